@@ -1,0 +1,124 @@
+"""Checks on arguments, so that a bad one fails where it is written, as "must be X, got Y"."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from recipes_py.errors import ArgumentError, ArgumentTypeError, TooLargeError, listed
+
+Check: TypeAlias = Callable[[str, Any], Any]
+"""Takes an argument's name and value; returns the value in its plain form, or raises."""
+
+MAX_CELLS = 2**31
+
+
+def must_be(name: str, expected: str, value: object, *, wrong_type: bool = False) -> ArgumentError:
+    """The error for an argument that is not what it has to be."""
+    shown = repr(value)
+    if len(shown) > 80 or "\n" in shown:
+        shown = f"a {type(value).__name__}"
+    kind = ArgumentTypeError if wrong_type else ArgumentError
+    return kind(f"`{name}` must be {expected}, got {shown}.")
+
+
+def whole(low: float = -math.inf, high: float = math.inf) -> Check:
+    """A whole number within bounds. 3.0 passes, since a row of a mixed frame holds floats."""
+    expected = f"a whole number{_bounds(low, high, False)}"
+
+    def check(name: str, value: Any) -> int:
+        _require_real(name, expected, value)
+        if not (low <= value <= high and (isinstance(value, Integral) or value % 1 == 0)):
+            raise must_be(name, expected, value)
+        return int(value)
+
+    return check
+
+
+def number(low: float = -math.inf, high: float = math.inf, *, exclusive: bool = False) -> Check:
+    """A finite number within bounds."""
+    expected = f"a number{_bounds(low, high, exclusive)}"
+
+    def check(name: str, value: Any) -> float:
+        _require_real(name, expected, value)
+        inside = low < value < high if exclusive else low <= value <= high
+        if not (inside and math.isfinite(value)):
+            raise must_be(name, expected, value)
+        return float(value)
+
+    return check
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise must_be(name, "True or False", value, wrong_type=True)
+    return bool(value)
+
+
+def text(name: str, value: Any) -> str:
+    """A string that is not empty."""
+    if not isinstance(value, str) or not value:
+        raise must_be(name, "a non-empty string", value, wrong_type=not isinstance(value, str))
+    return str(value)
+
+
+def function(name: str, value: Any) -> Any:
+    """Anything that can be called."""
+    if not callable(value):
+        raise must_be(name, "a function", value, wrong_type=True)
+    return value
+
+
+def one_of(*choices: str | int) -> Check:
+    """One of a few values."""
+
+    def check(name: str, value: Any) -> Any:
+        if not isinstance(value, str | Real) or value not in choices:
+            raise must_be(name, f"one of {listed(choices, most=20)}", value)
+        return choices[choices.index(value)]
+
+    return check
+
+
+def instance(kind: type, expected: str) -> Check:
+    """An instance of a class, described to the user as `expected`."""
+
+    def check(name: str, value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise must_be(name, expected, value, wrong_type=True)
+        return value
+
+    return check
+
+
+def optional(check: Check) -> Check:
+    """None, or what `check` accepts."""
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def require_room(rows: int, columns: int, what: str, hint: str) -> None:
+    """Refuse a table of numbers above 16 GiB before any of it is allocated."""
+    if rows * columns > MAX_CELLS:
+        raise TooLargeError(
+            f"{what} would have {rows:,} rows and {columns:,} columns and take "
+            f"{rows * columns / 2**27:,.1f} GiB of memory; the limit is {MAX_CELLS // 2**27} GiB. "
+            f"{hint}"
+        )
+
+
+def _require_real(name: str, expected: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise must_be(name, expected, value, wrong_type=True)
+
+
+def _bounds(low: float, high: float, exclusive: bool) -> str:
+    if math.isfinite(low) and math.isfinite(high):
+        return f" between {low} and {high}" if exclusive else f" from {low} to {high}"
+    if math.isfinite(low):
+        return f" above {low}" if exclusive else f" of {low} or more"
+    return ""

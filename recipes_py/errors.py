@@ -1,0 +1,172 @@
+"""The package's errors and warnings, and the wording that their messages share."""
+
+from __future__ import annotations
+
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from numpy.linalg import LinAlgError
+
+
+class RecipesError(Exception):
+    """The base of every error that the package raises."""
+
+
+class ArgumentError(RecipesError, ValueError):
+    """An argument has a value that cannot work."""
+
+
+class ArgumentTypeError(ArgumentError, TypeError):
+    """An argument is the wrong kind of thing."""
+
+
+class InputError(RecipesError, ValueError):
+    """The data cannot be used as it is. Raised in any fold, it stops a tuning run."""
+
+
+class ColumnError(InputError):
+    """A column that was asked for is not there."""
+
+
+class ColumnTypeError(InputError, TypeError):
+    """A column has a type that a step or model cannot take."""
+
+
+class TooLargeError(InputError):
+    """A result would pass a stated size limit."""
+
+
+class FitError(RecipesError, RuntimeError):
+    """A numerical method or an engine failed. Tuning notes it and goes on."""
+
+
+class RecipesWarning(UserWarning):
+    """The base of every warning that the package gives.
+
+    `topic` is what stays the same when the counts in the message change from fold to fold, so
+    that tuning can say it once. `location` is the step or model that it came from.
+    """
+
+    def __init__(self, message: str, topic: str = "", location: str = "") -> None:
+        super().__init__(message)
+        self.topic = topic or message
+        self.location = location
+
+
+class MissingResultWarning(RecipesWarning):
+    """Some rows get missing results. The message says why, and which step would help."""
+
+
+_collected: ContextVar[list[RecipesWarning] | None] = ContextVar("collected", default=None)
+_location: ContextVar[str] = ContextVar("location", default="")
+
+
+def warn(message: str, *, topic: str = "", kind: type[RecipesWarning] = RecipesWarning) -> None:
+    """Give a warning, led by the name of the step or model at work."""
+    location = _location.get()
+    lead = f"{location}: " if location else ""
+    issue(kind(lead + message, lead + (topic or message), location))
+
+
+def issue(warning: RecipesWarning) -> None:
+    """Hand a warning to the innermost `collecting` block, or else to the user's own line."""
+    collected = _collected.get()
+    if collected is not None:
+        collected.append(warning)
+        return
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("recipes_py.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
+
+
+@contextmanager
+def collecting(*, foreign: bool = False) -> Iterator[list[RecipesWarning]]:
+    """Hold back this thread's warnings: the package's, and with `foreign` other libraries' too."""
+    collected: list[RecipesWarning] = []
+    token = _collected.set(collected)
+    try:
+        with _redirect if foreign else nullcontext():
+            yield collected
+    finally:
+        _collected.reset(token)
+
+
+class _Redirect:
+    """Sends Python's warnings to `issue`, for as long as any thread wants that.
+
+    Python's warning state is global, so threads that each saved and restored it would undo one
+    another's work.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._saved = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._saved.enter_context(warnings.catch_warnings())
+                for kind in (UserWarning, RuntimeWarning):
+                    warnings.simplefilter("always", kind)
+                warnings.showwarning = partial(self._show, warnings.showwarning)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._saved.close()
+
+    @staticmethod
+    def _show(usual: Callable[..., None], message: Warning | str, *details: Any) -> None:
+        if _collected.get() is None:
+            usual(message, *details)
+        else:
+            warn(str(message), topic=re.sub(r"\d[\d.e+-]*", "#", str(message)))
+
+
+_redirect = _Redirect()
+
+
+@contextmanager
+def located(location: str) -> Iterator[None]:
+    """Lead the errors and warnings from a block with the name of the step or model at work."""
+    token = _location.set(location)
+    try:
+        yield
+    except RecipesError as error:
+        error.args = (f"{location}: {error}",)
+        raise
+    except (FloatingPointError, LinAlgError) as error:
+        raise FitError(f"{location}: {error}") from error
+    except Exception as error:
+        error.add_note(f"Raised in {location}.")
+        raise
+    finally:
+        _location.reset(token)
+
+
+def listed(values: Iterable[object], most: int = 6) -> str:
+    """Values for a message, as `'a', 'b' and 3 more`."""
+    shown = list(values)
+    text = ", ".join(_short_repr(value) for value in shown[:most])
+    return f"{text} and {len(shown) - most:,} more" if len(shown) > most else text
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as `1 row` or `2 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _short_repr(value: object) -> str:
+    text = repr(str(value)) if isinstance(value, str) else str(value)
+    return text if len(text) <= 70 else f"{text[:67]}..."
