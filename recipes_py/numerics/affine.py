@@ -1,0 +1,102 @@
+"""The linear maps that affine steps give. Each acts on rows and on summaries alike."""
+
+from __future__ import annotations
+
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
+from recipes_py.numerics.summary import CONSTANT_RANGE, Summary
+
+T = TypeVar("T")
+
+
+@frozen(eq=False)
+class Rescale:
+    """`(x - center) / scale`, column by column."""
+
+    center: Floats
+    scale: Floats
+    constant: Mask
+    """Centred constant columns. Their rounding noise becomes 0, or a later step would scale it."""
+
+    def apply(self, x: Floats) -> Floats:
+        out = x - self.center
+        if self.constant.any():
+            flat, noise = out[:, self.constant], CONSTANT_RANGE * np.abs(self.center[self.constant])
+            out[:, self.constant] = np.where(np.abs(flat) <= noise, 0, flat)
+        out /= self.scale
+        return out
+
+    def undo(self, x: Floats, column: int) -> Floats:
+        return np.asarray(x * self.scale[column] + self.center[column])
+
+    def summarise(self, summary: Summary) -> Summary:
+        return summary.rescaled(self.center, self.scale)
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        """Slopes on the outputs (a column for each model) as slopes on the inputs."""
+        return slopes / self.scale[:, None]
+
+    def names_after(self, names: tuple[T, ...], added: tuple[T, ...]) -> tuple[T, ...]:
+        return names
+
+    def take(self, positions: Positions) -> Rescale:
+        return Rescale(self.center[positions], self.scale[positions], self.constant[positions])
+
+    def within(self, width: int, read: Positions) -> Rescale:
+        """The same map on a wider matrix, whose other columns pass through."""
+        wider = Rescale(np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+        at = as_slice(read)
+        wider.center[at], wider.scale[at] = self.center, self.scale
+        wider.constant[at] = self.constant
+        return wider
+
+
+@frozen(eq=False)
+class Projection:
+    """`(x - center) @ weights`."""
+
+    center: Floats
+    weights: Floats
+
+    def apply(self, x: Floats) -> Floats:
+        return (x - self.center) @ self.weights
+
+
+@frozen(eq=False)
+class Reshape:
+    """Of `width` columns keep some, then append a projection of those at `read`."""
+
+    width: int
+    kept: Positions
+    read: Positions
+    projection: Projection | None = None
+
+    def apply(self, x: Floats) -> Floats:
+        old = x[:, as_slice(self.kept)]
+        if self.projection is None:
+            return old
+        return np.hstack([old, self.projection.apply(x[:, as_slice(self.read)])])
+
+    def summarise(self, summary: Summary) -> Summary:
+        if self.projection is None:
+            return summary.take(self.kept)
+        center, weights = self.projection.center, self.projection.weights
+        return summary.projected(self.read, center, weights, self.kept)
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        inputs = np.zeros((self.width, slopes.shape[1]))
+        inputs[self.kept] = slopes[: len(self.kept)]
+        if self.projection is not None:
+            inputs[as_slice(self.read)] += self.projection.weights @ slopes[len(self.kept) :]
+        return inputs
+
+    def names_after(self, names: tuple[T, ...], added: tuple[T, ...]) -> tuple[T, ...]:
+        return (*map(names.__getitem__, self.kept.tolist()), *added)
+
+
+MatrixMap: TypeAlias = Rescale | Reshape
+"""A step's map, placed so that it takes a whole matrix to the next."""

@@ -1,0 +1,27 @@
+"""Names for the kinds of array that the package passes around."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def as_slice(positions: Positions) -> Positions | slice:
+    """Consecutive positions as a slice, which indexes without a copy."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions
+
+
+def row_chunks(rows: int, columns: int, least: int = 256) -> list[slice]:
+    """Runs of rows small enough that a copy of one stays in the processor's cache."""
+    step = max(2**19 // max(columns, 1), least)
+    return [slice(start, start + step) for start in range(0, rows, step)]

@@ -1,0 +1,136 @@
+"""Principal components that do not depend on the solver, the row order or the fold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.numerics.arrays import EPS, Floats, Mask
+from recipes_py.numerics.summary import Summary
+
+TIE = 1e-8
+"""Eigenvalues, or the sizes of loadings, this close in relative terms count as equal."""
+NOISE = 1e-8
+"""A component whose columns cancel to this share of their own size is rounding noise."""
+
+
+@frozen(eq=False)
+class Components:
+    singular_values: Floats
+    loadings: Floats
+    """A column for each component up to the rank; from a quick summary, only those asked for."""
+    count: int
+    """How many leading components meet the request."""
+    total: float
+    """The sum of all the squared singular values."""
+
+
+def principal_components(
+    summary: Summary, count: int | None = None, share: float | None = None
+) -> Components:
+    """The first `count` components, or the fewest that hold a `share` of the variance, or all.
+
+    There are never more than the numerical rank. Each one's largest loading is positive, and tied
+    components take their basis from the columns in order.
+    """
+    varying = np.flatnonzero(~summary.constant)
+    width = len(summary.constant)
+    if not len(varying):
+        return Components(np.empty(0), np.empty((width, 0)), 0, 0.0)
+    if len(varying) < width:
+        summary = summary.take(varying)
+    total = float(summary.squares.sum())
+
+    def wanted(variances: Floats) -> int:
+        if share is not None:
+            return components_for_share(variances, total, share)
+        return len(variances) if count is None else min(count, len(variances))
+
+    variances, axes = (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
+    _settle_ties(variances, axes)
+    _settle_signs(axes)
+    loadings = axes
+    if len(varying) < width:
+        loadings = np.zeros((width, axes.shape[1]))
+        loadings[varying] = axes
+    return Components(np.sqrt(variances), loadings, wanted(variances), total)
+
+
+def components_for_share(variances: Floats, total: float, share: float) -> int:
+    """The fewest leading components that hold a share of the total. A share of 1 is all of them."""
+    if share >= 1:
+        return len(variances)
+    # The slack keeps rounding from deciding a share that is met exactly, as in balanced designs.
+    short = np.cumsum(variances) < share * total * (1 - 1e-12)
+    return min(int(short.sum()) + 1, len(variances))
+
+
+def _by_svd(summary: Summary) -> tuple[Floats, Floats]:
+    root = summary.root()
+    if len(root) < root.shape[1]:
+        axes, singular, _ = np.linalg.svd(root.T, full_matrices=False)
+    else:
+        _, singular, turn = np.linalg.svd(np.linalg.qr(root, mode="r"))
+        axes = turn.T
+    # Noise has three sources: the solver, columns that cancel, and the last digits of the data.
+    uncancelled = NOISE**2 * summary.squares + (4 * EPS * summary.mean) ** 2 * summary.rows
+    solver = 8 * EPS * np.sqrt(len(summary.squares)) * singular[0]
+    real = singular > np.maximum(solver, np.sqrt(uncancelled @ axes**2))
+    return singular[real] ** 2, axes[:, real]
+
+
+def _by_eigh(summary: Summary, wanted: Callable[[Floats], int]) -> tuple[Floats, Floats] | None:
+    """The components from cross-products or, for wide data, the Gram matrix; None if inexact."""
+    root, products = None, summary.cross
+    if products is None:
+        root = summary.root()
+        if len(root) > root.shape[1]:
+            return None
+        products = root @ root.T
+    values, vectors = np.linalg.eigh(products)
+    values, vectors = values[::-1], vectors[:, ::-1]
+    tied = _tied_to_next(values)
+    stop = max(wanted(values), 1)
+    while stop < len(values) and tied[stop - 1]:
+        stop += 1
+    error = EPS * max(values[0], 0 if summary.gross is None else summary.gross.max())
+    gaps = -np.diff(values)[:stop][~tied[:stop]]
+    floor = (4 * EPS * np.abs(summary.mean).max()) ** 2 * summary.rows
+    if values[stop - 1] <= max(1e10 * error, floor) or (gaps < 1e8 * error).any():
+        return None
+    values, vectors = values[:stop], vectors[:, :stop]
+    if root is None:
+        return values, vectors.copy()
+    return values, ((vectors / np.sqrt(values)).T @ root).T
+
+
+def _tied_to_next(variances: Floats) -> Mask:
+    return variances[:-1] - variances[1:] <= TIE * variances[:-1]
+
+
+def _settle_ties(variances: Floats, axes: Floats) -> None:
+    edges = np.flatnonzero(np.diff(_tied_to_next(variances), prepend=False, append=False))
+    for first, last in edges.reshape(-1, 2):
+        space = axes[:, first : last + 1]
+        size = space.shape[1]
+        basis, found = np.zeros((size, size)), 0
+        # Row i of `space` is column i's projection, in the coordinates of the tied components.
+        for projection in space[np.einsum("ij,ij->i", space, space) > 1e-12]:
+            rest = projection - basis @ (projection @ basis)
+            rest -= basis @ (rest @ basis)
+            if (length := np.linalg.norm(rest)) > 1e-6:
+                basis[:, found], found = rest / length, found + 1
+                if found == size:
+                    break
+        axes[:, first : last + 1] = space @ basis
+
+
+def _settle_signs(axes: Floats) -> None:
+    high, low = axes.max(axis=0), -axes.min(axis=0)
+    flip = low > high
+    for tied in np.flatnonzero(np.minimum(high, low) >= (1 - TIE) * np.maximum(high, low)):
+        size = np.abs(axes[:, tied])
+        flip[tied] = axes[np.argmax(size >= (1 - TIE) * size.max()), tied] < 0
+    axes *= np.where(flip, -1.0, 1.0)
