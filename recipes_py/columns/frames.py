@@ -1,0 +1,140 @@
+"""The door for users' frames, and the ways that columns leave and join one."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.arguments import must_be
+from recipes_py.errors import ColumnError, InputError, counted, listed
+from recipes_py.numerics.arrays import Floats, Positions
+
+Name: TypeAlias = str | int
+Names: TypeAlias = tuple[Name, ...]
+
+_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
+
+
+def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
+    """Check that a user's argument is a frame with one name for each column."""
+    if not isinstance(data, pd.DataFrame):
+        raise must_be(argument, "a pandas DataFrame", data, wrong_type=True)
+    if isinstance(data.columns, pd.MultiIndex):
+        raise InputError(f"`{argument}` has several rows of column names; flatten them into one.")
+    if not data.columns.is_unique:
+        repeats = [name for name, count in Counter(data.columns).items() if count > 1]
+        raise InputError(
+            f"`{argument}` has {counted(len(repeats), 'duplicate column name')}: "
+            f"{listed(repeats)}. Rename or drop the repeats."
+        )
+    return data
+
+
+def snapshot(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame that later changes to `frame` cannot reach, nor the reverse. Free on pandas 3."""
+    return frame.copy(deep=not _COPIES_ON_WRITE)
+
+
+def names_of(frame: pd.DataFrame) -> Names:
+    return tuple(frame.columns.tolist())
+
+
+def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
+    """The named columns, in that order. Always pass names through here: they may be integers."""
+    if len(names) == frame.shape[1] and tuple(names) == names_of(frame):
+        return frame
+    return frame.take(frame.columns.get_indexer(pd.Index(names, dtype=object)), axis=1)
+
+
+def numbers(data: pd.DataFrame | pd.Series[Any]) -> Floats:
+    """Numeric or boolean columns of any storage as float64, with NaN for missing. Read only."""
+    dtypes = {data.dtype} if isinstance(data, pd.Series) else set(data.dtypes.tolist())
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        return data.to_numpy(dtype=np.float64)
+    if isinstance(data, pd.DataFrame):
+        return np.array([numbers(column) for _, column in data.items()]).T
+    if not pd.api.types.is_numeric_dtype(data.dtype):
+        data = data.astype(object).where(data.notna(), np.nan)
+    return data.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def frame_of(values: Floats, names: Sequence[Name], like: pd.DataFrame) -> pd.DataFrame:
+    """A block of numbers as a frame on the rows of `like`, without a copy."""
+    return pd.DataFrame(values, index=like.index, columns=list(names), copy=False)
+
+
+def is_unnamed(name: Name) -> bool:
+    """Whether pandas made this name up for a column that had none."""
+    return isinstance(name, str) and name[:8] == "Unnamed:" and bool(_UNNAMED.fullmatch(name))
+
+
+def misread_hint(names: Collection[Name]) -> str:
+    """The cure, where a frame's column names show that its file was read wrongly."""
+    if len(names) <= 3:
+        for mark, separator in [(";", "';'"), ("\t", "'\\t'"), ("|", "'|'"), (",", "','")]:
+            if any(str(name).count(mark) >= len(names) for name in names):
+                decimal = " (and decimal=',' if it has decimal commas)" if mark == ";" else ""
+                return (
+                    f"A column's name holds {separator}, so the file was not split into columns: "
+                    f"read it with sep={separator}{decimal}."
+                )
+    unnamed = sum(map(is_unnamed, names))
+    if unnamed >= 2 and 2 * unnamed > len(names):
+        return (
+            "Most columns have no name, as when a title stands above the header: "
+            "read the file with skiprows=."
+        )
+    return ""
+
+
+def unknown_columns(missing: Iterable[Name], there: Collection[Name]) -> ColumnError:
+    """The error for names that are not columns, with the nearest names or the likely cause."""
+    absent = list(missing)
+    message = f"there is no column {listed(absent)}."
+    if hint := misread_hint(there):
+        return ColumnError(f"{message} {hint}")
+    spellings = {str(name).strip().casefold(): name for name in there}
+    near = [
+        spellings[match]
+        for name in absent[:3]
+        for match in difflib.get_close_matches(str(name).strip().casefold(), spellings, n=3)
+    ]
+    if near:
+        message += f" Did you mean {listed(dict.fromkeys(near))}?"
+    else:
+        message += f" The columns are {listed(there, most=12) or 'none'}."
+    if len(there) == 1:
+        message += " If the file has a title above its header, read it with skiprows=."
+    return ColumnError(message)
+
+
+def require_columns(frame: pd.DataFrame, names: Names, what: str) -> None:
+    there = names_of(frame)
+    if names != there and (missing := set(names).difference(there)):
+        error = unknown_columns([name for name in names if name in missing], there)
+        raise ColumnError(f"{what} lacks a column that is needed: {error}")
+
+
+def column_of(frame: pd.DataFrame, name: object, argument: str) -> pd.Series[Any]:
+    """The column that a user's argument names."""
+    if not isinstance(name, str | int | np.integer):
+        raise must_be(argument, "the name of a column", name, wrong_type=True)
+    if name not in frame.columns:
+        raise ColumnError(f"`{argument}`: {unknown_columns([name], names_of(frame))}")  # type: ignore[list-item]
+    return frame[name]
+
+
+def positions_of(names: Names, among: Names) -> Positions:
+    """Where each name stands among others; a KeyError if it is not there."""
+    start = among.index(names[0]) if names and names[0] in among else 0
+    if names == among[start : start + len(names)]:
+        return np.arange(start, start + len(names))
+    places = dict(zip(among, range(len(among)), strict=True))
+    return np.array([places[name] for name in names], dtype=np.intp)

@@ -1,0 +1,121 @@
+"""The levels of nominal columns, and each row's place among them."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.columns.frames import Name
+from recipes_py.columns.schema import type_of
+from recipes_py.columns.text_checks import require_categories, require_not_identifier
+from recipes_py.errors import MissingResultWarning, counted, listed, warn
+from recipes_py.numerics.arrays import Positions
+
+Levels: TypeAlias = tuple[Hashable, ...]
+
+MISSING, UNKNOWN = -1, -2
+
+# R's collation in the usual locales: spaces, then punctuation in this order, digits and letters.
+_PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_COLLATION = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
+
+
+class KnownLevels:
+    """The levels of a frame's nominal columns, each worked out and checked once, on first use.
+
+    Resampling hands one of these, for the whole frame, to every fold. That is what an R factor
+    carries with it, and it is all that a fold learns from rows outside its analysis set.
+    """
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+        self._found: dict[Name, tuple[Levels, int]] = {}
+
+    def of(self, name: Name, *, many: bool = False) -> Levels:
+        """A column's levels. `many` allows text that is nearly all distinct."""
+        if name not in self._found:
+            self._found[name] = _checked_levels(self._frame[name])
+        levels, text_rows = self._found[name]
+        if not many:
+            require_not_identifier(name, levels, text_rows)
+        return levels
+
+    def column(self, name: Name) -> pd.Series[Any]:
+        return self._frame[name]
+
+
+def levels_of(column: pd.Series[Any]) -> Levels:
+    """A column's levels, in R's order, with no check on what they look like."""
+    type = type_of(column)
+    if type == "logical":
+        return (False, True)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return tuple(column.dtype.categories.tolist())
+    if type in ("factor", "ordered"):
+        arrow = column.array.__arrow_array__().combine_chunks()
+        return tuple(arrow.dictionary.to_pylist())
+    values = pd.Series(column.unique()).dropna().tolist()
+    if type == "string":
+        return tuple(sorted({str(value) for value in values}, key=_collation_key))
+    return tuple(sorted(values))
+
+
+def level_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
+    """Each row's position among the levels, or MISSING, or UNKNOWN."""
+    codes, values = column.array.factorize()
+    places = {level: place for place, level in enumerate(levels)}
+    # A new file can hold only the levels that look like numbers, and so be read as numbers.
+    spelled = {str(level): place for place, level in enumerate(levels)}
+    found = [
+        places[value] if value in places else spelled.get(_spelling(value), UNKNOWN)
+        for value in values.tolist()
+    ]
+    return np.array([*found, MISSING], dtype=np.intp).take(np.asarray(codes))
+
+
+def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
+    """Each row's position among the levels. An unknown level is reported and becomes MISSING."""
+    codes = level_codes(column, levels)
+    if (unknown := codes == UNKNOWN).any():
+        warn(
+            f"{column.name!r} has a level not seen in training in "
+            f"{counted(int(unknown.sum()), 'row')} ({listed(column[unknown].unique())}); "
+            "an earlier step_novel() would take it in.",
+            topic=f"unknown levels in {column.name!r}",
+            kind=MissingResultWarning,
+        )
+        codes[unknown] = MISSING
+    return codes
+
+
+def categorical(
+    codes: Positions, levels: Sequence[Hashable], *, ordered: bool = False
+) -> pd.Categorical:
+    """The column that has these positions among these levels."""
+    return pd.Categorical.from_codes(codes, pd.Index(list(levels)), ordered=ordered)
+
+
+def _checked_levels(column: pd.Series[Any]) -> tuple[Levels, int]:
+    """The levels, and the number of rows of plain text that they came from."""
+    levels = levels_of(column)
+    if type_of(column) != "string":
+        return levels, 0
+    require_categories(column, levels)
+    return levels, int(column.count()) if len(levels) > 1 else 0
+
+
+def _spelling(value: Hashable) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _collation_key(level: str) -> tuple[str, str, str]:
+    """Letters first decide, then accents, then case, with lower case ahead."""
+    accented = letters = level.casefold()
+    if not level.isascii():
+        accented = unicodedata.normalize("NFD", accented)
+        letters = "".join(char for char in accented if not unicodedata.combining(char))
+    return letters.translate(_COLLATION), accented, level.swapcase()

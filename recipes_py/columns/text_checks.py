@@ -1,0 +1,103 @@
+"""Checks that plain text really is categories, and not numbers or dates that were misread."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from recipes_py.errors import InputError, listed
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽¢]|USD|EUR|GBP|CHF)"
+_DIGITS = r"""(?:
+    \d{1,3} (?P<mark>[,.'\u2019\s]) \d{3} (?:(?P=mark)\d{3})* (?:[.,]\d+)?
+    | \d{1,2} (?:,\d\d)+ ,\d{3} (?:\.\d+)?
+    | \d+ [.,]? \d* (?:[eE][+-]?\d+)? | [.,]\d+
+)"""
+_PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
+_DRESSED_NUMBER = re.compile(
+    rf"\(? [+\u2212-]? (?:{_CURRENCY}\s?)? [+\u2212-]? {_DIGITS} (?:\s?(?:{_CURRENCY}|%))? [)-]?",
+    re.VERBOSE,
+)
+_MISSING_MARK = re.compile(
+    r"[?.*_\u2013\u2014-]*|n\.?/?[ad]\.?|nan|null|none|nil|missing|#[a-z/0]+[!?]?", re.IGNORECASE
+)
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
+_DATE = re.compile(
+    rf"""(?:[a-z]{{3,9}},?\s)?
+    (?: \d{{4}} ([-/.]) (?:[01]?\d|{_MONTH}) \1 {_DAY}
+      | {_DAY} ([-/.]) \s? {_DAY} \2 \s? {_YEAR}
+      | {_DAY} [-/.\s]* {_MONTH} [-/,\s]* {_YEAR}
+      | {_MONTH} [-/\s]* {_DAY} [-/,\s]+ {_YEAR}
+    ) (?:[T,\s]+\d\d?:\d\d.*)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_OTHERWISE = (
+    "If it is not a predictor, give it another role with update_role(); if these really are its "
+    "levels, make it categorical with .astype('category')."
+)
+
+
+def require_categories(column: pd.Series[Any], levels: Sequence[Hashable]) -> None:
+    """Refuse text that is really numbers or dates, or whose levels are spelled in several ways."""
+    require_not_misread(column, levels)
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[unicodedata.normalize("NFC", str(level)).strip().casefold()].append(level)
+    if alike := [level for group in spellings.values() if len(group) > 1 for level in group]:
+        raise InputError(
+            f"column {column.name!r} has levels that differ only by case or surrounding spaces: "
+            f"{listed(alike)}. Clean it with .str.strip().str.lower(). {_OTHERWISE}"
+        )
+
+
+def require_not_misread(column: pd.Series[Any], levels: Sequence[Hashable]) -> None:
+    """Refuse text that is really numbers or dates."""
+    texts = {level: str(level).strip() for level in levels}
+    dates = [level for level, text in texts.items() if _DATE.fullmatch(text)]
+    numbers = [level for level, text in texts.items() if _DRESSED_NUMBER.fullmatch(text)]
+    if not dates and not numbers:
+        return
+    rows = column.dropna().astype(str).value_counts().to_dict()
+    marks = [level for level, text in texts.items() if _MISSING_MARK.fullmatch(text)]
+    only_marks = len(numbers) + len(marks) == len(levels)
+
+    def most_of_column(some: list[Hashable]) -> bool:
+        # Marks for missing are no evidence either way: a sparse column is mostly marks.
+        present = sum(rows.values()) - sum(rows[level] for level in marks)
+        return 2 * sum(rows[level] for level in some) > present
+
+    if most_of_column(dates):
+        raise InputError(
+            f"column {column.name!r} holds dates read as text: {listed(dates, 3)}. Convert it "
+            f"with pandas.to_datetime() or read it with parse_dates=. {_OTHERWISE}"
+        )
+    dressed = [level for level in numbers if not _PLAIN_NUMBER.fullmatch(texts[level])]
+    if not most_of_column(numbers) or not (len(numbers) > 15 or dressed or (marks and only_marks)):
+        return
+    parsed = set(numbers)
+    rest = [level for level in levels if level not in parsed]
+    cures = []
+    if dressed:
+        cures.append("read it with decimal=',' or thousands=, or strip the signs around them")
+    if rest:
+        cures.append(f"mend {listed(rest, 3)}, or read such values as missing with na_values=")
+    raise InputError(
+        f"column {column.name!r} holds numbers read as text: {listed(dressed or numbers, 3)}. "
+        f"To clean it, {'; '.join(cures) or 'convert it with pandas.to_numeric()'}. {_OTHERWISE}"
+    )
+
+
+def require_not_identifier(name: Hashable, levels: Sequence[Hashable], rows: int) -> None:
+    if rows >= 20 and len(levels) > 0.9 * rows:
+        raise InputError(
+            f"column {name!r} looks like an identifier, with {len(levels):,} distinct values in "
+            f"{rows:,} rows: {listed(levels, 3)}. Drop it, or give it a role with "
+            f"update_role({name!r}, new_role='id'); if these really are its levels, make it "
+            "categorical with .astype('category')."
+        )

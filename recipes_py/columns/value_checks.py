@@ -1,0 +1,133 @@
+"""Checks that columns have the types and values that a step or model can take."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
+from recipes_py.columns.levels import levels_of
+from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_of
+from recipes_py.columns.text_checks import require_not_misread
+from recipes_py.errors import (
+    ColumnTypeError,
+    InputError,
+    MissingResultWarning,
+    counted,
+    listed,
+    warn,
+)
+from recipes_py.numerics.arrays import Mask
+
+_DESCRIPTIONS = {
+    "double": "numbers",
+    "integer": "numbers",
+    "string": "text",
+    "factor": "categories",
+    "ordered": "ordered categories",
+    "logical": "booleans",
+    "date": "dates",
+    "datetime": "dates",
+    "other": "other objects",
+}
+
+
+def refuse_types(
+    columns: Sequence[pd.Series[Any]], accepted: frozenset[str], hint: str | None = None
+) -> NoReturn:
+    """Raise the error for columns of the wrong type; for misread text, name that as the cause."""
+    types = [type_of(column) for column in columns]
+    for column, type in zip(columns, types, strict=True):
+        if type == "string":
+            require_not_misread(column, levels_of(column))
+    if hint is None:
+        hint = _type_hint(set(types), accepted)
+    wanted = " or ".join(dict.fromkeys(v for k, v in _DESCRIPTIONS.items() if k in accepted))
+    wanted = {NUMERIC: "numeric", NOMINAL: "nominal"}.get(accepted, wanted)
+    found = " and ".join(dict.fromkeys(_DESCRIPTIONS[type] for type in types))
+    raise ColumnTypeError(
+        f"the columns must be {wanted}, but there are {found} in "
+        f"{listed(column.name for column in columns)}. {hint}".strip()
+    )
+
+
+def require_values(x: pd.DataFrame, *, missing: bool, infinite: bool, whole: pd.DataFrame) -> None:
+    """Refuse missing or infinite values in `x`, some columns of `whole`, unless they are taken."""
+    if not missing and (holes := x.isna().to_numpy()).any():
+        empty = int(whole.isna().all(axis=1).sum())
+        cure = "Impute them with a step_impute_*() step, or drop the rows with step_naomit()."
+        if empty:
+            cure = (
+                f"The data has {counted(empty, 'empty row')}, which dropna(how='all') removes. "
+                f"For any others: {cure}"
+            )
+        raise InputError(f"cannot take missing values, and {_found(holes, names_of(x))}. {cure}")
+    if not infinite:
+        floats = [n for n, type in zip(names_of(x), types_of(x), strict=True) if type == "double"]
+        require_no_infinity(np.isinf(numbers(pick(x, floats))), tuple(floats))
+
+
+def require_no_infinity(infinite: Mask, names: Names) -> None:
+    if infinite.any():
+        raise InputError(
+            f"cannot take infinite values, and {_found(infinite, names)}. Replace them, or drop "
+            "the rows; if they are logarithms of 0, give step_log() an offset=."
+        )
+
+
+def warn_of_dropped_rows(missing: Mask, names: Sequence[Name]) -> None:
+    """Count the rows that are about to be dropped for these missing values, if there are any."""
+    if dropped := int(missing.any(axis=1).sum()):
+        warn(
+            f"dropped {dropped:,} of {counted(len(missing), 'row')} for missing values in "
+            f"{listed(columns_where(missing, names))}.",
+            topic="rows dropped for missing values",
+            kind=MissingResultWarning,
+        )
+
+
+def columns_where(cells: Mask, names: Sequence[Name]) -> list[Name]:
+    """The names of the columns in which a mask holds anywhere."""
+    return [names[position] for position in np.flatnonzero(cells.any(axis=0)).tolist()]
+
+
+def _found(cells: Mask, names: Names) -> str:
+    return (
+        f"found {int(cells.sum()):,} in {listed(columns_where(cells, names))} "
+        f"({counted(int(cells.any(axis=1).sum()), 'row')})"
+    )
+
+
+def _type_hint(types: set[str], accepted: frozenset[str]) -> str:
+    if accepted == NUMERIC and types & NOMINAL:
+        return (
+            "Put step_dummy(all_nominal_predictors()) first, or leave them out: select "
+            "all_numeric_predictors(), or give them another role with update_role()."
+        )
+    if types & DATED:
+        return "Make features of dates with step_date(), or give them a role with update_role()."
+    if accepted == NOMINAL:
+        return "If they are categories, convert them with .astype('category')."
+    return ""
+
+
+def warn_of_gaps(rows: pd.DataFrame, causes: list[str]) -> None:
+    """Say why some input rows have missing results."""
+    lead = f"Results are missing for {counted(len(rows), 'row')}."
+    message = " ".join([lead, *gap_causes(rows, fillable=names_of(rows)), *causes])
+    warn(message, topic="missing results", kind=MissingResultWarning)
+
+
+def gap_causes(rows: pd.DataFrame, fillable: Container[Name]) -> list[str]:
+    """Sentences on the missing and infinite values in some rows."""
+    causes = []
+    if holes := columns_where(rows.isna().to_numpy(), names_of(rows)):
+        causes.append(f"There are missing values in {listed(holes)}.")
+        if any(name in fillable for name in holes):
+            causes.append("A step_impute_*() step or step_unknown() would fill them.")
+    if endless := columns_where(rows.isin([np.inf, -np.inf]).to_numpy(bool), names_of(rows)):
+        causes.append(f"There are infinite values in {listed(endless)}.")
+    return causes

@@ -1,0 +1,1 @@
+"""Arguments left open with `tune()`, their ranges, and grids of values for them."""

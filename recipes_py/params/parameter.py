@@ -1,0 +1,182 @@
+"""A tuning parameter: its range, its scale, and which of its ends is the simpler model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import must_be, number, whole
+from recipes_py.errors import ArgumentError, listed
+from recipes_py.numerics.arrays import Floats
+
+
+@frozen(kw_only=True, repr=False)
+class Parameter:
+    """What `num_comp()` and its like return."""
+
+    name: str
+    label: str
+    range: tuple[float | None, float | None] = (None, None)
+    """On the parameter's own scale; an end is None until the data has been seen."""
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    """The values beyond which the argument has no meaning."""
+    integer: bool = False
+    log_base: float | None = None
+    values: tuple[Any, ...] = ()
+    """The choices, for a parameter that is not a number."""
+    simpler: Literal["low", "high"] | None = None
+    top: Literal["columns", "components", "rows"] = "columns"
+    """What in the data gives the range its upper end, when that is None."""
+    off: float | None = None
+    """A value that turns a reduction off, and so counts as the most complex."""
+
+    def with_range(self, range: Sequence[float | None]) -> Parameter:
+        """The same parameter over another range, which is checked."""
+        if isinstance(range, str) or not isinstance(range, Sequence | np.ndarray):
+            raise must_be("range", "a pair (low, high)", range, wrong_type=True)
+        if len(range) != 2:
+            raise must_be("range", "a pair (low, high)", range)
+        check = whole(*self.limits) if self.integer else number(*self.limits)
+        if self.log_base:
+            check = number(-300, 300)
+        low, high = (None if end is None else check("range", end) for end in range)
+        if low is not None and high is not None and low > high:
+            raise must_be("range", "in increasing order", range)
+        return evolve(self, range=(low, high))
+
+    @property
+    def known(self) -> bool:
+        return bool(self.values) or None not in self.range
+
+    def regular(self, levels: int) -> list[Any]:
+        """Up to `levels` distinct values, evenly spaced from one end of the range to the other."""
+        if self.values:
+            return list(self.values[:levels])
+        low, high = self._ends()
+        if self.integer and not self.log_base:
+            levels = min(levels, int(high - low) + 1)
+        return list(dict.fromkeys(self._natural(np.linspace(low, high, levels))))
+
+    def at(self, shares: Floats) -> list[Any]:
+        """The values at shares of the way along the range."""
+        if self.values:
+            last = len(self.values) - 1
+            return [self.values[min(int(share * len(self.values)), last)] for share in shares]
+        low, high = self._ends()
+        return self._natural(low + shares * (high - low))
+
+    def complexity(self, values: Floats) -> Floats:
+        """Sort keys that put the values of the simpler models first."""
+        keys = -values if self.simpler == "high" else values
+        return np.where(values == self.off, np.inf, keys)
+
+    def _natural(self, values: Floats) -> list[Any]:
+        if self.log_base:
+            values = self.log_base**values
+        if self.integer:
+            # R rounds after a transformation and truncates without one.
+            return [int(v) for v in (np.round(values) if self.log_base else values + 1e-9)]
+        return list(values.tolist())
+
+    def _ends(self) -> tuple[float, float]:
+        low, high = self.range
+        if low is None or high is None:
+            raise ArgumentError(
+                f"The range of {self.name}() depends on the data. Give it, as in "
+                f"{self.name}(range=(1, 10)), or use workflow.extract_parameter_set_dials()."
+            )
+        return low, high
+
+    def __repr__(self) -> str:
+        if self.values:
+            return f"{self.name}(values={list(self.values)!r})"
+        scale = f"  # powers of {self.log_base:g}" if self.log_base else ""
+        return f"{self.name}(range={self.range!r}){scale}"
+
+
+@frozen
+class Slot:
+    """An argument that was left as `tune()`."""
+
+    id: str
+    """Its column in a grid."""
+    argument: str
+    parameter: Parameter
+    source: Literal["recipe", "model_spec", "list"] = "list"
+    component: str = "unknown"
+    component_id: str = "unknown"
+
+
+@frozen(repr=False)
+class ParameterSet:
+    """The parameters to tune, by id. A grid function takes it whole."""
+
+    slots: tuple[Slot, ...]
+
+    def __attrs_post_init__(self) -> None:
+        ids = self.ids
+        if repeats := [id for id in dict.fromkeys(ids) if ids.count(id) > 1]:
+            raise ArgumentError(
+                f"More than one parameter has the id {listed(repeats)}. Give each its own, as in "
+                f"tune('{repeats[0]}_2')."
+            )
+
+    @property
+    def ids(self) -> list[str]:
+        return [slot.id for slot in self.slots]
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
+
+    def __getitem__(self, id: str) -> Parameter:
+        self._require([id])
+        return self.slots[self.ids.index(id)].parameter
+
+    def update(self, **parameters: Parameter) -> ParameterSet:
+        """The set with other ranges, as in `update(num_comp=num_comp(range=(1, 5)))`."""
+        self._require(list(parameters))
+        for id, parameter in parameters.items():
+            if not isinstance(parameter, Parameter):
+                raise must_be(id, "a parameter such as num_comp()", parameter, wrong_type=True)
+        return ParameterSet(
+            tuple(evolve(s, parameter=parameters.get(s.id, s.parameter)) for s in self.slots)
+        )
+
+    def sized(self, ids: Iterable[str], rows: int, columns: int) -> ParameterSet:
+        """The set with the unknown ends of some ranges taken from data of this size."""
+        tops = {"columns": columns, "components": min(columns, rows - 1), "rows": rows}
+        ranged = {}
+        for id in ids:
+            if not (parameter := self[id]).known:
+                low = parameter.range[0] if parameter.range[0] is not None else 1
+                high = parameter.range[1] or max(tops[parameter.top], low)
+                ranged[id] = parameter.with_range((low, high))
+        return self.update(**ranged)
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each parameter, with R's columns."""
+        rows = [
+            (s.argument, s.id, s.source, s.component, s.component_id, s.parameter)
+            for s in self.slots
+        ]
+        names = ["name", "id", "source", "component", "component_id", "object"]
+        return pd.DataFrame(rows, columns=names)
+
+    def _require(self, ids: list[str]) -> None:
+        if unknown := [id for id in ids if id not in self.ids]:
+            raise ArgumentError(
+                f"There is no parameter {listed(unknown)}; the parameters are "
+                f"{listed(self.ids) or 'none'}."
+            )
+
+    def __repr__(self) -> str:
+        lines = [f"  {slot.id}: {slot.parameter!r}" for slot in self.slots]
+        return "\n".join(["Parameters to tune:" if lines else "No parameters to tune", *lines])

@@ -1,0 +1,1 @@
+"""Splits and resample sets, with R's rows for the same seed."""
