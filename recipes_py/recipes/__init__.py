@@ -1,0 +1,1 @@
+"""`Recipe`, which lists steps, and `PreppedRecipe`, which has learned them."""

@@ -1,0 +1,66 @@
+"""How a recipe shows itself, before and after `prep`."""
+
+from __future__ import annotations
+
+import inspect
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from recipes_py.arguments import one_of, whole
+from recipes_py.columns.schema import Schema
+from recipes_py.errors import ArgumentError, ArgumentTypeError, counted, listed
+from recipes_py.steps.base import Step
+from recipes_py.steps.prepped import PreppedStep
+
+
+def step_position(steps: Sequence[Step], number: int | None, id: str | None) -> int:
+    """The 0-based position of the step with a `number` (from 1, as `tidy()` shows it) or an id."""
+    if number is not None and id is not None:
+        raise ArgumentError("Give `number` or `id`, not both.")
+    if not steps:
+        raise ArgumentError("The recipe has no steps.")
+    if id is None:
+        return int(whole(1, len(steps))("number", number)) - 1
+    ids = [str(step.id) for step in steps]
+    return ids.index(one_of(*ids)("id", id))
+
+
+def tidy_steps(steps: Sequence[Step], *, trained: bool) -> pd.DataFrame:
+    rows = [
+        (number, *operation_and_type(step), trained, step.skip, step.id)
+        for number, step in enumerate(steps, start=1)
+    ]
+    return pd.DataFrame(rows, columns=["number", "operation", "type", "trained", "skip", "id"])
+
+
+def tidy_step(step: Step, prepped: PreppedStep | None, options: dict[str, Any]) -> pd.DataFrame:
+    if unknown := options.keys() - inspect.signature(step.tidy).parameters.keys():
+        raise ArgumentTypeError(f"tidy() of {step.name()} takes no argument {listed(unknown)}.")
+    return (prepped or step).tidy(**options).assign(id=step.id)
+
+
+def operation_and_type(step: Step) -> tuple[str, str]:
+    operation = "check" if step.name().startswith("check_") else "step"
+    return operation, step.name().removeprefix(f"{operation}_")
+
+
+def recipe_text(title: str, schema: Schema, steps: Sequence[str]) -> str:
+    roles = Counter(role for column in schema.columns.values() for role in column.roles or [""])
+    inputs = ", ".join(
+        counted(count, role) if role else f"{count} without a role" for role, count in roles.items()
+    )
+    lines = [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
+    return "\n".join([title, f"Inputs: {inputs}", "Steps:" if lines else "No steps", *lines])
+
+
+def prepped_step_text(prepped: PreppedStep) -> str:
+    changes = {"changes": prepped.writes, "adds": prepped.adds}
+    if not prepped.adds:
+        changes["removes"] = prepped.drops
+    effects = [f"{verb} {listed(names, 3)}" for verb, names in changes.items() if names]
+    if not effects:
+        effects = [f"reads {listed(prepped.reads, 3)}" if prepped.reads else "does nothing"]
+    return f"{prepped.step.code()}: {'; '.join(effects)}"

@@ -1,0 +1,45 @@
+"""Which of the user's columns a recipe's results are made from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.schema import Schema
+from recipes_py.errors import InputError, listed
+from recipes_py.steps.prepped import PreppedStep
+
+
+def sources(steps: Sequence[PreppedStep], wanted: Iterable[Name]) -> set[Name]:
+    """The input columns whose values go into the `wanted` results of some steps."""
+    needed = set(wanted)
+    for step in reversed(steps):
+        if step.step.columnwise or needed.isdisjoint(step.writes + step.adds):
+            continue
+        needed = needed.difference(step.adds).union(step.reads)
+    return needed
+
+
+def require_sound_predictors(
+    steps: Sequence[PreppedStep], inputs: Schema, results: Schema, unnamed: Names
+) -> None:
+    """Refuse a model's predictors if they are made from the outcome, or from a stray index."""
+    mixing = [step for step in steps if not step.step.columnwise]
+    leaky = [step for step in mixing if any(name in step.reads for name in inputs.outcomes)]
+    if leaky and (leaked := sources(steps, results.predictors).intersection(inputs.outcomes)):
+        raise InputError(
+            f"{leaky[0].step.name()} makes predictors from the outcome {listed(leaked)}, so the "
+            "model would be given the answer. Select all_predictors() or its like instead."
+        )
+    if both := [name for name in results.outcomes if "predictor" in results.columns[name].roles]:
+        raise InputError(f"{listed(both)} cannot be both the outcome and a predictor.")
+    require_named_predictors(steps, results, unnamed)
+
+
+def require_named_predictors(steps: Sequence[PreppedStep], results: Schema, unnamed: Names) -> None:
+    if unnamed and (stray := sources(steps, results.predictors).intersection(unnamed)):
+        raise InputError(
+            f"{listed(sorted(stray))} became a predictor through `.`, but had no name in the file, "
+            "like a saved index. Read the file with index_col=0, or drop the column; to use it, "
+            "name it in the formula."
+        )

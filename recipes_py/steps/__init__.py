@@ -1,0 +1,1 @@
+"""The steps, one module per family. `base.py` has the contract."""

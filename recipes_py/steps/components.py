@@ -1,0 +1,143 @@
+"""Steps that replace many columns with a few linear combinations of them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, number, one_of, optional, text, whole
+from recipes_py.columns.frames import Names
+from recipes_py.errors import counted, warn
+from recipes_py.numerics.affine import Projection
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.pca import Components, components_for_share, principal_components
+from recipes_py.numerics.summary import Summary
+from recipes_py.params import catalog
+from recipes_py.params.tunable import arg
+from recipes_py.steps.affine import AffineStep, FittedProjection
+from recipes_py.steps.base import Nested
+from recipes_py.steps.scaling import divisors
+
+_TIDY_TYPE = one_of("coef", "variance")
+
+
+@frozen(kw_only=True, eq=False)
+class FittedPca(FittedProjection):
+    center: Floats
+    scale: Floats | None
+    components: Components
+    rows: int
+    prefix: str
+
+    @property
+    def map(self) -> Projection:
+        weights = self.components.loadings[:, : len(self.names)]
+        scaled = weights if self.scale is None else weights / self.scale[:, None]
+        return Projection(self.center, scaled)
+
+    @property
+    def variances(self) -> Floats:
+        return self.components.singular_values**2 / max(self.rows - 1, 1)
+
+    def tidy(self, type: str = "coef") -> pd.DataFrame:
+        """The loadings of every component up to the rank, or with "variance" what each explains."""
+        variances = self.variances
+        if _TIDY_TYPE("type", type) == "coef":
+            labels = np.array(component_names(self.prefix, len(variances)), dtype=str)
+            return pd.DataFrame(
+                {
+                    "terms": list(self.columns) * len(variances),
+                    "value": self.components.loadings.T.ravel(),
+                    "component": np.repeat(labels, len(self.columns)),
+                }
+            )
+        percent = 100 * self.components.singular_values**2 / self.components.total
+        statistics = {
+            "variance": variances,
+            "cumulative variance": variances.cumsum(),
+            "percent variance": percent,
+            "cumulative percent variance": percent.cumsum(),
+        }
+        return pd.DataFrame(
+            {
+                "terms": np.repeat(list(statistics), len(variances)),
+                "value": np.concatenate(list(statistics.values())),
+                "component": np.tile(np.arange(1, len(variances) + 1), len(statistics)),
+            }
+        )
+
+
+@frozen(kw_only=True)
+class StepPca(AffineStep, Nested):
+    """Replace numeric columns with their leading principal components, `PC1`, `PC2` and so on.
+
+    It keeps `num_comp` of them or, if `threshold` is given, the fewest that hold that share of the
+    variance; never more than the numerical rank. `num_comp=0` turns the step off.
+
+    Unlike R's, it centres the columns; `center=False` gives R's result. `scale=True` also scales
+    them. Each component's largest loading is positive.
+    """
+
+    num_comp: int = arg(whole(0), 5, tunable=catalog.num_comp())
+    threshold: float | None = arg(optional(number(0, 1)), None, tunable=catalog.threshold())
+    center: bool = arg(flag, True)
+    scale: bool = arg(flag, False)
+    prefix: str = arg(text, "PC")
+    keep_original_cols: bool = arg(flag, False)
+
+    in_place = False
+    takes_missing = False
+    nested_arguments = ("num_comp", "threshold")
+    tidy_columns = ("value", "component")
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedPca:
+        if self.num_comp == 0:
+            summary, columns = summary.take(np.arange(0)), ()
+        if not self.center:
+            summary = summary.about_origin()
+        center, scale = summary.mean, None
+        if self.scale:
+            scale = divisors(summary, columns)
+            summary = summary.rescaled(np.zeros(len(columns)), scale)
+        components = principal_components(summary, self.num_comp, self.threshold)
+        if self.threshold is None and components.count < self.num_comp:
+            warn_of_rank(self.num_comp, components.count)
+        return FittedPca(
+            columns=columns,
+            names=component_names(self.prefix, components.count),
+            center=center,
+            scale=scale,
+            components=components,
+            rows=summary.rows,
+            prefix=self.prefix,
+        )
+
+    def nest(self) -> tuple[Hashable, float]:
+        if self.num_comp == 0:
+            return "off", 0
+        return ("count", self.num_comp) if self.threshold is None else ("share", self.threshold)
+
+    def leading(self, largest: FittedPca) -> int:
+        if self.threshold is None:
+            return min(self.num_comp, len(largest.names))
+        found = largest.components
+        return components_for_share(found.singular_values**2, found.total, self.threshold)
+
+    def tidy(self, type: str = "coef") -> pd.DataFrame:
+        _TIDY_TYPE("type", type)
+        return super().tidy()
+
+
+def component_names(prefix: str, count: int) -> Names:
+    return tuple([f"{prefix}{number}" for number in range(1, count + 1)])
+
+
+def warn_of_rank(asked: int, rank: int) -> None:
+    warn(
+        f"{counted(asked, 'component')} asked for, but the columns have a numerical rank of "
+        f"{rank}, so it stops there.",
+        topic="more components than the rank",
+    )
