@@ -1,0 +1,1 @@
+"""A prepped recipe joined to a fitted model."""

@@ -1,0 +1,152 @@
+"""A fitted workflow, which predicts from raw data."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.columns.frames import Names, as_frame, names_of, numbers, pick, snapshot
+from recipes_py.columns.levels import KnownLevels
+from recipes_py.errors import InputError, listed, located
+from recipes_py.fitting.outcome import OutcomeScale
+from recipes_py.models.design import (
+    Design,
+    classes_of,
+    make_design,
+    outcome_of,
+    require_model_types,
+)
+from recipes_py.models.model_fit import ModelFit, missing_rows, prediction_columns, scattered
+from recipes_py.models.spec import ModelSpec
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.recipes.lineage import require_sound_predictors
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, bake_table
+from recipes_py.recipes.recipe import Recipe
+from recipes_py.steps.prepped import Table, Training
+
+
+@frozen(eq=False, repr=False)
+class FittedWorkflow:
+    """What `Workflow.fit()` returns."""
+
+    recipe: PreppedRecipe
+    model: ModelFit
+
+    def predict(
+        self, new_data: pd.DataFrame, type: str | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """One row of predictions for each row of new data, on its index.
+
+        New data needs only the columns that the predictors are made from. `type` is "numeric",
+        "conf_int" or "pred_int" (with `level=`) for regression, and "class" or "prob" for classes.
+        """
+        frame, type = as_frame(new_data, "new_data"), self.model.prediction_type(type)
+        values = self.predict_values(frame, type, **options)
+        return self.model.prediction_frame(values, type, frame.index)
+
+    def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
+        frame, type = as_frame(new_data, "new_data"), self.model.prediction_type(None)
+        values = self.predict_values(frame, type, **options)
+        columns = prediction_columns(values, type, self.model.classes)
+        if type == "class":
+            columns |= prediction_columns(values, "prob", self.model.classes)
+        elif type == "numeric" and (truth := self.truth(frame)) is not None:
+            columns[".resid"] = numbers(truth) - values
+        if taken := [name for name in columns if name in frame.columns]:
+            raise InputError(f"The new data already has {listed(taken)}. Drop or rename it first.")
+        return pd.concat([pd.DataFrame(columns, index=frame.index), snapshot(frame)], axis=1)
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        """The model's terms and their estimates, on the scale that the recipe left them."""
+        return self.model.tidy(**options)
+
+    def glance(self) -> pd.DataFrame:
+        """One row of figures about the model's fit."""
+        return self.model.glance()
+
+    def extract_recipe(self) -> PreppedRecipe:
+        """The prepped recipe."""
+        return self.recipe
+
+    def extract_fit_parsnip(self) -> ModelFit:
+        """The fitted model, which takes baked data."""
+        return self.model
+
+    def extract_fit_engine(self) -> Any:
+        """The engine's own fit."""
+        return self.model.fit
+
+    def predict_values(self, frame: pd.DataFrame, type: str, **options: Any) -> Floats:
+        """Predictions as an array with a row for each input row."""
+
+        def finish(table: Table) -> tuple[Floats, Positions]:
+            values = self._from_baked(table, len(frame), type, options)
+            return values, missing_rows(values)
+
+        return self.recipe.process(frame, self.recipe.required, finish)
+
+    def assess(self, frame: pd.DataFrame) -> Floats:
+        """What metrics take, for rows like the training rows. The caller reports any gaps."""
+        table = bake_table(self.recipe.steps, Table(frame))
+        return self._from_baked(table, len(frame), self.model.prediction_type(None), {})
+
+    def _from_baked(self, table: Table, rows: int, type: str, options: dict[str, Any]) -> Floats:
+        x = predictor_matrix(table, self.model.predictors)
+        values = self.model.predict_values(x, type, **options)
+        if table.origins is not None:
+            values = scattered(values, table.origins, rows)
+        if self._scale is None or not self._scale.undone:
+            return values
+        values = self._scale.undo(values)
+        # Undoing a decreasing step swaps the limits of an interval.
+        return np.sort(values, axis=1) if type.endswith("_int") else values
+
+    def truth(self, frame: pd.DataFrame) -> pd.Series[Any] | None:
+        """The outcome of some input rows, on the scale of the predictions; None if it is absent."""
+        if self._scale is None:
+            return None
+        return self._scale.truth(self.recipe.known_columns(frame, self.recipe.inputs.names))
+
+    @cached_property
+    def _scale(self) -> OutcomeScale | None:
+        outcome = self.model.outcome
+        return None if outcome is None else OutcomeScale.of(outcome, self.recipe.steps)
+
+    def __repr__(self) -> str:
+        return f"Fitted workflow\n\n{self.recipe!r}\n\n{self.model!r}"
+
+
+def fit_workflow(
+    recipe: Recipe, spec: ModelSpec, frame: pd.DataFrame, known_levels: KnownLevels | None = None
+) -> FittedWorkflow:
+    """Prep a recipe and fit a model, neither of which has a `tune()` left."""
+    prepped, training = recipe.finish(recipe.start(frame, known_levels))
+    return FittedWorkflow(prepped, spec.fit_design(design_for(recipe, spec, training)))
+
+
+def design_for(recipe: Recipe, spec: ModelSpec, training: Training) -> Design:
+    """The design that a model gets from rows that have been through the whole recipe."""
+    schema, mode = training.schema, spec.known_mode
+    require_sound_predictors(training.steps, recipe.schema, schema, recipe.unnamed)
+    with located(spec.model):
+        require_model_types(schema, mode, training.whole_column)
+        outcome = outcome_of(schema, mode)
+        if outcome is None or mode == "regression":
+            return make_design(training.table.frame, schema.predictors, outcome)
+        classes = classes_of(outcome, training.context.levels_for(outcome))
+        return make_design(training.table.frame, schema.predictors, outcome, classes)
+
+
+def predictor_matrix(table: Table, predictors: Names) -> Floats:
+    """The predictors of baked new rows."""
+    if lost := set(predictors).difference(names_of(table.frame)):
+        raise InputError(
+            f"The model needs {listed(name for name in predictors if name in lost)}, which new "
+            "data does not get because the step that makes them has skip=True."
+        )
+    return numbers(pick(table.frame, predictors))

@@ -1,0 +1,1 @@
+"""Model specifications, their engines and their fits. `engine.py` has the contract."""

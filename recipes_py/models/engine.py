@@ -1,0 +1,160 @@
+"""The contract for an engine: an `Engine` holds arguments, and its `fit` gives an `EngineFit`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.errors import ArgumentError, FitError, RecipesError, listed, located
+from recipes_py.models.design import Design, Mode
+from recipes_py.numerics.arrays import Floats, Positions, row_chunks
+from recipes_py.numerics.summary import Summary
+
+
+class EngineFit(ABC):
+    """What an engine learned."""
+
+    @abstractmethod
+    def predict(self, x: Floats) -> Floats:
+        """For each row of finite predictors: a value, a row of class probabilities, or a cluster.
+
+        Probabilities have a column for each of the design's classes, even one that had no rows.
+        """
+
+    def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
+        """The lower and upper limits, as two columns, for the mean or for a new outcome."""
+        raise ArgumentError("this engine gives no intervals.")
+
+    def at(self, **arguments: Any) -> EngineFit:
+        """The fit at another point of its path, for `predict(penalty=)` and its like."""
+        if arguments:
+            raise ArgumentError(f"this engine does not use {listed(arguments)}.")
+        return self
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        """The fit's terms, as R's broom gives them."""
+        raise ArgumentError("this engine has no terms to tidy.")
+
+    def glance(self) -> pd.DataFrame:
+        """One row of figures about the whole fit."""
+        raise ArgumentError("this engine has no figures to glance at.")
+
+
+class PathFit(Protocol):
+    """Many candidates, fitted together."""
+
+    def predict(self, x: Floats) -> Floats:
+        """What each candidate's own `predict` gives, stacked along a new first axis."""
+
+
+@frozen(kw_only=True)
+class Engine(ABC):
+    """The base of every engine. A subclass is a frozen, keyword-only attrs class.
+
+    Its fields, made with `arg`, are exactly the arguments that it uses; any other is an error.
+    """
+
+    name: ClassVar[str]
+    modes: ClassVar[tuple[Mode, ...]]
+    path_arguments: ClassVar[tuple[str, ...]] = ()
+    """The arguments in which the settings given to `fit_path` may differ."""
+
+    @abstractmethod
+    def fit(self, design: Design) -> EngineFit:
+        """Fit one model."""
+
+    @classmethod
+    def fit_path(cls, design: Design, settings: Sequence[Self], widths: Positions) -> PathFit:
+        """Fit each setting on as many leading predictors as its width says.
+
+        This fits them one by one. An engine that can share the work does better.
+        """
+        pairs = zip(settings, widths.tolist(), strict=True)
+        return SeparateFits(tuple(each.fit(design.leading(width)) for each, width in pairs), widths)
+
+
+@frozen(eq=False)
+class SeparateFits:
+    fits: tuple[EngineFit, ...]
+    widths: Positions
+
+    def predict(self, x: Floats) -> Floats:
+        pairs = zip(self.fits, self.widths, strict=True)
+        return np.array([fit.predict(x[:, :width]) for fit, width in pairs])
+
+
+@frozen(kw_only=True)
+class LinearEngine(Engine):
+    """An engine that needs only a summary of the rows, and whose predictions are linear."""
+
+    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
+
+    @classmethod
+    @abstractmethod
+    def slopes(
+        cls,
+        summary: Summary,
+        predictors: Sequence[Any],
+        settings: Sequence[Self],
+        widths: Positions,
+    ) -> Floats:
+        """A column of slopes for each setting. The outcome is the summary's last column."""
+
+    @classmethod
+    def fit_summary(
+        cls,
+        summary: Summary,
+        predictors: Sequence[Any],
+        settings: Sequence[Self],
+        widths: Positions,
+    ) -> LinearFits:
+        return LinearFits.through_means(summary, cls.slopes(summary, predictors, settings, widths))
+
+    @classmethod
+    def fit_path(cls, design: Design, settings: Sequence[Self], widths: Positions) -> PathFit:
+        return cls.fit_summary(design_summary(design), design.predictors, settings, widths)
+
+
+@frozen(eq=False)
+class LinearFits:
+    """Each candidate predicts `level + (x - anchor) @ slopes`."""
+
+    anchor: Floats
+    levels: Floats
+    slopes: Floats
+
+    @classmethod
+    def through_means(cls, summary: Summary, slopes: Floats) -> LinearFits:
+        """The fits with these slopes that predict the mean outcome at the mean predictors."""
+        return cls(summary.anchor[:-1], summary.mean[-1] - summary.offset[:-1] @ slopes, slopes)
+
+    def predict(self, x: Floats) -> Floats:
+        predictions = np.empty((len(self.levels), len(x)))
+        for rows in row_chunks(*x.shape):
+            np.matmul(self.slopes.T, (x[rows] - self.anchor).T, out=predictions[:, rows])
+        predictions += self.levels[:, None]
+        return predictions
+
+
+def design_summary(design: Design) -> Summary:
+    """The summary of the predictors, then the outcome; about zero if there is no intercept."""
+    summary = Summary.of_rows(np.column_stack([design.x, design.y]))
+    return summary if design.intercept else summary.about_origin()
+
+
+@contextmanager
+def engine_at_work(model: str) -> Iterator[None]:
+    """Name the model in what a block raises, and count a library's failure as a `FitError`."""
+    with located(model):
+        try:
+            yield
+        except (RecipesError, MemoryError, ImportError):
+            raise
+        except Exception as error:
+            raise FitError(f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,123 @@
+"""A fitted model, and its predictions as frames with R's column names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import number, one_of
+from recipes_py.columns.frames import Name, Names, as_frame, numbers, pick, require_columns
+from recipes_py.columns.levels import Levels, categorical
+from recipes_py.columns.schema import NUMERIC, types_by_name
+from recipes_py.columns.value_checks import refuse_types, warn_of_gaps
+from recipes_py.errors import counted, located
+from recipes_py.models.design import Mode
+from recipes_py.models.engine import EngineFit, engine_at_work
+from recipes_py.numerics.arrays import Floats, Positions
+
+PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
+    "regression": ("numeric", "conf_int", "pred_int"),
+    "classification": ("class", "prob"),
+    "partition": ("cluster",),
+}
+"""The first of each is the default."""
+
+
+@frozen(eq=False, repr=False)
+class ModelFit:
+    """An engine's fit, with the names that it was fitted under."""
+
+    model: str
+    mode: Mode
+    fit: EngineFit
+    predictors: Names
+    outcome: Name | None
+    classes: Levels
+
+    def predict(
+        self, new_data: pd.DataFrame, type: str | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """A row of predictions for each row of predictors, which must already be baked."""
+        frame, type = as_frame(new_data, "new_data"), self.prediction_type(type)
+        require_columns(frame, self.predictors, "The new data")
+        x = pick(frame, self.predictors)
+        if wrong := [name for name, kind in types_by_name(x).items() if kind not in NUMERIC]:
+            with located(self.model):
+                refuse_types([x[name] for name in wrong], NUMERIC)
+        values = self.predict_values(numbers(x), type, **options)
+        if len(gaps := missing_rows(values)):
+            warn_of_gaps(x.take(gaps), [])
+        return self.prediction_frame(values, type, frame.index)
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        """The model's terms and their estimates."""
+        with located(self.model):
+            return self.fit.tidy(**options)
+
+    def glance(self) -> pd.DataFrame:
+        """One row of figures about the whole fit."""
+        with located(self.model):
+            return self.fit.glance()
+
+    def extract_fit_engine(self) -> Any:
+        """The engine's own fit."""
+        return self.fit
+
+    def prediction_type(self, type: str | None) -> str:
+        types = PREDICTION_TYPES[self.mode]
+        return types[0] if type is None else str(one_of(*types)("type", type))
+
+    def predict_values(self, x: Floats, type: str, level: float = 0.95, **path: Any) -> Floats:
+        """Predictions as an array, with NaN for rows whose predictors are not all finite."""
+        level = number(0, 1, exclusive=True)("level", level)
+        with engine_at_work(self.model):
+            fit = self.fit.at(**path)
+            if type in ("conf_int", "pred_int"):
+                return where_finite(x, lambda x: fit.interval(x, level, of_mean=type == "conf_int"))
+            return where_finite(x, fit.predict)
+
+    def prediction_frame(self, values: Floats, type: str, index: pd.Index[Any]) -> pd.DataFrame:
+        return pd.DataFrame(prediction_columns(values, type, self.classes), index=index)
+
+    def __repr__(self) -> str:
+        return f"{self.model}, fitted on {counted(len(self.predictors), 'predictor')}\n{self.fit!r}"
+
+
+def prediction_columns(values: Floats, type: str, classes: Levels) -> dict[str, Any]:
+    """An engine's predictions under R's names."""
+    if type == "numeric":
+        return {".pred": values}
+    if type == "prob":
+        return {f".pred_{level}": values[:, at] for at, level in enumerate(classes)}
+    if type == "class":
+        codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
+        return {".pred_class": categorical(codes, classes)}
+    if type == "cluster":
+        return {".pred_cluster": categorical(np.nan_to_num(values, nan=-1).astype(int), classes)}
+    return {".pred_lower": values[:, 0], ".pred_upper": values[:, 1]}
+
+
+def where_finite(x: Floats, predict: Callable[[Floats], Floats], axis: int = 0) -> Floats:
+    """Predict the rows that are all finite, and give NaN for others. Rows lie along `axis`."""
+    usable = np.flatnonzero(np.isfinite(x).all(axis=1))
+    if len(usable) == len(x) > 0:
+        return predict(x)
+    # Some libraries refuse an empty matrix; a row of zeros gets the result's shape from them.
+    values = predict(x[usable] if len(usable) else np.zeros((1, x.shape[1])))
+    return scattered(values.take(np.arange(len(usable)), axis), usable, len(x), axis)
+
+
+def scattered(values: Floats, positions: Positions, rows: int, axis: int = 0) -> Floats:
+    """Values put at their positions among `rows` rows, with NaN at the others."""
+    values = np.moveaxis(values, axis, 0)
+    out = np.full((rows, *values.shape[1:]), np.nan)
+    out[positions] = values
+    return np.moveaxis(out, 0, axis)
+
+
+def missing_rows(values: Floats) -> Positions:
+    return np.flatnonzero(np.isnan(values).any(axis=tuple(range(1, values.ndim))))

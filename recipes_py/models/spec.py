@@ -1,0 +1,147 @@
+"""A model specification: what kind of model, in which mode, on which engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.arguments import one_of
+from recipes_py.errors import ArgumentError, listed, located
+from recipes_py.models.design import Design, Mode
+from recipes_py.models.engine import Engine, engine_at_work
+from recipes_py.models.model_fit import ModelFit
+from recipes_py.params.parameter import ParameterSet, Slot
+from recipes_py.params.tunable import (
+    Tune,
+    as_candidate,
+    checked,
+    declared_parameter,
+    open_arguments,
+)
+
+
+@frozen(repr=False)
+class ModelSpec:
+    """What `linear_reg()` and its like return. Every method gives a new specification."""
+
+    model: str
+    engines: tuple[type[Engine], ...]
+    """The first is the default."""
+    mode: Mode | None = None
+    _chosen: str | None = None
+    _arguments: Mapping[str, Any] = field(factory=dict, hash=False)
+
+    @classmethod
+    def of(
+        cls,
+        model: str,
+        engines: tuple[type[Engine], ...],
+        mode: str,
+        engine: str | None,
+        **arguments: Any,
+    ) -> ModelSpec:
+        """The specification that a model's function was asked for. None leaves a default."""
+        spec = cls(model, engines).set_args(**arguments)
+        spec = spec if mode == "unknown" else spec.set_mode(mode)
+        return spec if engine is None else spec.set_engine(engine)
+
+    @property
+    def engine(self) -> str:
+        return self._chosen or self.engines[0].name
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return dict(self._arguments)
+
+    def set_mode(self, mode: str) -> ModelSpec:
+        """Choose "regression" or "classification", of those that the model has."""
+        modes = dict.fromkeys(each for engine in self.engines for each in engine.modes)
+        with located(self.model):
+            return evolve(self, mode=one_of(*modes)("mode", mode))
+
+    def set_engine(self, engine: str, **arguments: Any) -> ModelSpec:
+        """Choose the method that fits the model, and set any arguments of its own."""
+        with located(self.model):
+            one_of(*(each.name for each in self.engines))("engine", engine)
+        return evolve(self, chosen=engine).set_args(**arguments)
+
+    def set_args(self, **arguments: Any) -> ModelSpec:
+        """Change some arguments. None puts one back to its default."""
+        merged = {k: v for k, v in {**self._arguments, **arguments}.items() if v is not None}
+        spec = evolve(self, arguments=merged)
+        # Until an engine is chosen, an argument may be meant for any of them.
+        possible = [spec._engine_class] if self._chosen else self.engines
+        with located(self.model):
+            for name, value in merged.items():
+                checked(spec._field(name, possible), value)
+        return spec
+
+    def extract_parameter_set_dials(self) -> ParameterSet:
+        """The arguments left as `tune()`."""
+        engine = self.make_engine()
+        return ParameterSet(
+            tuple(
+                Slot(id, name, declared_parameter(engine, name), "model_spec", self.model, "main")
+                for name, id in open_arguments(engine).items()
+            )
+        )
+
+    def finalize_model(self, parameters: Mapping[str, Any] | pd.DataFrame) -> ModelSpec:
+        """The specification with every `tune()` replaced by its value."""
+        ids = {k: v.id or k for k, v in self._arguments.items() if isinstance(v, Tune)}
+        values = as_candidate(parameters, ids.values())
+        return self.set_args(**{name: values[id] for name, id in ids.items()})
+
+    def make_engine(self) -> Engine:
+        """The engine, holding this specification's arguments."""
+        kind = self._engine_class
+        with located(self.model):
+            for name in self._arguments:
+                self._field(name, [kind])
+            for each in attrs.fields(kind):
+                if each.default is attrs.NOTHING and each.name not in self._arguments:
+                    raise ArgumentError(
+                        f"the {kind.name!r} engine needs `{each.name}`: give it a value or tune()."
+                    )
+            return kind(**self._arguments)
+
+    @property
+    def known_mode(self) -> Mode:
+        modes = self._engine_class.modes
+        if self.mode is None and len(modes) > 1:
+            raise ArgumentError(
+                f"{self.model} has no mode. Choose {listed(modes)} with set_mode()."
+            )
+        with located(f"{self.model}, on the {self.engine!r} engine"):
+            mode: Mode = one_of(*modes)("mode", self.mode or modes[0])
+        return mode
+
+    def fit_design(self, design: Design) -> ModelFit:
+        engine = self.make_engine()
+        with engine_at_work(self.model):
+            fit = engine.fit(design)
+        return ModelFit(
+            self.model, self.known_mode, fit, design.predictors, design.outcome, design.classes
+        )
+
+    @property
+    def _engine_class(self) -> type[Engine]:
+        return next(engine for engine in self.engines if engine.name == self.engine)
+
+    def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any]:
+        for engine in engines:
+            if name in (fields := attrs.fields_dict(engine)):
+                return fields[name]
+        users = [each.name for each in self.engines if name in attrs.fields_dict(each)]
+        own = listed(attrs.fields_dict(self._engine_class), 20) or "no arguments"
+        hint = f"Choose one that does: set_engine({users[0]!r})." if users else f"It takes {own}."
+        raise ArgumentError(f"the {self.engine!r} engine does not use `{name}`. {hint}")
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in self._arguments.items()]
+        given += [f"mode={self.mode!r}"] if self.mode else []
+        return f"{self.model}({', '.join([*given, f'engine={self.engine!r}'])})"

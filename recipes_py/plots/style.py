@@ -1,0 +1,65 @@
+"""What all the plots share: a canvas, colours that survive colour blindness, and literal text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette.
+BLUE, ORANGE, GREEN, RED, PINK, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY = "#666666"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, "#000000")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+
+
+def canvas(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.0, 4.4), **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `size` inches, and its axes row by row."""
+    import matplotlib.pyplot as plt
+
+    figure, grid = plt.subplots(
+        rows, columns, figsize=size, layout="constrained", squeeze=False, **shared
+    )
+    if "inline" in plt.get_backend():
+        # A notebook shows the returned figure, and would show an open one a second time.
+        plt.close(figure)
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e6e6e6", linewidth=0.6)
+        axes.set_axisbelow(True)
+    return figure, list(grid.flat)
+
+
+def colours(count: int) -> list[Any]:
+    """Distinct colours for a few groups, or an ordered scale for many."""
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    from matplotlib import colormaps
+
+    return list(colormaps["viridis"](np.linspace(0, 0.9, count)))
+
+
+def literal(value: object) -> str:
+    """A user's text, such that matplotlib neither reads it as mathematics nor hides it."""
+    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    # A legend leaves out any label that starts with an underscore.
+    return (f" {text}" if text.startswith("_") else text).replace("$", r"\$")
+
+
+def whole_ticks(axes: Axes) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,0 +1,1 @@
+"""Tuning: candidates, the plan that shares their work, the run, its results and the choice."""

@@ -1,0 +1,159 @@
+"""The candidates of a run: a grid's rows, checked, and each as its steps and its engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypeVar
+
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import instance, must_be, whole
+from recipes_py.columns.frames import as_frame
+from recipes_py.errors import ArgumentError, listed, located
+from recipes_py.models.engine import Engine
+from recipes_py.models.spec import ModelSpec
+from recipes_py.params.grids import require_grid_size, spread_grid
+from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.tunable import filled, open_arguments
+from recipes_py.recipes.recipe import Recipe
+from recipes_py.resampling.splits import Resamples
+from recipes_py.steps.base import Step
+
+T = TypeVar("T")
+
+RESULT_COLUMNS = frozenset({"id", "id2", "mean", "n", "std_err"})
+
+
+@frozen(eq=False)
+class Candidates:
+    recipe: Recipe
+    spec: ModelSpec
+    parameters: ParameterSet
+    values: tuple[dict[str, Any], ...]
+    configs: tuple[str, ...]
+    steps: tuple[tuple[Step, ...], ...]
+    """For each step of the recipe, its setting in each candidate. Equal ones are one object."""
+    engines: tuple[Engine, ...]
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        spec: ModelSpec,
+        parameters: ParameterSet,
+        rows: Sequence[Mapping[str, Any]],
+    ) -> Candidates:
+        """The distinct rows of a grid, sorted and named as in R. A bad value fails here."""
+        engine = spec.make_engine()
+        values: list[dict[str, Any]] = [{} for _ in rows]
+        labels = [*(step.name() for step in recipe.steps), spec.model]
+        settings = []
+        for holder, label in zip((*recipe.steps, engine), labels, strict=True):
+            with located(label):
+                settings.append(_settings(holder, rows))
+            for name, id in open_arguments(holder).items():
+                for value, setting in zip(values, settings[-1], strict=True):
+                    value[id] = getattr(setting, name)
+        pre = _ranks(values, [s.id for s in parameters.slots if s.source == "recipe"])
+        mod = _ranks(values, [s.id for s in parameters.slots if s.source != "recipe"])
+        distinct = {ranks: at for at, ranks in enumerate(zip(pre, mod, strict=True))}
+        order = [distinct[ranks] for ranks in sorted(distinct)]
+        widths = len(str(max(pre))), len(str(max(mod)))
+        *steps, engines = (tuple(each[at] for at in order) for each in settings)
+        return cls(
+            recipe,
+            spec,
+            parameters,
+            tuple({id: values[at][id] for id in parameters} for at in order),
+            tuple(f"pre{pre[at]:0{widths[0]}}_mod{mod[at]:0{widths[1]}}_post0" for at in order),
+            tuple(steps),  # type: ignore[arg-type]
+            engines,  # type: ignore[arg-type]
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def table(self) -> pd.DataFrame:
+        """A column for each parameter."""
+        return pd.DataFrame(list(self.values), index=pd.RangeIndex(len(self)))
+
+    def finalized(self, values: Mapping[str, Any]) -> tuple[Recipe, ModelSpec]:
+        return self.recipe.finalize_recipe(values), self.spec.finalize_model(values)
+
+
+def open_parameters(recipe: Recipe, spec: ModelSpec) -> ParameterSet:
+    """Every `tune()` of a workflow, the model's first, with the ranges that need no data."""
+    return ParameterSet(spec.extract_parameter_set_dials().slots + recipe.tune_slots().slots)
+
+
+def with_ranges(
+    recipe: Recipe, parameters: ParameterSet, resamples: Resamples | None = None
+) -> ParameterSet:
+    """Fill in the ranges that depend on the smallest analysis set, or on the recipe's data."""
+    frame = None if resamples is None else resamples.shared_frame
+    rows = None if resamples is None else min(len(split.in_id) for split in resamples)
+    parameters, training = recipe.with_ranges(parameters, frame, rows)
+    size = rows or len(training.table.frame), len(training.schema.predictors)
+    return parameters.sized(parameters.ids, *size)
+
+
+def tuning_parameters(
+    recipe: Recipe, spec: ModelSpec, resamples: Resamples, param_info: object, *, ranged: bool
+) -> ParameterSet:
+    """The parameters of a search, with the user's ranges; if `ranged`, with every end known."""
+    parameters = open_parameters(recipe, spec)
+    if not len(parameters):
+        raise ArgumentError(
+            "Nothing is marked with tune(). To score one model, use fit_resamples()."
+        )
+    if taken := [id for id in parameters if id in RESULT_COLUMNS or id.startswith(".")]:
+        raise ArgumentError(f"{listed(taken)} names a column of the results; choose another id.")
+    if param_info is not None:
+        given = instance(ParameterSet, "a parameter set")("param_info", param_info)
+        parameters = parameters.update(**{id: given[id] for id in given})
+    return with_ranges(recipe, parameters, resamples) if ranged else parameters
+
+
+def grid_candidates(
+    recipe: Recipe, spec: ModelSpec, resamples: Resamples, grid: object, param_info: object
+) -> Candidates:
+    """The candidates of a grid that is a frame, or a count of candidates to spread evenly."""
+    count = isinstance(grid, Integral)
+    if not (count or isinstance(grid, pd.DataFrame)):
+        raise must_be("grid", "a frame or a count", grid, wrong_type=True)
+    parameters = tuning_parameters(recipe, spec, resamples, param_info, ranged=count)
+    frame = spread_grid(parameters, whole(1)("grid", grid)) if count else as_frame(grid, "grid")
+    if set(frame.columns) != set(parameters):
+        raise ArgumentError(
+            f"`grid` must have a column for each tune(), {listed(parameters)}, and no other; "
+            f"it has {listed(frame.columns) or 'none'}."
+        )
+    if not len(frame):
+        raise ArgumentError("`grid` has no rows.")
+    require_grid_size(len(frame))
+    columns = [frame[id].tolist() for id in parameters]
+    rows = [dict(zip(parameters, row, strict=True)) for row in zip(*columns, strict=True)]
+    return Candidates.of(recipe, spec, parameters, rows)
+
+
+def _settings(holder: T, rows: Sequence[Mapping[str, Any]]) -> list[T]:
+    ids = list(open_arguments(holder).values())
+    made: dict[str, T] = {}
+    keys = [repr([row[id] for id in ids]) for row in rows]
+    for key, row in zip(keys, rows, strict=True):
+        if key not in made:
+            made[key] = filled(holder, row)
+    return [made[key] for key in keys]
+
+
+def _ranks(values: list[dict[str, Any]], ids: list[str]) -> list[int]:
+    """Each row's place, from 1, among the distinct settings of some parameters; 0 if none."""
+    keys = [tuple(_sortable(row[id]) for id in ids) for row in values]
+    places = {key: place for place, key in enumerate(sorted(set(keys)), start=1 if ids else 0)}
+    return [places[key] for key in keys]
+
+
+def _sortable(value: object) -> tuple[float, str]:
+    return (value, "") if isinstance(value, int | float) else (float("inf"), repr(value))

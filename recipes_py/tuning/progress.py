@@ -1,0 +1,23 @@
+"""A progress bar for runs that last, where someone is watching."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+DELAY_SECONDS = 1.5
+
+
+@contextmanager
+def progress(total: int) -> Iterator[Callable[[int], object]]:
+    """Gives a function to call with the number of fits just done."""
+    in_notebook = "ipykernel" in sys.modules
+    if not (in_notebook or (sys.stderr is not None and sys.stderr.isatty())):
+        yield lambda done: None
+        return
+    from tqdm import tqdm
+
+    # The text bar needs no widgets, so it works in every notebook.
+    with tqdm(total=total, desc="Resampling", unit="fit", delay=DELAY_SECONDS, leave=False) as bar:
+        yield bar.update

@@ -1,0 +1,244 @@
+"""What a run gives back: tables of its metrics, predictions and notes, and ways to choose."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, number, one_of, whole
+from recipes_py.errors import ArgumentError, counted, listed
+from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
+from recipes_py.metrics.base import Metric, MetricSet
+from recipes_py.models.model_fit import ModelFit
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.params.tunable import as_candidate
+from recipes_py.plots.tuning import Axis, Panel, tuning_plot
+from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.resampling.splits import Resamples
+from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.notes import Note
+from recipes_py.tuning.predictions import prediction_table
+from recipes_py.tuning.scoring import FoldResult
+from recipes_py.tuning.selection import Descending, Standings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Explanation(str):
+    """Text that shows as its lines at a prompt."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+@frozen(eq=False, repr=False)
+class TuneResults:
+    """What `tune_grid()` and `fit_resamples()` return.
+
+    Wherever a method takes `metric`, the default is the first of the run's metric set.
+    """
+
+    _candidates: Candidates
+    resamples: Resamples
+    metrics: MetricSet
+    _folds: tuple[FoldResult, ...]
+    _notes: tuple[Note, ...]
+    _explanation: str
+
+    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
+        """Each candidate's `mean`, `n` and `std_err` by metric; or each fold's `.estimate`."""
+        folds, candidates, metrics = self._scores.shape
+        if flag("summarize", summarize):
+            by_name = np.argsort([metric.name for metric in self.metrics])
+            return self._summary(
+                np.repeat(np.arange(candidates), metrics), np.tile(by_name, candidates)
+            )
+        member, fold, metric = np.indices((candidates, folds, metrics)).reshape(3, -1)
+        table = self._table(member, metric, {".estimate": self._scores[fold, member, metric]})
+        return pd.concat([self.resamples.ids.take(fold).reset_index(drop=True), table], axis=1)
+
+    def collect_predictions(
+        self, summarize: bool = False, parameters: Mapping[str, Any] | pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """The assessment rows' predictions, from a run with `save_pred=True`.
+
+        `.row` is the 0-based position in the data. `summarize` averages each row's predictions over
+        repeats, and `parameters` keeps one candidate.
+        """
+        if not self._folds[0].keep_predictions:
+            raise ArgumentError("No predictions were kept. Run it again with save_pred=True.")
+        members = list(range(len(self._candidates)))
+        if parameters is not None:
+            wanted = as_candidate(parameters, self._candidates.parameters)
+            members = [m for m in members if self._candidates.values[m].items() <= wanted.items()]
+            if not members:
+                raise ArgumentError(f"No candidate has the parameters {wanted}.")
+        return prediction_table(
+            self._candidates, self.resamples, self._folds, members, flag("summarize", summarize)
+        )
+
+    def collect_notes(self) -> pd.DataFrame:
+        """Every fold's warnings and errors. A failed candidate's row has its `.config`."""
+        ids = self.resamples.ids.take([note.fold for note in self._notes]).reset_index(drop=True)
+        rows = [(note.location, note.type, note.text, note.config) for note in self._notes]
+        return ids.join(pd.DataFrame(rows, columns=["location", "type", "note", ".config"]))
+
+    def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pd.DataFrame:
+        """The `n` best candidates. One that was scored on fewer folds comes after the others."""
+        column = self._metric_column(metric)
+        members = self.standings(metric).ranked()[: whole(1)("n", n)]
+        return self._summary(members, np.full(len(members), column))
+
+    def select_best(self, metric: str | Metric | None = None) -> dict[str, Any]:
+        """The parameters, and `.config`, of the candidate with the best mean."""
+        return self._choice(self.standings(metric).best())
+
+    def select_by_one_std_err(
+        self, *order: str | Descending, metric: str | Metric | None = None
+    ) -> dict[str, Any]:
+        """The simplest candidate whose mean is within one standard error of the best.
+
+        Each parameter knows its simpler end, so `order` is needed only to say which parameter
+        counts first, or for one that has no such end.
+        """
+        return self._choice(self.standings(metric).within_one_std_err(order))
+
+    def select_by_pct_loss(
+        self, *order: str | Descending, metric: str | Metric | None = None, limit: float = 2
+    ) -> dict[str, Any]:
+        """The simplest candidate whose mean is less than `limit` percent worse than the best."""
+        return self._choice(self.standings(metric).within_percent(number(0)("limit", limit), order))
+
+    def fit_best(
+        self,
+        metric: str | Metric | None = None,
+        parameters: Mapping[str, Any] | pd.DataFrame | None = None,
+    ) -> FittedWorkflow:
+        """Fit the best candidate, or the one that `parameters` give, on all the resampled rows."""
+        chosen = self.select_best(metric) if parameters is None else parameters
+        values = as_candidate(chosen, self._candidates.parameters)
+        return fit_workflow(*self._candidates.finalized(values), self.resamples.data)
+
+    def autoplot(self, metric: str | Metric | None = None) -> Figure:
+        """Each metric's mean and standard error, with the one-SE band and both choices marked."""
+        parameters = self._candidates.parameters
+        if not len(parameters):
+            raise ArgumentError("Nothing was tuned, so there is no curve; see collect_metrics().")
+        axes = [
+            Axis(
+                s.id, s.parameter.label if s.id == s.parameter.name else s.id, s.parameter.log_base
+            )
+            for s in parameters.slots
+        ]
+        panels = []
+        for each in self.metrics if metric is None else [metric]:
+            standings = self.standings(each)
+            best = standings.best() if standings.n.any() else None
+            simplest = None
+            if standings.n.max() > 1 and any(parameters[id].simpler for id in parameters):
+                simplest = standings.within_one_std_err(())
+            panels.append(
+                Panel(standings.metric.name, standings.mean, standings.std_err, best, simplest)
+            )
+        return tuning_plot(self._values, axes, panels)
+
+    def explain(self) -> str:
+        """A few lines on what work the folds and the candidates shared."""
+        return Explanation(self._explanation)
+
+    def standings(self, metric: str | Metric | None = None) -> Standings:
+        column = self._metric_column(metric)
+        mean, n, std_err = self._statistics
+        chosen = self.metrics.metrics[column]
+        return Standings(
+            chosen,
+            self._candidates.parameters,
+            self._values,
+            mean[:, column],
+            n[:, column],
+            std_err[:, column],
+        )
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return np.array([fold.scores for fold in self._folds])
+
+    @cached_property
+    def _values(self) -> pd.DataFrame:
+        return self._candidates.table()
+
+    @cached_property
+    def _statistics(self) -> tuple[Floats, Positions, Floats]:
+        known = ~np.isnan(self._scores)
+        n = known.sum(axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = self._scores.sum(axis=0, where=known) / n
+            squares = ((self._scores - mean) ** 2).sum(axis=0, where=known)
+            return mean, n, np.sqrt(squares / (n - 1) / n)
+
+    def _summary(self, member: Positions, metric: Positions) -> pd.DataFrame:
+        mean, n, std_err = (each[member, metric] for each in self._statistics)
+        return self._table(member, metric, {"mean": mean, "n": n, "std_err": std_err})
+
+    def _table(self, member: Positions, metric: Positions, figures: dict[str, Any]) -> pd.DataFrame:
+        classes = max((fold.classes for fold in self._folds), key=len)
+        return pd.DataFrame(
+            {
+                **{str(id): column.array.take(member) for id, column in self._values.items()},
+                ".metric": np.array([each.name for each in self.metrics])[metric],
+                ".estimator": np.array([each.estimator(classes) for each in self.metrics])[metric],
+                **figures,
+                ".config": np.array(self._candidates.configs)[member],
+            }
+        )
+
+    def _metric_column(self, metric: str | Metric | None) -> int:
+        names = [each.name for each in self.metrics]
+        name = metric.name if isinstance(metric, Metric) else metric
+        return 0 if name is None else names.index(one_of(*names)("metric", name))
+
+    def _choice(self, member: int) -> dict[str, Any]:
+        return {**self._candidates.values[member], ".config": self._candidates.configs[member]}
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{counted(len(self._candidates), 'candidate')}; {self.resamples.description}",
+            f"Metrics: {listed(each.name for each in self.metrics)}",
+        ]
+        if self._notes:
+            lines.append(f"{counted(len(self._notes), 'note')}; see collect_notes()")
+        return "\n".join(lines)
+
+
+@frozen(eq=False, repr=False)
+class LastFit(TuneResults):
+    """What `last_fit()` returns: the test rows' metrics and predictions, and the fit itself."""
+
+    _fit: FittedWorkflow
+
+    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
+        """Each metric's `.estimate` on the test rows."""
+        table = TuneResults.collect_metrics(self, summarize=False)
+        return table.drop(columns="id") if flag("summarize", summarize) else table
+
+    def extract_workflow(self) -> FittedWorkflow:
+        """The workflow, as fitted on the training rows."""
+        return self._fit
+
+    def extract_recipe(self) -> PreppedRecipe:
+        """The recipe, as prepped on the training rows."""
+        return self._fit.extract_recipe()
+
+    def extract_fit_parsnip(self) -> ModelFit:
+        """The fitted model."""
+        return self._fit.extract_fit_parsnip()
+
+    def extract_fit_engine(self) -> Any:
+        """The engine's own fit."""
+        return self._fit.extract_fit_engine()
