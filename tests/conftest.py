@@ -1,0 +1,27 @@
+import matplotlib
+import pytest
+from hypothesis import settings
+
+from recipes_py import load_dataset
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")
+
+
+@pytest.fixture
+def hitters():
+    return load_dataset("hitters").dropna()
+
+
+@pytest.fixture
+def penguins():
+    return load_dataset("penguins").dropna()

@@ -1,0 +1,67 @@
+"""The code in the README, the docs, the vignettes and the docstrings all runs."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, quiet
+
+import recipes_py
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = [module.name for module in pkgutil.walk_packages(recipes_py.__path__, "recipes_py.")]
+
+
+def code_of(page):
+    return "\n".join(
+        re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    )
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda p: p.name)
+def test_page(page, tmp_path):
+    script = tmp_path / "page.py"
+    script.write_text(code_of(page), encoding="utf-8")
+    with quiet():
+        names = runpy.run_path(str(script))
+    if page.name == "README.md":
+        assert names["simplest"]["num_comp"] == 1
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "vignettes").glob("*.py")), ids=lambda p: p.name)
+def test_vignette(script, tmp_path, capsys):
+    with quiet():
+        runpy.run_path(str(script), run_name="__main__")
+    assert list((tmp_path / "figures").glob("*.png"))
+    if script.name == "pcr.py":
+        assert "236.5880314  10 15.16801835" in capsys.readouterr().out
+
+
+def test_docstring_examples():
+    names = {"np": np, "pd": pd, **vars(recipes_py)}
+    outcomes = [
+        doctest.testmod(importlib.import_module(name), globs=dict(names)) for name in MODULES
+    ]
+    assert sum(outcome.attempted for outcome in outcomes) > 10
+    assert not any(outcome.failed for outcome in outcomes)
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = re.search(r"^python3 .*pytest$", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
+    assert command[0] in (ROOT / ".ci" / "run").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

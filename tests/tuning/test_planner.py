@@ -1,0 +1,235 @@
+"""The plan gives what the plain loop gives, and no fold learns from its assessment rows."""
+
+import itertools
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from support import counts, pcr_workflow, quiet, simulated
+
+from recipes_py import *
+from recipes_py.steps.scaling import StepNormalize
+
+METRICS = metric_set(rmse, mae, rsq_trad)
+
+
+def both_ways(wf, folds, grid):
+    with quiet():
+        return [
+            wf.tune_grid(folds, grid=grid, metrics=METRICS, save_pred=True, reuse=reuse)
+            for reuse in (True, False)
+        ]
+
+
+def assert_same(planned, plain):
+    tables = [results.collect_metrics(summarize=False) for results in (planned, plain)]
+    pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-12)
+    predictions = [results.collect_predictions() for results in (planned, plain)]
+    typical = predictions[1][".pred"].abs().median()
+    pd.testing.assert_frame_equal(*predictions, rtol=1e-8, atol=1e-8 * typical)
+    notes = [results.collect_notes().drop(columns="note") for results in (planned, plain)]
+    pd.testing.assert_frame_equal(*notes)
+
+
+def with_outlier(data, random):
+    data.loc[random.integers(len(data)), "x1"] = 1e12
+    return data
+
+
+def constant_but_for_one_row(data, random):
+    return data.assign(x1=np.where(data.index == random.integers(len(data)), 2.0, 0.1))
+
+
+def balanced(data, random):
+    cells = np.array(list(itertools.product("abc", "uv")))
+    return data.assign(**dict(zip("gh", np.resize(cells, (len(data), 2)).T, strict=True)))
+
+
+HAZARDS = {
+    "none": lambda data, random: data,
+    "offset": lambda data, random: data.assign(x0=data["x0"] + 1e8),
+    "scales": lambda data, random: data.assign(x0=data["x0"] * 1e18, x1=data["x1"] * 1e-18),
+    "outlier": with_outlier,
+    "constant in a fold": constant_but_for_one_row,
+    "collinear": lambda data, random: data.assign(total=data["x0"] + 2 * data["x2"]),
+    "balanced": balanced,
+    "rare level": lambda data, random: data.assign(
+        g=["rare"] + ["a", "b"] * (len(data) // 2 - 1) + ["a"]
+    ),
+    "missing outcomes": lambda data, random: data.assign(
+        y=data["y"].mask(random.random(len(data)) < 0.15)
+    ),
+}
+LEADING = {
+    "none": lambda r: r,
+    "log": lambda r: r.step_log("x2", signed=True),
+    "log outcome": lambda r: r.step_log("y", offset=50),
+    "normalize outcome": lambda r: r.step_normalize("y"),
+    "rm": lambda r: r.step_rm("x3"),
+    "novel": lambda r: r.step_novel(all_nominal_predictors()),
+    "zv": lambda r: r.step_zv(all_predictors()),
+    "naomit": lambda r: r.step_naomit("y"),
+    "where": lambda r: r.step_center(where(lambda column: column.name == "x2")),
+}
+SCALING = {
+    "normalize": lambda r: r.step_normalize(all_predictors()),
+    "zv": lambda r: r.step_zv(all_predictors()).step_normalize(all_predictors()),
+    "two steps": lambda r: r.step_center(all_predictors()).step_scale(all_predictors()),
+}
+TRAILING = {
+    "none": lambda r: r,
+    "normalize": lambda r: r.step_normalize(all_predictors()),
+    "log": lambda r: r.step_log(starts_with("PC"), signed=True),
+    "rm": lambda r: r.step_rm(any_of("PC2")),
+    "pca": lambda r: r.step_pca(starts_with("PC"), num_comp=2, prefix="Again"),
+}
+
+
+@settings(max_examples=120)
+@given(
+    seed=st.integers(0, 10_000),
+    shape=st.sampled_from([(48, 5), (24, 30), (90, 8)]),
+    hazards=st.lists(st.sampled_from(list(HAZARDS)), max_size=2, unique=True),
+    leading=st.sampled_from(list(LEADING)),
+    scaling=st.sampled_from(list(SCALING)),
+    trailing=st.sampled_from(list(TRAILING)),
+    one_hot=st.booleans(),
+    partial=st.booleans(),
+    grid=st.sampled_from(
+        [{"num_comp": [0, 1, 3, 40]}, {"num_comp": [1, 2, 4]}, {"threshold": [0.3, 0.9, 1]}]
+    ),
+)
+def test_planned_equals_plain(
+    seed, shape, hazards, leading, scaling, trailing, one_hot, partial, grid
+):
+    # Undoing the logarithm of a prediction near 1e12 overflows.
+    assume(not (leading == "log outcome" and "outlier" in hazards))
+    data, random = simulated(*shape, seed), np.random.default_rng(seed)
+    for hazard in hazards:
+        data = HAZARDS[hazard](data, random)
+    steps = LEADING[leading](recipe("y ~ .", data=data))
+    steps = SCALING[scaling](steps.step_dummy(all_nominal_predictors(), one_hot=one_hot))
+    terms = all_predictors() - "x4" if partial else all_predictors()
+    steps = TRAILING[trailing](steps.step_pca(terms, **dict.fromkeys(grid, tune())))
+    folds = vfold_cv(data, v=3, seed=seed)
+    assert_same(*both_ways(workflow(steps, linear_reg()), folds, pd.DataFrame(grid)))
+
+
+@pytest.mark.parametrize("hazard", [name for name in HAZARDS if name != "scales"])
+@pytest.mark.parametrize("arguments", [{}, {"scale": True}, {"center": False}], ids=str)
+def test_pca_without_normalizing(hazard, arguments):
+    data = HAZARDS[hazard](simulated(rows=48), np.random.default_rng(1))
+    steps = recipe("y ~ .", data=data).step_dummy(all_nominal_predictors())
+    steps = steps.step_pca(all_predictors(), num_comp=tune(), **arguments)
+    planned, plain = both_ways(
+        workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1), counts(1, 2, 5)
+    )
+    assert "moments merged" in planned.explain()
+    assert_same(planned, plain)
+
+
+def test_spectra_at_100_components():
+    data = load_dataset("meats").drop(columns=["water", "protein"])
+    assert_same(
+        *both_ways(pcr_workflow("fat ~ .", data), vfold_cv(data, seed=1), counts(1, 30, 99, 100))
+    )
+
+
+def test_tied_components_in_every_fold():
+    data = pd.DataFrame(list(itertools.product("abcd", "uvw")) * 6, columns=["g", "h"])
+    data = data.assign(cell=data["g"] + data["h"], y=simulated(rows=72)["y"])
+    folds = vfold_cv(data, v=3, strata="cell", pool=0, seed=1)
+    assert_same(*both_ways(pcr_workflow("y ~ g + h", data), folds, counts(1, 2, 3, 4, 5)))
+
+
+def test_two_tuned_steps_and_repeats():
+    data = simulated(columns=8)
+    steps = recipe("y ~ .", data=data).step_pca(matches("x[0-3]"), num_comp=tune("a"), prefix="A")
+    steps = steps.step_pca(matches("x[4-7]"), num_comp=tune("b"), prefix="B")
+    grid = grid_regular(a=num_comp((0, 3)), b=num_comp((1, 4)), levels=4)
+    assert_same(
+        *both_ways(workflow(steps, linear_reg()), vfold_cv(data, 3, repeats=2, seed=1), grid)
+    )
+
+
+def test_candidates_that_lose_different_rows_are_fitted_apart():
+    data = simulated(rows=200)
+    steps = recipe("y ~ .", data=data).step_pca(all_predictors(), num_comp=tune())
+    wf = workflow(steps.step_log(any_of("PC3"), offset=1), linear_reg())
+    assert_same(*both_ways(wf, vfold_cv(data, v=3, seed=1), counts(1, 2, 3, 4)))
+
+
+@pytest.mark.parametrize("reuse", [True, False])
+def test_naming_a_component_that_a_candidate_lacks(reuse):
+    data = simulated()
+    steps = recipe("y ~ .", data=data).step_pca(all_predictors(), num_comp=tune()).step_rm("PC3")
+    with pytest.raises(ColumnError, match="step_rm: there is no column 'PC3'"):
+        workflow(steps, linear_reg()).tune_grid(
+            vfold_cv(data, seed=1), grid=counts(2, 4), reuse=reuse
+        )
+
+
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 10_000),
+    shape=st.sampled_from([(48, 5), (24, 30)]),
+    scaling=st.sampled_from(list(SCALING)),
+    size=st.sampled_from([1, 1e6, 1e18]),
+    reuse=st.booleans(),
+)
+def test_assessment_rows_teach_a_fold_nothing(seed, shape, scaling, size, reuse):
+    data = simulated(*shape, seed)
+    witness, *others = vfold_cv(data, v=3, seed=seed).splits[0].out_id
+    changed = data.copy()
+    changed.iloc[others] = size * np.random.default_rng(seed).normal(
+        size=(len(others), data.shape[1])
+    )
+    changed.loc[witness, "y"] = size
+    predictions = []
+    for frame in (data, changed):
+        steps = SCALING[scaling](recipe("y ~ .", data=frame)).step_pca(
+            all_predictors(), num_comp=tune()
+        )
+        with quiet():
+            results = workflow(steps, linear_reg()).tune_grid(
+                vfold_cv(frame, v=3, seed=seed), grid=counts(1, 4), save_pred=True, reuse=reuse
+            )
+        table = results.collect_predictions()
+        predictions.append(table.loc[table[".row"] == witness, ".pred"])
+    np.testing.assert_allclose(*predictions, rtol=1e-12)
+
+
+PREPS = []
+
+
+@attrs.frozen(kw_only=True)
+class StepCounted(Step):
+    """Declares nothing to the planner."""
+
+    def prep(self, x, context):
+        PREPS.append(len(x))
+        return StepNormalize().prep(x, context)
+
+
+def test_steps_before_the_tuned_one_are_prepped_once_per_fold(hitters):
+    steps = recipe("Salary ~ .", data=hitters).step_dummy(all_nominal_predictors())
+    steps = steps.add_step(StepCounted(terms=all_predictors())).step_pca(
+        all_predictors(), num_comp=tune()
+    )
+    folds = vfold_cv(hitters, v=4, seed=1)
+    PREPS.clear()
+    planned, plain = both_ways(workflow(steps, linear_reg()), folds, counts(1, 2, 3))
+    sizes = [len(split.in_id) for split in folds]
+    assert sizes + np.repeat(sizes, 3).tolist() == PREPS
+    assert_same(planned, plain)
+    assert planned.explain().splitlines()[:5] == [
+        "3 candidates on 4 folds.",
+        "step_dummy: row-wise, run once for all folds.",
+        "step_counted: prepped once per fold.",
+        "step_pca: prepped once per fold; the smaller settings are nested in the largest.",
+        "linear_reg: fitted once per fold, as a path of candidates.",
+    ]
+    assert "Nothing was shared" in plain.explain()
