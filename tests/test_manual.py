@@ -50,7 +50,7 @@ def test_vignette(script, tmp_path, capsys):
 def test_docstring_examples():
     names = {"np": np, "pd": pd, **vars(recipes_py)}
     outcomes = [
-        doctest.testmod(importlib.import_module(name), globs=dict(names)) for name in MODULES
+        doctest.testmod(importlib.import_module(name), extraglobs=names) for name in MODULES
     ]
     assert sum(outcome.attempted for outcome in outcomes) > 10
     assert not any(outcome.failed for outcome in outcomes)

@@ -18,12 +18,13 @@ HEADER = """\
 # ruff: noqa
 # fmt: off
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
 from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.ordering import Descending
 from recipes_py.columns.selectors import Term
 from recipes_py.params.tunable import Tune
 from recipes_py.steps.base import Step
@@ -49,7 +50,8 @@ def parameter_text(parameter):
 
 def method_text(step):
     parameters = list(step_signature(step).parameters.values())[1:]
-    lines = ["self: _R", *map(parameter_text, parameters)]
+    star = [] if step.positional else ["*"]
+    lines = ["self: _R", *star, *map(parameter_text, parameters)]
     arguments = "".join(f"    {line},\n" for line in lines)
     doc = textwrap.indent(f'"""{inspect.cleandoc(step.__doc__)}\n"""', "    ")
     return textwrap.indent(f"def {step.name()}(\n{arguments}) -> _R:\n{doc}\n", "    ")

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Name, names_of, pick
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.text_checks import require_categories, require_not_identifier
 from recipes_py.errors import MissingResultWarning, counted, listed, warn
@@ -43,6 +43,14 @@ class KnownLevels:
         if not many:
             require_not_identifier(name, levels, text_rows)
         return levels
+
+    def renamed(self, renames: Mapping[Name, Name]) -> KnownLevels:
+        """The same levels under new names, which displace any columns that had them."""
+        if not renames:
+            return self
+        displaced = set(renames.values()).difference(renames)
+        kept = [name for name in names_of(self._frame) if name not in displaced]
+        return KnownLevels(pick(self._frame, kept).rename(columns=dict(renames)))
 
     def column(self, name: Name) -> pd.Series[Any]:
         return self._frame[name]

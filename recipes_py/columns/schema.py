@@ -110,6 +110,9 @@ class Schema:
             columns[name] = derived[type]
         return Schema(columns)
 
+    def renamed(self, renames: Mapping[Name, Name]) -> Schema:
+        return Schema({renames.get(name, name): column for name, column in self.columns.items()})
+
     def table(self) -> pd.DataFrame:
         """R's summary of a recipe: a row for each column and role."""
         rows = [

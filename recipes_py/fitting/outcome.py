@@ -22,28 +22,30 @@ from recipes_py.steps.prepped import PreppedStep, Table
 @frozen(eq=False)
 class OutcomeScale:
     name: Name
+    """What the truth is called after the `applied` steps."""
     applied: tuple[PreppedStep, ...]
-    undone: tuple[FittedStep, ...]
+    undone: tuple[tuple[FittedStep, Name], ...]
 
     @classmethod
     def of(cls, name: Name, steps: tuple[PreppedStep, ...]) -> OutcomeScale:
-        def changes_it(step: PreppedStep) -> bool:
-            return name in step.writes or name in step.adds
-
+        """The scale of the outcome that has this name after the steps."""
         undone, left = [], list(steps)
         while left:
             step = left[-1]
-            if step.fitted is not None and changes_it(step):
-                if not step.fitted.undoable:
+            if step.fitted is not None and _changes(step, name):
+                if step.fitted.renames:
+                    name = next(old for old, new in step.fitted.renames.items() if new == name)
+                elif step.fitted.undoable and name in step.writes:
+                    undone.append((step.fitted, name))
+                else:
                     break
-                undone.append(step.fitted)
             left.pop()
-        applied = [s for s in left if changes_it(s) or not (s.step.skip or s.changes_rows)]
+        applied = [s for s in left if _changes(s, name) or not (s.step.skip or s.guards_rows)]
         return cls(name, tuple(applied), tuple(undone))
 
     def undo(self, predictions: Floats) -> Floats:
-        for fitted in self.undone:
-            predictions = fitted.undo(self.name, predictions)
+        for fitted, name in self.undone:
+            predictions = fitted.undo(name, predictions)
         return predictions
 
     def truth(self, frame: pd.DataFrame) -> pd.Series[Any] | None:
@@ -53,3 +55,7 @@ class OutcomeScale:
             for step in self.applied:
                 table = step.apply(table)
         return table.frame[self.name] if self.name in table.frame.columns else None
+
+
+def _changes(step: PreppedStep, name: Name) -> bool:
+    return name in step.writes or name in step.adds

@@ -45,6 +45,19 @@ class EngineFit(ABC):
         """One row of figures about the whole fit."""
         raise ArgumentError("this engine has no figures to glance at.")
 
+    def importance(self) -> Floats:
+        """A score for each predictor, where more means that the model leans on it more."""
+        raise ArgumentError("this engine has no measure of importance of its own.")
+
+    def coefficient_path(self) -> pd.DataFrame:
+        """`penalty`, `term` and `estimate` (and `class`, if several) along a range of penalties."""
+        raise ArgumentError("this engine has no path of penalties.")
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        """The names of the clusters that `predict` gives positions among."""
+        return ()
+
 
 class PathFit(Protocol):
     """Many candidates, fitted together."""

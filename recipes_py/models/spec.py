@@ -21,7 +21,9 @@ from recipes_py.params.tunable import (
     checked,
     declared_parameter,
     open_arguments,
+    spread_field,
 )
+from recipes_py.stream import stream_for
 
 
 @frozen(repr=False)
@@ -77,7 +79,8 @@ class ModelSpec:
         possible = [spec._engine_class] if self._chosen else self.engines
         with located(self.model):
             for name, value in merged.items():
-                checked(spec._field(name, possible), value)
+                if field := spec._field(name, possible):
+                    checked(field, value)
         return spec
 
     def extract_parameter_set_dials(self) -> ParameterSet:
@@ -96,18 +99,25 @@ class ModelSpec:
         values = as_candidate(parameters, ids.values())
         return self.set_args(**{name: values[id] for name, id in ids.items()})
 
+    def seeded(self) -> ModelSpec:
+        """The specification with a seed for a random engine, so that all workers draw alike."""
+        if getattr(self.make_engine(), "seed", 0) is not None:
+            return self
+        return self.set_args(seed=stream_for(None).new_seed())
+
     def make_engine(self) -> Engine:
         """The engine, holding this specification's arguments."""
         kind = self._engine_class
         with located(self.model):
-            for name in self._arguments:
-                self._field(name, [kind])
+            own = {k: v for k, v in self._arguments.items() if self._field(k, [kind])}
+            if spread := spread_field(kind):
+                own[spread] = {k: v for k, v in self._arguments.items() if k not in own}
             for each in attrs.fields(kind):
                 if each.default is attrs.NOTHING and each.name not in self._arguments:
                     raise ArgumentError(
                         f"the {kind.name!r} engine needs `{each.name}`: give it a value or tune()."
                     )
-            return kind(**self._arguments)
+            return kind(**own)
 
     @property
     def known_mode(self) -> Mode:
@@ -124,18 +134,22 @@ class ModelSpec:
         engine = self.make_engine()
         with engine_at_work(self.model):
             fit = engine.fit(design)
+        classes = design.classes or fit.clusters
         return ModelFit(
-            self.model, self.known_mode, fit, design.predictors, design.outcome, design.classes
+            self.model, self.known_mode, fit, design.predictors, design.outcome, classes
         )
 
     @property
     def _engine_class(self) -> type[Engine]:
         return next(engine for engine in self.engines if engine.name == self.engine)
 
-    def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any]:
+    def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any] | None:
+        """The field for an argument; None where an engine takes any argument."""
         for engine in engines:
             if name in (fields := attrs.fields_dict(engine)):
                 return fields[name]
+        if any(map(spread_field, engines)):
+            return None
         users = [each.name for each in self.engines if name in attrs.fields_dict(each)]
         own = listed(attrs.fields_dict(self._engine_class), 20) or "no arguments"
         hint = f"Choose one that does: set_engine({users[0]!r})." if users else f"It takes {own}."

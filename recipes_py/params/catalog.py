@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from recipes_py.params.parameter import Parameter
 
@@ -28,3 +29,338 @@ def threshold(range: tuple[float, float] = (0, 1)) -> Parameter:
     return Parameter(name="threshold", label="Threshold", limits=(0, 1), simpler="low").with_range(
         range
     )
+
+
+def num_terms(range: tuple[int, int | None] = (1, None)) -> Parameter:
+    """The number of terms to keep. Less is simpler."""
+    return Parameter(
+        name="num_terms",
+        label="Number of terms",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="low",
+        top="columns",
+    ).with_range(range)
+
+
+def deg_free(range: tuple[int, int] = (1, 5)) -> Parameter:
+    """Degrees of freedom. Less is simpler."""
+    return Parameter(
+        name="deg_free",
+        label="Degrees of freedom",
+        integer=True,
+        limits=(0, math.inf),
+        simpler="low",
+    ).with_range(range)
+
+
+def spline_degree(range: tuple[int, int] = (1, 10)) -> Parameter:
+    """A spline's degrees of freedom. Less is simpler."""
+    return Parameter(
+        name="spline_degree",
+        label="Spline degrees of freedom",
+        integer=True,
+        limits=(0, math.inf),
+        simpler="low",
+    ).with_range(range)
+
+
+def degree(range: tuple[float, float] = (1, 3)) -> Parameter:
+    """A polynomial's degree, which may be a fraction. Less is simpler."""
+    return Parameter(
+        name="degree", label="Polynomial degree", limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def degree_int(range: tuple[int, int] = (1, 3)) -> Parameter:
+    """A polynomial's degree, in whole numbers. Less is simpler."""
+    return Parameter(
+        name="degree_int",
+        label="Polynomial degree",
+        integer=True,
+        limits=(0, math.inf),
+        simpler="low",
+    ).with_range(range)
+
+
+def neighbors(range: tuple[int, int] = (1, 10)) -> Parameter:
+    """The number of nearest neighbours. More is simpler."""
+    return Parameter(
+        name="neighbors",
+        label="Number of neighbors",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="high",
+    ).with_range(range)
+
+
+def num_breaks(range: tuple[int, int] = (2, 10)) -> Parameter:
+    """The number of bins. Less is simpler."""
+    return Parameter(
+        name="num_breaks", label="Number of bins", integer=True, limits=(2, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def min_unique(range: tuple[int, int] = (5, 15)) -> Parameter:
+    """The fewest distinct values for each bin. More is simpler."""
+    return Parameter(
+        name="min_unique",
+        label="Distinct values per bin",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="high",
+    ).with_range(range)
+
+
+def freq_cut(range: tuple[float, float] = (5, 25)) -> Parameter:
+    """The ratio of the commonest value to the next, for `step_nzv`. Less is simpler."""
+    return Parameter(
+        name="freq_cut", label="Frequency ratio", limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def unique_cut(range: tuple[float, float] = (0, 100)) -> Parameter:
+    """The percentage of distinct values, for `step_nzv`. More is simpler."""
+    return Parameter(
+        name="unique_cut", label="Percent distinct", limits=(0, 100), simpler="high"
+    ).with_range(range)
+
+
+def window_size(range: tuple[int, int] = (3, 11)) -> Parameter:
+    """The odd number of rows in a moving window. More is simpler."""
+    return Parameter(
+        name="window_size",
+        label="Window size",
+        integer=True,
+        odd=True,
+        limits=(3, math.inf),
+        simpler="high",
+    ).with_range(range)
+
+
+def trim_amount(range: tuple[float, float] = (0, 0.5)) -> Parameter:
+    """The share that a mean leaves out at each end. Less is simpler."""
+    return Parameter(
+        name="trim_amount", label="Share trimmed", limits=(0, 0.5), simpler="low"
+    ).with_range(range)
+
+
+def harmonic_frequency(range: tuple[float, float] = (0.01, 1)) -> Parameter:
+    """The frequency of a harmonic. Less is simpler."""
+    return Parameter(
+        name="harmonic_frequency", label="Frequency", limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def rbf_sigma(range: tuple[float, float] = (-10, 0)) -> Parameter:
+    """A radial kernel's inverse width, in powers of 10. Less is simpler."""
+    return Parameter(
+        name="rbf_sigma",
+        label="Radial basis sigma",
+        log_base=10,
+        limits=(0, math.inf),
+        simpler="low",
+    ).with_range(range)
+
+
+def scale_factor(range: tuple[float, float] = (-10, -1)) -> Parameter:
+    """A polynomial kernel's scale, in powers of 10. Less is simpler."""
+    return Parameter(
+        name="scale_factor", label="Scale factor", log_base=10, limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def kernel_offset(range: tuple[float, float] = (0, 2)) -> Parameter:
+    """A polynomial kernel's offset. More is simpler."""
+    return Parameter(
+        name="kernel_offset", label="Kernel offset", limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def over_ratio(range: tuple[float, float] = (0.8, 1.2)) -> Parameter:
+    """The size that `step_upsample` raises classes to, over the largest's. Less is simpler."""
+    return Parameter(
+        name="over_ratio", label="Over-sampling ratio", limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def under_ratio(range: tuple[float, float] = (0.8, 1.2)) -> Parameter:
+    """The size that `step_downsample` cuts classes to, over the smallest's. More is simpler."""
+    return Parameter(
+        name="under_ratio", label="Under-sampling ratio", limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def penalty(range: tuple[float, float] = (-10, 0)) -> Parameter:
+    """The amount of regularisation, in powers of 10. More is simpler."""
+    return Parameter(
+        name="penalty", label="Penalty", log_base=10, limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def mixture(range: tuple[float, float] = (0, 1)) -> Parameter:
+    """The penalty's mix, from 0 for ridge to 1 for the lasso. More is simpler."""
+    return Parameter(
+        name="mixture", label="Share of lasso penalty", limits=(0, 1), simpler="high"
+    ).with_range(range)
+
+
+def trees(range: tuple[int, int] = (1, 2000)) -> Parameter:
+    """The number of trees. Less is simpler."""
+    return Parameter(
+        name="trees", label="Number of trees", integer=True, limits=(1, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def min_n(range: tuple[int, int] = (2, 40)) -> Parameter:
+    """The fewest rows in a node that is split. More is simpler."""
+    return Parameter(
+        name="min_n",
+        label="Smallest node to split",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="high",
+    ).with_range(range)
+
+
+def mtry(range: tuple[int, int | None] = (1, None)) -> Parameter:
+    """The number of predictors tried at each split. Less is simpler."""
+    return Parameter(
+        name="mtry",
+        label="Predictors tried per split",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="low",
+        top="columns",
+    ).with_range(range)
+
+
+def tree_depth(range: tuple[int, int] = (1, 15)) -> Parameter:
+    """A tree's greatest depth. Less is simpler."""
+    return Parameter(
+        name="tree_depth", label="Tree depth", integer=True, limits=(1, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def cost_complexity(range: tuple[float, float] = (-10, -1)) -> Parameter:
+    """How hard a tree is pruned, in powers of 10. More is simpler."""
+    return Parameter(
+        name="cost_complexity",
+        label="Cost of complexity",
+        log_base=10,
+        limits=(0, math.inf),
+        simpler="high",
+    ).with_range(range)
+
+
+def learn_rate(range: tuple[float, float] = (-10, -1)) -> Parameter:
+    """The learning rate, in powers of 10. Less is simpler."""
+    return Parameter(
+        name="learn_rate", label="Learning rate", log_base=10, limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def loss_reduction(range: tuple[float, float] = (-10, 1.5)) -> Parameter:
+    """The least that a split must gain, in powers of 10. More is simpler."""
+    return Parameter(
+        name="loss_reduction",
+        label="Smallest loss reduction",
+        log_base=10,
+        limits=(0, math.inf),
+        simpler="high",
+    ).with_range(range)
+
+
+def sample_prop(range: tuple[float, float] = (0.1, 1)) -> Parameter:
+    """The share of rows that each tree sees. Less is simpler."""
+    return Parameter(
+        name="sample_prop", label="Share of rows sampled", limits=(0, 1), simpler="low"
+    ).with_range(range)
+
+
+def stop_iter(range: tuple[int, int] = (3, 20)) -> Parameter:
+    """The rounds without improvement that end boosting. Less is simpler."""
+    return Parameter(
+        name="stop_iter",
+        label="Rounds before stopping",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="low",
+    ).with_range(range)
+
+
+def dist_power(range: tuple[float, float] = (1, 2)) -> Parameter:
+    """The power of a Minkowski distance. More is simpler."""
+    return Parameter(
+        name="dist_power", label="Minkowski power", limits=(1, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def cost(range: tuple[float, float] = (-10, 5)) -> Parameter:
+    """A support vector machine's cost of errors, in powers of 2. Less is simpler."""
+    return Parameter(
+        name="cost", label="Cost", log_base=2, limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def svm_margin(range: tuple[float, float] = (0, 0.2)) -> Parameter:
+    """The errors that support vector regression ignores. More is simpler."""
+    return Parameter(
+        name="svm_margin", label="Insensitivity margin", limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def hidden_units(range: tuple[int, int] = (1, 10)) -> Parameter:
+    """The size of a network's hidden layer. Less is simpler."""
+    return Parameter(
+        name="hidden_units", label="Hidden units", integer=True, limits=(1, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def epochs(range: tuple[int, int] = (10, 1000)) -> Parameter:
+    """The number of passes over the training rows. Less is simpler."""
+    return Parameter(
+        name="epochs", label="Epochs", integer=True, limits=(1, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def num_clusters(range: tuple[int, int] = (1, 10)) -> Parameter:
+    """The number of clusters. Less is simpler."""
+    return Parameter(
+        name="num_clusters",
+        label="Number of clusters",
+        integer=True,
+        limits=(1, math.inf),
+        simpler="low",
+    ).with_range(range)
+
+
+def summary_stat(values: Sequence[str] | None = None) -> Parameter:
+    """The statistic of a moving window."""
+    choices = ("mean", "median", "sd", "var", "sum", "prod", "min", "max")
+    return Parameter(name="summary_stat", label="Statistic", values=choices).with_values(values)
+
+
+def weight_func(values: Sequence[str] | None = None) -> Parameter:
+    """How neighbours are weighted by distance."""
+    choices = (
+        "rectangular",
+        "triangular",
+        "epanechnikov",
+        "biweight",
+        "triweight",
+        "cos",
+        "inv",
+        "gaussian",
+        "rank",
+        "optimal",
+    )
+    return Parameter(name="weight_func", label="Distance weighting", values=choices).with_values(
+        values
+    )
+
+
+def activation(values: Sequence[str] | None = None) -> Parameter:
+    """A network's activation function."""
+    choices = ("relu", "tanh", "sigmoid", "linear")
+    return Parameter(name="activation", label="Activation", values=choices).with_values(values)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import must_be, number, whole
+from recipes_py.arguments import must_be, number, one_of, whole
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.numerics.arrays import Floats
 
@@ -26,11 +26,12 @@ class Parameter:
     limits: tuple[float, float] = (-math.inf, math.inf)
     """The values beyond which the argument has no meaning."""
     integer: bool = False
+    odd: bool = False
     log_base: float | None = None
     values: tuple[Any, ...] = ()
     """The choices, for a parameter that is not a number."""
     simpler: Literal["low", "high"] | None = None
-    top: Literal["columns", "components", "rows"] = "columns"
+    top: Literal["columns", "components", "rows"] | None = None
     """What in the data gives the range its upper end, when that is None."""
     off: float | None = None
     """A value that turns a reduction off, and so counts as the most complex."""
@@ -48,6 +49,14 @@ class Parameter:
         if low is not None and high is not None and low > high:
             raise must_be("range", "in increasing order", range)
         return evolve(self, range=(low, high))
+
+    def with_values(self, values: Sequence[Any] | None) -> Parameter:
+        """The same parameter with only some of its choices; None keeps them all."""
+        if values is None:
+            return self
+        if isinstance(values, str) or not values:
+            raise must_be("values", "a list of choices", values)
+        return evolve(self, values=tuple(one_of(*self.values)("values", each) for each in values))
 
     @property
     def known(self) -> bool:
@@ -80,11 +89,14 @@ class Parameter:
             values = self.log_base**values
         if self.integer:
             # R rounds after a transformation and truncates without one.
-            return [int(v) for v in (np.round(values) if self.log_base else values + 1e-9)]
+            wholes = np.round(values) if self.log_base else values + 1e-9
+            return [int(value) | self.odd for value in wholes]
         return list(values.tolist())
 
     def _ends(self) -> tuple[float, float]:
         low, high = self.range
+        if (low is None or high is None) and not self.top:
+            raise ArgumentError(f"{self.name!r} has no default range. Give the grid as a frame.")
         if low is None or high is None:
             raise ArgumentError(
                 f"The range of {self.name}() depends on the data. Give it, as in "
@@ -155,7 +167,7 @@ class ParameterSet:
         tops = {"columns": columns, "components": min(columns, rows - 1), "rows": rows}
         ranged = {}
         for id in ids:
-            if not (parameter := self[id]).known:
+            if not (parameter := self[id]).known and parameter.top:
                 low = parameter.range[0] if parameter.range[0] is not None else 1
                 high = parameter.range[1] or max(tops[parameter.top], low)
                 ranged[id] = parameter.with_range((low, high))

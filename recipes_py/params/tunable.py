@@ -12,6 +12,7 @@ from attrs import frozen
 from recipes_py.arguments import Check, must_be, optional, text
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.params.parameter import Parameter
+from recipes_py.stream import check_seed
 
 T = TypeVar("T")
 
@@ -34,13 +35,20 @@ def tune(id: str | None = None) -> Tune:
     return Tune(optional(text)("id", id or None))
 
 
-def arg(check: Check, default: Any = attrs.NOTHING, *, tunable: Parameter | None = None) -> Any:
+def arg(
+    check: Check,
+    default: Any = attrs.NOTHING,
+    *,
+    tunable: Parameter | None = None,
+    hint: str | None = None,
+) -> Any:
     """A field of a step or an engine, checked whenever one is made.
 
-    With `tunable`, the field may hold `tune()`, and that parameter gives its default range.
+    With `tunable`, the field may hold `tune()`, and that parameter gives its default range. `hint`
+    is the type that callers may pass, where that is wider than the type the field holds.
     """
     converter: Any = attrs.Converter(lambda value, field: checked(field, value), takes_field=True)
-    metadata = {"check": check, "tunable": tunable}
+    metadata = {"check": check, "tunable": tunable} | ({"hint": hint} if hint else {})
     return attrs.field(default=default, converter=converter, metadata=metadata)
 
 
@@ -53,22 +61,53 @@ def checked(field: attrs.Attribute[Any], value: Any) -> Any:
     return value
 
 
+def spread_arg() -> Any:
+    """A field that holds a mapping of further arguments, any of which may be `tune()`."""
+    return attrs.field(
+        factory=dict, converter=dict, hash=False, metadata={"spread": True, "public": False}
+    )
+
+
+def spread_field(kind: Any) -> str | None:
+    """The name of a class's `spread_arg`, if it has one."""
+    return next((field.name for field in attrs.fields(kind) if field.metadata.get("spread")), None)
+
+
+def seed_arg() -> Any:
+    """The `seed` field of a random step or engine, for `stream_for`."""
+    return arg(optional(check_seed), None)
+
+
+def argument_values(holder: Any) -> dict[str, Any]:
+    """The arguments of a step or engine by name, with those of a `spread_arg` among them."""
+    values: dict[str, Any] = {}
+    for field in attrs.fields(type(holder)):
+        value = getattr(holder, field.name)
+        values |= value if field.metadata.get("spread") else {field.name: value}
+    return values
+
+
 def open_arguments(holder: Any) -> dict[str, str]:
     """The id of each argument of a step or engine that is still `tune()`."""
-    values = {field.name: getattr(holder, field.name) for field in attrs.fields(type(holder))}
+    values = argument_values(holder)
     return {name: value.id or name for name, value in values.items() if isinstance(value, Tune)}
 
 
 def declared_parameter(holder: Any, argument: str) -> Parameter:
-    """The parameter that a tunable field was declared with."""
-    parameter: Parameter = attrs.fields_dict(type(holder))[argument].metadata["tunable"]
-    return parameter
+    """The parameter that a tunable field was declared with; one without a range for any other."""
+    field = attrs.fields_dict(type(holder)).get(argument)
+    declared: Parameter | None = None if field is None else field.metadata.get("tunable")
+    return declared or Parameter(name=argument, label=argument)
 
 
 def filled(holder: T, values: Mapping[str, Any]) -> T:
     """A step or engine with those of its open arguments set whose ids are in `values`."""
     known = {name: values[id] for name, id in open_arguments(holder).items() if id in values}
-    return attrs.evolve(holder, **known) if known else holder  # type: ignore[misc]
+    if not known:
+        return holder
+    if spread := spread_field(type(holder)):
+        known[spread] = {k: known.pop(k, value) for k, value in getattr(holder, spread).items()}
+    return attrs.evolve(holder, **known)  # type: ignore[misc]
 
 
 def as_candidate(parameters: object, ids: Iterable[str]) -> dict[str, Any]:

@@ -14,9 +14,9 @@ def sources(steps: Sequence[PreppedStep], wanted: Iterable[Name]) -> set[Name]:
     """The input columns whose values go into the `wanted` results of some steps."""
     needed = set(wanted)
     for step in reversed(steps):
-        if step.step.columnwise or needed.isdisjoint(step.writes + step.adds):
-            continue
-        needed = needed.difference(step.adds).union(step.reads)
+        made = set() if step.step.columnwise else needed.intersection(step.writes + step.adds)
+        if made and step.fitted is not None:
+            needed = (needed - made).union(step.fitted.sources(made))
     return needed
 
 
@@ -24,11 +24,15 @@ def require_sound_predictors(
     steps: Sequence[PreppedStep], inputs: Schema, results: Schema, unnamed: Names
 ) -> None:
     """Refuse a model's predictors if they are made from the outcome, or from a stray index."""
-    mixing = [step for step in steps if not step.step.columnwise]
-    leaky = [step for step in mixing if any(name in step.reads for name in inputs.outcomes)]
+    leaky = [
+        step
+        for step in steps
+        if not (step.step.columnwise or step.guards_rows)
+        and any(name in step.reads for name in inputs.outcomes)
+    ]
     if leaky and (leaked := sources(steps, results.predictors).intersection(inputs.outcomes)):
         raise InputError(
-            f"{leaky[0].step.name()} makes predictors from the outcome {listed(leaked)}, so the "
+            f"{leaky[-1].step.name()} makes predictors from the outcome {listed(leaked)}, so the "
             "model would be given the answer. Select all_predictors() or its like instead."
         )
     if both := [name for name in results.outcomes if "predictor" in results.columns[name].roles]:

@@ -72,7 +72,7 @@ class PreppedRecipe:
         active = [step for step in self.steps if not step.step.skip]
         needed = sources(active, self.schema.predictors)
         for position, step in enumerate(active):
-            if step.changes_rows:
+            if step.guards_rows:
                 needed |= sources(active[:position], step.reads).difference(self.inputs.outcomes)
         return tuple([name for name in self.inputs.names if name in needed])
 
@@ -108,13 +108,10 @@ class PreppedRecipe:
     @cached_property
     def _column_order(self) -> Names:
         """The columns of baked new data, in which a skipped step adds and removes nothing."""
-        names = dict.fromkeys(self.inputs.names)
+        names = self.inputs.names
         for step in self.steps:
-            if not step.step.skip:
-                for name in step.drops:
-                    names.pop(name, None)
-                names.update(dict.fromkeys(step.adds))
-        return tuple(names)
+            names = names if step.step.skip else step.order_after(names)
+        return names
 
     def known_columns(self, frame: pd.DataFrame, wanted: Names) -> pd.DataFrame:
         """Those of the `wanted` inputs that a frame has, checked against their training types."""

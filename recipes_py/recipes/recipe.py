@@ -38,6 +38,7 @@ from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.step_methods import StepMethods
 from recipes_py.steps.base import Step
 from recipes_py.steps.prepped import Table, Training
+from recipes_py.stream import stream_for
 
 
 def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None = None) -> Recipe:
@@ -179,6 +180,16 @@ class Recipe(StepMethods):
         """The recipe with every `tune()` replaced by its value in a mapping or a one-row frame."""
         values = as_candidate(parameters, self.tune_slots().ids)
         return evolve(self, steps=tuple(filled(step, values) for step in self.steps))
+
+    def seeded(self) -> Recipe:
+        """The recipe with a seed for each random step, so that every worker draws alike."""
+        steps = [
+            evolve(step, seed=stream_for(None).new_seed())  # type: ignore[call-arg]
+            if getattr(step, "seed", 0) is None
+            else step
+            for step in self.steps
+        ]
+        return evolve(self, steps=tuple(steps))
 
     def start(
         self, frame: pd.DataFrame, known_levels: KnownLevels | None = None, *, copy: bool = False

@@ -19,29 +19,33 @@ class StepMethods:
 
 
 def step_signature(step: type[Step]) -> inspect.Signature:
-    """The method's signature: the terms, the step's own arguments, then those of every step."""
+    """The method's signature: what it takes by position, its own arguments, then every step's."""
     kind = inspect.Parameter
-    keywords = [
-        kind(
-            field.name,
-            kind.KEYWORD_ONLY,
-            default=kind.empty if field.default is attrs.NOTHING else field.default,
-            annotation=f"{field.type} | Tune" if field.metadata.get("tunable") else field.type,
-        )
-        for field in step.arguments()
-        if field.name != "terms"
-    ]
-    terms = kind("terms", kind.VAR_POSITIONAL, annotation="Term")
-    return inspect.Signature([kind("self", kind.POSITIONAL_OR_KEYWORD), terms, *keywords])
+    parameters = []
+    for field in step.arguments():
+        annotation = str(field.metadata.get("hint", field.type))
+        if field.name == step.positional:
+            hint = field.metadata.get("hint", "Term")
+            parameters.append(kind(field.name, kind.VAR_POSITIONAL, annotation=hint))
+        elif field.name == step.keywords:
+            hint = field.metadata.get("hint", "Any")
+            parameters.append(kind(field.name, kind.VAR_KEYWORD, annotation=hint))
+        elif field.name != "terms":
+            default = kind.empty if field.default is attrs.NOTHING else field.default
+            annotation += " | Tune" if field.metadata.get("tunable") else ""
+            parameters.append(
+                kind(field.name, kind.KEYWORD_ONLY, default=default, annotation=annotation)
+            )
+    parameters.sort(key=lambda parameter: parameter.kind)
+    return inspect.Signature([kind("self", kind.POSITIONAL_ONLY), *parameters])
 
 
 def _method(step: type[Step]) -> Callable[..., Any]:
     signature = step_signature(step)
 
-    def method(self: Any, *terms: Any, **arguments: Any) -> Any:
+    def method(self: Any, /, *positional: Any, **keywords: Any) -> Any:
         with located(step.name()):
-            _require_arguments(signature, arguments)
-            return self.add_step(step(terms=terms, **arguments))
+            return self.add_step(step(**_fields(step, signature, positional, keywords)))
 
     method.__name__, method.__qualname__ = step.name(), f"Recipe.{step.name()}"
     method.__doc__ = step.__doc__
@@ -49,15 +53,32 @@ def _method(step: type[Step]) -> Callable[..., Any]:
     return method
 
 
-def _require_arguments(signature: inspect.Signature, given: dict[str, Any]) -> None:
+def _fields(
+    step: type[Step],
+    signature: inspect.Signature,
+    positional: tuple[Any, ...],
+    given: dict[str, Any],
+) -> dict[str, Any]:
+    """A call's arguments as the step's fields."""
     keywords = {n: p for n, p in signature.parameters.items() if p.kind is p.KEYWORD_ONLY}
-    for name in given.keys() - keywords.keys():
+    fields = {name: given.pop(name) for name in keywords if name in given}
+    if step.positional:
+        # R's scripts often write terms= out.
+        named = (given.pop("terms"),) if "terms" in given and not step.keywords else ()
+        fields[step.positional] = positional + named
+    elif positional:
+        raise ArgumentTypeError(f"it takes only keyword arguments: {listed(keywords, 20)}.")
+    if step.keywords:
+        fields[step.keywords] = given
+    elif given:
+        name = next(iter(given))
         near = difflib.get_close_matches(name, keywords)
         hint = f"Did you mean {listed(near)}?" if near else f"It takes {listed(keywords, 20)}."
         raise ArgumentTypeError(f"there is no argument `{name}`. {hint}")
     for name, parameter in keywords.items():
-        if parameter.default is parameter.empty and name not in given:
+        if parameter.default is parameter.empty and name not in fields:
             raise ArgumentTypeError(f"`{name}` is required.")
+    return fields
 
 
 for _step in STEPS:

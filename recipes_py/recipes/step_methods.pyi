@@ -2,12 +2,13 @@
 # ruff: noqa
 # fmt: off
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
 from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.ordering import Descending
 from recipes_py.columns.selectors import Term
 from recipes_py.params.tunable import Tune
 from recipes_py.steps.base import Step
@@ -58,6 +59,21 @@ class StepMethods:
 
         With `signed`, it is `sign(x) * log(abs(x))`, and 0 between -1 and 1. On an outcome, the
         unsigned form is undone, so predictions and metrics are in the outcome's own units.
+        """
+
+    def step_mutate(
+        self: _R,
+        *,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+        **inputs: Any,
+    ) -> _R:
+        """Add or replace columns, each with a function of the frame or with one value.
+
+        As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. A
+        function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. It is
+        called several times at `prep`, to find the columns that new data must have.
         """
 
     def step_naomit(
@@ -117,6 +133,28 @@ class StepMethods:
 
         Unlike R's, it centres the columns; `center=False` gives R's result. `scale=True` also scales
         them. Each component's largest loading is positive.
+        """
+
+    def step_rename(
+        self: _R,
+        *,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+        **inputs: Name,
+    ) -> _R:
+        """Rename columns, as in `step_rename(new="old")`. They keep their places and roles.
+        """
+
+    def step_rename_at(
+        self: _R,
+        *terms: Term,
+        fn: Callable[[Any], Name],
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Rename the selected columns with a function from an old name to a new one.
         """
 
     def step_rm(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Set
 from typing import Any, ClassVar
 
 import attrs
@@ -55,10 +55,10 @@ class FittedStep(ABC):
     """What a step learned, as plain numbers and names."""
 
     columns: Names
-    """The columns that it works on. With none, and nothing else to read, it is not run."""
+    """The columns that it works on. If it selects columns and keeps none here, it is not run."""
 
     copes_with_fewer_columns: ClassVar[bool] = False
-    """Whether, though not `columnwise`, it can be baked when new data lacks the outcome."""
+    """Whether, though not `columnwise`, `bake` gives what it can from only some of its columns."""
 
     @abstractmethod
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
@@ -75,6 +75,15 @@ class FittedStep(ABC):
     def also_reads(self) -> Names:
         """Other columns that `bake` needs and leaves as they are."""
         return ()
+
+    @property
+    def renames(self) -> Mapping[Name, Name]:
+        """New names for columns that keep their values, places and roles."""
+        return {}
+
+    def sources(self, results: Set[Name]) -> Names:
+        """The columns that some of its results are made from. New data needs only those."""
+        return self.columns + self.also_reads
 
     @property
     def undoable(self) -> bool:
@@ -98,6 +107,21 @@ class FittedRows(FittedStep):
         return x.take(self.rows(x))
 
 
+@frozen(kw_only=True, eq=False)
+class FittedCheck(FittedStep):
+    """The fitted form of a check, which changes nothing."""
+
+    copes_with_fewer_columns = True
+
+    @abstractmethod
+    def check(self, x: pd.DataFrame) -> None:
+        """Raise an `InputError` if the rows fail. It is run on the training rows too."""
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        self.check(x)
+        return x
+
+
 @frozen(kw_only=True)
 class Step(ABC):
     """The base of every step. A subclass is a frozen, keyword-only attrs class.
@@ -117,8 +141,13 @@ class Step(ABC):
     takes_infinite: ClassVar[bool] = True
     """Whether the training columns may hold such values. `bake` must always cope with them."""
     in_place: ClassVar[bool] = True
-    """True: results replace the columns of the same name, and one that is left out is removed.
-    False: results are appended, and the selected columns go unless `keep_original_cols` is set."""
+    """True: results replace the columns of the same name, a selected column that is left out is
+    removed, and other names are appended. False: all results are appended, and the selected
+    columns go unless `keep_original_cols` is set."""
+    positional: ClassVar[str | None] = "terms"
+    """The field that takes the method's positional arguments, as a tuple, if any does."""
+    keywords: ClassVar[str | None] = None
+    """The field that takes the method's other keyword arguments, as a mapping, if any does."""
     columnwise: ClassVar[bool] = False
     """It is `in_place`, and what it learns and gives for a column depends on that column alone."""
     row_wise: ClassVar[bool] = False
@@ -126,9 +155,21 @@ class Step(ABC):
     tidy_columns: ClassVar[tuple[str, ...]] = ()
     """The columns of `tidy()` after `terms`."""
 
+    def select(self, context: Context) -> Names:
+        """The columns that `prep` gets. Override it if other arguments than `terms` name them."""
+        return context.select(self.terms)
+
     @abstractmethod
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
-        """Learn from `x`, the selected training columns. There is at least one, and one row."""
+        """Learn from `x`, the selected training columns, which have at least one row.
+
+        A step that takes `terms` is not prepped if they select nothing.
+        """
+
+    def bake_training(self, fitted: Any, x: pd.DataFrame, context: Context) -> pd.DataFrame:
+        """The result for the training rows. Override it to cross-fit them."""
+        baked: pd.DataFrame = fitted.bake(x)
+        return baked
 
     def tidy(self) -> pd.DataFrame:
         """The table before `prep`: the terms as written, and any values that are already known."""
@@ -142,21 +183,24 @@ class Step(ABC):
 
     @classmethod
     def arguments(cls) -> list[attrs.Attribute[Any]]:
-        """The step's own fields, and then those that every step has."""
+        """The step's own fields, then those of every step; not any with `public` metadata False."""
         common = ["terms", "role", "skip", "id"]
-        return sorted(
-            attrs.fields(cls), key=lambda f: f.name in common and 1 + common.index(f.name)
-        )
+        fields = [f for f in attrs.fields(cls) if f.metadata.get("public", True)]
+        return sorted(fields, key=lambda f: f.name in common and 1 + common.index(f.name))
 
     def code(self) -> str:
         """The call that makes this step, without its id or any argument left at its default."""
-        given = [
-            f"{each.name}={getattr(value, '__name__', None) or repr(value)}"
-            for each in self.arguments()
-            if each.name not in ("terms", "id")
-            and not _same(value := getattr(self, each.name), each.default)
-        ]
-        return f"{self.name()}({', '.join([*self.terms.labels(repr), *given])})"
+        positional, keywords = self.terms.labels(repr), {}
+        for each in self.arguments():
+            value = getattr(self, each.name)
+            if each.name == self.keywords:
+                keywords.update(value)
+            elif each.name == self.positional != "terms":
+                positional = [_as_code(item) for item in value]
+            elif each.name not in ("terms", "id") and not _same(value, each.default):
+                keywords[each.name] = value
+        given = [f"{name}={_as_code(value)}" for name, value in keywords.items()]
+        return f"{self.name()}({', '.join([*positional, *given])})"
 
 
 class Nested(ABC):
@@ -174,4 +218,12 @@ class Nested(ABC):
 
 
 def _same(value: object, default: object) -> bool:
-    return value is default or (isinstance(value, str | int | float | tuple) and value == default)
+    return value is default or (
+        isinstance(value, str | int | float | tuple | Terms) and value == default
+    )
+
+
+def _as_code(value: object) -> str:
+    if isinstance(value, Terms) and len(value.labels()) != 1:
+        return f"[{value!r}]"
+    return getattr(value, "__name__", None) or repr(value)

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
+import pkgutil
+import re
 
-from recipes_py.steps import categories, components, dummies, filters, rows, scaling, transforms
+import recipes_py.steps as steps
 from recipes_py.steps.base import Step
 
-FAMILIES = (categories, components, dummies, filters, rows, scaling, transforms)
+FAMILIES = [
+    importlib.import_module(module.name)
+    for module in pkgutil.iter_modules(steps.__path__, f"{steps.__name__}.")
+    if module.name != __name__
+]
 
 STEPS: tuple[type[Step], ...] = tuple(
     member
@@ -15,5 +22,5 @@ STEPS: tuple[type[Step], ...] = tuple(
     for name, member in inspect.getmembers(family, inspect.isclass)
     if issubclass(member, Step)
     and member.__module__ == family.__name__
-    and name.startswith(("Step", "Check"))
+    and re.match("(Step|Check)[A-Z]", name)
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from recipes_py.columns.frames import Name, Names, names_of, pick
 from recipes_py.columns.levels import KnownLevels
 from recipes_py.columns.schema import Schema, types_by_name
 from recipes_py.columns.value_checks import refuse_types, require_values
-from recipes_py.errors import ArgumentError, InputError, listed, located
+from recipes_py.errors import InputError, listed, located
 from recipes_py.numerics.arrays import Positions
-from recipes_py.steps.base import Context, FittedRows, FittedStep, Step
+from recipes_py.steps.base import Context, FittedCheck, FittedRows, FittedStep, Step
 
 
 @frozen(eq=False)
@@ -53,20 +53,38 @@ class PreppedStep:
     def changes_rows(self) -> bool:
         return isinstance(self.fitted, FittedRows)
 
+    @property
+    def guards_rows(self) -> bool:
+        """Whether it must be run though no column comes of it."""
+        return isinstance(self.fitted, FittedRows | FittedCheck)
+
+    @property
+    def idle(self) -> bool:
+        return self.fitted is None or (not self.reads and self.step.positional == "terms")
+
     def apply(self, table: Table) -> Table:
         """Bake a table. What cannot be made, for want of a column it is made from, is left out."""
-        if self.fitted is None or not self.reads:
+        fitted = self.fitted
+        if fitted is None or self.idle:
             return table
         there = set(names_of(table.frame))
         reads = tuple([name for name in self.reads if name in there])
-        takes_some = self.step.columnwise or self.fitted.copes_with_fewer_columns
-        if len(reads) < len(self.reads) and not (takes_some and reads):
-            return self._joined(table, None)
+        if len(reads) < len(self.reads):
+            usable = self.step.columnwise and reads
+            if not (usable or fitted.copes_with_fewer_columns):
+                return self._joined(table, None)
         x = pick(table.frame, reads)
         with located(self.step.name()):
-            if isinstance(self.fitted, FittedRows):
-                return table.take(self.fitted.rows(x))
-            return self._joined(table, _baked(self.fitted, x))
+            if isinstance(fitted, FittedRows):
+                return table.take(fitted.rows(x))
+            result = fitted.bake(x)
+        return table if isinstance(fitted, FittedCheck) else self._joined(table, result)
+
+    def order_after(self, names: Iterable[Name]) -> Names:
+        """The order of the columns after this step, given that before it."""
+        renames, gone = self.fitted.renames if self.fitted else {}, set(self.drops)
+        kept = [renames.get(name, name) for name in names if name in renames or name not in gone]
+        return tuple(dict.fromkeys([*kept, *self.adds]))
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         if self.fitted is None:
@@ -79,6 +97,9 @@ class PreppedStep:
         if result is None or not result.shape[1]:
             frame = pick(table.frame, kept)
         else:
+            if result.index is not table.frame.index:
+                # Rows pair up by position, never by label: labels may repeat.
+                result = result.set_axis(table.frame.index)
             frame = pd.concat([pick(table.frame, kept), result], axis=1) if kept else result
         return evolve(table, frame=frame)
 
@@ -94,34 +115,39 @@ class Training:
 
     def advance(self, step: Step) -> Training:
         """Prep one more step, and bake the rows with it."""
-        frame = self.table.frame
+        frame, context = self.table.frame, self.context
         with located(step.name()):
-            fitted = self._prep(step)
-            if fitted is None or not (fitted.columns or fitted.also_reads):
-                return evolve(self, steps=(*self.steps, PreppedStep(step, fitted)))
-            x = pick(frame, fitted.columns + fitted.also_reads)
+            prepped = PreppedStep(step, self._prep(step, context))
+            fitted, after = prepped.fitted, evolve(self, steps=(*self.steps, prepped))
+            if fitted is None or prepped.idle:
+                return after
+            x = pick(frame, prepped.reads)
+            if isinstance(fitted, FittedCheck):
+                fitted.check(x)
+                return after
             if isinstance(fitted, FittedRows):
-                table = self.table.take(fitted.rows(x))
-                if table.frame.shape[0] == 0:
+                if not len(rows := fitted.rows(x)):
                     raise InputError(f"no rows are left of the {len(frame):,} training rows.")
-                return evolve(self, table=table, steps=(*self.steps, PreppedStep(step, fitted)))
-            result = _baked(fitted, x)
+                return evolve(after, table=self.table.take(rows))
+            result = step.bake_training(fitted, x, context)
             if not result.columns.is_unique:
                 raise _clash(result.columns[result.columns.duplicated()].tolist())
             prepped, schema = record(step, fitted, types_by_name(result), self.schema)
-        table = prepped._joined(self.table, result)
-        return Training(table, schema, self.known_levels, (*self.steps, prepped))
+        known_levels = self.known_levels.renamed(fitted.renames)
+        return Training(
+            prepped._joined(self.table, result), schema, known_levels, (*self.steps, prepped)
+        )
 
-    def _prep(self, step: Step) -> FittedStep | None:
-        frame = self.table.frame
-        names = step.terms.resolve(self.schema, frame)
-        if not names:
+    def _prep(self, step: Step, context: Context) -> FittedStep | None:
+        names = step.select(context)
+        if not names and step.positional == "terms":
             return None
         if wrong := self.schema.not_of_type(names, step.accepts):
             refuse_types([self.whole_column(name) for name in wrong], step.accepts)
-        x = pick(frame, names)
-        require_values(x, missing=step.takes_missing, infinite=step.takes_infinite, whole=frame)
-        return step.prep(x, self.context)
+        x = pick(context.frame, names)
+        missing, infinite = step.takes_missing, step.takes_infinite
+        require_values(x, missing=missing, infinite=infinite, whole=context.frame)
+        return step.prep(x, context)
 
     @property
     def context(self) -> Context:
@@ -137,27 +163,22 @@ def record(
 ) -> tuple[PreppedStep, Schema]:
     """Work out what a fitted step, whose results have these types, does to the columns."""
     writes: Mapping[Name, str] = {}
-    adds: Mapping[Name, str] = {}
+    adds: Mapping[Name, str] = outputs
+    drops = () if keeps_originals(step) else fitted.columns
     if step.in_place:
-        writes, drops = outputs, tuple([name for name in fitted.columns if name not in outputs])
-        if len(writes) + len(drops) > len(fitted.columns):
-            raise ArgumentError("its result has new columns, so it must declare in_place = False.")
-    else:
-        adds, drops = outputs, () if keeps_originals(step) else fitted.columns
-        if taken := [name for name in adds if name in schema.columns and name not in drops]:
-            raise _clash(taken)
+        writes = {name: type for name, type in outputs.items() if name in schema.columns}
+        adds = {name: type for name, type in outputs.items() if name not in writes}
+        drops = tuple([name for name in fitted.columns if name not in outputs])
+    elif taken := [name for name in adds if name in schema.columns and name not in drops]:
+        raise _clash(taken)
     prepped = PreppedStep(step, fitted, tuple(writes), tuple(adds), drops)
+    if fitted.renames:
+        return prepped, schema.renamed(fitted.renames)
     return prepped, schema.changed(drops, writes, adds, step.role)
 
 
 def keeps_originals(step: Step) -> bool:
     return bool(getattr(step, "keep_original_cols", False))
-
-
-def _baked(fitted: FittedStep, x: pd.DataFrame) -> pd.DataFrame:
-    result = fitted.bake(x)
-    # Rows pair up by position, never by label: labels may repeat.
-    return result if result.index is x.index else result.set_axis(x.index)
 
 
 def _clash(names: Sequence[Name]) -> InputError:

@@ -16,7 +16,7 @@ from recipes_py.models.engine import Engine
 from recipes_py.models.spec import ModelSpec
 from recipes_py.params.grids import require_grid_size, spread_grid
 from recipes_py.params.parameter import ParameterSet
-from recipes_py.params.tunable import filled, open_arguments
+from recipes_py.params.tunable import argument_values, filled, open_arguments
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.steps.base import Step
@@ -46,6 +46,7 @@ class Candidates:
         rows: Sequence[Mapping[str, Any]],
     ) -> Candidates:
         """The distinct rows of a grid, sorted and named as in R. A bad value fails here."""
+        recipe, spec = recipe.seeded(), spec.seeded()
         engine = spec.make_engine()
         values: list[dict[str, Any]] = [{} for _ in rows]
         labels = [*(step.name() for step in recipe.steps), spec.model]
@@ -55,7 +56,7 @@ class Candidates:
                 settings.append(_settings(holder, rows))
             for name, id in open_arguments(holder).items():
                 for value, setting in zip(values, settings[-1], strict=True):
-                    value[id] = getattr(setting, name)
+                    value[id] = argument_values(setting)[name]
         pre = _ranks(values, [s.id for s in parameters.slots if s.source == "recipe"])
         mod = _ranks(values, [s.id for s in parameters.slots if s.source != "recipe"])
         distinct = {ranks: at for at, ranks in enumerate(zip(pre, mod, strict=True))}

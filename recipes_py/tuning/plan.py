@@ -8,12 +8,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
-import attrs
 from attrs import frozen
 
 from recipes_py.errors import InputError, collecting
 from recipes_py.models.engine import LinearEngine
-from recipes_py.params.tunable import open_arguments
+from recipes_py.params.tunable import argument_values, open_arguments
 from recipes_py.steps.affine import AffineStep
 from recipes_py.steps.base import Nested, Step
 from recipes_py.steps.prepped import Training
@@ -63,10 +62,10 @@ def make_plan(candidates: Candidates, start: Training) -> Plan:
 def _run_row_wise(steps: Iterable[Step], training: Training) -> Training:
     """Run leading row-wise steps once for all folds."""
     for step in steps:
-        values = attrs.asdict(step, recurse=False).values()
-        if not step.row_wise or step.skip or step.terms.needs_data:
+        values = argument_values(step).values()
+        if not step.row_wise or step.skip:
             break
-        if open_arguments(step) or any(map(callable, values)):
+        if open_arguments(step) or any(callable(v) or getattr(v, "needs_data", 0) for v in values):
             break
         # A step that has anything to say about the rows is left for the folds, so that each
         # fold says just what it would say in the plain loop.
@@ -77,7 +76,8 @@ def _run_row_wise(steps: Iterable[Step], training: Training) -> Training:
             break
         made = after.steps[-1].writes + after.steps[-1].adds
         # The levels of text that a step makes are learned from the analysis rows.
-        if warnings or any(after.schema.columns[name].type == "string" for name in made):
+        columns = [after.schema.columns[name] for name in made]
+        if warnings or any(column.type == "string" and not column.raw for column in columns):
             break
         training = after
     return training

@@ -11,6 +11,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, whole
+from recipes_py.columns.ordering import Descending
 from recipes_py.errors import ArgumentError, counted, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
 from recipes_py.metrics.base import Metric, MetricSet
@@ -24,7 +25,7 @@ from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.notes import Note
 from recipes_py.tuning.predictions import prediction_table
 from recipes_py.tuning.scoring import FoldResult
-from recipes_py.tuning.selection import Descending, Standings
+from recipes_py.tuning.selection import Standings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

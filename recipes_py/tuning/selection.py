@@ -8,21 +8,12 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import must_be, text
+from recipes_py.arguments import must_be
+from recipes_py.columns.ordering import Descending
 from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import Metric
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import ParameterSet
-
-
-@frozen
-class Descending:
-    id: str
-
-
-def desc(parameter: str) -> Descending:
-    """In a sort order, say that a parameter's larger values are the simpler: `desc("penalty")`."""
-    return Descending(text("parameter", parameter))
 
 
 @frozen(eq=False)
@@ -86,7 +77,7 @@ class Standings:
     def _given_key(self, item: object) -> tuple[str, Floats]:
         if not isinstance(item, str | Descending):
             raise must_be("order", "parameter names or desc(name)", item, wrong_type=True)
-        id, simpler = (item.id, "high") if isinstance(item, Descending) else (item, "low")
+        id, simpler = (str(item.name), "high") if isinstance(item, Descending) else (item, "low")
         parameter, values = self.parameters[id], self._numbers(id)
         if parameter.simpler == simpler:
             return id, parameter.complexity(values)
