@@ -1,5 +1,8 @@
 """R's tidymodels for pandas: recipes, workflows and fast tuning."""
 
+from recipes_py.analysis.latent_regression import pcr, plsr
+from recipes_py.analysis.linear_model import lm
+from recipes_py.analysis.principal_components import prcomp
 from recipes_py.columns.kinds import (
     all_date,
     all_date_predictors,
@@ -182,6 +185,7 @@ __all__ = [
     "kernel_offset",
     "learn_rate",
     "linear_reg",
+    "lm",
     "load_dataset",
     "loss_reduction",
     "mae",
@@ -197,7 +201,10 @@ __all__ = [
     "num_comp",
     "num_terms",
     "over_ratio",
+    "pcr",
     "penalty",
+    "plsr",
+    "prcomp",
     "rbf_sigma",
     "recipe",
     "rmse",

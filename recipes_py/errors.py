@@ -155,6 +155,13 @@ def located(location: str) -> Iterator[None]:
         _location.reset(token)
 
 
+class Text(str):
+    """A report, which shows as its lines at a prompt."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
 def listed(values: Iterable[object], most: int = 6) -> str:
     """Values for a message, as `'a', 'b' and 3 more`."""
     shown = list(values)

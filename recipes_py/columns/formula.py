@@ -65,16 +65,21 @@ class NameLookup:
     def __contains__(self, spelling: str) -> bool:
         return spelling in self._spellings
 
-    def find(self, spelling: str) -> Name:
+    def find(self, spelling: str, *, code_hint: bool = True) -> Name:
         if spelling in self._spellings:
             return self._spellings[spelling]
         error = unknown_columns([spelling], self._columns)
-        if _CODE.search(spelling):
+        if code_hint and _CODE.search(spelling):
             raise ArgumentError(
                 f"A recipe's formula takes only column names, and {error} Use a step for the "
                 "rest, such as step_log() or step_interact()."
             )
         raise type(error)(f"In the formula, {error}")
+
+
+def unquoted(name: str) -> str:
+    """A name that stood between backticks, without its escapes."""
+    return re.sub(r"\\([`\\])", r"\1", name)
 
 
 def _sides(formula: str) -> list[list[tuple[str, str | None]]]:
@@ -97,7 +102,7 @@ def _sides(formula: str) -> list[list[tuple[str, str | None]]]:
         elif quoted is not None or bare.strip():
             if sign is None:
                 raise malformed
-            name = bare.strip() if quoted is None else re.sub(r"\\([`\\])", r"\1", quoted)
+            name = bare.strip() if quoted is None else unquoted(quoted)
             sides[-1].append((sign, None if quoted is None and name == "." else name))
             sign = None
     if len(sides) != 2 or sign:

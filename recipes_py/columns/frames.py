@@ -70,9 +70,25 @@ def frame_of(values: Floats, names: Sequence[Name], like: pd.DataFrame) -> pd.Da
     return pd.DataFrame(values, index=like.index, columns=list(names), copy=False)
 
 
+def with_columns(frame: pd.DataFrame, new: pd.DataFrame, *, front: bool) -> pd.DataFrame:
+    """A user's frame with more columns for the same rows, as `augment` gives it."""
+    if taken := [name for name in new.columns if name in frame.columns]:
+        raise InputError(f"The data already has {listed(taken)}. Drop or rename it first.")
+    pair = [new.set_axis(frame.index), snapshot(frame)]
+    return pd.concat(pair if front else pair[::-1], axis=1)
+
+
 def is_unnamed(name: Name) -> bool:
     """Whether pandas made this name up for a column that had none."""
     return isinstance(name, str) and name[:8] == "Unnamed:" and bool(_UNNAMED.fullmatch(name))
+
+
+def stray_index(names: Iterable[Name]) -> InputError:
+    return InputError(
+        f"{listed(sorted(names))} became a predictor through `.`, but had no name in the file, "
+        "like a saved index. Read the file with index_col=0, or drop the column; to use it, "
+        "name it in the formula."
+    )
 
 
 def misread_hint(names: Collection[Name]) -> str:

@@ -208,6 +208,11 @@ def as_terms(terms: Term) -> Terms:
     return Terms((*parts, Named(tuple(names))) if names else tuple(parts))
 
 
+def selection(name: str, value: Term) -> Terms:
+    """The check for an argument that chooses columns."""
+    return as_terms(value)
+
+
 def all_of(*names: Name | Iterable[Name]) -> Selector:
     """These columns, all of which must be there."""
     return Named(_only_names(names))

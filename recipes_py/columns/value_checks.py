@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Container, Sequence
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,15 @@ from recipes_py.errors import (
     ColumnTypeError,
     InputError,
     MissingResultWarning,
+    collecting,
     counted,
+    issue,
     listed,
     warn,
 )
-from recipes_py.numerics.arrays import Mask
+from recipes_py.numerics.arrays import Floats, Mask, Positions
+
+T = TypeVar("T")
 
 _DESCRIPTIONS = {
     "double": "numbers",
@@ -52,6 +56,15 @@ def refuse_types(
         f"the columns must be {wanted}, but there are {found} in "
         f"{listed(column.name for column in columns)}. {hint}".strip()
     )
+
+
+def checked_numbers(frame: pd.DataFrame) -> Floats:
+    """A frame's values, refusing any column that holds something other than numbers."""
+    types = zip(names_of(frame), types_of(frame), strict=True)
+    odd = [frame[name] for name, type in types if type not in NUMERIC]
+    if wrong := [column for column in odd if column.notna().any()]:
+        refuse_types(wrong, NUMERIC, "")
+    return numbers(frame)
 
 
 def require_values(x: pd.DataFrame, *, missing: bool, infinite: bool, whole: pd.DataFrame) -> None:
@@ -114,11 +127,26 @@ def _type_hint(types: set[str], accepted: frozenset[str]) -> str:
     return ""
 
 
-def warn_of_gaps(rows: pd.DataFrame, causes: list[str]) -> None:
-    """Say why some input rows have missing results."""
-    lead = f"Results are missing for {counted(len(rows), 'row')}."
-    message = " ".join([lead, *gap_causes(rows, fillable=names_of(rows)), *causes])
-    warn(message, topic="missing results", kind=MissingResultWarning)
+def with_gaps_explained(
+    run: Callable[[], tuple[T, Positions]], inputs: pd.DataFrame, used: Names
+) -> T:
+    """Run something that also says which input rows it left with missing results.
+
+    The causes, whether in the `used` columns or reported along the way, are given in one warning.
+    """
+    with collecting() as warnings:
+        result, gaps = run()
+    causes = []
+    for warning in warnings:
+        if len(gaps) and isinstance(warning, MissingResultWarning):
+            causes.append(str(warning))
+        else:
+            issue(warning)
+    if len(gaps):
+        lead = f"Results are missing for {counted(len(gaps), 'row')}."
+        causes = [lead, *gap_causes(pick(inputs, used).take(gaps), fillable=used), *causes]
+        warn(" ".join(causes), topic="missing results", kind=MissingResultWarning)
+    return result
 
 
 def gap_causes(rows: pd.DataFrame, fillable: Container[Name]) -> list[str]:

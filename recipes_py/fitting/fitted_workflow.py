@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.frames import Names, as_frame, names_of, numbers, pick, snapshot
+from recipes_py.columns.frames import Names, as_frame, names_of, numbers, pick
 from recipes_py.columns.levels import KnownLevels
 from recipes_py.errors import InputError, listed, located
+from recipes_py.fitting.coefficients import original_coefficients
 from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.models.design import (
     Design,
@@ -20,13 +21,16 @@ from recipes_py.models.design import (
     outcome_of,
     require_model_types,
 )
-from recipes_py.models.model_fit import ModelFit, missing_rows, prediction_columns, scattered
+from recipes_py.models.model_fit import ModelFit, scattered
 from recipes_py.models.spec import ModelSpec
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, missing_rows
 from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.recipes.prepped_recipe import PreppedRecipe, bake_table
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.steps.prepped import Table, Training
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @frozen(eq=False, repr=False)
@@ -52,14 +56,7 @@ class FittedWorkflow:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
         frame, type = as_frame(new_data, "new_data"), self.model.prediction_type(None)
         values = self.predict_values(frame, type, **options)
-        columns = prediction_columns(values, type, self.model.classes)
-        if type == "class":
-            columns |= prediction_columns(values, "prob", self.model.classes)
-        elif type == "numeric" and (truth := self.truth(frame)) is not None:
-            columns[".resid"] = numbers(truth) - values
-        if taken := [name for name in columns if name in frame.columns]:
-            raise InputError(f"The new data already has {listed(taken)}. Drop or rename it first.")
-        return pd.concat([pd.DataFrame(columns, index=frame.index), snapshot(frame)], axis=1)
+        return self.model.augmented(frame, values, self.truth(frame))
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         """The model's terms and their estimates, on the scale that the recipe left them."""
@@ -68,6 +65,23 @@ class FittedWorkflow:
     def glance(self) -> pd.DataFrame:
         """One row of figures about the model's fit."""
         return self.model.glance()
+
+    def summary(self) -> str:
+        """The engine's report, laid out as R's."""
+        return self.model.summary()
+
+    def original_coefficients(self, **options: Any) -> pd.DataFrame:
+        """`term` and `estimate` on the columns as they entered the affine steps.
+
+        Centring, scaling, PCA and PLS are multiplied out, so the intercept plus the estimates times
+        those columns gives `predict` (for a logistic model, the log odds). If a step makes that
+        impossible, the error names it.
+        """
+        return original_coefficients(self.recipe, self.tidy(**options), self._scale)
+
+    def autoplot(self, top: int = 8) -> Figure:
+        """A penalised model's coefficients along its path, with the `top` largest named."""
+        return self.model.autoplot(top)
 
     def extract_recipe(self) -> PreppedRecipe:
         """The prepped recipe."""

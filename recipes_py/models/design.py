@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 
 from recipes_py.columns.frames import Name, Names, numbers, pick
 from recipes_py.columns.levels import KnownLevels, Levels, level_codes
+from recipes_py.columns.model_matrix import ModelRows
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
 from recipes_py.columns.value_checks import (
     refuse_types,
@@ -118,4 +119,27 @@ def make_design(
         classes=classes,
         rows=rows,
         dropped=len(frame) - len(rows),
+    )
+
+
+def formula_design(rows: ModelRows, mode: Mode) -> Design:
+    """The design of the complete rows that a formula gives."""
+    classes: Levels = ()
+    y, name = np.zeros(len(rows.x)), None if mode == "partition" else rows.matrix.outcome
+    if mode == "regression":
+        y = rows.numeric_outcome()
+    elif mode == "classification":
+        outcome = rows.outcome()
+        assert name is not None
+        classes = classes_of(name, KnownLevels(outcome.to_frame(name)))
+        y = outcome_values(outcome, classes)
+    return Design(
+        x=rows.x,
+        y=y,
+        predictors=rows.matrix.names,
+        outcome=name,
+        classes=classes,
+        rows=rows.kept,
+        dropped=rows.dropped,
+        intercept=rows.matrix.intercept,
     )

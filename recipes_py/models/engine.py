@@ -75,6 +75,7 @@ class Engine(ABC):
 
     name: ClassVar[str]
     modes: ClassVar[tuple[Mode, ...]]
+    can_omit_intercept: ClassVar[bool] = False
     path_arguments: ClassVar[tuple[str, ...]] = ()
     """The arguments in which the settings given to `fit_path` may differ."""
 

@@ -10,10 +10,17 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.columns.frames import Names
-from recipes_py.errors import listed, warn
+from recipes_py.errors import Text, listed, warn
 from recipes_py.models.design import Design
 from recipes_py.models.engine import EngineFit, LinearEngine, LinearFits, design_summary
 from recipes_py.models.inference import coefficient_table
+from recipes_py.models.reports import (
+    coefficient_lines,
+    deleted_lines,
+    p_values,
+    quartile_lines,
+    significant,
+)
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.least_squares import LeastSquares, least_squares
 from recipes_py.numerics.summary import Summary
@@ -24,6 +31,7 @@ class Lm(LinearEngine):
     """Least squares by QR. A predictor that the earlier ones explain is dropped, as in R."""
 
     name = "lm"
+    can_omit_intercept = True
 
     def fit(self, design: Design) -> LmFit:
         summary = design_summary(design)
@@ -134,6 +142,29 @@ class LmFit(EngineFit):
             "nobs": rows,
         }
         return pd.DataFrame([figures])
+
+    def importance(self) -> Floats:
+        return np.asarray(self.tidy()["statistic"].abs().fillna(0)[self.intercept :])
+
+    def summary(self, call: str = "") -> str:
+        """The report of R's `summary.lm`."""
+        figures = self.glance().iloc[0]
+        lines = ["Call:", call, ""] if call else []
+        lines += ["Residuals:", *quartile_lines(self.residual_quartiles), ""]
+        lines += [*coefficient_lines(self.tidy(), "t"), ""]
+        lines.append(
+            f"Residual standard error: {significant(self.sigma)} "
+ f"on {self.df_residual} degrees of freedom"
+        )
+        lines += deleted_lines(self.dropped)
+        if df := len(self.solution.kept):
+            lines += [
+                f"Multiple R-squared:  {figures['r.squared']:.4g},\t"
+                f"Adjusted R-squared:  {figures['adj.r.squared']:.4g}",
+                f"F-statistic: {figures['statistic']:5.4g} on {df} and {self.df_residual} DF,  "
+                f"p-value: {p_values(np.array([figures['p.value']]), 4)[0]}",
+            ]
+        return Text("\n".join(lines))
 
     def _by_term(self, intercept: float, kept: Floats) -> pd.Series[float]:
         values = np.full(len(self.predictors) + 1, np.nan)

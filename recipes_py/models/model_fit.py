@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import number, one_of
-from recipes_py.columns.frames import Name, Names, as_frame, numbers, pick, require_columns
+from recipes_py.arguments import number, one_of, whole
+from recipes_py.columns.frames import (
+    Name,
+    Names,
+    as_frame,
+    with_columns,
+)
 from recipes_py.columns.levels import Levels, categorical
-from recipes_py.columns.schema import NUMERIC, types_by_name
-from recipes_py.columns.value_checks import refuse_types, warn_of_gaps
-from recipes_py.errors import counted, located
+from recipes_py.columns.model_matrix import ModelMatrix
+from recipes_py.columns.value_checks import checked_numbers
+from recipes_py.errors import ArgumentError, Text, counted, located
 from recipes_py.models.design import Mode
 from recipes_py.models.engine import EngineFit, engine_at_work
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.plots.coefficients import path_plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
     "regression": ("numeric", "conf_int", "pred_int"),
@@ -37,21 +46,44 @@ class ModelFit:
     predictors: Names
     outcome: Name | None
     classes: Levels
+    matrix: ModelMatrix | None = None
+    """How a formula makes the predictors, if the model was fitted with one."""
 
     def predict(
         self, new_data: pd.DataFrame, type: str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """A row of predictions for each row of predictors, which must already be baked."""
+        """A row of predictions for each row of new data; from a workflow's model, of baked data."""
         frame, type = as_frame(new_data, "new_data"), self.prediction_type(type)
-        require_columns(frame, self.predictors, "The new data")
-        x = pick(frame, self.predictors)
-        if wrong := [name for name, kind in types_by_name(x).items() if kind not in NUMERIC]:
-            with located(self.model):
-                refuse_types([x[name] for name in wrong], NUMERIC)
-        values = self.predict_values(numbers(x), type, **options)
-        if len(gaps := missing_rows(values)):
-            warn_of_gaps(x.take(gaps), [])
-        return self.prediction_frame(values, type, frame.index)
+        return self.prediction_frame(self._values(frame, type, options), type, frame.index)
+
+    def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
+        frame = as_frame(new_data, "new_data")
+        truth = frame.get(self.outcome) if self.matrix is None else self.matrix.outcome_in(frame)
+        return self.augmented(
+            frame, self._values(frame, self.prediction_type(None), options), truth
+        )
+
+    def augmented(
+        self, frame: pd.DataFrame, values: Floats, truth: pd.Series[Any] | None
+    ) -> pd.DataFrame:
+        columns = prediction_columns(values, self.prediction_type(None), self.classes)
+        if self.mode == "classification":
+            columns |= prediction_columns(values, "prob", self.classes)
+        elif self.mode == "regression" and truth is not None:
+            columns[".resid"] = checked_numbers(truth.to_frame())[:, 0] - values
+        return with_columns(frame, pd.DataFrame(columns), front=True)
+
+    def _values(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
+        matrix = self.matrix or ModelMatrix.of_numbers(self.predictors)
+        return matrix.predicting(frame, lambda x: self.predict_values(x, type, **options))
+
+    def summary(self) -> str:
+        """The engine's report, laid out as R's."""
+        report = getattr(self.fit, "summary", None)
+        if report is None:
+            raise ArgumentError(f"This {self.model} has no summary(); try tidy() or glance().")
+        return Text(report())
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         """The model's terms and their estimates."""
@@ -62,6 +94,12 @@ class ModelFit:
         """One row of figures about the whole fit."""
         with located(self.model):
             return self.fit.glance()
+
+    def autoplot(self, top: int = 8) -> Figure:
+        """A penalised model's coefficients along its path, with the `top` largest named."""
+        with engine_at_work(self.model):
+            path = self.fit.coefficient_path()
+        return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))
 
     def extract_fit_engine(self) -> Any:
         """The engine's own fit."""
@@ -117,7 +155,3 @@ def scattered(values: Floats, positions: Positions, rows: int, axis: int = 0) ->
     out = np.full((rows, *values.shape[1:]), np.nan)
     out[positions] = values
     return np.moveaxis(out, 0, axis)
-
-
-def missing_rows(values: Floats) -> Positions:
-    return np.flatnonzero(np.isnan(values).any(axis=tuple(range(1, values.ndim))))

@@ -10,8 +10,9 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.arguments import one_of
+from recipes_py.columns.model_matrix import model_frame
 from recipes_py.errors import ArgumentError, listed, located
-from recipes_py.models.design import Design, Mode
+from recipes_py.models.design import Design, Mode, formula_design
 from recipes_py.models.engine import Engine, engine_at_work
 from recipes_py.models.model_fit import ModelFit
 from recipes_py.params.parameter import ParameterSet, Slot
@@ -21,6 +22,7 @@ from recipes_py.params.tunable import (
     checked,
     declared_parameter,
     open_arguments,
+    require_filled,
     spread_field,
 )
 from recipes_py.stream import stream_for
@@ -98,6 +100,16 @@ class ModelSpec:
         ids = {k: v.id or k for k, v in self._arguments.items() if isinstance(v, Tune)}
         values = as_candidate(parameters, ids.values())
         return self.set_args(**{name: values[id] for name, id in ids.items()})
+
+    def fit(self, formula: str, data: pd.DataFrame) -> ModelFit:
+        """Fit the model by a formula, as `lm()` reads one, without a recipe."""
+        require_filled(self.extract_parameter_set_dials(), "fit")
+        with located(self.model):
+            rows = model_frame(formula, data)
+            design = formula_design(rows, self.known_mode)
+        if not self._engine_class.can_omit_intercept:
+            design = evolve(design, intercept=True)
+        return evolve(self.fit_design(design), matrix=rows.matrix)
 
     def seeded(self) -> ModelSpec:
         """The specification with a seed for a random engine, so that all workers draw alike."""

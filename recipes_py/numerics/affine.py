@@ -65,6 +65,9 @@ class Projection:
     def apply(self, x: Floats) -> Floats:
         return (x - self.center) @ self.weights
 
+    def pull_back(self, slopes: Floats) -> Floats:
+        return self.weights @ slopes
+
 
 @frozen(eq=False)
 class Reshape:
@@ -91,7 +94,7 @@ class Reshape:
         inputs = np.zeros((self.width, slopes.shape[1]))
         inputs[self.kept] = slopes[: len(self.kept)]
         if self.projection is not None:
-            inputs[as_slice(self.read)] += self.projection.weights @ slopes[len(self.kept) :]
+            inputs[as_slice(self.read)] += self.projection.pull_back(slopes[len(self.kept) :])
         return inputs
 
     def names_after(self, names: tuple[T, ...], added: tuple[T, ...]) -> tuple[T, ...]:

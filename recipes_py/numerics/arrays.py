@@ -25,3 +25,7 @@ def row_chunks(rows: int, columns: int, least: int = 256) -> list[slice]:
     """Runs of rows small enough that a copy of one stays in the processor's cache."""
     step = max(2**19 // max(columns, 1), least)
     return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def missing_rows(values: Floats) -> Positions:
+    return np.flatnonzero(np.isnan(values).any(axis=tuple(range(1, values.ndim))))

@@ -43,6 +43,11 @@ class Block:
         return np.asarray(np.linalg.qr(self.x - self.anchor - self.offset, mode="r"))
 
 
+def worth_sharing(blocks: int, rows: int, columns: int, *, cross: bool) -> bool:
+    """Whether keeping this many blocks' moments beats summarising each fold's rows afresh."""
+    return 4 * blocks <= rows and blocks * columns ** (1 + cross) <= max(rows * columns, 2**25)
+
+
 def merge(blocks: Sequence[Block]) -> Summary:
     """The summary of all the blocks' rows together."""
     sizes = np.array([len(block.x) for block in blocks], dtype=float)

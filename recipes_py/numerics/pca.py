@@ -50,12 +50,25 @@ def principal_components(
 
     variances, axes = (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
     _settle_ties(variances, axes)
-    _settle_signs(axes)
+    settle_signs(axes)
     loadings = axes
     if len(varying) < width:
         loadings = np.zeros((width, axes.shape[1]))
         loadings[varying] = axes
     return Components(np.sqrt(variances), loadings, wanted(variances), total)
+
+
+def principal_coordinates(summary: Summary, width: int) -> tuple[Components, Floats]:
+    """A regression on the first `width` columns in its smallest form, whatever the rows' number.
+
+    Gives all their components, and the other columns in the orthonormal basis of the scores.
+    """
+    found = principal_components(summary.take(np.arange(width)), count=summary.rows - 1)
+    if summary.cross is None:
+        products = summary.root()[:, :width].T @ summary.root()[:, width:]
+    else:
+        products = summary.cross[:width, width:]
+    return found, found.loadings.T @ products / found.singular_values[:, None]
 
 
 def components_for_share(variances: Floats, total: float, share: float) -> int:
@@ -127,7 +140,8 @@ def _settle_ties(variances: Floats, axes: Floats) -> None:
         axes[:, first : last + 1] = space @ basis
 
 
-def _settle_signs(axes: Floats) -> None:
+def settle_signs(axes: Floats) -> None:
+    """Turn each column so that its largest entry, or the first of those tied, is positive."""
     high, low = axes.max(axis=0), -axes.min(axis=0)
     flip = low > high
     for tied in np.flatnonzero(np.minimum(high, low) >= (1 - TIE) * np.maximum(high, low)):

@@ -63,3 +63,21 @@ def whole_ticks(axes: Axes) -> None:
     from matplotlib.ticker import MaxNLocator
 
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def dot_style(count: int, *, faint: bool = False) -> dict[str, Any]:
+    """The look of a scatter plot's dots, lighter the more there are."""
+    many = count > 2000
+    return {"s": 5 if many else 18, "alpha": 0.3 if many else 0.45 if faint else 0.75, "lw": 0}
+
+
+def spread_out(heights: Any, gap: float, low: float, high: float) -> Any:
+    """Heights for labels, each as near its own as a `gap` between neighbours allows."""
+    from scipy.optimize import isotonic_regression
+
+    order = np.argsort(heights)
+    steps = gap * np.arange(len(order))
+    if not len(order):
+        return steps
+    bases = isotonic_regression(np.asarray(heights)[order] - steps).x
+    return (np.clip(bases, low + gap / 2, high - gap / 2 - steps[-1]) + steps)[np.argsort(order)]

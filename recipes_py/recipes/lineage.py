@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.frames import Name, Names, stray_index
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, listed
 from recipes_py.steps.prepped import PreppedStep
@@ -42,8 +42,4 @@ def require_sound_predictors(
 
 def require_named_predictors(steps: Sequence[PreppedStep], results: Schema, unnamed: Names) -> None:
     if unnamed and (stray := sources(steps, results.predictors).intersection(unnamed)):
-        raise InputError(
-            f"{listed(sorted(stray))} became a predictor through `.`, but had no name in the file, "
-            "like a saved index. Read the file with index_col=0, or drop the column; to use it, "
-            "name it in the formula."
-        )
+        raise stray_index(stray)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 from attrs import frozen
@@ -12,18 +12,21 @@ from attrs import frozen
 from recipes_py.columns.frames import Names, as_frame, names_of, pick, require_columns, snapshot
 from recipes_py.columns.schema import DATED, NUMERIC, Schema, types_of
 from recipes_py.columns.selectors import Term, as_terms
-from recipes_py.columns.value_checks import refuse_types, warn_of_gaps
+from recipes_py.columns.value_checks import refuse_types, with_gaps_explained
 from recipes_py.errors import (
-    MissingResultWarning,
-    collecting,
+    ArgumentError,
     counted,
-    issue,
     located,
 )
 from recipes_py.numerics.arrays import Positions
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import sources
+from recipes_py.recipes.pca_pictures import draw_pca
+from recipes_py.steps.components import FittedPca
 from recipes_py.steps.prepped import PreppedStep, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 T = TypeVar("T")
 
@@ -66,6 +69,49 @@ class PreppedRecipe:
         prepped = self.steps[describe.step_position(steps, number, id)]
         return describe.tidy_step(prepped.step, prepped, options)
 
+    def autoplot(
+        self,
+        type: str = "scree",
+        *,
+        number: int | None = None,
+        id: str | None = None,
+        data: pd.DataFrame | None = None,
+        color: Any = None,
+        components: tuple[int, int] = (1, 2),
+        top: int | None = None,
+    ) -> Figure:
+        """A picture of a `step_pca`: "scree", "scores", "loadings", "biplot" or "lines".
+
+        It shows the last one, or that with a `number` or `id`. Scores are those of the training
+        rows, or of `data`; `color` is one of their columns, or a value for each row. `top` limits
+        the variables that are named. "lines", for two variables, sets the first component beside
+        the regression line.
+        """
+        found = [at for at, step in enumerate(self.steps) if isinstance(step.fitted, FittedPca)]
+        if number is not None or id is not None:
+            at = describe.step_position([each.step for each in self.steps], number, id)
+            found = [at] if at in found else []
+        if not found:
+            raise ArgumentError(
+                "autoplot() draws a step_pca() that has columns, and there is none."
+            )
+        step = self.steps[found[-1]]
+        assert isinstance(step.fitted, FittedPca)
+
+        def rows() -> tuple[pd.DataFrame, pd.DataFrame]:
+            if data is not None:
+                frame = as_frame(data)
+                require_columns(frame, self.required, "`data`")
+                table = Table(self.known_columns(frame, self.inputs.names))
+                table = bake_table(self.steps[: found[-1] + 1], table)
+                return table.frame, frame.take(table.positions)
+            later = self.steps[found[-1] + 1 :]
+            if any(set(step.adds).intersection(each.writes + each.drops) for each in later):
+                raise ArgumentError("A later step changes the scores; pass the rows as data=.")
+            return self._training, self._training
+
+        return draw_pca(step.fitted, type, rows, color, components, top)
+
     @cached_property
     def required(self) -> Names:
         """The columns that new data must have."""
@@ -87,17 +133,9 @@ class PreppedRecipe:
         frame = as_frame(new_data, "new_data")
         require_columns(frame, self.required, "The new data")
         frame = self.known_columns(frame, wanted)
-        with collecting() as warnings:
-            result, gaps = finish(bake_table(self.steps, Table(frame)))
-        causes = []
-        for warning in warnings:
-            if len(gaps) and isinstance(warning, MissingResultWarning):
-                causes.append(str(warning))
-            else:
-                issue(warning)
-        if len(gaps):
-            warn_of_gaps(pick(frame, self.required).take(gaps), causes)
-        return result
+        return with_gaps_explained(
+            lambda: finish(bake_table(self.steps, Table(frame))), frame, self.required
+        )
 
     def _in_order(self, table: Table) -> tuple[pd.DataFrame, Positions]:
         there = set(names_of(table.frame))

@@ -135,6 +135,25 @@ class StepMethods:
         them. Each component's largest loading is positive.
         """
 
+    def step_pls(
+        self: _R,
+        *terms: Term,
+        num_comp: int | Tune = 2,
+        outcome: Term | None = None,
+        scale: bool = True,
+        prefix: str = 'PLS',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with `num_comp` partial least squares components, `PLS1` and so on.
+
+        `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
+        New data need not have them. With `scale`, the columns and the outcomes are scaled first.
+        There are never more components than the numerical rank, and `num_comp=0` turns the step off.
+        """
+
     def step_rename(
         self: _R,
         *,

@@ -8,8 +8,13 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick, positions_of
-from recipes_py.columns.schema import NUMERIC, Schema
+from recipes_py.arguments import require_room
+from recipes_py.columns.contrasts import Contrast
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
+from recipes_py.columns.levels import level_codes
+from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema
+from recipes_py.columns.value_checks import refuse_types, require_no_infinity, warn_of_dropped_rows
+from recipes_py.errors import InputError, listed
 from recipes_py.numerics.affine import MatrixMap, Projection, Rescale, Reshape
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.summary import Summary
@@ -102,11 +107,35 @@ class AffineStep(Step):
         """Learn from a summary of the selected `columns`, followed by any `learns_from`."""
 
     def learns_from(self, schema: Schema) -> Names:
-        """Further columns that `prep` needs and `bake` does not, such as an outcome."""
+        """Further columns that `prep` needs and `bake` does not, such as an outcome.
+
+        A nominal one comes as indicators. Rows where one is missing are left out of the summary.
+        """
         return ()
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
-        columns = names_of(x)
+        values = numbers(x)
         if others := self.learns_from(context.schema):
-            x = pick(context.frame, columns + others)
-        return self.prep_summary(Summary.of_rows(numbers(x)), columns)
+            blocks = [_as_numbers(name, context) for name in others]
+            missing = np.column_stack([np.isnan(block[:, 0]) for block in blocks])
+            if missing.any(axis=1).all():
+                raise InputError(f"no row has a value of {listed(others)} to learn from.")
+            warn_of_dropped_rows(missing, others)
+            values = np.hstack([values, *blocks])[~missing.any(axis=1)]
+        return self.prep_summary(Summary.of_rows(values), names_of(x))
+
+
+def _as_numbers(name: Name, context: Context) -> Floats:
+    """A column that a step learns from, as itself or as an indicator for each of its levels."""
+    column, type = context.frame[name], context.schema.columns[name].type
+    if type in NUMERIC:
+        values = numbers(column)[:, None]
+        require_no_infinity(np.isinf(values), (name,))
+        return values
+    if type not in NOMINAL:
+        refuse_types([column], NUMERIC | NOMINAL, "")
+    contrast = Contrast(context.levels(name), "one_hot")
+    require_room(len(column), len(contrast.levels), f"the indicators of {name!r}", "")
+    values = np.zeros((len(column), max(len(contrast.levels), 1)))
+    contrast.encode(level_codes(column, contrast.levels), out=values)
+    return values

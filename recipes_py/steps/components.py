@@ -10,10 +10,13 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, optional, text, whole
 from recipes_py.columns.frames import Names
-from recipes_py.errors import counted, warn
+from recipes_py.columns.schema import Schema
+from recipes_py.columns.selectors import Terms, selection
+from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.affine import Projection
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.pca import Components, components_for_share, principal_components
+from recipes_py.numerics.pls import partial_least_squares
 from recipes_py.numerics.summary import Summary
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
@@ -46,14 +49,8 @@ class FittedPca(FittedProjection):
         """The loadings of every component up to the rank, or with "variance" what each explains."""
         variances = self.variances
         if _TIDY_TYPE("type", type) == "coef":
-            labels = np.array(component_names(self.prefix, len(variances)), dtype=str)
-            return pd.DataFrame(
-                {
-                    "terms": list(self.columns) * len(variances),
-                    "value": self.components.loadings.T.ravel(),
-                    "component": np.repeat(labels, len(self.columns)),
-                }
-            )
+            names = component_names(self.prefix, len(variances))
+            return loadings_table(self.columns, names, self.components.loadings)
         percent = 100 * self.components.singular_values**2 / self.components.total
         statistics = {
             "variance": variances,
@@ -129,6 +126,87 @@ class StepPca(AffineStep, Nested):
     def tidy(self, type: str = "coef") -> pd.DataFrame:
         _TIDY_TYPE("type", type)
         return super().tidy()
+
+
+@frozen(kw_only=True, eq=False)
+class FittedPls(FittedProjection):
+    center: Floats
+    scale: Floats
+    rotation: Floats
+
+    @property
+    def map(self) -> Projection:
+        return Projection(self.center, self.rotation / self.scale[:, None])
+
+    def tidy(self) -> pd.DataFrame:
+        """The weights that take the centred, scaled columns to each component."""
+        return loadings_table(self.columns, self.names, self.rotation)
+
+
+@frozen(kw_only=True)
+class StepPls(AffineStep, Nested):
+    """Replace numeric columns with `num_comp` partial least squares components, `PLS1` and so on.
+
+    `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
+    New data need not have them. With `scale`, the columns and the outcomes are scaled first.
+    There are never more components than the numerical rank, and `num_comp=0` turns the step off.
+    """
+
+    num_comp: int = arg(whole(0), 2, tunable=catalog.num_comp())
+    outcome: Terms | None = arg(optional(selection), None, hint="Term | None")
+    scale: bool = arg(flag, True)
+    prefix: str = arg(text, "PLS")
+    keep_original_cols: bool = arg(flag, False)
+
+    in_place = False
+    takes_missing = False
+    nested_arguments = ("num_comp",)
+    tidy_columns = ("value", "component")
+
+    def learns_from(self, schema: Schema) -> Names:
+        if self.outcome is not None and self.outcome.needs_data:
+            raise ArgumentError("`outcome` takes names and selectors, but not where().")
+        outcomes = schema.outcomes if self.outcome is None else self.outcome.resolve(schema)
+        if not outcomes:
+            raise InputError("there is no outcome to learn from. Name one with outcome=.")
+        return outcomes
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedPls:
+        if self.num_comp == 0:
+            summary, columns = summary.take(np.arange(0)), ()
+        width = len(columns)
+        scale = np.ones(len(summary.squares))
+        if self.scale:
+            scale = np.where(summary.constant, 1, summary.sd)
+            scale[:width] = divisors(summary.take(np.arange(width)), columns)
+        scaled = summary.rescaled(np.zeros_like(scale), scale)
+        rotation = partial_least_squares(scaled, width, self.num_comp).rotation
+        if rotation.shape[1] < self.num_comp:
+            warn_of_rank(self.num_comp, rotation.shape[1])
+        return FittedPls(
+            columns=columns,
+            names=component_names(self.prefix, rotation.shape[1]),
+            center=summary.mean[:width],
+            scale=scale[:width],
+            rotation=rotation,
+        )
+
+    def nest(self) -> tuple[Hashable, float]:
+        return self.num_comp > 0, self.num_comp
+
+    def leading(self, largest: FittedPls) -> int:
+        return min(self.num_comp, len(largest.names))
+
+
+def loadings_table(columns: Names, components: Names, values: Floats) -> pd.DataFrame:
+    """A matrix with a row for each column and a column for each component, in long form."""
+    return pd.DataFrame(
+        {
+            "terms": list(columns) * len(components),
+            "value": values.T.ravel(),
+            "component": np.repeat(np.array(components, dtype=str), len(columns)),
+        }
+    )
 
 
 def component_names(prefix: str, count: int) -> Names:

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.columns.frames import Names, numbers, pick
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.numerics.moments import Block
+from recipes_py.numerics.moments import Block, worth_sharing
 from recipes_py.resampling.splits import Split
 
 
@@ -45,7 +45,7 @@ def read_parts(frame: pd.DataFrame, names: Names, splits: Sequence[Split]) -> li
     """Read the outcome and predictors once. None if some are not finite, or it saves nothing."""
     held = [split.out_id for split in splits]
     cross = len(names) <= len(frame) - max(map(len, held))
-    if len(held) * len(names) ** (1 + cross) > max(len(frame) * len(names), 2**25):
+    if not worth_sharing(len(held), len(frame), len(names), cross=cross):
         return None
     matrix = _gathered(frame, names, np.concatenate(held), "F" if cross else "C")
     parts = []

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.ordering import Descending
-from recipes_py.errors import ArgumentError, counted, listed
+from recipes_py.errors import ArgumentError, Text, counted, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.model_fit import ModelFit
@@ -29,13 +29,6 @@ from recipes_py.tuning.selection import Standings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-class Explanation(str):
-    """Text that shows as its lines at a prompt."""
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 @frozen(eq=False, repr=False)
@@ -151,7 +144,7 @@ class TuneResults:
 
     def explain(self) -> str:
         """A few lines on what work the folds and the candidates shared."""
-        return Explanation(self._explanation)
+        return Text(self._explanation)
 
     def standings(self, metric: str | Metric | None = None) -> Standings:
         column = self._metric_column(metric)

@@ -32,12 +32,10 @@ def resample(
     return TuneResults(*_concluded(job, resamples, folds))
 
 
-def fit_last(candidates: Candidates, split: object, metrics: object) -> LastFit:
+def fit_last(candidates: Candidates, resamples: Resamples, metrics: object) -> LastFit:
     """Fit the one candidate on a split's training rows, and score it on the testing rows."""
-    only: Split = instance(Split, "a split, as from initial_split()")("split", split)
-    resamples = only.alone("train/test split")
     job = make_job(candidates, resamples, metrics, save_pred=True, reuse=False)
-    run = FoldRun(job, only, lambda done: None)
+    run = FoldRun(job, resamples[0], lambda done: None)
     concluded = _concluded(job, resamples, (run.run([0]),))
     assert run.last_fit is not None
     return LastFit(*concluded, run.last_fit)

@@ -166,8 +166,12 @@ class SummaryState:
             columns = step.terms.resolve(self.schema)
             if not columns:
                 return evolve(self, steps=(*self.steps, PreppedStep(step)))
-            summary = self.everyone.take(self._positions(columns + step.learns_from(self.schema)))
-            fitted = step.prep_summary(summary, columns)
+            summary, read = self.everyone, self._positions(columns)
+            if others := step.learns_from(self.schema):
+                if others != self.names[:1]:
+                    raise NeedsRows
+                summary, read = self._labelled_only(), np.append(read, 0)
+            fitted = step.prep_summary(summary.take(read), columns)
             prepped, schema = record(
                 step, fitted, dict.fromkeys(fitted.outputs, "double"), self.schema
             )
@@ -193,11 +197,8 @@ class SummaryState:
             raise NeedsRows
         require_sound_predictors(self.steps, self.recipe.schema, self.schema, self.recipe.unnamed)
         used = self._positions(predictors)
-        summary = self.labelled.take(np.append(used, 0))
         with engine_at_work(self.spec.model):
-            if not self._all_labelled:
-                missing = np.arange(self.everyone.rows)[:, None] >= self.labelled.rows
-                warn_of_dropped_rows(missing, self.names[:1])
+            summary = self._labelled_only().take(np.append(used, 0))
             fits = engine.fit_summary(summary, predictors, engines, widths)  # type: ignore[arg-type]
         x = self.assessment
         if len(x) > x.shape[1] and self.finite:
@@ -217,6 +218,12 @@ class SummaryState:
             slopes = map.pull_back(slopes)
         levels = self.labelled.mean[0] - self.start.offset @ slopes
         return LinearFits(self.start.anchor, levels, slopes)
+
+    def _labelled_only(self) -> Summary:
+        if not self._all_labelled:
+            missing = np.arange(self.everyone.rows)[:, None] >= self.labelled.rows
+            warn_of_dropped_rows(missing, self.names[:1])
+        return self.labelled
 
     @property
     def _all_labelled(self) -> bool:

@@ -1,0 +1,167 @@
+"""`prcomp()`: principal components for looking at data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import one_of, whole
+from recipes_py.columns.frames import as_frame, frame_of, numbers, pick, snapshot, with_columns
+from recipes_py.columns.schema import NUMERIC, types_by_name
+from recipes_py.columns.selectors import everything
+from recipes_py.columns.value_checks import refuse_types
+from recipes_py.errors import InputError, listed, located
+from recipes_py.numerics.arrays import Floats
+from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.recipes.recipe import recipe
+from recipes_py.steps.components import FittedPca
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def prcomp(data: pd.DataFrame, center: bool = True, scale: bool = False) -> Prcomp:
+    """The principal components of a frame of numbers, all of them up to the numerical rank.
+
+    >>> pca = prcomp(np.log(load_dataset("iris").drop(columns="Species")), scale=True)
+    >>> pca.sdev.round(7).tolist()
+    [1.7124583, 0.9523797, 0.3647029, 0.165684]
+    """
+    frame = as_frame(data)
+    start = recipe("~ .", data=frame)
+    with located("prcomp"):
+        if wrong := [name for name, type in types_by_name(frame).items() if type not in NUMERIC]:
+            hint = "Keep only the numbers, as with .select_dtypes('number')."
+            refuse_types([frame[name] for name in wrong], NUMERIC, hint)
+        if not frame.shape[1]:
+            raise InputError("`data` has no columns.")
+    prepped = start.step_pca(everything(), threshold=1, center=center, scale=scale).prep()
+    if not prepped.schema.names:
+        raise InputError("prcomp: every column is constant, so there are no components.")
+    return Prcomp(prepped, snapshot(frame))
+
+
+@frozen(eq=False, repr=False)
+class Prcomp:
+    """What `prcomp()` returns. Each component's largest loading is positive."""
+
+    _prepped: PreppedRecipe
+    _data: pd.DataFrame
+
+    @property
+    def sdev(self) -> Floats:
+        """The components' standard deviations."""
+        return np.sqrt(self._pca.variances)
+
+    @property
+    def singular_values(self) -> Floats:
+        """Those of the centred and scaled data: `sdev` times the root of one less than the rows."""
+        return self._pca.components.singular_values.copy()
+
+    @property
+    def rotation(self) -> pd.DataFrame:
+        """The loadings, with a row for each variable and a column for each component."""
+        pca = self._pca
+        return pd.DataFrame(pca.components.loadings.copy(), list(pca.columns), list(pca.names))
+
+    @property
+    def x(self) -> pd.DataFrame:
+        """The scores, on the data's index."""
+        return self._prepped.bake()
+
+    @property
+    def center(self) -> pd.Series[float]:
+        """What was subtracted from each variable."""
+        return pd.Series(self._pca.center.copy(), list(self._pca.columns))
+
+    @property
+    def scale(self) -> pd.Series[float]:
+        """What each variable was then divided by."""
+        scale = self._pca.scale
+        return pd.Series(1.0 if scale is None else scale.copy(), list(self._pca.columns))
+
+    def summary(self) -> pd.DataFrame:
+        """R's table of each component's importance."""
+        table = self.tidy("eigenvalues").drop(columns="PC").T
+        rows = ["Standard deviation", "Proportion of Variance", "Cumulative Proportion"]
+        return table.set_axis(rows).set_axis(list(self._pca.names), axis=1)
+
+    def tidy(self, matrix: str = "scores") -> pd.DataFrame:
+        """The "scores", "loadings" or "eigenvalues" in long form, with broom's columns."""
+        matrix = _MATRICES[one_of(*_MATRICES)("matrix", matrix)]
+        count = np.arange(1, len(self.sdev) + 1)
+        if matrix == "eigenvalues":
+            share = self.singular_values**2 / self._pca.components.total
+            figures = {"std.dev": self.sdev, "percent": share, "cumulative": share.cumsum()}
+            return pd.DataFrame({"PC": count, **figures})
+        key, wide = ("row", self.x) if matrix == "scores" else ("column", self.rotation)
+        labels = wide.index.to_flat_index().repeat(len(count))
+        return pd.DataFrame(
+            {key: labels, "PC": np.tile(count, len(wide)), "value": wide.to_numpy().ravel()}
+        )
+
+    def predict(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The scores of new rows, whose columns are matched by name."""
+        return self._prepped.bake(new_data)
+
+    def augment(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The data, or another frame that has its variables, followed by `.fittedPC1` and so on."""
+        frame = self._data if data is None else as_frame(data)
+        return with_columns(frame, self.predict(data).add_prefix(".fitted"), front=False)
+
+    def reconstruct(
+        self, scores: pd.DataFrame | None = None, num_comp: int | None = None
+    ) -> pd.DataFrame:
+        """The variables, in their own units, that some scores stand for; by default the data's own.
+
+        Only the components that `scores` has count, and of those only the first `num_comp`.
+        """
+        frame = self.x if scores is None else as_frame(scores, "scores")
+        pca = self._pca
+        most = (
+            len(pca.names) if num_comp is None else whole(0, len(pca.names))("num_comp", num_comp)
+        )
+        used = [name for name in pca.names[:most] if name in frame.columns]
+        if most and not used:
+            raise InputError(f"`scores` has none of the columns {listed(pca.names[:most])}.")
+        values = numbers(pick(frame, used)) @ self.rotation[used].to_numpy().T
+        return frame_of(values * self.scale.to_numpy() + pca.center, pca.columns, frame)
+
+    def autoplot(
+        self,
+        type: str = "scree",
+        *,
+        data: pd.DataFrame | None = None,
+        color: Any = None,
+        components: tuple[int, int] = (1, 2),
+        top: int | None = None,
+    ) -> Figure:
+        """A picture: "scree", "scores", "loadings", "biplot" or, for two variables, "lines".
+
+        `color` is a value for each row, or a column of `data`, which is a frame that has the
+        variables and more. `top` limits the variables that are named. "lines" sets the first
+        component and its perpendicular residuals beside the regression of the second variable on
+        the first, with its vertical ones.
+        """
+        rows = self._data if data is None else data
+        return self._prepped.autoplot(type, data=rows, color=color, components=components, top=top)
+
+    @property
+    def _pca(self) -> FittedPca:
+        fitted = self._prepped.steps[0].fitted
+        assert isinstance(fitted, FittedPca)
+        return fitted
+
+    def __repr__(self) -> str:
+        sdev = pd.DataFrame([self.sdev], [""], list(self._pca.names))
+        return f"Standard deviations:\n{sdev!r}\n\nRotation:\n{self.rotation!r}"
+
+
+_MATRICES = {
+    **dict.fromkeys(["scores", "x", "u", "samples"], "scores"),
+    **dict.fromkeys(["loadings", "rotation", "v", "variables"], "loadings"),
+    **dict.fromkeys(["eigenvalues", "d", "pcs"], "eigenvalues"),
+}

@@ -1,0 +1,63 @@
+"""Pictures of what a model leans on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.plots.style import BLUE, GREY, canvas, colours, literal, spread_out
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def path_plot(path: pd.DataFrame, penalty: float, top: int) -> Figure:
+    """Each `term`'s `estimate` against the `penalty`, for each `class` if there are several."""
+    path = path[path["term"] != "(Intercept)"]
+    tables = (
+        list(path.groupby("class", sort=False, observed=True)) if "class" in path else [("", path)]
+    )
+    figure, grid = canvas(len(tables), 1, (7.4, 1.2 + 3.4 * len(tables)), sharex=True)
+    for axes, (title, table) in zip(grid, tables, strict=True):
+        codes, terms = pd.factorize(table["term"])
+        wide = table.assign(term=codes).pivot(index="penalty", columns="term", values="estimate")
+        used = wide.loc[:, wide.any()]
+        named = used.iloc[0].abs().nlargest(top).index
+        axes.plot(used.index, used.drop(columns=named).to_numpy(), color="#c8c8c8", linewidth=0.7)
+        palette = [colours(7)[at % 7] for at in range(len(named))]
+        for code, colour in zip(named, palette, strict=True):
+            axes.plot(used.index, used[code], color=colour)
+        axes.set(xscale="log", title=literal(title), ylabel="Coefficient")
+        if penalty > 0:
+            axes.axvline(
+                penalty, color=GREY, linestyle="--", label=f"Fitted penalty, {penalty:.3g}"
+            )
+            axes.legend(loc="upper right", frameon=False)
+        low, high = axes.get_ylim()
+        starts = used.iloc[0][named].to_numpy()
+        heights = spread_out(starts, 0.055 * (high - low), low, high)
+        left, right = np.log(axes.get_xlim())
+        axes.set_xlim(left=np.exp(left - 0.25 * (right - left)))
+        for code, start, height, colour in zip(named, starts, heights, palette, strict=True):
+            axes.annotate(
+                literal(terms[code]),
+                (used.index[0], start),
+                (used.index[0] * np.exp(-0.05 * (right - left)), height),
+                ha="right",
+                va="center",
+                fontsize=9,
+                arrowprops={"arrowstyle": "-", "color": colour, "lw": 0.6, "relpos": (1, 0.5)},
+            )
+    grid[-1].set_xlabel("Penalty")
+    return figure
+
+
+def importance_plot(table: pd.DataFrame, label: str) -> Figure:
+    """A bar for each `Variable`, as long as its `Importance`."""
+    figure, (axes,) = canvas(size=(7.0, max(2.6, 1.0 + 0.26 * len(table))))
+    axes.barh(range(len(table)), table["Importance"], color=BLUE)
+    axes.set_yticks(range(len(table)), [literal(name) for name in table["Variable"]])
+    axes.set(xlabel=label, ylabel="Variable", ylim=(len(table) - 0.4, -0.6))
+    return figure
