@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -14,10 +14,14 @@ from attrs import frozen
 from recipes_py.arguments import flag, must_be
 from recipes_py.columns.frames import Name, as_frame, column_of
 from recipes_py.columns.levels import Levels
-from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.columns.selectors import Term
+from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located, warn
+from recipes_py.metrics.reading import class_and_probability_columns
+from recipes_py.numerics.arrays import Floats, Mask, Positions
 
 Columns = Name | Sequence[Name]
+Direction = Literal["minimize", "maximize", "zero"]
+Takes = Literal["numeric", "class", "prob"]
 
 
 @frozen(kw_only=True, repr=False)
@@ -27,7 +31,9 @@ class Metric(ABC):
     name: ClassVar[str]
     mode: ClassVar[str]
     """The mode of the models that it can judge."""
-    direction: ClassVar[Literal["minimize", "maximize", "zero"]]
+    direction: ClassVar[Direction]
+    takes: ClassVar[Takes]
+    """The type of prediction that it reads from a frame."""
 
     @abstractmethod
     def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
@@ -39,7 +45,11 @@ class Metric(ABC):
 
     @abstractmethod
     def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        """A frame's columns as `score` takes them, for one candidate, with NaN for missing."""
+        """A frame's truth, estimate and classes for `score_one`, with NaN for missing."""
+
+    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
+        """The value for some complete rows of what `read` gave."""
+        return float(self.score(truth, estimate[None], classes)[0])
 
     def estimator(self, classes: Levels) -> str:
         """What goes in the `.estimator` column."""
@@ -49,7 +59,7 @@ class Metric(ABC):
         self,
         data: pd.DataFrame,
         truth: Name,
-        estimate: Columns,
+        estimate: Term,
         *,
         by: Columns | None = None,
         na_rm: bool = True,
@@ -59,27 +69,41 @@ class Metric(ABC):
 
         Rows with a missing value are left out; with `na_rm=False` they make the result missing.
         """
-        frame = as_frame(data)
+        frame, na_rm = as_frame(data), flag("na_rm", na_rm)
+        metric = self.with_options(**options)
         with located(self.name):
-            metric = self.with_options(**options)
             observed, predicted, classes = metric.read(frame, truth, estimate)
-            usable = np.asarray(~np.isnan(np.column_stack([observed, predicted])).any(axis=1))
-            keys, groups = _groups(frame, by)
-            values = []
-            for rows in groups:
+            labels = {".metric": self.name, ".estimator": metric.estimator(classes)}
+            usable = complete_rows(observed, predicted)
+            keys, groups = groups_of(frame, by)
+            values = np.full(len(groups), np.nan)
+            for at, rows in enumerate(groups):
                 kept = rows[usable[rows]]
-                known = len(kept) and (flag("na_rm", na_rm) or len(kept) == len(rows))
-                scores = (
-                    metric.score(observed[kept], predicted[kept][None], classes) if known else None
-                )
-                values.append(np.nan if scores is None else float(scores[0]))
-        labels = {".metric": self.name, ".estimator": metric.estimator(classes)}
-        return keys.assign(**labels, **{".estimate": np.array(values)})
+                if len(kept) < len(rows) and not na_rm:
+                    continue
+                if len(kept):
+                    values[at] = metric.score_one(observed[kept], predicted[kept], classes)
+                else:
+                    warn("no row has both a truth and an estimate, so the result is missing.")
+        return keys.assign(**labels, **{".estimate": values})
+
+    @property
+    def option_names(self) -> tuple[str, ...]:
+        return tuple(field.alias for field in attrs.fields(type(self)))
 
     def with_options(self, **options: Any) -> Metric:
         """The metric with other options, for use in a `metric_set`."""
-        if unknown := options.keys() - attrs.fields_dict(type(self)).keys():
-            raise ArgumentTypeError(f"{self.name} has no option {listed(unknown)}.")
+        if unknown := [name for name in options if name not in self.option_names]:
+            known = f" It has {listed(self.option_names)}." if self.option_names else ""
+            raise ArgumentTypeError(f"{self.name} has no option {listed(unknown)}.{known}")
+        with located(self.name):
+            return self._with(options) if options else self
+
+    def with_shared_options(self, options: Mapping[str, Any]) -> Metric:
+        """The metric with those that it has of the options meant for several metrics."""
+        return self.with_options(**{k: v for k, v in options.items() if k in self.option_names})
+
+    def _with(self, options: dict[str, Any]) -> Metric:
         return attrs.evolve(self, **options)
 
     def __repr__(self) -> str:
@@ -93,9 +117,34 @@ class MetricSet:
     metrics: tuple[Metric, ...]
 
     def __call__(
-        self, data: pd.DataFrame, truth: Name, estimate: Columns, **options: Any
+        self,
+        data: pd.DataFrame,
+        truth: Name,
+        estimate: Term,
+        *,
+        by: Columns | None = None,
+        na_rm: bool = True,
+        **options: Any,
     ) -> pd.DataFrame:
-        tables = [metric(data, truth, estimate, **options) for metric in self.metrics]
+        """Each metric of a frame's columns. An option goes to the metrics that have it.
+
+        Where class and probability metrics are mixed, `estimate` is the class column and the
+        probability columns together, or just ".pred_class" if the frame has the `.pred_<level>`
+        columns. The class metrics then come first, as in R.
+        """
+        frame = as_frame(data)
+        if unknown := set(options).difference(*(metric.option_names for metric in self)):
+            raise ArgumentTypeError(f"No metric of {self!r} has the option {listed(unknown)}.")
+        columns = {metric.takes: estimate for metric in self}
+        if len(columns) > 1:
+            with located("metric_set"):
+                columns["class"], columns["prob"] = class_and_probability_columns(frame, estimate)
+        tables = [
+            metric.with_shared_options(options)(
+                frame, truth, columns[metric.takes], by=by, na_rm=na_rm
+            )
+            for metric in sorted(self, key=lambda metric: metric.takes == "prob")
+        ]
         return pd.concat(tables, ignore_index=True)
 
     def __iter__(self) -> Iterator[Metric]:
@@ -117,17 +166,24 @@ def metric_set(*metrics: Metric) -> MetricSet:
             raise must_be("metrics", "metrics such as rmse", metric, wrong_type=True)
     names = [metric.name for metric in metrics]
     if not metrics or len(set(names)) < len(names):
-        raise ArgumentError(f"A metric set needs distinct metrics, got {listed(names) or 'none'}.")
+        cure = " metric_tweak() gives a metric another name." if metrics else ""
+        raise ArgumentError(
+            f"A metric set needs distinct metrics, got {listed(names) or 'none'}.{cure}"
+        )
     if len({metric.mode for metric in metrics}) > 1:
         raise ArgumentError(f"A metric set cannot mix regression and classes: {listed(names)}.")
     return MetricSet(metrics)
 
 
-def _groups(frame: pd.DataFrame, by: Columns | None) -> tuple[pd.DataFrame, list[Positions]]:
+def complete_rows(truth: Floats, estimate: Floats) -> Mask:
+    return np.asarray(~np.isnan(np.column_stack([truth, estimate])).any(axis=1))
+
+
+def groups_of(frame: pd.DataFrame, by: Columns | None) -> tuple[pd.DataFrame, list[Positions]]:
     """A row of keys for each group, in sorted order, and the positions of its rows."""
-    if by is None:
-        return pd.DataFrame(index=range(1)), [np.arange(len(frame))]
     names = list(by) if isinstance(by, list | tuple) else [by]
+    if by is None or not names:
+        return pd.DataFrame(index=range(1)), [np.arange(len(frame))]
     keys = pd.DataFrame({name: column_of(frame, name, "by").array for name in names})
     group = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
     order = np.argsort(group, kind="stable")

@@ -1,6 +1,11 @@
 """The metrics that resampling uses when it is given none."""
 
 from recipes_py.metrics.base import metric_set
+from recipes_py.metrics.classes import accuracy
 from recipes_py.metrics.numeric import rmse, rsq
+from recipes_py.metrics.probability import brier_class, roc_auc
 
-DEFAULT_METRICS = {"regression": metric_set(rmse, rsq)}
+DEFAULT_METRICS = {
+    "regression": metric_set(rmse, rsq),
+    "classification": metric_set(roc_auc, accuracy, brier_class),
+}

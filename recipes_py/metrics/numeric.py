@@ -8,25 +8,24 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.frames import Name, column_of, numbers
+from recipes_py.arguments import flag, number
+from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
-from recipes_py.columns.schema import NUMERIC, type_of
-from recipes_py.columns.value_checks import refuse_types
 from recipes_py.errors import warn
 from recipes_py.metrics.base import Metric
+from recipes_py.metrics.reading import read_numbers
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.summary import is_constant
+from recipes_py.params.tunable import arg
 
 
 @frozen(kw_only=True, repr=False)
 class NumericMetric(Metric):
     mode = "regression"
+    takes = "numeric"
 
     def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        columns = [column_of(data, truth, "truth"), column_of(data, estimate, "estimate")]
-        if wrong := [column for column in columns if type_of(column) not in NUMERIC]:
-            refuse_types(wrong, NUMERIC, "")
-        return numbers(columns[0]), numbers(columns[1]), ()
+        return read_numbers(data, truth, estimate)
 
 
 class Rmse(NumericMetric):
@@ -41,7 +40,7 @@ class Rmse(NumericMetric):
     direction = "minimize"
 
     def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        return np.sqrt(_sums_of_squares(predictions - truth) / len(truth))
+        return _root_mean_squares(predictions - truth)
 
 
 class Mae(NumericMetric):
@@ -85,6 +84,128 @@ class RsqTrad(NumericMetric):
         return np.asarray(1 - _sums_of_squares(predictions - truth) / (truth.var() * len(truth)))
 
 
+class Mape(NumericMetric):
+    """Mean absolute error, in percent of the truth. It is not finite if a truth is zero."""
+
+    name = "mape"
+    direction = "minimize"
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        return np.asarray(np.abs(_percent_errors(truth, predictions)).mean(axis=1))
+
+
+class Mpe(NumericMetric):
+    """The mean of truth minus prediction, in percent of the truth. Zero is best."""
+
+    name = "mpe"
+    direction = "zero"
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        # Infinite errors of both signs have no mean.
+        with np.errstate(invalid="ignore"):
+            return np.asarray(_percent_errors(truth, predictions).mean(axis=1))
+
+
+class Smape(NumericMetric):
+    """Mean absolute error, in percent of the mean size of the truth and the prediction."""
+
+    name = "smape"
+    direction = "minimize"
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        sizes = (np.abs(predictions) + np.abs(truth)) / 2
+        why = "a truth and its prediction are both zero"
+        return np.asarray(100 * _divided(np.abs(predictions - truth), sizes, why).mean(axis=1))
+
+
+class Msd(NumericMetric):
+    """Mean signed deviation, truth minus prediction: positive where predictions are too low."""
+
+    name = "msd"
+    direction = "zero"
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        return np.asarray((truth - predictions).mean(axis=1))
+
+
+@frozen(kw_only=True, repr=False)
+class Ccc(NumericMetric):
+    """Lin's concordance: a correlation that also falls with any shift or change of scale.
+
+    With `bias=True` the variances are divided by the number of rows, and not by one less.
+    """
+
+    name = "ccc"
+    direction = "maximize"
+
+    bias: bool = arg(flag, False)
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        means = predictions.mean(axis=1)
+        observed, predicted = truth - truth.mean(), predictions - means[:, None]
+        shift = (len(truth) - (not self.bias)) * (means - truth.mean()) ** 2
+        spread = observed @ observed + _sums_of_squares(predicted) + shift
+        why = "neither the truth nor the predictions vary"
+        return _divided(2 * predicted @ observed, spread, why)
+
+
+@frozen(kw_only=True, repr=False)
+class HuberLoss(NumericMetric):
+    """Half the squared error up to an error of `delta`, and growing linearly beyond it."""
+
+    name = "huber_loss"
+    direction = "minimize"
+
+    delta: float = arg(number(0), 1.0)
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        errors = np.abs(predictions - truth)
+        capped = np.minimum(errors, self.delta)
+        return np.asarray((capped * (errors - capped / 2)).mean(axis=1))
+
+
+class Rpd(NumericMetric):
+    """The truth's standard deviation over the root mean squared error."""
+
+    name = "rpd"
+    direction = "maximize"
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        if len(truth) == 1:
+            warn("one row has no standard deviation, so the result is missing.")
+            return np.full(len(predictions), np.nan)
+        return _over_rmse(truth.std(ddof=1), predictions - truth)
+
+
+class Rpiq(NumericMetric):
+    """The truth's interquartile range over the root mean squared error."""
+
+    name = "rpiq"
+    direction = "maximize"
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        return _over_rmse(np.ptp(np.quantile(truth, [0.25, 0.75])), predictions - truth)
+
+
+def _percent_errors(truth: Floats, predictions: Floats) -> Floats:
+    return 100 * _divided(truth - predictions, truth, "a truth is zero")
+
+
+def _over_rmse(spread: Any, errors: Floats) -> Floats:
+    return _divided(spread, _root_mean_squares(errors), "the predictions have no error")
+
+
+def _divided(top: Floats, bottom: Floats, why_zero: str) -> Floats:
+    if not bottom.all():
+        warn(f"{why_zero}, so the result is missing or infinite.")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return top / bottom
+
+
+def _root_mean_squares(rows: Floats) -> Floats:
+    return np.asarray(np.sqrt(_sums_of_squares(rows) / rows.shape[1]))
+
+
 def _sums_of_squares(rows: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
@@ -94,3 +215,5 @@ def _is_flat(rows: Floats) -> Any:
 
 
 rmse, mae, rsq, rsq_trad = Rmse(), Mae(), Rsq(), RsqTrad()
+mape, mpe, smape, msd = Mape(), Mpe(), Smape(), Msd()
+ccc, huber_loss, rpd, rpiq = Ccc(), HuberLoss(), Rpd(), Rpiq()
