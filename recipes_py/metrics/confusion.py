@@ -1,0 +1,125 @@
+"""The confusion matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import must_be, one_of, text
+from recipes_py.columns.frames import Name, as_frame
+from recipes_py.columns.levels import Levels
+from recipes_py.errors import InputError, located
+from recipes_py.metrics import classes as metrics
+from recipes_py.metrics.base import Columns, complete_rows, groups_of
+from recipes_py.metrics.reading import read_classes
+from recipes_py.numerics.arrays import Positions
+from recipes_py.plots.confusion import heatmap, mosaic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SUMMARY = (
+    *(metrics.accuracy, metrics.kap, metrics.sens, metrics.spec, metrics.ppv, metrics.npv),
+    *(metrics.mcc, metrics.j_index, metrics.bal_accuracy, metrics.detection_prevalence),
+    *(metrics.precision, metrics.recall, metrics.f_meas),
+)
+
+
+@frozen(eq=False, repr=False)
+class ConfusionMatrix:
+    """What `conf_mat()` returns."""
+
+    _counts: Positions
+    classes: Levels
+    dnn: tuple[str, str]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The counts, with the predicted classes in rows and the true ones in columns."""
+        predicted, truth = (pd.Index(list(self.classes), name=name) for name in self.dnn)
+        return pd.DataFrame(self._counts.copy(), index=predicted, columns=truth)
+
+    def summary(
+        self,
+        prevalence: float | None = None,
+        beta: float = 1,
+        estimator: str | None = None,
+        event_level: str | None = None,
+    ) -> pd.DataFrame:
+        """Thirteen metrics of the counts. The options are those of `ppv`, `f_meas` and `sens`."""
+        if not self._counts.any():
+            raise InputError("No row has both a truth and an estimate, so there is no summary.")
+        options = {
+            "prevalence": prevalence,
+            "beta": beta,
+            "estimator": estimator,
+            "event_level": event_level,
+        }
+        rows = []
+        for metric in [each.with_shared_options(options) for each in _SUMMARY]:
+            assert isinstance(metric, metrics.ClassMetric)
+            with located(metric.name):
+                value = metric.score_tables(self._counts[None], self.classes)[0]
+                rows.append((metric.name, metric.estimator(self.classes), value))
+        return pd.DataFrame(rows, columns=[".metric", ".estimator", ".estimate"])
+
+    def tidy(self) -> pd.DataFrame:
+        """Each count as a `value`, whose `name` is `cell_<row>_<column>`, counted from 1."""
+        places = range(1, len(self.classes) + 1)
+        names = [f"cell_{row}_{column}" for column in places for row in places]
+        return pd.DataFrame({"name": names, "value": self._counts.flatten(order="F")})
+
+    def autoplot(self, type: str = "mosaic") -> Figure:
+        """The counts as the areas of a "mosaic", or as the shades of a "heatmap"."""
+        plots = {"mosaic": mosaic, "heatmap": heatmap}
+        return plots[one_of(*plots)("type", type)](self.table)
+
+    def __repr__(self) -> str:
+        return repr(self.table)
+
+
+@overload
+def conf_mat(
+    data: pd.DataFrame, truth: Name, estimate: Name, dnn: Sequence[str] = ..., *, by: None = None
+) -> ConfusionMatrix: ...
+@overload
+def conf_mat(
+    data: pd.DataFrame, truth: Name, estimate: Name, dnn: Sequence[str] = ..., *, by: Columns
+) -> pd.DataFrame: ...
+def conf_mat(
+    data: pd.DataFrame,
+    truth: Name,
+    estimate: Name,
+    dnn: Sequence[str] = ("Prediction", "Truth"),
+    *,
+    by: Columns | None = None,
+) -> ConfusionMatrix | pd.DataFrame:
+    """The number of rows with each predicted and true class. Rows that lack either are left out.
+
+    The result has `table`, `summary()`, `tidy()` and `autoplot()`; `dnn` names the table's rows
+    and columns. With `by`, it is a frame that has each group's matrix in its `conf_mat` column.
+
+    >>> frame = pd.DataFrame({"y": list("abba"), ".pred_class": list("abbb")})
+    >>> conf_mat(frame, truth="y", estimate=".pred_class").table.to_numpy().tolist()
+    [[1, 0], [1, 2]]
+    """
+    frame = as_frame(data)
+    with located("conf_mat"):
+        if not isinstance(dnn, list | tuple) or len(dnn) != 2:
+            raise must_be("dnn", "two names, for the predictions and the truth", dnn)
+        titles = text("dnn", dnn[0]), text("dnn", dnn[1])
+        observed, predicted, classes = read_classes(frame, truth, estimate)
+        usable = complete_rows(observed, predicted)
+        if not usable.any():
+            raise InputError("no row has both a truth and an estimate.")
+        keys, groups = groups_of(frame, by)
+        matrices = []
+        for rows in groups:
+            kept = rows[usable[rows]]
+            counts = metrics.confusion_tables(observed[kept], predicted[kept][None], len(classes))
+            matrices.append(ConfusionMatrix(counts[0], classes, titles))
+    return matrices[0] if by is None else keys.assign(conf_mat=np.array(matrices, dtype=object))

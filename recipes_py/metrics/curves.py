@@ -1,0 +1,169 @@
+"""ROC and precision-recall curves, as frames that can draw themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.arguments import flag
+from recipes_py.columns.frames import Name, as_frame, names_of, require_columns
+from recipes_py.columns.selectors import Term
+from recipes_py.errors import InputError, counted, listed, located, warn
+from recipes_py.metrics.base import Columns, complete_rows, groups_of
+from recipes_py.metrics.labels import check_event_level, event_of
+from recipes_py.metrics.reading import read_probabilities
+from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.plots.curves import pr_plot, roc_plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Curve(pd.DataFrame):
+    """A frame of a curve's points. It stays one when it is filtered, added to or concatenated."""
+
+    _points: ClassVar[tuple[str, str, str]]
+
+    @property
+    def _constructor(self) -> type[Self]:
+        return type(self)
+
+    def _groups(self) -> list[Name]:
+        """The columns that tell lines apart: those in front, and any labels added behind."""
+        require_columns(self, self._points, "The curve")
+        names = names_of(self)
+        front = names[: names.index(".threshold")]
+        others = [name for name in names if name not in (*self._points, ".level")]
+        return [name for name in others if name in front or self[name].dtype.kind != "f"]
+
+
+class RocCurve(Curve):
+    """What `roc_curve()` returns: a pandas frame that also has `autoplot()`."""
+
+    _points = (".threshold", "specificity", "sensitivity")
+
+    def autoplot(self) -> Figure:
+        """Sensitivity against one minus specificity, with a line for each class or group."""
+        return roc_plot(self, self._groups())
+
+
+class PrCurve(Curve):
+    """What `pr_curve()` returns: a pandas frame that also has `autoplot()`."""
+
+    _points = (".threshold", "recall", "precision")
+
+    def autoplot(self) -> Figure:
+        """Precision against recall, with a line for each class or group."""
+        return pr_plot(self, self._groups())
+
+
+C = TypeVar("C", bound=Curve)
+Points = tuple[Floats, Floats, Floats]
+
+
+def roc_curve(
+    data: pd.DataFrame,
+    truth: Name,
+    estimate: Term,
+    *,
+    by: Columns | None = None,
+    na_rm: bool = True,
+    event_level: str | None = None,
+) -> RocCurve:
+    """The `specificity` and `sensitivity` of calling a row an event from each `.threshold` up.
+
+    `estimate` and `event_level` are as for `roc_auc`. With over two classes, each `.level` is set
+    against the rest. `by` gives a curve for each group. The result is a frame with `autoplot()`.
+
+    >>> roc_curve(pd.DataFrame({"y": [0, 1], "p": [0.2, 0.7]}), truth="y", estimate="p")
+       .threshold  specificity  sensitivity
+    0        -inf          0.0          1.0
+    1         0.2          0.0          1.0
+    2         0.7          1.0          1.0
+    3         inf          1.0          0.0
+    """
+    with located("roc_curve"):
+        return _curves(RocCurve, _roc_points, data, truth, estimate, by, na_rm, event_level)
+
+
+def pr_curve(
+    data: pd.DataFrame,
+    truth: Name,
+    estimate: Term,
+    *,
+    by: Columns | None = None,
+    na_rm: bool = True,
+    event_level: str | None = None,
+) -> PrCurve:
+    """The `recall` and `precision` of calling a row an event from each `.threshold` up.
+
+    The arguments are those of `roc_curve`. The result is a frame with `autoplot()`.
+    """
+    with located("pr_curve"):
+        return _curves(PrCurve, _pr_points, data, truth, estimate, by, na_rm, event_level)
+
+
+def _roc_points(is_event: Mask, scores: Floats, event: Hashable) -> Points:
+    from sklearn import metrics
+
+    if is_event.all() or not is_event.any():
+        raise InputError(
+            f"{'every' if is_event.any() else 'no'} row is truly {listed([event])}, so it has no "
+            "curve. Each group needs rows of every class; use fewer groups, or drop the class."
+        )
+    alarms, found, thresholds = metrics.roc_curve(is_event, scores, drop_intermediate=False)
+    return np.r_[-np.inf, thresholds[::-1]], np.r_[0, 1 - alarms[::-1]], np.r_[1, found[::-1]]
+
+
+def _pr_points(is_event: Mask, scores: Floats, event: Hashable) -> Points:
+    from sklearn import metrics
+
+    if is_event.any():
+        precision, recall, thresholds = metrics.precision_recall_curve(is_event, scores)
+    else:
+        warn(f"no row is truly {listed([event])}, so its recall is missing.")
+        thresholds = np.unique(scores)
+        precision, recall = np.r_[0 * thresholds, 1], np.r_[np.nan * thresholds, 0]
+    return np.r_[np.inf, thresholds[::-1]], recall[::-1], precision[::-1]
+
+
+def _curves(
+    kind: type[C],
+    points: Callable[[Mask, Floats, Hashable], Points],
+    data: pd.DataFrame,
+    truth: Name,
+    estimate: Term,
+    by: Columns | None,
+    na_rm: bool,
+    event_level: str | None,
+) -> C:
+    frame, event_level = as_frame(data), check_event_level("event_level", event_level)
+    observed, scores, classes = read_probabilities(frame, truth, estimate, event_level)
+    usable = complete_rows(observed, scores)
+    if not flag("na_rm", na_rm) and not usable.all():
+        raise InputError(
+            f"there are missing values in {counted(int((~usable).sum()), 'row')}. "
+            "Use na_rm=True to leave them out."
+        )
+    keys, groups = groups_of(frame, by)
+    if taken := [name for name in keys if name in (*kind._points, ".level")]:
+        raise InputError(f"`by` has {listed(taken)}, which is a column of the curve. Rename it.")
+    groups = [rows[usable[rows]] for rows in groups]
+    if not groups or not all(map(len, groups)):
+        where = " of a group" if keys.shape[1] and groups else ""
+        raise InputError(f"no row{where} has both a truth and an estimate, so there is no curve.")
+
+    events = range(len(classes)) if len(classes) > 2 else [event_of(classes, event_level)]
+    lines = [(group, event) for group in range(len(groups)) for event in events]
+    parts = [
+        np.array(points(observed[groups[group]] == at, scores[groups[group], at], classes[at]))
+        for group, at in lines
+    ]
+    group, event = np.repeat(lines, [part.shape[1] for part in parts], axis=0).T
+    columns: dict[Hashable, Any] = {name: key.array.take(group) for name, key in keys.items()}
+    if len(classes) > 2:
+        columns[".level"] = pd.Index(list(classes)).take(event)
+    return kind(columns | dict(zip(kind._points, np.hstack(parts), strict=True)))

@@ -1,0 +1,214 @@
+"""A user's own function as a metric, and a metric under a new name with some options fixed."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import asdict, evolve, field, frozen
+
+from recipes_py.arguments import function, instance, must_be, one_of, text
+from recipes_py.columns.frames import Name
+from recipes_py.columns.levels import Levels, categorical
+from recipes_py.errors import ArgumentError, listed
+from recipes_py.metrics.averaging import plain_estimator
+from recipes_py.metrics.base import Direction, Metric, Takes
+from recipes_py.metrics.labels import check_event_level, event_of
+from recipes_py.metrics.reading import read_classes, read_numbers, read_probabilities
+from recipes_py.numerics.arrays import Floats
+
+
+@frozen(kw_only=True, repr=False)
+class NamedMetric(Metric):
+    """A metric made at run time, which holds as fields what the others declare on their class."""
+
+    name: str  # type: ignore[misc]
+    mode: str  # type: ignore[misc]
+    direction: Direction  # type: ignore[misc]
+    takes: Takes  # type: ignore[misc]
+
+
+@frozen(kw_only=True, repr=False)
+class FunctionMetric(NamedMetric):
+    fn: Callable[..., Any]
+    options: Mapping[str, Any] = field(factory=dict, hash=False)
+
+    @property
+    def option_names(self) -> tuple[str, ...]:
+        own = ["event_level"] if self.takes == "prob" else []
+        return tuple(dict.fromkeys(own + _keywords(self.fn)))
+
+    def estimator(self, classes: Levels) -> str:
+        return "standard" if self.takes == "numeric" else plain_estimator(classes)
+
+    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
+        if self.takes == "prob":
+            return read_probabilities(data, truth, estimate, self.options.get("event_level"))
+        return (read_classes if self.takes == "class" else read_numbers)(data, truth, estimate)
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        estimates: Any = predictions.argmax(axis=2) if self.takes == "class" else predictions
+        return np.array([self.score_one(truth, each, classes) for each in estimates])
+
+    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
+        options = dict(self.options)
+        if "event_level" in options and "event_level" not in _keywords(self.fn):
+            del options["event_level"]
+        # Copies, since the function may change what it is given.
+        given = self._arguments(truth.copy(), estimate.copy(), classes)
+        value = self.fn(*given, **options)
+        value = value[()] if isinstance(value, np.ndarray) else value
+        if not isinstance(value, Real | np.bool_):
+            raise must_be("fn(truth, estimate)", "one number", value, wrong_type=True)
+        return float(value)
+
+    def _arguments(self, truth: Floats, estimate: Floats, classes: Levels) -> tuple[Any, Any]:
+        if self.takes == "numeric":
+            return pd.Series(truth), pd.Series(estimate)
+        observed = _labels(truth, classes)
+        if self.takes == "class":
+            return observed, _labels(estimate, classes)
+        if len(classes) > 2:
+            return observed, pd.DataFrame(estimate, columns=list(classes))
+        event = event_of(classes, self.options.get("event_level"))
+        return observed, pd.Series(estimate[:, event], name=classes[event])
+
+    def _with(self, options: dict[str, Any]) -> Metric:
+        check_event_level("event_level", options.get("event_level"))
+        return evolve(self, options={**self.options, **options})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from joblib import wrap_non_picklable_objects
+
+        # pickle alone refuses a lambda or a local function; joblib sends those by value.
+        portable = wrap_non_picklable_objects(self.fn, keep_wrapper=False)
+        return _restored, (asdict(self, recurse=False) | {"fn": portable},)
+
+
+@frozen(kw_only=True, repr=False)
+class TweakedMetric(NamedMetric):
+    metric: Metric
+    fixed: tuple[str, ...]
+
+    @property
+    def option_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.metric.option_names if name not in self.fixed)
+
+    def estimator(self, classes: Levels) -> str:
+        return self.metric.estimator(classes)
+
+    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
+        return self.metric.read(data, truth, estimate)
+
+    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+        return self.metric.score(truth, predictions, classes)
+
+    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
+        return self.metric.score_one(truth, estimate, classes)
+
+    def with_options(self, **options: Any) -> Metric:
+        if again := [name for name in options if name in self.fixed]:
+            raise ArgumentError(f"metric_tweak() has fixed {listed(again)} for {self.name}.")
+        return evolve(self, metric=self.metric.with_options(**options))
+
+
+def new_numeric_metric(
+    fn: Callable[..., Any], direction: Direction = "minimize", *, name: str | None = None
+) -> Metric:
+    """A metric for regression from `fn(truth, estimate)`, which gives one number.
+
+    `fn` gets two Series of floats without missing values. Any further keywords that it has are
+    the metric's options. `direction` says what is best: "minimize", "maximize" or "zero". `name`
+    is by default the function's.
+
+    >>> worst = new_numeric_metric(lambda y, p: (y - p).abs().max(), "minimize", name="worst")
+    >>> worst(pd.DataFrame({"y": [0, 0], ".pred": [1, 7]}), truth="y", estimate=".pred")
+      .metric .estimator  .estimate
+    0   worst   standard        7.0
+    """
+    return _from_function(fn, direction, name, "numeric")
+
+
+def new_class_metric(
+    fn: Callable[..., Any], direction: Direction, *, name: str | None = None
+) -> Metric:
+    """A metric of predicted classes from `fn(truth, estimate)`; see `new_numeric_metric`.
+
+    `fn` gets two categorical Series with the same categories, or plain ones where the classes
+    are 0 and 1 or booleans.
+    """
+    return _from_function(fn, direction, name, "class")
+
+
+def new_prob_metric(
+    fn: Callable[..., Any], direction: Direction, *, name: str | None = None
+) -> Metric:
+    """A metric of probabilities from `fn(truth, estimate)`; see `new_numeric_metric`.
+
+    `truth` is as for `new_class_metric`. With two classes, `estimate` is a Series of the event's
+    probabilities, named after it, so `truth == estimate.name` marks the events. With more, it is
+    a frame with a column for each class, in the order of the truth's categories.
+    """
+    return _from_function(fn, direction, name, "prob")
+
+
+def metric_tweak(name: str, metric: Metric, **options: Any) -> Metric:
+    """A metric under a new name with some options fixed, for a metric set or for tuning.
+
+    >>> metric_set(f_meas, metric_tweak("f2", f_meas, beta=2))
+    metric_set(f_meas, f2)
+    """
+    name = text("name", name)
+    instance(Metric, "a metric such as f_meas")("metric", metric)
+    return TweakedMetric(
+        name=name,
+        mode=metric.mode,
+        direction=metric.direction,
+        takes=metric.takes,
+        metric=metric.with_options(**options),
+        fixed=tuple(options),
+    )
+
+
+def _from_function(fn: Any, direction: str, name: str | None, takes: Takes) -> Metric:
+    if isinstance(function("fn", fn), Metric):
+        raise ArgumentError(f"{fn!r} is a metric already; metric_tweak() renames or adjusts one.")
+    if signature := _signature(fn):
+        try:
+            signature.bind_partial("truth", "estimate")
+        except TypeError:
+            raise ArgumentError(f"`fn` must take (truth, estimate), not {signature}.") from None
+    own = getattr(getattr(fn, "func", fn), "__name__", "")
+    return FunctionMetric(
+        name=(own if own.isidentifier() else "custom") if name is None else text("name", name),
+        mode="regression" if takes == "numeric" else "classification",
+        direction=one_of("minimize", "maximize", "zero")("direction", direction),
+        takes=takes,
+        fn=fn,
+    )
+
+
+def _restored(fields: dict[str, Any]) -> FunctionMetric:
+    return FunctionMetric(**fields)
+
+
+def _signature(fn: Callable[..., Any]) -> inspect.Signature | None:
+    try:
+        return inspect.signature(fn)
+    except ValueError:  # Compiled functions need not have one.
+        return None
+
+
+def _keywords(fn: Callable[..., Any]) -> list[str]:
+    signature = _signature(fn)
+    further = list(signature.parameters.values())[2:] if signature else []
+    return [p.name for p in further if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+
+
+def _labels(positions: Floats, classes: Levels) -> pd.Series[Any]:
+    labels = categorical(positions.astype(np.intp), classes)
+    return pd.Series(np.asarray(labels) if set(classes) == {0, 1} else labels)

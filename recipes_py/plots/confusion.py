@@ -1,0 +1,107 @@
+"""The pictures of a confusion matrix, which has predictions in rows and the truth in columns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.errors import InputError
+from recipes_py.plots.style import canvas, colours, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_NUMBERED, MOST_NAMED, MOST_IN_MOSAIC = 20, 50, 50
+_GAP = 0.012
+
+
+def heatmap(table: pd.DataFrame) -> Figure:
+    """A square for each count, darker for more."""
+    from matplotlib.ticker import MaxNLocator
+
+    counts, size = table.to_numpy(), len(table)
+    figure, axes = _frame_for(table)
+    image = axes.imshow(counts, cmap="Blues", vmin=0, vmax=max(counts.max(), 1))
+    figure.colorbar(image, ax=axes, label="Rows", shrink=0.8, ticks=MaxNLocator(integer=True))
+    if size <= MOST_NUMBERED:
+        for (row, column), count in np.ndenumerate(counts):
+            _write_count(axes, column, row, count, image.cmap(image.norm(count)), size)
+    named = np.arange(0, size, -(-size // MOST_NAMED))
+    _name_classes(axes, named, table.columns[named], named, table.index[named])
+    return figure
+
+
+def mosaic(table: pd.DataFrame) -> Figure:
+    """A column for each true class, as wide as its share of the rows, cut up by prediction."""
+    from matplotlib.patches import Patch
+
+    counts, size = table.to_numpy(), len(table)
+    if size > MOST_IN_MOSAIC or not counts.any():
+        raise InputError(
+            f"A mosaic needs some rows and at most {MOST_IN_MOSAIC} classes, got "
+            f"{counts.sum():,} and {size:,}. Use type='heatmap'."
+        )
+    totals = counts.sum(axis=0)
+    present = np.flatnonzero(totals)
+    widths, heights = totals[present] / totals.sum(), counts[:, present] / totals[present]
+    lefts, tops, fills = _starts(widths), _starts(heights), colours(size)
+    figure, axes = _frame_for(table)
+    for at, truth in enumerate(present):
+        axes.bar(lefts[at], heights[:, at], widths[at], tops[:, at], align="edge", color=fills)
+        for row in np.flatnonzero((heights[:, at] > 0.045) & (widths[at] > 0.05)):
+            x, y = lefts[at] + widths[at] / 2, tops[row, at] + heights[row, at] / 2
+            _write_count(axes, x, y, counts[row, truth], fills[row], size)
+    # The rows are named beside the first column; names of thin tiles are moved apart.
+    bottom = 1 + _GAP * (size - 1)
+    middles = _spread(tops[:, 0] + heights[:, 0] / 2, min(0.045, 1 / size), bottom)
+    _name_classes(axes, lefts + widths / 2, table.columns[present], middles, table.index)
+    axes.set(xlim=(0, lefts[-1] + widths[-1]), ylim=(bottom, 0))
+    if size <= MOST_NUMBERED:
+        keys, names = [Patch(color=fill) for fill in fills], [literal(n) for n in table.index]
+        figure.legend(
+            keys, names, title=axes.get_ylabel(), loc="outside right center", frameon=False
+        )
+    return figure
+
+
+def _starts(lengths: Any) -> Any:
+    """Where each piece starts when they are laid along the first axis with gaps between."""
+    return np.cumsum(lengths + _GAP, axis=0) - lengths - _GAP
+
+
+def _spread(places: Any, least: float, end: float) -> Any:
+    """Rising places, moved so that they are `least` apart and none is beyond `end`."""
+    steps = least * np.arange(len(places))
+    return np.minimum(np.maximum.accumulate(places - steps), end - steps[-1]) + steps
+
+
+def _frame_for(table: pd.DataFrame) -> tuple[Figure, Axes]:
+    side = float(np.clip(3.6 + 0.3 * len(table), 4.6, 10))
+    for_names = 0.08 * min(max(len(str(name)) for name in table.index), 40)
+    figure, (axes,) = canvas(size=(side + 1.2 + for_names, side))
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    axes.set(xlabel=literal(table.columns.name), ylabel=literal(table.index.name))
+    return figure, axes
+
+
+def _write_count(axes: Axes, x: float, y: float, count: int, fill: Any, classes: int) -> None:
+    from matplotlib.colors import to_rgb
+
+    ink = "black" if np.dot(to_rgb(fill), (0.3, 0.59, 0.11)) > 0.5 else "white"
+    points = 10 if classes <= 10 else 8
+    axes.text(x, y, f"{count:,}", color=ink, fontsize=points, ha="center", va="center")
+
+
+def _name_classes(
+    axes: Axes, x: Any, truth: pd.Index[Any], y: Any, predicted: pd.Index[Any]
+) -> None:
+    names = [literal(each) for each in truth]
+    # About fifty letters fit across the plot.
+    room = 50 * np.diff(x).min() / (x[-1] + max(x[0], 0.5)) if len(x) > 1 else 50
+    axes.set_xticks(x, names, rotation=90 if max(map(len, names)) > room else 0)
+    axes.set_yticks(y, [literal(each) for each in predicted])
