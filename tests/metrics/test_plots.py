@@ -1,0 +1,92 @@
+"""Curves and confusion matrices as objects, and their pictures."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recipes_py import *
+from recipes_py.metrics.confusion import conf_mat
+from recipes_py.metrics.curves import pr_curve, roc_curve
+
+TWO = pd.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.4, 0.6, 0.9]})
+# Text that matplotlib would read as broken mathematics, or hide from a legend.
+NAMES = ["_low", "$\\mid$", "top"]
+THREE = pd.DataFrame(
+    {
+        "fold": [1] * 4 + [2] * 4,
+        "y": pd.Categorical.from_codes([0, 0, 1, 2] * 2, NAMES),
+        ".pred_class": pd.Categorical.from_codes([0, 1, 1, 2, 0, 0, 0, 2], NAMES),
+        **{f".pred_{name}": np.roll(np.arange(8) / 8, at) for at, name in enumerate(NAMES)},
+    }
+)
+
+
+def legend_of(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_roc_plot():
+    (axes,) = roc_curve(TWO, "y", "p").autoplot().axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("1 - specificity", "Sensitivity")
+    points = [[1, 1], [1, 1], [0.5, 1], [0.5, 0.5], [0, 0.5], [0, 0]]
+    assert axes.lines[0].get_xydata().tolist() == points
+
+
+def test_pr_plot():
+    (axes,) = pr_curve(TWO, "y", "p").autoplot().axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("Recall", "Precision")
+    points = [[0, 1], [0.5, 1], [0.5, 0.5], [1, 2 / 3], [1, 0.5]]
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), points)
+
+
+def test_classes_are_lines_or_with_groups_panels():
+    figure = pr_curve(THREE, "y", starts_with(".pred_")).autoplot()
+    figure.canvas.draw()
+    assert legend_of(figure) == [" _low", "\\$\\mid\\$", "top"]
+    grouped = pr_curve(THREE, "y", starts_with(".pred_"), by="fold").autoplot()
+    assert [axes.get_title() for axes in grouped.axes] == legend_of(figure)
+    assert [len(axes.lines) for axes in grouped.axes] == [2, 2, 2]
+    assert legend_of(grouped) == ["1", "2"]
+
+
+def test_curves_stay_curves():
+    curve = pickle.loads(pickle.dumps(roc_curve(TWO, "y", "p")))
+    both = pd.concat([curve.assign(model="lasso"), curve.assign(model="forest")])
+    both = both.assign(j=lambda x: x["sensitivity"] + x["specificity"] - 1)
+    assert legend_of(both[both[".threshold"] > 0].autoplot()) == ["lasso", "forest"]
+    with pytest.raises(RecipesError, match="no column 'specificity'"):
+        curve.drop(columns="specificity").autoplot()
+
+
+def test_conf_mat_reads_as_its_table_and_cannot_be_changed():
+    matrix = conf_mat(TWO.assign(e=[0, 0, 0, 1]), "y", "e")
+    table = matrix.table
+    table.iloc[0, 0] = 99
+    lines = [line.split() for line in repr(pickle.loads(pickle.dumps(matrix))).splitlines()]
+    assert lines == [["Truth", "0", "1"], ["Prediction"], ["0", "2", "1"], ["1", "0", "1"]]
+
+
+def test_conf_mat_by_group():
+    table = conf_mat(THREE, "y", ".pred_class", dnn=["Said", "Was"], by="fold")
+    assert list(table) == ["fold", "conf_mat"]
+    second = table["conf_mat"][1].table
+    assert second.to_numpy().tolist() == [[2, 1, 0], [0, 0, 0], [0, 0, 1]]
+    assert (second.index.name, second.columns.name) == ("Said", "Was")
+
+
+def test_heatmap():
+    figure = conf_mat(THREE, "y", ".pred_class").autoplot(type="heatmap")
+    figure.canvas.draw()
+    axes = figure.axes[0]
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("Truth", "Prediction")
+    assert axes.images[0].get_array().tolist() == [[3, 1, 0], [1, 1, 0], [0, 0, 2]]
+    assert "".join(text.get_text() for text in axes.texts) == "310110002"
+
+
+def test_mosaic_areas_are_shares_of_the_rows():
+    figure = conf_mat(THREE[THREE["y"] != "top"], "y", ".pred_class").autoplot()
+    figure.canvas.draw()
+    areas = [tile.get_width() * tile.get_height() for tile in figure.axes[0].patches]
+    np.testing.assert_allclose(areas, np.array([3, 1, 0, 1, 1, 0]) / 6)
