@@ -53,6 +53,10 @@ class EngineFit(ABC):
         """`penalty`, `term` and `estimate` (and `class`, if several) along a range of penalties."""
         raise ArgumentError("this engine has no path of penalties.")
 
+    def engine_object(self) -> Any:
+        """What `extract_fit_engine()` gives: a library's own fitted object, where there is one."""
+        return self
+
     @property
     def clusters(self) -> tuple[str, ...]:
         """The names of the clusters that `predict` gives positions among."""
@@ -74,6 +78,8 @@ class Engine(ABC):
     """
 
     name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    """Other names that `set_engine` knows it by, such as those of R's engines."""
     modes: ClassVar[tuple[Mode, ...]]
     can_omit_intercept: ClassVar[bool] = False
     path_arguments: ClassVar[tuple[str, ...]] = ()

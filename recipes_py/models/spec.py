@@ -70,7 +70,7 @@ class ModelSpec:
     def set_engine(self, engine: str, **arguments: Any) -> ModelSpec:
         """Choose the method that fits the model, and set any arguments of its own."""
         with located(self.model):
-            one_of(*(each.name for each in self.engines))("engine", engine)
+            one_of(*self._engines_by_name)("engine", engine)
         return evolve(self, chosen=engine).set_args(**arguments)
 
     def set_args(self, **arguments: Any) -> ModelSpec:
@@ -152,8 +152,12 @@ class ModelSpec:
         )
 
     @property
+    def _engines_by_name(self) -> dict[str, type[Engine]]:
+        return {name: each for each in self.engines for name in (each.name, *each.aliases)}
+
+    @property
     def _engine_class(self) -> type[Engine]:
-        return next(engine for engine in self.engines if engine.name == self.engine)
+        return self._engines_by_name[self.engine]
 
     def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any] | None:
         """The field for an argument; None where an engine takes any argument."""
