@@ -2,32 +2,115 @@
 
 from __future__ import annotations
 
-import pandas as pd
-from attrs import frozen
+import math
+from abc import abstractmethod
+from collections.abc import Hashable
+from typing import Any
 
-from recipes_py.arguments import text
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import must_be, number, text
 from recipes_py.columns.frames import Name, names_of
 from recipes_py.columns.levels import UNKNOWN, Levels, categorical, level_codes
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.errors import InputError, listed
+from recipes_py.numerics.arrays import Mask, Positions
+from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.base import Context, FittedStep, Step
 
 
+def one_level(name: str, value: Any) -> Hashable:
+    """The check for an argument that is a level: text, a number or a boolean."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float) or pd.isna(value):
+        raise must_be(name, "a level: text, a number or a boolean", value, wrong_type=True)
+    return value
+
+
+def distinct_levels(name: str, value: Any) -> Levels:
+    """The check for an argument that lists levels."""
+    if not pd.api.types.is_list_like(value, allow_sets=False):
+        raise must_be(name, "a list of levels", value, wrong_type=True)
+    levels = tuple(one_level(name, level) for level in value)
+    if not levels or len(set(levels)) < len(levels):
+        raise must_be(name, "one or more levels, all different", value)
+    return levels
+
+
+def _share_or_count(name: str, value: Any) -> float:
+    threshold: float = number(0)(name, value)
+    if threshold > 1 and threshold % 1:
+        raise must_be(name, "a share below 1, or a whole number", value)
+    return threshold
+
+
+def pooling_arg(default: float, top: float) -> Any:
+    """The `threshold` field of a step that pools rare levels, tuned from 0 to `top`."""
+    parameter = evolve(catalog.threshold((0, top)), simpler="high", limits=(0, math.inf))
+    return arg(_share_or_count, default, tunable=parameter)
+
+
+def frequent(counts: Positions, total: int, threshold: float) -> Mask:
+    """Which counts reach a threshold, which is a share of `total` if it is below 1."""
+    return (counts if threshold >= 1 else counts / max(total, 1)) >= threshold
+
+
+def retained_levels(levels: Levels, codes: Positions, threshold: float) -> Levels:
+    """The levels that are frequent enough among some codes, or else the commonest one."""
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    keep = frequent(counts, int(counts.sum()), threshold)
+    if levels:
+        keep[counts.argmax()] = True
+    return tuple(level for level, kept in zip(levels, keep, strict=True) if kept)
+
+
+def require_free_level(other: str, retained: Levels, name: Name) -> None:
+    """Refuse to pool rare levels under the name of one that is kept."""
+    if other in map(str, retained):
+        raise InputError(
+            f"{other!r} is a level of {name!r} that is kept, so it cannot also name the rare "
+            "ones. Choose another other=."
+        )
+
+
+def with_levels(column: pd.Series[Any], levels: Levels, *, ordered: bool) -> pd.Categorical:
+    """A column with these levels first. Unknown ones follow, for a later step to deal with."""
+    codes = level_codes(column, levels)
+    if (unknown := codes == UNKNOWN).any():
+        places, extra = column.array[unknown].factorize()
+        codes[unknown] = len(levels) + places
+        levels = (*levels, *extra.tolist())
+    return categorical(codes, levels, ordered=ordered)
+
+
+def are_ordered(x: pd.DataFrame, context: Context) -> dict[Name, bool]:
+    return {name: context.schema.columns[name].type == "ordered" for name in names_of(x)}
+
+
 @frozen(kw_only=True, eq=False)
-class FittedNovel(FittedStep):
+class FittedByColumn(FittedStep):
+    """The fitted form of a step whose columns share no arithmetic, each having its own levels."""
+
+    @abstractmethod
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
+        """An array of what one column becomes."""
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        baked = {name: self.bake_column(name, x[name]) for name in names_of(x)}
+        return pd.DataFrame(baked, index=x.index)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedNovel(FittedByColumn):
     levels: dict[Name, Levels]
     ordered: dict[Name, bool]
     new_level: str
 
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        baked = {}
-        for name in names_of(x):
-            levels = self.levels[name]
-            codes = level_codes(x[name], levels)
-            codes[codes == UNKNOWN] = len(levels)
-            baked[name] = categorical(codes, (*levels, self.new_level), ordered=self.ordered[name])
-        return pd.DataFrame(baked, index=x.index)
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> pd.Categorical:
+        return _with_catch_all(column, self.levels[name], self.new_level, self.ordered[name])
 
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(value=self.new_level)
@@ -51,8 +134,123 @@ class StepNovel(Step):
                 f"{self.new_level!r} is already a level of {listed(taken)}. "
                 "Choose another new_level=."
             )
-        ordered = {name: context.schema.columns[name].type == "ordered" for name in names}
+        ordered = are_ordered(x, context)
         return FittedNovel(columns=names, levels=levels, ordered=ordered, new_level=self.new_level)
 
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(value=self.new_level)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedOther(FittedByColumn):
+    retained: dict[Name, Levels]
+    pooled: dict[Name, bool]
+    ordered: dict[Name, bool]
+    other: str
+
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> pd.Categorical:
+        if self.pooled[name]:
+            return _with_catch_all(column, self.retained[name], self.other, ordered=False)
+        return with_levels(column, self.retained[name], ordered=self.ordered[name])
+
+    def tidy(self) -> pd.DataFrame:
+        rows = [(name, level) for name, levels in self.retained.items() for level in levels]
+        return pd.DataFrame(rows, columns=["terms", "retained"])
+
+
+@frozen(kw_only=True)
+class StepOther(Step):
+    """Pool rare levels into one, `other`, which also takes any level first met in new data.
+
+    A level is rare if its share of the training values is below `threshold`; a threshold of 1 or
+    more is a count of rows. The commonest level is always kept. A column with no rare level gets
+    no `other`, and passes new levels on as they are.
+    """
+
+    threshold: float = pooling_arg(0.05, top=0.1)
+    other: str = arg(text, "other")
+
+    accepts = NOMINAL
+    columnwise = True
+    tidy_columns = ("retained",)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedOther:
+        retained, pooled = {}, {}
+        for name in names_of(x):
+            levels = context.levels(name, many=True)
+            retained[name] = retained_levels(levels, level_codes(x[name], levels), self.threshold)
+            pooled[name] = len(retained[name]) < len(levels)
+            if pooled[name]:
+                require_free_level(self.other, retained[name], name)
+        return FittedOther(
+            columns=names_of(x),
+            retained=retained,
+            pooled=pooled,
+            ordered=are_ordered(x, context),
+            other=self.other,
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class FittedUnorder(FittedByColumn):
+    levels: dict[Name, Levels]
+
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> pd.Categorical:
+        return with_levels(column, self.levels[name], ordered=False)
+
+
+@frozen(kw_only=True)
+class StepUnorder(Step):
+    """Make ordered categories unordered, so that `step_dummy` gives them plain dummies.
+
+    The levels keep their places.
+    """
+
+    accepts = NOMINAL
+    columnwise = True
+    row_wise = True
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedUnorder:
+        names = names_of(x)
+        return FittedUnorder(columns=names, levels={name: context.levels(name) for name in names})
+
+
+@frozen(kw_only=True, eq=False)
+class FittedRelevel(FittedUnorder):
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(value=[str(levels[0]) for levels in self.levels.values()])
+
+
+@frozen(kw_only=True)
+class StepRelevel(Step):
+    """Move the level `ref_level` to the front, where `step_dummy` takes it as the reference."""
+
+    ref_level: Hashable = arg(one_level)
+
+    accepts = NOMINAL - {"ordered"}
+    columnwise = True
+    row_wise = True
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedRelevel:
+        moved = {}
+        for name in names_of(x):
+            levels = context.levels(name)
+            place = level_codes(pd.Series([self.ref_level]), levels)[0]
+            if place < 0:
+                raise InputError(
+                    f"{name!r} has no level {self.ref_level!r}. "
+                    f"Choose a ref_level= among {listed(levels, 12)}."
+                )
+            moved[name] = (levels[place], *levels[:place], *levels[place + 1 :])
+        return FittedRelevel(columns=names_of(x), levels=moved)
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(value=str(self.ref_level))
+
+
+def _with_catch_all(
+    column: pd.Series[Any], levels: Levels, catch_all: str, ordered: bool
+) -> pd.Categorical:
+    codes = level_codes(column, levels)
+    codes[codes == UNKNOWN] = len(levels)
+    return categorical(codes, (*levels, catch_all), ordered=ordered)

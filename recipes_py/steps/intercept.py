@@ -1,0 +1,68 @@
+"""A column of one value."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from attrs import Attribute, field, frozen
+
+from recipes_py.arguments import number, text
+from recipes_py.params.tunable import arg
+from recipes_py.steps.base import Context, FittedStep, Step
+
+
+def _constant(name: str, value: Any) -> float:
+    checked: float = number()(name, value)
+    return int(value) if isinstance(value, Integral) else checked
+
+
+@frozen(kw_only=True, eq=False)
+class FittedIntercept(FittedStep):
+    name: str
+    value: float
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({self.name: self.value}, index=x.index)
+
+    def tidy(self) -> pd.DataFrame:
+        return pd.DataFrame({"value": [self.name]})
+
+
+def _column_name(value: str) -> str:
+    return text("name", value)
+
+
+@frozen(kw_only=True)
+class StepIntercept(Step):
+    """Add a last column, called `name`, that holds `value` in every row.
+
+    Models add their own intercept, so this is for baked data that is used elsewhere.
+    """
+
+    # Users write `name`, which as an attribute would hide the `name()` of every step.
+    column: str = field(default="intercept", alias="name", converter=_column_name)
+    value: float = arg(_constant, 1)
+
+    in_place = False
+    row_wise = True
+    positional = None
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedIntercept:
+        return FittedIntercept(columns=(), name=self.column, value=self.value)
+
+    def tidy(self) -> pd.DataFrame:
+        return pd.DataFrame({"value": [self.column]})
+
+    @classmethod
+    def arguments(cls) -> list[Attribute[Any]]:
+        return [each.evolve(name=each.alias) for each in super().arguments()]
+
+    def code(self) -> str:
+        given = [
+            f"{each.alias}={getattr(self, each.name)!r}"
+            for each in super().arguments()
+            if each.name not in ("terms", "id") and getattr(self, each.name) != each.default
+        ]
+        return f"{self.name()}({', '.join(given)})"
