@@ -5,13 +5,23 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from recipes_py.arguments import number, whole
+from recipes_py.arguments import flag, number, whole
 from recipes_py.columns.frames import Name
-from recipes_py.errors import ArgumentError
+from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.splits import Resamples, Split, numbered, rows_to_split
+from recipes_py.resampling.positions import require_room_for, rows_by_fold
+from recipes_py.resampling.seeding import split_stream
+from recipes_py.resampling.splits import (
+    APPARENT,
+    Resamples,
+    Split,
+    described,
+    fold_ids,
+    numbered,
+    rows_to_split,
+)
 from recipes_py.resampling.strata import strata_rows
-from recipes_py.stream import Stream, stream_for
+from recipes_py.stream import Stream
 
 
 def initial_split(
@@ -31,16 +41,10 @@ def initial_split(
     >>> initial_split(load_dataset("hitters").dropna(), seed=13)
     <Split: analysis/assessment/total 197/66/263>
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    frame, stream = rows_to_split(data), split_stream(seed)
     prop = number(0, 1, exclusive=True)("prop", prop)
-    drawn = [
-        rows[stream.sample(len(rows), int(len(rows) * prop))]
-        for rows in strata_rows(frame, strata, breaks, pool, stream)
-    ]
-    in_id = drawn[0] if strata is None else np.concatenate([np.sort(rows) for rows in drawn])
-    if not len(in_id):
-        raise ArgumentError(f"`prop={prop}` of {len(frame)} rows leaves none for training.")
-    return Split(frame, in_id=in_id)
+    groups = strata_rows(frame, strata, breaks, pool, stream)
+    return Split(frame, in_id=draw_rows(groups, prop, 1, stream, stratified=strata is not None)[0])
 
 
 def vfold_cv(
@@ -61,24 +65,123 @@ def vfold_cv(
     >>> folds.splits[0].assessment()["Species"].value_counts().tolist()
     [10, 10, 10]
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    frame, stream = rows_to_split(data), split_stream(seed)
     v, repeats = whole(2)("v", v), whole(1, 10_000)("repeats", repeats)
     if v > len(frame):
         raise ArgumentError(f"`v` must be at most the number of rows, {len(frame)}, got {v}.")
+    require_room_for(v * repeats, len(frame) * repeats, "Use fewer `repeats`.")
     splits = []
     for _ in range(repeats):
         fold = _deal(strata_rows(frame, strata, breaks, pool, stream), v, strata, stream)
-        order = np.argsort(fold.astype(np.min_scalar_type(v)), kind="stable")
-        held_out = np.split(order, np.cumsum(np.bincount(fold, minlength=v))[:-1])
-        splits += [Split(frame, out_id=rows) for rows in held_out]
-    ids, description = {"id": numbered("Fold", v)}, f"{v}-fold cross-validation"
-    if repeats > 1:
-        deals = tuple(label for label in numbered("Repeat", repeats) for _ in range(v))
-        ids = {"id": deals, "id2": ids["id"] * repeats}
-        description += f" repeated {repeats} times"
-    if strata is not None:
-        description += f", stratified by {strata!r}"
-    return Resamples(frame, tuple(splits), ids, description)
+        splits += [Split(frame, out_id=rows) for rows in rows_by_fold(fold, v)]
+    description = described(f"{v}-fold cross-validation", strata, repeats)
+    return Resamples(frame, tuple(splits), fold_ids("Fold", v, repeats), description)
+
+
+def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
+    """Hold out each row alone. As in R, the order of the splits is random.
+
+    One row cannot give a metric such as `rsq`, so tuning pools the predictions of all the splits.
+
+    >>> loo_cv(load_dataset("iris"), seed=1).splits[0]
+    <Split: analysis/assessment/total 149/1/150>
+    """
+    frame, stream = rows_to_split(data), split_stream(seed)
+    require_room_for(len(frame), 0, "Use vfold_cv().")
+    held_out = np.argsort(stream.sample(len(frame))).tolist()
+    splits = tuple(Split(frame, out_id=range(row, row + 1)) for row in held_out)
+    ids = tuple(f"Resample{number}" for number in range(1, len(frame) + 1))
+    return Resamples(frame, splits, {"id": ids}, "Leave-one-out cross-validation")
+
+
+def mc_cv(
+    data: pd.DataFrame,
+    prop: float = 3 / 4,
+    times: int = 25,
+    strata: Name | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> Resamples:
+    """Monte Carlo cross-validation: `times` random splits, each with `prop` of the rows to learn.
+
+    `strata`, `breaks` and `pool` are as in `initial_split`.
+
+    >>> mc_cv(load_dataset("iris"), prop=0.8, times=5, seed=1).splits[0]
+    <Split: analysis/assessment/total 120/30/150>
+    """
+    frame, stream = rows_to_split(data), split_stream(seed)
+    prop, times = number(0, 1, exclusive=True)("prop", prop), whole(1)("times", times)
+    require_room_for(times, times * int(len(frame) * prop), "Use fewer `times`.")
+    groups = strata_rows(frame, strata, breaks, pool, stream)
+    drawn = draw_rows(groups, prop, times, stream, stratified=strata is not None)
+    splits = tuple(Split(frame, in_id=rows) for rows in drawn)
+    description = described(f"Monte Carlo cross-validation with {counted(times, 'split')}", strata)
+    return Resamples(frame, splits, {"id": numbered("Resample", times)}, description)
+
+
+def bootstraps(
+    data: pd.DataFrame,
+    times: int = 25,
+    strata: Name | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    apparent: bool = False,
+    *,
+    seed: int | None = None,
+) -> Resamples:
+    """Draw as many rows as there are, with replacement, `times` times; assess on those not drawn.
+
+    `apparent` adds a last split, "Apparent", with every row on both sides. `strata`, `breaks` and
+    `pool` are as in `initial_split`. The set's `int_pctl` gives confidence intervals.
+
+    >>> bootstraps(load_dataset("iris"), times=2, apparent=True, seed=1).labels
+    ['Bootstrap1', 'Bootstrap2', 'Apparent']
+    """
+    frame, stream = rows_to_split(data), split_stream(seed)
+    times, apparent = whole(1)("times", times), flag("apparent", apparent)
+    require_room_for(times, times * len(frame), "Use fewer `times`.")
+    groups = strata_rows(frame, strata, breaks, pool, stream)
+    drawn = draw_rows(groups, 1, times, stream, stratified=strata is not None, replace=True)
+    splits = tuple(Split(frame, in_id=rows) for rows in drawn)
+    if full := sum(not split.sizes[1] for split in splits):
+        warn(
+            f"{counted(full, 'bootstrap sample')} drew every row, leaving none for assessment.",
+            topic="a bootstrap sample drew every row",
+        )
+    ids = numbered("Bootstrap", times)
+    if apparent:
+        splits += (Split(frame, range(len(frame)), range(len(frame))),)
+        ids += (APPARENT,)
+    description = described("Bootstrap sampling", strata)
+    return Resamples(frame, splits, {"id": ids}, description, bootstrap=True)
+
+
+def draw_rows(
+    groups: list[Positions],
+    prop: float,
+    times: int,
+    stream: Stream,
+    *,
+    stratified: bool,
+    replace: bool = False,
+) -> Positions:
+    """`times` samples of `prop` of each stratum, one to a row. Stratified draws come sorted."""
+    sizes = [int(len(rows) * prop) for rows in groups]
+    if not sum(sizes):
+        total = sum(map(len, groups))
+        raise ArgumentError(f"`prop={prop}` of {total} rows leaves none for training.")
+    draw = stream.choices if replace else stream.sample
+    drawn = np.empty((times, sum(sizes)), dtype=np.intp)
+    # R makes every draw from one stratum before it turns to the next.
+    for rows, block in zip(groups, np.split(drawn, np.cumsum(sizes)[:-1], axis=1), strict=True):
+        for sample in block:
+            sample[:] = rows[draw(len(rows), len(sample))]
+        if stratified:
+            block.sort(axis=1)
+    drawn.flags.writeable = False
+    return drawn
 
 
 def _deal(groups: list[Positions], v: int, strata: Name | None, stream: Stream) -> Positions:

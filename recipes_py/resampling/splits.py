@@ -2,51 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
 from recipes_py.columns.frames import as_frame, snapshot
-from recipes_py.errors import InputError
+from recipes_py.errors import ArgumentError, InputError, warn
 from recipes_py.numerics.arrays import Positions
+from recipes_py.resampling.intervals import percentile_intervals
+from recipes_py.resampling.positions import (
+    Rows,
+    Source,
+    Subset,
+    other_rows,
+    read_only,
+    spelled_out,
+    whole_of,
+)
 
-
-def _read_only(positions: Positions | None) -> Positions | None:
-    if positions is not None:
-        positions = np.array(positions, dtype=np.intp)
-        positions.flags.writeable = False
-    return positions
+APPARENT = "Apparent"
 
 
 @frozen(eq=False, repr=False)
 class Split:
     """Rows to learn from and rows to judge by. A side that is not given is all the other rows."""
 
-    _frame: pd.DataFrame
-    _in_id: Positions | None = field(default=None, converter=_read_only)
-    _out_id: Positions | None = field(default=None, converter=_read_only)
+    _frame: Source
+    _in_id: Rows | None = field(default=None, converter=read_only)
+    _out_id: Rows | None = field(default=None, converter=read_only)
 
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return snapshot(self._frame)
+        return snapshot(whole_of(self._frame))
 
     @property
     def in_id(self) -> Positions:
         """The 0-based positions of the analysis rows."""
-        return self._other_rows(self._out_id) if self._in_id is None else self._in_id
+        return self._side(self._in_id, self._out_id)
 
     @property
     def out_id(self) -> Positions:
         """The 0-based positions of the assessment rows."""
-        return self._other_rows(self._in_id) if self._out_id is None else self._out_id
+        return self._side(self._out_id, self._in_id)
 
     @property
     def learns_from_the_rest(self) -> bool:
         """Whether the analysis rows are defined as all those outside the assessment set."""
         return self._in_id is None
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of analysis and assessment rows. Quicker than counting `in_id`."""
+        if self._in_id is None:
+            assert self._out_id is not None
+            return len(self._frame) - len(self._out_id), len(self._out_id)
+        return len(self._in_id), len(self.out_id if self._out_id is None else self._out_id)
+
+    @property
+    def positions_kept(self) -> int:
+        """How many positions the split keeps in memory."""
+        return sum(len(s) for s in (self._in_id, self._out_id) if isinstance(s, np.ndarray))
+
+    @property
+    def source(self) -> Source:
+        """What the positions refer to, without a copy, for code that promises not to change it."""
+        return self._frame
+
+    def on(self, source: Source) -> Split:
+        """The same positions in an equal frame, so that only one of the two has to be kept."""
+        return Split(source, self._in_id, self._out_id)
 
     def analysis(self) -> pd.DataFrame:
         """The rows to learn from."""
@@ -68,33 +96,44 @@ class Split:
         """This split as a set of one."""
         return Resamples(self._frame, (self,), {"id": (id,)}, id)
 
-    def _other_rows(self, positions: Positions | None) -> Positions:
-        other = np.ones(len(self._frame), dtype=bool)
-        other[positions] = False
-        return np.flatnonzero(other)
+    def _side(self, side: Rows | None, opposite: Rows | None) -> Positions:
+        if side is not None:
+            return spelled_out(side)
+        assert opposite is not None
+        return other_rows(opposite, len(self._frame))
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.in_id)}/{len(self.out_id)}/{len(self._frame)}"
+        sizes = "/".join(map(str, (*self.sizes, len(self._frame))))
         return f"<Split: analysis/assessment/total {sizes}>"
 
 
 @frozen(eq=False, repr=False)
 class Resamples:
-    """Splits of one frame, with an id for each."""
+    """Splits of one frame, with an id for each. It also serves as `cv=` in scikit-learn."""
 
-    _frame: pd.DataFrame
+    _frame: Source
     splits: tuple[Split, ...]
     _ids: dict[str, tuple[str, ...]]
     description: str
+    bootstrap: bool = field(default=False, kw_only=True)
+    """Whether the analysis rows were drawn with replacement, by `bootstraps`."""
 
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return snapshot(self._frame)
+        return snapshot(whole_of(self._frame))
 
     @property
     def shared_frame(self) -> pd.DataFrame:
-        """The whole frame without a copy, for code that promises not to change it."""
+        """The whole frame, for code that promises not to change it.
+
+        It is not copied, unless the set covers part of another frame, as inner resamples do.
+        """
+        return whole_of(self._frame)
+
+    @property
+    def source(self) -> Source:
+        """What the positions refer to, without a copy, for code that promises not to change it."""
         return self._frame
 
     @property
@@ -107,6 +146,93 @@ class Resamples:
         """Each split's ids in one string, such as `Repeat1 Fold03`."""
         return [" ".join(parts) for parts in zip(*self._ids.values(), strict=True)]
 
+    @property
+    def pooled(self) -> bool:
+        """Whether each row is held out alone, so that metrics must pool all the predictions."""
+        return (
+            len(self) == len(self._frame)
+            and all(split.learns_from_the_rest and split.sizes[1] == 1 for split in self)
+            and len({int(split.out_id[0]) for split in self}) == len(self)
+        )
+
+    def without_apparent(self) -> Resamples:
+        """The set without the "Apparent" split of a bootstrap, which holds no rows out."""
+        if not (self.bootstrap and self._ids["id"][-1] == APPARENT):
+            return self
+        ids = {"id": self._ids["id"][:-1]}
+        return Resamples(self._frame, self.splits[:-1], ids, self.description, bootstrap=True)
+
+    def on(self, source: Source, splits: tuple[Split, ...] | None = None) -> Resamples:
+        """The set in an equal frame, perhaps with other `splits` under the same ids."""
+        moved = tuple(split.on(source) for split in splits or self.splits)
+        return Resamples(source, moved, self._ids, self.description, bootstrap=self.bootstrap)
+
+    def int_pctl(
+        self, statistics: Callable[[pd.DataFrame], Any], alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """Percentile intervals at level `1 - alpha`, from a set made by `bootstraps`.
+
+        `statistics` takes each analysis frame and returns a frame with `term` and `estimate` (as
+        `tidy()` does), a Series or mapping by term, or one number, whose term is "statistic".
+        A frame's columns that start with a dot, such as `.group`, divide the terms further.
+
+        `.estimate` is the mean over the resamples. Missing estimates and the "Apparent" split are
+        left out, and fewer than 1,000 estimates of a term give a warning.
+
+        >>> boots = bootstraps(load_dataset("iris"), times=1000, seed=1)
+        >>> boots.int_pctl(lambda d: {"mean": d["Sepal.Length"].mean()}, alpha=0.1).round(1)
+           term  .lower  .estimate  .upper  .alpha     .method
+        0  mean     5.7        5.8     6.0     0.1  percentile
+        """
+        if not self.bootstrap:
+            raise ArgumentError(
+                f"int_pctl() needs a set made by bootstraps(), got {self.description}."
+            )
+        drawn = self.without_apparent()
+        frames = zip(drawn.labels, (split.analysis() for split in drawn), strict=True)
+        return percentile_intervals(frames, statistics, alpha)
+
+    def split(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[Positions, Positions]]:
+        """The analysis and assessment positions of each split, as scikit-learn asks for them.
+
+        `X` and `y` must have the rows of `data`, in that order. The splits are already made, so
+        `y` and `groups` do not change them. An "Apparent" split is left out, since its score would
+        flatter the mean.
+        """
+        for name, given in (("X", X), ("y", y)):
+            if given is not None:
+                self._require_our_rows(name, given)
+        return ((split.in_id, split.out_id) for split in self.without_apparent())
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits that `split` gives."""
+        if X is not None:
+            self._require_our_rows("X", X)
+        return len(self.without_apparent())
+
+    def _require_our_rows(self, name: str, given: Any) -> None:
+        source = self._frame
+        count = given.shape[0] if hasattr(given, "shape") else len(given)
+        if count != len(source):
+            raise InputError(
+                f"`{name}` has {count:,} rows, but the resamples were made from {len(source):,}. "
+                f"Take `{name}` from the resamples' `.data`, or make them from the same rows."
+            )
+        if isinstance(given, pd.DataFrame | pd.Series):
+            ours = source.frame.index if isinstance(source, Subset) else source.index
+            ours = ours.take(spelled_out(source.rows)) if isinstance(source, Subset) else ours
+            if _reordered(given.index, ours):
+                warn(
+                    f"by its index, `{name}` has the resamples' rows in another order. Splits go "
+                    f"by position, so take `{name}` from the resamples' `.data`."
+                )
+
+    def __sklearn_clone__(self) -> Self:
+        # Otherwise every clone of a search would copy the frame.
+        return self
+
     def __len__(self) -> int:
         return len(self.splits)
 
@@ -118,7 +244,7 @@ class Resamples:
 
     def __repr__(self) -> str:
         lines = [
-            f"  {label}  {len(split.in_id)}/{len(split.out_id)}"
+            f"  {label}  {split.sizes[0]}/{split.sizes[1]}"
             for label, split in zip(self.labels[:10], self.splits, strict=False)
         ]
         more = [f"  and {len(self) - 10} more"] if len(self) > 10 else []
@@ -135,4 +261,25 @@ def rows_to_split(data: object) -> pd.DataFrame:
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
     """R's ids, padded to one width: `Fold01` to `Fold10`."""
-    return tuple(f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1))
+    width = len(str(count))
+    return tuple(f"{prefix}{number:0{width}}" for number in range(1, count + 1))
+
+
+def fold_ids(prefix: str, v: int, repeats: int) -> dict[str, tuple[str, ...]]:
+    """The ids of `v` folds that are dealt `repeats` times."""
+    if repeats == 1:
+        return {"id": numbered(prefix, v)}
+    deals = tuple(label for label in numbered("Repeat", repeats) for _ in range(v))
+    return {"id": deals, "id2": numbered(prefix, v) * repeats}
+
+
+def described(scheme: str, strata: object, repeats: int = 1) -> str:
+    scheme += f" repeated {repeats} times" if repeats > 1 else ""
+    return scheme if strata is None else f"{scheme}, stratified by {strata!r}"
+
+
+def _reordered(index: pd.Index[Any], ours: pd.Index[Any]) -> bool:
+    # An index that was reset says nothing about the order.
+    if index.equals(ours) or index.equals(pd.RangeIndex(len(index))):
+        return False
+    return index.nlevels == ours.nlevels and bool(index.isin(ours).all())

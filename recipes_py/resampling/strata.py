@@ -22,28 +22,37 @@ ROWS_PER_BIN = 20
 
 
 def strata_rows(
-    frame: pd.DataFrame, strata: Name | None, breaks: int, pool: float, stream: Stream
+    frame: pd.DataFrame,
+    strata: Name | None,
+    breaks: int,
+    pool: float,
+    stream: Stream,
+    *,
+    binned: bool = True,
 ) -> list[Positions]:
-    """The rows of each stratum. Missing values and rare classes join a stratum at random."""
+    """The rows of each stratum. Missing values and rare classes join a stratum at random.
+
+    Unless `binned`, each value of a numeric column is a class, however many there are.
+    """
     breaks, pool = whole(1)("breaks", breaks), number(0, 1)("pool", pool)
     if strata is None:
         return [np.arange(len(frame))]
     column = column_of(frame, strata, "strata")
     with located("strata"):
-        codes, count = _strata_codes(column, breaks, pool)
+        codes, count = _strata_codes(column, breaks if binned else None, pool)
     if (loose := codes < 0).any():
         codes[loose] = stream.choices(count, int(loose.sum()))
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
-def _strata_codes(column: pd.Series[Any], breaks: int, pool: float) -> tuple[Positions, int]:
+def _strata_codes(column: pd.Series[Any], breaks: int | None, pool: float) -> tuple[Positions, int]:
     type = type_of(column)
     if type not in NOMINAL | NUMERIC:
         refuse_types([column], NOMINAL | NUMERIC, "")
     if not column.count():
         raise InputError(f"column {column.name!r} has only missing values.")
-    if type not in NOMINAL and column.nunique() > FEW_VALUES:
+    if breaks and type not in NOMINAL and column.nunique() > FEW_VALUES:
         values = numbers(column)
         require_no_infinity(np.isinf(values)[:, None], (str(column.name),))
         return _quantile_bins(values, breaks)

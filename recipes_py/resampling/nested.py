@@ -1,0 +1,163 @@
+"""Resamples within resamples: the inner ones choose a model, the outer ones judge the choice."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from attrs import field, frozen
+
+from recipes_py.arguments import must_be
+from recipes_py.columns.frames import snapshot
+from recipes_py.errors import ArgumentError, ArgumentTypeError, collecting, issue, located, warn
+from recipes_py.numerics.arrays import Positions
+from recipes_py.resampling.positions import (
+    Subset,
+    compact,
+    require_room_for,
+    same_frame,
+    spelled_out,
+    subset,
+)
+from recipes_py.resampling.seeding import seeded
+from recipes_py.resampling.splits import Resamples, Split, rows_to_split
+
+Resampler = Callable[[pd.DataFrame], Resamples]
+
+
+@frozen(eq=False, repr=False)
+class NestedResamples(Resamples):
+    """The outer splits, and for each a resample set of its analysis rows."""
+
+    inner_resamples: tuple[Resamples, ...] = field(kw_only=True)
+    """One set for each outer split. Its positions count within that split's `analysis()`."""
+
+    def without_apparent(self) -> NestedResamples:
+        """The set without the "Apparent" split of an outer bootstrap, and its inner resamples."""
+        outer = Resamples.without_apparent(self)
+        return (
+            self if outer is self else _nested(outer, self.inner_resamples[:-1], self.description)
+        )
+
+
+def nested_cv(
+    data: pd.DataFrame, outside: Resampler, inside: Resampler, *, seed: int | None = None
+) -> NestedResamples:
+    """Resample the data with `outside`, and each of those analysis sets with `inside`.
+
+    Both are functions from a frame to resamples. `seed` serves every resampler that they call
+    without a seed of its own.
+
+    An outer bootstrap repeats rows, and an inner split could learn from one copy and be judged by
+    another. Such copies are dropped from the inner assessment sets, with a warning.
+
+    >>> iris = load_dataset("iris")
+    >>> folds = nested_cv(iris, lambda d: vfold_cv(d, v=5), lambda d: vfold_cv(d, v=3), seed=1)
+    >>> folds.inner_resamples[0].splits[0]
+    <Split: analysis/assessment/total 80/40/120>
+    """
+    frame = rows_to_split(data)
+    for name, value in (("outside", outside), ("inside", inside)):
+        if not callable(value):
+            expected = "a function from a frame to resamples, such as lambda d: vfold_cv(d, v=5)"
+            raise must_be(name, expected, value, wrong_type=True)
+    with seeded(seed):
+        outer = _made_by("outside", outside, frame)
+        # Every outer split tends to give the same warnings.
+        with collecting() as warnings, located("inside"):
+            inner = _inner_sets(outer, inside)
+    for warning in {warning.topic: warning for warning in warnings}.values():
+        issue(warning)
+    return _nested(
+        outer, inner, f"Nested resampling: {outer.description}; inside, {inner[0].description}"
+    )
+
+
+def _nested(outer: Resamples, inner: tuple[Resamples, ...], description: str) -> NestedResamples:
+    ids = {str(name): tuple(column) for name, column in outer.ids.items()}
+    return NestedResamples(
+        outer.source,
+        outer.splits,
+        ids,
+        description,
+        bootstrap=outer.bootstrap,
+        inner_resamples=inner,
+    )
+
+
+def _made_by(name: str, resampler: Resampler, frame: pd.DataFrame) -> Resamples:
+    made: object = resampler(snapshot(frame))
+    if not isinstance(made, Resamples):
+        raise ArgumentTypeError(
+            f"`{name}` must return a resample set, as vfold_cv() does, got a {type(made).__name__}."
+        )
+    return made
+
+
+def _inner_sets(outer: Resamples, inside: Resampler) -> tuple[Resamples, ...]:
+    sets: list[Resamples] = []
+    splits = kept = 0
+    for split in outer:
+        inner = _inner_set(split, inside)
+        sets.append(inner)
+        source = inner.source
+        splits += len(inner)
+        kept += sum(each.positions_kept for each in inner)
+        kept += len(source) if isinstance(source, Subset) else source.size
+        # Judge the whole by the sets so far, so that one too large is refused at its start.
+        scale = len(outer) / len(sets)
+        require_room_for(int(splits * scale), int(kept * scale), "Use fewer outer or inner splits.")
+    return tuple(sets)
+
+
+def _inner_set(outer: Split, inside: Resampler) -> Resamples:
+    analysis, rows = outer.analysis(), outer.in_id
+    repeats = np.bincount(rows).max() > 1
+    inner = _made_by("inside", inside, analysis)
+    source = inner.source
+    resampled = source.frame if isinstance(source, Subset) else source
+    if not same_frame(analysis, resampled):
+        _require_safe_as_it_is(resampled, analysis, repeats=repeats)
+        return inner
+    if isinstance(source, Subset):
+        rows = rows[spelled_out(source.rows)]
+    splits = tuple(_without_copies(split, rows) for split in inner) if repeats else None
+    return inner.on(subset(outer.source, compact(rows)), splits)
+
+
+def _require_safe_as_it_is(
+    resampled: pd.DataFrame, analysis: pd.DataFrame, *, repeats: bool
+) -> None:
+    """Check a set whose rows cannot be traced, because `inside` made it from another frame."""
+    if len(resampled) > len(analysis):
+        raise ArgumentError(
+            f"the function was given {len(analysis):,} rows and resampled {len(resampled):,}. "
+            "It must resample the frame that it is given: lambda d: vfold_cv(d)."
+        )
+    if repeats:
+        raise ArgumentError(
+            "the outer splits repeat rows, and the function changes its frame, so copies of a row "
+            "cannot be kept to one side. Change the frame before nested_cv(), or use vfold_cv() "
+            "outside."
+        )
+
+
+def _without_copies(split: Split, origins: Positions) -> Split:
+    """The split without assessment rows that are copies of analysis rows."""
+    in_id, out_id = split.in_id, split.out_id
+    # A row that the split itself puts on both sides, as "Apparent" does, is no copy.
+    copies = np.isin(origins[out_id], origins[in_id]) & ~np.isin(out_id, in_id)
+    if not copies.any():
+        return split
+    if copies.all():
+        raise ArgumentError(
+            "the outer splits repeat rows, as a bootstrap does, and an inner split would be judged "
+            "only by copies of rows that it learns from. Use vfold_cv() outside, or "
+            "group_vfold_cv() on a column of row ids inside."
+        )
+    warn(
+        "an outer bootstrap repeats rows, which put copies of a row on both sides of inner splits. "
+        "They were dropped from the inner assessment sets; vfold_cv() outside would lose none."
+    )
+    return Split(split.source, in_id, out_id[~copies])

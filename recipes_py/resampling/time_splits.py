@@ -1,0 +1,216 @@
+"""Splits that learn from earlier rows and judge by later ones."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, number, one_of, whole
+from recipes_py.columns.frames import Name
+from recipes_py.errors import ArgumentError, InputError, counted, warn
+from recipes_py.numerics.arrays import Positions
+from recipes_py.resampling.periods import PERIODS, period_numbers, sorted_times
+from recipes_py.resampling.positions import require_room_for
+from recipes_py.resampling.splits import Resamples, Split, numbered, rows_to_split
+
+
+def initial_time_split(data: pd.DataFrame, prop: float = 3 / 4, lag: int = 0) -> Split:
+    """Take the first `prop` of the rows for `training()`, and the rest for `testing()`.
+
+    The rows must be in order of time. `lag` starts the testing rows that many rows earlier, inside
+    the training rows; R has deprecated it, in favour of lagging the predictors before the split.
+
+    >>> initial_time_split(load_dataset("iris"), prop=0.8).out_id[:3].tolist()
+    [120, 121, 122]
+    """
+    frame = _rows_in_order(data)
+    prop = number(0, 1, exclusive=True)("prop", prop)
+    if not (end := int(len(frame) * prop)):
+        raise ArgumentError(f"`prop={prop}` of {len(frame)} rows leaves none for training.")
+    if lag := whole(0, end)("lag", lag):
+        warn(
+            f"`lag` puts {counted(lag, 'training row')} among the testing rows. To keep them "
+            "apart, lag the predictors before the split."
+        )
+    return Split(frame, range(end), range(end - lag, len(frame)))
+
+
+def rolling_origin(
+    data: pd.DataFrame,
+    initial: int = 5,
+    assess: int = 1,
+    cumulative: bool = True,
+    skip: int = 0,
+    lag: int = 0,
+) -> Resamples:
+    """Learn from the first `initial` rows and assess on the next `assess`; then move on a row.
+
+    The rows must be in order of time. If `cumulative`, the analysis set grows; if not, it keeps
+    its size. `skip` origins are passed over after each split. `lag` adds that many of the last
+    analysis rows to the assessment set, for predictors that look back.
+
+    >>> rolling_origin(load_dataset("iris"), initial=100, assess=20, skip=19)
+    Rolling origin resampling (analysis/assessment rows)
+      Slice1  100/20
+      Slice2  120/20
+    """
+    frame = _rows_in_order(data)
+    initial, assess = whole(1)("initial", initial), whole(1)("assess", assess)
+    cumulative, skip = flag("cumulative", cumulative), whole(0)("skip", skip)
+    lag = whole(0, initial)("lag", lag)
+    if initial + assess > len(frame):
+        raise ArgumentError(
+            f"`initial` and `assess` need {initial + assess:,} rows, but there are "
+            f"{len(frame):,}. Make them smaller."
+        )
+    ends = range(initial, len(frame) - assess + 1, skip + 1)
+    bounds = ((0 if cumulative else end - initial, end, end - lag, end + assess) for end in ends)
+    return _slices(frame, bounds, len(ends), "Rolling origin resampling")
+
+
+def sliding_window(
+    data: pd.DataFrame,
+    *,
+    lookback: float = 0,
+    assess_start: int = 1,
+    assess_stop: float = 1,
+    complete: bool = True,
+    step: int = 1,
+    skip: int = 0,
+) -> Resamples:
+    """For each row, learn from it and the `lookback` before it, and assess on rows after it.
+
+    The rows must be in order of time. The assessment set runs from `assess_start` to `assess_stop`
+    rows ahead; `lookback` and `assess_stop` may be `np.inf`. With `complete=False`, the first
+    windows may be shorter than `lookback` asks. The first `skip` windows are dropped, and of the
+    rest, one in every `step` is kept.
+
+    >>> first = sliding_window(load_dataset("iris"), lookback=2, assess_stop=2).splits[0]
+    >>> first.in_id.tolist(), first.out_id.tolist()
+    ([0, 1, 2], [3, 4])
+    """
+    frame = _rows_in_order(data)
+    window = _window(lookback, assess_start, assess_stop, complete, step, skip)
+    return _slide(frame, np.arange(len(frame)), window, "row", "Sliding window resampling")
+
+
+def sliding_period(
+    data: pd.DataFrame,
+    index: Name,
+    period: str,
+    *,
+    lookback: float = 0,
+    assess_start: int = 1,
+    assess_stop: float = 1,
+    complete: bool = True,
+    step: int = 1,
+    skip: int = 0,
+    every: int = 1,
+    origin: str | datetime.date | np.datetime64 | None = None,
+) -> Resamples:
+    """As `sliding_window`, but counted in periods of the sorted time column `index`.
+
+    `period` is "year", "quarter", "month", "week", "day", "hour", "minute", "second" or
+    "millisecond"; or "yweek", "yday", "mweek" or "mday", whose count restarts each year or month.
+    `every` joins that many periods into one, counted from `origin`. That is 1 January 1970 in the
+    column's time zone unless given, so weeks start on Thursday, as in R.
+
+    >>> days = pd.DataFrame({"day": pd.date_range("2024-01-01", "2024-04-30")})
+    >>> sliding_period(days, "day", "month", lookback=1)
+    Sliding period resampling (analysis/assessment rows)
+      Slice1  60/31
+      Slice2  60/30
+    """
+    frame = rows_to_split(data)
+    window = _window(lookback, assess_start, assess_stop, complete, step, skip)
+    period, every = one_of(*PERIODS)("period", period), whole(1, 2**53)("every", every)
+    periods = period_numbers(sorted_times(frame, index), period, every, origin)
+    # A clock set back over midnight must not reopen the day before.
+    periods = np.maximum.accumulate(periods)
+    return _slide(frame, periods, window, "period", "Sliding period resampling")
+
+
+@frozen
+class _Window:
+    """None stands for a reach without limit."""
+
+    lookback: int | None
+    assess_start: int
+    assess_stop: int | None
+    complete: bool
+    step: int
+    skip: int
+
+
+def _window(lookback: Any, start: Any, stop: Any, complete: Any, step: Any, skip: Any) -> _Window:
+    start = whole(1, 2**53)("assess_start", start)
+    stop = _limit("assess_stop", stop)
+    if stop is not None and stop < start:
+        raise ArgumentError(f"`assess_stop` must be at least `assess_start`, {start}, got {stop}.")
+    thinning = whole(1)("step", step), whole(0)("skip", skip)
+    return _Window(_limit("lookback", lookback), start, stop, flag("complete", complete), *thinning)
+
+
+def _limit(name: str, value: Any) -> int | None:
+    if isinstance(value, float | np.floating) and value == math.inf:
+        return None
+    return min(int(whole(0)(name, value)), 2**53)
+
+
+def _slide(
+    frame: pd.DataFrame, periods: Positions, window: _Window, unit: str, description: str
+) -> Resamples:
+    """A split for each period that has rows, given each row's period in ascending order."""
+    periods = periods - periods[0]
+    span = int(periods[-1]) + 1
+    back = span if window.lookback is None else window.lookback
+    ahead = span if window.assess_stop is None else window.assess_stop
+    now = np.unique(periods)
+    if window.assess_stop is not None:
+        now = now[now + ahead < span]
+    if window.complete and window.lookback is not None:
+        now = now[now >= back]
+    now = now[window.skip :: window.step]
+    edges = np.array([now - back, now + 1, now + window.assess_start, now + ahead + 1])
+    bounds = np.searchsorted(periods, edges).T
+    empty = int((bounds[:, 2] == bounds[:, 3]).sum())
+    if empty == len(bounds):
+        raise ArgumentError(
+            f"No window has rows to assess: the data spans {counted(span, unit)}. Change "
+            "`lookback`, `assess_start`, `assess_stop` or `skip`."
+        )
+    if empty:
+        warn(
+            f"there are no rows to assess in {counted(empty, 'split')}, whose assessment "
+            f"{unit}s fall in a gap in the data or past its end.",
+            topic="some splits have no rows to assess",
+        )
+    return _slices(frame, (row.tolist() for row in bounds), len(bounds), description)
+
+
+def _slices(
+    frame: pd.DataFrame, bounds: Iterable[tuple[int, int, int, int]], count: int, description: str
+) -> Resamples:
+    """Splits from where the analysis rows start and stop, and then the assessment rows."""
+    require_room_for(count, 0, "Keep fewer of them, with `step` or `skip`.")
+    splits = tuple(Split(frame, range(*each[:2]), range(*each[2:])) for each in bounds)
+    return Resamples(frame, splits, {"id": numbered("Slice", count)}, description)
+
+
+def _rows_in_order(data: object) -> pd.DataFrame:
+    """A frame whose order of rows stands for time. Only an index of times can show that it errs."""
+    frame = rows_to_split(data)
+    timed = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
+    if timed and not frame.index.dropna().is_monotonic_increasing:
+        raise InputError(
+            "`data` has an index of times that is not in ascending order, so later rows would "
+            "predict earlier ones. Sort it with data.sort_index(); or, if the rows are in the "
+            "order that you mean, use data.reset_index()."
+        )
+    return frame

@@ -1,0 +1,113 @@
+"""A split into training, validation and testing rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, must_be, number
+from recipes_py.columns.frames import Name, snapshot
+from recipes_py.errors import ArgumentError
+from recipes_py.numerics.arrays import Positions
+from recipes_py.resampling.positions import Subset, other_rows
+from recipes_py.resampling.random_splits import draw_rows
+from recipes_py.resampling.seeding import split_stream
+from recipes_py.resampling.splits import Resamples, Split, rows_to_split
+from recipes_py.resampling.strata import strata_rows
+
+
+@frozen(eq=False, repr=False)
+class ValidationSplit:
+    """Rows to learn from, rows to choose a model by, and rows to judge the choice by."""
+
+    _frame: pd.DataFrame
+    train_id: Positions
+    """The 0-based positions of the training rows."""
+    val_id: Positions
+    """The 0-based positions of the validation rows."""
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The whole frame."""
+        return snapshot(self._frame)
+
+    @property
+    def test_id(self) -> Positions:
+        """The 0-based positions of the testing rows."""
+        return other_rows(np.concatenate([self.train_id, self.val_id]), len(self._frame))
+
+    def training(self) -> pd.DataFrame:
+        """The rows to learn from."""
+        return self._frame.take(np.sort(self.train_id))
+
+    def validation(self) -> pd.DataFrame:
+        """The rows to choose a model by."""
+        return self._frame.take(np.sort(self.val_id))
+
+    def testing(self) -> pd.DataFrame:
+        """The rows to judge the chosen model by."""
+        return self._frame.take(self.test_id)
+
+    def validation_set(self) -> Resamples:
+        """One resample to tune on. Its `data` is the training rows, then the validation rows."""
+        rows = Subset(self._frame, np.concatenate([np.sort(self.train_id), np.sort(self.val_id)]))
+        split = Split(rows, range(len(self.train_id)), range(len(self.train_id), len(rows)))
+        return Resamples(rows, (split,), {"id": ("validation",)}, "Validation set")
+
+    def last_split(self, add_validation_set: bool = False) -> Split:
+        """The training rows, with or without the validation rows, against the testing rows."""
+        if flag("add_validation_set", add_validation_set):
+            return Split(self._frame, np.concatenate([self.train_id, self.val_id]))
+        return Split(self._frame, self.train_id, self.test_id)
+
+    def __repr__(self) -> str:
+        sizes = len(self.train_id), len(self.val_id), len(self.test_id), len(self._frame)
+        return f"<ValidationSplit: training/validation/testing/total {'/'.join(map(str, sizes))}>"
+
+
+def initial_validation_split(
+    data: pd.DataFrame,
+    prop: Sequence[float] = (0.6, 0.2),
+    strata: Name | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> ValidationSplit:
+    """Split the rows into `training()`, `validation()` and `testing()`.
+
+    `prop` holds the shares for training and validation; the rest is for testing. `strata`,
+    `breaks` and `pool` are as in `initial_split`. Tune on the result's `validation_set()`.
+
+    >>> initial_validation_split(load_dataset("iris"), seed=1)
+    <ValidationSplit: training/validation/testing/total 90/30/30/150>
+    """
+    frame, stream = rows_to_split(data), split_stream(seed)
+    training, validation = _shares(prop)
+    stratified = strata is not None
+    groups = strata_rows(frame, strata, breaks, pool, stream)
+    train_id = draw_rows(groups, training, 1, stream, stratified=stratified)[0]
+    rest = other_rows(train_id, len(frame))
+    groups = strata_rows(frame.take(rest), strata, breaks, pool, stream)
+    share = validation / (1 - training)
+    if not 0 < sum(int(len(rows) * share) for rows in groups) < len(rest):
+        raise ArgumentError(
+            f"`prop={(training, validation)}` of {len(frame)} rows leaves none for validation or "
+            "none for testing. Change `prop`, or use initial_split() and vfold_cv()."
+        )
+    val_id = rest[draw_rows(groups, share, 1, stream, stratified=stratified)[0]]
+    val_id.flags.writeable = False
+    return ValidationSplit(frame, train_id, val_id)
+
+
+def _shares(prop: Sequence[float]) -> tuple[float, float]:
+    expected = "two shares, for training and validation, that add up to less than 1"
+    if not isinstance(prop, list | tuple | np.ndarray) or len(prop) != 2:
+        raise must_be("prop", expected, prop)
+    training, validation = (number(0, 1, exclusive=True)("prop", share) for share in prop)
+    if training + validation >= 1:
+        raise must_be("prop", expected, prop)
+    return training, validation
