@@ -1,0 +1,66 @@
+"""Cost-complexity pruning of scikit-learn's trees, by rpart's measure of error."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from recipes_py.numerics.arrays import Floats, Positions
+
+LEAF, NO_SPLIT = -1, -2
+"""scikit-learn's marks for a leaf's children, and for its predictor and threshold."""
+
+
+def pruned(estimator: Any, cost_complexity: float) -> Any:
+    """A fitted tree cut to the subtree with the least error plus a price for each leaf.
+
+    The price is a share of the root's error. Error is the sum of squares or the count of rows
+    misclassified; scikit-learn's own pruning would use the Gini index for classes.
+    """
+    tree = estimator.tree_
+    left, right, errors = tree.children_left, tree.children_right, _node_errors(tree)
+    costs = errors + cost_complexity * errors[0]
+    splits = np.zeros(tree.node_count, dtype=bool)
+    for level in reversed(_levels(left, right, left != LEAF)):
+        nodes = level[left[level] != LEAF]
+        below = costs[left[nodes]] + costs[right[nodes]]
+        splits[nodes] = below < costs[nodes] * (1 - 1e-12)
+        costs[nodes] = np.minimum(costs[nodes], below)
+
+    levels = _levels(left, right, splits)
+    kept = np.sort(np.concatenate(levels))
+    state = tree.__getstate__()
+    table, split = state["nodes"][kept], splits[kept]
+    for side in ("left_child", "right_child"):
+        table[side] = np.where(split, np.searchsorted(kept, table[side]), LEAF)
+    table["feature"][~split] = NO_SPLIT
+    # A value exactly on a threshold goes with the larger values, as in rpart.
+    table["threshold"] = np.where(split, np.nextafter(table["threshold"], -np.inf), NO_SPLIT)
+    sizes = {"max_depth": len(levels) - 1, "node_count": len(kept)}
+    result = copy.deepcopy(estimator)
+    result.tree_.__setstate__(state | sizes | {"nodes": table, "values": state["values"][kept]})
+    return result
+
+
+def impurity_removed(estimator: Any) -> Floats:
+    """The sum of squares, or the Gini index times the rows, that each predictor's splits remove."""
+    tree = estimator.tree_
+    shares = tree.compute_feature_importances(normalize=False)
+    return np.asarray(shares * tree.weighted_n_node_samples[0])
+
+
+def _node_errors(tree: Any) -> Floats:
+    rows = tree.n_node_samples
+    if tree.max_n_classes == 1:
+        return np.asarray(rows * tree.impurity)
+    return np.asarray(np.round(rows * (1 - tree.value[:, 0].max(axis=1))))
+
+
+def _levels(left: Positions, right: Positions, splits: Any) -> list[Positions]:
+    """The nodes at each depth that are reached when only `splits` are followed."""
+    levels = [np.zeros(1, dtype=np.intp)]
+    while len(parents := levels[-1][splits[levels[-1]]]):
+        levels.append(np.concatenate([left[parents], right[parents]]))
+    return levels
