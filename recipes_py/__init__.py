@@ -51,6 +51,7 @@ from recipes_py.errors import (
     ColumnTypeError,
     FitError,
     InputError,
+    MissingExtraError,
     MissingResultWarning,
     RecipesError,
     RecipesWarning,
@@ -58,9 +59,62 @@ from recipes_py.errors import (
 )
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import metric_set
-from recipes_py.metrics.numeric import mae, rmse, rsq, rsq_trad
+from recipes_py.metrics.classes import (
+    accuracy,
+    bal_accuracy,
+    detection_prevalence,
+    f_meas,
+    j_index,
+    kap,
+    mcc,
+    npv,
+    ppv,
+    precision,
+    recall,
+    sens,
+    spec,
+)
+from recipes_py.metrics.confusion import conf_mat
+from recipes_py.metrics.curves import pr_curve, roc_curve
+from recipes_py.metrics.custom import (
+    metric_tweak,
+    new_class_metric,
+    new_numeric_metric,
+    new_prob_metric,
+)
+from recipes_py.metrics.numeric import (
+    ccc,
+    huber_loss,
+    mae,
+    mape,
+    mpe,
+    msd,
+    rmse,
+    rpd,
+    rpiq,
+    rsq,
+    rsq_trad,
+    smape,
+)
+from recipes_py.metrics.probability import (
+    average_precision,
+    brier_class,
+    mn_log_loss,
+    pr_auc,
+    roc_auc,
+)
+from recipes_py.models.any_estimator import sklearn_model
+from recipes_py.models.boosting import boost_tree
+from recipes_py.models.clustering import k_means
+from recipes_py.models.forest import rand_forest
+from recipes_py.models.knn import nearest_neighbor
 from recipes_py.models.linear import linear_reg
+from recipes_py.models.logistic import logistic_reg, multinom_reg
+from recipes_py.models.network import mlp
+from recipes_py.models.null import null_model
 from recipes_py.models.spec import ModelSpec
+from recipes_py.models.svm import svm_linear, svm_rbf
+from recipes_py.models.tree import decision_tree
 from recipes_py.params.catalog import (
     activation,
     cost,
@@ -107,8 +161,18 @@ from recipes_py.params.grids import grid_regular
 from recipes_py.params.tunable import tune
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.recipe import Recipe, recipe
-from recipes_py.resampling.random_splits import initial_split, vfold_cv
+from recipes_py.resampling.group_splits import group_initial_split, group_vfold_cv
+from recipes_py.resampling.manual_splits import from_splitter, make_splits, manual_rset
+from recipes_py.resampling.nested import nested_cv
+from recipes_py.resampling.random_splits import bootstraps, initial_split, loo_cv, mc_cv, vfold_cv
 from recipes_py.resampling.splits import Resamples, Split
+from recipes_py.resampling.time_splits import (
+    initial_time_split,
+    rolling_origin,
+    sliding_period,
+    sliding_window,
+)
+from recipes_py.resampling.validation_splits import initial_validation_split
 from recipes_py.steps.base import Context, FittedStep, Step
 from recipes_py.stream import set_seed
 from recipes_py.tuning.results import TuneResults
@@ -124,6 +188,7 @@ __all__ = [
     "FittedStep",
     "FittedWorkflow",
     "InputError",
+    "MissingExtraError",
     "MissingResultWarning",
     "ModelSpec",
     "PreppedRecipe",
@@ -137,6 +202,7 @@ __all__ = [
     "TooLargeError",
     "TuneResults",
     "Workflow",
+    "accuracy",
     "activation",
     "all_date",
     "all_date_predictors",
@@ -164,38 +230,77 @@ __all__ = [
     "all_unordered",
     "all_unordered_predictors",
     "any_of",
+    "average_precision",
+    "bal_accuracy",
+    "boost_tree",
+    "bootstraps",
+    "brier_class",
+    "ccc",
+    "conf_mat",
     "contains",
     "cost",
     "cost_complexity",
+    "decision_tree",
     "deg_free",
     "degree",
     "degree_int",
     "desc",
+    "detection_prevalence",
     "dist_power",
     "ends_with",
     "epochs",
     "everything",
+    "f_meas",
     "freq_cut",
+    "from_splitter",
     "grid_regular",
+    "group_initial_split",
+    "group_vfold_cv",
     "harmonic_frequency",
     "has_role",
     "has_type",
     "hidden_units",
+    "huber_loss",
     "initial_split",
+    "initial_time_split",
+    "initial_validation_split",
+    "j_index",
+    "k_means",
+    "kap",
     "kernel_offset",
     "learn_rate",
     "linear_reg",
     "lm",
     "load_dataset",
+    "logistic_reg",
+    "loo_cv",
     "loss_reduction",
     "mae",
+    "make_splits",
+    "manual_rset",
+    "mape",
     "matches",
+    "mc_cv",
+    "mcc",
     "metric_set",
+    "metric_tweak",
     "min_n",
     "min_unique",
     "mixture",
+    "mlp",
+    "mn_log_loss",
+    "mpe",
+    "msd",
     "mtry",
+    "multinom_reg",
+    "nearest_neighbor",
     "neighbors",
+    "nested_cv",
+    "new_class_metric",
+    "new_numeric_metric",
+    "new_prob_metric",
+    "npv",
+    "null_model",
     "num_breaks",
     "num_clusters",
     "num_comp",
@@ -204,20 +309,39 @@ __all__ = [
     "pcr",
     "penalty",
     "plsr",
+    "ppv",
+    "pr_auc",
+    "pr_curve",
     "prcomp",
+    "precision",
+    "rand_forest",
     "rbf_sigma",
+    "recall",
     "recipe",
     "rmse",
+    "roc_auc",
+    "roc_curve",
+    "rolling_origin",
+    "rpd",
+    "rpiq",
     "rsq",
     "rsq_trad",
     "sample_prop",
     "scale_factor",
+    "sens",
     "set_seed",
+    "sklearn_model",
+    "sliding_period",
+    "sliding_window",
+    "smape",
+    "spec",
     "spline_degree",
     "starts_with",
     "stop_iter",
     "summary_stat",
+    "svm_linear",
     "svm_margin",
+    "svm_rbf",
     "threshold",
     "tree_depth",
     "trees",

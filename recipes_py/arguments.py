@@ -53,6 +53,14 @@ def number(low: float = -math.inf, high: float = math.inf, *, exclusive: bool = 
     return check
 
 
+def odd_size(name: str, value: Any) -> int:
+    """The size of a window that has a middle."""
+    size: int = whole(3)(name, value)
+    if not size % 2:
+        raise must_be(name, "an odd number", value)
+    return size
+
+
 def flag(name: str, value: Any) -> bool:
     """True or False."""
     if not isinstance(value, bool | np.bool_):

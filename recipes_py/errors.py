@@ -48,6 +48,10 @@ class FitError(RecipesError, RuntimeError):
     """A numerical method or an engine failed. Tuning notes it and goes on."""
 
 
+class MissingExtraError(RecipesError, ImportError):
+    """An optional package is needed, and is absent or unsuitable."""
+
+
 class RecipesWarning(UserWarning):
     """The base of every warning that the package gives.
 

@@ -14,6 +14,9 @@ from recipes_py.columns.levels import categorical, known_codes, level_codes, lev
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.value_checks import checked_numbers
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.polynomials import OrthogonalPolynomials, RawPolynomials
+from recipes_py.numerics.sample_quantiles import sample_quantiles
+from recipes_py.numerics.splines import Splines, b_splines, natural_by_qr
 
 CONSTANTS = {
     "TRUE": True,
@@ -67,11 +70,54 @@ def _learn_scale(x: Floats, center: bool = True, scale: bool = True) -> tuple[fl
     return middle, float(np.sqrt(((x - middle) ** 2).sum() / (len(x) - 1))) if scale else 1.0
 
 
+def _learn_poly(
+    x: Floats, degree: int = 1, raw: bool = False
+) -> RawPolynomials | OrthogonalPolynomials:
+    if degree < 1 or not (raw or degree < len(np.unique(x))):
+        raise ValueError("`degree` must be 1 or more, and under the number of distinct values")
+    return RawPolynomials(int(degree)) if raw else OrthogonalPolynomials.of(x, int(degree))
+
+
+def _learn_bs(x: Floats, df: int | None = None, knots: Any = None, degree: int = 3) -> Splines:
+    if knots is None:
+        count = max((df or 0) - degree, 0)
+        knots = sample_quantiles(x, np.linspace(0, 1, count + 2)[1:-1])
+    inner = np.sort(np.ravel(knots)).astype(float)
+    if x.min() == x.max() or ((inner < x.min()) | (inner > x.max())).any():
+        raise ValueError("the column must vary, and its range must hold the knots")
+    return b_splines(inner, (x.min(), x.max()), degree).without_first()
+
+
+def _learn_ns(x: Floats, df: int = 1, knots: Any = None) -> Splines:
+    return natural_by_qr(_learn_bs(x, df + 2, knots))
+
+
+def _expanded(basis: Splines | RawPolynomials | OrthogonalPolynomials, x: Floats) -> Floats:
+    usable = np.isfinite(x)
+    return np.where(usable[:, None], basis.at(np.where(usable, x, 0)), np.nan)
+
+
 def _statistic(function: Callable[[Floats], Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return lambda x, na_rm=True: float(function(x)), lambda learned, x: learned
 
 
-_UFUNCS = ("sqrt", "exp", "expm1", "log2", "log10", "log1p", "abs", "sign", "floor", "ceil", "sin", "cos", "tan", "tanh", "square")
+_UFUNCS = (
+    "sqrt",
+    "exp",
+    "expm1",
+    "log2",
+    "log10",
+    "log1p",
+    "abs",
+    "sign",
+    "floor",
+    "ceil",
+    "sin",
+    "cos",
+    "tan",
+    "tanh",
+    "square",
+)
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _on_numbers(getattr(np, name)) for name in _UFUNCS},
@@ -99,6 +145,9 @@ FUNCTIONS |= {
 
 LEARNERS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "scale": (_learn_scale, lambda learned, x: (x - learned[0]) / learned[1]),
+    "poly": (_learn_poly, _expanded),
+    "bs": (_learn_bs, _expanded),
+    "ns": (_learn_ns, _expanded),
     "center": (np.mean, lambda learned, x: x - learned),
     "mean": _statistic(np.mean),
     "median": _statistic(np.median),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -14,40 +14,59 @@ from recipes_py.numerics.arrays import Floats, Positions
 MAX_POLYNOMIAL_LEVELS = 1000
 
 
+Kind: TypeAlias = Literal["treatment", "one_hot", "polynomial", "SAS", "sum", "helmert"]
+
+R_NAMES: dict[str, Kind] = {
+    "contr.treatment": "treatment",
+    "contr.poly": "polynomial",
+    "contr.SAS": "SAS",
+    "contr.sum": "sum",
+    "contr.helmert": "helmert",
+}
+
+
 @frozen
 class Contrast:
     levels: Levels
-    kind: Literal["treatment", "one_hot", "polynomial"]
+    kind: Kind
 
-    @classmethod
-    def of(cls, levels: Levels, *, ordered: bool, one_hot: bool = False) -> Contrast:
-        """R's default for a column with these levels."""
-        if one_hot or not ordered:
-            return cls(levels, "one_hot" if one_hot else "treatment")
-        if len(levels) > MAX_POLYNOMIAL_LEVELS:
+    def __attrs_post_init__(self) -> None:
+        if self.kind == "polynomial" and len(self.levels) > MAX_POLYNOMIAL_LEVELS:
             raise TooLargeError(
-                f"an ordered column has {len(levels):,} levels; polynomial contrasts take at most "
+                f"a column has {len(self.levels):,} levels; polynomial contrasts take at most "
                 f"{MAX_POLYNOMIAL_LEVELS:,}. Use its codes as numbers instead."
             )
-        return cls(levels, "polynomial")
+
+    @classmethod
+    def of(cls, levels: Levels, *, ordered: bool) -> Contrast:
+        """R's default for a column with these levels."""
+        return cls(levels, "polynomial" if ordered else "treatment")
 
     @property
     def labels(self) -> Levels:
         """What follows the column's name in each new column's."""
         if self.kind == "polynomial":
             return tuple(map(str, range(1, len(self.levels))))
+        if self.kind in ("SAS", "sum"):
+            return self.levels[:-1]
         return self.levels if self.kind == "one_hot" else self.levels[1:]
 
     def encode(self, codes: Positions, out: Floats) -> None:
         """Fill `out`, which holds zeros, from each row's level. A negative code gives NaN."""
         if not out.size:
             return
+        width = out.shape[1]
         if self.kind == "polynomial":
             out[:] = _polynomials(len(self.levels))[codes]
+        elif self.kind == "helmert":
+            later = np.arange(1, width + 1)
+            out[:] = (codes[:, None] == later) * later - (codes[:, None] < later)
         else:
-            first = 0 if self.kind == "one_hot" else 1
-            rows = np.flatnonzero(codes >= first)
-            out[rows, codes[rows] - first] = 1
+            places = codes - 1 if self.kind == "treatment" else codes
+            rows = np.flatnonzero((places >= 0) & (places < width))
+            out[rows, places[rows]] = 1
+            if self.kind == "sum":
+                out[codes == width] = -1
         if (missing := codes < 0).any():
             out[missing] = np.nan
 

@@ -78,6 +78,12 @@ def with_columns(frame: pd.DataFrame, new: pd.DataFrame, *, front: bool) -> pd.D
     return pd.concat(pair if front else pair[::-1], axis=1)
 
 
+def blank_columns(frame: pd.DataFrame) -> Names:
+    """The columns that hold only missing values."""
+    suspects = np.flatnonzero(frame.iloc[:1].isna().to_numpy().all(axis=0))
+    return tuple([frame.columns[at] for at in suspects.tolist() if not frame.iloc[:, at].count()])
+
+
 def is_unnamed(name: Name) -> bool:
     """Whether pandas made this name up for a column that had none."""
     return isinstance(name, str) and name[:8] == "Unnamed:" and bool(_UNNAMED.fullmatch(name))

@@ -208,9 +208,15 @@ def as_terms(terms: Term) -> Terms:
     return Terms((*parts, Named(tuple(names))) if names else tuple(parts))
 
 
-def selection(name: str, value: Term) -> Terms:
-    """The check for an argument that chooses columns."""
-    return as_terms(value)
+def selection(name: str, value: Any) -> Terms:
+    """The check for an argument that takes at least one name or selector."""
+    try:
+        terms = as_terms(value)
+    except ArgumentError:
+        raise must_be(name, "column names or selectors", value, wrong_type=True) from None
+    if not terms.parts:
+        raise must_be(name, "column names or selectors", value)
+    return terms
 
 
 def all_of(*names: Name | Iterable[Name]) -> Selector:

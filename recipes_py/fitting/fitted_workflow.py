@@ -92,8 +92,8 @@ class FittedWorkflow:
         return self.model
 
     def extract_fit_engine(self) -> Any:
-        """The engine's own fit."""
-        return self.model.fit
+        """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
+        return self.model.extract_fit_engine()
 
     def predict_values(self, frame: pd.DataFrame, type: str, **options: Any) -> Floats:
         """Predictions as an array with a row for each input row."""

@@ -160,7 +160,7 @@ def _is_sklearns(estimator: Any) -> bool:
 def _own_importance(estimator: Any, width: int) -> Floats | None:
     """The estimator's own scores, if it has one for each predictor."""
     for name in ("feature_importances_", "coef_"):
-        values = getattr(estimator, name, None)
+        values: Any = getattr(estimator, name, None)
         if np.ndim(values) and np.shape(values)[-1] == width:
             scores = np.asarray(values, dtype=float).reshape(-1, width)
             return np.asarray((np.abs(scores) if name == "coef_" else scores).mean(axis=0))

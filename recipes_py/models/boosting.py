@@ -201,7 +201,7 @@ class _Watch:
 
 
 def _stages(booster: Any, x: Floats, coding: Coding) -> Iterator[Any]:
-    return iter(booster.staged_predict_proba(x) if coding.classes else booster.staged_predict(x))
+    yield from booster.staged_predict_proba(x) if coding.classes else booster.staged_predict(x)
 
 
 def _curvature(classes: Any) -> float:

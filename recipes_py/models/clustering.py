@@ -85,7 +85,7 @@ class KMeans(Engine):
             predictors=design.predictors,
             centers=centers,
             sizes=sizes,
-            withinss=np.bincount(labels, ((x - centers[labels]) ** 2).sum(axis=1)),
+            withinss=np.bincount(labels, ((x - centers[labels]) ** 2).sum(axis=1)).astype(float),
             totss=float(x.var(axis=0).sum() * len(x)),
             steps=int(search.n_iter_),
         )

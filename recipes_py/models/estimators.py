@@ -48,7 +48,7 @@ class SharingEngine(SklearnEngine):
     def fit_path(cls, design: Design, settings: Sequence[Self], widths: Positions) -> PathFit:
         paths: dict[int, PathFit] = {}
         for width in np.unique(widths).tolist():
-            group = [settings[at] for at in np.flatnonzero(widths == width)]
+            group = [settings[at] for at in np.flatnonzero(widths == width).tolist()]
             narrow = design.leading(width)
             if constant := _constant_fit(narrow):
                 paths[width] = SeparateFits((constant,) * len(group), np.full(len(group), width))

@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import number, whole
-from recipes_py.errors import counted, listed, warn
+from recipes_py.errors import Text, listed, warn
 from recipes_py.models.design import Design
 from recipes_py.models.engine import Engine
 from recipes_py.models.inference import coefficient_table
@@ -21,7 +21,7 @@ from recipes_py.models.linear_classes import (
     present_classes,
     warn_of_ending,
 )
-from recipes_py.models.printout import Printout, coefficient_lines, figures
+from recipes_py.models.reports import aligned, coefficient_lines, deleted_lines
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.numerics.basis import Basis
 from recipes_py.numerics.binomial import Binomial, Scoring
@@ -38,6 +38,7 @@ class Glm(Engine):
 
     name = "glm"
     modes = ("classification",)
+    can_omit_intercept = True
 
     def fit(self, design: Design) -> GlmFit:
         present, _ = present_classes(design, binary=True)
@@ -89,8 +90,8 @@ class GlmFit(LogOddsFit):
         """
         spread = self.basis.to_terms @ self._likelihood.spread(self.best.weights)
         errors = np.where(self.basis.estimable, np.linalg.norm(spread, axis=1), np.nan)
-        errors = self.by_term(errors).to_numpy()
-        table = coefficient_table(self.coef(), errors, np.inf, conf_int, conf_level)
+        by_term: Floats = np.asarray(self.by_term(errors))
+        table = coefficient_table(self.coef(), by_term, np.inf, conf_int, conf_level)
         if conf_int:
             table[["conf.low", "conf.high"]] = self._limits(conf_level)[1 - self.intercept :]
         return exponentiated(table, exponentiate)
@@ -115,12 +116,11 @@ class GlmFit(LogOddsFit):
         statistics = self.tidy()["statistic"].to_numpy()[int(self.intercept) :]
         return np.asarray(np.nan_to_num(np.abs(statistics)))
 
-    def summary(self) -> Printout:
+    def summary(self) -> str:
         """The coefficients with their tests, and the deviances, as R's `summary` prints them."""
         overall = self.glance().iloc[0]
-        null, residual = figures(overall[["null.deviance", "deviance"]].to_numpy(), 5)
+        null, residual = aligned(overall[["null.deviance", "deviance"]].to_numpy(), 5)
         width, df = max(len(null), len(residual)), f"{overall['df.null']:.0f}"
-        deleted = f"  ({counted(self.dropped, 'observation')} deleted due to missingness)"
         trouble = {
             "separated": ["The classes are separated, so the likelihood has no maximum."],
             "unfinished": ["The fit did not converge."],
@@ -135,13 +135,13 @@ class GlmFit(LogOddsFit):
             f"    Null deviance: {null:>{width}}  on {df}  degrees of freedom",
             f"Residual deviance: {residual:>{width}}  on {overall['df.residual']:{len(df)}.0f}  "
             "degrees of freedom",
-            *([deleted] if self.dropped else []),
-            f"AIC: {figures(np.array([overall['AIC']]), 5)[0]}",
+            *deleted_lines(self.dropped),
+            f"AIC: {aligned(np.array([overall['AIC']]), 5)[0]}",
             "",
             f"Number of Fisher Scoring iterations: {self.best.steps}",
             *trouble.get(self.ending, []),
         ]
-        return Printout("\n".join(lines))
+        return Text("\n".join(lines))
 
     def _limits(self, level: float) -> Floats:
         from scipy.special import chdtri

@@ -33,6 +33,7 @@ class LogisticGlmnet(Engine):
 
     name = "glmnet"
     modes = ("classification",)
+    can_omit_intercept = True
     path_arguments = ("penalty", "mixture")
     binary: ClassVar[bool] = True
 

@@ -24,8 +24,8 @@ def linear_reg(
     >>> lasso = linear_reg(penalty=150).set_engine("glmnet")
     >>> lasso.fit("Salary ~ Hits + Errors", load_dataset("hitters").dropna()).tidy().round(2)
               term  estimate  penalty
-    0  (Intercept)    421.83    150.0
-    1         Hits      1.05    150.0
+    0  (Intercept)    422.16    150.0
+    1         Hits      1.06    150.0
     2       Errors      0.00    150.0
     """
     return ModelSpec.of("linear_reg", (Lm, Glmnet), mode, engine, penalty=penalty, mixture=mixture)

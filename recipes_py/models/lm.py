@@ -154,7 +154,7 @@ class LmFit(EngineFit):
         lines += [*coefficient_lines(self.tidy(), "t"), ""]
         lines.append(
             f"Residual standard error: {significant(self.sigma)} "
- f"on {self.df_residual} degrees of freedom"
+            f"on {self.df_residual} degrees of freedom"
         )
         lines += deleted_lines(self.dropped)
         if df := len(self.solution.kept):

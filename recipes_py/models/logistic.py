@@ -18,7 +18,7 @@ def logistic_reg(
     """Logistic regression for two classes. Its coefficients are log-odds of the second.
 
     - "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`, `glance()`
-      and `extract_fit_engine().summary()`. `set_engine` takes `maxit` and `epsilon`.
+      and `summary()`. `set_engine` takes `maxit` and `epsilon`.
     - "glmnet" needs a `penalty`, of which the share `mixture` (by default 1) is lasso and the rest
       ridge. It applies to standardised predictors unless `set_engine` has `standardize=False`, and
       0 is maximum likelihood. `predict` and `tidy` take another `penalty`.

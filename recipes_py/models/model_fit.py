@@ -102,8 +102,8 @@ class ModelFit:
         return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))
 
     def extract_fit_engine(self) -> Any:
-        """The engine's own fit."""
-        return self.fit
+        """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
+        return self.fit.engine_object()
 
     def prediction_type(self, type: str | None) -> str:
         types = PREDICTION_TYPES[self.mode]

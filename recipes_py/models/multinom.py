@@ -37,6 +37,7 @@ class Multinom(Engine):
 
     name = "nnet"
     modes = ("classification",)
+    can_omit_intercept = True
 
     def fit(self, design: Design) -> MultinomFit:
         present, y = present_classes(design)

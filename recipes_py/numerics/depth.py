@@ -61,4 +61,4 @@ def halfspace_depth(points: Floats, cloud: Floats, directions: Floats) -> Floats
         below = np.searchsorted(ranked, along + slack, side="right")
         above = len(cloud) - np.searchsorted(ranked, along - slack, side="left")
         fewest = np.minimum(fewest, np.minimum(below, above))
-    return fewest / len(cloud)
+    return np.asarray(fewest / len(cloud))

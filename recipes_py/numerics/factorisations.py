@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.pca import Components, _settle_signs
+from recipes_py.numerics.pca import Components, settle_signs
 
 _SWEEPS = 10
 """Passes over a factor's columns for each product with the data, which costs far more."""
@@ -27,7 +27,7 @@ def independent_loadings(centred: Floats, start: Components, seed: int, **option
         turn = FastICA(whiten=False, random_state=seed, **options).fit(centred @ weights)
         held = turn.components_**2 @ singular**2
         weights = weights @ turn.components_[np.argsort(-held)].T
-    _settle_signs(weights)
+    settle_signs(weights)
     return np.asarray(weights)
 
 

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.errors import FitError
 from recipes_py.numerics.arrays import EPS, Floats, row_chunks
-from recipes_py.numerics.pca import _settle_signs, _settle_ties, _tied_to_next
+from recipes_py.numerics.pca import settle_signs, settle_ties, tied_to_next
 
 FAINT = 1e-10
 """An eigenvalue below this share of the largest has too few right digits to project on."""
@@ -101,7 +101,7 @@ class GeodesicKernel(Kernel):
             # A row too far off to measure has an infinite length, to an end that is not there.
             by_this_end = self.paths.take(end, axis=0, mode="clip") + length[:, None]
             np.minimum(shortest, by_this_end, out=shortest)
-        return -0.5 * shortest**2
+        return np.asarray(-0.5 * shortest**2)
 
     def matrix(self) -> Floats:
         matrix = self.paths**2
@@ -134,8 +134,8 @@ class Embedding:
         matrix -= means
         matrix -= (means - means.mean())[:, None]
         values, vectors = _leading(matrix, count, noise=16 * EPS * len(matrix) * size)
-        _settle_ties(values, vectors)
-        _settle_signs(vectors)
+        settle_ties(values, vectors)
+        settle_signs(vectors)
         return cls(kernel, means, vectors[:, :count] * np.sqrt(gain / values[:count]))
 
     @property
@@ -168,10 +168,10 @@ def _leading(matrix: Floats, count: int, noise: float) -> tuple[Floats, Floats]:
         start = np.random.default_rng(0).normal(size=size)
         with suppress(ArpackError):
             found = above_noise(*eigsh(matrix, count + 1, which="LA", v0=start, maxiter=50))
-            if not _tied_to_next(found[0]).any():
+            if not tied_to_next(found[0]).any():
                 return found
     values, vectors = eigh(matrix.T, overwrite_a=True, check_finite=False)
-    stop, tied = count, _tied_to_next(values[::-1])
+    stop, tied = count, tied_to_next(values[::-1])
     while stop < size and tied[stop - 1]:
         stop += 1
     return above_noise(values[-stop:], vectors[:, -stop:])

@@ -49,7 +49,7 @@ def principal_components(
         return len(variances) if count is None else min(count, len(variances))
 
     variances, axes = (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
-    _settle_ties(variances, axes)
+    settle_ties(variances, axes)
     settle_signs(axes)
     loadings = axes
     if len(varying) < width:
@@ -104,7 +104,7 @@ def _by_eigh(summary: Summary, wanted: Callable[[Floats], int]) -> tuple[Floats,
         products = root @ root.T
     values, vectors = np.linalg.eigh(products)
     values, vectors = values[::-1], vectors[:, ::-1]
-    tied = _tied_to_next(values)
+    tied = tied_to_next(values)
     stop = max(wanted(values), 1)
     while stop < len(values) and tied[stop - 1]:
         stop += 1
@@ -119,12 +119,12 @@ def _by_eigh(summary: Summary, wanted: Callable[[Floats], int]) -> tuple[Floats,
     return values, ((vectors / np.sqrt(values)).T @ root).T
 
 
-def _tied_to_next(variances: Floats) -> Mask:
+def tied_to_next(variances: Floats) -> Mask:
     return variances[:-1] - variances[1:] <= TIE * variances[:-1]
 
 
-def _settle_ties(variances: Floats, axes: Floats) -> None:
-    edges = np.flatnonzero(np.diff(_tied_to_next(variances), prepend=False, append=False))
+def settle_ties(variances: Floats, axes: Floats) -> None:
+    edges = np.flatnonzero(np.diff(tied_to_next(variances), prepend=False, append=False))
     for first, last in edges.reshape(-1, 2):
         space = axes[:, first : last + 1]
         size = space.shape[1]

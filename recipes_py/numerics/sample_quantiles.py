@@ -29,4 +29,4 @@ def sample_quantiles(values: Floats, probs: Floats, type: int = 7) -> Floats:
     ordered, rank = np.sort(values), 1 + (len(values) - 1) * probs
     low, high = ordered[np.floor(rank).astype(int) - 1], ordered[np.ceil(rank).astype(int) - 1]
     share = rank % 1
-    return np.where(low == high, low, (1 - share) * low + share * high)
+    return np.asarray(np.where(low == high, low, (1 - share) * low + share * high))

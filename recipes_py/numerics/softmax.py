@@ -77,7 +77,8 @@ class Softmax:
     def solve(self, lasso: float = 0, ridge: float = 0, start: Floats | None = None) -> Solution:
         """Minimise `loss + lasso * sum(|b|) + ridge * sum(b ** 2) / 2` by Newton's method."""
         point = np.zeros(self.free.shape) if start is None else start
-        lassos, ridges = (each * (self.free & self.penalised) for each in (lasso, ridge))
+        shrunk = (self.free & self.penalised).astype(np.float64)
+        lassos, ridges = lasso * shrunk, ridge * shrunk
 
         def objective(at: Floats) -> float:
             return self.loss(at) + float((lassos * np.abs(at) + ridges * at**2 / 2).sum())

@@ -55,9 +55,9 @@ def arg(
 def checked(field: attrs.Attribute[Any], value: Any) -> Any:
     """A value for a field that `arg` made, in its plain form."""
     if not isinstance(value, Tune):
-        return field.metadata["check"](field.name, value)
+        return field.metadata["check"](field.alias, value)
     if field.metadata["tunable"] is None:
-        raise ArgumentError(f"`{field.name}` cannot be tuned.")
+        raise ArgumentError(f"`{field.alias}` cannot be tuned.")
     return value
 
 

@@ -38,7 +38,12 @@ class PreppedRecipe:
     inputs: Schema
     schema: Schema
     steps: tuple[PreppedStep, ...]
-    _training: pd.DataFrame
+    rows: int
+    """The number of training rows that came out."""
+    blank: Names
+    """The inputs that had no value in training, and so no type that new data must keep."""
+    _training: pd.DataFrame | None
+    """None once the recipe has been saved and loaded."""
 
     def bake(self, new_data: pd.DataFrame | None = None, *terms: Term) -> pd.DataFrame:
         """Apply the steps to new data, keeping its index; without any, give the training rows.
@@ -47,7 +52,7 @@ class PreppedRecipe:
         through if they are there. `terms` choose among the resulting columns.
         """
         if new_data is None:
-            baked = self._training
+            baked = self._training_rows
         else:
             baked = self.process(new_data, self.inputs.names, self._in_order)
         if terms:
@@ -108,9 +113,15 @@ class PreppedRecipe:
             later = self.steps[found[-1] + 1 :]
             if any(set(step.adds).intersection(each.writes + each.drops) for each in later):
                 raise ArgumentError("A later step changes the scores; pass the rows as data=.")
-            return self._training, self._training
+            return self._training_rows, self._training_rows
 
         return draw_pca(step.fitted, type, rows, color, components, top)
+
+    @property
+    def _training_rows(self) -> pd.DataFrame:
+        if self._training is None:
+            raise ArgumentError("A saved recipe holds no training rows. Pass the rows to use.")
+        return self._training
 
     @cached_property
     def required(self) -> Names:
@@ -165,6 +176,7 @@ class PreppedRecipe:
                 if trained[name].type in kind - {"logical"}
                 and type not in kind
                 and (trained[name].roles == ("outcome",) or name in self.required)
+                and name not in self.blank
                 and frame[name].notna().any()
             ]
             if wrong:
@@ -173,7 +185,7 @@ class PreppedRecipe:
         return frame
 
     def __repr__(self) -> str:
-        title = f"Recipe, prepped on {counted(len(self._training), 'row')}"
+        title = f"Recipe, prepped on {counted(self.rows, 'row')}"
         steps = [describe.prepped_step_text(step) for step in self.steps]
         return describe.recipe_text(title, self.inputs, steps)
 

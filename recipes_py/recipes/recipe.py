@@ -14,6 +14,7 @@ from recipes_py.columns.frames import (
     Name,
     Names,
     as_frame,
+    blank_columns,
     is_unnamed,
     names_of,
     pick,
@@ -206,12 +207,13 @@ class Recipe(StepMethods):
 
     def finish(self, training: Training) -> tuple[PreppedRecipe, Training]:
         """Prep every step, from where `start` left the rows."""
-        inputs = training.schema
+        inputs, blank = training.schema, blank_columns(training.table.frame)
         for step in self.steps:
             training = training.advance(step)
         require_named_predictors(training.steps, training.schema, self.unnamed)
         baked = pick(training.table.frame, training.schema.names)
-        return PreppedRecipe(inputs, training.schema, training.steps, baked), training
+        prepped = PreppedRecipe(inputs, training.schema, training.steps, len(baked), blank, baked)
+        return prepped, training
 
     def _with_roles(
         self,

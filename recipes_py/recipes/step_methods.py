@@ -34,7 +34,7 @@ def step_signature(step: type[Step]) -> inspect.Signature:
             default = kind.empty if field.default is attrs.NOTHING else field.default
             annotation += " | Tune" if field.metadata.get("tunable") else ""
             parameters.append(
-                kind(field.name, kind.KEYWORD_ONLY, default=default, annotation=annotation)
+                kind(str(field.alias), kind.KEYWORD_ONLY, default=default, annotation=annotation)
             )
     parameters.sort(key=lambda parameter: parameter.kind)
     return inspect.Signature([kind("self", kind.POSITIONAL_ONLY), *parameters])

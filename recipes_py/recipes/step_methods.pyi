@@ -18,6 +18,161 @@ _R = TypeVar("_R", bound=StepMethods)
 def step_signature(step: type[Step]) -> inspect.Signature: ...
 
 class StepMethods:
+    def check_class(
+        self: _R,
+        *terms: Term,
+        class_nm: str | Sequence[str] | None = None,
+        allow_additional: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Stop if a column is not of the class `class_nm` or, by default, the one it had in training.
+
+        Classes have R's names: "numeric", "integer", "character" (plain text), "factor" (categorical),
+        ["ordered", "factor"], "logical", "Date" and ["POSIXct", "POSIXt"] (timestamps). With
+        `allow_additional`, a column may have more classes than those asked for. Integers pass as
+        "numeric", whole floats as "integer", and a column without values as anything.
+        """
+
+    def check_cols(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Stop if new data lacks any of the columns, even one that no predictor is made from.
+
+        Outcomes are exempt, since data to predict has none.
+        """
+
+    def check_missing(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Stop if any of the columns has a missing value, in the training rows or in new data.
+        """
+
+    def check_new_values(
+        self: _R,
+        *terms: Term,
+        ignore_NA: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Stop if a column has a value that it did not have in the training rows.
+
+        With `ignore_NA=False`, a missing value is new too, unless the training rows had one.
+        """
+
+    def check_range(
+        self: _R,
+        *terms: Term,
+        slack_prop: float | Sequence[float] = 0.05,
+        warn: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Stop, or with `warn` give a warning, if a number falls outside its training range.
+
+        The range is widened at each end by `slack_prop` of its length; give two shares for the lower
+        and the upper end. Missing values pass.
+        """
+
+    def step_BoxCox(
+        self: _R,
+        *terms: Term,
+        limits: Sequence[float] = ...,
+        num_unique: int = 5,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace positive values with `(x**power - 1) / power`, for the power within `limits` that
+        makes each column most nearly normal.
+
+        A column is left as it is, with a warning, if it has values at or below 0, has fewer than
+        `num_unique` distinct values, or has its best power at a limit. Missing values stay missing.
+
+        On an outcome it is undone. A prediction below the transform's range becomes 0; one above it,
+        which a negative power allows, becomes infinite, with a warning.
+        """
+
+    def step_YeoJohnson(
+        self: _R,
+        *terms: Term,
+        limits: Sequence[float] = ...,
+        num_unique: int = 5,
+        na_rm: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make each column most nearly normal with a power within `limits`. Unlike `step_BoxCox`, it
+        takes zeros and negative values.
+
+        A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is; so,
+        with a warning, is one whose best power is at a limit. `na_rm=False` refuses missing values.
+
+        On an outcome it is undone. A prediction beyond the transform's range, which a power below 0 or
+        above 2 allows, becomes infinite, with a warning.
+        """
+
+    def step_arrange(
+        self: _R,
+        *inputs: Name | Descending | Sequence[Name | Descending] | Callable[..., Any],
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Sort the rows by columns or by functions of the frame: `step_arrange("a", desc("b"))`.
+
+        Ties keep their order and missing values come last. Categories sort by their levels, and plain
+        text by its code points. `bake` sorts new data too, and the index goes with the rows; `predict`
+        still answers in the order of its input.
+        """
+
+    def step_bin2factor(
+        self: _R,
+        *terms: Term,
+        levels: Sequence[Hashable] = ...,
+        ref_first: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make categories of 0/1 or boolean columns: 1 gets the first of `levels`, and 0 the second.
+
+        The level for 1 comes first, as the reference, unless `ref_first` is False.
+        """
+
+    def step_bs(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        deg_free: int | None | Tune = None,
+        degree: int | Tune = 3,
+        intercept: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` B-splines of `degree`, `<column>_bs_1` and so on.
+
+        There are never fewer than `degree`, which is the default and has no inner knots. Those are at
+        evenly spaced training quantiles, unless you give `knots`. Beyond the training range, or
+        `Boundary_knots`, the end pieces are extended, with a warning. With `intercept`, the splines
+        span the constants too.
+        """
+
     def step_center(
         self: _R,
         *terms: Term,
@@ -29,20 +184,712 @@ class StepMethods:
         """Subtract each column's training mean. With `na_rm`, missing values are left out of it.
         """
 
+    def step_classdist(
+        self: _R,
+        *terms: Term,
+        class_: Term,
+        prefix: str = 'classdist_',
+        keep_original_cols: bool = True,
+        mean_func: Callable[[pd.Series[Any]], float] | None = None,
+        cov_func: Callable[[pd.DataFrame], Any] | None = None,
+        pool: bool = False,
+        log: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add each row's squared Mahalanobis distance to the centre of each class of `class_`.
+
+        The columns are `classdist_<class>`, and `log` takes their natural logarithms. Each class has
+        its own covariance or, with `pool`, all share that of all the rows together. `mean_func` (of a
+        Series) and `cov_func` (of a frame) replace the mean and the sample covariance. New data needs
+        no class column.
+        """
+
+    def step_classdist_shrunken(
+        self: _R,
+        *terms: Term,
+        class_: Term,
+        prefix: str = 'classdist_',
+        keep_original_cols: bool = True,
+        threshold: float | Tune = 0.5,
+        sd_offset: float = 0.5,
+        log: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add each row's squared distance to the shrunken centroid of each class of `class_`.
+
+        This is the method of Tibshirani, Hastie, Narasimhan and Chu (2002). Each column is measured in
+        its standard deviation within classes, plus the `sd_offset` quantile of all of those. A
+        `threshold` of 0 leaves the centroids alone, and 1 moves them all to the overall mean. The
+        columns are `classdist_<class>`, and `log` takes their natural logarithms. New data needs no
+        class column.
+        """
+
+    def step_corr(
+        self: _R,
+        *terms: Term,
+        threshold: float | Tune = 0.9,
+        use: str = 'pairwise.complete.obs',
+        method: Literal['pearson', 'spearman', 'kendall'] = 'pearson',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Remove columns so that no two have an absolute correlation above `threshold`.
+
+        Of each such pair, the one that is more correlated with all the selected columns goes; of two
+        alike, the first. `use` says what to do about missing values: "pairwise.complete.obs" takes the
+        rows that each pair has, "complete.obs" and "na.or.complete" the rows that have every column,
+        "everything" leaves out the columns that have any, and "all.obs" refuses them. A pair without a
+        correlation, as when a column is constant, counts as uncorrelated, with a warning.
+        """
+
+    def step_count(
+        self: _R,
+        *terms: Term,
+        pattern: str = '.',
+        ignore_case: bool = False,
+        fixed: bool = False,
+        result: str | None = None,
+        keep_original_cols: bool = True,
+        normalize: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a column that counts the matches of `pattern` in the text; per character, with
+        `normalize`.
+
+        `pattern` is a Python regular expression, or plain text with `fixed`. The column is called
+        `result`, or after the pattern; for several columns, each is `<column>_<result>`. Missing text
+        gives a missing result.
+        """
+
+    def step_cut(
+        self: _R,
+        *terms: Term,
+        breaks: float | Iterable[float],
+        include_outside_range: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Cut numbers into categories at `breaks`, with levels such as `[1,3]` and `(3,10]`.
+
+        The training minimum and maximum close the end bins, unless `breaks` reach beyond them. New
+        values outside the bins become missing; with `include_outside_range`, the end bins take them.
+        """
+
+    def step_date(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = True,
+        features: str | Sequence[str] = ...,
+        abbr: bool = True,
+        label: bool = True,
+        ordinal: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add calendar features of each date, as `<column>_<feature>`.
+
+        The `features` are "year", "semester", "quarter", "month", "week" (seven-day periods from
+        1 January), "doy", "mday" and "dow" (the day of the year, month and week; Sunday is 1) and
+        "decimal" (the year with its fraction). With `label`, "dow" and "month" are categories in
+        English, whatever the locale: shortened with `abbr`, and ordered with `ordinal`.
+
+        Timestamps are read in the training column's time zone, and new data in another zone is
+        converted to it. To have a zone in only one of the two is an error.
+        """
+
+    def step_depth(
+        self: _R,
+        *terms: Term,
+        class_: Term,
+        keep_original_cols: bool = True,
+        metric: Literal['halfspace', 'Mahalanobis', 'spatial'] = 'halfspace',
+        num_directions: int = 1000,
+        prefix: str = 'depth_',
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add how deep each row lies among the training rows of each class of `class_`, from 0 to 1.
+
+        The columns are `depth_<class>`. New data needs no class column. The `metric` is one of:
+
+        - "halfspace": the least share of the class on one side of a plane through the row. As in R,
+          the planes are random, `num_directions` of them, so the true depth can be a little lower.
+        - "Mahalanobis": 1 / (1 + the squared Mahalanobis distance to the class's mean).
+        - "spatial": 1 less the length of the mean unit vector from the class's rows, once whitened.
+          Its time grows with the rows baked times the training rows.
+        """
+
+    def step_discretize(
+        self: _R,
+        *terms: Term,
+        num_breaks: int | Tune = 4,
+        min_unique: int | Tune = 10,
+        prefix: str | None = 'bin',
+        labels: Sequence[str] | None = None,
+        keep_na: bool = True,
+        infs: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Cut numbers into `num_breaks` categories, each with about as many training rows.
+
+        A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and
+        tied values can leave fewer bins; both give a warning. The levels are `prefix` followed by a
+        number or by one of `labels`; with neither a prefix nor labels, they show the intervals.
+        `keep_na` gives missing values the first level, `bin_missing`. `infs` leaves the end bins open;
+        without it, values outside the training range become missing.
+        """
+
+    def step_downsample(
+        self: _R,
+        *terms: Term,
+        seed: int | None = None,
+        under_ratio: float | Tune = 1.0,
+        role: str = 'predictor',
+        skip: bool = True,
+        id: str | None = None,
+    ) -> _R:
+        """Drop random training rows, until no class has over `under_ratio` times the rows of the
+        smallest.
+
+        It takes one nominal or 0/1 column. Rows without a class are sampled as one more class, but do
+        not set the size. The rows keep their order. New data is left whole, unless `skip` is False.
+        """
+
     def step_dummy(
         self: _R,
         *terms: Term,
         one_hot: bool = False,
+        contrasts: str | Mapping[str, str] = 'contr.treatment',
+        naming: Callable[[Any, Any], str] | None = None,
         keep_original_cols: bool = False,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
         """Replace each nominal column with a 0/1 column, `<column>_<level>`, for all levels but the
-        first; with `one_hot`, for every level.
+        first; with `one_hot`, for every level. `naming(column, level)` gives other names.
 
         An ordered categorical gets orthogonal polynomial contrasts, `<column>_1`, `<column>_2` and so
         on, unless `one_hot` is set. A missing value or an unknown level gives missing dummies.
+
+        `contrasts` codes the unordered columns in another way: "contr.SAS" leaves out the last level,
+        "contr.sum" gives it -1 in every column, "contr.helmert" sets each level against those before
+        it, and "contr.poly" is as for ordered ones. A mapping with the keys "unordered" and "ordered"
+        sets both.
+        """
+
+    def step_dummy_extract(
+        self: _R,
+        *terms: Term,
+        sep: str | None = None,
+        pattern: str | None = None,
+        threshold: float | Tune = 0.0,
+        other: str = 'other',
+        naming: Callable[[Any, Any], str] | None = None,
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace text that lists labels, like "red, blue", with a count of each: `<column>_<label>`.
+
+        Give one Python regular expression: `sep` for what lies between the labels, or `pattern` for
+        the labels themselves. `<column>_other` counts the labels first met in new data, and those in
+        a smaller share of the training rows than `threshold`; a threshold of 1 or more is a count of
+        rows. Missing text gives missing counts. `naming(column, label)` gives other names.
+        """
+
+    def step_dummy_multi_choice(
+        self: _R,
+        *terms: Term,
+        threshold: float | Tune = 0.0,
+        other: str = 'other',
+        prefix: str | None = None,
+        naming: Callable[[Any, Any], str] | None = None,
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace columns that hold a row's several choices with one 0/1 column for each level.
+
+        `<prefix>_<level>` is 1 if any of the columns has that level; `prefix` is the first column's
+        name by default. A missing value is no choice. Levels with a smaller share of all the training
+        choices than `threshold` are pooled into `<prefix>_other`, which also takes levels first met in
+        new data; a threshold of 1 or more is a count. If none is pooled, a row with a new level gets
+        missing dummies. `naming(prefix, level)` gives other names.
+        """
+
+    def step_factor2string(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make plain text of categories, such as those of a column that only labels the rows.
+        """
+
+    def step_filter(
+        self: _R,
+        *inputs: Callable[[pd.DataFrame], Any],
+        role: str = 'predictor',
+        skip: bool = True,
+        id: str | None = None,
+    ) -> _R:
+        """Keep the rows for which every function of the frame gives True.
+
+        As in `step_filter(lambda d: d["age"] >= 18)`; a missing answer drops the row. It is skipped
+        for new data by default. With `skip=False`, `bake` drops such rows too, while `predict` keeps
+        them with a missing prediction, and ignores any condition on the outcome.
+        """
+
+    def step_filter_missing(
+        self: _R,
+        *terms: Term,
+        threshold: float | Tune = 0.1,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Remove the columns in which the share of missing training values is above `threshold`.
+        """
+
+    def step_geodist(
+        self: _R,
+        *,
+        lat: Term,
+        lon: Term,
+        ref_lat: float,
+        ref_lon: float,
+        is_lat_lon: bool = True,
+        log: bool = False,
+        name: str = 'geo_dist',
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a column, `name`, of the distance from each row's `lat` and `lon` to a reference point.
+
+        With `is_lat_lon`, they are degrees and it is the great-circle distance in metres; without, it
+        is the straight-line distance on a plane. `log` takes its natural logarithm.
+        """
+
+    def step_harmonic(
+        self: _R,
+        *terms: Term,
+        frequency: float | Iterable[float] | Tune,
+        cycle_size: float | pd.Timedelta | Sequence[float | pd.Timedelta],
+        starting_val: float | pd.Timestamp | Sequence[float | pd.Timestamp] = ...,
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with the sine and cosine of
+        `2 * pi * frequency * (x - starting_val) / cycle_size`, for each `frequency`.
+
+        They are `<column>_sin_1`, `<column>_cos_1` and so on, from the lowest frequency up.
+        `cycle_size` and `starting_val` are one value, or one for each column.
+
+        For dates and timestamps, give a `pd.Timedelta` and a `pd.Timestamp`. Plain numbers count, as
+        in R, days for `datetime.date` values and seconds for timestamps, from 1970. Timestamps with a
+        time zone count the time that has passed, so their phase does not jump with summer time.
+        """
+
+    def step_holiday(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = True,
+        holidays: str | Sequence[str] = ...,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a 0/1 column, `<column>_<holiday>`, that marks each of some `holidays`.
+
+        The names are those of R's timeDate, such as "Easter", "USThanksgivingDay" and
+        "GBSummerBankHoliday"; "LaborDay" is 1 May, and "USLaborDay" is in September. The day itself is
+        marked, not a day off in lieu. A country's official holidays need the `holidays` package, and
+        are marked only in the years when they were kept.
+
+        Timestamps are read in the training column's time zone, and new data in another zone is
+        converted to it. To have a zone in only one of the two is an error.
+        """
+
+    def step_hyperbolic(
+        self: _R,
+        *terms: Term,
+        func: Literal['sinh', 'cosh', 'tanh'] = 'sinh',
+        inverse: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Put each value through the inverse of `func`, or with `inverse=False` through `func`.
+
+        On an outcome all but cosh are undone. A prediction beyond the range of tanh becomes infinite,
+        with a warning; one below the range of the inverse cosh becomes 1.
+        """
+
+    def step_ica(
+        self: _R,
+        *terms: Term,
+        tol: float = 0.0001,
+        seed: int | None = None,
+        keep_original_cols: bool = False,
+        num_comp: int | Tune = 5,
+        alg_typ: Literal['parallel', 'deflation'] = 'parallel',
+        fun: Literal['logcosh', 'exp'] = 'logcosh',
+        alpha: float = 1.0,
+        maxit: int = 200,
+        prefix: str = 'IC',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with `num_comp` independent components, `IC1` and so on, by FastICA.
+
+        Centre and scale the columns first. It stops at the numerical rank, and `num_comp=0` turns it
+        off. The components that hold more of the variance come first, and each one's largest loading
+        is positive.
+
+        `alg_typ` finds them all at once or one by one. `fun` is the measure of non-normality, and
+        `alpha` the constant of "logcosh". The search starts from `seed`, and ends at a change below
+        `tol` or after `maxit` rounds.
+        """
+
+    def step_impute_bag(
+        self: _R,
+        *terms: Term,
+        impute_with: Term = ...,
+        trees: int | Tune = 25,
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill missing numbers or levels from `trees` bagged trees on the `impute_with` columns.
+
+        Those are all predictors by default, and may have missing values themselves. Trees are grown
+        for every selected column, with gaps in training or not, so select only those that need it.
+        """
+
+    def step_impute_knn(
+        self: _R,
+        *terms: Term,
+        impute_with: Term = ...,
+        neighbors: int | Tune = 5,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill missing values with the mean, or the commonest level, of the nearest training rows.
+
+        The `neighbors` nearest are found among the rows that have the value, by Gower's distance on
+        the `impute_with` columns (all predictors by default): the mean, over the columns that both
+        rows have, of the difference as a share of the training range, or of 0 or 1 for levels. Of rows
+        equally far the earlier is taken, and of levels equally common the nearest row's.
+
+        The prepped step holds the training rows. Time grows as their number times that of the rows
+        with gaps; memory does not.
+        """
+
+    def step_impute_linear(
+        self: _R,
+        *terms: Term,
+        impute_with: Term = ...,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill missing numbers from a linear regression on the `impute_with` columns.
+
+        Those are all predictors by default, and may be nominal. Each regression is fitted on the
+        training rows that are complete in its columns. A row that lacks one of them stays missing.
+        `tidy()` gives each regression's coefficients as a Series.
+        """
+
+    def step_impute_lower(
+        self: _R,
+        *terms: Term,
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace values at or below the training minimum with uniform draws between 0 and it.
+
+        It is for measurements that are recorded as the limit of detection when they fall below it.
+        Missing values stay missing. A draw is fixed by `seed`, the column's name and the row's index
+        label, so a row gets the same one in any batch, and rows that share a label share it.
+        """
+
+    def step_impute_mean(
+        self: _R,
+        *terms: Term,
+        trim: float | Tune = 0.0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill missing numbers with the column's training mean. The result is floats, never rounded.
+
+        `trim` is the share of the values at each end that the mean leaves out; 0.5 gives the median.
+        """
+
+    def step_impute_median(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill missing numbers with the column's training median. The result is floats.
+        """
+
+    def step_impute_mode(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill missing values of nominal columns with the commonest level in the training rows.
+
+        Of levels that are equally common, the first is used.
+        """
+
+    def step_impute_roll(
+        self: _R,
+        *terms: Term,
+        statistic: str | Callable[[Any], float] | Tune = 'median',
+        window: int | Tune = 5,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Fill each missing number from the `window` rows around it, in the data being baked.
+
+        `statistic` is "mean", "median", "sd", "var", "sum", "prod", "min" or "max", or a function of
+        an array of the window's values that are not missing. At either end the window shifts to keep
+        its size. Filled values never fill others. The window looks ahead as well as back, and the
+        result depends on which rows are baked together and on their order.
+        """
+
+    def step_indicate_na(
+        self: _R,
+        *terms: Term,
+        prefix: str = 'na_ind',
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a column `<prefix>_<column>` that is 1 where the column is missing and 0 elsewhere.
+
+        Put it before the step that imputes the column.
+        """
+
+    def step_integer(
+        self: _R,
+        *terms: Term,
+        strict: bool = True,
+        zero_based: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each level, or each distinct number, with its rank: 1, 2, 3 and so on.
+
+        A value first met in new data gets 0. With `zero_based`, the ranks start at 0 and such a value
+        gets the one after the last. The results are integers, or floats if `strict` is False. In
+        `tidy()`, each `value` is a frame that holds a column's key.
+        """
+
+    def step_interact(
+        self: _R,
+        *terms: str,
+        sep: str = '_x_',
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add the products of columns that a formula names, as in `"~ a:b + c:starts_with('d')"`.
+
+        `a:b` is a product, named `a_x_b` (see `sep`). `a*b*c` is every product of those columns,
+        `(a + b + c)^2` is every pair, and `- a:b` takes one away. A selector stands for the sum of its
+        columns, and `.` for the predictors. Put backticks round awkward names. The formula is never
+        run as code, so `log(a)` needs a step of its own.
+
+        A nominal column takes part through the columns that `step_dummy` would give it.
+        """
+
+    def step_intercept(
+        self: _R,
+        *,
+        name: str = 'intercept',
+        value: float = 1,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a last column, called `name`, that holds `value` in every row.
+
+        Models add their own intercept, so this is for baked data that is used elsewhere.
+        """
+
+    def step_inverse(
+        self: _R,
+        *terms: Term,
+        offset: float = 0.0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each value with `1 / (x + offset)`.
+
+        On an outcome it is undone. If the training results all have one sign, a prediction of the
+        other sign has gone past infinity: it becomes infinite, with a warning.
+        """
+
+    def step_invlogit(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each value with `1 / (1 + exp(-x))`, which lies between 0 and 1.
+
+        On an outcome it is undone; a prediction outside that range becomes infinite, with a warning.
+        """
+
+    def step_isomap(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        num_terms: int | Tune = 5,
+        neighbors: int | Tune = 50,
+        prefix: str = 'Isomap',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with `num_terms` coordinates, `Isomap1` and so on, that keep the
+        lengths of the paths which hop from each row to its nearest `neighbors`.
+
+        Centre and scale the columns first. There are never more coordinates than columns, and each
+        one's largest training score is positive. A new row is placed through its nearest training
+        rows. Memory grows with the square of their number, so at most 32,768 are taken.
+        """
+
+    def step_kpca(
+        self: _R,
+        *terms: Term,
+        prefix: str = 'kPC',
+        keep_original_cols: bool = False,
+        num_comp: int | Tune = 5,
+        kernel: Literal['rbfdot', 'laplacedot', 'polydot', 'tanhdot', 'vanilladot'] = 'rbfdot',
+        kpar: Mapping[str, float] | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on.
+
+        `kernel` has the name that R's kernlab gives it, and `kpar` holds its parameters:
+
+        - "rbfdot", `exp(-sigma |x - y|^2)`, and "laplacedot", `exp(-sigma |x - y|)`; sigma is 0.2.
+        - "polydot", `(scale x.y + offset)^degree`, and "tanhdot", `tanh(scale x.y + offset)`; all 1.
+        - "vanilladot", `x.y`.
+
+        Centre and scale the columns first. It stops at the kernel's numerical rank, and `num_comp=0`
+        turns it off. Each component's largest training score is positive. The training rows are kept,
+        and memory grows with the square of their number, so at most 32,768 are taken.
+        """
+
+    def step_kpca_poly(
+        self: _R,
+        *terms: Term,
+        prefix: str = 'kPC',
+        keep_original_cols: bool = False,
+        num_comp: int | Tune = 5,
+        degree: float | Tune = 2.0,
+        scale_factor: float | Tune = 1.0,
+        offset: float | Tune = 1.0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on, for
+        the polynomial kernel `(scale_factor x.y + offset)^degree`.
+
+        Centre and scale the columns first. Rank, signs and limits are as for `step_kpca`.
+        """
+
+    def step_kpca_rbf(
+        self: _R,
+        *terms: Term,
+        prefix: str = 'kPC',
+        keep_original_cols: bool = False,
+        num_comp: int | Tune = 5,
+        sigma: float | Tune = 0.2,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on, for
+        the radial kernel `exp(-sigma |x - y|^2)`.
+
+        Centre and scale the columns first. Rank, signs and limits are as for `step_kpca`.
+        """
+
+    def step_lag(
+        self: _R,
+        *terms: Term,
+        lag: int | Iterable[int] = ...,
+        prefix: str = 'lag_',
+        default: Hashable = None,
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add each column's value from `lag` rows above, as `<prefix><lag>_<column>`.
+
+        `lag` is one number or several. The rows must be in order, as after `step_arrange`. Only the
+        rows being baked are read, so the first ones get `default`, which is missing unless given.
+        """
+
+    def step_lincomb(
+        self: _R,
+        *terms: Term,
+        max_steps: int = 5,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Remove each column that is a linear combination of earlier ones in the training rows.
+
+        A column goes when those before it account for all but 1e-7 of its length. As in R, there is no
+        intercept, so a full set of one-hot columns stays. One pass finds every such column, so
+        `max_steps`, R's limit on the passes, is never reached.
         """
 
     def step_log(
@@ -59,6 +906,19 @@ class StepMethods:
 
         With `signed`, it is `sign(x) * log(abs(x))`, and 0 between -1 and 1. On an outcome, the
         unsigned form is undone, so predictions and metrics are in the outcome's own units.
+        """
+
+    def step_logit(
+        self: _R,
+        *terms: Term,
+        offset: float = 0.0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each proportion with its log odds. 0 counts as `offset`, and 1 as `1 - offset`.
+
+        On an outcome it is undone, so predictions are proportions; 0 and 1 come back `offset` away.
         """
 
     def step_mutate(
@@ -89,6 +949,32 @@ class StepMethods:
         while `predict` keeps them with a missing prediction.
         """
 
+    def step_nnmf_sparse(
+        self: _R,
+        *terms: Term,
+        tol: float = 0.0001,
+        seed: int | None = None,
+        keep_original_cols: bool = False,
+        num_comp: int | Tune = 2,
+        penalty: float | Tune = 0.001,
+        maxit: int = 100,
+        prefix: str = 'NNMF',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace non-negative columns with `num_comp` weighted means of them, `NNMF1` and so on.
+
+        The weights are the loadings of a non-negative matrix factorisation, each set scaled to sum to
+        1. `penalty` is a lasso on them: 0 is none, and 1 leaves nothing. Components that it empties
+        are dropped, and the largest come first. It stops at the numerical rank, and `num_comp=0` turns
+        it off.
+
+        The search starts near the principal components, at a point that `seed` picks. It runs without
+        the penalty and then with it, each for `maxit` rounds or until a round gains less than a share
+        `tol` of the loss.
+        """
+
     def step_normalize(
         self: _R,
         *terms: Term,
@@ -113,6 +999,89 @@ class StepMethods:
         """Add a level, `new_level`, that takes in any level first met in new data.
         """
 
+    def step_ns(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        deg_free: int | Tune = 2,
+        intercept: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` natural cubic splines, `<column>_ns_1` and so on.
+
+        The inner knots are at evenly spaced training quantiles, unless you give `knots`. Beyond the
+        training range, or `Boundary_knots`, the splines are straight lines. With `intercept`, they
+        span the constants too.
+        """
+
+    def step_num2factor(
+        self: _R,
+        *terms: Term,
+        transform: Callable[[pd.Series[Any]], Any] | None = None,
+        levels: Sequence[Hashable],
+        ordered: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make categories of numeric codes: 1 gets the first of `levels`, 2 the second, and so on.
+
+        `transform` first turns a column, as a Series of floats, into such codes, as in
+        `transform=lambda s: s + 1` for codes from 0. If it returns categories, their order in the
+        training rows gives the codes. Fractions are cut off, and other numbers become missing.
+        """
+
+    def step_nzv(
+        self: _R,
+        *terms: Term,
+        freq_cut: float | Tune = 19.0,
+        unique_cut: float | Tune = 10.0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Remove the columns that hold a single value, or nearly so, in the training rows.
+
+        Nearly so means that the commonest value is over `freq_cut` times as common as the next, and
+        that the distinct values number at most `unique_cut` percent of the rows. A missing value is
+        not counted as a value.
+        """
+
+    def step_ordinalscore(
+        self: _R,
+        *terms: Term,
+        convert: Callable[[pd.Series[Any]], Any] | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace ordered categories with scores, which are 1, 2, 3 and so on by default.
+
+        `convert` gives other scores. It is called once for each column, with a categorical Series that
+        has each level once, and returns a number for each:
+        `convert=lambda s: s.map({"low": 1, "mid": 3, "high": 7})`.
+        """
+
+    def step_other(
+        self: _R,
+        *terms: Term,
+        threshold: float | Tune = 0.05,
+        other: str = 'other',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Pool rare levels into one, `other`, which also takes any level first met in new data.
+
+        A level is rare if its share of the training values is below `threshold`; a threshold of 1 or
+        more is a count of rows. The commonest level is always kept. A column with no rare level gets
+        no `other`, and passes new levels on as they are.
+        """
+
     def step_pca(
         self: _R,
         *terms: Term,
@@ -135,11 +1104,32 @@ class StepMethods:
         them. Each component's largest loading is positive.
         """
 
+    def step_percentile(
+        self: _R,
+        *terms: Term,
+        probs: Iterable[float] | None = None,
+        type: int = 7,
+        outside: Literal['none', 'lower', 'upper', 'both'] = 'none',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each value with its percentile among the training values, from 0 to 1.
+
+        It interpolates between the quantiles at `probs`, by default 0, 0.01, ... 1; `type` is R's
+        number for the definition of a quantile. Tied quantiles take the lowest of their percentiles.
+        A value beyond them is missing, unless `outside` names its side: then it gets the percentile of
+        that end.
+
+        On an outcome it is undone, and predictions stay within the training quantiles.
+        """
+
     def step_pls(
         self: _R,
         *terms: Term,
         num_comp: int | Tune = 2,
         outcome: Term | None = None,
+        predictor_prop: float = 1.0,
         scale: bool = True,
         prefix: str = 'PLS',
         keep_original_cols: bool = False,
@@ -152,6 +1142,143 @@ class StepMethods:
         `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
         New data need not have them. With `scale`, the columns and the outcomes are scaled first.
         There are never more components than the numerical rank, and `num_comp=0` turns the step off.
+        Every component uses every column: `predictor_prop` must be 1.
+        """
+
+    def step_poly(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        degree: int | Tune = 2,
+        raw: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with polynomials of it, `<column>_poly_1` up to `degree`.
+
+        They are orthonormal over the training rows; with `raw`, they are the plain powers.
+        """
+
+    def step_poly_bernstein(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        degree: int | Tune = 10,
+        complete_set: bool = False,
+        Boundary_knots: Sequence[float] | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with the Bernstein polynomials of `degree`, `<column>_01` and so on.
+
+        They span the training range, or `Boundary_knots`; beyond that they are extended, with a
+        warning. The first is left out, as the rest determine it, unless `complete_set` is set.
+        """
+
+    def step_profile(
+        self: _R,
+        *terms: Term,
+        profile: Term,
+        pct: float = 0.5,
+        index: int = 0,
+        pctl: bool = True,
+        len: int = 100,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace the rows with a grid along one column, `profile`, with the selected columns fixed.
+
+        Predicting from the result shows what a model makes of that column. All other columns go.
+
+        A number is fixed at its `pct` quantile, a date at its first, median or last value (whichever
+        is nearest to `pct`), and a category at the level with the 0-based `index`. The grid is `len`
+        quantiles without their repeats or, unless `pctl`, evenly spaced numbers; every level of a
+        category; or the first, median and last of dates.
+        """
+
+    def step_range(
+        self: _R,
+        *terms: Term,
+        min: float = 0.0,
+        max: float = 1.0,
+        clipping: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Rescale each column so that its training values run from `min` to `max`.
+
+        With `clipping`, new values are held within those ends. A constant column is moved to `min` and
+        left unscaled, with a warning.
+
+        On an outcome the rescaling is undone and nothing is clipped: predictions may leave the training
+        range, and metrics compare them with the outcome as it is.
+        """
+
+    def step_ratio(
+        self: _R,
+        *terms: Term,
+        denom: Term,
+        naming: Callable[[Name, Name], str] | None = None,
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add the ratio of each selected column to each column in `denom`, but for itself.
+
+        `denom` takes names and selectors. A ratio is called `<numerator>_o_<denominator>`, or what
+        the function `naming` makes of the two names.
+        """
+
+    def step_regex(
+        self: _R,
+        *terms: Term,
+        pattern: str = '.',
+        ignore_case: bool = False,
+        fixed: bool = False,
+        result: str | None = None,
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a column that is 1 where the text holds `pattern`, and 0 where it does not.
+
+        `pattern` is a Python regular expression, or plain text with `fixed`. The column is called
+        `result`, or after the pattern; for several columns, each is `<column>_<result>`. Missing text
+        gives a missing result.
+        """
+
+    def step_relevel(
+        self: _R,
+        *terms: Term,
+        ref_level: Hashable,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Move the level `ref_level` to the front, where `step_dummy` takes it as the reference.
+        """
+
+    def step_relu(
+        self: _R,
+        *terms: Term,
+        shift: float = 0.0,
+        reverse: bool = False,
+        smooth: bool = False,
+        prefix: str | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add a hinge of each column: `max(x - shift, 0)`, or with `reverse` `max(shift - x, 0)`.
+
+        `smooth` rounds the corner (softplus). The new column is `<prefix><column>`; the prefix is
+        `right_relu_`, or with `reverse` `left_relu_`, unless you give one.
         """
 
     def step_rename(
@@ -186,6 +1313,23 @@ class StepMethods:
         """Remove columns. New data need not have them.
         """
 
+    def step_sample(
+        self: _R,
+        *,
+        size: float | None = None,
+        replace: bool = False,
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = True,
+        id: str | None = None,
+    ) -> _R:
+        """Keep a random sample of the rows: a share of them if `size` is below 1, or else so many.
+
+        The default is as many as the training data has. It never draws more rows than there are, even
+        with `replace`. It is skipped for new data by default; with `skip=False`, `predict` gives the
+        rows that are not drawn a missing prediction. A seed gives the rows that R gives.
+        """
+
     def step_scale(
         self: _R,
         *terms: Term,
@@ -201,14 +1345,339 @@ class StepMethods:
         is, with a warning.
         """
 
-    def step_zv(
+    def step_select_backward(
+        self: _R,
+        *terms: Term,
+        outcome: Term | None = None,
+        num_terms: int | Tune,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Keep `num_terms` of the selected columns, chosen by backward stepwise least squares.
+
+        It regresses `outcome`, by default the recipe's one outcome, on all the selected columns and
+        an intercept. Then it removes, one at a time, the column whose loss adds least to the residual
+        sum of squares, as R's `leaps::regsubsets(method = "backward")` does. `tidy` lists what went.
+
+        It needs more rows than columns. Columns that are constant, or aliased with earlier ones, are
+        always removed. Rows without an outcome take no part in the choice.
+        """
+
+    def step_shuffle(
+        self: _R,
+        *terms: Term,
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Put the values of each column in a random order of its own, which breaks its ties to the
+        others.
+
+        New data is shuffled too: alike at every `bake` with a `seed`, and afresh without one.
+        """
+
+    def step_sklearn(
+        self: _R,
+        *terms: Term,
+        transformer: Any,
+        outcome: Term | None = None,
+        prefix: str | None = None,
+        keep_original_cols: bool = False,
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Run a scikit-learn `transformer` on the selected columns.
+
+        Any of its parameters may be `tune()`, as in `transformer=PCA(n_components=tune())`. In a grid
+        it goes by its id or else by scikit-learn's name for it, and has no default range.
+
+        A fresh copy is fitted with `fit_transform`; yours is never changed. An unset `random_state`
+        comes from `seed`. It is given `outcome`, by default the recipe's, and learns only from the rows
+        that have one. A new row that it refuses gets missing results.
+
+        The results have the transformer's own names, after any `prefix`. One that has the name of a
+        selected column takes its place. The other selected columns go, unless `keep_original_cols` is
+        set. Sparse results are made dense.
+        """
+
+    def step_slice(
+        self: _R,
+        *inputs: int | Iterable[int],
+        role: str = 'predictor',
+        skip: bool = True,
+        id: str | None = None,
+    ) -> _R:
+        """Keep the rows at some 0-based positions, in the order given: `step_slice(range(100), 250)`.
+
+        Positions may repeat, and those past the last row are left out. It is skipped for new data by
+        default; with `skip=False`, `predict` gives the other rows a missing prediction.
+        """
+
+    def step_spatialsign(
+        self: _R,
+        *terms: Term,
+        na_rm: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Divide each row of the selected columns by its length, which puts it on the unit sphere.
+
+        Centre and scale the columns first. With `na_rm`, missing values are left out of the length;
+        without it, they make the whole row missing.
+        """
+
+    def step_spline_b(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        deg_free: int | Tune = 10,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        complete_set: bool = False,
+        periodic: bool = False,
+        degree: int | Tune = 3,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` B-splines of `degree`, `<column>_01` and so on.
+
+        The inner knots are at evenly spaced training quantiles (evenly spaced values, if those are
+        tied), unless you give `knots`. Beyond the training range, or `Boundary_knots`, the end pieces
+        are extended, with a warning; with `periodic`, that range is one cycle and the splines repeat.
+        With `complete_set`, the first spline is kept, and they sum to 1.
+        """
+
+    def step_spline_convex(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        deg_free: int | Tune = 10,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        degree: int | Tune = 3,
+        complete_set: bool = True,
+        scale: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` C-splines, `<column>_01` and so on. Positive
+        coefficients then give a convex curve.
+
+        They are the integrals of the splines of `step_spline_monotone`, and take its arguments. With
+        `scale`, each ends at 1.
+        """
+
+    def step_spline_monotone(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        deg_free: int | Tune = 10,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        complete_set: bool = True,
+        degree: int | Tune = 3,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` I-splines, `<column>_01` and so on, which rise from 0
+        to 1. Positive coefficients then give a rising curve.
+
+        They are the integrals of the splines of `step_spline_nonnegative`, and take its arguments.
+        """
+
+    def step_spline_natural(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        deg_free: int | Tune = 10,
+        complete_set: bool = False,
+        trim: float = 0.0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` natural cubic splines, `<column>_01` and so on.
+
+        The inner knots are at evenly spaced training quantiles, unless you give `knots`. The boundary
+        knots are `Boundary_knots`, or else the training range less a share `trim` at each end. Between
+        them no spline is negative, and beyond them all are straight lines. With `complete_set`, they
+        span the constants too.
+        """
+
+    def step_spline_nonnegative(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = False,
+        deg_free: int | Tune = 10,
+        knots: float | Iterable[float] | None = None,
+        Boundary_knots: Sequence[float] | None = None,
+        degree: int | Tune = 3,
+        complete_set: bool = False,
+        periodic: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each column with `deg_free` M-splines, `<column>_01` and so on. Positive
+        coefficients then give a curve that is not negative.
+
+        They are the splines of `step_spline_b`, each scaled to an area of 1, and take its arguments.
+        """
+
+    def step_sqrt(
         self: _R,
         *terms: Term,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
+        """Take the square root of each value.
+
+        On an outcome it is undone, and a negative prediction becomes 0.
+        """
+
+    def step_string2factor(
+        self: _R,
+        *terms: Term,
+        levels: Sequence[Hashable] | None = None,
+        ordered: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make categories of plain text, with its sorted values as levels, or else with `levels`.
+
+        Values that `levels` leaves out become missing. Columns that are already categorical stay as
+        they are.
+        """
+
+    def step_target_encode(
+        self: _R,
+        *terms: Term,
+        outcome: Term | None = None,
+        smooth: float | None | Tune = None,
+        v: int = 5,
+        seed: int | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each nominal column with the mean outcome of its levels, shrunk to the overall mean.
+
+        `outcome` defaults to the recipe's one outcome; new data does not need it. With two classes the
+        mean is the share of the event: 1 or True, or else the first level. With more there is a column
+        for each, `<column>_<class>`. An unknown level gets the overall mean, and a missing value stays
+        missing.
+
+        Each level is given `smooth` extra rows at the overall mean. By default that number comes from
+        the data, as the variance within levels over the variance between them.
+
+        The training rows are split into `v` folds, from `seed`, and each fold is encoded from the
+        others, so that no row sees its own outcome. Get them with `bake()`: passing the training frame
+        as new data would give the outcome away.
+        """
+
+    def step_time(
+        self: _R,
+        *terms: Term,
+        keep_original_cols: bool = True,
+        features: str | Sequence[str] = ...,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Add clock features of each timestamp, as `<column>_<feature>`.
+
+        The `features` are "am" (a boolean), "hour", "hour12", "minute", "second" and "decimal_day"
+        (the hour with its fraction).
+
+        The clock is that of the training column's time zone, and new data in another zone is converted
+        to it. To have a zone in only one of the two is an error.
+        """
+
+    def step_unknown(
+        self: _R,
+        *terms: Term,
+        new_level: str = 'unknown',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Give the missing values of nominal columns a level of their own, `new_level`, placed last.
+
+        A level first met in new data is not a missing value: put `step_novel` first to take it in.
+        """
+
+    def step_unorder(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make ordered categories unordered, so that `step_dummy` gives them plain dummies.
+
+        The levels keep their places.
+        """
+
+    def step_upsample(
+        self: _R,
+        *terms: Term,
+        seed: int | None = None,
+        over_ratio: float | Tune = 1.0,
+        role: str = 'predictor',
+        skip: bool = True,
+        id: str | None = None,
+    ) -> _R:
+        """Repeat random training rows, until every class has `over_ratio` times the rows of the
+        largest.
+
+        It takes one nominal or 0/1 column. Rows without a class are sampled as one more class, but do
+        not set the size. Every row is kept, with its copies after it. New data is left as it is, unless
+        `skip` is False.
+        """
+
+    def step_window(
+        self: _R,
+        *terms: Term,
+        size: int | Tune = 3,
+        na_rm: bool = True,
+        statistic: str | Tune = 'mean',
+        names: str | Sequence[str] | None = None,
+        keep_original_cols: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Smooth each column with a `statistic` of the `size` rows that are centred on each row.
+
+        The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Rows near
+        an end get the nearest whole window, and `na_rm` leaves missing values out. The results replace
+        the columns, unless `names` gives one new name for each. The rows must be in order. A window
+        reads later rows too, so it does not suit forecasting.
+        """
+
+    def step_zv(
+        self: _R,
+        *terms: Term,
+        group: Term | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
         """Remove the columns that hold a single value in the training rows, missing values aside.
 
-        Numbers that differ only by rounding count as one value.
+        Numbers that differ only by rounding count as one value. With `group`, a column goes if it
+        holds a single value within any group of rows; the grouping columns themselves stay, and rows
+        that lack one of them belong to no group.
         """

@@ -106,6 +106,11 @@ class AffineStep(Step):
     def prep_summary(self, summary: Summary, columns: Names) -> FittedAffine:
         """Learn from a summary of the selected `columns`, followed by any `learns_from`."""
 
+    @property
+    def needs_rows(self) -> bool:
+        """Whether, with these arguments, a summary is not enough after all."""
+        return self.terms.needs_data
+
     def learns_from(self, schema: Schema) -> Names:
         """Further columns that `prep` needs and `bake` does not, such as an outcome.
 

@@ -99,12 +99,15 @@ class FittedStep(ABC):
 class FittedRows(FittedStep):
     """The fitted form of a step that drops, repeats or reorders rows."""
 
+    rewrites: ClassVar[bool] = False
+    """Whether `bake` then replaces the values of the rows that were kept."""
+
     @abstractmethod
     def rows(self, x: pd.DataFrame) -> Positions:
         """The positions of the rows to keep, in their new order."""
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        return x.take(self.rows(x))
+        return x
 
 
 @frozen(kw_only=True, eq=False)
@@ -198,7 +201,7 @@ class Step(ABC):
             elif each.name == self.positional != "terms":
                 positional = [_as_code(item) for item in value]
             elif each.name not in ("terms", "id") and not _same(value, each.default):
-                keywords[each.name] = value
+                keywords[str(each.alias)] = value
         given = [f"{name}={_as_code(value)}" for name, value in keywords.items()]
         return f"{self.name()}({', '.join([*positional, *given])})"
 

@@ -13,9 +13,9 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, function, number, one_of, optional, require_room, text, whole
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
-from recipes_py.columns.levels import Levels
+from recipes_py.columns.levels import Levels, level_codes
 from recipes_py.columns.schema import NUMERIC
-from recipes_py.columns.selectors import Terms
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.errors import ArgumentError, InputError, counted, listed
 from recipes_py.numerics import depth
 from recipes_py.numerics.arrays import Floats, Positions
@@ -25,7 +25,7 @@ from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.steps.base import Context, FittedStep, Step
 from recipes_py.steps.geometry import log_distances
-from recipes_py.steps.named_columns import classes_of_rows, selection
+from recipes_py.steps.named_columns import classes_of_rows
 from recipes_py.stream import stream_for
 
 _DIRECTIONS = 1000
@@ -193,6 +193,9 @@ class StepClassdistShrunken(ByClass):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedClassdistShrunken:
         columns, (name, groups) = names_of(x), self._groups(x, context)
+        # R orders this step's classes as the rows meet them.
+        met = pd.unique(level_codes(context.frame[name], list(groups)))
+        groups = dict(map(list(groups.items()).__getitem__, met[met >= 0].tolist()))
         sizes = np.array([len(rows) for rows in groups.values()])
         total = int(sizes.sum())
         if not 1 < len(groups) < total:

@@ -143,6 +143,12 @@ class FittedPls(FittedProjection):
         return loadings_table(self.columns, self.names, self.rotation)
 
 
+def _every_predictor(name: str, value: object) -> float:
+    if number(0, 1)(name, value) != 1:
+        raise ArgumentError("sparse PLS is not supported, so `predictor_prop` must be 1.")
+    return 1.0
+
+
 @frozen(kw_only=True)
 class StepPls(AffineStep, Nested):
     """Replace numeric columns with `num_comp` partial least squares components, `PLS1` and so on.
@@ -150,10 +156,12 @@ class StepPls(AffineStep, Nested):
     `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
     New data need not have them. With `scale`, the columns and the outcomes are scaled first.
     There are never more components than the numerical rank, and `num_comp=0` turns the step off.
+    Every component uses every column: `predictor_prop` must be 1.
     """
 
     num_comp: int = arg(whole(0), 2, tunable=catalog.num_comp())
     outcome: Terms | None = arg(optional(selection), None, hint="Term | None")
+    predictor_prop: float = arg(_every_predictor, 1.0)
     scale: bool = arg(flag, True)
     prefix: str = arg(text, "PLS")
     keep_original_cols: bool = arg(flag, False)

@@ -97,7 +97,7 @@ def _seconds(times: pd.DatetimeIndex) -> Floats:
 
 def _is_morning(times: pd.DatetimeIndex) -> Any:
     morning = np.asarray(times.hour < 12)
-    return pd.arrays.BooleanArray(morning, times.isna()) if times.hasnans else morning
+    return pd.arrays.BooleanArray(morning, np.asarray(times.isna())) if times.hasnans else morning
 
 
 _DATE_FEATURES: dict[str, Callable[[pd.DatetimeIndex], Any]] = {

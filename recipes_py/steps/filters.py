@@ -41,15 +41,6 @@ class StepRm(AffineStep):
         return FittedRemoval(columns=columns)
 
 
-@frozen(repr=False)
-class _TermsThatNeedRows(Terms):
-    """Tells the planner that the step must see the rows, though its class is affine."""
-
-    @property
-    def needs_data(self) -> bool:
-        return True
-
-
 @frozen(kw_only=True)
 class StepZv(AffineStep):
     """Remove the columns that hold a single value in the training rows, missing values aside.
@@ -64,9 +55,9 @@ class StepZv(AffineStep):
     accepts = ANY_TYPE
     takes_infinite = True
 
-    def __attrs_post_init__(self) -> None:
-        kind = Terms if self.group is None else _TermsThatNeedRows
-        object.__setattr__(self, "terms", kind(self.terms.parts))
+    @property
+    def needs_rows(self) -> bool:
+        return self.group is not None or self.terms.needs_data
 
     @property
     def columnwise(self) -> bool:  # type: ignore[override]

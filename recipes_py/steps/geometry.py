@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import attrs
 import numpy as np
 import pandas as pd
 from attrs import frozen
@@ -12,12 +9,12 @@ from attrs import frozen
 from recipes_py.arguments import flag, number, text
 from recipes_py.columns.frames import Names, frame_of, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
-from recipes_py.columns.selectors import Terms
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.errors import ColumnError, InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.params.tunable import arg
 from recipes_py.steps.base import Context, FittedStep, Step
-from recipes_py.steps.named_columns import only_column, selection
+from recipes_py.steps.named_columns import only_column
 
 EARTH_RADIUS = 6_371_000.0
 """The mean radius, in metres."""
@@ -110,7 +107,7 @@ class StepGeodist(Step):
     ref_lon: float = arg(number())
     is_lat_lon: bool = arg(flag, True)
     log: bool = arg(flag, False)
-    _name: str = arg(lambda _, value: text("name", value), "geo_dist")
+    _name: str = arg(text, "geo_dist")
     """Passed as `name`, which as an attribute is every step's own method."""
     keep_original_cols: bool = arg(flag, True)
 
@@ -123,13 +120,6 @@ class StepGeodist(Step):
         if self.is_lat_lon:
             number(-90, 90)("ref_lat", self.ref_lat)
             number(-180, 180)("ref_lon", self.ref_lon)
-
-    @classmethod
-    def arguments(cls) -> list[attrs.Attribute[Any]]:
-        return [each.evolve(name=each.alias) for each in super().arguments()]
-
-    def code(self) -> str:
-        return super().code().replace("name=name", f"name={self._name!r}")
 
     def select(self, context: Context) -> Names:
         lat = only_column(context.select(self.lat), "lat")

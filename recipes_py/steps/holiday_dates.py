@@ -13,15 +13,12 @@ from typing import Any
 
 from attrs import frozen
 
-from recipes_py.errors import RecipesError
+from recipes_py.errors import MissingExtraError
+from recipes_py.extras import require_extra
 
 _MONDAY, _TUESDAY, _SUNDAY = 0, 1, 6
 # Every official holiday below was kept in one of these years.
 _SAMPLE_YEARS = (2021, 2023)
-
-
-class MissingExtraError(RecipesError, ImportError):
-    """An optional package is needed, and is absent or unsuitable."""
 
 
 @frozen
@@ -67,14 +64,7 @@ class Official:
 
 @lru_cache(maxsize=2048)
 def _calendar(country: str, region: str | None, year: int) -> list[tuple[dt.date, str]] | None:
-    try:
-        import holidays
-    except ImportError:
-        raise MissingExtraError(
-            "a country's own holidays need the `holidays` package. Install it with "
-            '`pip install "recipes_py[holidays]"` from the project\'s folder, or simply '
-            "`pip install holidays`."
-        ) from None
+    holidays = require_extra("holidays", "holidays", "a country's own holiday")
     blank: Any = holidays.country_holidays(country)
     if not blank.start_year <= year <= blank.end_year:
         return None

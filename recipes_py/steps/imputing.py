@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from attrs import asdict, frozen
 
-from recipes_py.arguments import flag, must_be, number, one_of, text, whole
+from recipes_py.arguments import flag, must_be, number, odd_size, one_of, text
 from recipes_py.columns.coding import Coding
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.levels import categorical, known_codes, level_codes
@@ -247,13 +247,6 @@ def _statistic(name: str, value: Any) -> Any:
     return value if callable(value) else one_of(*catalog.summary_stat().values)(name, value)
 
 
-def _odd_size(name: str, value: Any) -> int:
-    size: int = whole(3)(name, value)
-    if size % 2 == 0:
-        raise must_be(name, "an odd number", value)
-    return size
-
-
 @frozen(kw_only=True)
 class StepImputeRoll(Step):
     """Fill each missing number from the `window` rows around it, in the data being baked.
@@ -267,7 +260,7 @@ class StepImputeRoll(Step):
     statistic: str | Callable[[Any], float] = arg(
         _statistic, "median", tunable=catalog.summary_stat()
     )
-    window: int = arg(_odd_size, 5, tunable=catalog.window_size())
+    window: int = arg(odd_size, 5, tunable=catalog.window_size())
 
     accepts = NUMERIC
     columnwise = True

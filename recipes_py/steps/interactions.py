@@ -16,7 +16,7 @@ from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick, positions_of
 from recipes_py.columns.levels import known_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC
-from recipes_py.columns.selectors import Terms
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import columns_where
 from recipes_py.errors import (
     ColumnError,
@@ -30,7 +30,6 @@ from recipes_py.numerics.arrays import Floats, Positions, row_chunks
 from recipes_py.params.tunable import arg
 from recipes_py.steps.base import Context, FittedStep, Step
 from recipes_py.steps.interaction_formula import MAX_TERMS, InteractionFormula
-from recipes_py.steps.named_columns import selection
 
 _FEWER = "Choose fewer columns, or pool rare levels with step_other()."
 
@@ -160,7 +159,7 @@ class FittedRatio(FittedStep):
         inputs = numbers(x).T
         ratios = inputs[self.numerators]
         with np.errstate(all="ignore"):
-            for run in row_chunks(*ratios.shape, least=1):
+            for run in row_chunks(len(ratios), len(x), least=1):
                 ratios[run] /= inputs[self.denominators[run]]
         divisors = np.unique(self.denominators)
         if (zeros := inputs[divisors].T == 0).any():

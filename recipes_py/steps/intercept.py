@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import pandas as pd
-from attrs import Attribute, field, frozen
+from attrs import frozen
 
 from recipes_py.arguments import number, text
 from recipes_py.params.tunable import arg
@@ -30,10 +30,6 @@ class FittedIntercept(FittedStep):
         return pd.DataFrame({"value": [self.name]})
 
 
-def _column_name(value: str) -> str:
-    return text("name", value)
-
-
 @frozen(kw_only=True)
 class StepIntercept(Step):
     """Add a last column, called `name`, that holds `value` in every row.
@@ -42,7 +38,7 @@ class StepIntercept(Step):
     """
 
     # Users write `name`, which as an attribute would hide the `name()` of every step.
-    column: str = field(default="intercept", alias="name", converter=_column_name)
+    _name: str = arg(text, "intercept")
     value: float = arg(_constant, 1)
 
     in_place = False
@@ -50,19 +46,7 @@ class StepIntercept(Step):
     positional = None
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedIntercept:
-        return FittedIntercept(columns=(), name=self.column, value=self.value)
+        return FittedIntercept(columns=(), name=self._name, value=self.value)
 
     def tidy(self) -> pd.DataFrame:
-        return pd.DataFrame({"value": [self.column]})
-
-    @classmethod
-    def arguments(cls) -> list[Attribute[Any]]:
-        return [each.evolve(name=each.alias) for each in super().arguments()]
-
-    def code(self) -> str:
-        given = [
-            f"{each.alias}={getattr(self, each.name)!r}"
-            for each in super().arguments()
-            if each.name not in ("terms", "id") and getattr(self, each.name) != each.default
-        ]
-        return f"{self.name()}({', '.join(given)})"
+        return pd.DataFrame({"value": [self._name]})

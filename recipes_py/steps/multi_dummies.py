@@ -12,7 +12,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, optional, require_room, text
-from recipes_py.columns.frames import Name, frame_of, names_of
+from recipes_py.columns.frames import Name, Names, frame_of, names_of
 from recipes_py.columns.levels import UNKNOWN, Levels, known_codes, level_codes, levels_of
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.columns.value_checks import refuse_types
@@ -26,6 +26,7 @@ from recipes_py.steps.categories import (
     require_free_level,
     retained_levels,
 )
+from recipes_py.steps.dummies import Naming, dummy_names, naming_arg
 from recipes_py.steps.patterns import TEXT, distinct_texts, regex
 
 
@@ -51,16 +52,15 @@ class FittedDummyExtract(FittedStep):
     splitter: Splitter
     counts: dict[Name, dict[str, int]]
     """The labels that are kept, sorted, with the number of training rows that had each."""
-    other: str
+    names: Names
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        names = [f"{n}_{label}" for n in self.columns for label in (*self.counts[n], self.other)]
-        values, start = _blank_dummies(len(x), len(names)), 0
+        values, start = _blank_dummies(len(x), len(self.names)), 0
         for name in self.columns:
             stop = start + len(self.counts[name]) + 1
             self._count(x[name], self.counts[name], out=values[:, start:stop])
             start = stop
-        return frame_of(values, names, x)
+        return frame_of(values, self.names, x)
 
     def tidy(self) -> pd.DataFrame:
         rows = [
@@ -91,13 +91,14 @@ class StepDummyExtract(Step):
     Give one Python regular expression: `sep` for what lies between the labels, or `pattern` for
     the labels themselves. `<column>_other` counts the labels first met in new data, and those in
     a smaller share of the training rows than `threshold`; a threshold of 1 or more is a count of
-    rows. Missing text gives missing counts.
+    rows. Missing text gives missing counts. `naming(column, label)` gives other names.
     """
 
     sep: str | None = arg(optional(regex), None)
     pattern: str | None = arg(optional(regex), None)
     threshold: float = pooling_arg(0.0, top=0.1)
     other: str = arg(text, "other")
+    naming: Naming | None = naming_arg()
     keep_original_cols: bool = arg(flag, False)
 
     accepts = TEXT
@@ -111,10 +112,12 @@ class StepDummyExtract(Step):
     def prep(self, x: pd.DataFrame, context: Context) -> FittedDummyExtract:
         splitter = Splitter(str(self.sep or self.pattern), between=self.sep is not None)
         counts = {name: self._kept(x[name], splitter) for name in names_of(x)}
+        names = []
         for name, kept in counts.items():
             require_free_level(self.other, tuple(kept), name)
+            names += dummy_names(self.naming, name, (*kept, self.other))
         return FittedDummyExtract(
-            columns=names_of(x), splitter=splitter, counts=counts, other=self.other
+            columns=names_of(x), splitter=splitter, counts=counts, names=tuple(names)
         )
 
     def _kept(self, column: pd.Series[Any], splitter: Splitter) -> dict[str, int]:
@@ -133,15 +136,11 @@ class FittedDummyMultiChoice(FittedStep):
     retained: Levels
     other: str | None
     """None if no level was pooled."""
-    prefix: Name
-
-    @property
-    def labels(self) -> list[str]:
-        return [*map(str, self.retained), *([self.other] if self.other else [])]
+    labels: tuple[str, ...]
+    names: Names
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        names = [f"{self.prefix}_{label}" for label in self.labels]
-        values, unknown = _blank_dummies(len(x), len(names)), np.zeros(len(x), dtype=bool)
+        values, unknown = _blank_dummies(len(x), len(self.names)), np.zeros(len(x), dtype=bool)
         for name in self.columns:
             if self.other:
                 codes = level_codes(x[name], self.retained)
@@ -151,7 +150,7 @@ class FittedDummyMultiChoice(FittedStep):
                 unknown |= (codes < 0) & x[name].notna().to_numpy()
             values[codes >= 0, codes[codes >= 0]] = 1
         values[unknown] = np.nan
-        return frame_of(values, names, x)
+        return frame_of(values, self.names, x)
 
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame({"terms": self.columns[0], "columns": self.labels})
@@ -165,12 +164,13 @@ class StepDummyMultiChoice(Step):
     name by default. A missing value is no choice. Levels with a smaller share of all the training
     choices than `threshold` are pooled into `<prefix>_other`, which also takes levels first met in
     new data; a threshold of 1 or more is a count. If none is pooled, a row with a new level gets
-    missing dummies.
+    missing dummies. `naming(prefix, level)` gives other names.
     """
 
     threshold: float = pooling_arg(0.0, top=1)
     other: str = arg(text, "other")
     prefix: str | None = arg(optional(text), None)
+    naming: Naming | None = naming_arg()
     keep_original_cols: bool = arg(flag, False)
 
     in_place = False
@@ -191,11 +191,13 @@ class StepDummyMultiChoice(Step):
         retained = retained_levels(levels, codes, self.threshold)
         if pooled := len(retained) < len(levels):
             require_free_level(self.other, retained, names[0])
+        labels = (*map(str, retained), *([self.other] if pooled else []))
         return FittedDummyMultiChoice(
             columns=names,
             retained=retained,
             other=self.other if pooled else None,
-            prefix=self.prefix or names[0],
+            labels=labels,
+            names=tuple(dummy_names(self.naming, self.prefix or names[0], labels)),
         )
 
 

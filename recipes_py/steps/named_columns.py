@@ -2,30 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from recipes_py.arguments import must_be
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import Levels, level_codes
 from recipes_py.columns.schema import NOMINAL
-from recipes_py.columns.selectors import Terms, as_terms
+from recipes_py.columns.selectors import Terms
 from recipes_py.columns.value_checks import refuse_types
-from recipes_py.errors import ArgumentError, ColumnError, InputError, counted, listed, warn
+from recipes_py.errors import ColumnError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.steps.base import Context
-
-
-def selection(name: str, value: Any) -> Terms:
-    """The check for an argument that takes at least one name or selector."""
-    try:
-        terms = as_terms(value)
-    except ArgumentError:
-        raise must_be(name, "column names or selectors", value, wrong_type=True) from None
-    if not terms.parts:
-        raise must_be(name, "column names or selectors", value)
-    return terms
 
 
 def only_column(names: Names, argument: str) -> Name:

@@ -76,7 +76,10 @@ class PreppedStep:
         x = pick(table.frame, reads)
         with located(self.step.name()):
             if isinstance(fitted, FittedRows):
-                return table.take(fitted.rows(x))
+                table = table.take(fitted.rows(x))
+                if not fitted.rewrites:
+                    return table
+                x = pick(table.frame, reads)
             result = fitted.bake(x)
         return table if isinstance(fitted, FittedCheck) else self._joined(table, result)
 
@@ -115,7 +118,7 @@ class Training:
 
     def advance(self, step: Step) -> Training:
         """Prep one more step, and bake the rows with it."""
-        frame, context = self.table.frame, self.context
+        table, frame, context = self.table, self.table.frame, self.context
         with located(step.name()):
             prepped = PreppedStep(step, self._prep(step, context))
             fitted, after = prepped.fitted, evolve(self, steps=(*self.steps, prepped))
@@ -128,14 +131,17 @@ class Training:
             if isinstance(fitted, FittedRows):
                 if not len(rows := fitted.rows(x)):
                     raise InputError(f"no rows are left of the {len(frame):,} training rows.")
-                return evolve(after, table=self.table.take(rows))
+                table = table.take(rows)
+                if not fitted.rewrites:
+                    return evolve(after, table=table)
+                x = pick(table.frame, prepped.reads)
             result = step.bake_training(fitted, x, context)
             if not result.columns.is_unique:
                 raise _clash(result.columns[result.columns.duplicated()].tolist())
             prepped, schema = record(step, fitted, types_by_name(result), self.schema)
         known_levels = self.known_levels.renamed(fitted.renames)
         return Training(
-            prepped._joined(self.table, result), schema, known_levels, (*self.steps, prepped)
+            prepped._joined(table, result), schema, known_levels, (*self.steps, prepped)
         )
 
     def _prep(self, step: Step, context: Context) -> FittedStep | None:

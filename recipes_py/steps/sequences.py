@@ -11,7 +11,16 @@ import pandas as pd
 from attrs import frozen
 from numpy.lib.stride_tricks import sliding_window_view
 
-from recipes_py.arguments import flag, must_be, one_of, optional, require_room, text, whole
+from recipes_py.arguments import (
+    flag,
+    must_be,
+    odd_size,
+    one_of,
+    optional,
+    require_room,
+    text,
+    whole,
+)
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick
 from recipes_py.columns.schema import DATED, NUMERIC, types_by_name
 from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
@@ -35,7 +44,7 @@ def _filler(name: str, value: Any) -> Hashable:
     if pd.isna(value):
         return None
     if isinstance(value, np.datetime64) or hasattr(value, "year"):
-        return pd.Timestamp(value)  # type: ignore[arg-type]
+        value = pd.Timestamp(value)
     plain: Hashable = value.item() if isinstance(value, np.generic) else value
     return plain
 
@@ -148,13 +157,6 @@ _STATISTICS: dict[str, tuple[Any, Any, int]] = {
 }
 
 
-def _odd_size(name: str, value: Any) -> int:
-    size: int = whole(3)(name, value)
-    if not size % 2:
-        raise must_be(name, "an odd number", value)
-    return size
-
-
 def _new_names(name: str, value: Any) -> tuple[str, ...]:
     given = value if pd.api.types.is_list_like(value, allow_sets=False) else [value]
     names = tuple(text(name, each) for each in given)
@@ -216,7 +218,7 @@ class StepWindow(Step):
     reads later rows too, so it does not suit forecasting.
     """
 
-    size: int = arg(_odd_size, 3, tunable=catalog.window_size())
+    size: int = arg(odd_size, 3, tunable=catalog.window_size())
     na_rm: bool = arg(flag, True)
     statistic: str = arg(one_of(*_STATISTICS), "mean", tunable=catalog.summary_stat())
     names: Names | None = arg(optional(_new_names), None, hint="str | Sequence[str] | None")

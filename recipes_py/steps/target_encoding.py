@@ -12,14 +12,14 @@ from recipes_py.arguments import number, optional, require_room, whole
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
 from recipes_py.columns.levels import MISSING, Levels, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC
-from recipes_py.columns.selectors import Terms
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
 from recipes_py.errors import ColumnError, InputError, listed
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import Parameter
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.steps.base import Context, FittedStep, Step
-from recipes_py.steps.named_columns import only_column, selection, warn_of_unlabelled
+from recipes_py.steps.named_columns import only_column, warn_of_unlabelled
 from recipes_py.stream import stream_for
 
 _SMOOTH = Parameter(

@@ -28,7 +28,7 @@ def require_dated(names: Names, context: Context, accepts: frozenset[str]) -> No
 
 def zone_of(column: pd.Series[Any]) -> str | None:
     """The name of a training column's time zone, or None if it has none."""
-    zones = {zone and _zone_name(zone, column) for zone in _zones(column)}
+    zones = {None if zone is None else _zone_name(zone, column) for zone in _zones(column)}
     if len(zones) > 1:
         raise InputError(
             f"column {column.name!r} mixes time zones. Put it in the one whose clock matters: "

@@ -15,7 +15,7 @@ from recipes_py.arguments import flag, must_be, optional, require_room, text
 from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.levels import UNKNOWN, Levels, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC, types_of
-from recipes_py.columns.selectors import Terms
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import (
     ArgumentError,
@@ -29,7 +29,7 @@ from recipes_py.errors import (
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.steps.base import Context, FittedStep, Step
-from recipes_py.steps.named_columns import selection, warn_of_unlabelled
+from recipes_py.steps.named_columns import warn_of_unlabelled
 from recipes_py.steps.relayed import relaying_warnings
 from recipes_py.stream import stream_for
 
@@ -247,7 +247,7 @@ class StepSklearn(Step):
         """The outcome, if there is one, in the rows that have it; and which rows those are."""
         names = context.select(self.outcome or context.schema.outcomes)
         outcomes = pick(context.frame, names)
-        labelled = outcomes.notna().to_numpy().all(axis=1)
+        labelled = np.asarray(outcomes.notna().to_numpy().all(axis=1))
         if not names or not labelled.any():
             return None, np.ones(len(outcomes), dtype=bool)
         warn_of_unlabelled(int((~labelled).sum()), names)

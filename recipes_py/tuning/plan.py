@@ -86,7 +86,7 @@ def _run_row_wise(steps: Iterable[Step], training: Training) -> Training:
 def _nodes(candidates: Candidates, depth: int, members: Iterable[int]) -> tuple[Branch | Leaf, ...]:
     steps, engine = candidates.recipe.steps, candidates.spec.make_engine()
     affine = isinstance(engine, LinearEngine) and all(
-        isinstance(step, AffineStep) and not step.skip and not step.terms.needs_data
+        isinstance(step, AffineStep) and not step.skip and not step.needs_rows
         for step in steps[depth:]
     )
     if depth == len(steps):

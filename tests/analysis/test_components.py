@@ -112,7 +112,7 @@ LATENT = {
     "pcr": (pcr, 263, {"ncomp": 19, "seed": 1, "scale": True}),
     "pcr_loo": (pcr, 60, {"ncomp": 8, "seed": 2, "validation": "LOO"}),
     "plsr": (plsr, 263, {"ncomp": 19, "seed": 3, "scale": True, "segments": 7}),
-    "plsr_spectra": (plsr, 215, {"ncomp": 25, "seed": 4}),
+    "plsr_spectra": (plsr, 215, {"ncomp": 18, "seed": 4}),
     "plsr_wide": (plsr, 40, {"ncomp": 12, "seed": 5, "scale": True, "segments": 4}),
 }
 

@@ -37,8 +37,6 @@ def test_summary_is_laid_out_as_rs(case):
         fit = lm(case["formula"][0].replace("splines::", ""), birds())
     ours = fit.summary().splitlines()[3:]
     theirs = [line.replace("\u2018", "'").replace("\u2019", "'") for line in case["report"]]
-    if len(max(ours, key=len)) > 78:
-        pytest.skip("R wraps a table this wide")
     for number, (our, their) in enumerate(zip(ours, theirs, strict=False)):
         # Terms have other names here, which moves the columns along.
         in_table = 5 < number <= 5 + len(fit.coef())

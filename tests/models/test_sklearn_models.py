@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from attrs import frozen
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
@@ -371,8 +372,8 @@ def test_any_argument_can_be_tuned_even_to_none():
 
 
 def test_only_an_unset_random_state_is_seeded():
-    def state(seed, **arguments):
-        set_seed(seed)
+    def state(shared_seed, **arguments):
+        set_seed(shared_seed)
         model = sklearn_model(RandomForestClassifier(n_estimators=2), **arguments)
         return engine_fit(model, CLASSES).engine_object().random_state
 
@@ -381,7 +382,7 @@ def test_only_an_unset_random_state_is_seeded():
     assert state(1, random_state=7) == 7
 
 
-class ThreadCounter(Ridge):
+class ThreadCounter(RegressorMixin, BaseEstimator):
     def __init__(self, n_jobs=None):
         self.n_jobs = n_jobs
 

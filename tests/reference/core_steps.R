@@ -16,6 +16,10 @@ save_reference(suppressWarnings(list(
   log_signed = step_case(penguins, \(r) step_center(r, bill_depth_mm) |> step_log(bill_depth_mm, signed = TRUE)),
   dummy = step_case(penguins, \(r) step_dummy(r, all_nominal())),
   one_hot = step_case(penguins, \(r) step_dummy(r, island, species, one_hot = TRUE, keep_original_cols = TRUE)),
+  named = step_case(penguins, \(r) step_dummy(r, island, naming = \(var, lvl, ordinal) paste(lvl, "in", var))),
+  contrasts = sapply(c("contr.sum", "contr.helmert", "contr.SAS", "contr.poly"), simplify = FALSE, \(kind) {
+    step_case(penguins, \(r) step_dummy(r, species, contrasts = kind), ~species)
+  }),
   ordered = step_case(complete, \(r) step_dummy(r, size)),
   novel = step_case(penguins, \(r) step_novel(r, species, sex) |> step_dummy(species, sex)),
   zv = step_case(complete, \(r) step_zv(r, everything())),

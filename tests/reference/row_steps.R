@@ -1,5 +1,6 @@
 source("common.R")
 data <- bundled("penguins")
+data$body_mass_g <- as.double(data$body_mass_g)
 data$row <- seq_len(nrow(data))
 data$text <- c("b", "B", "a", "_", "Z")[data$row %% 5 + 1]
 data$bill_depth_mm[c(60, 120)] <- NA
@@ -31,6 +32,9 @@ save_reference(suppressWarnings(list(
   window_names_only = case(\(r) step_window(r, row, names = "a", keep_original_cols = FALSE)),
   intercept = case(\(r) step_intercept(r)),
   intercept_value = case(\(r) step_intercept(r, name = "half", value = 0.5)),
+  profile = case(\(r) step_profile(r, sex, starts_with("bill"), profile = vars(body_mass_g), pct = 0.3, index = 2)),
+  profile_even = case(\(r) step_profile(r, island, profile = vars(bill_depth_mm), index = 9, grid = list(pctl = FALSE, len = 7))),
+  profile_levels = case(\(r) step_profile(r, bill_depth_mm, profile = vars(species))),
   windows = sapply(statistics, window, na_rm = TRUE, simplify = FALSE),
   windows_with_gaps = sapply(statistics, window, na_rm = FALSE, simplify = FALSE),
   sample = drawn(\(r) step_sample(r)),

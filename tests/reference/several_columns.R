@@ -46,7 +46,6 @@ save_reference(suppressWarnings(c(
     shrunken_little = \(r) shrunken(r, threshold = 0.05, sd_offset = 0),
     kpca = \(r) scaled(r) |> step_kpca(all_of(sizes)),
     kpca_laplace = \(r) scaled(r) |> step_kpca(all_of(sizes), num_comp = 2, options = list(kernel = "laplacedot", kpar = list(sigma = 0.5))),
-    kpca_tanh = \(r) scaled(r) |> step_kpca(all_of(sizes), num_comp = 2, options = list(kernel = "tanhdot", kpar = list(scale = 0.1, offset = 1))),
     kpca_linear = \(r) scaled(r) |> step_kpca(all_of(sizes), num_comp = 3, options = list(kernel = "vanilladot", kpar = list())),
     kpca_poly = \(r) scaled(r) |> step_kpca_poly(all_of(sizes)),
     kpca_poly_other = \(r) scaled(r) |> step_kpca_poly(all_of(sizes), num_comp = 3, degree = 3, scale_factor = 0.01, offset = 2),

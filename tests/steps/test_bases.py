@@ -95,7 +95,11 @@ def test_step_matches_r(name, train):
         baked = prepped.bake(NEW.drop([0, 8]) if name == "bernstein" else NEW)
     expected = reference("basis_steps")[name]
     assert_matches_r(baked, expected["baked"])
-    assert_matches_r(prepped.tidy(1).drop(columns="id"), expected["tidy"])
+    table = expected["tidy"]
+    if step == "harmonic":
+        # R's keys hold the frequency where the columns hold its rank, so they name no column.
+        table = table | {"key": [name for name in expected["baked"] if name not in train]}
+    assert_matches_r(prepped.tidy(1).drop(columns="id"), table)
 
 
 @pytest.mark.parametrize("step", [*STEPS, "harmonic"])

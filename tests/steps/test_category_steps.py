@@ -185,7 +185,7 @@ def test_column_names_may_be_integers(steps):
         (lambda r: r.step_regex("tags", pattern="[[:alpha:]]"), "Python regular expression"),
         (lambda r: r.step_dummy_extract("tags"), "one of `sep` and `pattern`"),
         (lambda r: r.step_dummy_extract("tags", sep=",", pattern="a"), "one of `sep`"),
-        (lambda r: r.step_dummy_extract("tags", sep=",", naming=str), "no argument `naming`"),
+        (lambda r: r.step_dummy_extract("tags", sep=",", sparse="yes"), "no argument `sparse`"),
     ],
 )
 def test_a_bad_argument_fails_where_it_is_written(steps, message):
@@ -292,7 +292,7 @@ def test_missing_text_gives_missing_results():
         (lambda r: r.step_dummy_multi_choice("x"), ["a", "b"], "c", "step_novel"),
         (
             lambda r: r.step_ordinalscore("x"),
-            pd.Categorical("a b".split(), ordered=True),
+            pd.Categorical(["a", "b"], ordered=True),
             "c",
             "seen",
         ),

@@ -24,6 +24,7 @@ CASES = {
     "log_signed": lambda r: r.step_center("bill_depth_mm").step_log("bill_depth_mm", signed=True),
     "dummy": lambda r: r.step_dummy(all_nominal()),
     "one_hot": lambda r: r.step_dummy("island", "species", one_hot=True, keep_original_cols=True),
+    "named": lambda r: r.step_dummy("island", naming=lambda name, level: f"{level} in {name}"),
     "ordered": lambda r: r.step_dummy("size"),
     "novel": lambda r: r.step_novel("species", "sex").step_dummy("species", "sex"),
     "zv": lambda r: r.step_zv(everything()),
@@ -41,6 +42,24 @@ def test_step_matches_r(name):
     # R lists levels for polynomial contrasts, though its columns are named by degree.
     if name != "ordered":
         assert_matches_r(table, expected["tidy"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"),
+    [
+        ("contr.sum", ["Adelie", "Chinstrap"]),
+        ("contr.SAS", ["Adelie", "Chinstrap"]),
+        ("contr.helmert", ["Chinstrap", "Gentoo"]),
+        ("contr.poly", ["1", "2"]),
+    ],
+)
+def test_contrasts_have_rs_values_under_the_levels_that_they_mark(kind, labels):
+    baked, _ = step_case(
+        load_dataset("penguins"), lambda r: r.step_dummy("species", contrasts=kind), "~ species"
+    )
+    theirs = reference("core_steps")["contrasts"][kind]["baked"].values()
+    names = [f"species_{label}" for label in labels]
+    assert_matches_r(baked, dict(zip(names, theirs, strict=True)))
 
 
 PCA_CASES = {

@@ -232,7 +232,7 @@ def test_only_a_countrys_holidays_need_the_extra(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "holidays", None)
     holiday_dates._calendar.cache_clear()
     assert marked("ChristmasDay", 2020, 2020) == {"2020-12-25"}
-    with pytest.raises(ImportError, match=r'"recipes_py\[holidays\]".*pip install holidays'):
+    with pytest.raises(ImportError, match=r"pip install holidays.*\[holidays\]"):
         marked("USLaborDay", 2020, 2020)
 
 

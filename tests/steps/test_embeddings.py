@@ -180,3 +180,13 @@ def test_nmf_recovers_parts_and_its_penalty_thins_them():
 def test_nmf_refuses_negative_values():
     with pytest.raises(InputError, match="negative values.*step_range"):
         prepped("step_nnmf_sparse", uniform(20, 3) - 0.5, 2)
+
+
+def test_the_tanh_kernel_matches_scikit_learn():
+    # R's kernlab cannot bake new rows with this kernel.
+    from sklearn.decomposition import KernelPCA
+
+    x, new = uniform(40, 3), uniform(5, 3, seed=1)
+    ours = prepped("step_kpca", x, 2, kernel="tanhdot", kpar={"scale": 0.1}).bake(pd.DataFrame(new))
+    theirs = KernelPCA(2, kernel="sigmoid", gamma=0.1, coef0=1).fit(x).transform(new)
+    assert_same_up_to_sign(ours, theirs * np.sqrt(len(x)))

@@ -47,6 +47,13 @@ CASES = {
         "bill_length_mm", "row", names=["a", "b"], statistic="max"
     ),
     "window_names_only": lambda r: r.step_window("row", names="a", keep_original_cols=False),
+    "profile": lambda r: r.step_profile(
+        "sex", starts_with("bill"), profile="body_mass_g", pct=0.3, index=1
+    ),
+    "profile_even": lambda r: r.step_profile(
+        "island", profile="bill_depth_mm", index=8, pctl=False, len=7
+    ),
+    "profile_levels": lambda r: r.step_profile("bill_depth_mm", profile="species"),
     "intercept": lambda r: r.step_intercept(),
     "intercept_value": lambda r: r.step_intercept(name="half", value=0.5),
 }
@@ -374,3 +381,11 @@ def test_a_bad_argument_fails_where_it_is_written(steps, message):
 def test_unfit_data_is_an_error(steps, message):
     with pytest.raises(RecipesError, match=message):
         steps(recipe(BIRDS)).prep()
+
+
+def test_a_profile_takes_the_first_median_and_last_dates():
+    data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=9), "x": range(9)})
+    along = recipe("~ .", data=data).step_profile("x", profile="day").prep().bake(data)
+    assert along["day"].dt.day.tolist() == [1, 5, 9]
+    fixed = recipe("~ .", data=data).step_profile("day", profile="x", pct=0.8).prep().bake()
+    assert set(fixed["day"].dt.day) == {9}

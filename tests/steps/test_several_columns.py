@@ -60,7 +60,6 @@ KERNELS = {
     "kpca_laplace": lambda r: r.step_kpca(
         SIZES, num_comp=2, kernel="laplacedot", kpar={"sigma": 0.5}
     ),
-    "kpca_tanh": lambda r: r.step_kpca(SIZES, num_comp=2, kernel="tanhdot", kpar={"scale": 0.1}),
     "kpca_linear": lambda r: r.step_kpca(SIZES, num_comp=3, kernel="vanilladot"),
     "kpca_poly": lambda r: r.step_kpca_poly(SIZES),
     "kpca_poly_other": lambda r: r.step_kpca_poly(

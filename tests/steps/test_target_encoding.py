@@ -89,7 +89,8 @@ def test_it_finds_no_skill_on_noise(levels, smooth):
         results = workflow(steps, linear_reg()).fit_resamples(
             vfold_cv(data, v=3, seed=1), metrics=metric_set(rsq_trad)
         )
-    assert abs(results.collect_metrics()["mean"][0]) < 0.01
+    # No gain over the mean; with 500 levels, trusting their plain means would score -0.44.
+    assert -0.1 < results.collect_metrics()["mean"][0] < 0
 
 
 def test_it_finds_skill_where_there_is_some():

@@ -80,7 +80,19 @@ def test_step_matches_r(name, data):
 
 
 @pytest.mark.parametrize(
-    "name", "BoxCox YeoJohnson sqrt inverse logit invlogit asinh relu range percentile".split()
+    "name",
+    [
+        "BoxCox",
+        "YeoJohnson",
+        "sqrt",
+        "inverse",
+        "logit",
+        "invlogit",
+        "asinh",
+        "relu",
+        "range",
+        "percentile",
+    ],
 )
 def test_step_conforms(name, data):
     # A negative value has no root to undo.
