@@ -157,7 +157,7 @@ from recipes_py.params.catalog import (
     weight_func,
     window_size,
 )
-from recipes_py.params.grids import grid_regular
+from recipes_py.params.grids import grid_random, grid_regular, grid_space_filling, parameters
 from recipes_py.params.tunable import tune
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.recipe import Recipe, recipe
@@ -176,6 +176,7 @@ from recipes_py.resampling.validation_splits import initial_validation_split
 from recipes_py.steps.base import Context, FittedStep, Step
 from recipes_py.stream import set_seed
 from recipes_py.tuning.results import TuneResults
+from recipes_py.workflows.sets import WorkflowSet, as_workflow_set, workflow_set
 from recipes_py.workflows.workflow import Workflow, workflow
 
 __all__ = [
@@ -202,6 +203,7 @@ __all__ = [
     "TooLargeError",
     "TuneResults",
     "Workflow",
+    "WorkflowSet",
     "accuracy",
     "activation",
     "all_date",
@@ -230,6 +232,7 @@ __all__ = [
     "all_unordered",
     "all_unordered_predictors",
     "any_of",
+    "as_workflow_set",
     "average_precision",
     "bal_accuracy",
     "boost_tree",
@@ -253,7 +256,9 @@ __all__ = [
     "f_meas",
     "freq_cut",
     "from_splitter",
+    "grid_random",
     "grid_regular",
+    "grid_space_filling",
     "group_initial_split",
     "group_vfold_cv",
     "harmonic_frequency",
@@ -306,6 +311,7 @@ __all__ = [
     "num_comp",
     "num_terms",
     "over_ratio",
+    "parameters",
     "pcr",
     "penalty",
     "plsr",
@@ -354,4 +360,5 @@ __all__ = [
     "where",
     "window_size",
     "workflow",
+    "workflow_set",
 ]

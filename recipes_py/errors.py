@@ -48,6 +48,10 @@ class FitError(RecipesError, RuntimeError):
     """A numerical method or an engine failed. Tuning notes it and goes on."""
 
 
+class NoImportanceError(ArgumentError):
+    """An engine has no measure of importance of its own."""
+
+
 class MissingExtraError(RecipesError, ImportError):
     """An optional package is needed, and is absent or unsuitable."""
 
@@ -91,6 +95,14 @@ def issue(warning: RecipesWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(("recipes_py.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
+
+
+def distinct(given: Iterable[RecipesWarning]) -> list[RecipesWarning]:
+    """The first warning on each topic, in an order that does not depend on the order of work."""
+    first: dict[str, RecipesWarning] = {}
+    for warning in given:
+        first.setdefault(warning.topic, warning)
+    return [first[topic] for topic in sorted(first)]
 
 
 @contextmanager

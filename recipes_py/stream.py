@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -103,6 +107,7 @@ def _take_from_pool(n: int, picks: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 _shared: Stream | None = None
+_lent: ContextVar[Stream | None] = ContextVar("lent", default=None)
 
 
 def set_seed(seed: int) -> None:
@@ -116,6 +121,18 @@ def stream_for(seed: int | None) -> Stream:
     global _shared
     if seed is not None:
         return Stream(seed)
+    if (lent := _lent.get()) is not None:
+        return lent
     if _shared is None:
         _shared = Stream()
     return _shared
+
+
+@contextmanager
+def seeded(seed: int | None) -> Iterator[None]:
+    """Within a block, let a private stream stand in for the shared one. None changes nothing."""
+    token = _lent.set(_lent.get() if seed is None else Stream(seed))
+    try:
+        yield
+    finally:
+        _lent.reset(token)

@@ -11,8 +11,8 @@ Path("figures").mkdir(exist_ok=True)
 penguins = load_dataset("penguins").dropna()
 
 # Regression makes the vertical residuals small, and PCA the perpendicular ones.
-bills = penguins.query("species == 'Chinstrap'")[["bill_length_mm", "bill_depth_mm"]]
-prcomp(bills).autoplot("lines").savefig("figures/two_lines.png")
+widths = load_dataset("iris").query("Species == 'virginica'")[["Sepal.Width", "Petal.Width"]]
+prcomp(widths).autoplot("lines").savefig("figures/two_lines.png")
 
 fit = lm("body_mass_g ~ flipper_length_mm + species + sex", data=penguins)
 print(fit.summary(), end="\n\n")

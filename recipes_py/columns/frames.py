@@ -48,9 +48,14 @@ def names_of(frame: pd.DataFrame) -> Names:
 
 def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
     """The named columns, in that order. Always pass names through here: they may be integers."""
-    if len(names) == frame.shape[1] and tuple(names) == names_of(frame):
+    there = names_of(frame)
+    if len(names) == len(there) and tuple(names) == there:
         return frame
-    return frame.take(frame.columns.get_indexer(pd.Index(names, dtype=object)), axis=1)
+    return frame.take(positions_of(tuple(names), there), axis=1)
+
+
+def column_positions(frame: pd.DataFrame, names: Names) -> Positions:
+    return positions_of(names, names_of(frame))
 
 
 def numbers(data: pd.DataFrame | pd.Series[Any]) -> Floats:
@@ -84,9 +89,9 @@ def blank_columns(frame: pd.DataFrame) -> Names:
     return tuple([frame.columns[at] for at in suspects.tolist() if not frame.iloc[:, at].count()])
 
 
-def is_unnamed(name: Name) -> bool:
-    """Whether pandas made this name up for a column that had none."""
-    return isinstance(name, str) and name[:8] == "Unnamed:" and bool(_UNNAMED.fullmatch(name))
+def unnamed_among(names: Iterable[Name]) -> list[Name]:
+    """The names that pandas made up for columns that had none."""
+    return [n for n in names if isinstance(n, str) and "Unnamed" in n and _UNNAMED.fullmatch(n)]
 
 
 def stray_index(names: Iterable[Name]) -> InputError:
@@ -107,7 +112,7 @@ def misread_hint(names: Collection[Name]) -> str:
                     f"A column's name holds {separator}, so the file was not split into columns: "
                     f"read it with sep={separator}{decimal}."
                 )
-    unnamed = sum(map(is_unnamed, names))
+    unnamed = len(unnamed_among(names))
     if unnamed >= 2 and 2 * unnamed > len(names):
         return (
             "Most columns have no name, as when a title stands above the header: "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -66,7 +67,8 @@ def levels_of(column: pd.Series[Any]) -> Levels:
     if type in ("factor", "ordered"):
         arrow = column.array.__arrow_array__().combine_chunks()
         return tuple(arrow.dictionary.to_pylist())
-    values = pd.Series(column.unique()).dropna().tolist()
+    distinct = column.array.unique()
+    values = list(compress(distinct.tolist(), (~distinct.isna()).tolist()))
     if type == "string":
         return tuple(sorted({str(value) for value in values}, key=_collation_key))
     return tuple(sorted(values))

@@ -13,7 +13,7 @@ from attrs import frozen
 from recipes_py.arguments import text
 from recipes_py.columns.calls import Call
 from recipes_py.columns.formula import NameLookup, unquoted
-from recipes_py.columns.frames import Name, Names, is_unnamed, misread_hint, stray_index
+from recipes_py.columns.frames import Name, Names, misread_hint, stray_index, unnamed_among
 from recipes_py.errors import ArgumentError, InputError, TooLargeError, listed
 
 MAX_TERMS = 100_000
@@ -81,7 +81,7 @@ def parse_model_formula(formula: str, columns: Names) -> ModelFormula:
         raise ArgumentError(
             f"{listed([label_of(outcome)])} cannot be on both sides of {formula!r}."
         )
-    if stray := [name for name in dot if is_unnamed(name) and name in used - written]:
+    if stray := [name for name in unnamed_among(dot) if name in used - written]:
         raise stray_index(stray)
     return ModelFormula(formula, outcome, terms, intercept)
 

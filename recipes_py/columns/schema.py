@@ -99,12 +99,13 @@ class Schema:
         role: str,
     ) -> Schema:
         """The schema after a step. `writes` and `adds` give each column's type."""
-        columns = dict(self.columns)
-        for name in drops:
-            del columns[name]
-        rewritten = cache(lambda column, type: evolve(column, type=type, raw=False))
+        gone = set(drops)
+        columns = {name: column for name, column in self.columns.items() if name not in gone}
+        rewritten: dict[tuple[int, str], Column] = {}
         for name, type in writes.items():
-            columns[name] = rewritten(columns[name], type)
+            if (key := (id(self.columns[name]), type)) not in rewritten:
+                rewritten[key] = evolve(columns[name], type=type, raw=False)
+            columns[name] = rewritten[key]
         derived = {type: Column(type, (role,), "derived", False) for type in set(adds.values())}
         for name, type in adds.items():
             columns[name] = derived[type]

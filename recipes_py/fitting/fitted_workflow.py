@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.frames import Names, as_frame, names_of, numbers, pick
+from recipes_py.arguments import whole
+from recipes_py.columns.frames import Names, as_frame, names_of, numbers, pick, require_columns
 from recipes_py.columns.levels import KnownLevels
-from recipes_py.errors import InputError, listed, located
+from recipes_py.errors import ArgumentError, InputError, NoImportanceError, listed, located
 from recipes_py.fitting.coefficients import original_coefficients
+from recipes_py.fitting.importance import permutation_importance
 from recipes_py.fitting.outcome import OutcomeScale
+from recipes_py.metrics.base import Metric
 from recipes_py.models.design import (
     Design,
     classes_of,
@@ -21,9 +25,10 @@ from recipes_py.models.design import (
     outcome_of,
     require_model_types,
 )
-from recipes_py.models.model_fit import ModelFit, scattered
+from recipes_py.models.model_fit import ModelFit, importance_table, scattered
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
+from recipes_py.plots.coefficients import importance_plot
 from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.recipes.prepped_recipe import PreppedRecipe, bake_table
 from recipes_py.recipes.recipe import Recipe
@@ -82,6 +87,54 @@ class FittedWorkflow:
     def autoplot(self, top: int = 8) -> Figure:
         """A penalised model's coefficients along its path, with the `top` largest named."""
         return self.model.autoplot(top)
+
+    def vi(
+        self,
+        data: pd.DataFrame | None = None,
+        *,
+        metric: Metric | None = None,
+        nsim: int = 5,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """`Variable` and `Importance`, the most important first.
+
+        Without `data` it is the engine's own measure of the baked predictors, such as the size of
+        a t statistic or the impurity that splits remove.
+
+        With `data`, best rows that were not fitted on, it is how much worse `metric` (`rmse` or
+        `brier_class`) gets when one of its columns is shuffled, averaged over `nsim` shuffles. An
+        engine without a measure of its own gets that on the baked training rows.
+        """
+        model, how = self.model, (metric, nsim, seed)
+        if data is None and metric is None:
+            with suppress(NoImportanceError):
+                return model.vi()
+        if model.outcome is None:
+            raise ArgumentError(f"{model.model} has no outcome, so no column is more important.")
+        if data is None:
+            frame, columns = self.recipe.bake(), model.predictors
+            truth = frame[model.outcome]
+        else:
+            frame, columns = as_frame(data), self.recipe.required
+            require_columns(frame, (*columns, *self.recipe.inputs.outcomes), "`data`")
+            frame = self.recipe.known_columns(frame, self.recipe.inputs.names)
+            truth = cast("pd.Series[Any]", self.truth(frame))
+
+        def predict(rows: pd.DataFrame) -> Floats:
+            if data is not None:
+                return self.assess(rows)
+            return model.predict_values(numbers(pick(rows, columns)), model.prediction_type(None))
+
+        with located("vi"):
+            scores = permutation_importance(model, predict, frame, truth, columns, *how)
+        return importance_table(columns, scores)
+
+    def vip(
+        self, data: pd.DataFrame | None = None, num_features: int = 10, **options: Any
+    ) -> Figure:
+        """A bar chart of the first rows of `vi(data, **options)`."""
+        count = whole(1)("num_features", num_features)
+        return importance_plot(self.vi(data, **options).head(count))
 
     def extract_recipe(self) -> PreppedRecipe:
         """The prepped recipe."""

@@ -34,6 +34,8 @@ class Metric(ABC):
     direction: ClassVar[Direction]
     takes: ClassVar[Takes]
     """The type of prediction that it reads from a frame."""
+    thread_safe: ClassVar[bool] = True
+    """Whether several folds may call it at once, though the user asked for no workers."""
 
     @abstractmethod
     def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
@@ -50,6 +52,11 @@ class Metric(ABC):
     def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
         """The value for some complete rows of what `read` gave."""
         return float(self.score(truth, estimate[None], classes)[0])
+
+    def as_loss(self, values: Floats) -> Floats:
+        """The metric's values, turned so that less is better."""
+        turn = {"minimize": np.positive, "maximize": np.negative, "zero": np.abs}
+        return np.asarray(turn[self.direction](values))
 
     def estimator(self, classes: Levels) -> str:
         """What goes in the `.estimator` column."""

@@ -31,6 +31,8 @@ class NamedMetric(Metric):
     direction: Direction  # type: ignore[misc]
     takes: Takes  # type: ignore[misc]
 
+    thread_safe = False
+
 
 @frozen(kw_only=True, repr=False)
 class FunctionMetric(NamedMetric):

@@ -15,7 +15,7 @@ from recipes_py.models.design import Design
 from recipes_py.models.estimators import Coding, EstimatorFit, SklearnEngine, iterating
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.one_thread import one_thread
+from recipes_py.numerics.threads import one_thread
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.stream import stream_for
 

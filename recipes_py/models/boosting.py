@@ -22,7 +22,7 @@ from recipes_py.models.estimators import (
 )
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.arrays import EPS, Floats, Mask
-from recipes_py.numerics.one_thread import one_thread
+from recipes_py.numerics.threads import one_thread
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg

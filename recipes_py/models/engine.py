@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.errors import ArgumentError, FitError, RecipesError, listed, located
+from recipes_py.errors import (
+    ArgumentError,
+    FitError,
+    NoImportanceError,
+    RecipesError,
+    listed,
+    located,
+)
 from recipes_py.models.design import Design, Mode
 from recipes_py.numerics.arrays import Floats, Positions, row_chunks
 from recipes_py.numerics.summary import Summary
@@ -47,7 +54,7 @@ class EngineFit(ABC):
 
     def importance(self) -> Floats:
         """A score for each predictor, where more means that the model leans on it more."""
-        raise ArgumentError("this engine has no measure of importance of its own.")
+        raise NoImportanceError("this engine has no measure of importance of its own.")
 
     def coefficient_path(self) -> pd.DataFrame:
         """`penalty`, `term` and `estimate` (and `class`, if several) along a range of penalties."""
@@ -156,8 +163,11 @@ class LinearFits:
 
     def predict(self, x: Floats) -> Floats:
         predictions = np.empty((len(self.levels), len(x)))
-        for rows in row_chunks(*x.shape):
-            np.matmul(self.slopes.T, (x[rows] - self.anchor).T, out=predictions[:, rows])
+        if self.anchor.any():
+            for rows in row_chunks(*x.shape):
+                np.matmul(self.slopes.T, (x[rows] - self.anchor).T, out=predictions[:, rows])
+        else:
+            np.matmul(self.slopes.T, x.T, out=predictions)
         predictions += self.levels[:, None]
         return predictions
 

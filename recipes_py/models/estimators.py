@@ -16,7 +16,7 @@ from recipes_py.models.design import Design, Mode
 from recipes_py.models.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.models.null import ConstantFit
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.numerics.one_thread import one_thread
+from recipes_py.numerics.threads import one_thread
 from recipes_py.numerics.units import Units
 
 

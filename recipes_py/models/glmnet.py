@@ -16,7 +16,7 @@ from recipes_py.errors import counted
 from recipes_py.models.design import Design
 from recipes_py.models.engine import EngineFit, LinearEngine, LinearFits, design_summary
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.numerics.elastic_net import ElasticNet
+from recipes_py.numerics.elastic_net import ElasticNet, reaching
 from recipes_py.numerics.least_squares import least_squares
 from recipes_py.numerics.summary import Summary
 from recipes_py.params import catalog
@@ -111,7 +111,7 @@ class GlmnetFit(EngineFit):
         return np.asarray(np.abs(self.slopes[:, 0]) * self.problem.scale)
 
     def coefficient_path(self) -> pd.DataFrame:
-        penalties = self._penalties(100)
+        penalties = reaching(self._penalties(100), self.penalty)
         return pd.DataFrame(
             {
                 "penalty": np.tile(penalties, len(self.predictors)),

@@ -15,6 +15,7 @@ from recipes_py.models.design import Design
 from recipes_py.models.engine import Engine, PathFit
 from recipes_py.models.linear_classes import LogOdds, LogOddsFit, present_classes, warn_of_ending
 from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.elastic_net import reaching
 from recipes_py.numerics.softmax import Solution
 from recipes_py.numerics.softmax_path import ElasticNet
 from recipes_py.params import catalog
@@ -115,7 +116,7 @@ class ClassGlmnetFit(LogOddsFit):
 
     def coefficient_path(self) -> pd.DataFrame:
         """The estimates at 100 penalties, from the largest that matters downwards."""
-        penalties = self.problem.usual_penalties().tolist()
+        penalties = reaching(self.problem.usual_penalties(), self.penalty).tolist()
         tables = [self._table(each.coefficients) for each in _solved(self.problem, penalties)]
         path = pd.concat(tables, ignore_index=True)
         path.insert(0, "penalty", np.repeat(penalties, len(tables[0])))

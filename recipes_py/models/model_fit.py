@@ -23,7 +23,7 @@ from recipes_py.errors import ArgumentError, Text, counted, located
 from recipes_py.models.design import Mode
 from recipes_py.models.engine import EngineFit, engine_at_work
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.plots.coefficients import path_plot
+from recipes_py.plots.coefficients import importance_plot, path_plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,6 +101,15 @@ class ModelFit:
             path = self.fit.coefficient_path()
         return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))
 
+    def vi(self) -> pd.DataFrame:
+        """`Variable` and `Importance` by the engine's own measure, the most important first."""
+        with located(self.model):
+            return importance_table(self.predictors, self.fit.importance())
+
+    def vip(self, num_features: int = 10) -> Figure:
+        """A bar chart of the first rows of `vi()`."""
+        return importance_plot(self.vi().head(whole(1)("num_features", num_features)))
+
     def extract_fit_engine(self) -> Any:
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
         return self.fit.engine_object()
@@ -123,6 +132,11 @@ class ModelFit:
 
     def __repr__(self) -> str:
         return f"{self.model}, fitted on {counted(len(self.predictors), 'predictor')}\n{self.fit!r}"
+
+
+def importance_table(names: Names, scores: Floats) -> pd.DataFrame:
+    table = pd.DataFrame({"Variable": list(names), "Importance": scores})
+    return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def prediction_columns(values: Floats, type: str, classes: Levels) -> dict[str, Any]:

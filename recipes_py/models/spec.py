@@ -25,7 +25,7 @@ from recipes_py.params.tunable import (
     require_filled,
     spread_field,
 )
-from recipes_py.stream import stream_for
+from recipes_py.stream import Stream, stream_for
 
 
 @frozen(repr=False)
@@ -111,11 +111,11 @@ class ModelSpec:
             design = evolve(design, intercept=True)
         return evolve(self.fit_design(design), matrix=rows.matrix)
 
-    def seeded(self) -> ModelSpec:
+    def seeded(self, stream: Stream | None = None) -> ModelSpec:
         """The specification with a seed for a random engine, so that all workers draw alike."""
         if getattr(self.make_engine(), "seed", 0) is not None:
             return self
-        return self.set_args(seed=stream_for(None).new_seed())
+        return self.set_args(seed=(stream or stream_for(None)).new_seed())
 
     def make_engine(self) -> Engine:
         """The engine, holding this specification's arguments."""

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.summary import CONSTANT_RANGE, Summary
+from recipes_py.numerics.wide import RowWeights
 
 T = TypeVar("T")
 
@@ -60,13 +61,19 @@ class Projection:
     """`(x - center) @ weights`."""
 
     center: Floats
-    weights: Floats
+    weights: Floats | RowWeights
+
+    @property
+    def matrix(self) -> Floats:
+        return self.weights.dense() if isinstance(self.weights, RowWeights) else self.weights
 
     def apply(self, x: Floats) -> Floats:
+        if isinstance(self.weights, RowWeights):
+            return self.weights.apply(x - self.center)
         return (x - self.center) @ self.weights
 
     def pull_back(self, slopes: Floats) -> Floats:
-        return self.weights @ slopes
+        return self.matrix @ slopes
 
 
 @frozen(eq=False)

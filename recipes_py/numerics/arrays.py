@@ -16,9 +16,11 @@ EPS = float(np.finfo(np.float64).eps)
 
 def as_slice(positions: Positions) -> Positions | slice:
     """Consecutive positions as a slice, which indexes without a copy."""
-    if len(positions) and (np.diff(positions) == 1).all():
-        return slice(int(positions[0]), int(positions[-1]) + 1)
-    return positions
+    count = len(positions)
+    if not count or positions[-1] - (first := int(positions[0])) != count - 1:
+        return positions
+    rising = count < 3 or not np.count_nonzero(positions[1:] <= positions[:-1])
+    return slice(first, first + count) if rising else positions
 
 
 def row_chunks(rows: int, columns: int, least: int = 256) -> list[slice]:

@@ -83,6 +83,13 @@ class ElasticNet:
         return first
 
 
+def reaching(penalties: Floats, penalty: float) -> Floats:
+    """A falling run of penalties, stretched if need be to end at a smaller one."""
+    if not 0 < penalty < penalties[-1]:
+        return penalties
+    return np.geomspace(penalties[0], penalty, len(penalties))
+
+
 def _solve(x: Floats, y: Floats, lasso: float, ridge: float, start: Floats) -> Floats:
     """Minimise |y - xb|^2 / 2 + lasso * |b|_1 + ridge * |b|^2 / 2.
 

@@ -25,9 +25,12 @@ class LeastSquares:
     def slopes(self, widths: Positions) -> Floats:
         """A column of slopes for the fit on each number of leading columns; 0 where aliased."""
         slopes = np.zeros((self.width, len(widths)))
-        # Partial pivoting leaves a triangular matrix alone, so this is back substitution.
         effects = self.effects[:, None] * (self.kept[:, None] < widths)
-        slopes[self.kept] = np.linalg.solve(self.r, effects)
+        if np.count_nonzero(self.r) == len(self.r):
+            slopes[self.kept] = effects / self.r.diagonal()[:, None]
+        else:
+            # Partial pivoting leaves a triangular matrix alone, so this is back substitution.
+            slopes[self.kept] = np.linalg.solve(self.r, effects)
         return slopes
 
 
@@ -38,8 +41,21 @@ def least_squares(summary: Summary) -> LeastSquares:
     varying = np.flatnonzero(~summary.constant[:-1])
     if len(varying) < width:
         summary = summary.take(np.append(varying, width))
-    kept, r, effects = _by_cholesky(summary, limits[varying]) or _by_qr(summary, limits[varying])
+    given = summary, limits[varying]
+    kept, r, effects = _if_orthogonal(*given) or _by_cholesky(*given) or _by_qr(*given)
     return LeastSquares(width, varying[kept], r, effects)
+
+
+def _if_orthogonal(summary: Summary, limits: Floats) -> tuple[Positions, Floats, Floats] | None:
+    """The factor of columns that are orthogonal to ten digits, as components are; else None."""
+    if summary.cross is None or summary.gross is None or not len(limits):
+        return None
+    lengths = np.sqrt(summary.squares[:-1])
+    if (lengths <= 2 * limits).any() or EPS * (summary.gross[:-1] / lengths**2).sum() > 1e-10:
+        return None
+    if np.max(np.abs(summary.cross[:-1, :-1]) @ (1 / lengths) / lengths) > 1 + 1e-10:
+        return None
+    return np.arange(len(lengths)), np.diag(lengths), summary.cross[-1, :-1] / lengths
 
 
 def _by_cholesky(summary: Summary, limits: Floats) -> tuple[Positions, Floats, Floats] | None:

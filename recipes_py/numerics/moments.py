@@ -7,12 +7,13 @@ the digits of all the others.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from recipes_py.numerics.arrays import Floats, row_chunks
-from recipes_py.numerics.summary import Summary, is_constant, require_squarable
+from recipes_py.numerics.summary import Summary, is_constant, once, require_squarable
+from recipes_py.numerics.wide import Stack
 
 
 class Block:
@@ -21,26 +22,37 @@ class Block:
     def __init__(self, x: Floats, *, cross: bool) -> None:
         self.x = x
         self.low, self.high = x.min(axis=0), x.max(axis=0)
-        width = x.shape[1]
-        sums, products = np.zeros(width), np.zeros((width, width) if cross else width)
         with np.errstate(over="ignore", invalid="ignore"):
-            self.anchor = np.where(self.low == self.high, self.low, x.mean(axis=0))
-            for rows in row_chunks(*x.shape):
-                chunk = x[rows] - self.anchor
-                sums += chunk.sum(axis=0)
-                products += chunk.T @ chunk if cross else np.einsum("ij,ij->j", chunk, chunk)
-            self.offset = sums / len(x)
-            products -= np.outer(sums, self.offset) if cross else sums * self.offset
-        self.products = products
+            self.anchor = np.where(self.low == self.high, self.low, x.sum(axis=0) / len(x))
+            if cross:
+                sums, self.products = _sums_and_products(x, self.anchor)
+                self.offset = sums / len(x)
+                self.products -= sums[:, None] * self.offset
+            else:
+                self.root = x - self.anchor
+                self.offset = self.root.sum(axis=0) / len(x)
+                self.root -= self.offset
+                self.products = np.einsum("ij,ij->j", self.root, self.root)
 
     @property
     def finite(self) -> bool:
         return bool(np.isfinite(self.low).all() and np.isfinite(self.high).all())
 
     @cached_property
-    def triangle(self) -> Floats:
-        """The R of the centred rows' QR."""
+    def root(self) -> Floats:
+        """The R of the centred rows' QR; without cross-products, those rows themselves."""
         return np.asarray(np.linalg.qr(self.x - self.anchor - self.offset, mode="r"))
+
+
+def _sums_and_products(x: Floats, anchor: Floats) -> tuple[Floats, Floats]:
+    first, *others = row_chunks(*x.shape)
+    chunk = x[first] - anchor
+    sums, products = chunk.sum(axis=0), chunk.T @ chunk
+    for rows in others:
+        chunk = x[rows] - anchor
+        sums += chunk.sum(axis=0)
+        products += chunk.T @ chunk
+    return sums, products
 
 
 def worth_sharing(blocks: int, rows: int, columns: int, *, cross: bool) -> bool:
@@ -52,34 +64,32 @@ def merge(blocks: Sequence[Block]) -> Summary:
     """The summary of all the blocks' rows together."""
     sizes = np.array([len(block.x) for block in blocks], dtype=float)
     rows = int(sizes.sum())
-    low = np.min([block.low for block in blocks], axis=0)
-    high = np.max([block.high for block in blocks], axis=0)
-    constant = is_constant(low, high)
+    low, high = blocks[0].low.copy(), blocks[0].high.copy()
+    for block in blocks[1:]:
+        np.minimum(low, block.low, out=low)
+        np.maximum(high, block.high, out=high)
+    constant, wide = is_constant(low, high), blocks[0].products.ndim == 1
     with np.errstate(over="ignore", invalid="ignore"):
-        anchors = np.array([block.anchor for block in blocks])
-        anchor = np.where(constant, (low + high) / 2, sizes @ anchors / rows)
-        means = anchors - anchor + [block.offset for block in blocks]
-        offset = np.where(constant, 0, sizes @ means / rows)
-        between = (means - offset) * np.sqrt(sizes)[:, None]
-        products = blocks[0].products.copy()
-        for block in blocks[1:]:
+        between = np.array([block.anchor for block in blocks])
+        anchor = np.where(constant, (low + high) / 2, sizes @ between / rows)
+        between -= anchor
+        between += [block.offset for block in blocks]
+        offset = np.where(constant, 0, sizes @ between / rows)
+        between -= offset
+        between *= np.sqrt(sizes)[:, None]
+        products = np.einsum("ij,ij->j", between, between) if wide else between.T @ between
+        for block in blocks:
             products += block.products
-        wide = products.ndim == 1
-        products += np.einsum("ij,ij->j", between, between) if wide else between.T @ between
-    products[constant] = products[..., constant] = 0
-    squares = products if wide else np.diag(products)
+    if constant.any():
+        products[constant] = products[..., constant] = 0
+    squares = products if wide else products.diagonal()
     require_squarable(squares, constant)
 
-    def root() -> Floats:
-        if wide:
-            stack = np.vstack([block.x for block in blocks])
-            stack -= anchor
-            stack -= offset
-        else:
-            stack = np.vstack([*(block.triangle for block in blocks), between])
-        stack[:, constant] = 0
-        return stack if wide else np.asarray(np.linalg.qr(stack, mode="r"))
+    def stack() -> Stack:
+        roots = (*(block.root for block in blocks), between)
+        return Stack(roots, np.arange(len(anchor)), (~constant).astype(float))
 
+    rows_in_place = stack() if wide else None
     return Summary(
         rows=rows,
         counts=rows,
@@ -87,8 +97,13 @@ def merge(blocks: Sequence[Block]) -> Summary:
         offset=offset,
         squares=squares,
         constant=constant,
-        root=cache(root),
+        root=once(
+            rows_in_place.dense
+            if rows_in_place
+            else lambda: np.asarray(np.linalg.qr(stack().dense(), mode="r"))
+        ),
         cross=None if wide else products,
         gross=None if wide else squares,
+        stack=rows_in_place,
         quick=True,
     )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import EPS, Floats, Mask
 from recipes_py.numerics.summary import Summary
+from recipes_py.numerics.wide import RowWeights
 
 TIE = 1e-8
 """Eigenvalues, or the sizes of loadings, this close in relative terms count as equal."""
@@ -42,12 +44,7 @@ def principal_components(
     if len(varying) < width:
         summary = summary.take(varying)
     total = float(summary.squares.sum())
-
-    def wanted(variances: Floats) -> int:
-        if share is not None:
-            return components_for_share(variances, total, share)
-        return len(variances) if count is None else min(count, len(variances))
-
+    wanted = partial(_wanted, count, share, total)
     variances, axes = (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
     settle_ties(variances, axes)
     settle_signs(axes)
@@ -56,6 +53,26 @@ def principal_components(
         loadings = np.zeros((width, axes.shape[1]))
         loadings[varying] = axes
     return Components(np.sqrt(variances), loadings, wanted(variances), total)
+
+
+def components_by_rows(
+    summary: Summary, count: int | None = None, share: float | None = None
+) -> tuple[Components, RowWeights] | None:
+    """The same components of wide data, up to sign and without their loadings.
+
+    None where that would not do: the data is not wide, digits are at risk, or there are ties, whose
+    basis comes from the loadings.
+    """
+    stack, total = summary.stack, float(summary.squares.sum())
+    if stack is None or not total or summary.rows > len(summary.squares):
+        return None
+    wanted = partial(_wanted, count, share, total)
+    found = _leading_eigenvectors(stack.gram(), summary, wanted)
+    if found is None or tied_to_next(found[0]).any():
+        return None
+    singular, vectors = np.sqrt(found[0]), found[1]
+    components = Components(singular, np.empty((0, 0)), len(singular), total)
+    return components, RowWeights(stack, vectors / singular, vectors * singular)
 
 
 def principal_coordinates(summary: Summary, width: int) -> tuple[Components, Floats]:
@@ -96,12 +113,20 @@ def _by_svd(summary: Summary) -> tuple[Floats, Floats]:
 
 def _by_eigh(summary: Summary, wanted: Callable[[Floats], int]) -> tuple[Floats, Floats] | None:
     """The components from cross-products or, for wide data, the Gram matrix; None if inexact."""
-    root, products = None, summary.cross
-    if products is None:
-        root = summary.root()
-        if len(root) > root.shape[1]:
-            return None
-        products = root @ root.T
+    if summary.cross is not None:
+        found = _leading_eigenvectors(summary.cross, summary, wanted)
+        return found and (found[0], found[1].copy())
+    root = summary.root()
+    if summary.rows > root.shape[1]:
+        return None
+    found = _leading_eigenvectors(root @ root.T, summary, wanted)
+    return found and (found[0], ((found[1] / np.sqrt(found[0])).T @ root).T)
+
+
+def _leading_eigenvectors(
+    products: Floats, summary: Summary, wanted: Callable[[Floats], int]
+) -> tuple[Floats, Floats] | None:
+    """Those wanted and any tied with them; None if rounding may have cost them digits."""
     values, vectors = np.linalg.eigh(products)
     values, vectors = values[::-1], vectors[:, ::-1]
     tied = tied_to_next(values)
@@ -109,14 +134,17 @@ def _by_eigh(summary: Summary, wanted: Callable[[Floats], int]) -> tuple[Floats,
     while stop < len(values) and tied[stop - 1]:
         stop += 1
     error = EPS * max(values[0], 0 if summary.gross is None else summary.gross.max())
-    gaps = -np.diff(values)[:stop][~tied[:stop]]
+    gaps = (values[:-1] - values[1:])[:stop][~tied[:stop]]
     floor = (4 * EPS * np.abs(summary.mean).max()) ** 2 * summary.rows
     if values[stop - 1] <= max(1e10 * error, floor) or (gaps < 1e8 * error).any():
         return None
-    values, vectors = values[:stop], vectors[:, :stop]
-    if root is None:
-        return values, vectors.copy()
-    return values, ((vectors / np.sqrt(values)).T @ root).T
+    return values[:stop], vectors[:, :stop]
+
+
+def _wanted(count: int | None, share: float | None, total: float, variances: Floats) -> int:
+    if share is not None:
+        return components_for_share(variances, total, share)
+    return len(variances) if count is None else min(count, len(variances))
 
 
 def tied_to_next(variances: Floats) -> Mask:
@@ -124,7 +152,9 @@ def tied_to_next(variances: Floats) -> Mask:
 
 
 def settle_ties(variances: Floats, axes: Floats) -> None:
-    edges = np.flatnonzero(np.diff(tied_to_next(variances), prepend=False, append=False))
+    if not (tied := tied_to_next(variances)).any():
+        return
+    edges = np.flatnonzero(np.diff(tied, prepend=False, append=False))
     for first, last in edges.reshape(-1, 2):
         space = axes[:, first : last + 1]
         size = space.shape[1]

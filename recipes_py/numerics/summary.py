@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions, as_slice
+from recipes_py.numerics.wide import RowWeights, Stack
 
 CONSTANT_RANGE = 16 * EPS
 
@@ -37,6 +37,8 @@ class Summary:
     cross: Floats | None = None
     gross: Floats | None = None
     """The sums of squares as if nothing had cancelled; the error in `cross` scales with them."""
+    stack: Stack | None = None
+    """For wide data, `root()` before it is multiplied out."""
     quick: bool = False
     """Whether a method may stop at the results asked for, and take a checked short cut to them."""
 
@@ -82,14 +84,17 @@ class Summary:
     def take(self, positions: Positions) -> Summary:
         """The summary of some of the columns."""
         at = as_slice(positions)
-        return evolve(
-            self,
+        stack = self.stack and self.stack.take(at)
+        return Summary(
+            rows=self.rows,
+            quick=self.quick,
+            stack=stack,
             counts=self.counts if isinstance(self.counts, int) else self.counts[at],
             anchor=self.anchor[at],
             offset=self.offset[at],
             squares=self.squares[at],
             constant=self.constant[at],
-            root=lambda: self.root()[:, at],
+            root=once(stack.dense) if stack else lambda: self.root()[:, at],
             cross=None if self.cross is None else self.cross[at][:, at],
             gross=None if self.gross is None else self.gross[at],
         )
@@ -97,43 +102,57 @@ class Summary:
     def rescaled(self, center: Floats, scale: Floats) -> Summary:
         """The summary of `(x - center) / scale`."""
         factor = 1 / scale
+        stack = self.stack and self.stack.scaled(factor)
         return evolve(
             self,
+            stack=stack,
             anchor=(self.anchor - center) * factor,
             offset=self.offset * factor,
             squares=self.squares * factor**2,
-            root=cache(lambda: self.root() * factor),
+            root=once(stack.dense if stack else lambda: self.root() * factor),
             cross=None if self.cross is None else self.cross * factor * factor[:, None],
             gross=None if self.gross is None else self.gross * factor**2,
         )
 
     def projected(
-        self, read: Positions, center: Floats, weights: Floats, kept: Positions
+        self, read: Positions, center: Floats, weights: Floats | RowWeights, kept: Positions
     ) -> Summary:
         """The summary of the `kept` columns, then `(x[:, read] - center) @ weights`."""
-        old, source = self.take(kept), self.take(read)
-        root = cache(lambda: np.hstack([old.root(), source.root() @ weights]))
+        old, at = self.take(kept), as_slice(read)
+        off_center = self.anchor[at] - center + self.offset[at]
         cross = gross = squares = None
-        if self.cross is not None and self.gross is not None:
-            half = self.cross[:, as_slice(read)] @ weights
-            inner = weights.T @ half[as_slice(read)]
-            cross = np.block([[self.cross[np.ix_(kept, kept)], half[kept]], [half[kept].T, inner]])
-            gross = np.concatenate([self.gross[kept], self.gross[read] @ weights**2])
-            squares = np.diag(cross)
+        if isinstance(weights, RowWeights):
+            own = self.stack is not None and self.stack.blocks is weights.rows.blocks
+            scores = weights.scores if own else weights.apply(self.take(read).root())
+            root = once(lambda: np.hstack([old.root(), scores]))
+            negligible = self.rows * (off_center @ off_center) <= EPS**2 * self.squares[at].sum()
+            mean = np.zeros(scores.shape[1]) if negligible else weights.apply(off_center[None])[0]
+        else:
+            root = once(lambda: np.hstack([old.root(), self.take(read).root() @ weights]))
+            mean = off_center @ weights
+            if self.cross is not None and self.gross is not None:
+                half, edge = self.cross[:, at] @ weights, len(kept)
+                cross = np.empty((edge + len(mean),) * 2)
+                cross[:edge, :edge], cross[edge:, edge:] = old.cross, weights.T @ half[at]
+                cross[:edge, edge:], cross[edge:, :edge] = half[kept], half[kept].T
+                gross = np.concatenate([self.gross[kept], self.gross[at] @ weights**2])
+                squares = cross.diagonal()
         if squares is None or gross is None or (EPS * gross > 1e-11 * squares).any():
             squares, cross, gross = np.einsum("ij,ij->j", root(), root()), None, None
-        mean = (source.anchor - center + source.offset) @ weights
+            if isinstance(weights, RowWeights) and len(squares) <= self.rows:
+                cross, gross = root().T @ root(), squares
         spread = np.sqrt(squares[len(kept) :])
-        return evolve(
-            self,
+        return Summary(
+            rows=self.rows,
             counts=self.rows,
             anchor=np.concatenate([old.anchor, mean]),
-            offset=np.concatenate([old.offset, np.zeros_like(mean)]),
+            offset=np.concatenate([old.offset, np.zeros(len(mean))]),
             squares=squares,
-            constant=np.concatenate([old.constant, is_constant(mean, mean + spread)]),
+            constant=np.concatenate([old.constant, spread <= CONSTANT_RANGE * np.abs(mean)]),
             root=root,
             cross=cross,
             gross=gross,
+            quick=self.quick,
         )
 
     def about_origin(self) -> Summary:
@@ -145,10 +164,23 @@ class Summary:
             offset=np.zeros_like(pull),
             squares=self.squares + pull**2,
             constant=self.constant & (pull == 0),
-            root=cache(lambda: np.vstack([self.root(), pull])),
+            root=once(lambda: np.vstack([self.root(), pull])),
+            stack=None,
             cross=None if self.cross is None else self.cross + np.outer(pull, pull),
             gross=None if self.gross is None else self.gross + pull**2,
         )
+
+
+def once(work: Callable[[], Floats]) -> Callable[[], Floats]:
+    """Like `functools.cache`, which takes longer to set up than a small fold takes to fit."""
+    done: list[Floats] = []
+
+    def result() -> Floats:
+        if not done:
+            done.append(work())
+        return done[0]
+
+    return result
 
 
 def is_constant(low: Floats, high: Floats) -> Mask:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recipes_py.numerics.arrays import Floats, Positions, row_chunks
-from recipes_py.numerics.one_thread import one_thread
+from recipes_py.numerics.threads import one_thread
 
 NEAR_ZERO = 1e-6
 """Relative distances are kept this far from 0 and 1, so that no weight is zero or infinite."""

@@ -3,27 +3,44 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from recipes_py.arguments import must_be, whole
+from recipes_py.arguments import function, must_be, whole
 from recipes_py.errors import ArgumentError, TooLargeError
 from recipes_py.params.parameter import Parameter, ParameterSet, Slot
+from recipes_py.stream import stream_for
 
 MAX_CANDIDATES = 1_000_000
 
 
+Params: TypeAlias = Parameter | ParameterSet | Iterable[Parameter]
+Filter: TypeAlias = Callable[[pd.DataFrame], Any]
+
+
+def parameters(*params: Params, **named: Parameter) -> ParameterSet:
+    """Parameters as a set, for a grid or for `param_info=`. A keyword gives one its id.
+
+    >>> parameters(penalty(), depth=tree_depth(range=(1, 4))).ids
+    ['penalty', 'depth']
+    """
+    return parameter_set(params, named)
+
+
 def grid_regular(
-    *params: Parameter | ParameterSet | Iterable[Parameter],
+    *params: Params,
     levels: int | Sequence[int] | Mapping[str, int] = 3,
+    filter: Filter | None = None,
     **named: Parameter,
 ) -> pd.DataFrame:
     """Every combination of evenly spaced values; the first parameter changes fastest.
 
     `levels` is one count for all, or one for each parameter. A parameter given by keyword takes
-    that keyword as its column, to match `tune("id")`.
+    that keyword as its column, to match `tune("id")`. `filter` is a function of the grid that says
+    which rows to keep.
 
     >>> grid_regular(num_comp(range=(1, 19)), levels=4)["num_comp"].tolist()
     [1, 7, 13, 19]
@@ -44,25 +61,62 @@ def grid_regular(
     size = math.prod(map(len, axes.values()))
     require_grid_size(size)
     places = np.unravel_index(np.arange(size), [len(axis) for axis in axes.values()], order="F")
-    return pd.DataFrame(
-        {
-            id: pd.Series(axis).array.take(at)
-            for (id, axis), at in zip(axes.items(), places, strict=True)
-        }
-    )
+    pairs = zip(axes.items(), places, strict=True)
+    return _kept(pd.DataFrame({id: np.array(axis)[at] for (id, axis), at in pairs}), filter)
 
 
-def spread_grid(parameters: ParameterSet, size: int) -> pd.DataFrame:
-    """Up to `size` candidates that cover every range evenly and leave no large gap among them."""
+def grid_random(
+    *params: Params,
+    size: int = 5,
+    filter: Filter | None = None,
+    seed: int | None = None,
+    **named: Parameter,
+) -> pd.DataFrame:
+    """`size` candidates drawn at random from the ranges, less any repeats. A seed gives R's.
+
+    >>> grid_random(neighbors(), size=3, seed=1)["neighbors"].tolist()
+    [9, 4, 7]
+    """
+    chosen, stream = parameter_set(params, named), stream_for(seed)
+    require_grid_size(size := whole(1)("size", size))
+    columns = {id: chosen[id].sampled(stream, size) for id in chosen}
+    return _kept(pd.DataFrame(columns).drop_duplicates(ignore_index=True), filter)
+
+
+def grid_space_filling(
+    *params: Params, size: int = 5, seed: int | None = None, **named: Parameter
+) -> pd.DataFrame:
+    """Up to `size` candidates that cover each range evenly and leave no large gap among them.
+
+    It is a Latin hypercube in the order of a Halton sequence, which a `seed` scrambles. This is the
+    grid that `tune_grid(grid=size)` makes.
+
+    >>> grid_space_filling(num_comp(range=(1, 9)), mixture(), size=3)["num_comp"].tolist()
+    [1, 5, 9]
+    """
+    scramble = None if seed is None else stream_for(seed).new_seed()
+    return spread_grid(parameter_set(params, named), whole(1)("size", size), scramble)
+
+
+def _kept(grid: pd.DataFrame, filter: Filter | None) -> pd.DataFrame:
+    if filter is None:
+        return grid
+    keep = np.asarray(function("filter", filter)(grid.copy()))
+    if keep.dtype != bool or keep.shape != (len(grid),):
+        raise ArgumentError("`filter` must give True or False for each row of the grid.")
+    return grid[keep].reset_index(drop=True)
+
+
+def spread_grid(chosen: ParameterSet, size: int, seed: int | None = None) -> pd.DataFrame:
     require_grid_size(size)
     ranks = np.arange(size)[:, None]
-    if len(parameters) > 1:
+    if len(chosen) > 1:
         from scipy.stats import qmc
 
-        points = qmc.Halton(len(parameters) - 1, scramble=False).random(size)
+        points = qmc.Halton(len(chosen) - 1, scramble=seed is not None, seed=seed).random(size)
         ranks = np.hstack([ranks, points.argsort(axis=0).argsort(axis=0)])
     shares = ranks / (size - 1) if size > 1 else ranks + 0.5
-    columns = {id: parameters[id].at(share) for id, share in zip(parameters, shares.T, strict=True)}
+    columns = {id: chosen[id].at(share) for id, share in zip(chosen, shares.T, strict=True)}
     return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
 
 

@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import must_be, number, one_of, whole
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.numerics.arrays import Floats
+from recipes_py.stream import Stream
 
 
 @frozen(kw_only=True, repr=False)
@@ -58,6 +59,10 @@ class Parameter:
             raise must_be("values", "a list of choices", values)
         return evolve(self, values=tuple(one_of(*self.values)("values", each) for each in values))
 
+    def finalize(self, x: pd.DataFrame) -> Parameter:
+        """The parameter with an unknown end of its range taken from a frame of predictors."""
+        return ParameterSet((Slot(self.name, self.name, self),)).finalize(x)[self.name]
+
     @property
     def known(self) -> bool:
         return bool(self.values) or None not in self.range
@@ -78,6 +83,34 @@ class Parameter:
             return [self.values[min(int(share * len(self.values)), last)] for share in shares]
         low, high = self._ends()
         return self._natural(low + shares * (high - low))
+
+    def drawn(self, shares: Floats) -> list[Any]:
+        """The values that uniform draws from 0 to 1 stand for; all whole numbers are as likely."""
+        if self.values or self.log_base or not self.integer:
+            return self.at(shares)
+        low, high = self._ends()
+        return self._natural(np.minimum(np.floor(low + shares * (high - low + 1)), high))
+
+    def sampled(self, stream: Stream, size: int) -> list[Any]:
+        """Random values, drawn as R's dials draws them."""
+        if self.values:
+            return [self.values[at] for at in stream.choices(len(self.values), size)]
+        if self.log_base or not self.integer:
+            return self.at(stream.uniform(size))
+        low, high = self._ends()
+        return self._natural(low + stream.choices(int(high - low) + 1, size).astype(float))
+
+    def place_of(self, value: Any) -> float | None:
+        """A choice's position, or the share that `drawn` takes to a number; None if beyond."""
+        if self.values:
+            return self.values.index(value) if value in self.values else None
+        low, high = self._ends()
+        if self.log_base:
+            value = math.log(value, self.log_base) if value > 0 else -math.inf
+        elif self.integer:
+            low, high = low - 0.5, high + 0.5
+        share = (value - low) / (high - low) if high > low else 0.5
+        return float(np.clip(share, 0, 1)) if -0.01 <= share <= 1.01 else None
 
     def complexity(self, values: Floats) -> Floats:
         """Sort keys that put the values of the simpler models first."""
@@ -161,6 +194,12 @@ class ParameterSet:
         return ParameterSet(
             tuple(evolve(s, parameter=parameters.get(s.id, s.parameter)) for s in self.slots)
         )
+
+    def finalize(self, x: pd.DataFrame) -> ParameterSet:
+        """The set with the unknown ends of its ranges taken from a frame of predictors."""
+        if len(getattr(x, "shape", ())) != 2:
+            raise must_be("x", "a frame of predictors", x, wrong_type=True)
+        return self.sized(self.ids, *x.shape)
 
     def sized(self, ids: Iterable[str], rows: int, columns: int) -> ParameterSet:
         """The set with the unknown ends of some ranges taken from data of this size."""

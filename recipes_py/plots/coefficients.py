@@ -54,10 +54,10 @@ def path_plot(path: pd.DataFrame, penalty: float, top: int) -> Figure:
     return figure
 
 
-def importance_plot(table: pd.DataFrame, label: str) -> Figure:
+def importance_plot(table: pd.DataFrame) -> Figure:
     """A bar for each `Variable`, as long as its `Importance`."""
     figure, (axes,) = canvas(size=(7.0, max(2.6, 1.0 + 0.26 * len(table))))
     axes.barh(range(len(table)), table["Importance"], color=BLUE)
     axes.set_yticks(range(len(table)), [literal(name) for name in table["Variable"]])
-    axes.set(xlabel=label, ylabel="Variable", ylim=(len(table) - 0.4, -0.6))
+    axes.set(xlabel="Importance", ylabel="Variable", ylim=(len(table) - 0.4, -0.6))
     return figure

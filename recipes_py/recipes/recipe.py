@@ -15,11 +15,11 @@ from recipes_py.columns.frames import (
     Names,
     as_frame,
     blank_columns,
-    is_unnamed,
     names_of,
     pick,
     require_columns,
     snapshot,
+    unnamed_among,
 )
 from recipes_py.columns.levels import KnownLevels
 from recipes_py.columns.schema import Schema
@@ -39,7 +39,7 @@ from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.step_methods import StepMethods
 from recipes_py.steps.base import Step
 from recipes_py.steps.prepped import Table, Training
-from recipes_py.stream import stream_for
+from recipes_py.stream import Stream, stream_for
 
 
 def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None = None) -> Recipe:
@@ -61,7 +61,9 @@ def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None 
         parsed = parse_formula(text("formula", formula), names_of(frame))
         roles = dict.fromkeys(parsed.predictors, ("predictor",))
         roles.update(dict.fromkeys(parsed.outcomes, ("outcome",)))
-        unnamed = tuple(n for n in parsed.predictors if is_unnamed(n) and n not in parsed.named)
+        unnamed = tuple(
+            [name for name in unnamed_among(parsed.predictors) if name not in parsed.named]
+        )
     frame = snapshot(pick(frame, tuple(roles)))
     return Recipe(frame, Schema.of(frame, roles), unnamed)
 
@@ -182,10 +184,19 @@ class Recipe(StepMethods):
         values = as_candidate(parameters, self.tune_slots().ids)
         return evolve(self, steps=tuple(filled(step, values) for step in self.steps))
 
-    def seeded(self) -> Recipe:
+    def without_rows(self) -> Recipe:
+        """The recipe with only the columns of the data that it was made from."""
+        return evolve(self, frame=self._frame.iloc[:0].copy())
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The columns that the recipe was made from."""
+        return snapshot(self._frame)
+
+    def seeded(self, stream: Stream | None = None) -> Recipe:
         """The recipe with a seed for each random step, so that every worker draws alike."""
         steps = [
-            evolve(step, seed=stream_for(None).new_seed())  # type: ignore[call-arg]
+            evolve(step, seed=(stream or stream_for(None)).new_seed())  # type: ignore[call-arg]
             if getattr(step, "seed", 0) is None
             else step
             for step in self.steps

@@ -11,10 +11,9 @@ from recipes_py.columns.frames import Name, column_of
 from recipes_py.errors import ArgumentError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.positions import require_room_for, rows_by_fold
-from recipes_py.resampling.seeding import split_stream
 from recipes_py.resampling.splits import Resamples, Split, described, fold_ids, rows_to_split
 from recipes_py.resampling.strata import strata_rows
-from recipes_py.stream import Stream
+from recipes_py.stream import Stream, stream_for
 
 FEWEST_IMPLIED_FOLDS = 5
 
@@ -47,7 +46,7 @@ def group_initial_split(
     >>> set(split.training()["Neighborhood"]) & set(split.testing()["Neighborhood"])
     set()
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     prop = number(0, 1, exclusive=True)("prop", prop)
     groups = _groups_of(frame, group, strata)
     trained = np.zeros(len(groups.sizes), dtype=bool)
@@ -85,7 +84,7 @@ def group_vfold_cv(
     >>> [split.assessment()["Neighborhood"].nunique() for split in folds]
     [7, 7, 7, 7]
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     v, repeats = optional(whole(2))("v", v), whole(1, 10_000)("repeats", repeats)
     balance = one_of("groups", "observations")("balance", balance)
     groups = _groups_of(frame, group, strata)

@@ -20,8 +20,8 @@ from recipes_py.resampling.positions import (
     spelled_out,
     subset,
 )
-from recipes_py.resampling.seeding import seeded
 from recipes_py.resampling.splits import Resamples, Split, rows_to_split
+from recipes_py.stream import seeded
 
 Resampler = Callable[[pd.DataFrame], Resamples]
 

@@ -10,7 +10,6 @@ from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.positions import require_room_for, rows_by_fold
-from recipes_py.resampling.seeding import split_stream
 from recipes_py.resampling.splits import (
     APPARENT,
     Resamples,
@@ -21,7 +20,7 @@ from recipes_py.resampling.splits import (
     rows_to_split,
 )
 from recipes_py.resampling.strata import strata_rows
-from recipes_py.stream import Stream
+from recipes_py.stream import Stream, stream_for
 
 
 def initial_split(
@@ -41,7 +40,7 @@ def initial_split(
     >>> initial_split(load_dataset("hitters").dropna(), seed=13)
     <Split: analysis/assessment/total 197/66/263>
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     prop = number(0, 1, exclusive=True)("prop", prop)
     groups = strata_rows(frame, strata, breaks, pool, stream)
     return Split(frame, in_id=draw_rows(groups, prop, 1, stream, stratified=strata is not None)[0])
@@ -65,7 +64,7 @@ def vfold_cv(
     >>> folds.splits[0].assessment()["Species"].value_counts().tolist()
     [10, 10, 10]
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     v, repeats = whole(2)("v", v), whole(1, 10_000)("repeats", repeats)
     if v > len(frame):
         raise ArgumentError(f"`v` must be at most the number of rows, {len(frame)}, got {v}.")
@@ -86,7 +85,7 @@ def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
     >>> loo_cv(load_dataset("iris"), seed=1).splits[0]
     <Split: analysis/assessment/total 149/1/150>
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     require_room_for(len(frame), 0, "Use vfold_cv().")
     held_out = np.argsort(stream.sample(len(frame))).tolist()
     splits = tuple(Split(frame, out_id=range(row, row + 1)) for row in held_out)
@@ -111,7 +110,7 @@ def mc_cv(
     >>> mc_cv(load_dataset("iris"), prop=0.8, times=5, seed=1).splits[0]
     <Split: analysis/assessment/total 120/30/150>
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     prop, times = number(0, 1, exclusive=True)("prop", prop), whole(1)("times", times)
     require_room_for(times, times * int(len(frame) * prop), "Use fewer `times`.")
     groups = strata_rows(frame, strata, breaks, pool, stream)
@@ -139,7 +138,7 @@ def bootstraps(
     >>> bootstraps(load_dataset("iris"), times=2, apparent=True, seed=1).labels
     ['Bootstrap1', 'Bootstrap2', 'Apparent']
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     times, apparent = whole(1)("times", times), flag("apparent", apparent)
     require_room_for(times, times * len(frame), "Use fewer `times`.")
     groups = strata_rows(frame, strata, breaks, pool, stream)

@@ -19,6 +19,7 @@ from recipes_py.resampling.positions import (
     Subset,
     other_rows,
     read_only,
+    same_frame,
     spelled_out,
     whole_of,
 )
@@ -153,6 +154,18 @@ class Resamples:
             len(self) == len(self._frame)
             and all(split.learns_from_the_rest and split.sizes[1] == 1 for split in self)
             and len({int(split.out_id[0]) for split in self}) == len(self)
+        )
+
+    def has_splits_of(self, other: Resamples) -> bool:
+        """Whether another set divides the same rows in the same way."""
+        return self is other or (
+            len(self) == len(other)
+            and all(
+                np.array_equal(ours.out_id, theirs.out_id)
+                and np.array_equal(ours.in_id, theirs.in_id)
+                for ours, theirs in zip(self, other, strict=True)
+            )
+            and same_frame(self._frame, other._frame)
         )
 
     def without_apparent(self) -> Resamples:

@@ -14,9 +14,9 @@ from recipes_py.errors import ArgumentError
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.positions import Subset, other_rows
 from recipes_py.resampling.random_splits import draw_rows
-from recipes_py.resampling.seeding import split_stream
 from recipes_py.resampling.splits import Resamples, Split, rows_to_split
 from recipes_py.resampling.strata import strata_rows
+from recipes_py.stream import stream_for
 
 
 @frozen(eq=False, repr=False)
@@ -85,7 +85,7 @@ def initial_validation_split(
     >>> initial_validation_split(load_dataset("iris"), seed=1)
     <ValidationSplit: training/validation/testing/total 90/30/30/150>
     """
-    frame, stream = rows_to_split(data), split_stream(seed)
+    frame, stream = rows_to_split(data), stream_for(seed)
     training, validation = _shares(prop)
     stratified = strata is not None
     groups = strata_rows(frame, strata, breaks, pool, stream)

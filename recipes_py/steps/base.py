@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Set
+from functools import cache
 from typing import Any, ClassVar
 
 import attrs
@@ -182,7 +183,7 @@ class Step(ABC):
     @classmethod
     def name(cls) -> str:
         """The method's name: `StepImputeMean` is `step_impute_mean`."""
-        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+        return _snake_case(cls.__name__)
 
     @classmethod
     def arguments(cls) -> list[attrs.Attribute[Any]]:
@@ -218,6 +219,11 @@ class Nested(ABC):
     @abstractmethod
     def leading(self, largest: Any) -> int:
         """How many leading columns this setting takes of what the largest one's `prep` gives."""
+
+
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 
 
 def _same(value: object, default: object) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, number, one_of, optional, text, whole
 from recipes_py.columns.frames import Names
@@ -15,9 +16,15 @@ from recipes_py.columns.selectors import Terms, selection
 from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.affine import Projection
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.pca import Components, components_for_share, principal_components
+from recipes_py.numerics.pca import (
+    Components,
+    components_by_rows,
+    components_for_share,
+    principal_components,
+)
 from recipes_py.numerics.pls import partial_least_squares
 from recipes_py.numerics.summary import Summary
+from recipes_py.numerics.wide import RowWeights
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.affine import AffineStep, FittedProjection
@@ -34,9 +41,15 @@ class FittedPca(FittedProjection):
     components: Components
     rows: int
     prefix: str
+    by_rows: RowWeights | None = None
+    """What stands in for the loadings in a fold of wide data."""
 
     @property
     def map(self) -> Projection:
+        if self.by_rows:
+            rows = self.by_rows.rows
+            rows = rows if self.scale is None else rows.scaled(1 / self.scale)
+            return Projection(self.center, evolve(self.by_rows, rows=rows))
         weights = self.components.loadings[:, : len(self.names)]
         scaled = weights if self.scale is None else weights / self.scale[:, None]
         return Projection(self.center, scaled)
@@ -99,7 +112,8 @@ class StepPca(AffineStep, Nested):
         if self.scale:
             scale = divisors(summary, columns)
             summary = summary.rescaled(np.zeros(len(columns)), scale)
-        components = principal_components(summary, self.num_comp, self.threshold)
+        request = summary, self.num_comp, self.threshold
+        components, by_rows = components_by_rows(*request) or (principal_components(*request), None)
         if self.threshold is None and components.count < self.num_comp:
             warn_of_rank(self.num_comp, components.count)
         return FittedPca(
@@ -110,6 +124,7 @@ class StepPca(AffineStep, Nested):
             components=components,
             rows=summary.rows,
             prefix=self.prefix,
+            by_rows=by_rows,
         )
 
     def nest(self) -> tuple[Hashable, float]:
@@ -217,6 +232,7 @@ def loadings_table(columns: Names, components: Names, values: Floats) -> pd.Data
     )
 
 
+@lru_cache(maxsize=8)
 def component_names(prefix: str, count: int) -> Names:
     return tuple([f"{prefix}{number}" for number in range(1, count + 1)])
 

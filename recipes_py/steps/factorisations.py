@@ -40,7 +40,7 @@ class FittedLoadings(FittedProjection):
         return pd.DataFrame(
             {
                 "terms": [self.columns[at] for at in order] * len(self.names),
-                "value": self.projection.weights[order].T.ravel(),
+                "value": self.projection.matrix[order].T.ravel(),
                 "component": [name for name in self.names for _ in order],
             }
         )

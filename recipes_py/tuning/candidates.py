@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import instance, must_be, whole
 from recipes_py.columns.frames import as_frame
-from recipes_py.errors import ArgumentError, listed, located
+from recipes_py.columns.schema import NUMERIC
+from recipes_py.errors import ArgumentError, FitError, collecting, listed, located
+from recipes_py.models.design import require_model_types
 from recipes_py.models.engine import Engine
 from recipes_py.models.spec import ModelSpec
 from recipes_py.params.grids import require_grid_size, spread_grid
@@ -20,6 +25,7 @@ from recipes_py.params.tunable import argument_values, filled, open_arguments
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.steps.base import Step
+from recipes_py.stream import Stream
 
 T = TypeVar("T")
 
@@ -36,6 +42,10 @@ class Candidates:
     steps: tuple[tuple[Step, ...], ...]
     """For each step of the recipe, its setting in each candidate. Equal ones are one object."""
     engines: tuple[Engine, ...]
+    engine: Engine
+    """The engine with its `tune()` still open."""
+    iterations: tuple[int, ...] = ()
+    """In a sequential search, the round in which each was tried."""
 
     @classmethod
     def of(
@@ -54,9 +64,10 @@ class Candidates:
         for holder, label in zip((*recipe.steps, engine), labels, strict=True):
             with located(label):
                 settings.append(_settings(holder, rows))
-            for name, id in open_arguments(holder).items():
+            if ids := open_arguments(holder):
                 for value, setting in zip(values, settings[-1], strict=True):
-                    value[id] = argument_values(setting)[name]
+                    checked = argument_values(setting)
+                    value.update({id: checked[name] for name, id in ids.items()})
         pre = _ranks(values, [s.id for s in parameters.slots if s.source == "recipe"])
         mod = _ranks(values, [s.id for s in parameters.slots if s.source != "recipe"])
         distinct = {ranks: at for at, ranks in enumerate(zip(pre, mod, strict=True))}
@@ -67,18 +78,36 @@ class Candidates:
             recipe,
             spec,
             parameters,
-            tuple({id: values[at][id] for id in parameters} for at in order),
+            tuple({id: values[at][id] for id in parameters.ids} for at in order),
             tuple(f"pre{pre[at]:0{widths[0]}}_mod{mod[at]:0{widths[1]}}_post0" for at in order),
             tuple(steps),  # type: ignore[arg-type]
             engines,  # type: ignore[arg-type]
+            engine,
         )
+
+    def followed_by(self, other: Candidates, iteration: int) -> Candidates:
+        """These candidates and then one more, from a later round of a search."""
+        return evolve(
+            self,
+            values=self.values + other.values,
+            configs=(*self.configs, f"iter{iteration}"),
+            steps=tuple(map(operator.add, self.steps, other.steps)),
+            engines=self.engines + other.engines,
+            iterations=(*(self.iterations or [0] * len(self)), iteration),
+        )
+
+    @cached_property
+    def without_data(self) -> Candidates:
+        """The candidates for sending elsewhere, without the rows that the recipe was made from."""
+        return evolve(self, recipe=self.recipe.without_rows())
 
     def __len__(self) -> int:
         return len(self.values)
 
     def table(self) -> pd.DataFrame:
         """A column for each parameter."""
-        return pd.DataFrame(list(self.values), index=pd.RangeIndex(len(self)))
+        columns = {id: [values[id] for values in self.values] for id in self.parameters}
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(self)))
 
     def finalized(self, values: Mapping[str, Any]) -> tuple[Recipe, ModelSpec]:
         return self.recipe.finalize_recipe(values), self.spec.finalize_model(values)
@@ -94,7 +123,7 @@ def with_ranges(
 ) -> ParameterSet:
     """Fill in the ranges that depend on the smallest analysis set, or on the recipe's data."""
     frame = None if resamples is None else resamples.shared_frame
-    rows = None if resamples is None else min(len(split.in_id) for split in resamples)
+    rows = None if resamples is None else min(split.sizes[0] for split in resamples)
     parameters, training = recipe.with_ranges(parameters, frame, rows)
     size = rows or len(training.table.frame), len(training.schema.predictors)
     return parameters.sized(parameters.ids, *size)
@@ -117,6 +146,22 @@ def tuning_parameters(
     return with_ranges(recipe, parameters, resamples) if ranged else parameters
 
 
+def require_usable_columns(recipe: Recipe, spec: ModelSpec, resamples: Resamples) -> None:
+    """Refuse columns that the model could not take, by prepping the recipe once if need be."""
+    training = recipe.start(resamples.shared_frame)
+    if not training.schema.not_of_type(training.schema.names, NUMERIC):
+        return
+    # A setting that has no range, or cannot be fitted, says nothing about the columns.
+    with collecting(), suppress(ArgumentError, FitError):
+        parameters = with_ranges(recipe, recipe.tune_slots(), resamples)
+        values = {id: parameters[id].regular(1)[0] for id in parameters}
+        training = evolve(training, table=training.table.take(resamples[0].in_id))
+        for step in recipe.finalize_recipe(values).seeded(Stream(0)).steps:
+            training = training.advance(step)
+        with located(spec.model):
+            require_model_types(training.schema, spec.known_mode, training.whole_column)
+
+
 def grid_candidates(
     recipe: Recipe, spec: ModelSpec, resamples: Resamples, grid: object, param_info: object
 ) -> Candidates:
@@ -135,12 +180,14 @@ def grid_candidates(
         raise ArgumentError("`grid` has no rows.")
     require_grid_size(len(frame))
     columns = [frame[id].tolist() for id in parameters]
-    rows = [dict(zip(parameters, row, strict=True)) for row in zip(*columns, strict=True)]
+    rows = [dict(zip(parameters.ids, row, strict=True)) for row in zip(*columns, strict=True)]
     return Candidates.of(recipe, spec, parameters, rows)
 
 
 def _settings(holder: T, rows: Sequence[Mapping[str, Any]]) -> list[T]:
     ids = list(open_arguments(holder).values())
+    if not ids:
+        return [holder] * len(rows)
     made: dict[str, T] = {}
     keys = [repr([row[id] for id in ids]) for row in rows]
     for key, row in zip(keys, rows, strict=True):

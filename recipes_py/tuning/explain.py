@@ -3,28 +3,40 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from recipes_py.errors import counted
 from recipes_py.models.engine import Engine
-from recipes_py.tuning.fold import Job
-from recipes_py.tuning.plan import Branch
+from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.fold import Ground
+from recipes_py.tuning.plan import Branch, Node, levels
 from recipes_py.tuning.scoring import FoldResult
 
+_ONCE = "row-wise, run once for all folds"
 
-def explain(job: Job, folds: Sequence[FoldResult]) -> str:
-    candidates, plan = job.candidates, job.plan
+
+def explain(
+    candidates: Candidates,
+    ground: Ground,
+    roots: Sequence[Node],
+    ahead: Container[int],
+    folds: Sequence[FoldResult],
+    search: str,
+) -> str:
     lines = [f"{counted(len(candidates), 'candidate')} on {counted(len(folds), 'fold')}."]
-    if plan is None:
-        return (
-            f"{lines[0]}\nNothing was shared: each candidate was prepped and fitted on each fold."
-        )
-    lines += [
-        f"{done.step.name()}: row-wise, run once for all folds." for done in plan.shared.steps
-    ]
-    for nodes in plan.levels():
+    lines += [search] if search else []
+    if ground.pooled:
+        lines.append("Each fold holds out one row, so the metrics pool all the predictions.")
+    if ground.shared is None:
+        lines.append("Nothing was shared: each candidate was prepped and fitted on each fold.")
+        return "\n".join(lines)
+    merged = sum(fold.route == "merged" for fold in folds)
+    lines += [f"{done.step.name()}: {_ONCE}." for done in ground.shared.steps]
+    for position, nodes in enumerate(levels(roots), start=len(ground.shared.steps)):
         node, times = nodes[0], "once" if len(nodes) == 1 else f"{len(nodes)} times"
-        if isinstance(node, Branch):
+        if isinstance(node, Branch) and merged and position in ahead:
+            lines.append(f"{node.step.name()}: {_ONCE}.")
+        elif isinstance(node, Branch):
             nested = "; the smaller settings are nested in the largest" if node.nested else ""
             lines.append(f"{node.step.name()}: prepped {times} per fold{nested}.")
         elif len(nodes) < len(candidates) and _has_paths(candidates.engines[0]):
@@ -33,7 +45,7 @@ def explain(job: Job, folds: Sequence[FoldResult]) -> str:
             )
         else:
             lines.append(f"{candidates.spec.model}: fitted once per candidate and fold.")
-    if merged := sum(fold.route == "merged" for fold in folds):
+    if merged:
         lines.append(
             f"In {counted(merged, 'fold')}, moments merged from blocks stood in for the rows."
         )

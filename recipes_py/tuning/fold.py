@@ -2,43 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
-from recipes_py.columns.frames import Names
-from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.levels import KnownLevels, Levels
 from recipes_py.columns.schema import Schema
-from recipes_py.errors import FitError, collecting, located
+from recipes_py.errors import FitError, collecting, distinct, located
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
 from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.metrics.base import MetricSet
+from recipes_py.models.design import outcome_values
+from recipes_py.numerics.arrays import Floats
 from recipes_py.resampling.splits import Split
-from recipes_py.steps.prepped import Table
+from recipes_py.steps.prepped import Table, Training
 from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.layout import Layout, NeedsRows
 from recipes_py.tuning.partitions import Part
-from recipes_py.tuning.plan import Branch, Leaf, Plan
+from recipes_py.tuning.plan import Leaf, Node
 from recipes_py.tuning.scoring import FoldResult
-from recipes_py.tuning.states import CannotShare, NeedsRows, RowState, SummaryState
+from recipes_py.tuning.states import CannotShare, RowState, SummaryState
 
-BATCH_CELLS = 2**25
-"""The most predictions that are held at once."""
+BATCH_CELLS = {RowState: 2**25, SummaryState: 2**22}
+"""The most predictions held at once. Each batch is fitted anew, which a summary makes cheap."""
 
 
 @frozen(eq=False)
-class Job:
-    """All that the folds of a run have in common."""
+class Ground:
+    """The data of a run, and what its folds have in common whichever candidates are tried."""
 
-    candidates: Candidates
-    metrics: MetricSet
     frame: pd.DataFrame
     known_levels: KnownLevels
-    plan: Plan | None
-    save_pred: bool
+    shared: Training | None
+    """The whole frame after the leading row-wise steps; None for the plain loop."""
+    metrics: MetricSet
+    keep_predictions: bool
+    pooled: bool
+    """Whether the folds leave the scoring until their predictions have been joined."""
+    _outcomes: dict[tuple[Name, Levels], Floats] = field(factory=dict, init=False)
+
+    def outcome(self, name: Name, classes: Levels) -> Floats:
+        """A whole column as metrics take it."""
+        if (name, classes) not in self._outcomes:
+            self._outcomes[name, classes] = outcome_values(self.frame[name], classes)
+        return self._outcomes[name, classes]
+
+
+@frozen(eq=False)
+class Task:
+    """Some candidates on one fold."""
+
+    split: Split
+    work: Sequence[Node | int]
+    """Parts of the plan, or candidates for the plain loop."""
 
 
 @frozen(eq=False)
@@ -60,41 +81,35 @@ class Nesting:
 
 
 class FoldRun:
-    def __init__(self, job: Job, split: Split, tick: Callable[[int], object]) -> None:
-        self._job, self._split, self._tick = job, split, tick
-        self._out_id = split.out_id
-        self._result = FoldResult.empty(
-            len(job.candidates), job.metrics, len(self._out_id), job.save_pred
-        )
+    def __init__(
+        self, ground: Ground, candidates: Candidates, task: Task, tick: Callable[[int], object]
+    ) -> None:
+        self._ground, self._candidates, self._task, self._tick = ground, candidates, task, tick
+        self._out_id = task.split.out_id
+        self._result = FoldResult.empty(len(candidates), ground.metrics, len(self._out_id))
         self.last_fit: FittedWorkflow | None = None
 
-    def run(
-        self, nodes: Sequence[Branch | Leaf | int], parts: tuple[Part, list[Part]] | None = None
-    ) -> FoldResult:
-        """Run some of the plan's roots, or some candidates by the plain loop.
-
-        `parts` has the moments of this fold's own rows and of the other folds' rows.
-        """
+    def run(self, merged: tuple[Layout, Part, list[Part]] | None = None) -> FoldResult:
+        """`merged` has the moments of this fold's own rows and of the other folds' rows."""
         with collecting(foreign=True) as warnings:
-            state = None if parts is None else self._merged(*parts)
-            for node in nodes:
+            state = merged and self._merged(*merged)
+            for node in self._task.work:
                 if isinstance(node, int):
                     self._plain(node)
                 elif state and self._by_summary(node, state, None):
                     self._result.route = "merged"
                 else:
                     self._visit(node, self._rows, None)
-        first = {warning.topic: warning for warning in reversed(warnings)}
-        self._result.warnings = sorted(first.values(), key=lambda warning: warning.topic)
+        self._result.warnings = distinct(warnings)
         return self._result
 
-    def _merged(self, own: Part, others: list[Part]) -> SummaryState:
-        job = self._job
-        assert job.plan is not None
+    def _merged(self, layout: Layout, own: Part, others: list[Part]) -> SummaryState:
+        assert self._ground.shared is not None
         return SummaryState.of(
-            job.candidates.recipe,
-            job.candidates.spec,
-            job.plan.shared,
+            self._candidates.recipe,
+            self._candidates.spec,
+            layout,
+            self._ground.shared.steps,
             [block for part in others for block in part.labelled],
             [block for part in others for block in part.unlabelled],
             own.rows,
@@ -103,25 +118,21 @@ class FoldRun:
 
     @cached_property
     def _rows(self) -> RowState:
-        job = self._job
-        assert job.plan is not None
-        frame = job.plan.shared.table.frame
-        training = evolve(job.plan.shared, table=Table(frame.take(self._split.in_id)))
+        shared = self._ground.shared
+        assert shared is not None
+        frame = shared.table.frame
+        training = evolve(shared, table=Table(frame.take(self._task.split.in_id)))
         assessment = Table(frame.take(self._out_id))
-        recipe, spec = job.candidates.recipe, job.candidates.spec
+        recipe, spec = self._candidates.recipe, self._candidates.spec
         return RowState(recipe, spec, training, assessment, len(self._out_id))
 
-    def _by_summary(
-        self, node: Branch | Leaf, state: SummaryState, nesting: Nesting | None
-    ) -> bool:
+    def _by_summary(self, node: Node, state: SummaryState, nesting: Nesting | None) -> bool:
         with suppress(NeedsRows):
             self._visit(node, state, nesting)
             return True
         return False
 
-    def _visit(
-        self, node: Branch | Leaf, state: RowState | SummaryState, nesting: Nesting | None
-    ) -> None:
+    def _visit(self, node: Node, state: RowState | SummaryState, nesting: Nesting | None) -> None:
         if node.affine and isinstance(state, RowState):
             summary = state.summarised
             if summary and self._by_summary(node, summary, nesting):
@@ -149,39 +160,58 @@ class FoldRun:
             self._visit(child, state, nesting)
 
     def _fit(self, leaf: Leaf, state: RowState | SummaryState, nesting: Nesting | None) -> None:
-        job, predictors = self._job, state.schema.predictors
-        step = max(BATCH_CELLS // max(state.size, 1), 1)
+        predictors = state.schema.predictors
+        step = max(BATCH_CELLS[type(state)] // max(state.size, 1), 1)
         for start in range(0, len(leaf.members), step):
             members = leaf.members[start : start + step]
             widths = (
                 nesting.widths(members, predictors) if nesting else [len(predictors)] * len(members)
             )
-            engines = [job.candidates.engines[member] for member in members]
+            engines = [self._candidates.engines[member] for member in members]
             predictions, classes = state.predict(engines, np.array(widths))
             scale = OutcomeScale.of(state.schema.outcomes[0], state.steps)
             if scale.applied:
-                truth = scale.truth(job.frame.take(self._out_id))
+                truth = scale.truth(self._ground.frame.take(self._out_id))
                 assert truth is not None
+                values = outcome_values(truth, classes)
             else:
-                truth = job.frame[scale.name].take(self._out_id)
-            self._result.record(members, truth, scale.undo(predictions), classes, job.metrics)
+                values = self._ground.outcome(scale.name, classes)[self._out_id]
+            self._record(members, scale.name, values, scale.undo(predictions), classes)
             self._tick(len(members))
 
     def _plain(self, member: int) -> None:
-        job = self._job
-        recipe, spec = job.candidates.finalized(job.candidates.values[member])
+        recipe, spec = self._candidates.finalized(self._candidates.values[member])
         analysis, assessment = self._frames
         try:
-            fit = self.last_fit = fit_workflow(recipe, spec, analysis, job.known_levels)
+            fit = self.last_fit = fit_workflow(recipe, spec, analysis, self._ground.known_levels)
             predictions = fit.assess(assessment)
         except FitError as error:
             self._result.failures[member] = error
+            self._result.tried[member] = True
         else:
             truth, classes = fit.truth(assessment), fit.model.classes
             assert truth is not None
-            self._result.record([member], truth, predictions[None], classes, job.metrics)
+            values = outcome_values(truth, classes)
+            self._record([member], truth.name, values, predictions[None], classes)
         self._tick(1)
+
+    def _record(
+        self,
+        members: Sequence[int],
+        outcome: Hashable,
+        truth: Floats,
+        predictions: Floats,
+        classes: Levels,
+    ) -> None:
+        result, ground = self._result, self._ground
+        result.outcome, result.classes = outcome, classes
+        if ground.keep_predictions or ground.pooled:
+            result.predictions.update(
+                {member: (truth, each) for member, each in zip(members, predictions, strict=True)}
+            )
+        result.score(members, truth, predictions, None if ground.pooled else ground.metrics)
 
     @cached_property
     def _frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self._job.frame.take(self._split.in_id), self._job.frame.take(self._out_id)
+        frame = self._ground.frame
+        return frame.take(self._task.split.in_id), frame.take(self._out_id)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.frames import Names, numbers, pick
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.columns.frames import Names, column_positions, numbers
+from recipes_py.numerics.arrays import Floats, Positions, as_slice
 from recipes_py.numerics.moments import Block, worth_sharing
+from recipes_py.numerics.threads import blas_threads, side_by_side
 from recipes_py.resampling.splits import Split
 
 
@@ -47,29 +49,47 @@ def read_parts(frame: pd.DataFrame, names: Names, splits: Sequence[Split]) -> li
     cross = len(names) <= len(frame) - max(map(len, held))
     if not worth_sharing(len(held), len(frame), len(names), cross=cross):
         return None
-    matrix = _gathered(frame, names, np.concatenate(held), "F" if cross else "C")
-    parts = []
-    for rows in np.split(matrix, np.cumsum([len(each) for each in held])[:-1]):
-        missing = np.isnan(rows[:, 0])
-        rows[missing, 0] = 0
-        pieces = (rows[~missing], rows[missing]) if missing.any() else (rows, rows[:0])
-        blocks = [(Block(piece, cross=cross),) if len(piece) else () for piece in pieces]
-        if not all(block.finite for some in blocks for block in some):
-            return None
-        parts.append(Part(rows, *blocks))
+    threads = fold_threads(len(frame), len(names), len(held))
+    matrix = _gathered(frame, names, np.concatenate(held), threads, by_row=not cross)
+    pieces = np.split(matrix, np.cumsum([len(each) for each in held])[:-1])
+    parts = side_by_side(partial(_part, cross=cross), pieces, threads)
+    if not all(block.finite for part in parts for block in part.labelled + part.unlabelled):
+        return None
     return parts if sum(bool(part.labelled) for part in parts) > 1 else None
 
 
-def _gathered(frame: pd.DataFrame, names: Names, order: Positions, layout: str) -> Floats:
+def fold_threads(rows: int, columns: int, folds: int) -> int:
+    """How many folds to work on at once. BLAS divides such small products poorly by itself."""
+    side = min(rows, columns)
+    if rows * columns * side < 2**25:
+        return 1
+    return min(blas_threads(), folds, max(2**26 // (side * columns), 1))
+
+
+def _part(rows: Floats, *, cross: bool) -> Part:
+    missing = np.isnan(rows[:, 0])
+    if not missing.any():
+        return Part(rows, (Block(rows, cross=cross),), ())
+    rows[missing, 0] = 0
+    pieces = rows[~missing], rows[missing]
+    return Part(rows, *((Block(piece, cross=cross),) if len(piece) else () for piece in pieces))
+
+
+def _gathered(
+    frame: pd.DataFrame, names: Names, order: Positions, threads: int, *, by_row: bool
+) -> Floats:
     """Some columns with their rows in a given order, a few at a time to spare memory."""
-    matrix = np.empty((len(order), len(names)), order="F" if layout == "F" else "C")
-    step = max(2**22 // len(order), 1)
-    for start in range(0, len(names), step):
+    matrix = np.empty((len(order), len(names)), order="C" if by_row else "F")
+    places, step = column_positions(frame, names), max(2**20 // len(order), 1)
+
+    def gather(start: int) -> None:
         batch = slice(start, start + step)
-        values = numbers(pick(frame, names[batch]))
-        if layout == "F":
+        values = numbers(frame.iloc[:, as_slice(places[batch])])
+        if by_row:
+            matrix[:, batch] = values[order]
+        else:
             # With the default mode, NumPy would gather into a buffer and then copy.
             np.take(values.T, order, axis=1, out=matrix.T[batch], mode="clip")
-        else:
-            matrix[:, batch] = values[order]
+
+    side_by_side(gather, range(0, len(names), step), threads)
     return matrix

@@ -6,9 +6,10 @@ It reads only what steps and engines declare about themselves.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Set
+from typing import TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.errors import InputError, collecting
 from recipes_py.models.engine import LinearEngine
@@ -40,55 +41,72 @@ class Branch:
     children: tuple[Branch | Leaf, ...]
 
 
-@frozen(eq=False)
-class Plan:
-    shared: Training
-    """The whole frame after the leading row-wise steps."""
-    roots: tuple[Branch | Leaf, ...]
-
-    def levels(self) -> Iterator[list[Branch | Leaf]]:
-        """The nodes of each remaining step in turn, and last those of the model."""
-        nodes = list(self.roots)
-        while nodes:
-            yield nodes
-            nodes = [child for node in nodes if isinstance(node, Branch) for child in node.children]
+Node: TypeAlias = Branch | Leaf
 
 
-def make_plan(candidates: Candidates, start: Training) -> Plan:
-    shared = _run_row_wise(candidates.recipe.steps, start)
-    return Plan(shared, _nodes(candidates, len(shared.steps), range(len(candidates))))
+def plan_nodes(candidates: Candidates, shared: Training) -> tuple[Node, ...]:
+    """The tree of work that is left for each fold after the `shared` steps."""
+    return _nodes(candidates, len(shared.steps), range(len(candidates)))
 
 
-def _run_row_wise(steps: Iterable[Step], training: Training) -> Training:
+def levels(roots: Iterable[Node]) -> Iterator[list[Node]]:
+    """The nodes of each remaining step in turn, and last those of the model."""
+    nodes = list(roots)
+    while nodes:
+        yield nodes
+        nodes = [child for node in nodes if isinstance(node, Branch) for child in node.children]
+
+
+def restricted(nodes: Iterable[Node], wanted: Set[int]) -> tuple[Node, ...]:
+    """The part of a plan that serves some of the candidates. Each gets the fit it would have."""
+    kept: list[Node] = []
+    for node in nodes:
+        members = tuple([member for member in node.members if member in wanted])
+        if members and isinstance(node, Branch):
+            kept.append(evolve(node, members=members, children=restricted(node.children, wanted)))
+        elif members:
+            kept.append(evolve(node, members=members))
+    return tuple(kept)
+
+
+def run_row_wise(steps: Iterable[Step], training: Training) -> Training:
     """Run leading row-wise steps once for all folds."""
     for step in steps:
-        values = argument_values(step).values()
-        if not step.row_wise or step.skip:
-            break
-        if open_arguments(step) or any(callable(v) or getattr(v, "needs_data", 0) for v in values):
-            break
-        # A step that has anything to say about the rows is left for the folds, so that each
-        # fold says just what it would say in the plain loop.
-        try:
-            with collecting() as warnings:
-                after = training.advance(step)
-        except InputError:
-            break
-        made = after.steps[-1].writes + after.steps[-1].adds
-        # The levels of text that a step makes are learned from the analysis rows.
-        columns = [after.schema.columns[name] for name in made]
-        if warnings or any(column.type == "string" and not column.raw for column in columns):
+        if (after := once_for_all(step, training)) is None:
             break
         training = after
     return training
 
 
-def _nodes(candidates: Candidates, depth: int, members: Iterable[int]) -> tuple[Branch | Leaf, ...]:
-    steps, engine = candidates.recipe.steps, candidates.spec.make_engine()
-    affine = isinstance(engine, LinearEngine) and all(
-        isinstance(step, AffineStep) and not step.skip and not step.needs_rows
-        for step in steps[depth:]
-    )
+def once_for_all(step: Step, training: Training) -> Training | None:
+    """The whole frame after a step, if that is what every fold would get."""
+    values = argument_values(step).values()
+    if not step.row_wise or step.skip or open_arguments(step):
+        return None
+    if any(callable(value) or getattr(value, "needs_data", False) for value in values):
+        return None
+    # A step that has anything to say about the rows is left for the folds, so that each fold
+    # says just what it would say in the plain loop.
+    try:
+        with collecting() as warnings:
+            after = training.advance(step)
+    except InputError:
+        return None
+    made = after.steps[-1].writes + after.steps[-1].adds
+    # The levels of text that a step makes are learned from the analysis rows.
+    columns = [after.schema.columns[name] for name in made]
+    if warnings or any(column.type == "string" and not column.raw for column in columns):
+        return None
+    return after
+
+
+def works_from_summary(step: Step) -> bool:
+    return isinstance(step, AffineStep) and not step.skip and not step.needs_rows
+
+
+def _nodes(candidates: Candidates, depth: int, members: Iterable[int]) -> tuple[Node, ...]:
+    steps, engine = candidates.recipe.steps, candidates.engine
+    affine = isinstance(engine, LinearEngine) and all(map(works_from_summary, steps[depth:]))
     if depth == len(steps):
         apart = [
             id for name, id in open_arguments(engine).items() if name not in engine.path_arguments

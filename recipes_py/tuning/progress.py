@@ -10,7 +10,7 @@ DELAY_SECONDS = 1.5
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[int], object]]:
+def progress(total: int, unit: str = "fit") -> Iterator[Callable[[int], object]]:
     """Gives a function to call with the number of fits just done."""
     in_notebook = "ipykernel" in sys.modules
     if not (in_notebook or (sys.stderr is not None and sys.stderr.isatty())):
@@ -19,5 +19,5 @@ def progress(total: int) -> Iterator[Callable[[int], object]]:
     from tqdm import tqdm
 
     # The text bar needs no widgets, so it works in every notebook.
-    with tqdm(total=total, desc="Resampling", unit="fit", delay=DELAY_SECONDS, leave=False) as bar:
+    with tqdm(total=total, desc="Resampling", unit=unit, delay=DELAY_SECONDS, leave=False) as bar:
         yield bar.update

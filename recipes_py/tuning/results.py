@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import numpy as np
 import pandas as pd
 from attrs import frozen
@@ -16,14 +17,16 @@ from recipes_py.errors import ArgumentError, Text, counted, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.model_fit import ModelFit
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.tuning import Axis, Panel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.edges import warn_of_edges
 from recipes_py.tuning.notes import Note
 from recipes_py.tuning.predictions import prediction_table
+from recipes_py.tuning.scores import Scores
 from recipes_py.tuning.scoring import FoldResult
 from recipes_py.tuning.selection import Standings
 
@@ -31,31 +34,38 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@frozen(eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class TuneResults:
-    """What `tune_grid()` and `fit_resamples()` return.
+    """What `tune_grid()`, `tune_race_anova()`, `tune_bayes()` and `fit_resamples()` return.
 
     Wherever a method takes `metric`, the default is the first of the run's metric set.
     """
 
-    _candidates: Candidates
+    candidates: Candidates
     resamples: Resamples
     metrics: MetricSet
-    _folds: tuple[FoldResult, ...]
-    _notes: tuple[Note, ...]
+    folds: tuple[FoldResult, ...]
+    scores: Scores
+    notes: tuple[Note, ...]
     _explanation: str
+    _has_predictions: bool
 
     def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
-        """Each candidate's `mean`, `n` and `std_err` by metric; or each fold's `.estimate`."""
-        folds, candidates, metrics = self._scores.shape
+        """Each candidate's `mean`, `n` and `std_err` by metric; or each fold's `.estimate`.
+
+        After `loo_cv`, `mean` is the metric of all the predictions together and `n` their number.
+        """
+        folds, candidates, metrics = self.scores.by_fold.shape
         if flag("summarize", summarize):
             by_name = np.argsort([metric.name for metric in self.metrics])
             return self._summary(
                 np.repeat(np.arange(candidates), metrics), np.tile(by_name, candidates)
             )
         member, fold, metric = np.indices((candidates, folds, metrics)).reshape(3, -1)
-        table = self._table(member, metric, {".estimate": self._scores[fold, member, metric]})
-        return pd.concat([self.resamples.ids.take(fold).reset_index(drop=True), table], axis=1)
+        table = self._table(
+            member, metric, {".estimate": self.scores.by_fold[fold, member, metric]}
+        )
+        return pd.concat([self.scores.ids.take(fold).reset_index(drop=True), table], axis=1)
 
     def collect_predictions(
         self, summarize: bool = False, parameters: Mapping[str, Any] | pd.DataFrame | None = None
@@ -65,28 +75,32 @@ class TuneResults:
         `.row` is the 0-based position in the data. `summarize` averages each row's predictions over
         repeats, and `parameters` keeps one candidate.
         """
-        if not self._folds[0].keep_predictions:
+        if not self._has_predictions:
             raise ArgumentError("No predictions were kept. Run it again with save_pred=True.")
-        members = list(range(len(self._candidates)))
+        members = list(range(len(self.candidates)))
         if parameters is not None:
-            wanted = as_candidate(parameters, self._candidates.parameters)
-            members = [m for m in members if self._candidates.values[m].items() <= wanted.items()]
+            wanted = as_candidate(parameters, self.candidates.parameters)
+            members = [m for m in members if self.candidates.values[m].items() <= wanted.items()]
             if not members:
                 raise ArgumentError(f"No candidate has the parameters {wanted}.")
         return prediction_table(
-            self._candidates, self.resamples, self._folds, members, flag("summarize", summarize)
+            self.candidates, self.resamples, self.folds, members, flag("summarize", summarize)
         )
 
     def collect_notes(self) -> pd.DataFrame:
         """Every fold's warnings and errors. A failed candidate's row has its `.config`."""
-        ids = self.resamples.ids.take([note.fold for note in self._notes]).reset_index(drop=True)
-        rows = [(note.location, note.type, note.text, note.config) for note in self._notes]
+        ids = self.resamples.ids.take([note.fold for note in self.notes]).reset_index(drop=True)
+        rows = [(note.location, note.type, note.text, note.config) for note in self.notes]
         return ids.join(pd.DataFrame(rows, columns=["location", "type", "note", ".config"]))
 
     def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pd.DataFrame:
-        """The `n` best candidates. One that was scored on fewer folds comes after the others."""
-        column = self._metric_column(metric)
-        members = self.standings(metric).ranked()[: whole(1)("n", n)]
+        """The `n` best candidates. One that was scored on fewer folds comes after the others.
+
+        It warns if the best lies at an edge of the grid, and the range could go further.
+        """
+        column, standings = self._metric_column(metric), self.standings(metric)
+        members = standings.ranked()[: whole(1)("n", n)]
+        warn_of_edges(standings, self.candidates, self.resamples)
         return self._summary(members, np.full(len(members), column))
 
     def select_best(self, metric: str | Metric | None = None) -> dict[str, Any]:
@@ -116,12 +130,12 @@ class TuneResults:
     ) -> FittedWorkflow:
         """Fit the best candidate, or the one that `parameters` give, on all the resampled rows."""
         chosen = self.select_best(metric) if parameters is None else parameters
-        values = as_candidate(chosen, self._candidates.parameters)
-        return fit_workflow(*self._candidates.finalized(values), self.resamples.data)
+        values = as_candidate(chosen, self.candidates.parameters)
+        return fit_workflow(*self.candidates.finalized(values), self.resamples.data)
 
     def autoplot(self, metric: str | Metric | None = None) -> Figure:
         """Each metric's mean and standard error, with the one-SE band and both choices marked."""
-        parameters = self._candidates.parameters
+        parameters = self.candidates.parameters
         if not len(parameters):
             raise ArgumentError("Nothing was tuned, so there is no curve; see collect_metrics().")
         axes = [
@@ -148,11 +162,11 @@ class TuneResults:
 
     def standings(self, metric: str | Metric | None = None) -> Standings:
         column = self._metric_column(metric)
-        mean, n, std_err = self._statistics
+        mean, n, std_err = self.scores.mean, self.scores.n, self.scores.std_err
         chosen = self.metrics.metrics[column]
         return Standings(
             chosen,
-            self._candidates.parameters,
+            self.candidates.parameters,
             self._values,
             mean[:, column],
             n[:, column],
@@ -160,35 +174,25 @@ class TuneResults:
         )
 
     @cached_property
-    def _scores(self) -> Floats:
-        return np.array([fold.scores for fold in self._folds])
-
-    @cached_property
     def _values(self) -> pd.DataFrame:
-        return self._candidates.table()
-
-    @cached_property
-    def _statistics(self) -> tuple[Floats, Positions, Floats]:
-        known = ~np.isnan(self._scores)
-        n = known.sum(axis=0)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            mean = self._scores.sum(axis=0, where=known) / n
-            squares = ((self._scores - mean) ** 2).sum(axis=0, where=known)
-            return mean, n, np.sqrt(squares / (n - 1) / n)
+        return self.candidates.table()
 
     def _summary(self, member: Positions, metric: Positions) -> pd.DataFrame:
-        mean, n, std_err = (each[member, metric] for each in self._statistics)
-        return self._table(member, metric, {"mean": mean, "n": n, "std_err": std_err})
+        names = ("mean", "n", "std_err")
+        figures = {name: getattr(self.scores, name)[member, metric] for name in names}
+        return self._table(member, metric, figures)
 
     def _table(self, member: Positions, metric: Positions, figures: dict[str, Any]) -> pd.DataFrame:
-        classes = max((fold.classes for fold in self._folds), key=len)
+        rounds = self.candidates.iterations
+        classes = max((fold.classes for fold in self.folds), key=len)
         return pd.DataFrame(
             {
                 **{str(id): column.array.take(member) for id, column in self._values.items()},
                 ".metric": np.array([each.name for each in self.metrics])[metric],
                 ".estimator": np.array([each.estimator(classes) for each in self.metrics])[metric],
                 **figures,
-                ".config": np.array(self._candidates.configs)[member],
+                ".config": np.array(self.candidates.configs)[member],
+                **({".iter": np.array(rounds)[member]} if rounds else {}),
             }
         )
 
@@ -198,23 +202,28 @@ class TuneResults:
         return 0 if name is None else names.index(one_of(*names)("metric", name))
 
     def _choice(self, member: int) -> dict[str, Any]:
-        return {**self._candidates.values[member], ".config": self._candidates.configs[member]}
+        return {**self.candidates.values[member], ".config": self.candidates.configs[member]}
 
     def __repr__(self) -> str:
         lines = [
-            f"{counted(len(self._candidates), 'candidate')}; {self.resamples.description}",
+            f"{counted(len(self.candidates), 'candidate')}; {self.resamples.description}",
             f"Metrics: {listed(each.name for each in self.metrics)}",
         ]
-        if self._notes:
-            lines.append(f"{counted(len(self._notes), 'note')}; see collect_notes()")
+        if self.notes:
+            lines.append(f"{counted(len(self.notes), 'note')}; see collect_notes()")
         return "\n".join(lines)
 
 
-@frozen(eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class LastFit(TuneResults):
     """What `last_fit()` returns: the test rows' metrics and predictions, and the fit itself."""
 
     _fit: FittedWorkflow
+
+    @classmethod
+    def of(cls, results: TuneResults, fit: FittedWorkflow) -> LastFit:
+        shared = {str(f.alias): getattr(results, f.name) for f in attrs.fields(TuneResults)}
+        return cls(**shared, fit=fit)
 
     def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
         """Each metric's `.estimate` on the test rows."""

@@ -29,9 +29,7 @@ class Standings:
 
     @property
     def loss(self) -> Floats:
-        """The means, turned so that less is better."""
-        turn = {"minimize": np.positive, "maximize": np.negative, "zero": np.abs}
-        return np.asarray(turn[self.metric.direction](self.mean))
+        return self.metric.as_loss(self.mean)
 
     def ranked(self) -> Positions:
         """The best first. Those scored on fewer folds come after all the complete ones."""

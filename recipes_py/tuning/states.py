@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from attrs import evolve, frozen
 
-from recipes_py.columns.frames import Name, Names, numbers, pick, positions_of
+from recipes_py.columns.frames import numbers, pick
 from recipes_py.columns.levels import Levels
-from recipes_py.columns.schema import NUMERIC, Schema
+from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import warn_of_dropped_rows
 from recipes_py.errors import located
 from recipes_py.fitting.fitted_workflow import design_for, predictor_matrix
@@ -26,11 +26,8 @@ from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.steps.affine import AffineStep
 from recipes_py.steps.base import Step
-from recipes_py.steps.prepped import PreppedStep, Table, Training, keeps_originals, record
-
-
-class NeedsRows(Exception):
-    """A summary is not enough for this step."""
+from recipes_py.steps.prepped import PreppedStep, Table, Training
+from recipes_py.tuning.layout import Layout, NeedsRows, matrix_columns
 
 
 class CannotShare(Exception):
@@ -92,14 +89,9 @@ class RowState:
         new = np.column_stack(
             [np.zeros(self.size), numbers(pick(self.assessment.frame, names[1:]))]
         )
+        layout, finite = Layout(self.schema, names), bool(np.isfinite(new).all())
         return SummaryState.of(
-            self.recipe,
-            self.spec,
-            self.training,
-            blocks[:1],
-            blocks[1:],
-            new,
-            bool(np.isfinite(new).all()),
+            self.recipe, self.spec, layout, self.steps, blocks[:1], blocks[1:], new, finite
         )
 
     @cached_property
@@ -111,10 +103,8 @@ class RowState:
 class SummaryState:
     recipe: Recipe
     spec: ModelSpec
-    schema: Schema
+    layout: Layout
     steps: tuple[PreppedStep, ...]
-    names: Names
-    """The columns of the summaries: the outcome, and every numeric column since made or kept."""
     everyone: Summary
     """What steps learn from. In the rows without an outcome, that column is a stand-in."""
     labelled: Summary
@@ -132,7 +122,8 @@ class SummaryState:
         cls,
         recipe: Recipe,
         spec: ModelSpec,
-        training: Training,
+        layout: Layout,
+        steps: tuple[PreppedStep, ...],
         labelled: Sequence[Block],
         unlabelled: Sequence[Block],
         assessment: Floats,
@@ -140,66 +131,53 @@ class SummaryState:
     ) -> SummaryState:
         start = merge(labelled)
         everyone = merge([*labelled, *unlabelled]) if unlabelled else start
-        schema = training.schema
-        names = schema.outcomes + schema.predictors
-        return cls(
-            recipe,
-            spec,
-            schema,
-            training.steps,
-            names,
-            everyone,
-            start,
-            start,
-            (),
-            assessment,
-            finite,
-        )
+        return cls(recipe, spec, layout, steps, everyone, start, start, (), assessment, finite)
+
+    @property
+    def schema(self) -> Schema:
+        return self.layout.schema
 
     @property
     def size(self) -> int:
         return len(self.assessment)
 
     def advance(self, step: Step) -> SummaryState:
-        assert isinstance(step, AffineStep)
+        if not isinstance(step, AffineStep):
+            return self._mapped(*self.layout.at_turn_of(len(self.steps)))
         with located(step.name()):
-            columns = step.terms.resolve(self.schema)
+            columns, read = self.layout.selected(step)
             if not columns:
                 return evolve(self, steps=(*self.steps, PreppedStep(step)))
-            summary, read = self.everyone, self._positions(columns)
+            if not self._all_labelled and (read == 0).any():
+                raise NeedsRows
+            summary = self.everyone
             if others := step.learns_from(self.schema):
-                if others != self.names[:1]:
+                if others != self.layout.names[:1]:
                     raise NeedsRows
                 summary, read = self._labelled_only(), np.append(read, 0)
             fitted = step.prep_summary(summary.take(read), columns)
-            prepped, schema = record(
-                step, fitted, dict.fromkeys(fitted.outputs, "double"), self.schema
-            )
-        if not fitted.columns:
-            return evolve(self, steps=(*self.steps, prepped))
-        read = self._positions(fitted.columns)
-        map = fitted.placed(len(self.names), read, keeps_originals(step))
+            if not fitted.columns:
+                return evolve(self, steps=(*self.steps, PreppedStep(step, fitted)))
+            return self._mapped(*self.layout.after(step, fitted))
+
+    def _mapped(self, prepped: PreppedStep, map: MatrixMap, layout: Layout) -> SummaryState:
         everyone = map.summarise(self.everyone)
         return evolve(
             self,
-            schema=schema,
+            layout=layout,
             steps=(*self.steps, prepped),
-            names=map.names_after(self.names, prepped.adds),
             everyone=everyone,
             labelled=everyone if self._all_labelled else map.summarise(self.labelled),
             maps=(*self.maps, map),
         )
 
     def predict(self, engines: Sequence[Engine], widths: Positions) -> tuple[Floats, Levels]:
-        engine, predictors = engines[0], self.schema.predictors
+        engine, used = engines[0], self.layout.predictors
         assert isinstance(engine, LinearEngine)
-        if self.schema.outcomes != self.names[:1]:
-            raise NeedsRows
         require_sound_predictors(self.steps, self.recipe.schema, self.schema, self.recipe.unnamed)
-        used = self._positions(predictors)
         with engine_at_work(self.spec.model):
             summary = self._labelled_only().take(np.append(used, 0))
-            fits = engine.fit_summary(summary, predictors, engines, widths)  # type: ignore[arg-type]
+            fits = engine.fit_summary(summary, self.schema.predictors, engines, widths)  # type: ignore[arg-type]
         x = self.assessment
         if len(x) > x.shape[1] and self.finite:
             return self._on_inputs(fits, used).predict(x), ()
@@ -207,44 +185,32 @@ class SummaryState:
             for map in self.maps:
                 x = map.apply(x)
         x = x[:, as_slice(used)]
+        if np.isfinite(x).all():
+            return fits.predict(x), ()
         require_same_rows(x, widths)
         return where_finite(x, fits.predict, axis=1), ()
 
     def _on_inputs(self, fits: LinearFits, used: Positions) -> LinearFits:
         """The fits as slopes on the first columns: then many rows need only one product."""
-        slopes = np.zeros((len(self.names), len(fits.levels)))
-        slopes[used] = fits.slopes
+        slopes = np.zeros((len(self.layout.names), len(fits.levels)))
+        slopes[as_slice(used)] = fits.slopes
         for map in reversed(self.maps):
             slopes = map.pull_back(slopes)
-        levels = self.labelled.mean[0] - self.start.offset @ slopes
-        return LinearFits(self.start.anchor, levels, slopes)
+        anchor, levels = self.start.anchor, self.labelled.mean[0] - self.start.offset @ slopes
+        # Centring the rows takes a pass over them, and matters only far from the origin.
+        if (np.abs(anchor) @ np.abs(slopes)).max() < 1e4 * self.labelled.sd[0]:
+            return LinearFits(np.zeros_like(anchor), levels - anchor @ slopes, slopes)
+        return LinearFits(anchor, levels, slopes)
 
     def _labelled_only(self) -> Summary:
         if not self._all_labelled:
             missing = np.arange(self.everyone.rows)[:, None] >= self.labelled.rows
-            warn_of_dropped_rows(missing, self.names[:1])
+            warn_of_dropped_rows(missing, self.schema.outcomes)
         return self.labelled
 
     @property
     def _all_labelled(self) -> bool:
         return self.labelled.rows == self.everyone.rows
-
-    def _positions(self, names: Names) -> Positions:
-        try:
-            positions = positions_of(names, self.names)
-        except KeyError:
-            raise NeedsRows from None
-        if not self._all_labelled and (positions == 0).any():
-            raise NeedsRows
-        return positions
-
-
-def matrix_columns(schema: Schema) -> tuple[Name, ...] | None:
-    """The outcome and then the predictors, if there is one outcome and all are numbers."""
-    names = schema.outcomes + schema.predictors
-    if len(schema.outcomes) != 1 or names[0] in schema.predictors:
-        return None
-    return None if schema.not_of_type(names, NUMERIC) else names
 
 
 def require_same_rows(x: Floats, widths: Positions) -> None:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import instance, text
+from recipes_py.arguments import flag, instance, must_be, text
 from recipes_py.columns.frames import as_frame, snapshot
-from recipes_py.errors import ArgumentError
+from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.spec import ModelSpec
@@ -18,10 +18,32 @@ from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate, require_filled
 from recipes_py.recipes.from_formula import formula_recipe
 from recipes_py.recipes.recipe import Recipe
+from recipes_py.resampling.manual_splits import from_splitter, is_splitter
+from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split
-from recipes_py.tuning.candidates import Candidates, grid_candidates, open_parameters, with_ranges
+from recipes_py.resampling.validation_splits import ValidationSplit
+from recipes_py.tuning.bayes import Bayes
+from recipes_py.tuning.candidates import (
+    Candidates,
+    grid_candidates,
+    open_parameters,
+    require_usable_columns,
+    with_ranges,
+)
+from recipes_py.tuning.nested import NestedResults, tune_nested
+from recipes_py.tuning.race import Race
 from recipes_py.tuning.results import LastFit, TuneResults
-from recipes_py.tuning.run import as_resamples, fit_last, resample
+from recipes_py.tuning.run import Control, fit_last, resample
+
+
+class RunOptions(TypedDict, total=False):
+    """The keywords that every kind of run takes; see `Workflow.tune_grid`."""
+
+    save_pred: bool
+    n_jobs: int | None
+    event_level: str | None
+    reuse: bool
+    data: pd.DataFrame | None
 
 
 def workflow(preprocessor: Recipe | str | None = None, spec: ModelSpec | None = None) -> Workflow:
@@ -130,39 +152,176 @@ class Workflow:
         grid: pd.DataFrame | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
-        save_pred: bool = False,
-        reuse: bool = True,
+        **options: Unpack[RunOptions],
     ) -> TuneResults:
         """Score every candidate of a grid on every resample.
 
         `grid` is a frame with a column for each `tune()`, or a count of candidates to spread over
-        the ranges, which `param_info` can replace. `save_pred` keeps the predictions.
+        the ranges, which `param_info` can replace. The work is planned so that candidates and folds
+        share all that they can; `explain()` on the results says what.
 
-        The work is planned so that candidates and folds share all that they can; `explain()` on the
-        results says what. `reuse=False` fits each on its own instead, with the same results.
+        Every kind of run takes these options:
+
+        - `save_pred=True` keeps the predictions, for `collect_predictions()`.
+        - `n_jobs` runs the work that cannot be shared on so many workers, or with -1 on every core.
+          By default it follows `joblib.parallel_config`. The results do not depend on it.
+        - `event_level`, "first" or "second", says which of two classes the metrics look for.
+        - `reuse=False` fits each candidate on its own, with the same results.
+        - `data` is the frame to split if `resamples` is a scikit-learn splitter; by default, the
+          recipe's own.
+
+        >>> meats = load_dataset("meats").drop(columns=["water", "protein"])
+        >>> steps = recipe("fat ~ .", data=meats).step_pls(all_predictors(), num_comp=tune())
+        >>> grid = grid_regular(num_comp(range=(1, 20)), levels=20)
+        >>> results = workflow(steps, linear_reg()).tune_grid(vfold_cv(meats, seed=1), grid=grid)
+        >>> results.collect_metrics().shape
+        (40, 7)
         """
-        folds = as_resamples(resamples)
+        folds, control = self._setting(resamples, metrics, options)
         candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
-        return resample(candidates, folds, metrics, save_pred=save_pred, reuse=reuse)
+        return resample(candidates, folds, control)
+
+    def tune_race_anova(
+        self,
+        resamples: Resamples,
+        *,
+        grid: pd.DataFrame | int = 10,
+        metrics: MetricSet | Metric | None = None,
+        param_info: ParameterSet | None = None,
+        burn_in: int = 3,
+        alpha: float = 0.05,
+        num_ties: int = 10,
+        **options: Unpack[RunOptions],
+    ) -> TuneResults:
+        """Like `tune_grid`, but drop candidates as soon as they are clearly worse than the best.
+
+        All are scored on the first `burn_in` resamples. After that and after each further one, an
+        analysis of variance of the first metric drops those that are worse at the one-sided level
+        `alpha`. If only two are left for `num_ties` resamples, the worse goes. A dropped candidate
+        stays in the results, with a smaller `n`.
+        """
+        race = Race(burn_in=burn_in, alpha=alpha, num_ties=num_ties)
+        folds, control = self._setting(resamples, metrics, options)
+        candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
+        return race.run(candidates, folds, control)
+
+    def tune_bayes(
+        self,
+        resamples: Resamples,
+        *,
+        iter: int = 10,
+        initial: pd.DataFrame | TuneResults | int = 5,
+        metrics: MetricSet | Metric | None = None,
+        param_info: ParameterSet | None = None,
+        no_improve: int = 10,
+        seed: int | None = None,
+        **options: Unpack[RunOptions],
+    ) -> TuneResults:
+        """Score an `initial` grid, then up to `iter` candidates, each chosen from those before it.
+
+        `initial` is a count, a grid, or this workflow's results on the same resamples. The search
+        follows the first metric, and stops after `no_improve` rounds without a new best. `.iter`
+        in the results is the round. It needs Optuna, whose tree-structured Parzen estimator stands
+        in for R's Gaussian process. The options are those of `tune_grid`.
+        """
+        search = Bayes(iter=iter, no_improve=no_improve, seed=seed)
+        folds, control = self._setting(resamples, metrics, options)
+        return search.run(*self._parts(folds.shared_frame), folds, initial, param_info, control)
+
+    def tune_nested(
+        self,
+        resamples: NestedResamples,
+        *,
+        grid: pd.DataFrame | int = 10,
+        metrics: MetricSet | Metric | None = None,
+        param_info: ParameterSet | None = None,
+        select: str | Callable[[TuneResults], Mapping[str, Any]] = "one_std_err",
+        **options: Unpack[RunOptions],
+    ) -> NestedResults:
+        """Estimate how well tuning and choosing, as a whole, does on rows that it has not seen.
+
+        Within each outer fold of `nested_cv`, it tunes the grid, chooses a candidate, fits that,
+        and scores it on the outer assessment rows. `select` is "one_std_err", "best", "pct_loss",
+        or a function from the inner results to a choice. The options are those of `tune_grid`.
+        """
+        instance(NestedResamples, "nested resamples, as from nested_cv()")("resamples", resamples)
+        folds, control = self._setting(resamples, metrics, options)
+        assert isinstance(folds, NestedResamples)
+        return tune_nested(
+            *self._parts(folds.shared_frame), folds, grid, param_info, select, control
+        )
 
     def fit_resamples(
         self,
         resamples: Resamples,
         *,
         metrics: MetricSet | Metric | None = None,
-        save_pred: bool = False,
-        reuse: bool = True,
+        **options: Unpack[RunOptions],
     ) -> TuneResults:
-        """Score a workflow that has nothing to tune on every resample."""
-        folds = as_resamples(resamples)
-        only = self._only_candidate("resample", folds)
-        return resample(only, folds, metrics, save_pred=save_pred, reuse=reuse)
+        """Score a workflow that has nothing to tune. The options are those of `tune_grid`."""
+        folds, control = self._setting(resamples, metrics, options)
+        return resample(self._only_candidate("resample", folds), folds, control)
 
-    def last_fit(self, split: Split, *, metrics: MetricSet | Metric | None = None) -> LastFit:
-        """Fit on a split's training rows and score, once, on its testing rows."""
+    def last_fit(
+        self,
+        split: Split | ValidationSplit,
+        *,
+        metrics: MetricSet | Metric | None = None,
+        add_validation_set: bool = False,
+        event_level: str | None = None,
+    ) -> LastFit:
+        """Fit on a split's training rows and score, once, on its testing rows.
+
+        With `add_validation_set`, a three-way split's validation rows are fitted on too.
+        """
+        if isinstance(split, ValidationSplit):
+            split = split.last_split(add_validation_set)
+        elif flag("add_validation_set", add_validation_set):
+            raise ArgumentError("`add_validation_set` needs an initial_validation_split().")
         only: Split = instance(Split, "a split, as from initial_split()")("split", split)
         resamples = only.alone("train/test split")
-        return fit_last(self._only_candidate("fit", resamples), resamples, metrics)
+        control = Control(metrics=metrics, save_pred=True, reuse=False, event_level=event_level)
+        return fit_last(self._only_candidate("fit", resamples), resamples, control)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether any argument is left as `tune()`."""
+        return bool(len(self._open_parameters()))
+
+    def check_run(
+        self, resamples: object, metrics: object, **options: Unpack[RunOptions]
+    ) -> Resamples:
+        """Refuse what no run of this workflow could take, and give the resamples as a set."""
+        folds = self._setting(resamples, metrics, options)[0]
+        require_usable_columns(*self._parts(folds.shared_frame), folds)
+        return folds
+
+    def _setting(
+        self, resamples: object, metrics: object, options: RunOptions
+    ) -> tuple[Resamples, Control]:
+        """What a run works on and how, checked before anything is fitted."""
+        if unknown := [name for name in options if name not in RunOptions.__annotations__]:
+            raise ArgumentTypeError(
+                f"There is no argument {listed(unknown)}. The further options are "
+                f"{listed(RunOptions.__annotations__)}."
+            )
+        given: dict[str, Any] = dict(options)
+        data = given.pop("data", None)
+        control = Control(metrics=metrics, **given)
+        control.metrics_for(self.extract_spec_parsnip())
+        if isinstance(resamples, Resamples):
+            if data is not None:
+                raise ArgumentError("`data` is for a scikit-learn splitter; resamples have theirs.")
+            return resamples.without_apparent(), control
+        if not is_splitter(resamples):
+            expected = "a resample set, as from vfold_cv(), or a scikit-learn splitter"
+            raise must_be("resamples", expected, resamples, wrong_type=True)
+        preprocessor = self.extract_preprocessor()
+        if data is None and isinstance(preprocessor, str):
+            raise ArgumentError("A formula has no rows for the splitter to split; give `data`.")
+        frame = preprocessor.data if isinstance(preprocessor, Recipe) and data is None else data
+        outcomes = self._parts(frame := as_frame(frame))[0].schema.outcomes
+        return from_splitter(resamples, frame, y=outcomes[0] if outcomes else None), control
 
     def _parts(self, frame: pd.DataFrame) -> tuple[Recipe, ModelSpec]:
         recipe, spec = self.extract_preprocessor(), self.extract_spec_parsnip()

@@ -1,0 +1,182 @@
+"""A sequential search, in which Optuna proposes each candidate from the scores so far."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.arguments import whole
+from recipes_py.errors import ArgumentError, collecting
+from recipes_py.extras import require_extra
+from recipes_py.models.spec import ModelSpec
+from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.tunable import arg, seed_arg
+from recipes_py.recipes.recipe import Recipe
+from recipes_py.resampling.splits import Resamples
+from recipes_py.stream import stream_for
+from recipes_py.tuning.candidates import Candidates, grid_candidates, tuning_parameters
+from recipes_py.tuning.progress import progress
+from recipes_py.tuning.results import TuneResults
+from recipes_py.tuning.run import Control, Runner
+from recipes_py.tuning.scores import Scores
+from recipes_py.tuning.scoring import FoldResult
+
+MOST_REPEATS = 20
+"""After so many proposals of candidates already tried, it draws at random instead."""
+
+
+@frozen(kw_only=True)
+class Bayes:
+    iter: int = arg(whole(1))
+    no_improve: int = arg(whole(1))
+    seed: int | None = seed_arg()
+
+    def run(
+        self,
+        recipe: Recipe,
+        spec: ModelSpec,
+        resamples: Resamples,
+        initial: object,
+        param_info: object,
+        control: Control,
+    ) -> TuneResults:
+        optuna, stream = require_extra("optuna", "optuna", "tune_bayes()"), stream_for(self.seed)
+        # Every round must give random steps and engines the same seeds.
+        recipe, spec = recipe.seeded(stream), spec.seeded(stream)
+        parameters = tuning_parameters(recipe, spec, resamples, param_info, ranged=True)
+        proposals = _Proposals(optuna, parameters, stream.new_seed())
+        runner = Runner(recipe, spec, resamples, control)
+        if isinstance(initial, TuneResults):
+            _require_same_run(initial, parameters, runner)
+            tried, folds = evolve(initial.candidates, parameters=parameters), list(initial.folds)
+            recipe, spec = tried.recipe, tried.spec
+        else:
+            tried, folds = grid_candidates(recipe, spec, resamples, initial, parameters), []
+        first = max(tried.iterations, default=0) + 1
+        with progress(len(resamples) * (self.iter + (0 if folds else len(tried)))) as tick:
+            folds = folds or runner.run(tried, tick)
+            losses = _losses(runner, folds)
+            for known, loss in zip(tried.values, losses, strict=True):
+                proposals.tell(known, loss)
+            best, stale = min(losses), 0
+            for iteration in range(first, first + self.iter):
+                if stale >= self.no_improve or (values := proposals.ask()) is None:
+                    break
+                one = Candidates.of(recipe, spec, parameters, [values])
+                more = runner.run(one, tick)
+                (loss,) = _losses(runner, more)
+                proposals.tell(values, loss)
+                best, stale = min(best, loss), 0 if loss < best else stale + 1
+                folds = [_joined(*pair, runner) for pair in zip(folds, more, strict=True)]
+                tried = tried.followed_by(one, iteration)
+        tried = evolve(tried, iterations=tried.iterations or (0,) * len(tried))
+        rounds = max(tried.iterations)
+        line = f"{rounds:,} came one at a time, and shared only the row-wise steps with the others."
+        return runner.results(tried, folds, line)
+
+
+class _Proposals:
+    """Optuna's view of the ranges: a share of the way along each, or one of its choices."""
+
+    def __init__(self, optuna: Any, parameters: ParameterSet, seed: int) -> None:
+        self._optuna, self._parameters = optuna, parameters
+        self._random = np.random.default_rng(seed)
+        self._losses: dict[str, float] = {}
+        kinds = optuna.distributions
+        self._space = {
+            id: kinds.CategoricalDistribution(range(len(parameters[id].values)))
+            if parameters[id].values
+            else kinds.FloatDistribution(0, 1)
+            for id in parameters
+        }
+        self._at_random()  # Refuses a parameter that has no range.
+        with self._quietly():
+            sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=2, multivariate=True)
+            self._study = optuna.create_study(sampler=sampler)
+
+    def tell(self, values: Mapping[str, Any], loss: float) -> None:
+        self._losses[self._key(values)] = loss
+        point = {id: self._parameters[id].place_of(values[id]) for id in self._parameters}
+        if None not in point.values():
+            trial = self._optuna.trial.create_trial(
+                params=point, distributions=self._space, value=loss
+            )
+            self._study.add_trial(trial)
+
+    def ask(self) -> dict[str, Any] | None:
+        """A candidate that has not been tried; None if none can be found."""
+        for attempt in range(50 * MOST_REPEATS):
+            values = self._proposed() if attempt < MOST_REPEATS else self._at_random()
+            if self._key(values) not in self._losses:
+                return values
+        return None
+
+    def _proposed(self) -> dict[str, Any]:
+        with self._quietly():
+            trial = self._study.ask(self._space)
+            # The sampler ignores a failed trial; `tell` adds the candidate as it was rounded.
+            self._study.tell(trial, state=self._optuna.trial.TrialState.FAIL)
+        values = {}
+        for id, place in trial.params.items():
+            choices = self._parameters[id].values
+            values[id] = (
+                choices[place] if choices else self._parameters[id].drawn(np.array([place]))[0]
+            )
+        return values
+
+    def _at_random(self) -> dict[str, Any]:
+        return {
+            id: self._parameters[id].drawn(self._random.random(1))[0] for id in self._parameters
+        }
+
+    def _key(self, values: Mapping[str, Any]) -> str:
+        chosen = [values[id] for id in self._parameters]
+        return repr([float(each) if isinstance(each, int) else each for each in chosen])
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        logging = self._optuna.logging
+        level = logging.get_verbosity()
+        logging.set_verbosity(logging.ERROR)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", self._optuna.exceptions.ExperimentalWarning)
+                yield
+        finally:
+            logging.set_verbosity(level)
+
+
+def _losses(runner: Runner, folds: Sequence[FoldResult]) -> list[float]:
+    """By the first metric. A candidate that failed on any fold is the worst there can be."""
+    metrics = runner.ground.metrics
+    with collecting():
+        scores = Scores.of(runner.resamples, folds, metrics)
+    losses = metrics.metrics[0].as_loss(scores.mean[:, 0])
+    losses[[member for fold in folds for member in fold.failures]] = np.inf
+    return list(np.where(np.isnan(losses), np.inf, losses).tolist())
+
+
+def _joined(earlier: FoldResult, later: FoldResult, runner: Runner) -> FoldResult:
+    count = len(earlier.scores)
+    joined = FoldResult.empty(count + 1, runner.ground.metrics, len(earlier.unscored))
+    joined.take_in(earlier)
+    joined.take_in(later, start=count)
+    return joined
+
+
+def _require_same_run(initial: TuneResults, parameters: ParameterSet, runner: Runner) -> None:
+    if not (
+        initial.candidates.parameters.ids == parameters.ids
+        and initial.metrics == runner.ground.metrics
+        and initial.resamples.has_splits_of(runner.resamples)
+    ):
+        raise ArgumentError(
+            "`initial` must be this workflow's results, with the same resamples and metrics."
+        )
+    if runner.ground.keep_predictions and not initial.folds[0].predictions:
+        raise ArgumentError("save_pred=True needs `initial` results that kept their predictions.")

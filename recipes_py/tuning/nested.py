@@ -1,0 +1,110 @@
+"""Nested resampling: tune and choose inside each outer fold, and score the choice outside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import one_of
+from recipes_py.errors import ArgumentError, RecipesWarning, Text, collecting, counted, distinct
+from recipes_py.models.spec import ModelSpec
+from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.tunable import as_candidate
+from recipes_py.recipes.recipe import Recipe
+from recipes_py.resampling.nested import NestedResamples
+from recipes_py.tuning.candidates import Candidates, grid_candidates
+from recipes_py.tuning.progress import progress
+from recipes_py.tuning.results import TuneResults
+from recipes_py.tuning.run import Control, Runner
+
+Select = Callable[[TuneResults], Mapping[str, Any]]
+
+_RULES: dict[str, Select] = {
+    "one_std_err": TuneResults.select_by_one_std_err,
+    "best": TuneResults.select_best,
+    "pct_loss": TuneResults.select_by_pct_loss,
+}
+
+
+@frozen(eq=False, repr=False)
+class NestedResults:
+    """What `tune_nested()` returns: an estimate for the whole of tuning, and each fold's choice."""
+
+    _outer: TuneResults
+    inner_results: tuple[TuneResults, ...]
+    """The tuning results within each outer fold."""
+    _choices: tuple[dict[str, Any], ...]
+
+    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
+        """`mean`, `n` and `std_err` over the outer folds, by metric; or each fold's `.estimate`."""
+        return self._outer.collect_metrics(summarize).drop(columns=".config")
+
+    def collect_choices(self) -> pd.DataFrame:
+        """A row for each outer fold, with the parameters that it chose."""
+        return self._outer.resamples.ids.join(pd.DataFrame(list(self._choices)))
+
+    def collect_predictions(self, summarize: bool = False) -> pd.DataFrame:
+        """The outer assessment rows' predictions, from a run with `save_pred=True`."""
+        return self._outer.collect_predictions(summarize).drop(columns=".config")
+
+    def collect_notes(self) -> pd.DataFrame:
+        """Each outer fold's warnings and errors, with those of the tuning within it."""
+        return self._outer.collect_notes().drop(columns=".config")
+
+    def explain(self) -> str:
+        """What the work within an outer fold shared."""
+        lead = f"Within each of {counted(len(self.inner_results), 'outer fold')}:"
+        return Text(f"{lead}\n{self.inner_results[0].explain()}")
+
+    def __repr__(self) -> str:
+        tables = self.collect_metrics(), self.collect_choices()
+        shown = (table.to_string(index=False, max_rows=20) for table in tables)
+        return "\n\n".join([self._outer.resamples.description, *shown])
+
+
+def tune_nested(
+    recipe: Recipe,
+    spec: ModelSpec,
+    resamples: NestedResamples,
+    grid: object,
+    param_info: object,
+    select: str | Select,
+    control: Control,
+) -> NestedResults:
+    choose = select if callable(select) else _RULES[one_of(*_RULES)("select", select)]
+    inner_sets = [inner.without_apparent() for inner in resamples.inner_resamples]
+    if select == "one_std_err" and min(map(len, inner_sets)) < 2:
+        raise ArgumentError(
+            "The one-standard-error rule needs several inner resamples. Use vfold_cv() inside, or "
+            "select='best'."
+        )
+    recipe, spec = recipe.seeded(), spec.seeded()
+    outer = Runner(recipe, spec, resamples, evolve(control, reuse=False))
+    inside, known_levels = evolve(control, save_pred=False), outer.ground.known_levels
+    inner_results, choices, folds = [], [], []
+    with progress(len(resamples), unit="fold") as tick:
+        for at, inner in enumerate(inner_sets):
+            with collecting() as warnings:
+                candidates = grid_candidates(recipe, spec, inner, grid, param_info)
+                runner = Runner(recipe, spec, inner, inside, known_levels)
+                results = runner.results(candidates, runner.run(candidates, lambda done: None))
+                values = as_candidate(choose(results), candidates.parameters)
+            chosen = Candidates.of(*candidates.finalized(values), ParameterSet(()), [{}])
+            (fold,) = outer.run(chosen, lambda done: None, [at])
+            fold.warnings = distinct(fold.warnings + list(map(_from_inside, warnings)))
+            inner_results.append(results)
+            choices.append(
+                {id: values[id] for id in (*candidates.parameters, ".config") if id in values}
+            )
+            folds.append(fold)
+            tick(1)
+    return NestedResults(outer.results(chosen, folds), tuple(inner_results), tuple(choices))
+
+
+def _from_inside(warning: RecipesWarning) -> RecipesWarning:
+    """An inner run's warning, without the inner folds: the outer run names its own."""
+    text = str(warning).rpartition(" (In ")[0] or str(warning)
+    return type(warning)(text, warning.topic, warning.location)

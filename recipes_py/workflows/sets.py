@@ -1,0 +1,259 @@
+"""`workflow_set()`: many workflows, tuned on the same folds and ranked together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.arguments import flag, instance, must_be, number, one_of, text
+from recipes_py.errors import (
+    ArgumentError,
+    FitError,
+    collecting,
+    counted,
+    issue,
+    located,
+    warn,
+)
+from recipes_py.fitting.fitted_workflow import FittedWorkflow
+from recipes_py.metrics.base import Metric
+from recipes_py.models.spec import ModelSpec
+from recipes_py.plots.ranking import ranking_plot
+from recipes_py.recipes.recipe import Recipe
+from recipes_py.resampling.splits import Resamples
+from recipes_py.stream import seeded
+from recipes_py.tuning.comparison import ranking
+from recipes_py.tuning.results import TuneResults
+from recipes_py.workflows.workflow import RunOptions, Workflow, workflow
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SEARCHES = ("tune_grid", "tune_race_anova", "tune_bayes", "fit_resamples")
+
+
+def workflow_set(
+    preproc: Mapping[str, Recipe | str] | Sequence[Recipe | str],
+    models: Mapping[str, ModelSpec] | Sequence[ModelSpec],
+    cross: bool = True,
+) -> WorkflowSet:
+    """Every recipe or formula with every model; or, unless `cross`, in pairs.
+
+    Give each a name in a dict. A workflow's id is `<recipe>_<model>`.
+
+    >>> iris = load_dataset("iris")
+    >>> formulas = {"one": "Sepal.Width ~ Petal.Width", "all": "Sepal.Width ~ ."}
+    >>> both = workflow_set(formulas, {"lm": linear_reg()})
+    >>> both = both.workflow_map(resamples=vfold_cv(iris, seed=1), metrics=metric_set(rmse))
+    >>> both.rank_results()["wflow_id"].tolist()
+    ['all_lm', 'one_lm']
+    """
+    left, right = _named("preproc", preproc), _named("models", models)
+    if flag("cross", cross) or 1 in (len(left), len(right)):
+        pairs = list(product(left, right))
+    elif len(left) == len(right):
+        pairs = list(zip(left, right, strict=True))
+    else:
+        raise ArgumentError("With cross=False, `preproc` and `models` must be equally many.")
+    workflows = {f"{a}_{b}": workflow(left[a], right[b]) for a, b in pairs}
+    if len(workflows) < len(pairs):
+        raise ArgumentError("Two workflows would have the same id. Rename a recipe or a model.")
+    return WorkflowSet(workflows)
+
+
+def as_workflow_set(**workflows: Workflow) -> WorkflowSet:
+    """Workflows that are already made, as a set. The keywords are their ids."""
+    if not workflows:
+        raise ArgumentError("A set needs at least one workflow, given by keyword.")
+    return WorkflowSet({id: instance(Workflow, "a workflow")(id, w) for id, w in workflows.items()})
+
+
+@frozen(eq=False, repr=False)
+class WorkflowSet:
+    """What `workflow_set()` returns. Every method gives a new set, a table or a plot."""
+
+    _workflows: Mapping[str, Workflow]
+    _options: Mapping[str, Mapping[str, Any]] = field(factory=dict)
+    _results: Mapping[str, TuneResults | FitError] = field(factory=dict)
+
+    @property
+    def wflow_id(self) -> list[str]:
+        """The workflows' ids."""
+        return list(self._workflows)
+
+    def option_add(self, id: str | Sequence[str] | None = None, **options: Any) -> WorkflowSet:
+        """Give some workflows, by default all, arguments of their own, such as a `grid`."""
+        ids = self.wflow_id if id is None else [id] if isinstance(id, str) else id
+        added = {self._id(each): {**self._options.get(each, {}), **options} for each in ids}
+        return evolve(self, options={**self._options, **added})
+
+    def workflow_map(
+        self,
+        fn: str = "tune_grid",
+        *,
+        resamples: Resamples,
+        seed: int | None = None,
+        **arguments: Any,
+    ) -> WorkflowSet:
+        """Run "tune_grid", "tune_race_anova", "tune_bayes" or "fit_resamples" on each workflow.
+
+        `arguments` go to each run, and those from `option_add` take their place. A workflow with
+        nothing to tune is just resampled. Each starts from the same `seed`, if one is given. If all
+        the fits of one workflow fail, it is left out with a warning.
+        """
+        one_of(*_SEARCHES)("fn", fn)
+        if len({each.extract_spec_parsnip().known_mode for each in self._workflows.values()}) > 1:
+            raise ArgumentError("The set mixes regression and classification. Make one for each.")
+        calls = {}
+        for id, each in self._workflows.items():
+            given = {**arguments, **self._options.get(id, {})}
+            tuned = each.is_tuned
+            shared = {k: v for k, v in given.items() if k in RunOptions.__annotations__}
+            if not tuned and fn != "fit_resamples":
+                given = shared | {"metrics": given.get("metrics")}
+            with located(id):
+                # A splitter is asked once, so that even an unseeded one gives all the same folds.
+                resamples = each.check_run(resamples, given.get("metrics"), **shared)
+            arguments.pop("data", None)
+            given.pop("data", None)
+            calls[id] = getattr(each, fn if tuned else "fit_resamples"), given
+        results: dict[str, TuneResults | FitError] = {}
+        for id, (run, given) in calls.items():
+            try:
+                with collecting() as warnings, located(id), seeded(seed):
+                    results[id] = run(resamples, **given)
+            except FitError as error:
+                results[id] = error
+                warn(f"Every fit failed, so this workflow has no results. {error}")
+            for each_warning in warnings:
+                issue(type(each_warning)(f"{id}: {each_warning}"))
+        if all(isinstance(result, FitError) for result in results.values()):
+            raise next(each for each in results.values() if isinstance(each, FitError))
+        return evolve(self, results=results)
+
+    def rank_results(
+        self, rank_metric: str | Metric | None = None, select_best: bool = False
+    ) -> pd.DataFrame:
+        """Every candidate, or with `select_best` each workflow's best, in order of one metric.
+
+        `diff` is a candidate's metric less that of the first, and `diff_std_err` its standard error
+        over the shared folds. Pairing takes out how hard each fold is, so that is usually much
+        smaller than `std_err`. A difference within about two of them may well be chance.
+        """
+        table = ranking(self._runs, rank_metric, flag("select_best", select_best))
+        table.insert(6, "preprocessor", table["wflow_id"].map(self._preprocessors))
+        table.insert(7, "model", table["wflow_id"].map(self._models))
+        return table
+
+    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
+        """Each workflow's `collect_metrics()`, without the parameters."""
+        return self._stacked(lambda run: run.collect_metrics(summarize))
+
+    def collect_predictions(
+        self, summarize: bool = True, select_best: bool = False
+    ) -> pd.DataFrame:
+        """Each workflow's predictions, or its best candidate's, after `save_pred=True`."""
+        best = flag("select_best", select_best)
+        return self._stacked(
+            lambda run: run.collect_predictions(summarize, run.select_best() if best else None)
+        )
+
+    def collect_notes(self) -> pd.DataFrame:
+        """Each workflow's warnings and errors."""
+        return self._stacked(TuneResults.collect_notes)
+
+    def autoplot(
+        self,
+        rank_metric: str | Metric | None = None,
+        metric: str | Metric | None = None,
+        select_best: bool = False,
+        std_errs: float = 1.645,
+    ) -> Figure:
+        """The means of `rank_results()`, with bars of `std_errs` standard errors."""
+        table = self.rank_results(rank_metric or metric, select_best)
+        if metric is not None:
+            name = next(iter(self._runs.values())).standings(metric).metric.name
+            table = table[table[".metric"] == name]
+        return ranking_plot(table, number(0)("std_errs", std_errs))
+
+    def fit_best(self, metric: str | Metric | None = None) -> FittedWorkflow:
+        """Fit the best candidate of all on all the resampled rows."""
+        best = self.rank_results(metric, select_best=True)["wflow_id"].iloc[0]
+        return self._runs[best].fit_best(metric)
+
+    def extract_workflow(self, id: str) -> Workflow:
+        """One of the workflows."""
+        return self._workflows[self._id(id)]
+
+    def extract_workflow_set_result(self, id: str) -> TuneResults:
+        """One workflow's results."""
+        if self._id(id) not in self._runs:
+            raise ArgumentError(f"{id!r} has no results, because {self._results[id]}")
+        return self._runs[id]
+
+    @property
+    def _runs(self) -> dict[str, TuneResults]:
+        if not self._results:
+            raise ArgumentError("The set has no results yet. Use what workflow_map() returns.")
+        return {id: each for id, each in self._results.items() if isinstance(each, TuneResults)}
+
+    @property
+    def _preprocessors(self) -> dict[str, str]:
+        return {
+            id: "formula" if isinstance(each.extract_preprocessor(), str) else "recipe"
+            for id, each in self._workflows.items()
+        }
+
+    @property
+    def _models(self) -> dict[str, str]:
+        return {id: each.extract_spec_parsnip().model for id, each in self._workflows.items()}
+
+    def _stacked(self, table_of: Any) -> pd.DataFrame:
+        tables = []
+        for id, run in self._runs.items():
+            table = table_of(run).drop(
+                columns=[*run.candidates.parameters, ".iter"], errors="ignore"
+            )
+            about = {"wflow_id": id, "preproc": self._preprocessors[id], "model": self._models[id]}
+            tables.append(pd.concat([pd.DataFrame(about, index=table.index), table], axis=1))
+        return pd.concat([each for each in tables if len(each)] or tables[:1], ignore_index=True)
+
+    def _id(self, id: str) -> str:
+        return str(one_of(*self._workflows)("id", id))
+
+    def _overview(self) -> pd.DataFrame:
+        def state(id: str) -> str:
+            result = self._results.get(id)
+            if isinstance(result, TuneResults):
+                return counted(len(result.candidates), "candidate")
+            return "not run" if result is None else "failed"
+
+        rows = [(id, self._preprocessors[id], self._models[id], state(id)) for id in self]
+        return pd.DataFrame(rows, columns=["wflow_id", "preprocessor", "model", "result"])
+
+    def __len__(self) -> int:
+        return len(self._workflows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._workflows)
+
+    def __repr__(self) -> str:
+        return f"Workflow set\n{self._overview().to_string(index=False)}"
+
+
+def _named(argument: str, given: Any) -> dict[str, Any]:
+    if isinstance(given, Mapping) and given:
+        return {text(f"a name in {argument}", name): each for name, each in given.items()}
+    if not isinstance(given, list | tuple) or not given:
+        raise must_be(argument, "a dict by name, or a list", given, wrong_type=True)
+    kinds = [
+        "formula" if isinstance(each, str) else getattr(each, "model", "recipe") for each in given
+    ]
+    return {
+        kind if kinds.count(kind) == 1 else f"{kind}_{place}": each
+        for place, (kind, each) in enumerate(zip(kinds, given, strict=True), start=1)
+    }
