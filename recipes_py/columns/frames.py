@@ -54,6 +54,11 @@ def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
     return frame.take(positions_of(tuple(names), there), axis=1)
 
 
+def only(frame: pd.DataFrame, names: Names) -> pd.DataFrame:
+    """The named columns in any order, which spares a frame that has no others from being copied."""
+    return frame if len(names) == frame.shape[1] else pick(frame, names)
+
+
 def column_positions(frame: pd.DataFrame, names: Names) -> Positions:
     return positions_of(names, names_of(frame))
 
@@ -89,9 +94,11 @@ def blank_columns(frame: pd.DataFrame) -> Names:
     return tuple([frame.columns[at] for at in suspects.tolist() if not frame.iloc[:, at].count()])
 
 
-def unnamed_among(names: Iterable[Name]) -> list[Name]:
+def unnamed_among(names: Collection[Name]) -> list[Name]:
     """The names that pandas made up for columns that had none."""
-    return [n for n in names if isinstance(n, str) and "Unnamed" in n and _UNNAMED.fullmatch(n)]
+    if "Unnamed" not in "".join(map(str, names)):
+        return []
+    return [name for name in names if isinstance(name, str) and _UNNAMED.fullmatch(name)]
 
 
 def stray_index(names: Iterable[Name]) -> InputError:

@@ -115,7 +115,7 @@ def _checked_levels(column: pd.Series[Any]) -> tuple[Levels, int]:
     if type_of(column) != "string":
         return levels, 0
     require_categories(column, levels)
-    return levels, int(column.count()) if len(levels) > 1 else 0
+    return levels, len(column) - int(column.array.isna().sum()) if len(levels) > 1 else 0
 
 
 def _spelling(value: Hashable) -> str:

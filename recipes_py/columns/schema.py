@@ -62,13 +62,14 @@ class Schema:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: Mapping[Name, tuple[str, ...]]) -> Schema:
-        """The schema of a user's frame, whose columns are the keys of `roles`, in order."""
-        column = cache(Column)
-        return cls(dict(zip(roles, map(column, types_of(frame), roles.values()), strict=True)))
+        """The schema of a user's frame, whose columns are the keys of `roles` in any order."""
+        types = map(types_by_name(frame).__getitem__, roles)
+        return cls(dict(zip(roles, map(cache(Column), types, roles.values()), strict=True)))
 
     def retyped(self, frame: pd.DataFrame) -> Schema:
-        """The schema of another frame that has these columns, in this order."""
-        if types_of(frame) == [column.type for column in self.columns.values()]:
+        """The schema of another frame that has these columns."""
+        types = list(map(types_by_name(frame).__getitem__, self.columns))
+        if types == [column.type for column in self.columns.values()]:
             return self
         return Schema.of(frame, {name: column.roles for name, column in self.columns.items()})
 
@@ -100,7 +101,9 @@ class Schema:
     ) -> Schema:
         """The schema after a step. `writes` and `adds` give each column's type."""
         gone = set(drops)
-        columns = {name: column for name, column in self.columns.items() if name not in gone}
+        columns = (
+            {n: c for n, c in self.columns.items() if n not in gone} if gone else dict(self.columns)
+        )
         rewritten: dict[tuple[int, str], Column] = {}
         for name, type in writes.items():
             if (key := (id(self.columns[name]), type)) not in rewritten:
@@ -128,11 +131,12 @@ def types_of(frame: pd.DataFrame) -> list[str]:
     """The type of each column."""
     dtypes = frame.dtypes.tolist()
     # Wide frames repeat a few dtype objects, and hashing a categorical dtype reads its levels.
-    known = {key: _type_of_dtype(dtype) for key, dtype in {id(d): d for d in dtypes}.items()}
-    return [
-        known[id(dtype)] or _type_of_objects(frame.iloc[:, position])
-        for position, dtype in enumerate(dtypes)
-    ]
+    keys = list(map(id, dtypes))
+    known = {key: _type_of_dtype(d) for key, d in dict(zip(keys, dtypes, strict=True)).items()}
+    types: list[Any] = list(map(known.__getitem__, keys))
+    if None in known.values():
+        return [type or _type_of_objects(frame.iloc[:, at]) for at, type in enumerate(types)]
+    return types
 
 
 def type_of(column: pd.Series[Any]) -> str:

@@ -23,6 +23,13 @@ def as_slice(positions: Positions) -> Positions | slice:
     return slice(first, first + count) if rising else positions
 
 
+def other_than(positions: Positions, count: int) -> Positions:
+    """The positions below `count` that are not among some."""
+    other = np.ones(count, dtype=bool)
+    other[positions] = False
+    return other.nonzero()[0]
+
+
 def row_chunks(rows: int, columns: int, least: int = 256) -> list[slice]:
     """Runs of rows small enough that a copy of one stays in the processor's cache."""
     step = max(2**19 // max(columns, 1), least)

@@ -7,7 +7,7 @@ the digits of all the others.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -64,10 +64,8 @@ def merge(blocks: Sequence[Block]) -> Summary:
     """The summary of all the blocks' rows together."""
     sizes = np.array([len(block.x) for block in blocks], dtype=float)
     rows = int(sizes.sum())
-    low, high = blocks[0].low.copy(), blocks[0].high.copy()
-    for block in blocks[1:]:
-        np.minimum(low, block.low, out=low)
-        np.maximum(high, block.high, out=high)
+    low = reduce(np.minimum, [block.low for block in blocks])
+    high = reduce(np.maximum, [block.high for block in blocks])
     constant, wide = is_constant(low, high), blocks[0].products.ndim == 1
     with np.errstate(over="ignore", invalid="ignore"):
         between = np.array([block.anchor for block in blocks])

@@ -47,7 +47,7 @@ class Stack:
     def products(self, x: Floats) -> Floats:
         """`x @ dense().T`"""
         weighted = self._spread(x * self.factor)
-        return np.hstack([weighted @ block.T for block in self.blocks])
+        return np.vstack([block @ weighted.T for block in self.blocks]).T
 
     def _spread(self, values: Floats) -> Floats:
         """Values for its columns among zeros for the others, which is cheaper than gathering."""

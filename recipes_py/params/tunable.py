@@ -62,15 +62,19 @@ def checked(field: attrs.Attribute[Any], value: Any) -> Any:
 
 
 def spread_arg() -> Any:
-    """A field that holds a mapping of further arguments, any of which may be `tune()`."""
+    """A field that holds a mapping of further arguments, any of which may be `tune()`.
+
+    It must be the last field of its class.
+    """
     return attrs.field(
         factory=dict, converter=dict, hash=False, metadata={"spread": True, "public": False}
     )
 
 
 def spread_field(kind: Any) -> str | None:
-    """The name of a class's `spread_arg`, if it has one."""
-    return next((field.name for field in attrs.fields(kind) if field.metadata.get("spread")), None)
+    """The name of a class's `spread_arg`, which is its last field, if it has one."""
+    fields = attrs.fields(kind)
+    return fields[-1].name if fields and fields[-1].metadata.get("spread") else None
 
 
 def seed_arg() -> Any:
@@ -80,10 +84,9 @@ def seed_arg() -> Any:
 
 def argument_values(holder: Any) -> dict[str, Any]:
     """The arguments of a step or engine by name, with those of a `spread_arg` among them."""
-    values: dict[str, Any] = {}
-    for field in attrs.fields(type(holder)):
-        value = getattr(holder, field.name)
-        values |= value if field.metadata.get("spread") else {field.name: value}
+    values = {field.name: getattr(holder, field.name) for field in attrs.fields(type(holder))}
+    if spread := spread_field(type(holder)):
+        values |= values.pop(spread)
     return values
 
 

@@ -16,6 +16,7 @@ from recipes_py.columns.frames import (
     as_frame,
     blank_columns,
     names_of,
+    only,
     pick,
     require_columns,
     snapshot,
@@ -64,7 +65,7 @@ def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None 
         unnamed = tuple(
             [name for name in unnamed_among(parsed.predictors) if name not in parsed.named]
         )
-    frame = snapshot(pick(frame, tuple(roles)))
+    frame = snapshot(only(frame, tuple(roles)))
     return Recipe(frame, Schema.of(frame, roles), unnamed)
 
 
@@ -210,7 +211,7 @@ class Recipe(StepMethods):
         if not len(frame):
             raise InputError("The training data has no rows.")
         require_columns(frame, self.schema.names, "The training data")
-        frame = pick(frame, self.schema.names)
+        frame = only(frame, self.schema.names)
         frame = snapshot(frame) if copy else frame
         return Training(
             Table(frame), self.schema.retyped(frame), known_levels or KnownLevels(frame)

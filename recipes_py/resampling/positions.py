@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from recipes_py.arguments import MAX_CELLS, must_be
 from recipes_py.errors import ArgumentError, ArgumentTypeError, TooLargeError, listed
-from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.arrays import Positions, other_than
 
 Rows: TypeAlias = Positions | range
 """Positions in a frame. A range takes the same room however many rows it spans."""
@@ -43,9 +43,7 @@ def compact(rows: Positions) -> Rows:
 
 
 def other_rows(rows: Rows, total: int) -> Positions:
-    other = np.ones(total, dtype=bool)
-    other[spelled_out(rows)] = False
-    return np.flatnonzero(other)
+    return other_than(spelled_out(rows), total)
 
 
 def rows_by_fold(fold: Positions, v: int) -> list[Positions]:

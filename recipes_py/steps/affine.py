@@ -16,7 +16,7 @@ from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity, warn_of_dropped_rows
 from recipes_py.errors import InputError, listed
 from recipes_py.numerics.affine import MatrixMap, Projection, Rescale, Reshape
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, other_than
 from recipes_py.numerics.summary import Summary
 from recipes_py.steps.base import Context, FittedStep, Step
 
@@ -76,8 +76,7 @@ class FittedProjection(FittedAffine):
         return self.names
 
     def placed(self, width: int, read: Positions, keep: bool) -> MatrixMap:
-        every = np.arange(width)
-        return Reshape(width, every if keep else np.delete(every, read), read, self.map)
+        return Reshape(width, np.arange(width) if keep else other_than(read, width), read, self.map)
 
 
 @frozen(kw_only=True, eq=False)
@@ -92,7 +91,7 @@ class FittedRemoval(FittedAffine):
         return ()
 
     def placed(self, width: int, read: Positions, keep: bool) -> MatrixMap:
-        return Reshape(width, np.delete(np.arange(width), read), read)
+        return Reshape(width, other_than(read, width), read)
 
 
 @frozen(kw_only=True)

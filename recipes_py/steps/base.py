@@ -167,7 +167,7 @@ class Step(ABC):
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
         """Learn from `x`, the selected training columns, which have at least one row.
 
-        A step that takes `terms` is not prepped if they select nothing.
+        It must not change `x`. A step that takes `terms` is not prepped if they select nothing.
         """
 
     def bake_training(self, fitted: Any, x: pd.DataFrame, context: Context) -> pd.DataFrame:

@@ -120,11 +120,12 @@ class Training:
         """Prep one more step, and bake the rows with it."""
         table, frame, context = self.table, self.table.frame, self.context
         with located(step.name()):
-            prepped = PreppedStep(step, self._prep(step, context))
+            x = self._selected(step, context)
+            prepped = PreppedStep(step, None if x is None else step.prep(x, context))
             fitted, after = prepped.fitted, evolve(self, steps=(*self.steps, prepped))
-            if fitted is None or prepped.idle:
+            if x is None or fitted is None or prepped.idle:
                 return after
-            x = pick(frame, prepped.reads)
+            x = x if prepped.reads == names_of(x) else pick(frame, prepped.reads)
             if isinstance(fitted, FittedCheck):
                 fitted.check(x)
                 return after
@@ -144,7 +145,7 @@ class Training:
             prepped._joined(table, result), schema, known_levels, (*self.steps, prepped)
         )
 
-    def _prep(self, step: Step, context: Context) -> FittedStep | None:
+    def _selected(self, step: Step, context: Context) -> pd.DataFrame | None:
         names = step.select(context)
         if not names and step.positional == "terms":
             return None
@@ -153,7 +154,7 @@ class Training:
         x = pick(context.frame, names)
         missing, infinite = step.takes_missing, step.takes_infinite
         require_values(x, missing=missing, infinite=infinite, whole=context.frame)
-        return step.prep(x, context)
+        return x
 
     @property
     def context(self) -> Context:
@@ -172,8 +173,10 @@ def record(
     adds: Mapping[Name, str] = outputs
     drops = () if keeps_originals(step) else fitted.columns
     if step.in_place:
-        writes = {name: type for name, type in outputs.items() if name in schema.columns}
-        adds = {name: type for name, type in outputs.items() if name not in writes}
+        writes, adds = outputs, {}
+        if not outputs.keys() <= schema.columns.keys():
+            writes = {name: type for name, type in outputs.items() if name in schema.columns}
+            adds = {name: type for name, type in outputs.items() if name not in writes}
         drops = tuple([name for name in fitted.columns if name not in outputs])
     elif taken := [name for name in adds if name in schema.columns and name not in drops]:
         raise _clash(taken)

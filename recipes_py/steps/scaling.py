@@ -41,7 +41,9 @@ class Scaling(AffineStep):
     tidy_columns: ClassVar[tuple[str, ...]] = ("value",)
 
     def _require_values(self, summary: Summary, columns: Names) -> None:
-        lacking = np.broadcast_to(summary.rows - summary.counts, len(columns))
+        if isinstance(summary.counts, int):
+            return
+        lacking = summary.rows - summary.counts
         refused = np.flatnonzero(lacking == summary.rows if self.na_rm else lacking)
         if len(refused):
             cure = "Remove them with step_rm()" if self.na_rm else "Impute them, or set na_rm=True"

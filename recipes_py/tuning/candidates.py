@@ -9,6 +9,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
@@ -19,6 +20,7 @@ from recipes_py.errors import ArgumentError, FitError, collecting, listed, locat
 from recipes_py.models.design import require_model_types
 from recipes_py.models.engine import Engine
 from recipes_py.models.spec import ModelSpec
+from recipes_py.numerics.arrays import Positions
 from recipes_py.params.grids import require_grid_size, spread_grid
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import argument_values, filled, open_arguments
@@ -104,10 +106,11 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.values)
 
-    def table(self) -> pd.DataFrame:
-        """A column for each parameter."""
-        columns = {id: [values[id] for values in self.values] for id in self.parameters}
-        return pd.DataFrame(columns, index=pd.RangeIndex(len(self)))
+    def columns(self, members: Positions) -> dict[str, Any]:
+        """Each parameter's values for some of the candidates."""
+        return {
+            id: _as_array([each[id] for each in self.values])[members] for id in self.parameters
+        }
 
     def finalized(self, values: Mapping[str, Any]) -> tuple[Recipe, ModelSpec]:
         return self.recipe.finalize_recipe(values), self.spec.finalize_model(values)
@@ -182,6 +185,14 @@ def grid_candidates(
     columns = [frame[id].tolist() for id in parameters]
     rows = [dict(zip(parameters.ids, row, strict=True)) for row in zip(*columns, strict=True)]
     return Candidates.of(recipe, spec, parameters, rows)
+
+
+def _as_array(values: list[Any]) -> Any:
+    kinds = set(map(type, values))
+    if kinds <= {int, float}:
+        return np.array(values)
+    # pandas would turn None among whole numbers into NaN, which an estimator would refuse.
+    return pd.Series(values, dtype=None if len(kinds) == 1 else object).array
 
 
 def _settings(holder: T, rows: Sequence[Mapping[str, Any]]) -> list[T]:

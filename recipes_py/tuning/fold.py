@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ class Nesting:
     def widths(self, members: Sequence[int], predictors: Names) -> list[int]:
         # They come last among the predictors, though a later step may have removed some.
         present = set(predictors[-len(self.columns) :])
-        taken = np.cumsum([0, *(name in present for name in self.columns)])
+        taken = list(accumulate((name in present for name in self.columns), initial=0))
         return [len(predictors) - taken[-1] + taken[self.counts[member]] for member in members]
 
     def narrowest(self, members: Sequence[int], schema: Schema) -> Schema:

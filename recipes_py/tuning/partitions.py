@@ -81,15 +81,23 @@ def _gathered(
     """Some columns with their rows in a given order, a few at a time to spare memory."""
     matrix = np.empty((len(order), len(names)), order="C" if by_row else "F")
     places, step = column_positions(frame, names), max(2**20 // len(order), 1)
+    # In the frame's own order, most batches are slices of it, which pandas does not copy.
+    targets = np.argsort(places)
 
     def gather(start: int) -> None:
-        batch = slice(start, start + step)
-        values = numbers(frame.iloc[:, as_slice(places[batch])])
+        batch = targets[start : start + step]
+        whole = len(batch) == frame.shape[1]
+        values, at = (
+            numbers(frame if whole else frame.iloc[:, as_slice(places[batch])]),
+            as_slice(batch),
+        )
         if by_row:
-            matrix[:, batch] = values[order]
-        else:
+            matrix[:, at] = values[order]
+        elif isinstance(at, slice):
             # With the default mode, NumPy would gather into a buffer and then copy.
-            np.take(values.T, order, axis=1, out=matrix.T[batch], mode="clip")
+            np.take(values.T, order, axis=1, out=matrix.T[at], mode="clip")
+        else:
+            matrix.T[at] = np.take(values.T, order, axis=1)
 
     side_by_side(gather, range(0, len(names), step), threads)
     return matrix

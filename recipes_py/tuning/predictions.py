@@ -45,12 +45,12 @@ def prediction_table(
         columns |= prediction_columns(values, type, classes)
     if not summarize:
         columns |= {name: ids.array.take(fold) for name, ids in resamples.ids.items()}
-    rest = {
+    rest: dict[Any, Any] = {
         ".row": row,
-        **{id: column.array.take(member) for id, column in candidates.table().items()},
+        **candidates.columns(member),
         ".config": np.array(candidates.configs)[member],
     }
     if first.outcome in columns or first.outcome in rest:
         raise InputError(f"The outcome's name, {listed([first.outcome])}, is taken in this table.")
     observed = categorical(np.nan_to_num(truth, nan=-1).astype(int), classes) if classes else truth
-    return pd.DataFrame({**columns, first.outcome: observed, **rest})
+    return pd.DataFrame(columns | {first.outcome: observed} | rest)

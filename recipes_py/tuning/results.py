@@ -65,7 +65,8 @@ class TuneResults:
         table = self._table(
             member, metric, {".estimate": self.scores.by_fold[fold, member, metric]}
         )
-        return pd.concat([self.scores.ids.take(fold).reset_index(drop=True), table], axis=1)
+        ids = pd.DataFrame({"id": ["pooled"]}) if self.resamples.pooled else self.resamples.ids
+        return pd.concat([ids.take(fold).reset_index(drop=True), table], axis=1)
 
     def collect_predictions(
         self, summarize: bool = False, parameters: Mapping[str, Any] | pd.DataFrame | None = None
@@ -175,7 +176,8 @@ class TuneResults:
 
     @cached_property
     def _values(self) -> pd.DataFrame:
-        return self.candidates.table()
+        every = np.arange(len(self.candidates))
+        return pd.DataFrame(self.candidates.columns(every), index=every)
 
     def _summary(self, member: Positions, metric: Positions) -> pd.DataFrame:
         names = ("mean", "n", "std_err")
@@ -187,13 +189,14 @@ class TuneResults:
         classes = max((fold.classes for fold in self.folds), key=len)
         return pd.DataFrame(
             {
-                **{str(id): column.array.take(member) for id, column in self._values.items()},
+                **self.candidates.columns(member),
                 ".metric": np.array([each.name for each in self.metrics])[metric],
                 ".estimator": np.array([each.estimator(classes) for each in self.metrics])[metric],
                 **figures,
                 ".config": np.array(self.candidates.configs)[member],
                 **({".iter": np.array(rounds)[member]} if rounds else {}),
-            }
+            },
+            copy=False,
         )
 
     def _metric_column(self, metric: str | Metric | None) -> int:

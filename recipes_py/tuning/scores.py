@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from recipes_py.errors import collecting
@@ -21,9 +20,8 @@ JACKKNIFE_GROUPS = 500
 
 @frozen(eq=False)
 class Scores:
-    ids: pd.DataFrame
     by_fold: Floats
-    """Folds by candidates by metrics."""
+    """Folds by candidates by metrics. Pooled folds count as one."""
     mean: Floats
     n: Positions
     std_err: Floats
@@ -35,7 +33,7 @@ class Scores:
         if resamples.pooled:
             return cls._pooled(folds, metrics)
         values = np.array([fold.scores for fold in folds])
-        return cls(resamples.ids, values, *mean_and_error(values), values)
+        return cls(values, *mean_and_error(values), values)
 
     @classmethod
     def _pooled(cls, folds: Sequence[FoldResult], metrics: MetricSet) -> Scores:
@@ -61,8 +59,7 @@ class Scores:
                     rest = group != left_out
                     without = scores_of(metrics, truth[rest], predictions[:, rest], classes)
                     replicates[left_out, members] = whole + (len(present) - 1) * (whole - without)
-        ids = pd.DataFrame({"id": ["pooled"]})
-        return cls(ids, mean[None], mean, n, mean_and_error(replicates)[2], replicates)
+        return cls(mean[None], mean, n, mean_and_error(replicates)[2], replicates)
 
 
 def mean_and_error(values: Floats) -> tuple[Floats, Positions, Floats]:
