@@ -1,364 +1,89 @@
 """R's tidymodels for pandas: recipes, workflows and fast tuning."""
 
-from recipes_py.analysis.latent_regression import pcr, plsr
-from recipes_py.analysis.linear_model import lm
-from recipes_py.analysis.principal_components import prcomp
-from recipes_py.columns.kinds import (
-    all_date,
-    all_date_predictors,
-    all_datetime,
-    all_datetime_predictors,
-    all_double,
-    all_double_predictors,
-    all_factor,
-    all_factor_predictors,
-    all_integer,
-    all_integer_predictors,
-    all_logical,
-    all_logical_predictors,
-    all_nominal,
-    all_nominal_predictors,
-    all_numeric,
-    all_numeric_predictors,
-    all_ordered,
-    all_ordered_predictors,
-    all_outcomes,
-    all_predictors,
-    all_string,
-    all_string_predictors,
-    all_unordered,
-    all_unordered_predictors,
-)
-from recipes_py.columns.ordering import desc
-from recipes_py.columns.selectors import (
-    Selector,
-    all_of,
-    any_of,
-    contains,
-    ends_with,
-    everything,
-    has_role,
-    has_type,
-    matches,
-    starts_with,
-    where,
-)
-from recipes_py.datasets import load_dataset
-from recipes_py.errors import (
-    ArgumentError,
-    ArgumentTypeError,
-    ColumnError,
-    ColumnTypeError,
-    FitError,
-    InputError,
-    MissingExtraError,
-    MissingResultWarning,
-    RecipesError,
-    RecipesWarning,
-    TooLargeError,
-)
-from recipes_py.fitting.fitted_workflow import FittedWorkflow
-from recipes_py.metrics.base import metric_set
-from recipes_py.metrics.classes import (
-    accuracy,
-    bal_accuracy,
-    detection_prevalence,
-    f_meas,
-    j_index,
-    kap,
-    mcc,
-    npv,
-    ppv,
-    precision,
-    recall,
-    sens,
-    spec,
-)
-from recipes_py.metrics.confusion import conf_mat
-from recipes_py.metrics.curves import pr_curve, roc_curve
-from recipes_py.metrics.custom import (
-    metric_tweak,
-    new_class_metric,
-    new_numeric_metric,
-    new_prob_metric,
-)
-from recipes_py.metrics.numeric import (
-    ccc,
-    huber_loss,
-    mae,
-    mape,
-    mpe,
-    msd,
-    rmse,
-    rpd,
-    rpiq,
-    rsq,
-    rsq_trad,
-    smape,
-)
-from recipes_py.metrics.probability import (
-    average_precision,
-    brier_class,
-    mn_log_loss,
-    pr_auc,
-    roc_auc,
-)
-from recipes_py.models.any_estimator import sklearn_model
-from recipes_py.models.boosting import boost_tree
-from recipes_py.models.clustering import k_means
-from recipes_py.models.forest import rand_forest
-from recipes_py.models.knn import nearest_neighbor
-from recipes_py.models.linear import linear_reg
-from recipes_py.models.logistic import logistic_reg, multinom_reg
-from recipes_py.models.network import mlp
-from recipes_py.models.null import null_model
-from recipes_py.models.spec import ModelSpec
-from recipes_py.models.svm import svm_linear, svm_rbf
-from recipes_py.models.tree import decision_tree
-from recipes_py.params.catalog import (
-    activation,
-    cost,
-    cost_complexity,
-    deg_free,
-    degree,
-    degree_int,
-    dist_power,
-    epochs,
-    freq_cut,
-    harmonic_frequency,
-    hidden_units,
-    kernel_offset,
-    learn_rate,
-    loss_reduction,
-    min_n,
-    min_unique,
-    mixture,
-    mtry,
-    neighbors,
-    num_breaks,
-    num_clusters,
-    num_comp,
-    num_terms,
-    over_ratio,
-    penalty,
-    rbf_sigma,
-    sample_prop,
-    scale_factor,
-    spline_degree,
-    stop_iter,
-    summary_stat,
-    svm_margin,
-    threshold,
-    tree_depth,
-    trees,
-    trim_amount,
-    under_ratio,
-    unique_cut,
-    weight_func,
-    window_size,
-)
-from recipes_py.params.grids import grid_random, grid_regular, grid_space_filling, parameters
-from recipes_py.params.tunable import tune
-from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.recipe import Recipe, recipe
-from recipes_py.resampling.group_splits import group_initial_split, group_vfold_cv
-from recipes_py.resampling.manual_splits import from_splitter, make_splits, manual_rset
-from recipes_py.resampling.nested import nested_cv
-from recipes_py.resampling.random_splits import bootstraps, initial_split, loo_cv, mc_cv, vfold_cv
-from recipes_py.resampling.splits import Resamples, Split
-from recipes_py.resampling.time_splits import (
-    initial_time_split,
-    rolling_origin,
-    sliding_period,
-    sliding_window,
-)
-from recipes_py.resampling.validation_splits import initial_validation_split
-from recipes_py.steps.base import Context, FittedStep, Step
-from recipes_py.stream import set_seed
-from recipes_py.tuning.results import TuneResults
-from recipes_py.workflows.sets import WorkflowSet, as_workflow_set, workflow_set
-from recipes_py.workflows.workflow import Workflow, workflow
+import importlib
 
-__all__ = [
-    "ArgumentError",
-    "ArgumentTypeError",
-    "ColumnError",
-    "ColumnTypeError",
-    "Context",
-    "FitError",
-    "FittedStep",
-    "FittedWorkflow",
-    "InputError",
-    "MissingExtraError",
-    "MissingResultWarning",
-    "ModelSpec",
-    "PreppedRecipe",
-    "Recipe",
-    "RecipesError",
-    "RecipesWarning",
-    "Resamples",
-    "Selector",
-    "Split",
-    "Step",
-    "TooLargeError",
-    "TuneResults",
-    "Workflow",
-    "WorkflowSet",
-    "accuracy",
-    "activation",
-    "all_date",
-    "all_date_predictors",
-    "all_datetime",
-    "all_datetime_predictors",
-    "all_double",
-    "all_double_predictors",
-    "all_factor",
-    "all_factor_predictors",
-    "all_integer",
-    "all_integer_predictors",
-    "all_logical",
-    "all_logical_predictors",
-    "all_nominal",
-    "all_nominal_predictors",
-    "all_numeric",
-    "all_numeric_predictors",
-    "all_of",
-    "all_ordered",
-    "all_ordered_predictors",
-    "all_outcomes",
-    "all_predictors",
-    "all_string",
-    "all_string_predictors",
-    "all_unordered",
-    "all_unordered_predictors",
-    "any_of",
-    "as_workflow_set",
-    "average_precision",
-    "bal_accuracy",
-    "boost_tree",
-    "bootstraps",
-    "brier_class",
-    "ccc",
-    "conf_mat",
-    "contains",
-    "cost",
-    "cost_complexity",
-    "decision_tree",
-    "deg_free",
-    "degree",
-    "degree_int",
-    "desc",
-    "detection_prevalence",
-    "dist_power",
-    "ends_with",
-    "epochs",
-    "everything",
-    "f_meas",
-    "freq_cut",
-    "from_splitter",
-    "grid_random",
-    "grid_regular",
-    "grid_space_filling",
-    "group_initial_split",
-    "group_vfold_cv",
-    "harmonic_frequency",
-    "has_role",
-    "has_type",
-    "hidden_units",
-    "huber_loss",
-    "initial_split",
-    "initial_time_split",
-    "initial_validation_split",
-    "j_index",
-    "k_means",
-    "kap",
-    "kernel_offset",
-    "learn_rate",
-    "linear_reg",
-    "lm",
-    "load_dataset",
-    "logistic_reg",
-    "loo_cv",
-    "loss_reduction",
-    "mae",
-    "make_splits",
-    "manual_rset",
-    "mape",
-    "matches",
-    "mc_cv",
-    "mcc",
-    "metric_set",
-    "metric_tweak",
-    "min_n",
-    "min_unique",
-    "mixture",
-    "mlp",
-    "mn_log_loss",
-    "mpe",
-    "msd",
-    "mtry",
-    "multinom_reg",
-    "nearest_neighbor",
-    "neighbors",
-    "nested_cv",
-    "new_class_metric",
-    "new_numeric_metric",
-    "new_prob_metric",
-    "npv",
-    "null_model",
-    "num_breaks",
-    "num_clusters",
-    "num_comp",
-    "num_terms",
-    "over_ratio",
-    "parameters",
-    "pcr",
-    "penalty",
-    "plsr",
-    "ppv",
-    "pr_auc",
-    "pr_curve",
-    "prcomp",
-    "precision",
-    "rand_forest",
-    "rbf_sigma",
-    "recall",
-    "recipe",
-    "rmse",
-    "roc_auc",
-    "roc_curve",
-    "rolling_origin",
-    "rpd",
-    "rpiq",
-    "rsq",
-    "rsq_trad",
-    "sample_prop",
-    "scale_factor",
-    "sens",
-    "set_seed",
-    "sklearn_model",
-    "sliding_period",
-    "sliding_window",
-    "smape",
-    "spec",
-    "spline_degree",
-    "starts_with",
-    "stop_iter",
-    "summary_stat",
-    "svm_linear",
-    "svm_margin",
-    "svm_rbf",
-    "threshold",
-    "tree_depth",
-    "trees",
-    "trim_amount",
-    "tune",
-    "under_ratio",
-    "unique_cut",
-    "vfold_cv",
-    "weight_func",
-    "where",
-    "window_size",
-    "workflow",
-    "workflow_set",
-]
+# Each name is imported on first use. `__init__.pyi`, which is generated from this, tells editors.
+_PUBLIC = {
+    "analysis.latent_regression": "pcr plsr",
+    "analysis.linear_model": "lm",
+    "analysis.principal_components": "prcomp",
+    "columns.kinds": """
+        all_date all_date_predictors all_datetime all_datetime_predictors all_double
+        all_double_predictors all_factor all_factor_predictors all_integer all_integer_predictors
+        all_logical all_logical_predictors all_nominal all_nominal_predictors all_numeric
+        all_numeric_predictors all_ordered all_ordered_predictors all_outcomes all_predictors
+        all_string all_string_predictors all_unordered all_unordered_predictors
+    """,
+    "columns.ordering": "desc",
+    "columns.selectors": """
+        Selector all_of any_of contains ends_with everything has_role has_type matches starts_with
+        where
+    """,
+    "datasets": "load_dataset",
+    "errors": """
+        ArgumentError ArgumentTypeError ColumnError ColumnTypeError FitError InputError
+        MissingExtraError MissingResultWarning RecipesError RecipesWarning StorageError
+        TooLargeError
+    """,
+    "fitting.fitted_workflow": "FittedWorkflow",
+    "fitting.saving": "load",
+    "metrics.base": "metric_set",
+    "metrics.classes": """
+        accuracy bal_accuracy detection_prevalence f_meas j_index kap mcc npv ppv precision recall
+        sens spec
+    """,
+    "metrics.confusion": "conf_mat",
+    "metrics.curves": "pr_curve roc_curve",
+    "metrics.custom": "metric_tweak new_class_metric new_numeric_metric new_prob_metric",
+    "metrics.numeric": "ccc huber_loss mae mape mpe msd rmse rpd rpiq rsq rsq_trad smape",
+    "metrics.probability": "average_precision brier_class mn_log_loss pr_auc roc_auc",
+    "models.any_estimator": "sklearn_model",
+    "models.boosting": "boost_tree",
+    "models.clustering": "k_means",
+    "models.forest": "rand_forest",
+    "models.knn": "nearest_neighbor",
+    "models.linear": "linear_reg",
+    "models.logistic": "logistic_reg multinom_reg",
+    "models.network": "mlp",
+    "models.null": "null_model",
+    "models.spec": "ModelSpec",
+    "models.svm": "svm_linear svm_rbf",
+    "models.tree": "decision_tree",
+    "params.catalog": """
+        activation cost cost_complexity deg_free degree degree_int dist_power epochs freq_cut
+        harmonic_frequency hidden_units kernel_offset learn_rate loss_reduction min_n min_unique
+        mixture mtry neighbors num_breaks num_clusters num_comp num_terms over_ratio penalty
+        rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
+        tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
+    """,
+    "params.grids": "grid_random grid_regular grid_space_filling parameters",
+    "params.tunable": "tune",
+    "recipes.prepped_recipe": "PreppedRecipe",
+    "recipes.recipe": "Recipe recipe",
+    "resampling.group_splits": "group_initial_split group_vfold_cv",
+    "resampling.manual_splits": "from_splitter make_splits manual_rset",
+    "resampling.nested": "nested_cv",
+    "resampling.random_splits": "bootstraps initial_split loo_cv mc_cv vfold_cv",
+    "resampling.splits": "Resamples Split",
+    "resampling.time_splits": "initial_time_split rolling_origin sliding_period sliding_window",
+    "resampling.validation_splits": "initial_validation_split",
+    "steps.base": "Context FittedStep Step",
+    "stream": "set_seed",
+    "tuning.results": "TuneResults",
+    "workflows.sets": "WorkflowSet as_workflow_set workflow_set",
+    "workflows.workflow": "Workflow workflow",
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

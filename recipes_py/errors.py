@@ -44,6 +44,10 @@ class TooLargeError(InputError):
     """A result would pass a stated size limit."""
 
 
+class StorageError(RecipesError, ValueError):
+    """Something cannot be saved, or a file cannot be loaded."""
+
+
 class FitError(RecipesError, RuntimeError):
     """A numerical method or an engine failed. Tuning notes it and goes on."""
 

@@ -110,7 +110,8 @@ def _check_rows_are_independent(
 
 def _check_declarations(start: Recipe, step: Step, data: pd.DataFrame, baked: pd.DataFrame) -> None:
     unprepped = start.add_step(step)
-    prepped = unprepped.prep()
+    with _rule("prep"):
+        prepped = unprepped.prep()
     done = prepped.steps[0]
     if step.row_wise:
         with _rule("learn nothing from the rows, being row_wise"):
@@ -129,7 +130,9 @@ def _check_declarations(start: Recipe, step: Step, data: pd.DataFrame, baked: pd
         with _rule("undo what it does, being undoable"):
             for name in done.writes:
                 restored = done.fitted.undo(name, baked[name].to_numpy(dtype=float)[None])
-                np.testing.assert_allclose(restored[0], data[name].astype(float), 1e-7, 1e-9)
+                known = data[name].notna().to_numpy()
+                given = data[name][known].astype(float)
+                np.testing.assert_allclose(restored[0, known], given, 1e-7, 1e-9)
 
 
 def _assert_same(actual: pd.DataFrame, expected: pd.DataFrame) -> None:

@@ -48,7 +48,7 @@ def test_vignette(script, tmp_path, capsys):
 
 
 def test_docstring_examples():
-    names = {"np": np, "pd": pd, **vars(recipes_py)}
+    names = {"np": np, "pd": pd, **{name: getattr(recipes_py, name) for name in dir(recipes_py)}}
     outcomes = [
         doctest.testmod(importlib.import_module(name), extraglobs=names) for name in MODULES
     ]

@@ -18,6 +18,7 @@ from recipes_py.analysis.validation import (
 )
 from recipes_py.arguments import flag, number, one_of, optional, whole
 from recipes_py.columns.frames import as_frame
+from recipes_py.columns.libraries import as_given
 from recipes_py.columns.model_matrix import ModelMatrix, model_frame
 from recipes_py.errors import ArgumentError, InputError, Text, located
 from recipes_py.models.engine import LinearFits
@@ -96,7 +97,7 @@ class LatentRegression:
         frame, fits, at = as_frame(new_data, "new_data"), self._fits, [self._position(ncomp)]
         one = LinearFits(fits.anchor, fits.levels[at], fits.slopes[:, at])
         values = self._matrix.predicting(frame, lambda x: where_finite(x, one.predict, axis=1)[0])
-        return pd.DataFrame({".pred": values}, index=frame.index)
+        return as_given(pd.DataFrame({".pred": values}, index=frame.index), new_data, ())
 
     def coef(
         self, ncomp: int | None = None, *, intercept: bool = False, original_units: bool = False

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import one_of
 from recipes_py.columns.frames import Name, as_frame, with_columns
+from recipes_py.columns.libraries import as_given
 from recipes_py.columns.model_matrix import model_frame
 from recipes_py.errors import ArgumentError, located
 from recipes_py.models.design import formula_design
@@ -33,10 +34,11 @@ def lm(formula: str, data: pd.DataFrame) -> LinearModel:
     {'(Intercept)': 5.006, 'Species_versicolor': 0.93, 'Species_virginica': 1.582}
     """
     with located("lm"):
-        rows = model_frame(formula, data)
+        frame = as_frame(data)
+        rows = model_frame(formula, frame)
         design = formula_design(rows, "regression")
     model = evolve(evolve(linear_reg(), model="lm").fit_design(design), matrix=rows.matrix)
-    return LinearModel(model, formula, data.take(rows.kept))
+    return LinearModel(model, formula, frame.take(rows.kept))
 
 
 @frozen(eq=False, repr=False)
@@ -78,7 +80,8 @@ class LinearModel:
         frame = as_frame(new_data, "new_data")
         bare = frame.drop(columns=[".pred", ".resid"], errors="ignore")
         new = self._model.augment(bare).filter(items=[".pred", ".resid"])
-        return with_columns(frame, new.rename(columns={".pred": ".fitted"}), front=False)
+        new = new.rename(columns={".pred": ".fitted"})
+        return as_given(with_columns(frame, new, front=False), new_data)
 
     def autoplot(self, type: str = "residuals", *, term: Name | None = None) -> Figure:
         """A check on the fit.

@@ -10,6 +10,7 @@ from attrs import frozen
 
 from recipes_py.arguments import one_of, whole
 from recipes_py.columns.frames import as_frame, frame_of, numbers, pick, snapshot, with_columns
+from recipes_py.columns.libraries import as_given
 from recipes_py.columns.schema import NUMERIC, types_by_name
 from recipes_py.columns.selectors import everything
 from recipes_py.columns.value_checks import refuse_types
@@ -110,7 +111,8 @@ class Prcomp:
     def augment(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
         """The data, or another frame that has its variables, followed by `.fittedPC1` and so on."""
         frame = self._data if data is None else as_frame(data)
-        return with_columns(frame, self.predict(data).add_prefix(".fitted"), front=False)
+        scores = self.predict(None if data is None else frame).add_prefix(".fitted")
+        return as_given(with_columns(frame, scores, front=False), data)
 
     def reconstruct(
         self, scores: pd.DataFrame | None = None, num_comp: int | None = None

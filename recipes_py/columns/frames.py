@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import must_be
+from recipes_py.columns.libraries import library_of, to_pandas
 from recipes_py.errors import ColumnError, InputError, counted, listed
 from recipes_py.numerics.arrays import Floats, Positions
 
@@ -23,9 +24,13 @@ _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 
 def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
-    """Check that a user's argument is a frame with one name for each column."""
+    """A user's frame as pandas', checked to have one name for each column."""
+    if library_of(data):
+        data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
-        raise must_be(argument, "a pandas DataFrame", data, wrong_type=True)
+        raise must_be(
+            argument, "a pandas DataFrame, or polars' or pyarrow's", data, wrong_type=True
+        )
     if isinstance(data.columns, pd.MultiIndex):
         raise InputError(f"`{argument}` has several rows of column names; flatten them into one.")
     if not data.columns.is_unique:
@@ -35,6 +40,10 @@ def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
             f"{listed(repeats)}. Rename or drop the repeats."
         )
     return data
+
+
+def is_frame(data: object) -> bool:
+    return isinstance(data, pd.DataFrame) or library_of(data) is not None
 
 
 def snapshot(frame: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import compress
 from typing import Any, TypeAlias
@@ -10,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from recipes_py.columns.collation import sorted_levels
 from recipes_py.columns.frames import Name, names_of, pick
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.text_checks import require_categories, require_not_identifier
@@ -19,10 +19,6 @@ from recipes_py.numerics.arrays import Positions
 Levels: TypeAlias = tuple[Hashable, ...]
 
 MISSING, UNKNOWN = -1, -2
-
-# R's collation in the usual locales: spaces, then punctuation in this order, digits and letters.
-_PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-_COLLATION = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
 
 
 class KnownLevels:
@@ -70,7 +66,7 @@ def levels_of(column: pd.Series[Any]) -> Levels:
     distinct = column.array.unique()
     values = list(compress(distinct.tolist(), (~distinct.isna()).tolist()))
     if type == "string":
-        return tuple(sorted({str(value) for value in values}, key=_collation_key))
+        return tuple(sorted_levels({str(value) for value in values}))
     return tuple(sorted(values))
 
 
@@ -120,12 +116,3 @@ def _checked_levels(column: pd.Series[Any]) -> tuple[Levels, int]:
 
 def _spelling(value: Hashable) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _collation_key(level: str) -> tuple[str, str, str]:
-    """Letters first decide, then accents, then case, with lower case ahead."""
-    accented = letters = level.casefold()
-    if not level.isascii():
-        accented = unicodedata.normalize("NFD", accented)
-        letters = "".join(char for char in accented if not unicodedata.combining(char))
-    return letters.translate(_COLLATION), accented, level.swapcase()

@@ -54,11 +54,11 @@ class Column:
     """Whether it still holds the values that the user gave."""
 
 
+@frozen(eq=False, repr=False)
 class Schema:
     """An unchanging, ordered table of columns. Like columns share one `Column`."""
 
-    def __init__(self, columns: Mapping[Name, Column]) -> None:
-        self.columns = columns
+    columns: Mapping[Name, Column]
 
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: Mapping[Name, tuple[str, ...]]) -> Schema:

@@ -13,6 +13,7 @@ from attrs import frozen
 from recipes_py.arguments import whole
 from recipes_py.columns.frames import Names, as_frame, names_of, numbers, pick, require_columns
 from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, InputError, NoImportanceError, listed, located
 from recipes_py.fitting.coefficients import original_coefficients
 from recipes_py.fitting.importance import permutation_importance
@@ -28,11 +29,14 @@ from recipes_py.models.design import (
 from recipes_py.models.model_fit import ModelFit, importance_table, scattered
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
+from recipes_py.plots.cards import Card, html
 from recipes_py.plots.coefficients import importance_plot
 from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.recipes.prepped_recipe import PreppedRecipe, bake_table
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.steps.prepped import Table, Training
+from recipes_py.storage.archive import FilePath
+from recipes_py.storage.objects import save_object
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,13 +59,17 @@ class FittedWorkflow:
         """
         frame, type = as_frame(new_data, "new_data"), self.model.prediction_type(type)
         values = self.predict_values(frame, type, **options)
-        return self.model.prediction_frame(values, type, frame.index)
+        return as_given(self.model.prediction_frame(values, type, frame.index), new_data, ())
 
     def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
         frame, type = as_frame(new_data, "new_data"), self.model.prediction_type(None)
         values = self.predict_values(frame, type, **options)
-        return self.model.augmented(frame, values, self.truth(frame))
+        return as_given(self.model.augmented(frame, values, self.truth(frame)), new_data)
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
+        save_object(self, path)
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         """The model's terms and their estimates, on the scale that the recipe left them."""
@@ -112,7 +120,7 @@ class FittedWorkflow:
         if model.outcome is None:
             raise ArgumentError(f"{model.model} has no outcome, so no column is more important.")
         if data is None:
-            frame, columns = self.recipe.bake(), model.predictors
+            frame, columns = self.recipe.training_rows, model.predictors
             truth = frame[model.outcome]
         else:
             frame, columns = as_frame(data), self.recipe.required
@@ -186,6 +194,9 @@ class FittedWorkflow:
 
     def __repr__(self) -> str:
         return f"Fitted workflow\n\n{self.recipe!r}\n\n{self.model!r}"
+
+    def _repr_html_(self) -> str:
+        return html(Card("Fitted workflow"), self.recipe.card(), self.model.card())
 
 
 def fit_workflow(

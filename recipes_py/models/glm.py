@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import number, whole
-from recipes_py.errors import Text, listed, warn
+from recipes_py.errors import ArgumentError, Text, listed, warn
 from recipes_py.models.design import Design
 from recipes_py.models.engine import Engine
 from recipes_py.models.inference import coefficient_table
@@ -27,6 +27,7 @@ from recipes_py.numerics.basis import Basis
 from recipes_py.numerics.binomial import Binomial, Scoring
 from recipes_py.numerics.softmax import Ending
 from recipes_py.params.tunable import arg
+from recipes_py.storage.objects import not_saved
 
 
 @frozen(kw_only=True)
@@ -51,14 +52,22 @@ class Glm(Engine):
         culprits = tuple(compress(design.predictors, unbounded[1:].tolist()))
         warn_of_ending(ending, "Allow more steps with set_engine('glm', maxit=).", culprits)
         estimates = basis.to_terms @ best.coefficients
+        spread = basis.to_terms @ likelihood.spread(best.weights)
+        rows, rank = basis.columns.shape
+        share = design.y.mean() if design.intercept else 0.5
         return GlmFit(
             predictors=design.predictors,
             classes=design.classes,
             intercept=design.intercept,
             log_odds=LogOdds(np.array([np.zeros_like(estimates), estimates]), present),
-            basis=basis,
-            y=design.y,
-            best=best,
+            estimable=basis.estimable,
+            errors=np.where(basis.estimable, np.linalg.norm(spread, axis=1), np.nan),
+            null_deviance=likelihood.deviance(np.full(rows, np.log(share / (1 - share)))),
+            deviance=best.deviance,
+            rows=rows,
+            rank=rank,
+            steps=best.steps,
+            training=(basis, likelihood, best),
             ending=ending,
             unbounded=unbounded,
             dropped=design.dropped,
@@ -67,11 +76,17 @@ class Glm(Engine):
 
 @frozen(kw_only=True, eq=False, repr=False)
 class GlmFit(LogOddsFit):
-    """The log-odds of the second class. It keeps the training rows, for the profile likelihood."""
+    """The log-odds of the second class."""
 
-    basis: Basis
-    y: Floats
-    best: Scoring
+    estimable: Mask
+    errors: Floats
+    null_deviance: float
+    deviance: float
+    rows: int
+    rank: int
+    steps: int
+    training: tuple[Basis, Binomial, Scoring] | None = not_saved()
+    """The rows, for the profile likelihood."""
     ending: Ending
     unbounded: Mask
     """The terms that separation sends towards infinity."""
@@ -79,7 +94,7 @@ class GlmFit(LogOddsFit):
 
     def coef(self) -> pd.Series[float]:
         """The estimates by term, missing for an aliased one."""
-        return self.by_term(np.where(self.basis.estimable, self.log_odds.coefficients[1], np.nan))
+        return self.by_term(np.where(self.estimable, self.log_odds.coefficients[1], np.nan))
 
     def tidy(  # type: ignore[override]
         self, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
@@ -88,19 +103,16 @@ class GlmFit(LogOddsFit):
 
         `conf_int` adds profile-likelihood limits, and `exponentiate` gives odds ratios.
         """
-        spread = self.basis.to_terms @ self._likelihood.spread(self.best.weights)
-        errors = np.where(self.basis.estimable, np.linalg.norm(spread, axis=1), np.nan)
-        by_term: Floats = np.asarray(self.by_term(errors))
+        by_term: Floats = np.asarray(self.by_term(self.errors))
         table = coefficient_table(self.coef(), by_term, np.inf, conf_int, conf_level)
         if conf_int:
             table[["conf.low", "conf.high"]] = self._limits(conf_level)[1 - self.intercept :]
         return exponentiated(table, exponentiate)
 
     def glance(self) -> pd.DataFrame:
-        (rows, rank), deviance = self.basis.columns.shape, self.best.deviance
-        share = self.y.mean() if self.intercept else 0.5
+        rows, rank, deviance = self.rows, self.rank, self.deviance
         overall = {
-            "null.deviance": self._likelihood.deviance(np.full(rows, np.log(share / (1 - share)))),
+            "null.deviance": self.null_deviance,
             "df.null": rows - self.intercept,
             "logLik": -deviance / 2,
             "AIC": deviance + 2 * rank,
@@ -138,7 +150,7 @@ class GlmFit(LogOddsFit):
             *deleted_lines(self.dropped),
             f"AIC: {aligned(np.array([overall['AIC']]), 5)[0]}",
             "",
-            f"Number of Fisher Scoring iterations: {self.best.steps}",
+            f"Number of Fisher Scoring iterations: {self.steps}",
             *trouble.get(self.ending, []),
         ]
         return Text("\n".join(lines))
@@ -146,23 +158,25 @@ class GlmFit(LogOddsFit):
     def _limits(self, level: float) -> Floats:
         from scipy.special import chdtri
 
+        if self.training is None:
+            raise ArgumentError(
+                "profile-likelihood limits need the training rows, which a saved fit does not "
+                "hold. Take them before saving."
+            )
+        basis, likelihood, start = self.training
         limits = np.full((len(self.unbounded), 2), np.nan)
         if self.ending != "unfinished":
-            wanted = self.basis.estimable & ~self.unbounded
-            best = self._likelihood.fit(1e-11, 100, self.best.coefficients)
-            contrasts, rise = self.basis.to_terms[wanted], chdtri(1, 1 - level)
-            limits[wanted] = self._likelihood.profile_limits(best, contrasts, rise)
-        lacking = self.by_term(np.isnan(limits).sum(axis=1) * self.basis.estimable)
+            wanted = self.estimable & ~self.unbounded
+            best = likelihood.fit(1e-11, 100, start.coefficients)
+            contrasts, rise = basis.to_terms[wanted], chdtri(1, 1 - level)
+            limits[wanted] = likelihood.profile_limits(best, contrasts, rise)
+        lacking = self.by_term(np.isnan(limits).sum(axis=1) * self.estimable)
         if lacking.any():
             warn(
                 f"limits are missing for {listed(lacking.index[lacking > 0])}, because the classes "
                 "are separated or the fit did not converge."
             )
         return limits
-
-    @property
-    def _likelihood(self) -> Binomial:
-        return Binomial(self.basis.columns, self.y)
 
     @property
     def _heading(self) -> str:

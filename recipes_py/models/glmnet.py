@@ -94,7 +94,7 @@ class GlmnetFit(EngineFit):
         # Coming down from above finds the active columns a few at a time.
         above = self._penalties(20)
         path = self.problem.slopes(np.append(above[above > penalty], penalty), self.mixture)
-        return evolve(self, penalty=penalty, slopes=path[:, -1:])
+        return evolve(self, penalty=penalty, slopes=path[:, -1:].copy())
 
     def predict(self, x: Floats) -> Floats:
         return np.asarray(LinearFits(self.means[:-1], self.means[-1:], self.slopes).predict(x)[0])

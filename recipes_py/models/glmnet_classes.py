@@ -11,6 +11,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, number
+from recipes_py.errors import ArgumentError
 from recipes_py.models.design import Design
 from recipes_py.models.engine import Engine, PathFit
 from recipes_py.models.linear_classes import LogOdds, LogOddsFit, present_classes, warn_of_ending
@@ -20,6 +21,7 @@ from recipes_py.numerics.softmax import Solution
 from recipes_py.numerics.softmax_path import ElasticNet
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
+from recipes_py.storage.objects import not_saved
 
 _PENALTY = number(0)
 
@@ -48,7 +50,10 @@ class LogisticGlmnet(Engine):
             classes=design.classes,
             intercept=design.intercept,
             log_odds=LogOdds(solution.coefficients, present),
-            problem=problem,
+            training=problem,
+            symmetric=problem.symmetric,
+            null_deviance=problem.null_deviance(),
+            rows=len(y),
             penalty=self.penalty,
             steps=solution.steps,
         )
@@ -95,11 +100,24 @@ class _Path:
 
 @frozen(kw_only=True, eq=False, repr=False)
 class ClassGlmnetFit(LogOddsFit):
-    """A penalised fit. It keeps the training rows, so that any other penalty is solved exactly."""
+    """A penalised fit."""
 
-    problem: ElasticNet
+    training: ElasticNet | None = not_saved()
+    """The rows, from which any other penalty is solved exactly."""
+    symmetric: bool
+    null_deviance: float
+    rows: int
     penalty: float
     steps: int
+
+    @property
+    def problem(self) -> ElasticNet:
+        if self.training is None:
+            raise ArgumentError(
+                "another penalty needs the training rows, which a saved fit does not hold. "
+                "Fit with that penalty."
+            )
+        return self.training
 
     def at(self, penalty: float | None = None, **others: Any) -> ClassGlmnetFit:
         LogOddsFit.at(self, **others)
@@ -124,15 +142,15 @@ class ClassGlmnetFit(LogOddsFit):
 
     def glance(self) -> pd.DataFrame:
         """The null deviance, the solver's steps over the data, and the rows."""
-        deviance, rows = self.problem.null_deviance(), len(self.problem.y)
-        return pd.DataFrame([{"nulldev": deviance, "npasses": self.steps, "nobs": rows}])
+        figures = {"nulldev": self.null_deviance, "npasses": self.steps, "nobs": self.rows}
+        return pd.DataFrame([figures])
 
     def importance(self) -> Floats:
         """The size of each predictor's coefficient, in the class where it is largest."""
         return np.asarray(np.abs(self.log_odds.coefficients[:, 1:]).max(axis=0))
 
     def _table(self, coefficients: Floats) -> pd.DataFrame:
-        wide = self.by_class(coefficients[1 - self.problem.symmetric :])
+        wide = self.by_class(coefficients[1 - self.symmetric :])
         table = pd.DataFrame(
             {
                 "class": wide.index.repeat(wide.shape[1]),
@@ -140,7 +158,7 @@ class ClassGlmnetFit(LogOddsFit):
                 "estimate": wide.to_numpy().ravel(),
             }
         )
-        return table if self.problem.symmetric else table.drop(columns="class")
+        return table if self.symmetric else table.drop(columns="class")
 
     def __repr__(self) -> str:
         table = self._table(self.log_odds.coefficients).to_string(index=False, max_rows=30)

@@ -144,7 +144,7 @@ class LmFit(EngineFit):
         return pd.DataFrame([figures])
 
     def importance(self) -> Floats:
-        return np.asarray(self.tidy()["statistic"].abs().fillna(0)[self.intercept :])
+        return np.asarray(self.tidy()["statistic"].abs().fillna(0))[self.intercept :]
 
     def summary(self, call: str = "") -> str:
         """The report of R's `summary.lm`."""

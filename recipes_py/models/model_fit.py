@@ -17,12 +17,14 @@ from recipes_py.columns.frames import (
     with_columns,
 )
 from recipes_py.columns.levels import Levels, categorical
+from recipes_py.columns.libraries import as_given
 from recipes_py.columns.model_matrix import ModelMatrix
 from recipes_py.columns.value_checks import checked_numbers
 from recipes_py.errors import ArgumentError, Text, counted, located
 from recipes_py.models.design import Mode
 from recipes_py.models.engine import EngineFit, engine_at_work
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.plots.cards import Card, html
 from recipes_py.plots.coefficients import importance_plot, path_plot
 
 if TYPE_CHECKING:
@@ -54,15 +56,15 @@ class ModelFit:
     ) -> pd.DataFrame:
         """A row of predictions for each row of new data; from a workflow's model, of baked data."""
         frame, type = as_frame(new_data, "new_data"), self.prediction_type(type)
-        return self.prediction_frame(self._values(frame, type, options), type, frame.index)
+        values = self._values(frame, type, options)
+        return as_given(self.prediction_frame(values, type, frame.index), new_data, ())
 
     def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
         frame = as_frame(new_data, "new_data")
         truth = frame.get(self.outcome) if self.matrix is None else self.matrix.outcome_in(frame)
-        return self.augmented(
-            frame, self._values(frame, self.prediction_type(None), options), truth
-        )
+        values = self._values(frame, self.prediction_type(None), options)
+        return as_given(self.augmented(frame, values, truth), new_data)
 
     def augmented(
         self, frame: pd.DataFrame, values: Floats, truth: pd.Series[Any] | None
@@ -114,6 +116,10 @@ class ModelFit:
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
         return self.fit.engine_object()
 
+    @property
+    def saved_as(self) -> str:
+        return self.model
+
     def prediction_type(self, type: str | None) -> str:
         types = PREDICTION_TYPES[self.mode]
         return types[0] if type is None else str(one_of(*types)("type", type))
@@ -130,8 +136,21 @@ class ModelFit:
     def prediction_frame(self, values: Floats, type: str, index: pd.Index[Any]) -> pd.DataFrame:
         return pd.DataFrame(prediction_columns(values, type, self.classes), index=index)
 
+    def card(self) -> Card:
+        try:
+            return Card.of_table(self._title, (), self.fit.tidy())
+        except ArgumentError:
+            return Card(self._title, [repr(self.fit)])
+
+    @property
+    def _title(self) -> str:
+        return f"{self.model}, fitted on {counted(len(self.predictors), 'predictor')}"
+
     def __repr__(self) -> str:
-        return f"{self.model}, fitted on {counted(len(self.predictors), 'predictor')}\n{self.fit!r}"
+        return f"{self._title}\n{self.fit!r}"
+
+    def _repr_html_(self) -> str:
+        return html(self.card())
 
 
 def importance_table(names: Names, scores: Floats) -> pd.DataFrame:

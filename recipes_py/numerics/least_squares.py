@@ -88,4 +88,4 @@ def _by_qr(summary: Summary, limits: Floats) -> tuple[Positions, Floats, Floats]
             band -= np.outer(mirror, 2 * (mirror @ band) / (mirror @ mirror))
         kept.append(column)
     rank = len(kept)
-    return np.array(kept, dtype=np.intp), np.triu(r[:rank, kept]), r[:rank, -1]
+    return np.array(kept, dtype=np.intp), np.triu(r[:rank, kept]), r[:rank, -1].copy()

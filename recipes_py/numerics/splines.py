@@ -44,7 +44,7 @@ class Splines:
         return evolve(self, weights=self.weights @ weights)
 
     def without_first(self) -> Splines:
-        return evolve(self, weights=self.weights[:, 1:])
+        return evolve(self, weights=self.weights[:, 1:].copy())
 
     def integral(self) -> Splines:
         """Each function's integral from the lower end."""

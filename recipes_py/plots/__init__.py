@@ -1,1 +1,1 @@
-"""Tidy frames in, matplotlib figures out. matplotlib is imported when the first is drawn."""
+"""Tidy frames in; figures, and views for notebooks, out."""

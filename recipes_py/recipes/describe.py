@@ -12,6 +12,7 @@ import pandas as pd
 from recipes_py.arguments import one_of, whole
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import ArgumentError, ArgumentTypeError, counted, listed
+from recipes_py.plots.cards import Card
 from recipes_py.steps.base import Step
 from recipes_py.steps.prepped import PreppedStep
 
@@ -47,20 +48,26 @@ def operation_and_type(step: Step) -> tuple[str, str]:
     return operation, step.name().removeprefix(f"{operation}_")
 
 
-def recipe_text(title: str, schema: Schema, steps: Sequence[str]) -> str:
+def recipe_card(
+    title: str, schema: Schema, header: tuple[str, ...], rows: Sequence[tuple[str, ...]]
+) -> Card:
     roles = Counter(role for column in schema.columns.values() for role in column.roles or [""])
     inputs = ", ".join(
         counted(count, role) if role else f"{count} without a role" for role, count in roles.items()
     )
-    lines = [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
-    return "\n".join([title, f"Inputs: {inputs}", "Steps:" if lines else "No steps", *lines])
+    numbered = [(number, *row) for number, row in enumerate(rows, start=1)]
+    return Card(title, [f"Inputs: {inputs}"], ("", *header), numbered)
 
 
-def prepped_step_text(prepped: PreppedStep) -> str:
+def recipe_text(card: Card) -> str:
+    lines = [f"  {number}. {': '.join(texts)}" for number, *texts in card.rows]
+    return "\n".join([card.title, *card.facts, "Steps:" if lines else "No steps", *lines])
+
+
+def effects(prepped: PreppedStep) -> str:
     changes = {"changes": prepped.writes, "adds": prepped.adds}
     if not prepped.adds:
         changes["removes"] = prepped.drops
-    effects = [f"{verb} {listed(names, 3)}" for verb, names in changes.items() if names]
-    if not effects:
-        effects = [f"reads {listed(prepped.reads, 3)}" if prepped.reads else "does nothing"]
-    return f"{prepped.step.code()}: {'; '.join(effects)}"
+    found = [f"{verb} {listed(names, 3)}" for verb, names in changes.items() if names]
+    idle = f"reads {listed(prepped.reads, 3)}" if prepped.reads else "does nothing"
+    return "; ".join(found) or idle

@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.columns.frames import Names, as_frame, names_of, pick, require_columns, snapshot
+from recipes_py.columns.libraries import as_given, in_library
 from recipes_py.columns.schema import DATED, NUMERIC, Schema, types_of
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.value_checks import refuse_types, with_gaps_explained
@@ -19,11 +20,14 @@ from recipes_py.errors import (
     located,
 )
 from recipes_py.numerics.arrays import Positions
+from recipes_py.plots.cards import Card, html
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import sources
 from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.steps.components import FittedPca
 from recipes_py.steps.prepped import PreppedStep, Table
+from recipes_py.storage.archive import FilePath
+from recipes_py.storage.objects import not_saved, save_object
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,23 +46,34 @@ class PreppedRecipe:
     """The number of training rows that came out."""
     blank: Names
     """The inputs that had no value in training, and so no type that new data must keep."""
-    _training: pd.DataFrame | None
-    """None once the recipe has been saved and loaded."""
+    _training: pd.DataFrame | None = not_saved()
+    library: str | None = not_saved()
+    """Whose kind of frame the training data was, if not pandas'."""
 
     def bake(self, new_data: pd.DataFrame | None = None, *terms: Term) -> pd.DataFrame:
         """Apply the steps to new data, keeping its index; without any, give the training rows.
 
         New data needs only the columns that the predictors are made from: outcomes and ids come
         through if they are there. `terms` choose among the resulting columns.
+
+        >>> sizes = pd.DataFrame({"size": [1, 2, 6]})
+        >>> recipe("~ .", data=sizes).step_center("size").prep().bake(sizes[:2])["size"].tolist()
+        [-2.0, -1.0]
         """
         if new_data is None:
-            baked = self._training_rows
+            baked = self.training_rows
         else:
             baked = self.process(new_data, self.inputs.names, self._in_order)
         if terms:
             there = Schema({n: c for n, c in self.schema.columns.items() if n in baked.columns})
             baked = pick(baked, as_terms(terms).resolve(there, baked))
-        return snapshot(baked)
+        if new_data is None:
+            return in_library(snapshot(baked), self.library)
+        return as_given(snapshot(baked), new_data, self._untouched)
+
+    def save(self, path: FilePath) -> None:
+        """Write the recipe, without its training rows, to a file that `load()` opens."""
+        save_object(self, path)
 
     def summary(self) -> pd.DataFrame:
         """A row for each resulting column and role: `variable`, `type`, `role` and `source`."""
@@ -113,12 +128,13 @@ class PreppedRecipe:
             later = self.steps[found[-1] + 1 :]
             if any(set(step.adds).intersection(each.writes + each.drops) for each in later):
                 raise ArgumentError("A later step changes the scores; pass the rows as data=.")
-            return self._training_rows, self._training_rows
+            return self.training_rows, self.training_rows
 
         return draw_pca(step.fitted, type, rows, color, components, top)
 
     @property
-    def _training_rows(self) -> pd.DataFrame:
+    def training_rows(self) -> pd.DataFrame:
+        """The baked training rows, without a copy, for code that promises not to change them."""
         if self._training is None:
             raise ArgumentError("A saved recipe holds no training rows. Pass the rows to use.")
         return self._training
@@ -155,6 +171,11 @@ class PreppedRecipe:
         return baked, table.positions[predictors.isna().to_numpy().any(axis=1)]
 
     @cached_property
+    def _untouched(self) -> Names:
+        changed = {name for step in self.steps for name in step.writes + step.adds}
+        return tuple([name for name in self.inputs.names if name not in changed])
+
+    @cached_property
     def _column_order(self) -> Names:
         """The columns of baked new data, in which a skipped step adds and removes nothing."""
         names = self.inputs.names
@@ -184,10 +205,16 @@ class PreppedRecipe:
                     refuse_types(wrong, kind, "They had that type in the training data.")
         return frame
 
-    def __repr__(self) -> str:
+    def card(self) -> Card:
         title = f"Recipe, prepped on {counted(self.rows, 'row')}"
-        steps = [describe.prepped_step_text(step) for step in self.steps]
-        return describe.recipe_text(title, self.inputs, steps)
+        rows = [(each.step.code(), describe.effects(each)) for each in self.steps]
+        return describe.recipe_card(title, self.inputs, ("Step", "Effect"), rows)
+
+    def __repr__(self) -> str:
+        return describe.recipe_text(self.card())
+
+    def _repr_html_(self) -> str:
+        return html(self.card())
 
 
 def bake_table(steps: tuple[PreppedStep, ...], table: Table) -> Table:

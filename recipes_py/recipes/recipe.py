@@ -23,6 +23,7 @@ from recipes_py.columns.frames import (
     unnamed_among,
 )
 from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.libraries import library_of
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.errors import ArgumentError, InputError, collecting, listed, located, warn
@@ -34,6 +35,7 @@ from recipes_py.params.tunable import (
     open_arguments,
     require_filled,
 )
+from recipes_py.plots.cards import Card, html
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import require_named_predictors
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
@@ -41,6 +43,9 @@ from recipes_py.recipes.step_methods import StepMethods
 from recipes_py.steps.base import Step
 from recipes_py.steps.prepped import Table, Training
 from recipes_py.stream import Stream, stream_for
+
+if TYPE_CHECKING:
+    from recipes_py.recipes.transformer import RecipeTransformer
 
 
 def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None = None) -> Recipe:
@@ -53,11 +58,12 @@ def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None 
     >>> list(rec.step_dummy("League").prep().bake())
     ['Hits', 'Salary', 'League_N']
     """
-    if isinstance(formula, pd.DataFrame) and data is None:
+    if not isinstance(formula, str) and data is None:
         formula, data = None, formula
     frame = as_frame(data)
     roles: dict[Name, tuple[str, ...]] = dict.fromkeys(names_of(frame), ())
     unnamed: Names = ()
+    takes_any = False
     if formula is not None:
         parsed = parse_formula(text("formula", formula), names_of(frame))
         roles = dict.fromkeys(parsed.predictors, ("predictor",))
@@ -65,8 +71,9 @@ def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None 
         unnamed = tuple(
             [name for name in unnamed_among(parsed.predictors) if name not in parsed.named]
         )
+        takes_any = not parsed.named
     frame = snapshot(only(frame, tuple(roles)))
-    return Recipe(frame, Schema.of(frame, roles), unnamed)
+    return Recipe(frame, Schema.of(frame, roles), unnamed, (), takes_any, library_of(data))
 
 
 @frozen(eq=False, repr=False)
@@ -78,6 +85,9 @@ class Recipe(StepMethods):
     unnamed: Names
     """Predictors by way of the dot whose names pandas made up."""
     steps: tuple[Step, ...] = ()
+    takes_any: bool = False
+    """Whether its predictors are just the dot, so that it suits data with other columns too."""
+    _library: str | None = None
 
     def add_step(self, step: Step) -> Recipe:
         """Add a step object, such as one of your own."""
@@ -129,7 +139,8 @@ class Recipe(StepMethods):
         """Learn every step, in order, from `training` or else from the recipe's own data."""
         require_filled(self.tune_slots().ids, "prep the recipe")
         frame = self._frame if training is None else as_frame(training, "training")
-        return self.finish(self.start(frame, copy=training is not None))[0]
+        prepped = self.finish(self.start(frame, copy=training is not None))[0]
+        return evolve(prepped, library=self._library if training is None else library_of(training))
 
     def summary(self) -> pd.DataFrame:
         """A row for each column and role: `variable`, `type`, `role` and `source`."""
@@ -224,7 +235,9 @@ class Recipe(StepMethods):
             training = training.advance(step)
         require_named_predictors(training.steps, training.schema, self.unnamed)
         baked = pick(training.table.frame, training.schema.names)
-        prepped = PreppedRecipe(inputs, training.schema, training.steps, len(baked), blank, baked)
+        prepped = PreppedRecipe(
+            inputs, training.schema, training.steps, len(baked), blank, baked, None
+        )
         return prepped, training
 
     def _with_roles(
@@ -240,10 +253,27 @@ class Recipe(StepMethods):
                 warn("no column was selected.")
             for name in names:
                 columns[name] = evolve(columns[name], roles=change(name, columns[name].roles))
-        return evolve(self, schema=Schema(columns))
+        return evolve(self, schema=Schema(columns), takes_any=False)
+
+    def to_sklearn(self) -> RecipeTransformer:
+        """The recipe as a scikit-learn transformer, with a parameter for each `tune()`."""
+        from recipes_py.recipes.transformer import RecipeTransformer
+
+        return RecipeTransformer(self)
+
+    def card(self) -> Card:
+        rows = [(step.code(),) for step in self.steps]
+        return describe.recipe_card("Recipe", self.schema, ("Step",), rows)
 
     def __repr__(self) -> str:
-        return describe.recipe_text("Recipe", self.schema, [step.code() for step in self.steps])
+        return describe.recipe_text(self.card())
+
+    def _repr_html_(self) -> str:
+        return html(self.card())
+
+    def __deepcopy__(self, memo: object) -> Recipe:
+        # It cannot change, and scikit-learn would copy its data for every fit.
+        return self
 
     if not TYPE_CHECKING:
 

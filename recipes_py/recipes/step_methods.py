@@ -11,7 +11,7 @@ import attrs
 
 from recipes_py.errors import ArgumentTypeError, listed, located
 from recipes_py.steps.base import Step
-from recipes_py.steps.catalog import STEPS
+from recipes_py.steps.catalog import STEP_HOMES, step_class
 
 
 class StepMethods:
@@ -81,5 +81,17 @@ def _fields(
     return fields
 
 
-for _step in STEPS:
-    setattr(StepMethods, _step.name(), _method(_step))
+class _OnFirstUse:
+    """Stands for a method until it is asked for, since making every step's classes is slow."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, recipe: object, owner: type | None = None) -> Any:
+        method = _method(step_class(self._name))
+        setattr(StepMethods, self._name, method)
+        return method if recipe is None else method.__get__(recipe, owner)
+
+
+for _name in STEP_HOMES:
+    setattr(StepMethods, _name, _OnFirstUse(_name))

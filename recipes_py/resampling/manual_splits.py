@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import instance, must_be, text
-from recipes_py.columns.frames import as_frame, column_of, names_of, pick
+from recipes_py.columns.frames import as_frame, column_of, is_frame, names_of, pick
 from recipes_py.errors import ArgumentError, InputError, RecipesError, counted, listed, warn
 from recipes_py.resampling.positions import (
     checked_positions,
@@ -37,7 +37,7 @@ def make_splits(
     >>> make_splits({"analysis": range(100), "assessment": [100, 149]}, load_dataset("iris"))
     <Split: analysis/assessment/total 100/2/150>
     """
-    if isinstance(x, pd.DataFrame):
+    if is_frame(x):
         if (data is None) == (assessment is None):
             raise ArgumentError("With a frame of analysis rows, give one `assessment` frame.")
         second = as_frame(data if assessment is None else assessment, "assessment")

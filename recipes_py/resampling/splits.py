@@ -10,8 +10,9 @@ import pandas as pd
 from attrs import field, frozen
 
 from recipes_py.columns.frames import as_frame, snapshot
-from recipes_py.errors import ArgumentError, InputError, warn
+from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.arrays import Positions
+from recipes_py.plots.cards import Card, html
 from recipes_py.resampling.intervals import percentile_intervals
 from recipes_py.resampling.positions import (
     Rows,
@@ -254,6 +255,14 @@ class Resamples:
 
     def __getitem__(self, position: int) -> Split:
         return self.splits[position]
+
+    def _repr_html_(self) -> str:
+        first = zip(self.labels[:10], self.splits, strict=False)
+        rows = [(label, *split.sizes) for label, split in first]
+        facts = [f"{counted(len(self), 'split')} of {counted(len(self._frame), 'row')}"]
+        return html(
+            Card(self.description, facts, ("id", "analysis", "assessment"), rows, len(self))
+        )
 
     def __repr__(self) -> str:
         lines = [

@@ -12,8 +12,9 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, optional, require_room, text
+from recipes_py.columns.collation import sorted_levels
 from recipes_py.columns.frames import Name, Names, frame_of, names_of
-from recipes_py.columns.levels import UNKNOWN, Levels, known_codes, level_codes, levels_of
+from recipes_py.columns.levels import UNKNOWN, Levels, known_codes, level_codes
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.columns.value_checks import refuse_types
 from recipes_py.errors import ArgumentError, InputError, listed
@@ -127,7 +128,7 @@ class StepDummyExtract(Step):
         for labels, times in zip(splitter.labels(texts), repeats, strict=True):
             rows.update(dict.fromkeys(labels, times))
         keep = frequent(np.fromiter(rows.values(), dtype=np.intp), len(column), self.threshold)
-        kept = _sorted(label for label, wanted in zip(rows, keep, strict=True) if wanted)
+        kept = sorted_levels(label for label, wanted in zip(rows, keep, strict=True) if wanted)
         return {label: rows[label] for label in kept}
 
 
@@ -186,7 +187,7 @@ class StepDummyMultiChoice(Step):
         if not used:
             raise InputError(f"there are only missing values in {listed(names)}. Leave them out.")
         spelled = {str(level): level for n in used for level in context.levels(n, many=True)}
-        levels = tuple(spelled[label] for label in _sorted(spelled))
+        levels = tuple(spelled[label] for label in sorted_levels(spelled))
         codes = np.concatenate([level_codes(x[name], levels) for name in used])
         retained = retained_levels(levels, codes, self.threshold)
         if pooled := len(retained) < len(levels):
@@ -199,10 +200,6 @@ class StepDummyMultiChoice(Step):
             labels=labels,
             names=tuple(dummy_names(self.naming, self.prefix or names[0], labels)),
         )
-
-
-def _sorted(labels: Iterable[str]) -> list[str]:
-    return [str(label) for label in levels_of(pd.Series(list(labels), dtype=object))]
 
 
 def _blank_dummies(rows: int, columns: int) -> Floats:

@@ -46,6 +46,10 @@ class PreppedStep:
     drops: Names = ()
 
     @property
+    def saved_as(self) -> str:
+        return f"{self.step.name()} (id {self.step.id!r})"
+
+    @property
     def reads(self) -> Names:
         return () if self.fitted is None else self.fitted.columns + self.fitted.also_reads
 

@@ -14,7 +14,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import instance, must_be, whole
-from recipes_py.columns.frames import as_frame
+from recipes_py.columns.frames import as_frame, is_frame
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import ArgumentError, FitError, collecting, listed, located
 from recipes_py.models.design import require_model_types
@@ -170,7 +170,7 @@ def grid_candidates(
 ) -> Candidates:
     """The candidates of a grid that is a frame, or a count of candidates to spread evenly."""
     count = isinstance(grid, Integral)
-    if not (count or isinstance(grid, pd.DataFrame)):
+    if not (count or is_frame(grid)):
         raise must_be("grid", "a frame or a count", grid, wrong_type=True)
     parameters = tuning_parameters(recipe, spec, resamples, param_info, ranged=count)
     frame = spread_grid(parameters, whole(1)("grid", grid)) if count else as_frame(grid, "grid")

@@ -13,6 +13,7 @@ from recipes_py.errors import ArgumentError, RecipesWarning, Text, collecting, c
 from recipes_py.models.spec import ModelSpec
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate
+from recipes_py.plots.cards import Card, html
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.tuning.candidates import Candidates, grid_candidates
@@ -63,6 +64,12 @@ class NestedResults:
         tables = self.collect_metrics(), self.collect_choices()
         shown = (table.to_string(index=False, max_rows=20) for table in tables)
         return "\n\n".join([self._outer.resamples.description, *shown])
+
+    def _repr_html_(self) -> str:
+        return html(
+            Card.of_table("Results", [self._outer.resamples.description], self.collect_metrics()),
+            Card.of_table("What each outer fold chose", (), self.collect_choices()),
+        )
 
 
 def tune_nested(

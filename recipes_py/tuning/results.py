@@ -19,6 +19,7 @@ from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.model_fit import ModelFit
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import as_candidate
+from recipes_py.plots.cards import Card, html
 from recipes_py.plots.tuning import Axis, Panel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.resampling.splits import Resamples
@@ -207,14 +208,25 @@ class TuneResults:
     def _choice(self, member: int) -> dict[str, Any]:
         return {**self.candidates.values[member], ".config": self.candidates.configs[member]}
 
-    def __repr__(self) -> str:
+    def _lines(self) -> list[str]:
         lines = [
             f"{counted(len(self.candidates), 'candidate')}; {self.resamples.description}",
             f"Metrics: {listed(each.name for each in self.metrics)}",
         ]
         if self.notes:
             lines.append(f"{counted(len(self.notes), 'note')}; see collect_notes()")
-        return "\n".join(lines)
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        standings = self.standings()
+        if len(self.candidates) == 1 or not standings.n.any():
+            return html(Card.of_table("Results", self._lines(), self.collect_metrics()))
+        best = standings.ranked()[:5]
+        table = self._summary(best, np.zeros_like(best)).drop(columns=".estimator")
+        return html(Card.of_table("Tuning results, best first", self._lines(), table))
 
 
 @frozen(kw_only=True, eq=False, repr=False)

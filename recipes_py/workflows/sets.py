@@ -22,6 +22,7 @@ from recipes_py.errors import (
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric
 from recipes_py.models.spec import ModelSpec
+from recipes_py.plots.cards import Card, html
 from recipes_py.plots.ranking import ranking_plot
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
@@ -111,7 +112,7 @@ class WorkflowSet:
         calls = {}
         for id, each in self._workflows.items():
             given = {**arguments, **self._options.get(id, {})}
-            tuned = each.is_tuned
+            tuned = each.tune_ids
             shared = {k: v for k, v in given.items() if k in RunOptions.__annotations__}
             if not tuned and fn != "fit_resamples":
                 given = shared | {"metrics": given.get("metrics")}
@@ -243,6 +244,9 @@ class WorkflowSet:
 
     def __repr__(self) -> str:
         return f"Workflow set\n{self._overview().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return html(Card.of_table("Workflow set", (), self._overview()))
 
 
 def _named(argument: str, given: Any) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, must_be, text
 from recipes_py.columns.frames import as_frame, snapshot
+from recipes_py.columns.libraries import library_of
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.spec import ModelSpec
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate, require_filled
+from recipes_py.plots.cards import Card, html
 from recipes_py.recipes.from_formula import formula_recipe
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.manual_splits import from_splitter, is_splitter
@@ -34,6 +36,9 @@ from recipes_py.tuning.nested import NestedResults, tune_nested
 from recipes_py.tuning.race import Race
 from recipes_py.tuning.results import LastFit, TuneResults
 from recipes_py.tuning.run import Control, fit_last, resample
+
+if TYPE_CHECKING:
+    from recipes_py.workflows.estimator import WorkflowEstimator
 
 
 class RunOptions(TypedDict, total=False):
@@ -143,7 +148,8 @@ class Workflow:
         """Prep the recipe on `data`, and fit the model to the result."""
         require_filled(self._open_parameters(), "fit")
         frame = snapshot(as_frame(data))
-        return fit_workflow(*self._parts(frame), frame)
+        fit = fit_workflow(*self._parts(frame), frame)
+        return evolve(fit, recipe=evolve(fit.recipe, library=library_of(data)))
 
     def tune_grid(
         self,
@@ -283,10 +289,16 @@ class Workflow:
         control = Control(metrics=metrics, save_pred=True, reuse=False, event_level=event_level)
         return fit_last(self._only_candidate("fit", resamples), resamples, control)
 
+    def to_sklearn(self) -> WorkflowEstimator:
+        """The workflow as a scikit-learn estimator, with a parameter for each `tune()`."""
+        from recipes_py.workflows.estimator import estimator_for
+
+        return estimator_for(self)
+
     @property
-    def is_tuned(self) -> bool:
-        """Whether any argument is left as `tune()`."""
-        return bool(len(self._open_parameters()))
+    def tune_ids(self) -> list[str]:
+        """The ids of the arguments that are left as `tune()`."""
+        return self._open_parameters().ids
 
     def check_run(
         self, resamples: object, metrics: object, **options: Unpack[RunOptions]
@@ -347,6 +359,14 @@ class Workflow:
     def __repr__(self) -> str:
         recipe = self._preprocessor or "No recipe"
         return f"Workflow\n\n{recipe}\n\nModel: {self._spec or 'none'}"
+
+    def _repr_html_(self) -> str:
+        recipe = self._preprocessor
+        steps = recipe.card() if isinstance(recipe, Recipe) else Card("Formula", [recipe or "none"])
+        return html(Card("Workflow"), steps, Card("Model", [str(self._spec or "none")]))
+
+    def __deepcopy__(self, memo: object) -> Workflow:
+        return self
 
     if not TYPE_CHECKING:
 

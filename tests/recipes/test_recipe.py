@@ -254,6 +254,5 @@ def test_star_import_shadows_no_builtin():
 
 def test_the_stub_is_current():
     tool = runpy.run_path(str(ROOT / "tools" / "write_stub.py"))
-    assert tool["STUB"].read_text(encoding="utf-8") == tool["stub_text"](), (
-        "run tools/write_stub.py"
-    )
+    for path, text in tool["stubs"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run tools/write_stub.py"

@@ -1,37 +1,42 @@
+import importlib
+import pkgutil
+import re
+
 import attrs
 import numpy as np
 import pytest
+from step_cases import CASES, step_data, with_step
+from support import reference
 
+import recipes_py.steps
 from recipes_py import *
+from recipes_py.steps.catalog import STEP_HOMES
 from recipes_py.testing import assert_valid_step
 
 SIZES = ends_with("_mm")
+READ_OTHER_ROWS = "arrange downsample impute_roll lag profile sample shuffle slice upsample window"
 
 
-def double_mass(frame):
-    return 2 * frame["body_mass_g"]
+def test_every_step_is_a_method_and_has_a_case():
+    modules = pkgutil.iter_modules(recipes_py.steps.__path__, "recipes_py.steps.")
+    found = {
+        member.name()
+        for module in modules
+        for name, member in vars(importlib.import_module(module.name)).items()
+        if re.match("(Step|Check)[A-Z]", name)
+    }
+    assert found == set(STEP_HOMES) == set(CASES)
 
 
-CASES = {
-    "step_center": lambda r: r.step_center(SIZES),
-    "step_dummy": lambda r: r.step_dummy(all_nominal()),
-    "step_log": lambda r: r.step_log(SIZES, base=2, offset=1),
-    "step_mutate": lambda r: r.step_mutate(twice=double_mass),
-    "step_naomit": lambda r: r.step_naomit(SIZES),
-    "step_normalize": lambda r: r.step_normalize(SIZES),
-    "step_novel": lambda r: r.step_novel(all_nominal()),
-    "step_pca": lambda r: r.step_pca(SIZES, num_comp=2),
-    "step_rename": lambda r: r.step_rename(kind="species"),
-    "step_rename_at": lambda r: r.step_rename_at(SIZES, fn=str.upper),
-    "step_rm": lambda r: r.step_rm(SIZES),
-    "step_scale": lambda r: r.step_scale(SIZES),
-    "step_zv": lambda r: r.step_zv(everything()),
-}
+def test_every_current_step_of_r_is_here():
+    assert len(names := reference("tools")["steps"]) == 88 + 5
+    assert [name for name in names if not hasattr(Recipe, name)] == []
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_step_conforms(name, penguins):
-    assert_valid_step(CASES[name](recipe(penguins)).steps[0], penguins)
+def test_step_conforms(name):
+    data, alone = step_data(48), name.removeprefix("step_") not in READ_OTHER_ROWS.split()
+    assert_valid_step(with_step(name, data).steps[0], data, outcome="y", independent_rows=alone)
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -1,6 +1,7 @@
 """The plan gives what the plain loop gives, and no fold learns from its assessment rows."""
 
 import itertools
+import tracemalloc
 
 import attrs
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support import counts, pcr_workflow, quiet, simulated
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from recipes_py import *
 from recipes_py.steps.scaling import StepNormalize
@@ -72,6 +74,10 @@ LEADING = {
     "novel": lambda r: r.step_novel(all_nominal_predictors()),
     "zv": lambda r: r.step_zv(all_predictors()),
     "naomit": lambda r: r.step_naomit("y"),
+    "normalize first": lambda r: r.step_normalize(all_numeric_predictors()),
+    "zv, then novel": lambda r: r.step_zv(all_predictors()).step_novel(all_nominal_predictors()),
+    "log after centring": lambda r: r.step_center("x0", "x2").step_log("x2", "x3", signed=True),
+    "log outcome later": lambda r: r.step_center("x0").step_log("y", offset=50),
     "where": lambda r: r.step_center(where(lambda column: column.name == "x2")),
 }
 SCALING = {
@@ -106,7 +112,7 @@ def test_planned_equals_plain(
     seed, shape, hazards, leading, scaling, trailing, one_hot, partial, grid
 ):
     # Undoing the logarithm of a prediction near 1e12 overflows.
-    assume(not (leading == "log outcome" and "outlier" in hazards))
+    assume(not ("log outcome" in leading and "outlier" in hazards))
     data, random = simulated(*shape, seed), np.random.default_rng(seed)
     for hazard in hazards:
         data = HAZARDS[hazard](data, random)
@@ -129,6 +135,82 @@ def test_pca_without_normalizing(hazard, arguments):
     )
     assert "moments merged" in planned.explain()
     assert_same(planned, plain)
+
+
+LATE_STEPS = {
+    "dummy": lambda r: r.step_normalize(all_numeric_predictors()).step_dummy("g", "h"),
+    "zv": lambda r: (
+        r.step_zv(all_predictors()).step_novel("g").step_dummy("g", "h").step_zv("g_new")
+    ),
+    "rm": lambda r: r.step_scale("x0").step_rm("h").step_dummy(all_nominal_predictors()),
+    "outcome": lambda r: r.step_center("x0").step_dummy("g", "h").step_log("y", offset=50),
+    "others": lambda r: r.step_center("x0").step_interact("~ x1:g").step_dummy("g", "h"),
+}
+
+
+@pytest.mark.parametrize("name", LATE_STEPS)
+@pytest.mark.parametrize("gaps", [False, True])
+def test_row_wise_steps_after_affine_ones_still_run_once(name, gaps):
+    data = balanced(simulated(rows=72), None)
+    data = HAZARDS["missing outcomes" if gaps else "none"](data, np.random.default_rng(1))
+    steps = LATE_STEPS[name](recipe("y ~ .", data=data)).step_pca(all_predictors(), num_comp=tune())
+    planned, plain = both_ways(
+        workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1), counts(1, 3, 6)
+    )
+    assert "In 4 folds, moments merged" in planned.explain()
+    assert "step_dummy: row-wise, run once" in planned.explain()
+    assert_same(planned, plain)
+
+
+def test_a_category_that_is_constant_in_one_fold_is_left_to_that_folds_rows():
+    data = simulated().assign(g=["rare"] + ["usual"] * 59)
+    steps = recipe("y ~ .", data=data).step_zv(all_predictors()).step_dummy(all_nominal())
+    wf = workflow(steps.step_pca(all_predictors(), num_comp=tune()), linear_reg())
+    planned, plain = both_ways(wf, vfold_cv(data, v=4, seed=1), counts(1, 6))
+    assert "In 3 folds, moments merged" in planned.explain()
+    assert_same(planned, plain)
+
+
+@pytest.mark.parametrize("hazard", HAZARDS)
+@pytest.mark.parametrize("arguments", [{}, {"scale": True}], ids=str)
+def test_wide_data(hazard, arguments):
+    data = HAZARDS[hazard](simulated(rows=30, columns=80), np.random.default_rng(1))
+    steps = recipe("y ~ .", data=data).step_dummy(all_nominal_predictors())
+    steps = steps if arguments else steps.step_normalize(all_predictors())
+    steps = steps.step_pca(all_predictors(), num_comp=tune(), **arguments)
+    folds = vfold_cv(data, v=3, seed=1)
+    assert_same(*both_ways(workflow(steps, linear_reg()), folds, counts(1, 5, 12)))
+
+
+@pytest.mark.parametrize("model", ["pca", "pls", "lasso"])
+def test_wide_data_builds_no_matrix_of_columns_by_columns(model):
+    data = simulated(rows=20, columns=4000)
+    steps = recipe("y ~ .", data=data).step_normalize(all_predictors())
+    if model == "lasso":
+        wf, grid = workflow(steps, linear_reg(engine="glmnet", penalty=tune())), {"penalty": [0.3]}
+    else:
+        steps = getattr(steps, f"step_{model}")(all_predictors(), num_comp=tune())
+        wf, grid = workflow(steps, linear_reg()), {"num_comp": [1, 3]}
+    tracemalloc.start()
+    try:
+        with quiet():
+            wf.tune_grid(vfold_cv(data, v=3, seed=1), grid=pd.DataFrame(grid)).fit_best()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4000**2 * 8 / 2
+
+
+@pytest.mark.parametrize("shape", [(4000, 100), (90, 4500)])
+def test_folds_side_by_side_give_what_one_thread_gives(shape):
+    data = simulated(*shape)
+    wf, folds, tables = pcr_workflow("y ~ .", data), vfold_cv(data, v=4, seed=1), []
+    for threads in (1, 3):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            tables.append(wf.tune_grid(folds, grid=counts(1, 20)).collect_metrics(False))
+            assert threadpool_info()[: len(before)] == before
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
 def test_spectra_at_100_components():

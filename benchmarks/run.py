@@ -1,0 +1,40 @@
+"""Run every benchmark, or those named: `python benchmarks/run.py numpy serving`.
+
+Each checks that the answers agree before it times anything. ikpls and R take part where they are
+installed. The tables are Markdown, as `docs/performance.md` has them.
+"""
+
+import os
+import platform
+import sys
+import warnings
+from importlib.metadata import version
+
+import searches
+import serving
+import steps
+import tuning
+
+from recipes_py import RecipesWarning
+
+BENCHMARKS = {
+    "numpy": tuning.against_numpy,
+    "libraries": tuning.against_libraries,
+    "recipes": tuning.other_recipes,
+    "models": tuning.other_models,
+    "rows": tuning.ten_times_the_rows,
+    "serving": serving.baking_and_predicting,
+    "import": serving.importing,
+    "searches": searches.adaptive_searches,
+    "workers": searches.workers,
+    "steps": steps.every_step,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"No benchmark {sorted(unknown)}; there are {list(BENCHMARKS)}.")
+    warnings.simplefilter("ignore", RecipesWarning)
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "scikit-learn"))
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()

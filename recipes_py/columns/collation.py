@@ -1,0 +1,23 @@
+"""The order in which R sorts text in the usual locales."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable
+
+# Spaces come first, then punctuation in this order, digits and letters.
+_PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_RANKS = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
+
+
+def sorted_levels(levels: Iterable[str]) -> list[str]:
+    return sorted(levels, key=_key)
+
+
+def _key(level: str) -> tuple[str, str, str]:
+    """Letters first decide, then accents, then case, with lower case ahead."""
+    accented = letters = level.casefold()
+    if not level.isascii():
+        accented = unicodedata.normalize("NFD", accented)
+        letters = "".join(char for char in accented if not unicodedata.combining(char))
+    return letters.translate(_RANKS), accented, level.swapcase()

@@ -1,0 +1,101 @@
+"""Frames of other libraries, such as polars and pyarrow: into pandas at the door, and back out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+import pandas as pd
+
+from recipes_py.columns.collation import sorted_levels
+from recipes_py.errors import ArgumentTypeError, InputError
+from recipes_py.extras import require_extra
+
+
+def library_of(data: object) -> str | None:
+    """The library whose frame this is; None for pandas, and for what is no frame at all."""
+    if isinstance(data, pd.DataFrame | str | None):
+        return None
+    import narwhals as nw
+
+    try:
+        wrapped: Any = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"The data has duplicate column names; rename them. {error}") from None
+    if isinstance(wrapped, nw.LazyFrame):
+        raise ArgumentTypeError("A lazy frame has no rows yet. Call .collect() on it first.")
+    return str(wrapped.implementation) if isinstance(wrapped, nw.DataFrame) else None
+
+
+def to_pandas(data: Any) -> pd.DataFrame:
+    import narwhals as nw
+
+    require_extra("pyarrow", "polars", "A frame of another library than pandas")
+    wrapped = nw.from_native(data, eager_only=True)
+    table = wrapped.to_arrow()
+    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True)
+    for name, type in wrapped.schema.items():
+        if type == nw.Enum:
+            # An enum has an order, but it is a factor: its levels need not be a scale.
+            frame[name] = frame[name].cat.set_categories(type.categories, ordered=False)
+        elif type == nw.Categorical and wrapped.implementation.is_polars():
+            # polars numbers its categories as it meets them, in any frame of the session.
+            present = frame[name].cat.remove_unused_categories()
+            frame[name] = present.cat.reorder_categories(sorted_levels(present.cat.categories))
+        elif type.is_integer() and table[name].null_count:
+            # As floats, large ids would lose digits.
+            frame[name] = pd.arrays.ArrowExtensionArray(table[name])
+    return frame
+
+
+def in_library(frame: pd.DataFrame, library: str | None) -> pd.DataFrame:
+    """A result as a library's own kind of frame, with nulls for missing values."""
+    if library is None:
+        return frame
+    import narwhals as nw
+    import pyarrow as pa
+
+    frame = frame.rename(columns=str)
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    if library != "polars":
+        return _native(nw.from_arrow(table, backend=library))  # type: ignore[arg-type]
+    levels = {
+        str(name): nw.Enum([str(level) for level in dtype.categories])
+        for name, dtype in frame.dtypes.items()
+        if isinstance(dtype, pd.CategoricalDtype)
+    }
+    for name, enum in levels.items():
+        texts = pa.array(frame[name].cat.rename_categories(list(enum.categories))).cast(pa.string())
+        table = table.set_column(table.column_names.index(name), name, texts)
+    result = nw.from_arrow(table, backend="polars")
+    return _native(result.with_columns(nw.col(name).cast(enum) for name, enum in levels.items()))
+
+
+def as_given(
+    result: pd.DataFrame, given: Any, untouched: Iterable[Any] | None = None
+) -> pd.DataFrame:
+    """A result as the kind of frame that it was made from.
+
+    The `untouched` columns, by default all that the two share, are taken as they were given.
+    """
+    if (library := library_of(given)) is None:
+        return result
+    import narwhals as nw
+
+    source = nw.from_native(given, eager_only=True)
+    same = set(source.columns).intersection(result.columns if untouched is None else untouched)
+    kept = [name for name in result.columns if name in same]
+    if not kept:
+        return in_library(result, library)
+    rows = source.select(kept)
+    if not result.index.equals(pd.RangeIndex(len(source))):
+        rows = rows[result.index.tolist()]
+    if len(kept) < result.shape[1]:
+        made = nw.from_native(in_library(result.drop(columns=kept), library), eager_only=True)
+        rows = nw.concat([rows, made], how="horizontal")
+    return _native(rows.select([str(name) for name in result.columns]))
+
+
+def _native(wrapped: Any) -> pd.DataFrame:
+    """The annotations speak of pandas, which is what nearly every caller has."""
+    return cast("pd.DataFrame", wrapped.to_native())

@@ -1,0 +1,31 @@
+"""`load()`, for what `save()` wrote."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from recipes_py.errors import StorageError
+from recipes_py.fitting.fitted_workflow import FittedWorkflow
+from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.storage.archive import FilePath
+from recipes_py.storage.objects import load_object
+
+
+def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) -> Any:
+    """The fitted workflow or prepped recipe that `save()` wrote to a file.
+
+    Loading runs no code from the file. If it refers to your own functions or step classes, list
+    them, or their import names, in `trusted`; the error says which.
+
+    >>> iris = load_dataset("iris")
+    >>> fit = workflow("Sepal.Length ~ .", linear_reg()).fit(iris)
+    >>> fit.save("iris.zip")
+    >>> load("iris.zip").predict(iris).equals(fit.predict(iris))
+    True
+    """
+    loaded = load_object(path, trusted)
+    if not isinstance(loaded, FittedWorkflow | PreppedRecipe):
+        raise StorageError(f"{os.fspath(path)!r} holds neither a workflow nor a recipe.")
+    return loaded

@@ -1,0 +1,146 @@
+"""What a recipe and a workflow have in common as scikit-learn's estimators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from recipes_py.columns.frames import (
+    Names,
+    as_frame,
+    is_frame,
+    names_of,
+    only,
+    require_columns,
+    snapshot,
+)
+from recipes_py.columns.schema import Schema
+from recipes_py.errors import (
+    ArgumentError,
+    InputError,
+    MissingResultWarning,
+    collecting,
+    counted,
+    issue,
+    listed,
+)
+from recipes_py.recipes.recipe import Recipe
+
+
+class Adapter(BaseEstimator):  # type: ignore[misc]
+    """Each `tune()` is a parameter under its id, and `values` holds those that have been set."""
+
+    values: dict[str, Any] | None
+    _columns: Names
+
+    def _tune_ids(self) -> list[str]:
+        raise NotImplementedError
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own: dict[str, Any] = super().get_params(deep=False)
+        return own | {id: (self.values or {}).get(id) for id in self._tune_ids() if deep}
+
+    def set_params(self, **params: Any) -> Self:
+        own = super().get_params(deep=False)
+        super().set_params(**{name: value for name, value in params.items() if name in own})
+        if rest := {name: value for name, value in params.items() if name not in own}:
+            if unknown := [name for name in rest if name not in self._tune_ids()]:
+                raise ArgumentError(
+                    f"Invalid parameter {listed(unknown)}. The parameters are the ids of tune(): "
+                    f"{listed(self._tune_ids()) or 'there are none'}."
+                )
+            self.values = {**(self.values or {}), **rest}
+        return self
+
+    def _training_frame(self, X: Any, recipe: Recipe | None) -> pd.DataFrame:
+        """`X` under the names that the recipe knows it by. An array's columns go in their order."""
+        frame = self._checked(X, reset=True)
+        expected = () if recipe is None else _inputs(recipe)
+        if not is_frame(X):
+            fits = len(expected) == frame.shape[1]
+            if recipe is not None and not (fits or recipe.takes_any):
+                raise InputError(
+                    f"X has {counted(frame.shape[1], 'column')} without names, and the recipe has "
+                    f"{listed(expected)}. Pass a frame."
+                )
+            frame = frame.set_axis(list(expected), axis=1) if fits else frame.add_prefix("x")
+        self._columns = names_of(frame)
+        return frame
+
+    def _new_frame(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        if is_frame(X) and hasattr(self, "feature_names_in_"):
+            return as_frame(X, "X")
+        frame = self._checked(X, reset=False)
+        named = is_frame(X) and set(self._columns) == set(names_of(frame))
+        return frame if named else frame.set_axis(list(self._columns), axis=1)
+
+    def _checked(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        if is_frame(X):
+            frame = snapshot(as_frame(X, "X"))
+            validate_data(self, frame.iloc[:0], reset=reset, skip_check_array=True)
+            return frame
+        rows = 2 if reset else 1
+        values = validate_data(
+            self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=rows
+        )
+        return pd.DataFrame(values, copy=True)
+
+
+def fitted_to(
+    recipe: Recipe, frame: pd.DataFrame, y: Any, *, unnamed: bool
+) -> tuple[Recipe, pd.DataFrame]:
+    """The recipe for the columns that there are, and the frame with `y` as its outcome."""
+    outcomes = recipe.schema.outcomes
+    if y is not None and outcomes:
+        frame = with_outcomes(frame, outcomes, y)
+    there = names_of(frame)
+    roles = {name: each.roles for name, each in recipe.schema.columns.items()}
+    if recipe.takes_any and (unnamed or set(_inputs(recipe)).isdisjoint(there)):
+        roles = {name: ("outcome" if name in outcomes else "predictor",) for name in there}
+    # What is not a predictor may have been left out of X, as is usual in scikit-learn.
+    roles = {name: each for name, each in roles.items() if name in there or "predictor" in each}
+    require_columns(frame, tuple(roles), "X")
+    return evolve(recipe, schema=Schema.of(only(frame, tuple(roles)), roles)), frame
+
+
+def with_outcomes(frame: pd.DataFrame, names: Names, y: Any) -> pd.DataFrame:
+    columns = pd.DataFrame(y if isinstance(y, pd.Series | pd.DataFrame) else np.asarray(y))
+    if columns.shape != (len(frame), len(names)):
+        raise InputError(
+            f"y has the shape {columns.shape}, which is inconsistent with the "
+            f"{counted(len(frame), 'row')} of X and the outcome {listed(names)}."
+        )
+    frame = snapshot(frame)
+    for name, (_, column) in zip(names, columns.items(), strict=True):
+        frame[name] = column.array
+    return frame
+
+
+@contextmanager
+def refusing_gaps(X: Any, frame: pd.DataFrame) -> Iterator[None]:
+    """For an array, follow scikit-learn's rule: NaN that no step fills is an error."""
+    if is_frame(X) or not frame.isna().to_numpy().any():
+        yield
+        return
+    message = "Input X contains NaN, which no step fills. Add a step_impute_*() step."
+    try:
+        with collecting() as warnings:
+            yield
+    except InputError as error:
+        raise InputError(f"{message} {error}") from error
+    if any(isinstance(each, MissingResultWarning) for each in warnings):
+        raise InputError(message)
+    for each in warnings:
+        issue(each)
+
+
+def _inputs(recipe: Recipe) -> Names:
+    return tuple([name for name in recipe.schema.names if name not in recipe.schema.outcomes])

@@ -1,0 +1,103 @@
+"""The file: a zip of named parts, and a header with the format's version and their checksums."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from recipes_py.errors import StorageError
+
+FORMAT, VERSION, HEADER = "recipes_py", 1, "header.json"
+MOST_GROWTH = 2**28
+"""How much larger than the file its parts may be. Only JSON is compressed, so this bounds that."""
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
+    """Write the whole file beside its place, and only then move it there."""
+    if sum(len(part) for name, part in parts.items() if name.endswith(".json")) > MOST_GROWTH / 2:
+        raise StorageError(f"it has over {MOST_GROWTH // 2**21} MiB of names and levels.")
+    checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
+    header = json.dumps({"format": FORMAT, "version": VERSION, "sha256": checksums}).encode()
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.is_file():
+                shutil.copymode(target, draft)
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, part in {HEADER: header, **parts}.items():
+                    method = zipfile.ZIP_DEFLATED if name.endswith(".json") else zipfile.ZIP_STORED
+                    archive.writestr(zipfile.ZipInfo(name), part, method)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.filename is not None:
+            error.filename, error.filename2 = os.fspath(path), None
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_archive(path: FilePath) -> dict[str, bytes]:
+    """The parts of a file that is whole, unaltered and of a version that can be read."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                require_modest_size(archive, os.fstat(file.fileno()).st_size)
+                checksums = _checksums(archive)
+                if sorted(archive.namelist()) != sorted([HEADER, *checksums]):
+                    raise StorageError("it has been altered: parts were added or removed.")
+                parts = {name: archive.read(name) for name in checksums}
+        except StorageError:
+            raise
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            RuntimeError,
+            ValueError,
+        ) as error:
+            raise StorageError(
+                f"it is truncated or damaged, or was not written by save() ({error})."
+            ) from error
+    for name, part in parts.items():
+        if hashlib.sha256(part).hexdigest() != checksums[name]:
+            raise StorageError(f"it has been altered: {name!r} does not match its checksum.")
+    return parts
+
+
+def require_modest_size(archive: zipfile.ZipFile, packed: int) -> None:
+    """Refuse a zip that would swell, before any of it is unpacked."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > packed + MOST_GROWTH:
+        raise StorageError(
+            f"it is too large: its {packed / 2**20:,.1f} MiB would unpack to "
+            f"{unpacked / 2**20:,.0f} MiB, and the limit is {MOST_GROWTH // 2**20} MiB more."
+        )
+
+
+def _checksums(archive: zipfile.ZipFile) -> dict[str, str]:
+    header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise StorageError("it is a zip, but not one that save() wrote.")
+    version, checksums = header.get("version"), header.get("sha256")
+    if isinstance(version, int) and version > VERSION:
+        raise StorageError(
+            f"it has format version {version}, and this release reads up to {VERSION}. "
+            "Upgrade recipes_py to a newer one."
+        )
+    if version != VERSION or not isinstance(checksums, dict):
+        raise StorageError("it has been altered: its header makes no sense.")
+    return checksums

@@ -1,0 +1,84 @@
+"""scikit-learn's objects, through skops."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from recipes_py.errors import StorageError, collecting, warn
+from recipes_py.extras import require_extra
+from recipes_py.storage.archive import require_modest_size
+from recipes_py.storage.names import unnamed
+
+ENGINE_PARTS = frozenset(
+    {
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.calibration._SigmoidCalibration",
+        "sklearn.tree._tree.Tree",
+        "numpy.dtype",
+    }
+)
+"""What the package's own engines hold that skops does not trust by itself."""
+
+
+def _skops() -> Any:
+    return require_extra("skops.io", "skops", "A saved scikit-learn object")
+
+
+def estimator_bytes(estimator: Any) -> bytes:
+    skops = _skops()
+    try:
+        data: bytes = skops.dumps(estimator)
+    except Exception as error:
+        raise StorageError(f"skops cannot save {type(estimator).__name__}: {error}") from error
+    for name in foreign_names(data):
+        if "<" in name:
+            raise unnamed(name)
+    return data
+
+
+def foreign_names(data: bytes) -> list[str]:
+    """The functions and classes in a saved estimator that need the caller's trust."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        require_modest_size(archive, len(data))
+    return [name for name in _skops().get_untrusted_types(data=data) if name not in ENGINE_PARTS]
+
+
+def estimator_from(data: bytes) -> Any:
+    """Load an estimator whose `foreign_names` have all been vouched for."""
+    with collecting(foreign=True) as warnings:
+        estimator = _skops().loads(data, trusted=[*ENGINE_PARTS, *foreign_names(data)])
+    if any("version" in str(each) for each in warnings):
+        warn(
+            "The file was saved with another version of scikit-learn, which does not promise the "
+            "same predictions. Install that version, or fit again."
+        )
+    _require_sound_trees(estimator, set())
+    return estimator
+
+
+def _require_sound_trees(value: Any, seen: set[int]) -> None:
+    """scikit-learn follows a tree's links unchecked, so a bad one would read stray memory."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if type(value).__name__ == "Tree" and type(value).__module__.startswith("sklearn."):
+        sound = 0 < value.node_count <= value.capacity
+        if sound:
+            nodes = np.flatnonzero(value.children_left != -1)
+            links = np.array([value.children_left[nodes], value.children_right[nodes]])
+            features = value.feature[nodes]
+            sound = ((links > nodes) & (links < value.node_count)).all()
+            sound &= ((features >= 0) & (features < value.n_features)).all()
+        if not sound:
+            raise StorageError("it has been altered: a tree's links lead nowhere.")
+        return
+    parts: Any = getattr(value, "__dict__", value)
+    if isinstance(parts, np.ndarray) and parts.dtype == object:
+        parts = parts.ravel().tolist()
+    if isinstance(parts, dict | list | tuple):
+        for part in parts.values() if isinstance(parts, dict) else parts:
+            _require_sound_trees(part, seen)

@@ -1,0 +1,173 @@
+"""An object as a tree of JSON, with its arrays and estimators in parts of their own."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import attrs
+import numpy as np
+
+from recipes_py.errors import RecipesError, StorageError, located
+from recipes_py.storage.archive import FilePath, read_archive, write_archive
+from recipes_py.storage.estimators import estimator_bytes, estimator_from, foreign_names
+from recipes_py.storage.names import Trusted, import_name, own_class
+from recipes_py.storage.scalars import SCALARS, is_plain
+
+TREE = "object.json"
+
+
+def not_saved() -> Any:
+    """A field that holds training rows. It is None after loading."""
+    return attrs.field(metadata={"saved": False})
+
+
+def save_object(value: object, path: FilePath) -> None:
+    with located(f"Cannot save {os.fspath(path)!r}"):
+        writer = _Writer()
+        tree = json.dumps(writer.node(value), separators=(",", ":"), allow_nan=False)
+        write_archive(path, {TREE: tree.encode(), **writer.parts})
+
+
+def load_object(path: FilePath, trusted: object) -> object:
+    vouched = Trusted(trusted)
+    with located(f"Cannot load {os.fspath(path)!r}"):
+        parts = read_archive(path)
+        try:
+            tree = json.loads(parts[TREE])
+            needed = sorted({name for name in _foreign(tree, parts) if name not in vouched})
+            if needed:
+                raise StorageError(
+                    "it refers to code outside recipes_py. If you trust these names, pass "
+                    f"trusted={needed!r}."
+                )
+            return _Reader(parts, vouched).value(tree)
+        except RecipesError:
+            raise
+        except Exception as error:
+            raise StorageError(f"its contents make no sense ({error!r}).") from error
+
+
+def _saved_fields(kind: type) -> list[str]:
+    return [field.name for field in attrs.fields(kind) if field.metadata.get("saved", True)]
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.parts: dict[str, bytes] = {}
+
+    def node(self, value: Any) -> Any:
+        if is_plain(value):
+            return value
+        if type(value) is tuple:
+            return [self.node(each) for each in value]
+        if isinstance(value, np.ndarray | np.generic):
+            return self._array(value)
+        if type(value) is list or type(value) is frozenset or type(value) is set:
+            items = value if type(value) is list else sorted(value, key=repr)
+            return {type(value).__name__: self.node(tuple(items))}
+        if isinstance(value, Mapping):
+            return {"dict": self.node(tuple(value.items()))}
+        for tag, (kind, taken_apart, _) in SCALARS.items():
+            if isinstance(value, kind):
+                return {tag: self.node(taken_apart(value))}
+        if attrs.has(type(value)):
+            return self._object(value)
+        if hasattr(value, "get_params") and not isinstance(value, type):
+            return {"estimator": self._part("estimators", "skops", estimator_bytes(value))}
+        if callable(value):
+            return {"import": import_name(value)}
+        raise StorageError(
+            f"a {type(value).__name__} cannot be saved. Keep numbers, text, arrays and tuples or "
+            "dicts of them."
+        )
+
+    def _object(self, value: Any) -> Any:
+        # What holds a step or a model says which, so that an error can name it.
+        label = getattr(value, "saved_as", None)
+        with located(label) if label else nullcontext():
+            fields = {name: self.node(getattr(value, name)) for name in _saved_fields(type(value))}
+            return {"object": import_name(type(value)), "fields": fields}
+
+    def _array(self, value: np.ndarray | np.generic) -> Any:
+        if value.dtype.hasobject:
+            return {"objects": self.node((value.shape, tuple(value.ravel().tolist())))}
+        buffer, array = io.BytesIO(), np.asarray(value)
+        np.save(buffer, array, allow_pickle=False)
+        tag = "array" if isinstance(value, np.ndarray) else "scalar"
+        return {tag: self._part("arrays", "npy", buffer.getvalue())}
+
+    def _part(self, folder: str, suffix: str, data: bytes) -> str:
+        name = f"{folder}/{len(self.parts)}.{suffix}"
+        self.parts[name] = data
+        return name
+
+
+class _Reader:
+    def __init__(self, parts: Mapping[str, bytes], trusted: Trusted) -> None:
+        self._parts, self._trusted = dict(parts), trusted
+
+    def value(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return tuple([self.value(each) for each in node])
+        if not isinstance(node, dict):
+            return node
+        if "object" in node:
+            return self._object(node["object"], node["fields"])
+        ((tag, content),) = node.items()
+        match tag:
+            case "array" | "scalar":
+                # Each part is used once, so a small file cannot ask for a great deal of memory.
+                array = np.load(io.BytesIO(self._parts.pop(content)), allow_pickle=False)
+                return array if tag == "array" else array[()]
+            case "objects":
+                shape, items = self.value(content)
+                return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
+            case "estimator":
+                return estimator_from(self._parts.pop(content))
+            case "import":
+                return self._trusted.get(content)
+            case "list" | "set" | "frozenset" | "dict":
+                kinds: dict[str, Any] = {
+                    "list": list,
+                    "set": set,
+                    "frozenset": frozenset,
+                    "dict": dict,
+                }
+                return kinds[tag](self.value(content))
+        return SCALARS[tag][2](*self.value(content))
+
+    def _object(self, name: str, fields: dict[str, Any]) -> object:
+        kind = own_class(name) or self._trusted.get(name)
+        if set(fields) != set(_saved_fields(kind)):
+            raise StorageError(f"the class {name} has other fields than it had when it was saved.")
+        state = dict.fromkeys(attrs.fields_dict(kind)) | {
+            k: self.value(v) for k, v in fields.items()
+        }
+        # As in unpickling, the fields are set as they were, without being converted again.
+        made = object.__new__(kind)
+        getattr(made, "__setstate__", lambda state: vars(made).update(state))(state)
+        return made
+
+
+def _foreign(node: Any, parts: Mapping[str, bytes]) -> Iterator[str]:
+    """Every name in a tree that needs trust, found before anything is built."""
+    if isinstance(node, list):
+        for each in node:
+            yield from _foreign(each, parts)
+    elif isinstance(node, dict) and "object" in node:
+        if own_class(node["object"]) is None:
+            yield node["object"]
+        yield from _foreign(list(node["fields"].values()), parts)
+    elif isinstance(node, dict):
+        ((tag, content),) = node.items()
+        if tag == "import":
+            yield content
+        elif tag == "estimator":
+            yield from foreign_names(parts[content])
+        else:
+            yield from _foreign(content, parts)

@@ -1,0 +1,79 @@
+"""An object for every step and engine, and what it gives. Run this to write a format's fixtures."""
+
+import gzip
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import sklearn
+from sklearn.linear_model import Ridge
+from step_cases import CASES, doubled, is_small, step_data, with_step
+
+from recipes_py import *
+
+TRUSTED = [doubled, is_small, str.upper]
+DATA = step_data(45)
+NEW = DATA.iloc[10:16]
+FORMULA = " ~ poly(x_0, 2) + ns(x_1, df = 2) + log(z) + ordered_0 + bit_0:x_2"
+
+MODELS = {
+    "lm": ("y", linear_reg()),
+    "glmnet": ("y", linear_reg(engine="glmnet", penalty=0.01, mixture=0.5)),
+    "glm": ("k", logistic_reg()),
+    "logistic_glmnet": ("k", logistic_reg(engine="glmnet", penalty=0.01)),
+    "multinom": ("g_0", multinom_reg(penalty=0.1)),
+    "multinom_glmnet": ("g_0", multinom_reg(engine="glmnet", penalty=0.01)),
+    "k_means": ("", k_means(num_clusters=2).set_args(seed=1)),
+    "sklearn_model": ("y", sklearn_model(Ridge())),
+    "logged_outcome": ("log(x_0 + gappy_0 + 1)", linear_reg()),
+}
+for outcome, mode in (("y", "regression"), ("k", "classification")):
+    for spec in (
+        decision_tree(mode, min_n=4),
+        rand_forest(mode, trees=2).set_args(seed=1),
+        boost_tree(mode, trees=2).set_args(seed=1),
+        nearest_neighbor(mode),
+        svm_linear(mode).set_args(seed=1),
+        svm_rbf(mode).set_args(seed=1),
+        mlp(mode, hidden_units=2).set_args(seed=1),
+        null_model(mode),
+    ):
+        MODELS[f"{spec.model}_{mode}"] = outcome, spec
+
+
+def made(name):
+    if name in CASES:
+        return with_step(name, DATA).prep()
+    outcome, spec = MODELS[name]
+    return workflow(outcome + FORMULA, spec).fit(DATA)
+
+
+def results_of(saved, data=NEW):
+    """The columns that it makes or changes."""
+    if isinstance(saved, FittedWorkflow):
+        return saved.augment(data).drop(columns=list(data))
+    baked = saved.bake(data)
+    return baked[[name for name in baked if name not in data or not baked[name].equals(data[name])]]
+
+
+def as_json(frame):
+    cells = frame.astype(object).where(frame.notna(), None)
+    return {
+        name: [each if each is None or type(each) in (int, float) else str(each) for each in column]
+        for name, column in cells.items()
+    }
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", RecipesWarning)
+    folder, results = Path(sys.argv[1]), {}
+    folder.mkdir(exist_ok=True)
+    for name in [*CASES, *MODELS]:
+        # A fixture is what a release wrote, so one that is there is never written again.
+        if not (path := folder / f"{name}.zip").exists():
+            (saved := made(name)).save(path)
+            results[name] = {"sklearn": sklearn.__version__, "gives": as_json(results_of(saved))}
+    if (index := folder / "results.json.gz").exists():
+        results |= json.loads(gzip.decompress(index.read_bytes()))
+    index.write_bytes(gzip.compress(json.dumps(results).encode(), mtime=0))
