@@ -14,7 +14,8 @@ def columns_of(kind, rows, random):
     """One column of a kind."""
     if kind in ("x", "gappy"):
         values = random.beta(2, 5, rows)
-        return np.where(random.random(rows) < 0.1, np.nan, values) if kind == "gappy" else values
+        gaps = (np.arange(rows) % 3 == 1) & (random.random(rows) < 0.3)
+        return np.where(gaps, np.nan, values) if kind == "gappy" else values
     if kind == "time":
         return pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(1e8, size=rows), "s")
     codes = random.choice(4, rows, p=[0.5, 0.3, 0.17, 0.03])

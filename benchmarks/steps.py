@@ -6,7 +6,7 @@ from step_cases import CASES, step_data, with_step
 from timing import seconds, table
 
 ROWS, COLUMNS = (100_000, 1_000_000), (1_000, 10_000)
-# Their methods compare all pairs of rows, or of columns, so they get sizes whose pairs grow tenfold.
+# These compare all pairs of rows or of columns, so it is their pairs that grow tenfold.
 PAIRS_OF_ROWS = dict.fromkeys(("isomap", "kpca", "kpca_poly", "kpca_rbf"), (600, 1_900)) | {
     "impute_knn": (6_000, 19_000)
 }
@@ -37,5 +37,8 @@ def row(name):
 
 
 def every_step():
+    # The first use of a step imports what it needs, which is no part of its growth.
+    for name in CASES:
+        time_of(name, 100, 3)
     header = "Step", "100,000 rows", "1,000,000", "Growth", "1,000 columns", "10,000", "Growth"
     table("Seconds to prep and bake; the job grows tenfold", header, map(row, sorted(CASES)))

@@ -2,6 +2,7 @@
 
 import importlib.util
 import tracemalloc
+from contextlib import redirect_stdout
 from functools import partial
 
 import numpy as np
@@ -87,7 +88,7 @@ def other_recipes():
         return (
             start.step_log(first)
             .step_rm(second)
-            .step_novel(NOMINAL)
+            .step_novel(NOMINAL, new_level="unseen")
             .step_dummy(NOMINAL)
             .step_zv(ALL)
             .step_normalize(ALL)
@@ -152,9 +153,10 @@ def other_models():
         def errors(truth, predictions):
             return np.abs(predictions - truth).mean(axis=(1, 2))
 
-        found = PLS(algorithm=2).cross_validate(
-            *peers.encoded(frame), 30, fold, errors, n_jobs=1, verbose=0
-        )
+        with redirect_stdout(None):
+            found = PLS(algorithm=2).cross_validate(
+                *peers.encoded(frame), 30, fold, errors, n_jobs=1, verbose=0
+            )
         return [found[at] for at in range(10)]
 
     def penalised(mixture):

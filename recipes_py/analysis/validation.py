@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.arguments import whole
 from recipes_py.models.engine import LinearFits
-from recipes_py.numerics.arrays import Floats, Positions, row_chunks
+from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks
 from recipes_py.numerics.least_squares import least_squares
 from recipes_py.numerics.moments import Block, merge, worth_sharing
 from recipes_py.numerics.pca import principal_components
@@ -58,10 +58,15 @@ def fit_path(
 
 def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
     """Each fit's error on the rows of a summary, without the rows."""
-    root = summary.root()
-    centred = root[:, :-1] @ fits.slopes - root[:, -1:]
+    weights, squares = np.vstack([fits.slopes, np.full(len(fits.levels), -1.0)]), None
+    if summary.cross is not None:
+        squares = np.einsum("ij,ij->j", weights, summary.cross @ weights)
+        gross = (np.sqrt(summary.squares) @ np.abs(weights)) ** 2
+        squares = squares if (EPS * gross < 1e-10 * squares).all() else None
+    if squares is None:
+        squares = ((summary.root() @ weights) ** 2).sum(axis=0)
     bias = fits.predict(summary.anchor[None, :-1])[:, 0] + summary.offset[:-1] @ fits.slopes
-    return np.asarray((centred**2).sum(axis=0) / summary.rows + (bias - summary.mean[-1]) ** 2)
+    return np.asarray(squares / summary.rows + (bias - summary.mean[-1]) ** 2)
 
 
 @frozen(eq=False)

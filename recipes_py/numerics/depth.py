@@ -58,7 +58,10 @@ def halfspace_depth(points: Floats, cloud: Floats, directions: Floats) -> Floats
     slacks = 1e-12 * np.abs(directions) @ np.abs(cloud).max(axis=0)
     for direction, slack in zip(directions, slacks, strict=True):
         ranked, along = np.sort(cloud @ direction), points @ direction
+        # Searching in order keeps to the processor's cache.
+        order = np.argsort(along)
+        along = along[order]
         below = np.searchsorted(ranked, along + slack, side="right")
         above = len(cloud) - np.searchsorted(ranked, along - slack, side="left")
-        fewest = np.minimum(fewest, np.minimum(below, above))
+        fewest[order] = np.minimum(fewest[order], np.minimum(below, above))
     return np.asarray(fewest / len(cloud))

@@ -71,7 +71,7 @@ def _part(rows: Floats, *, cross: bool) -> Part:
     if not missing.any():
         return Part(rows, (Block(rows, cross=cross),), ())
     rows[missing, 0] = 0
-    pieces = rows[~missing], rows[missing]
+    pieces = [rows.T.compress(chosen, axis=1).T for chosen in (~missing, missing)]
     return Part(rows, *((Block(piece, cross=cross),) if len(piece) else () for piece in pieces))
 
 

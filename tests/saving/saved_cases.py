@@ -6,6 +6,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import pandas as pd
 import sklearn
 from sklearn.linear_model import Ridge
 from step_cases import CASES, doubled, is_small, step_data, with_step
@@ -14,7 +15,6 @@ from recipes_py import *
 
 TRUSTED = [doubled, is_small, str.upper]
 DATA = step_data(45)
-NEW = DATA.iloc[10:16]
 FORMULA = " ~ poly(x_0, 2) + ns(x_1, df = 2) + log(z) + ordered_0 + bit_0:x_2"
 
 MODELS = {
@@ -49,7 +49,12 @@ def made(name):
     return workflow(outcome + FORMULA, spec).fit(DATA)
 
 
-def results_of(saved, data=NEW):
+def rows_in(folder):
+    """The new data of a folder's fixtures. It is kept with them, since random draws can change."""
+    return pd.read_json(folder / "rows.json", orient="table", precise_float=True)
+
+
+def results_of(saved, data):
     """The columns that it makes or changes."""
     if isinstance(saved, FittedWorkflow):
         return saved.augment(data).drop(columns=list(data))
@@ -69,11 +74,14 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", RecipesWarning)
     folder, results = Path(sys.argv[1]), {}
     folder.mkdir(exist_ok=True)
+    if not (folder / "rows.json").exists():
+        DATA.iloc[10:20].to_json(folder / "rows.json", orient="table")
     for name in [*CASES, *MODELS]:
         # A fixture is what a release wrote, so one that is there is never written again.
         if not (path := folder / f"{name}.zip").exists():
             (saved := made(name)).save(path)
-            results[name] = {"sklearn": sklearn.__version__, "gives": as_json(results_of(saved))}
+            gives = as_json(results_of(saved, rows_in(folder)))
+            results[name] = {"sklearn": sklearn.__version__, "gives": gives}
     if (index := folder / "results.json.gz").exists():
         results |= json.loads(gzip.decompress(index.read_bytes()))
     index.write_bytes(gzip.compress(json.dumps(results).encode(), mtime=0))

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 import sklearn
 from packaging.version import Version
-from saved_cases import DATA, MODELS, TRUSTED, as_json, made, results_of
+from saved_cases import DATA, MODELS, TRUSTED, as_json, made, results_of, rows_in
 from sklearn.preprocessing import FunctionTransformer
 from step_cases import CASES, doubled
 from support import assert_matches_r, pcr_workflow, quiet, simulated
@@ -107,7 +107,7 @@ def test_a_file_of_format_1_opens(name):
         pytest.skip("scikit-learn's own objects are promised only to the version that saved them")
     with quiet():
         loaded = load(file, trusted=TRUSTED)
-        results = as_json(results_of(loaded))
+        results = as_json(results_of(loaded, rows_in(FORMAT_1)))
     assert_matches_r(pd.DataFrame(results), recorded["gives"], rtol=1e-10, atol=1e-12)
     assert repr(loaded)
 
