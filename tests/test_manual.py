@@ -1,10 +1,15 @@
 """The code in the README, the docs, the vignettes and the docstrings all runs."""
 
+import builtins
 import doctest
 import importlib
 import pkgutil
 import re
 import runpy
+import subprocess
+import sys
+import tomllib
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,6 +17,7 @@ import pytest
 from support import ROOT, quiet
 
 import recipes_py
+from recipes_py.steps.catalog import STEP_HOMES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(recipes_py.__path__, "recipes_py.")]
@@ -65,3 +71,36 @@ def test_ci_runs_the_readmes_test_command():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_ci_tests_the_lowest_versions_that_are_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = [v for k, v in project["optional-dependencies"].items() if k not in ("test", "lint")]
+    pins = (ROOT / ".ci" / "lowest.txt").read_text(encoding="utf-8").replace(".0.*", ".*")
+    for requirement in chain(project["dependencies"], *extras):
+        name, version = re.sub(r"\[.*\]", "", requirement).split(">=")
+        assert f"\n{name}=={version}.*\n" in pins
+
+
+def test_the_reference_is_current_and_has_every_public_name():
+    tool = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))
+    page = tool["PAGE"].read_text(encoding="utf-8")
+    assert page == tool["page_text"](), "run tools/write_reference.py"
+    for name in recipes_py.__all__:
+        assert getattr(recipes_py, name).__doc__, name
+        assert f"\n### {name}\n" in page
+
+
+def test_the_page_of_steps_lists_them_all():
+    page = (ROOT / "docs" / "steps.md").read_text(encoding="utf-8")
+    assert [name for name in STEP_HOMES if f"`{name}`" not in page] == []
+
+
+def test_a_star_import_shadows_no_builtin_and_loads_no_slow_library():
+    assert not set(recipes_py.__all__) & set(dir(builtins))
+    code = "from recipes_py import *; import sys; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    slow = {"sklearn", "scipy", "matplotlib", "formulaic", "joblib", "narwhals"}
+    assert not slow & set(loaded.stdout.split())

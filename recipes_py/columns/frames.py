@@ -13,7 +13,7 @@ import pandas as pd
 
 from recipes_py.arguments import must_be
 from recipes_py.columns.libraries import library_of, to_pandas
-from recipes_py.errors import ColumnError, InputError, counted, listed
+from recipes_py.errors import ColumnError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Positions
 
 Name: TypeAlias = str | int
@@ -121,6 +121,8 @@ def stray_index(names: Iterable[Name]) -> InputError:
 def misread_hint(names: Collection[Name]) -> str:
     """The cure, where a frame's column names show that its file was read wrongly."""
     if len(names) <= 3:
+        if any(str(name).startswith("sep=") for name in names):
+            return "The file's first line is a spreadsheet's `sep=`: read it with skiprows=1."
         for mark, separator in [(";", "';'"), ("\t", "'\\t'"), ("|", "'|'"), (",", "','")]:
             if any(str(name).count(mark) >= len(names) for name in names):
                 decimal = " (and decimal=',' if it has decimal commas)" if mark == ";" else ""
@@ -135,6 +137,19 @@ def misread_hint(names: Collection[Name]) -> str:
             "read the file with skiprows=."
         )
     return ""
+
+
+def warn_if_shifted(frame: pd.DataFrame) -> None:
+    """With one separator too many in each row, pandas takes the first column for the index."""
+    index = frame.index
+    if not frame.size or index.names != [None] or pd.notna(frame.iat[0, -1]):
+        return
+    if not frame.iloc[:, -1].count() and not (index.dtype.kind == "i" and index.is_unique):
+        warn(
+            f"The last column, {frame.columns[-1]!r}, is empty and the index holds data. If the "
+            "file's rows end in a separator, every column has its neighbour's values: read it with "
+            "index_col=False."
+        )
 
 
 def unknown_columns(missing: Iterable[Name], there: Collection[Name]) -> ColumnError:

@@ -30,9 +30,14 @@ def library_of(data: object) -> str | None:
 def to_pandas(data: Any) -> pd.DataFrame:
     import narwhals as nw
 
-    require_extra("pyarrow", "polars", "A frame of another library than pandas")
+    pa = require_extra("pyarrow", "polars", "A frame of another library than pandas")
     wrapped = nw.from_native(data, eager_only=True)
     table = wrapped.to_arrow()
+    for at, field in enumerate(table.schema):
+        # polars' codes are unsigned, which not every pyarrow can turn into pandas'.
+        if pa.types.is_dictionary(field.type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(at, field.name, table[at].cast(signed))
     frame: pd.DataFrame = table.to_pandas(ignore_metadata=True)
     for name, type in wrapped.schema.items():
         if type == nw.Enum:

@@ -15,7 +15,15 @@ from attrs import evolve, frozen
 from recipes_py.arguments import require_room
 from recipes_py.columns.calls import Call
 from recipes_py.columns.contrasts import Contrast
-from recipes_py.columns.frames import Name, Names, as_frame, names_of, pick, require_columns
+from recipes_py.columns.frames import (
+    Name,
+    Names,
+    as_frame,
+    names_of,
+    pick,
+    require_columns,
+    warn_if_shifted,
+)
 from recipes_py.columns.levels import KnownLevels, Levels, known_codes, level_codes, levels_of
 from recipes_py.columns.model_formula import ModelFormula, columns_of, label_of, parse_model_formula
 from recipes_py.columns.schema import NOMINAL, NUMERIC, type_of, types_by_name
@@ -181,6 +189,7 @@ def model_frame(formula: str, data: object) -> ModelRows:
     parsed = parse_model_formula(formula, names_of(frame))
     if not len(frame):
         raise InputError("`data` has no rows.")
+    warn_if_shifted(frame)
     used = pick(frame, columns_of(parsed.outcome, *parsed.variables))
     matrix = ModelMatrix.learn(parsed, used, KnownLevels(used).of)
     factors = {f.source: f for term in matrix.terms for f in term}

@@ -23,6 +23,9 @@ _DRESSED_NUMBER = re.compile(
     rf"\(? [+\u2212-]? (?:{_CURRENCY}\s?)? [+\u2212-]? {_DIGITS} (?:\s?(?:{_CURRENCY}|%))? [)-]?",
     re.VERBOSE,
 )
+_MEASURE = re.compile(
+    rf"[+\u2212-]? {_DIGITS} \s? (?P<unit>(?:[^\W\d_]|°)[\w°/.^\s]{{0,11}})", re.VERBOSE
+)
 _MISSING_MARK = re.compile(
     r"[?.*_\u2013\u2014-]*|n\.?/?[ad]\.?|nan|null|none|nil|missing|#[a-z/0]+[!?]?", re.IGNORECASE
 )
@@ -48,12 +51,24 @@ def require_categories(column: pd.Series[Any], levels: Sequence[Hashable]) -> No
     require_not_misread(column, levels)
     spellings = defaultdict(list)
     for level in levels:
-        spellings[unicodedata.normalize("NFC", str(level)).strip().casefold()].append(level)
+        spellings[_plainly_spelled(str(level))].append(level)
     if alike := [level for group in spellings.values() if len(group) > 1 for level in group]:
+        how, cure = "case or surrounding spaces", ".str.strip().str.lower()"
+        if len({str(level).strip().casefold() for level in levels}) > len(spellings):
+            how = "case, spaces, a full stop, invisible marks or the form of their letters"
+            cure = ".str.normalize('NFKC').str.strip(' .').str.lower(), or .replace()"
         raise InputError(
-            f"column {column.name!r} has levels that differ only by case or surrounding spaces: "
-            f"{listed(alike)}. Clean it with .str.strip().str.lower(). {_OTHERWISE}"
+            f"column {column.name!r} has levels that differ only by {how}: {listed(alike)}. "
+            f"Clean it with {cure}. {_OTHERWISE}"
         )
+
+
+def _plainly_spelled(level: str) -> str:
+    if not (level.isascii() and level.isprintable()):
+        marks = unicodedata.normalize("NFKC", level)
+        level = "".join(mark for mark in marks if mark.isprintable() or mark.isspace())
+    words = " ".join(level.casefold().split())
+    return words[:-1] if words.endswith(".") and words[-2:-1].isalpha() else words
 
 
 def require_not_misread(column: pd.Series[Any], levels: Sequence[Hashable]) -> None:
@@ -61,6 +76,8 @@ def require_not_misread(column: pd.Series[Any], levels: Sequence[Hashable]) -> N
     texts = {level: str(level).strip() for level in levels}
     dates = [level for level, text in texts.items() if _DATE.fullmatch(text)]
     numbers = [level for level, text in texts.items() if _DRESSED_NUMBER.fullmatch(text)]
+    if len(levels) > 15:
+        _require_no_units(column, texts)
     if not dates and not numbers:
         return
     rows = column.dropna().astype(str).value_counts().to_dict()
@@ -91,6 +108,22 @@ def require_not_misread(column: pd.Series[Any], levels: Sequence[Hashable]) -> N
         f"column {column.name!r} holds numbers read as text: {listed(dressed or numbers, 3)}. "
         f"To clean it, {'; '.join(cures) or 'convert it with pandas.to_numeric()'}. {_OTHERWISE}"
     )
+
+
+def _require_no_units(column: pd.Series[Any], texts: dict[Hashable, str]) -> None:
+    """Refuse many different numbers that are all followed by one unit."""
+    by_unit = defaultdict(list)
+    for level, text in texts.items():
+        if found := _MEASURE.fullmatch(text):
+            by_unit[found["unit"].casefold()].append(level)
+    unit, measures = max(by_unit.items(), key=lambda pair: len(pair[1]), default=("", []))
+    # 4th to 20th are ranks, which may well be categories.
+    if len(measures) > max(15, len(texts) / 2) and unit != "th":
+        raise InputError(
+            f"column {column.name!r} holds numbers read as text, with a unit: "
+            f"{listed(measures, 3)}. Take the unit off, and convert it with pandas.to_numeric(). "
+            f"{_OTHERWISE}"
+        )
 
 
 def require_not_identifier(name: Hashable, levels: Sequence[Hashable], rows: int) -> None:

@@ -11,7 +11,6 @@ from recipes_py.numerics.arrays import Floats
 _METHODS: dict[int, Any] = {
     1: "inverted_cdf",
     2: "averaged_inverted_cdf",
-    3: "closest_observation",
     4: "interpolated_inverted_cdf",
     5: "hazen",
     6: "weibull",
@@ -22,6 +21,9 @@ _METHODS: dict[int, Any] = {
 
 def sample_quantiles(values: Floats, probs: Floats, type: int = 7) -> Floats:
     """Quantiles of one or more values, none of them missing."""
+    if type == 3:
+        # Before 2.0, NumPy takes the odd neighbour at a tie, where the definition has the even.
+        return np.sort(values).take(np.rint(len(values) * probs).astype(int) - 1, mode="clip")
     if type != 7:
         return np.asarray(np.quantile(values, probs, method=_METHODS[type]))
     # Callers ask which quantiles are tied, and the last bit decides that. Ranks counted from 1

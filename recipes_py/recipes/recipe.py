@@ -21,6 +21,7 @@ from recipes_py.columns.frames import (
     require_columns,
     snapshot,
     unnamed_among,
+    warn_if_shifted,
 )
 from recipes_py.columns.levels import KnownLevels
 from recipes_py.columns.libraries import library_of
@@ -66,6 +67,7 @@ def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None 
     takes_any = False
     if formula is not None:
         parsed = parse_formula(text("formula", formula), names_of(frame))
+        warn_if_shifted(frame)
         roles = dict.fromkeys(parsed.predictors, ("predictor",))
         roles.update(dict.fromkeys(parsed.outcomes, ("outcome",)))
         unnamed = tuple(

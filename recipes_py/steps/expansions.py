@@ -13,7 +13,7 @@ from recipes_py.arguments import flag, require_room
 from recipes_py.columns.frames import Name, frame_of, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import listed, warn
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.numerics.polynomials import OrthogonalPolynomials, RawPolynomials
 from recipes_py.numerics.splines import Splines
 from recipes_py.params.tunable import arg, open_arguments
@@ -39,7 +39,8 @@ class FittedExpansion(FittedStep):
         results, strayed = np.empty((len(x), width * len(self.bases)), order="F"), []
         for place, (column, basis) in enumerate(zip(values.T, self.bases, strict=True)):
             block, unusable = results[:, place * width : (place + 1) * width], ~np.isfinite(column)
-            block[:] = basis.at(np.where(unusable, 0, column))
+            for rows in row_chunks(len(x), 8 * width):
+                block[rows] = basis.at(np.where(unusable[rows], 0, column[rows]))
             block[unusable] = np.nan
             if isinstance(basis, Splines) and basis.beyond == "polynomial":
                 low, high = basis.ends

@@ -26,6 +26,7 @@ MODELS = {
     "multinom_glmnet": ("g_0", multinom_reg(engine="glmnet", penalty=0.01)),
     "k_means": ("", k_means(num_clusters=2).set_args(seed=1)),
     "sklearn_model": ("y", sklearn_model(Ridge())),
+    "boost_tree_multiclass": ("g_0", boost_tree("classification", trees=2).set_args(seed=1)),
     "logged_outcome": ("log(x_0 + gappy_0 + 1)", linear_reg()),
 }
 for outcome, mode in (("y", "regression"), ("k", "classification")):
