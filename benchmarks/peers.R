@@ -26,7 +26,7 @@ tune_seconds <- system.time({
     step_normalize(all_predictors()) |>
     step_pca(all_predictors(), num_comp = tune())
   tuned <- tune_grid(
-    workflow(steps, linear_reg()), manual_rset(splits, paste0("Fold", seq_along(splits))),
+    workflow(steps, linear_reg()), manual_rset(splits, sprintf("Fold%02d", seq_along(splits))),
     grid = tibble(num_comp = unlist(job$counts)), metrics = metric_set(mae)
   )
 })[["elapsed"]]

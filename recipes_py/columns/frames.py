@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import operator
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -66,6 +67,15 @@ def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
 def only(frame: pd.DataFrame, names: Names) -> pd.DataFrame:
     """The named columns in any order, which spares a frame that has no others from being copied."""
     return frame if len(names) == frame.shape[1] else pick(frame, names)
+
+
+def alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whether two frames surely have the same names and types, without a look at each column."""
+    if not one.columns.equals(other.columns):
+        return False
+    ours, theirs = one.dtypes.tolist(), other.dtypes.tolist()
+    # The type of a column of objects depends on its values.
+    return all(map(operator.is_, ours, theirs)) and id(np.dtype(object)) not in map(id, ours)
 
 
 def column_positions(frame: pd.DataFrame, names: Names) -> Positions:

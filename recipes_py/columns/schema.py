@@ -63,8 +63,11 @@ class Schema:
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: Mapping[Name, tuple[str, ...]]) -> Schema:
         """The schema of a user's frame, whose columns are the keys of `roles` in any order."""
-        types = map(types_by_name(frame).__getitem__, roles)
-        return cls(dict(zip(roles, map(cache(Column), types, roles.values()), strict=True)))
+        names = names_of(frame)
+        made = map(cache(Column), types_of(frame), map(roles.__getitem__, names))
+        columns: dict[Name, Any] = dict(roles)
+        columns.update(zip(names, made, strict=True))
+        return cls(columns)
 
     def retyped(self, frame: pd.DataFrame) -> Schema:
         """The schema of another frame that has these columns."""

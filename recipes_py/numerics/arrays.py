@@ -17,7 +17,7 @@ EPS = float(np.finfo(np.float64).eps)
 def as_slice(positions: Positions) -> Positions | slice:
     """Consecutive positions as a slice, which indexes without a copy."""
     count = len(positions)
-    if not count or positions[-1] - (first := int(positions[0])) != count - 1:
+    if not count or positions.item(-1) - (first := positions.item(0)) != count - 1:
         return positions
     rising = count < 3 or not np.count_nonzero(positions[1:] <= positions[:-1])
     return slice(first, first + count) if rising else positions

@@ -34,8 +34,9 @@ def principal_components(
 ) -> Components:
     """The first `count` components, or the fewest that hold a `share` of the variance, or all.
 
-    There are never more than the numerical rank. Each one's largest loading is positive, and tied
-    components take their basis from the columns in order.
+    There are never more than the numerical rank. Tied components take their basis from the columns
+    in order. Each one's largest loading is positive, unless the summary is quick: the linear
+    models that those serve predict the same whatever the signs.
     """
     varying = np.flatnonzero(~summary.constant)
     width = len(summary.constant)
@@ -47,7 +48,8 @@ def principal_components(
     wanted = partial(_wanted, count, share, total)
     variances, axes = (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
     settle_ties(variances, axes)
-    settle_signs(axes)
+    if not summary.quick:
+        settle_signs(axes)
     loadings = axes
     if len(varying) < width:
         loadings = np.zeros((width, axes.shape[1]))
@@ -58,7 +60,7 @@ def principal_components(
 def components_by_rows(
     summary: Summary, count: int | None = None, share: float | None = None
 ) -> tuple[Components, RowWeights] | None:
-    """The same components of wide data, up to sign and without their loadings.
+    """The same components of wide data, without their loadings.
 
     None where that would not do: the data is not wide, digits are at risk, or there are ties, whose
     basis comes from the loadings.

@@ -23,7 +23,8 @@ def sample_quantiles(values: Floats, probs: Floats, type: int = 7) -> Floats:
     """Quantiles of one or more values, none of them missing."""
     if type == 3:
         # Before 2.0, NumPy takes the odd neighbour at a tie, where the definition has the even.
-        return np.sort(values).take(np.rint(len(values) * probs).astype(int) - 1, mode="clip")
+        ranks = np.maximum(np.rint(len(values) * probs), 1).astype(int)
+        return np.asarray(np.sort(values)[ranks - 1])
     if type != 7:
         return np.asarray(np.quantile(values, probs, method=_METHODS[type]))
     # Callers ask which quantiles are tied, and the last bit decides that. Ranks counted from 1

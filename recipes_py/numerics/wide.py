@@ -36,7 +36,7 @@ class Stack:
 
     def gram(self) -> Floats:
         """The products of its rows with one another."""
-        factor, height = self._spread(self.factor), self.height
+        factor, height = self._spread(), self.height
         chunks = row_chunks(len(factor), 2 * height)
         gram, scratch = np.zeros((height, height)), np.empty((height, len(factor[chunks[0]])))
         for chunk in chunks:
@@ -46,13 +46,17 @@ class Stack:
 
     def products(self, x: Floats) -> Floats:
         """`x @ dense().T`"""
-        weighted = self._spread(x * self.factor)
+        weighted, at = np.zeros((len(x), self.blocks[0].shape[1])), as_slice(self.columns)
+        if isinstance(at, slice):
+            np.multiply(x, self.factor, out=weighted[:, at])
+        else:
+            weighted[:, at] = x * self.factor
         return np.vstack([block @ weighted.T for block in self.blocks]).T
 
-    def _spread(self, values: Floats) -> Floats:
-        """Values for its columns among zeros for the others, which is cheaper than gathering."""
-        spread = np.zeros((*values.shape[:-1], self.blocks[0].shape[1]))
-        spread[..., as_slice(self.columns)] = values
+    def _spread(self) -> Floats:
+        """The factors among zeros for the other columns, which is cheaper than gathering."""
+        spread = np.zeros(self.blocks[0].shape[1])
+        spread[self.columns] = self.factor
         return spread
 
     def _filled(self, out: Floats, at: Positions | slice, factor: Floats) -> Floats:

@@ -108,7 +108,8 @@ def fitted_to(
     # What is not a predictor may have been left out of X, as is usual in scikit-learn.
     roles = {name: each for name, each in roles.items() if name in there or "predictor" in each}
     require_columns(frame, tuple(roles), "X")
-    return evolve(recipe, schema=Schema.of(only(frame, tuple(roles)), roles)), frame
+    used = only(frame, tuple(roles))
+    return evolve(recipe, frame=used, schema=Schema.of(used, roles)), frame
 
 
 def with_outcomes(frame: pd.DataFrame, names: Names, y: Any) -> pd.DataFrame:

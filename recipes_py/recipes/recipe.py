@@ -13,6 +13,7 @@ from recipes_py.columns.formula import parse_formula
 from recipes_py.columns.frames import (
     Name,
     Names,
+    alike,
     as_frame,
     blank_columns,
     names_of,
@@ -62,10 +63,12 @@ def recipe(formula: str | pd.DataFrame | None = None, data: pd.DataFrame | None 
     if not isinstance(formula, str) and data is None:
         formula, data = None, formula
     frame = as_frame(data)
-    roles: dict[Name, tuple[str, ...]] = dict.fromkeys(names_of(frame), ())
+    roles: dict[Name, tuple[str, ...]]
     unnamed: Names = ()
     takes_any = False
-    if formula is not None:
+    if formula is None:
+        roles = dict.fromkeys(names_of(frame), ())
+    else:
         parsed = parse_formula(text("formula", formula), names_of(frame))
         warn_if_shifted(frame)
         roles = dict.fromkeys(parsed.predictors, ("predictor",))
@@ -223,12 +226,13 @@ class Recipe(StepMethods):
         """The rows before any step. Resampling passes the levels that the whole frame has."""
         if not len(frame):
             raise InputError("The training data has no rows.")
-        require_columns(frame, self.schema.names, "The training data")
-        frame = only(frame, self.schema.names)
+        schema = self.schema
+        if not alike(frame, self._frame):
+            require_columns(frame, schema.names, "The training data")
+            frame = only(frame, schema.names)
+            schema = schema.retyped(frame)
         frame = snapshot(frame) if copy else frame
-        return Training(
-            Table(frame), self.schema.retyped(frame), known_levels or KnownLevels(frame)
-        )
+        return Training(Table(frame), schema, known_levels or KnownLevels(frame))
 
     def finish(self, training: Training) -> tuple[PreppedRecipe, Training]:
         """Prep every step, from where `start` left the rows."""

@@ -749,7 +749,7 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add a last column, called `name`, that holds `value` in every row.
+        """Add a first column, called `name`, that holds `value` in every row.
 
         Models add their own intercept, so this is for baked data that is used elsewhere.
         """

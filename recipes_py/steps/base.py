@@ -148,6 +148,8 @@ class Step(ABC):
     """True: results replace the columns of the same name, a selected column that is left out is
     removed, and other names are appended. False: all results are appended, and the selected
     columns go unless `keep_original_cols` is set."""
+    leads: ClassVar[bool] = False
+    """Whether its new columns come before the others."""
     positional: ClassVar[str | None] = "terms"
     """The field that takes the method's positional arguments, as a tuple, if any does."""
     keywords: ClassVar[str | None] = None

@@ -32,7 +32,7 @@ class FittedIntercept(FittedStep):
 
 @frozen(kw_only=True)
 class StepIntercept(Step):
-    """Add a last column, called `name`, that holds `value` in every row.
+    """Add a first column, called `name`, that holds `value` in every row.
 
     Models add their own intercept, so this is for baked data that is used elsewhere.
     """
@@ -42,6 +42,7 @@ class StepIntercept(Step):
     value: float = arg(_constant, 1)
 
     in_place = False
+    leads = True
     row_wise = True
     positional = None
 

@@ -91,7 +91,7 @@ class PreppedStep:
         """The order of the columns after this step, given that before it."""
         renames, gone = self.fitted.renames if self.fitted else {}, set(self.drops)
         kept = [renames.get(name, name) for name in names if name in renames or name not in gone]
-        return tuple(dict.fromkeys([*kept, *self.adds]))
+        return tuple(dict.fromkeys([*self.adds, *kept] if self.step.leads else [*kept, *self.adds]))
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         if self.fitted is None:
@@ -187,7 +187,10 @@ def record(
     prepped = PreppedStep(step, fitted, tuple(writes), tuple(adds), drops)
     if fitted.renames:
         return prepped, schema.renamed(fitted.renames)
-    return prepped, schema.changed(drops, writes, adds, step.role)
+    after = schema.changed(drops, writes, adds, step.role)
+    if step.leads:
+        after = Schema({name: after.columns[name] for name in prepped.order_after(schema.names)})
+    return prepped, after
 
 
 def keeps_originals(step: Step) -> bool:

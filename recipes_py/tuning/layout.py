@@ -6,6 +6,7 @@ otherwise cost more than the arithmetic.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -48,6 +49,7 @@ class Layout:
     """By the step's position. Until its turn, its results are in `names` under `_waiting`."""
     changed: frozenset[Name] = frozenset()
     _known: dict[tuple[str, int], Any] = field(factory=dict, init=False)
+    _lock: Any = field(factory=threading.Lock, init=False)
 
     def selected(self, step: Step) -> tuple[Names, Positions]:
         """The columns that an affine step selects, and where they stand."""
@@ -62,16 +64,20 @@ class Layout:
     def after(self, step: Step, fitted: FittedAffine) -> tuple[PreppedStep, MatrixMap, Layout]:
         """A fitted step with what it changes, its map on the summary, and the next layout."""
         key, shape = ("after", id(step)), (fitted.columns, fitted.outputs)
-        known = self._known.get(key)
-        read = known[1] if known and known[0] == shape else self.positions(fitted.columns)
+        with self._lock:
+            if key not in self._known or self._known[key][0] != shape:
+                self._known[key] = shape, *self._following(step, fitted)
+            _, read, done, layout = self._known[key]
         map = fitted.placed(len(self.names), read, keeps_originals(step))
-        if not known or known[0] != shape:
-            done, schema = record(step, fitted, dict.fromkeys(shape[1], "double"), self.schema)
-            changed = self.changed.union(shape[1]) if self.ahead else self.changed
-            layout = Layout(schema, map.names_after(self.names, done.adds), self.ahead, changed)
-            known = self._known[key] = shape, read, evolve(done, fitted=None), layout
-        done = known[2]
-        return PreppedStep(step, fitted, done.writes, done.adds, done.drops), map, known[3]
+        return PreppedStep(step, fitted, done.writes, done.adds, done.drops), map, layout
+
+    def _following(self, step: Step, fitted: FittedAffine) -> tuple[Positions, PreppedStep, Layout]:
+        read, outputs = self.positions(fitted.columns), fitted.outputs
+        done, schema = record(step, fitted, dict.fromkeys(outputs, "double"), self.schema)
+        map = fitted.placed(len(self.names), read, keeps_originals(step))
+        changed = self.changed.union(outputs) if self.ahead else self.changed
+        layout = Layout(schema, map.names_after(self.names, done.adds), self.ahead, changed)
+        return read, evolve(done, fitted=None), layout
 
     def at_turn_of(self, position: int) -> tuple[PreppedStep, MatrixMap, Layout]:
         """The same for a step that was run ahead, if it would do now what it did then."""

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, instance, must_be, optional, require_room, whole
 from recipes_py.columns.levels import KnownLevels
-from recipes_py.errors import ArgumentError, listed
+from recipes_py.errors import ArgumentError, collecting, listed
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.defaults import DEFAULT_METRICS
 from recipes_py.metrics.labels import check_event_level
@@ -198,7 +198,10 @@ class Runner:
 
             ours = all(metric.thread_safe for metric in self.ground.metrics)
             threads = fold_threads(len(frame), len(layout.names), len(places)) if ours else 1
-            yield from side_by_side(one, places, threads)
+            # Redirecting Python's warnings is slow, so it is done once for all the folds.
+            with collecting(foreign=True):
+                done = side_by_side(one, places, threads)
+            yield from done
 
     @cached_property
     def _partitions(self) -> list[list[int]]:

@@ -179,7 +179,7 @@ class SummaryState:
             summary = self._labelled_only().take(np.append(used, 0))
             fits = engine.fit_summary(summary, self.schema.predictors, engines, widths)  # type: ignore[arg-type]
         x = self.assessment
-        if len(x) > x.shape[1] and self.finite:
+        if len(x) > 2 * len(widths) and len(x) > x.shape[1] and self.finite:
             return self._on_inputs(fits, used).predict(x), ()
         with np.errstate(invalid="ignore"):
             for map in self.maps:

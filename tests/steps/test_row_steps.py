@@ -82,9 +82,6 @@ BALANCED = {
 def test_step_matches_r(name):
     baked, table = step_case(BIRDS, CASES[name])
     expected = reference("row_steps")[name]
-    if name.startswith("intercept"):
-        # R puts the new column first.
-        baked = baked[[baked.columns[-1], *baked.columns[:-1]]]
     assert_matches_r(baked, expected["baked"])
     assert_matches_r(table, {"terms": TERMS[name]} if name in TERMS else expected["tidy"])
 
