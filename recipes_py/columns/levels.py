@@ -31,15 +31,21 @@ class KnownLevels:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
         self._found: dict[Name, tuple[Levels, int]] = {}
+        self._codes: dict[Name, Positions] = {}
 
     def of(self, name: Name, *, many: bool = False) -> Levels:
         """A column's levels. `many` allows text that is nearly all distinct."""
         if name not in self._found:
-            self._found[name] = _checked_levels(self._frame[name])
+            self._found[name] = self._read(name)
         levels, text_rows = self._found[name]
         if not many:
             require_not_identifier(name, levels, text_rows)
         return levels
+
+    def take_codes(self, name: Name, rows: pd.Index[Any]) -> Positions | None:
+        """The codes that reading a text column's levels gave, once, if `rows` are the frame's."""
+        codes = self._codes.pop(name, None)
+        return codes.astype(np.intp) if codes is not None and rows.is_(self._frame.index) else None
 
     def renamed(self, renames: Mapping[Name, Name]) -> KnownLevels:
         """The same levels under new names, which displace any columns that had them."""
@@ -51,6 +57,19 @@ class KnownLevels:
 
     def column(self, name: Name) -> pd.Series[Any]:
         return self._frame[name]
+
+    def _read(self, name: Name) -> tuple[Levels, int]:
+        """The levels, and the number of rows of plain text that they came from."""
+        column = self._frame[name]
+        if type_of(column) != "string":
+            return levels_of(column), 0
+        factors, distinct = column.array.factorize()
+        values = distinct.tolist()
+        levels = _text_levels(values)
+        require_categories(column, levels)
+        narrow = np.min_scalar_type(-1 - len(levels))
+        self._codes[name] = codes = _places(values, levels).astype(narrow).take(factors)
+        return levels, int(np.count_nonzero(codes != MISSING)) if len(levels) > 1 else 0
 
 
 def levels_of(column: pd.Series[Any]) -> Levels:
@@ -65,22 +84,13 @@ def levels_of(column: pd.Series[Any]) -> Levels:
         return tuple(arrow.dictionary.to_pylist())
     distinct = column.array.unique()
     values = list(compress(distinct.tolist(), (~distinct.isna()).tolist()))
-    if type == "string":
-        return tuple(sorted_levels({str(value) for value in values}))
-    return tuple(sorted(values))
+    return _text_levels(values) if type == "string" else tuple(sorted(values))
 
 
 def level_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
     """Each row's position among the levels, or MISSING, or UNKNOWN."""
-    codes, values = column.array.factorize()
-    places = {level: place for place, level in enumerate(levels)}
-    # A new file can hold only the levels that look like numbers, and so be read as numbers.
-    spelled = {str(level): place for place, level in enumerate(levels)}
-    found = [
-        places[value] if value in places else spelled.get(_spelling(value), UNKNOWN)
-        for value in values.tolist()
-    ]
-    return np.array([*found, MISSING], dtype=np.intp).take(np.asarray(codes))
+    factors, distinct = column.array.factorize()
+    return _places(distinct.tolist(), levels).take(np.asarray(factors))
 
 
 def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
@@ -105,13 +115,22 @@ def categorical(
     return pd.Categorical.from_codes(codes, pd.Index(list(levels)), ordered=ordered)
 
 
-def _checked_levels(column: pd.Series[Any]) -> tuple[Levels, int]:
-    """The levels, and the number of rows of plain text that they came from."""
-    levels = levels_of(column)
-    if type_of(column) != "string":
-        return levels, 0
-    require_categories(column, levels)
-    return levels, len(column) - int(column.array.isna().sum()) if len(levels) > 1 else 0
+def _text_levels(values: Sequence[Hashable]) -> Levels:
+    return tuple(sorted_levels({str(value) for value in values}))
+
+
+def _places(values: Sequence[Hashable], levels: Sequence[Hashable]) -> Positions:
+    """Each value's position among the levels, and last that of a missing value."""
+    places = {level: place for place, level in enumerate(levels)}
+    # A new file can hold only the levels that look like numbers, and so be read as numbers.
+    spelled = {str(level): place for place, level in enumerate(levels)}
+    found = [
+        places[value]
+        if value in places
+        else spelled.get(str(value), spelled.get(_spelling(value), UNKNOWN))
+        for value in values
+    ]
+    return np.array([*found, MISSING], dtype=np.intp)
 
 
 def _spelling(value: Hashable) -> str:

@@ -103,6 +103,9 @@ class Summary:
         """The summary of `(x - center) / scale`."""
         factor = 1 / scale
         stack = self.stack and self.stack.scaled(factor)
+        if (cross := self.cross) is not None:
+            cross = cross * factor
+            cross *= factor[:, None]
         return evolve(
             self,
             stack=stack,
@@ -110,7 +113,7 @@ class Summary:
             offset=self.offset * factor,
             squares=self.squares * factor**2,
             root=once(stack.dense if stack else lambda: self.root() * factor),
-            cross=None if self.cross is None else self.cross * factor * factor[:, None],
+            cross=cross,
             gross=None if self.gross is None else self.gross * factor**2,
         )
 

@@ -16,6 +16,7 @@ from recipes_py.columns.frames import Name, Names, frame_of, names_of
 from recipes_py.columns.levels import known_codes
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.errors import ArgumentError, listed, warn
+from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import arg
 from recipes_py.steps.base import Context, FittedStep, Step
 
@@ -47,11 +48,17 @@ class FittedDummy(FittedStep):
     names: Names
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        return self.encode(x, lambda name: None)
+
+    def encode(self, x: pd.DataFrame, ready: Callable[[Name], Positions | None]) -> pd.DataFrame:
+        """`ready` gives a column's codes where they are known already."""
         require_room(len(x), len(self.names), "the dummies", "Pool rare levels with step_other().")
         values, start = np.zeros((len(x), len(self.names)), order="F"), 0
-        for (_, column), contrast in zip(x.items(), self.contrasts, strict=True):
+        for name, contrast in zip(self.columns, self.contrasts, strict=True):
+            if (codes := ready(name)) is None:
+                codes = known_codes(x[name], contrast.levels)
             stop = start + len(contrast.labels)
-            contrast.encode(known_codes(column, contrast.levels), out=values[:, start:stop])
+            contrast.encode(codes, out=values[:, start:stop])
             start = stop
         return frame_of(values, self.names, x)
 
@@ -101,6 +108,9 @@ class StepDummy(Step):
         return FittedDummy(
             columns=columns, contrasts=tuple(contrasts.values()), names=tuple(chain(*names))
         )
+
+    def bake_training(self, fitted: FittedDummy, x: pd.DataFrame, context: Context) -> pd.DataFrame:
+        return fitted.encode(x, lambda name: context.levels_for(name).take_codes(name, x.index))
 
     def _kind(self, type: str) -> Kind:
         if self.one_hot:

@@ -76,8 +76,12 @@ def _attempt(
     ground: Ground, candidates: Candidates, boxed: list[Task]
 ) -> FoldResult | RecipesError:
     """The task comes in a list, which joblib does not scatter."""
+    from joblib import parallel_config
+
     try:
-        return run_task(ground, candidates, boxed[0])
+        # Otherwise an estimator's own use of joblib would go back to the cluster.
+        with parallel_config(backend="sequential"):
+            return run_task(ground, candidates, boxed[0])
     except RecipesError as error:
         return error
 

@@ -95,6 +95,25 @@ def test_text_is_sorted_as_r_sorts_it():
     assert list(levels_of(pd.Series(sorted(expected)))) == expected
 
 
+@pytest.mark.parametrize("levels", [3, 127, 128, 129, 300])
+@pytest.mark.parametrize("reordered", [False, True])
+def test_dummies_mark_each_rows_own_level(levels, reordered):
+    random = np.random.default_rng(0)
+    text = random.permutation([f"g{at:03}" for at in range(levels)] * 2)
+    data = pd.DataFrame({"g": text, "at": random.permutation(len(text))})
+    start = recipe("~ .", data=data)
+    baked = (start.step_arrange("at") if reordered else start).step_dummy("g").prep().bake()
+    expected = pd.get_dummies(data, drop_first=True, dtype=float).loc[baked.index]
+    pd.testing.assert_frame_equal(baked, expected)
+
+
+def test_a_number_among_text_is_a_level_like_the_others():
+    data = pd.DataFrame({"g": ["a", 1.0, "b", 2]})
+    prepped = recipe("~ .", data=data).step_dummy("g", one_hot=True).prep()
+    for baked in prepped.bake(), prepped.bake(data):
+        np.testing.assert_array_equal(baked[["g_a", "g_1.0", "g_b", "g_2"]], np.eye(4))
+
+
 def test_dummy_names_keep_the_level_as_it_is():
     baked = bake({"g": ["a", "x+", "x-", "é b"]}, lambda r: r.step_dummy("g"))
     assert list(baked) == ["g_é b", "g_x-", "g_x+"]

@@ -126,6 +126,9 @@ def test_a_cluster_changes_nothing_and_gets_the_data_once(folds, serial, client,
     with joblib.parallel_config(backend="dask"):
         assert_same(outcome(forest(), folds), serial)
         workflow(marked, decision_tree("regression")).fit_resamples(vfold_cv(data, v=8, seed=1))
+        inner = new_numeric_metric(lambda *_: joblib.effective_n_jobs(None))
+        nested = workflow("y ~ x0", null_model("regression")).fit_resamples(folds, metrics=inner)
+    assert nested.collect_metrics()["mean"].item() == 1
     arrivals = [(tmp_path / str(pid)).read_text() for pid in client.run(os.getpid).values()]
     assert arrivals == ["x", "x"]
 
