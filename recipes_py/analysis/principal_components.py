@@ -13,7 +13,7 @@ from recipes_py.columns.frames import as_frame, frame_of, numbers, pick, snapsho
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.schema import NUMERIC, types_by_name
 from recipes_py.columns.selectors import everything
-from recipes_py.columns.value_checks import refuse_types
+from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import InputError, listed, located
 from recipes_py.numerics.arrays import Floats
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
@@ -39,6 +39,8 @@ def prcomp(data: pd.DataFrame, center: bool = True, scale: bool = False) -> Prco
             refuse_types([frame[name] for name in wrong], NUMERIC, hint)
         if not frame.shape[1]:
             raise InputError("`data` has no columns.")
+        cure = "Fill them, or drop the rows with .dropna()."
+        require_values(frame, missing=False, infinite=False, whole=frame, cure=cure)
     prepped = start.step_pca(everything(), threshold=1, center=center, scale=scale).prep()
     if not prepped.schema.names:
         raise InputError("prcomp: every column is constant, so there are no components.")

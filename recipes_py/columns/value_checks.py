@@ -53,7 +53,7 @@ def refuse_types(
     wanted = {NUMERIC: "numeric", NOMINAL: "nominal"}.get(accepted, wanted)
     found = " and ".join(dict.fromkeys(_DESCRIPTIONS[type] for type in types))
     raise ColumnTypeError(
-        f"the columns must be {wanted}, but there are {found} in "
+        f"the columns must be {wanted}, but found {found} in "
         f"{listed(column.name for column in columns)}. {hint}".strip()
     )
 
@@ -67,11 +67,17 @@ def checked_numbers(frame: pd.DataFrame) -> Floats:
     return numbers(frame)
 
 
-def require_values(x: pd.DataFrame, *, missing: bool, infinite: bool, whole: pd.DataFrame) -> None:
+def require_values(
+    x: pd.DataFrame,
+    *,
+    missing: bool,
+    infinite: bool,
+    whole: pd.DataFrame,
+    cure: str = "Impute them with a step_impute_*() step, or drop the rows with step_naomit().",
+) -> None:
     """Refuse missing or infinite values in `x`, some columns of `whole`, unless they are taken."""
     if not missing and (holes := x.isna().to_numpy()).any():
         empty = int(whole.isna().all(axis=1).sum())
-        cure = "Impute them with a step_impute_*() step, or drop the rows with step_naomit()."
         if empty:
             cure = (
                 f"The data has {counted(empty, 'empty row')}, which dropna(how='all') removes. "

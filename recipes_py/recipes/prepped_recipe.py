@@ -216,6 +216,14 @@ class PreppedRecipe:
     def _repr_html_(self) -> str:
         return html(self.card())
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            hint = ": .bake() without data gives the training rows" if name == "juice" else ""
+            if name.startswith(("step_", "check_")):
+                hint = ": add steps before .prep()"
+            raise AttributeError(f"A PreppedRecipe has no {name!r}{hint}.", name=name, obj=self)
+
 
 def bake_table(steps: tuple[PreppedStep, ...], table: Table) -> Table:
     """New rows after those of the steps that are not skipped."""

@@ -43,7 +43,7 @@ def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
         draft.replace(target)
     except OSError as error:
         if error.filename is not None:
-            error.filename, error.filename2 = os.fspath(path), None
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:
         draft.unlink(missing_ok=True)

@@ -58,7 +58,8 @@ class Bayes:
         else:
             tried, folds = grid_candidates(recipe, spec, resamples, initial, parameters), []
         first = max(tried.iterations, default=0) + 1
-        with progress(len(resamples) * (self.iter + (0 if folds else len(tried)))) as tick:
+        fits = len(resamples) * (self.iter + (0 if folds else len(tried)))
+        with progress(fits, control.verbose) as tick:
             folds = folds or runner.run(tried, tick)
             losses = _losses(runner, folds)
             for known, loss in zip(tried.values, losses, strict=True):

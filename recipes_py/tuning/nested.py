@@ -92,7 +92,7 @@ def tune_nested(
     outer = Runner(recipe, spec, resamples, evolve(control, reuse=False))
     inside, known_levels = evolve(control, save_pred=False), outer.ground.known_levels
     inner_results, choices, folds = [], [], []
-    with progress(len(resamples), unit="fold") as tick:
+    with progress(len(resamples), control.verbose, unit="fold") as tick:
         for at, inner in enumerate(inner_sets):
             with collecting() as warnings:
                 candidates = grid_candidates(recipe, spec, inner, grid, param_info)

@@ -10,14 +10,15 @@ DELAY_SECONDS = 1.5
 
 
 @contextmanager
-def progress(total: int, unit: str = "fit") -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with the number of fits just done."""
+def progress(total: int, verbose: bool, unit: str = "fit") -> Iterator[Callable[[int], object]]:
+    """Gives a function to call with the number of fits just done. `verbose` always shows it."""
     in_notebook = "ipykernel" in sys.modules
-    if not (in_notebook or (sys.stderr is not None and sys.stderr.isatty())):
+    if not (verbose or in_notebook or (sys.stderr is not None and sys.stderr.isatty())):
         yield lambda done: None
         return
     from tqdm import tqdm
 
     # The text bar needs no widgets, so it works in every notebook.
-    with tqdm(total=total, desc="Resampling", unit=unit, delay=DELAY_SECONDS, leave=False) as bar:
+    delay = 0 if verbose else DELAY_SECONDS
+    with tqdm(total=total, desc="Resampling", unit=unit, delay=delay, leave=verbose) as bar:
         yield bar.update

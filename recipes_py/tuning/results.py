@@ -34,6 +34,8 @@ from recipes_py.tuning.selection import Standings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_SHAPE = one_of("long", "wide")
+
 
 @frozen(kw_only=True, eq=False, repr=False)
 class TuneResults:
@@ -51,23 +53,15 @@ class TuneResults:
     _explanation: str
     _has_predictions: bool
 
-    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
+    def collect_metrics(self, summarize: bool = True, type: str = "long") -> pd.DataFrame:
         """Each candidate's `mean`, `n` and `std_err` by metric; or each fold's `.estimate`.
+
+        With `type="wide"` the means, or the estimates, are in a column for each metric.
 
         After `loo_cv`, `mean` is the metric of all the predictions together and `n` their number.
         """
-        folds, candidates, metrics = self.scores.by_fold.shape
-        if flag("summarize", summarize):
-            by_name = np.argsort([metric.name for metric in self.metrics])
-            return self._summary(
-                np.repeat(np.arange(candidates), metrics), np.tile(by_name, candidates)
-            )
-        member, fold, metric = np.indices((candidates, folds, metrics)).reshape(3, -1)
-        table = self._table(
-            member, metric, {".estimate": self.scores.by_fold[fold, member, metric]}
-        )
-        ids = pd.DataFrame({"id": ["pooled"]}) if self.resamples.pooled else self.resamples.ids
-        return pd.concat([ids.take(fold).reset_index(drop=True), table], axis=1)
+        table = self._long_metrics(flag("summarize", summarize))
+        return table if _SHAPE("type", type) == "long" else self._widened(table)
 
     def collect_predictions(
         self, summarize: bool = False, parameters: Mapping[str, Any] | pd.DataFrame | None = None
@@ -180,6 +174,27 @@ class TuneResults:
         every = np.arange(len(self.candidates))
         return pd.DataFrame(self.candidates.columns(every), index=every)
 
+    def _widened(self, table: pd.DataFrame) -> pd.DataFrame:
+        count, ids = len(self.metrics.metrics), [id for id in ("id", "id2") if id in table]
+        values = table[".estimate" if ".estimate" in table else "mean"].to_numpy()
+        keys = [*self.candidates.parameters.ids, *table.filter([".config", ".iter"]), *ids]
+        wide = pd.DataFrame(values.reshape(-1, count), columns=table[".metric"][:count].tolist())
+        return pd.concat([table[keys][::count].reset_index(drop=True), wide], axis=1)
+
+    def _long_metrics(self, summarize: bool) -> pd.DataFrame:
+        folds, candidates, metrics = self.scores.by_fold.shape
+        if summarize:
+            by_name = np.argsort([metric.name for metric in self.metrics])
+            return self._summary(
+                np.repeat(np.arange(candidates), metrics), np.tile(by_name, candidates)
+            )
+        member, fold, metric = np.indices((candidates, folds, metrics)).reshape(3, -1)
+        table = self._table(
+            member, metric, {".estimate": self.scores.by_fold[fold, member, metric]}
+        )
+        ids = pd.DataFrame({"id": ["pooled"]}) if self.resamples.pooled else self.resamples.ids
+        return pd.concat([ids.take(fold).reset_index(drop=True), table], axis=1)
+
     def _summary(self, member: Positions, metric: Positions) -> pd.DataFrame:
         names = ("mean", "n", "std_err")
         figures = {name: getattr(self.scores, name)[member, metric] for name in names}
@@ -240,9 +255,9 @@ class LastFit(TuneResults):
         shared = {str(f.alias): getattr(results, f.name) for f in attrs.fields(TuneResults)}
         return cls(**shared, fit=fit)
 
-    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
-        """Each metric's `.estimate` on the test rows."""
-        table = TuneResults.collect_metrics(self, summarize=False)
+    def collect_metrics(self, summarize: bool = True, type: str = "long") -> pd.DataFrame:
+        """Each metric's `.estimate` on the test rows; with `type="wide"`, in its own column."""
+        table = TuneResults.collect_metrics(self, summarize=False, type=type)
         return table.drop(columns="id") if flag("summarize", summarize) else table
 
     def extract_workflow(self) -> FittedWorkflow:

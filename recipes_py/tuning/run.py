@@ -51,6 +51,7 @@ class Control:
     metrics: object = None
     save_pred: bool = arg(flag, False)
     reuse: bool = arg(flag, True)
+    verbose: bool = arg(flag, False)
     n_jobs: int | None = arg(optional(_job_count), None)
     event_level: str | None = arg(check_event_level, None)
 
@@ -81,7 +82,7 @@ class Control:
 def resample(candidates: Candidates, resamples: Resamples, control: Control) -> TuneResults:
     """Score every candidate on every fold, and give the run's warnings."""
     runner = Runner(candidates.recipe, candidates.spec, resamples, control)
-    with progress(len(resamples) * len(candidates)) as tick:
+    with progress(len(resamples) * len(candidates), control.verbose) as tick:
         folds = runner.run(candidates, tick)
     return runner.results(candidates, folds)
 

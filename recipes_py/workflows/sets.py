@@ -115,7 +115,7 @@ class WorkflowSet:
             tuned = each.tune_ids
             shared = {k: v for k, v in given.items() if k in RunOptions.__annotations__}
             if not tuned and fn != "fit_resamples":
-                given = shared | {"metrics": given.get("metrics")}
+                given = shared | {name: given.get(name) for name in ("metrics", "seed")}
             with located(id):
                 # A splitter is asked once, so that even an unseeded one gives all the same folds.
                 resamples = each.check_run(resamples, given.get("metrics"), **shared)

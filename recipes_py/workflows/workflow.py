@@ -24,6 +24,7 @@ from recipes_py.resampling.manual_splits import from_splitter, is_splitter
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split
 from recipes_py.resampling.validation_splits import ValidationSplit
+from recipes_py.stream import seeded
 from recipes_py.tuning.bayes import Bayes
 from recipes_py.tuning.candidates import (
     Candidates,
@@ -48,6 +49,7 @@ class RunOptions(TypedDict, total=False):
     n_jobs: int | None
     event_level: str | None
     reuse: bool
+    verbose: bool
     data: pd.DataFrame | None
 
 
@@ -144,11 +146,15 @@ class Workflow:
         final = recipe if isinstance(recipe, str) else recipe.finalize_recipe(values)
         return Workflow(final, self.extract_spec_parsnip().finalize_model(values))
 
-    def fit(self, data: pd.DataFrame) -> FittedWorkflow:
-        """Prep the recipe on `data`, and fit the model to the result."""
+    def fit(self, data: pd.DataFrame, *, seed: int | None = None) -> FittedWorkflow:
+        """Prep the recipe on `data`, and fit the model to the result.
+
+        `seed` is for the random steps and models that have none of their own.
+        """
         require_filled(self._open_parameters(), "fit")
         frame = snapshot(as_frame(data))
-        fit = fit_workflow(*self._parts(frame), frame)
+        with seeded(seed):
+            fit = fit_workflow(*self._parts(frame), frame)
         return evolve(fit, recipe=evolve(fit.recipe, library=library_of(data)))
 
     def tune_grid(
@@ -158,6 +164,7 @@ class Workflow:
         grid: pd.DataFrame | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
+        seed: int | None = None,
         **options: Unpack[RunOptions],
     ) -> TuneResults:
         """Score every candidate of a grid on every resample.
@@ -172,6 +179,8 @@ class Workflow:
         - `n_jobs` runs the work that cannot be shared on so many workers, or with -1 on every core.
           By default it follows `joblib.parallel_config`. The results do not depend on it.
         - `event_level`, "first" or "second", says which of two classes the metrics look for.
+        - `seed` is for the random steps and models that have none of their own.
+        - `verbose=True` shows the progress bar from the start, even in a log file.
         - `reuse=False` fits each candidate on its own, with the same results.
         - `data` is the frame to split if `resamples` is a scikit-learn splitter; by default, the
           recipe's own.
@@ -184,7 +193,8 @@ class Workflow:
         (40, 7)
         """
         folds, control = self._setting(resamples, metrics, options)
-        candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
+        with seeded(seed):
+            candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
         return resample(candidates, folds, control)
 
     def tune_race_anova(
@@ -197,6 +207,7 @@ class Workflow:
         burn_in: int = 3,
         alpha: float = 0.05,
         num_ties: int = 10,
+        seed: int | None = None,
         **options: Unpack[RunOptions],
     ) -> TuneResults:
         """Like `tune_grid`, but drop candidates as soon as they are clearly worse than the best.
@@ -208,7 +219,8 @@ class Workflow:
         """
         race = Race(burn_in=burn_in, alpha=alpha, num_ties=num_ties)
         folds, control = self._setting(resamples, metrics, options)
-        candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
+        with seeded(seed):
+            candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
         return race.run(candidates, folds, control)
 
     def tune_bayes(
@@ -242,6 +254,7 @@ class Workflow:
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         select: str | Callable[[TuneResults], Mapping[str, Any]] = "one_std_err",
+        seed: int | None = None,
         **options: Unpack[RunOptions],
     ) -> NestedResults:
         """Estimate how well tuning and choosing, as a whole, does on rows that it has not seen.
@@ -253,20 +266,22 @@ class Workflow:
         instance(NestedResamples, "nested resamples, as from nested_cv()")("resamples", resamples)
         folds, control = self._setting(resamples, metrics, options)
         assert isinstance(folds, NestedResamples)
-        return tune_nested(
-            *self._parts(folds.shared_frame), folds, grid, param_info, select, control
-        )
+        parts = self._parts(folds.shared_frame)
+        with seeded(seed):
+            return tune_nested(*parts, folds, grid, param_info, select, control)
 
     def fit_resamples(
         self,
         resamples: Resamples,
         *,
         metrics: MetricSet | Metric | None = None,
+        seed: int | None = None,
         **options: Unpack[RunOptions],
     ) -> TuneResults:
         """Score a workflow that has nothing to tune. The options are those of `tune_grid`."""
         folds, control = self._setting(resamples, metrics, options)
-        return resample(self._only_candidate("resample", folds), folds, control)
+        with seeded(seed):
+            return resample(self._only_candidate("resample", folds), folds, control)
 
     def last_fit(
         self,
@@ -275,6 +290,7 @@ class Workflow:
         metrics: MetricSet | Metric | None = None,
         add_validation_set: bool = False,
         event_level: str | None = None,
+        seed: int | None = None,
     ) -> LastFit:
         """Fit on a split's training rows and score, once, on its testing rows.
 
@@ -287,7 +303,8 @@ class Workflow:
         only: Split = instance(Split, "a split, as from initial_split()")("split", split)
         resamples = only.alone("train/test split")
         control = Control(metrics=metrics, save_pred=True, reuse=False, event_level=event_level)
-        return fit_last(self._only_candidate("fit", resamples), resamples, control)
+        with seeded(seed):
+            return fit_last(self._only_candidate("fit", resamples), resamples, control)
 
     def to_sklearn(self) -> WorkflowEstimator:
         """The workflow as a scikit-learn estimator, with a parameter for each `tune()`."""

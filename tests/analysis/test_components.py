@@ -50,6 +50,8 @@ def test_prcomp_tables_and_the_way_back(flowers):
     assert list(pca.augment(flowers.assign(k=1)))[4:6] == ["k", ".fittedPC1"]
     with pytest.raises(ColumnTypeError, match="'Species'.*select_dtypes"):
         prcomp(load_dataset("iris"))
+    with pytest.raises(InputError, match=r"prcomp: .* 59 in 'Salary'.*\.dropna\(\)"):
+        prcomp(load_dataset("hitters").select_dtypes("number"))
 
 
 def test_pca_plots_show_the_components(flowers):

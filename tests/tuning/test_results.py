@@ -31,6 +31,57 @@ def test_show_best_and_fit_best(results, hitters):
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(results)).fit_best().tidy(), expected)
 
 
+@pytest.mark.parametrize("summarize", [True, False])
+def test_wide_metrics_are_the_long_ones_pivoted(hitters, summarize):
+    folds = vfold_cv(hitters, v=3, repeats=2, seed=1)
+    run = pcr_workflow("Salary ~ .", hitters).tune_grid(folds, grid=3, metrics=[rsq, mae])
+    keys = ["num_comp", ".config", *([] if summarize else ["id", "id2"])]
+    values = "mean" if summarize else ".estimate"
+    expected = run.collect_metrics(summarize).pivot(index=keys, columns=".metric", values=values)
+    wide = run.collect_metrics(summarize, type="wide")
+    assert list(wide)[:-2] == keys
+    pd.testing.assert_frame_equal(
+        wide.set_index(keys), expected, check_like=True, check_names=False
+    )
+
+
+def test_wide_metrics_of_a_last_fit(hitters):
+    last = workflow("Salary ~ Hits", linear_reg()).last_fit(initial_split(hitters, seed=1))
+    wide = last.collect_metrics(type="wide")
+    assert list(wide) == [".config", "rmse", "rsq"]
+    assert wide.iloc[0, 1:].tolist() == last.collect_metrics()[".estimate"].tolist()
+
+
+@pytest.mark.parametrize(
+    "verb", ["fit", "last_fit", "fit_resamples", "tune_grid", "tune_race_anova", "tune_nested"]
+)
+def test_a_seed_is_set_seed_on_a_private_stream(verb):
+    data, tuned = simulated(rows=60), verb.startswith("tune")
+    steps = recipe("y ~ .", data=data).step_sample(size=0.8)
+    wf = workflow(steps, rand_forest("regression", trees=3, min_n=tune() if tuned else 5))
+    rows = {
+        "fit": data,
+        "last_fit": initial_split(data, seed=1),
+        "tune_nested": nested_cv(data, *[lambda d: vfold_cv(d, v=2)] * 2, seed=1),
+    }.get(verb, vfold_cv(data, v=4, seed=1))
+
+    def run(**seed):
+        options = {"grid": pd.DataFrame({"min_n": [2, 5]})} if tuned else {}
+        result = getattr(wf, verb)(rows, **options, **seed)
+        return result.predict(data) if verb == "fit" else result.collect_metrics()
+
+    set_seed(7)
+    other, private = run(seed=8), run(seed=7)
+    pd.testing.assert_frame_equal(run(), private, check_exact=True)
+    assert not other.equals(private)
+
+
+def test_verbose_shows_progress_even_in_a_log(hitters, capsys):
+    wf = pcr_workflow("Salary ~ .", hitters)
+    wf.tune_grid(vfold_cv(hitters, seed=1), grid=counts(1, 2), verbose=True)
+    assert "20/20" in capsys.readouterr().err
+
+
 def test_the_order_is_optional_and_no_components_is_the_most_complex(results):
     assert results.select_by_one_std_err()["num_comp"] == 1
     assert results.select_by_one_std_err("num_comp")["num_comp"] == 1
