@@ -59,7 +59,7 @@ class Bayes:
             tried, folds = grid_candidates(recipe, spec, resamples, initial, parameters), []
         first = max(tried.iterations, default=0) + 1
         fits = len(resamples) * (self.iter + (0 if folds else len(tried)))
-        with progress(fits, control.verbose) as tick:
+        with runner, progress(fits, control.verbose) as tick:
             folds = folds or runner.run(tried, tick)
             losses = _losses(runner, folds)
             for known, loss in zip(tried.values, losses, strict=True):

@@ -92,12 +92,12 @@ def tune_nested(
     outer = Runner(recipe, spec, resamples, evolve(control, reuse=False))
     inside, known_levels = evolve(control, save_pred=False), outer.ground.known_levels
     inner_results, choices, folds = [], [], []
-    with progress(len(resamples), control.verbose, unit="fold") as tick:
+    with outer, progress(len(resamples), control.verbose, unit="fold") as tick:
         for at, inner in enumerate(inner_sets):
             with collecting() as warnings:
                 candidates = grid_candidates(recipe, spec, inner, grid, param_info)
-                runner = Runner(recipe, spec, inner, inside, known_levels)
-                results = runner.results(candidates, runner.run(candidates, lambda done: None))
+                with Runner(recipe, spec, inner, inside, known_levels) as runner:
+                    results = runner.results(candidates, runner.run(candidates, lambda done: None))
                 values = as_candidate(choose(results), candidates.parameters)
             chosen = Candidates.of(*candidates.finalized(values), ParameterSet(()), [{}])
             (fold,) = outer.run(chosen, lambda done: None, [at])

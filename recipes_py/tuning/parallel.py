@@ -5,14 +5,17 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
 from recipes_py.errors import RecipesError
 from recipes_py.numerics.threads import one_thread
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.fold import FoldRun, Ground, Task
 from recipes_py.tuning.scoring import FoldResult
+
+if TYPE_CHECKING:
+    from recipes_py.tuning.cluster import Parcel
 
 
 def run_task(
@@ -29,9 +32,9 @@ def run_task(
 class Workers:
     """The workers that `n_jobs`, or else an enclosing `joblib.parallel_config`, provides."""
 
-    def __init__(self, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
-        self._sent: dict[str, tuple[object, Any]] = {}
+    def __init__(self, n_jobs: int | None, ground: Ground) -> None:
+        self._n_jobs, self._ground, self._held = n_jobs, ground, ExitStack()
+        self._parcel: Parcel | None = None
         self.count = 1
         # Nobody has configured joblib without importing it, and the import is slow.
         if n_jobs not in (None, 1) or (n_jobs is None and "joblib" in sys.modules):
@@ -39,18 +42,15 @@ class Workers:
 
             self.count = effective_n_jobs(n_jobs)
 
-    def run(
-        self, ground: Ground, candidates: Candidates, tasks: Sequence[Task]
-    ) -> Iterator[FoldResult]:
+    def run(self, candidates: Candidates, tasks: Sequence[Task]) -> Iterator[FoldResult]:
         """The tasks' results in order. An error is that of the first task to have one."""
         from joblib import Parallel, delayed
         from joblib.parallel import get_active_backend
 
         backend = get_active_backend()[0]
-        shared = self._send(backend, "ground", ground), self._send(backend, "grid", candidates)
-        streams = backend.supports_return_generator
+        sent, streams = self._send(backend), backend.supports_return_generator
         parallel = Parallel(self._n_jobs, return_as="generator" if streams else "list")
-        results = parallel(delayed(_attempt)(*shared, [task]) for task in tasks)
+        results = parallel(delayed(_attempt)([(sent, candidates, task)]) for task in tasks)
         try:
             for result in results:
                 if isinstance(result, RecipesError):
@@ -58,40 +58,33 @@ class Workers:
                 yield result
         finally:
             if streams:
-                with _ignoring(".*tasks.*"):
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", ".*tasks.*", UserWarning)
                     results.close()
 
-    def _send(self, backend: Any, kind: str, value: object) -> Any:
-        """On Dask, a handle that each worker fetches once; elsewhere, the value."""
+    def close(self) -> None:
+        """Let a cluster forget the data."""
+        self._held.close()
+
+    def _send(self, backend: Any) -> Ground | Parcel:
+        """On Dask, a handle to what each worker was sent once; elsewhere, the data itself."""
         if not hasattr(backend, "client"):
-            return value
-        if self._sent.get(kind, [None])[0] is not value:
-            # Scattered data dies with its worker. The result of a task is simply made again.
-            with _ignoring("Sending large graph"):
-                self._sent[kind] = value, backend.client.submit(_itself, value, pure=False)
-        return self._sent[kind][1]
+            return self._ground
+        if self._parcel is None:
+            from recipes_py.tuning.cluster import on_every_worker
+
+            self._parcel = self._held.enter_context(on_every_worker(backend.client, self._ground))
+        return self._parcel
 
 
-def _attempt(
-    ground: Ground, candidates: Candidates, boxed: list[Task]
-) -> FoldResult | RecipesError:
-    """The task comes in a list, which joblib does not scatter."""
+def _attempt(boxed: list[tuple[Ground | Parcel, Candidates, Task]]) -> FoldResult | RecipesError:
+    """The arguments come in a list, which joblib does not scatter."""
     from joblib import parallel_config
 
+    sent, candidates, task = boxed[0]
     try:
         # Otherwise an estimator's own use of joblib would go back to the cluster.
         with parallel_config(backend="sequential"):
-            return run_task(ground, candidates, boxed[0])
+            return run_task(sent if isinstance(sent, Ground) else sent.open(), candidates, task)
     except RecipesError as error:
         return error
-
-
-def _itself(value: object) -> object:
-    return value
-
-
-@contextmanager
-def _ignoring(message: str) -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message, UserWarning)
-        yield

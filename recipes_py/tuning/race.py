@@ -30,7 +30,7 @@ class Race:
             )
         runner = Runner(candidates.recipe, candidates.spec, resamples, control)
         metric, alive, ties = runner.ground.metrics.metrics[0], np.arange(len(candidates)), 0
-        with progress(len(resamples) * len(candidates), control.verbose) as tick:
+        with runner, progress(len(resamples) * len(candidates), control.verbose) as tick:
             folds = runner.run(candidates, tick, range(self.burn_in))
             for at in range(self.burn_in, len(resamples)):
                 losses = metric.as_loss(np.array([fold.scores[alive, 0] for fold in folds]))

@@ -82,7 +82,7 @@ class Control:
 def resample(candidates: Candidates, resamples: Resamples, control: Control) -> TuneResults:
     """Score every candidate on every fold, and give the run's warnings."""
     runner = Runner(candidates.recipe, candidates.spec, resamples, control)
-    with progress(len(resamples) * len(candidates), control.verbose) as tick:
+    with runner, progress(len(resamples) * len(candidates), control.verbose) as tick:
         folds = runner.run(candidates, tick)
     return runner.results(candidates, folds)
 
@@ -97,7 +97,10 @@ def fit_last(candidates: Candidates, resamples: Resamples, control: Control) -> 
 
 
 class Runner:
-    """Runs any candidates of one workflow on one set of resamples, as often as a search asks."""
+    """Runs any candidates of one workflow on one set of resamples, as often as a search asks.
+
+    Call `run` within a `with` block, at whose end any workers let go of the data.
+    """
 
     def __init__(
         self,
@@ -119,9 +122,15 @@ class Runner:
             control.save_pred,
             resamples.pooled,
         )
-        self._workers = Workers(control.n_jobs)
+        self._workers = Workers(control.n_jobs, self.ground)
         self._plan: tuple[Candidates, tuple[Node, ...]] | None = None
         self._parts: tuple[list[int], list[Part] | None] = [], None
+
+    def __enter__(self) -> Runner:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._workers.close()
 
     def run(
         self,
@@ -228,7 +237,7 @@ class Runner:
         bare = pd.DataFrame(index=pd.RangeIndex(len(ground.frame)))
         tasks = [Task(self.resamples[at].on(bare), share) for at in folds for share in shares]
         results: list[FoldResult] = []
-        for count, result in enumerate(workers.run(ground, candidates.without_data, tasks)):
+        for count, result in enumerate(workers.run(candidates.without_data, tasks)):
             tick(int(result.tried.sum()))
             if count % len(shares):
                 results[-1].take_in(result)

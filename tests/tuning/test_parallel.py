@@ -97,11 +97,13 @@ def test_a_bad_count_of_workers(folds, n_jobs):
 
 @pytest.fixture(scope="module")
 def client():
-    distributed = pytest.importorskip("distributed")
+    dask, distributed = map(pytest.importorskip, ("dask", "distributed"))
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with (
+            # Dask drops idle copies of its results at this interval; the data must outlast that.
+            dask.config.set({"distributed.scheduler.active-memory-manager.interval": "10ms"}),
             distributed.LocalCluster(dashboard_address=None, **options) as cluster,
             distributed.Client(cluster) as connected,
         ):
@@ -125,12 +127,31 @@ def test_a_cluster_changes_nothing_and_gets_the_data_once(folds, serial, client,
     marked = recipe("y ~ x0 + id", data=data).update_role("id", new_role="id")
     with joblib.parallel_config(backend="dask"):
         assert_same(outcome(forest(), folds), serial)
-        workflow(marked, decision_tree("regression")).fit_resamples(vfold_cv(data, v=8, seed=1))
+        tree = workflow(marked, decision_tree("regression", min_n=tune()))
+        tree.tune_race_anova(vfold_cv(data, v=8, seed=1), grid=4, metrics=rmse, alpha=1e-9)
         inner = new_numeric_metric(lambda *_: joblib.effective_n_jobs(None))
         nested = workflow("y ~ x0", null_model("regression")).fit_resamples(folds, metrics=inner)
     assert nested.collect_metrics()["mean"].item() == 1
-    arrivals = [(tmp_path / str(pid)).read_text() for pid in client.run(os.getpid).values()]
-    assert arrivals == ["x", "x"]
+    marks = [tmp_path / str(pid) for pid in client.run(os.getpid).values()]
+    assert {mark.read_text() for mark in marks if mark.exists()} == {"x"}
+    held = client.run(lambda dask_worker: list(dask_worker.plugins))
+    assert not [name for names in held.values() for name in names if "recipes_py" in name]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_large_data_goes_to_a_cluster_in_pieces(folds, serial, client, monkeypatch):
+    monkeypatch.setattr("recipes_py.tuning.cluster.PIECE_BYTES", 2000)
+    with joblib.parallel_config(backend="dask"):
+        assert_same(outcome(forest(), folds), serial)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_cluster_may_shrink_to_one_thread_as_a_run_starts(folds, serial, client, monkeypatch):
+    threads = iter([{"one": 1, "other": 1}])
+    monkeypatch.setattr(client, "ncores", lambda: next(threads, {"one": 1}))
+    with joblib.parallel_config(backend="dask"):
+        assert_same(outcome(forest(), folds), serial)
+    assert next(threads, None) is None
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
