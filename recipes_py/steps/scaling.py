@@ -50,7 +50,7 @@ class Scaling(AffineStep):
             raise InputError(
                 f"found {int(lacking[refused].sum()):,} missing values in "
                 f"{listed(columns[at] for at in refused)}"
-                f"{', which have no others' if self.na_rm else ''}. {cure}."
+                f"{', and no other values there' if self.na_rm else ''}. {cure}."
             )
 
 

@@ -178,6 +178,7 @@ class FoldRun:
             else:
                 values = self._ground.outcome(scale.name, classes)[self._out_id]
             self._record(members, scale.name, values, scale.undo(predictions), classes)
+            del predictions  # Or two batches would be held at once.
             self._tick(len(members))
 
     def _plain(self, member: int) -> None:

@@ -78,26 +78,23 @@ def _part(rows: Floats, *, cross: bool) -> Part:
 def _gathered(
     frame: pd.DataFrame, names: Names, order: Positions, threads: int, *, by_row: bool
 ) -> Floats:
-    """Some columns with their rows in a given order, a few at a time to spare memory."""
+    """Some columns with all the rows in a given order, a few at a time to spare memory."""
     matrix = np.empty((len(order), len(names)), order="C" if by_row else "F")
     places, step = column_positions(frame, names), max(2**20 // len(order), 1)
     # In the frame's own order, most batches are slices of it, which pandas does not copy.
-    targets = np.argsort(places)
+    targets, destinations = np.argsort(places), np.empty_like(order)
+    destinations[order] = np.arange(len(order))
 
     def gather(start: int) -> None:
         batch = targets[start : start + step]
         whole = len(batch) == frame.shape[1]
-        values, at = (
-            numbers(frame if whole else frame.iloc[:, as_slice(places[batch])]),
-            as_slice(batch),
-        )
+        values = numbers(frame if whole else frame.iloc[:, as_slice(places[batch])])
         if by_row:
-            matrix[:, at] = values[order]
-        elif isinstance(at, slice):
-            # With the default mode, NumPy would gather into a buffer and then copy.
-            np.take(values.T, order, axis=1, out=matrix.T[at], mode="clip")
-        else:
-            matrix.T[at] = np.take(values.T, order, axis=1)
+            matrix[:, as_slice(batch)] = values[order]
+            return
+        # Dealing a column out reads it once; gathering would sweep it once for each fold.
+        for at, column in zip(batch.tolist(), values.T, strict=True):
+            matrix[:, at][destinations] = column
 
     side_by_side(gather, range(0, len(names), step), threads)
     return matrix
