@@ -44,7 +44,7 @@ def to_pandas(data: Any) -> pd.DataFrame:
             # An enum has an order, but it is a factor: its levels need not be a scale.
             frame[name] = frame[name].cat.set_categories(type.categories, ordered=False)
         elif type == nw.Categorical and wrapped.implementation.is_polars():
-            # polars numbers its categories as it meets them, in any frame of the session.
+            # polars numbers its categories as it meets them, in any frame of the process.
             present = frame[name].cat.remove_unused_categories()
             frame[name] = present.cat.reorder_categories(sorted_levels(present.cat.categories))
         elif type.is_integer() and table[name].null_count:
