@@ -14,8 +14,8 @@ from recipes_py.errors import ArgumentError
 from recipes_py.models.design import Design
 from recipes_py.models.estimators import (
     Coding,
-    EstimatorFit,
     SharingEngine,
+    TreesFit,
     at_stages,
     predictors_tried,
     smallest_node,
@@ -23,6 +23,7 @@ from recipes_py.models.estimators import (
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.arrays import EPS, Floats, Mask
 from recipes_py.numerics.threads import one_thread
+from recipes_py.numerics.trees import Ensemble
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -111,7 +112,7 @@ class Boosting(SharingEngine):
         if self.validation and self.stop_iter is None:
             raise ArgumentError("`validation` holds rows out only for `stop_iter`, which is unset.")
 
-    def fit_one(self, design: Design) -> EstimatorFit:
+    def fit_one(self, design: Design) -> TreesFit:
         path = self.fit_together(design, [self])
         booster, (count,) = path.booster, path.counts
         # scikit-learn has no way to drop the trees after the best, so do as its own stopping does.
@@ -119,7 +120,10 @@ class Boosting(SharingEngine):
             if hasattr(booster, name):
                 setattr(booster, name, getattr(booster, name)[:count])
         booster.n_estimators_ = count
-        return EstimatorFit(booster, path.coding, booster.feature_importances_)
+        trees = Ensemble.boosted(booster)
+        return TreesFit(
+            coding=path.coding, scores=booster.feature_importances_, estimator=booster, trees=trees
+        )
 
     @classmethod
     def fit_together(cls, design: Design, settings: Sequence[Self]) -> BoostingPath:

@@ -11,13 +11,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from attrs import frozen
 
-from recipes_py.errors import collecting, counted, issue, warn
+from recipes_py.errors import ArgumentError, collecting, counted, issue, warn
 from recipes_py.models.design import Design, Mode
 from recipes_py.models.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.models.null import ConstantFit
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.threads import one_thread
+from recipes_py.numerics.trees import Ensemble
 from recipes_py.numerics.units import Units
+from recipes_py.storage.objects import spare_estimator
 
 
 @frozen(kw_only=True)
@@ -136,6 +138,31 @@ class EstimatorFit(EngineFit):
 
     def __repr__(self) -> str:
         return repr(self.estimator)
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class TreesFit(EstimatorFit):
+    """Fitted trees. scikit-learn cannot open another version's, so plain ones are kept too."""
+
+    estimator: Any = spare_estimator()
+    trees: Ensemble
+
+    def predict(self, x: Floats) -> Floats:
+        if self.estimator is None:
+            return self.coding.decode(self.trees.predict(self.coding.inputs.apply(x)))
+        return super().predict(x)
+
+    def engine_object(self) -> Any:
+        if self.estimator is None:
+            raise ArgumentError(
+                "The fit was saved with another version of scikit-learn, whose estimator this one "
+                "cannot open. It predicts all the same."
+            )
+        return self.estimator
+
+    def __repr__(self) -> str:
+        count = sum(map(len, self.trees.rounds))
+        return f"<{counted(count, 'tree')}>" if self.estimator is None else repr(self.estimator)
 
 
 def at_stages(stages: Iterable[Any], counts: Sequence[int], coding: Coding) -> Floats:

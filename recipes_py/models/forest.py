@@ -8,15 +8,15 @@ from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import one_of, optional, whole
 from recipes_py.errors import FitError
 from recipes_py.models.design import Design
 from recipes_py.models.estimators import (
     Coding,
-    EstimatorFit,
     SharingEngine,
+    TreesFit,
     at_stages,
     predictors_tried,
     smallest_node,
@@ -24,6 +24,7 @@ from recipes_py.models.estimators import (
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.pruning import impurity_removed
+from recipes_py.numerics.trees import Ensemble
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -68,15 +69,16 @@ class Forest(SharingEngine):
     importance: str = arg(one_of("impurity", "permutation", "none"), "impurity")
     seed: int | None = seed_arg()
 
-    def fit_one(self, design: Design) -> EstimatorFit:
+    def fit_one(self, design: Design) -> TreesFit:
         forest, coding = self._grow(design, self.trees)
+        fit = TreesFit(coding=coding, estimator=forest, trees=Ensemble.averaged(forest.estimators_))
         if self.importance == "none":
-            return EstimatorFit(forest, coding)
+            return fit
         if self.importance == "permutation":
             scores = _permutation_importance(forest, coding, design)
         else:
             scores = sum(map(impurity_removed, forest.estimators_), np.zeros(1)) / self.trees
-        return EstimatorFit(forest, coding, scores * coding.outcome.scale**2)
+        return evolve(fit, scores=scores * coding.outcome.scale**2)
 
     @classmethod
     def fit_together(cls, design: Design, settings: Sequence[Self]) -> ForestPath:

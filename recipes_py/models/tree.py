@@ -11,9 +11,10 @@ from attrs import frozen
 from recipes_py.arguments import number, optional, whole
 from recipes_py.models.design import Design
 from recipes_py.models.engine import EngineFit, SeparateFits
-from recipes_py.models.estimators import Coding, EstimatorFit, SharingEngine, smallest_node
+from recipes_py.models.estimators import Coding, SharingEngine, TreesFit, smallest_node
 from recipes_py.models.spec import ModelSpec
 from recipes_py.numerics.pruning import impurity_removed, pruned
+from recipes_py.numerics.trees import Ensemble
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
@@ -74,5 +75,13 @@ class Tree(SharingEngine):
         ).fit(*coding.encode(design))
         trees = [pruned(grown, each.cost_complexity) for each in settings]
         unit = coding.outcome.scale**2
-        fits = tuple(EstimatorFit(tree, coding, impurity_removed(tree) * unit) for tree in trees)
+        fits = tuple(
+            TreesFit(
+                coding=coding,
+                scores=impurity_removed(tree) * unit,
+                estimator=tree,
+                trees=Ensemble.averaged([tree]),
+            )
+            for tree in trees
+        )
         return SeparateFits(fits, np.full(len(fits), len(design.predictors)))

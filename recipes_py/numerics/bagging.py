@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.trees import Tree
 
 _REGRESSION = {
     # The defaults of R's rpart, for an outcome with a variance of 1.
@@ -18,29 +19,6 @@ _REGRESSION = {
     # Branches this weak would be pruned anyway, and pruning a large tree is slow.
     "min_impurity_decrease": 1e-4,
 }
-
-
-@frozen(eq=False)
-class Tree:
-    """An entry for each node. A leaf has -1 for its children."""
-
-    left: Positions
-    right: Positions
-    column: Positions
-    threshold: Floats
-    missing_go_left: Mask
-    value: Floats
-
-    def predict(self, x: Floats) -> Floats:
-        nodes, moving = np.zeros(len(x), dtype=np.intp), np.arange(len(x))
-        while len(moving := moving[self.left[nodes[moving]] >= 0]):
-            at = nodes[moving]
-            values = x[moving, self.column[at]]
-            left = np.where(
-                np.isnan(values), self.missing_go_left[at], values <= self.threshold[at]
-            )
-            nodes[moving] = np.where(left, self.left[at], self.right[at])
-        return self.value[nodes]
 
 
 @frozen(eq=False)
@@ -143,6 +121,4 @@ def _plain_tree(tree: Any, values: Floats, distinct: list[Floats]) -> Tree:
     for column in np.unique(tree.feature[splits]):
         nodes, own = splits & (tree.feature == column), distinct[column]
         threshold[nodes] = np.interp(threshold[nodes], np.arange(len(own)), own)
-    links = (np.array(each) for each in (tree.children_left, tree.children_right, tree.feature))
-    left, right, column = links
-    return Tree(left, right, column, threshold, tree.missing_go_to_left.astype(bool), values)
+    return evolve(Tree.of(tree, values), threshold=threshold)

@@ -95,12 +95,16 @@ def _origin_of(origin: Any, times: pd.DatetimeIndex) -> pd.Timestamp:
 
 def _restarting(days: Any, origin: Any, every: int, *, yearly: bool) -> Positions:
     """Spans of days that start afresh on each anniversary of the origin, or in each month."""
-    months = np.arange(days.min().astype("M8[M]") - 13, days.max().astype("M8[M]") + 14)
+    one_month, one_day = np.timedelta64(1, "M"), np.timedelta64(1, "D")
+    first, last = days.min().astype("M8[M]"), days.max().astype("M8[M]")
+    months = np.arange(first - 13 * one_month, last + 14 * one_month, one_month)
     if yearly:
         month = origin.astype("M8[M]")
         months = months[(months - month).astype(np.intp) % 12 == 0]
         # The anniversary of 29 February is the 28th in other years.
-        restarts = np.minimum(months + (origin - month), (months + 1).astype("M8[D]") - 1)
+        restarts = np.minimum(
+            months + (origin - month), (months + one_month).astype("M8[D]") - one_day
+        )
     else:
         restarts = months.astype("M8[D]")
     spans_before = np.append(0, np.cumsum(-(-np.diff(restarts).astype(np.intp) // every)))

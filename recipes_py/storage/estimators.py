@@ -55,15 +55,26 @@ def foreign_names(data: bytes) -> list[str]:
     return [name for name in _skops().get_untrusted_types(data=data) if name not in ENGINE_PARTS]
 
 
-def estimator_from(data: bytes) -> Any:
+def sklearn_version() -> str:
+    import sklearn
+
+    return str(sklearn.__version__)
+
+
+def estimator_from(data: bytes, version: str) -> Any:
     """Load an estimator whose `foreign_names` have all been vouched for."""
-    with collecting(foreign=True) as warnings:
-        estimator = _skops().loads(data, trusted=[*ENGINE_PARTS, *foreign_names(data)])
-    if any("version" in str(each) for each in warnings):
-        warn(
-            "The file was saved with another version of scikit-learn, which does not promise the "
-            "same predictions. Install that version, or fit again."
-        )
+    trusted, here = [*ENGINE_PARTS, *foreign_names(data)], sklearn_version()
+    saved = f"saved with scikit-learn {version}, and this is {here}"
+    cure = "Install that version, or fit again."
+    try:
+        with collecting(foreign=True):
+            estimator = _skops().loads(data, trusted=trusted)
+    except Exception as error:
+        if version == here:
+            raise
+        raise StorageError(f"it was {saved}, which cannot open its estimator. {cure}") from error
+    if version != here:
+        warn(f"The file was {saved}, which does not promise the same predictions. {cure}")
     _require_sound_trees(estimator, set())
     return estimator
 

@@ -14,7 +14,12 @@ import numpy as np
 
 from recipes_py.errors import RecipesError, StorageError, located
 from recipes_py.storage.archive import FilePath, read_archive, write_archive
-from recipes_py.storage.estimators import estimator_bytes, estimator_from, foreign_names
+from recipes_py.storage.estimators import (
+    estimator_bytes,
+    estimator_from,
+    foreign_names,
+    sklearn_version,
+)
 from recipes_py.storage.names import Trusted, import_name, own_class
 from recipes_py.storage.scalars import SCALARS, is_plain
 
@@ -24,6 +29,11 @@ TREE = "object.json"
 def not_saved() -> Any:
     """A field that holds training rows. It is None after loading."""
     return attrs.field(metadata={"saved": False})
+
+
+def spare_estimator() -> Any:
+    """An estimator that its holder can do without. Under another scikit-learn it loads as None."""
+    return attrs.field(metadata={"spare": True})
 
 
 def save_object(value: object, path: FilePath) -> None:
@@ -78,7 +88,8 @@ class _Writer:
         if attrs.has(type(value)):
             return self._object(value)
         if hasattr(value, "get_params") and not isinstance(value, type):
-            return {"estimator": self._part("estimators", "skops", estimator_bytes(value))}
+            part = self._part("estimators", "skops", estimator_bytes(value))
+            return {"estimator": [part, sklearn_version()]}
         if callable(value):
             return {"import": import_name(value)}
         raise StorageError(
@@ -91,6 +102,9 @@ class _Writer:
         label = getattr(value, "saved_as", None)
         with located(label) if label else nullcontext():
             fields = {name: self.node(getattr(value, name)) for name in _saved_fields(type(value))}
+            for field in attrs.fields(type(value)):
+                if field.metadata.get("spare") and fields[field.name]:
+                    fields[field.name] = {"spare": fields[field.name]["estimator"]}
             return {"object": import_name(type(value)), "fields": fields}
 
     def _array(self, value: np.ndarray | np.generic) -> Any:
@@ -127,8 +141,9 @@ class _Reader:
             case "objects":
                 shape, items = self.value(content)
                 return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
-            case "estimator":
-                return estimator_from(self._parts.pop(content))
+            case "estimator" | "spare":
+                part, version = content
+                return estimator_from(self._parts.pop(part), version) if _opened(node) else None
             case "import":
                 return self._trusted.get(content)
             case "list" | "set" | "frozenset" | "dict":
@@ -154,6 +169,10 @@ class _Reader:
         return made
 
 
+def _opened(estimator: dict[str, Any]) -> bool:
+    return "spare" not in estimator or estimator["spare"][1] == sklearn_version()
+
+
 def _foreign(node: Any, parts: Mapping[str, bytes]) -> Iterator[str]:
     """Every name in a tree that needs trust, found before anything is built."""
     if isinstance(node, list):
@@ -167,7 +186,7 @@ def _foreign(node: Any, parts: Mapping[str, bytes]) -> Iterator[str]:
         ((tag, content),) = node.items()
         if tag == "import":
             yield content
-        elif tag == "estimator":
-            yield from foreign_names(parts[content])
+        elif tag in ("estimator", "spare"):
+            yield from foreign_names(parts[content[0]]) if _opened(node) else ()
         else:
             yield from _foreign(content, parts)

@@ -17,11 +17,13 @@ import pytest
 import sklearn
 from packaging.version import Version
 from saved_cases import DATA, MODELS, TRUSTED, as_json, made, results_of, rows_in
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import FunctionTransformer
 from step_cases import CASES, doubled
 from support import assert_matches_r, pcr_workflow, quiet, simulated
 
 from recipes_py import *
+from recipes_py.numerics.trees import Tree
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 RECORDED = json.loads(gzip.decompress((FORMAT_1 / "results.json.gz").read_bytes()))
@@ -46,7 +48,8 @@ def parts_of(path):
 def arrays_in(value):
     if isinstance(value, np.ndarray):
         return [value]
-    if attrs.has(type(value)):
+    # A tree's arrays are looked up, never multiplied.
+    if attrs.has(type(value)) and not isinstance(value, Tree):
         kept = [field for field in attrs.fields(type(value)) if field.metadata.get("saved", True)]
         value = [getattr(value, field.name) for field in kept]
     parts = value.values() if isinstance(value, dict) else value
@@ -99,12 +102,9 @@ def test_every_step_and_engine_has_a_fixture():
 @pytest.mark.parametrize("name", RECORDED)
 def test_a_file_of_format_1_opens(name):
     file, recorded = FORMAT_1 / f"{name}.zip", RECORDED[name]
-    has_estimator = any(part.endswith(".skops") for part in parts_of(file))
-    if (
-        has_estimator
-        and Version(sklearn.__version__).release[:2] != Version(recorded["sklearn"]).release[:2]
-    ):
-        pytest.skip("scikit-learn's own objects are promised only to the version that saved them")
+    needs_estimator = b'{"estimator":["' in parts_of(file)["object.json"]
+    if needs_estimator and Version(sklearn.__version__) < Version(recorded["sklearn"]):
+        pytest.skip("scikit-learn does not open the objects of its later versions")
     with quiet():
         loaded = load(file, trusted=TRUSTED)
         results = as_json(results_of(loaded, rows_in(FORMAT_1)))
@@ -286,6 +286,41 @@ def test_a_tree_with_a_stray_link_is_refused(path):
     fit.extract_fit_engine().tree_.children_left[0] = 10**6
     fit.save(path)
     with pytest.raises(StorageError, match="links lead nowhere"):
+        load(path)
+
+
+@pytest.mark.parametrize("outcome", ["body_mass_g", "sex", "island"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        decision_tree(cost_complexity=0.001),
+        rand_forest(trees=20).set_args(seed=1),
+        boost_tree(trees=40, stop_iter=2, sample_size=0.7).set_args(validation=0.3, seed=1),
+    ],
+    ids=lambda spec: spec.model,
+)
+def test_trees_outlast_the_scikit_learn_that_grew_them(spec, outcome, path, monkeypatch):
+    data = load_dataset("penguins").dropna()
+    mode = "regression" if outcome == "body_mass_g" else "classification"
+    (fit := workflow(f"{outcome} ~ .", spec.set_mode(mode)).fit(data[::2])).save(path)
+    assert type(load(path).extract_fit_engine()) is type(fit.extract_fit_engine())
+    monkeypatch.setattr(sklearn, "__version__", "99.0")
+    load(path).save(path)
+    later = load(path)
+    pd.testing.assert_frame_equal(later.augment(data), fit.augment(data), rtol=1e-12, atol=0)
+    pd.testing.assert_frame_equal(later.vi(), fit.vi())
+    with pytest.raises(ArgumentError, match="another version of scikit-learn"):
+        later.extract_fit_engine()
+
+
+def test_other_estimators_name_the_scikit_learn_that_they_need(path, monkeypatch):
+    made("sklearn_model").save(path)
+    versions = f"scikit-learn {sklearn.__version__}, and this is 99.0"
+    monkeypatch.setattr(sklearn, "__version__", "99.0")
+    with pytest.warns(RecipesWarning, match=versions):
+        load(path)
+    monkeypatch.setattr(Ridge, "__setstate__", lambda self: None)
+    with pytest.raises(StorageError, match=versions):
         load(path)
 
 
