@@ -33,6 +33,12 @@ BATCH_CELLS = {RowState: 2**25, SummaryState: 2**22}
 """The most predictions held at once. Each batch is fitted anew, which a summary makes cheap."""
 
 
+def folds_in_memory(predictions: int) -> int:
+    """How many merged folds, with so many predictions each, fit in the room of three batches."""
+    batch = BATCH_CELLS[SummaryState]
+    return 3 * batch // min(max(predictions, 1), batch)
+
+
 @frozen(eq=False)
 class Ground:
     """The data of a run, and what its folds have in common whichever candidates are tried."""

@@ -24,7 +24,7 @@ from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.explain import explain
-from recipes_py.tuning.fold import FoldRun, Ground, Task
+from recipes_py.tuning.fold import FoldRun, Ground, Task, folds_in_memory
 from recipes_py.tuning.layout import Layout, shared_matrix
 from recipes_py.tuning.notes import collect_notes, report
 from recipes_py.tuning.parallel import Workers, run_task
@@ -208,9 +208,10 @@ class Runner:
 
             ours = all(metric.thread_safe for metric in self.ground.metrics)
             threads = fold_threads(len(frame), len(layout.names), len(places)) if ours else 1
+            room = folds_in_memory(len(frame) // len(run) * len(candidates.values))
             # Redirecting Python's warnings is slow, so it is done once for all the folds.
             with collecting(foreign=True):
-                done = side_by_side(one, places, threads)
+                done = side_by_side(one, places, min(threads, room))
             yield from done
 
     @cached_property

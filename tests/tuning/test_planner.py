@@ -213,6 +213,21 @@ def test_folds_side_by_side_give_what_one_thread_gives(shape):
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
+def test_many_threads_hold_no_more_predictions_than_a_few():
+    data = simulated(50_000, 30)
+    wf = workflow(recipe("y ~ .", data), linear_reg(penalty=tune(), mixture=0).set_engine("glmnet"))
+    folds, grid = vfold_cv(data, seed=1), pd.DataFrame({"penalty": np.geomspace(0.01, 10, 840)})
+    one_folds_predictions = 5000 * 840 * 8
+    with threadpool_limits(10):
+        tracemalloc.start()
+        try:
+            wf.tune_grid(folds, grid=grid, metrics=rmse)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert peak < 5 * one_folds_predictions
+
+
 def test_spectra_at_100_components():
     data = load_dataset("meats").drop(columns=["water", "protein"])
     assert_same(
