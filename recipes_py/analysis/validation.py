@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.arguments import whole
 from recipes_py.models.engine import LinearFits
-from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks
+from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks, squared_lengths
 from recipes_py.numerics.least_squares import least_squares
 from recipes_py.numerics.moments import Block, merge, worth_sharing
 from recipes_py.numerics.pca import principal_components
@@ -41,7 +41,7 @@ def fit_path(
     width = len(summary.squares) - 1
     columns, spreads = np.arange(width), np.ones(width + 1)
     if scale:
-        spreads[:width] = np.where(summary.constant, 1, summary.sd)[:width]
+        spreads[:width] = summary.unit[:width]
     scaled = summary.rescaled(summary.mean, spreads)
     if method == "pcr":
         found = principal_components(scaled.take(columns), count)
@@ -79,7 +79,7 @@ class Validation:
 
     @property
     def msep(self) -> Floats:
-        return np.asarray(np.einsum("ij,ij->i", self.errors, self.errors) / self.errors.shape[1])
+        return np.asarray(squared_lengths(self.errors) / self.errors.shape[1])
 
     def adjusted(self, train_msep: Floats) -> Floats:
         """Corrected for having been fitted on fewer rows (Mevik and Cederkvist, 2004)."""

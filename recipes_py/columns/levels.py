@@ -127,11 +127,12 @@ def _places(values: Sequence[Hashable], levels: Sequence[Hashable]) -> Positions
     found = [
         places[value]
         if value in places
-        else spelled.get(str(value), spelled.get(_spelling(value), UNKNOWN))
+        else spelled.get(str(value), spelled.get(spelling(value), UNKNOWN))
         for value in values
     ]
     return np.array([*found, MISSING], dtype=np.intp)
 
 
-def _spelling(value: Hashable) -> str:
+def spelling(value: Hashable) -> str:
+    """A value as text, with 4.0 as 4."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

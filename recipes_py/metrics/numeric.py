@@ -14,7 +14,7 @@ from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
 from recipes_py.metrics.base import Metric
 from recipes_py.metrics.reading import read_numbers
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, squared_lengths
 from recipes_py.numerics.summary import is_constant
 from recipes_py.params.tunable import arg
 
@@ -67,7 +67,7 @@ class Rsq(NumericMetric):
         observed = truth - truth.mean()
         with np.errstate(divide="ignore", invalid="ignore"):
             predicted = predictions - predictions.mean(axis=1, keepdims=True)
-            lengths = np.sqrt(_sums_of_squares(predicted)) * np.linalg.norm(observed)
+            lengths = np.sqrt(squared_lengths(predicted)) * np.linalg.norm(observed)
             return np.where(flat, np.nan, (predicted @ observed / lengths) ** 2)
 
 
@@ -81,7 +81,7 @@ class RsqTrad(NumericMetric):
         if _is_flat(truth[None]).all():
             warn("the truth is constant, so there is no variance to explain.")
             return np.full(len(predictions), np.nan)
-        return np.asarray(1 - _sums_of_squares(predictions - truth) / (truth.var() * len(truth)))
+        return np.asarray(1 - squared_lengths(predictions - truth) / (truth.var() * len(truth)))
 
 
 class Mape(NumericMetric):
@@ -144,7 +144,7 @@ class Ccc(NumericMetric):
         means = predictions.mean(axis=1)
         observed, predicted = truth - truth.mean(), predictions - means[:, None]
         shift = (len(truth) - (not self.bias)) * (means - truth.mean()) ** 2
-        spread = observed @ observed + _sums_of_squares(predicted) + shift
+        spread = observed @ observed + squared_lengths(predicted) + shift
         why = "neither the truth nor the predictions vary"
         return _divided(2 * predicted @ observed, spread, why)
 
@@ -203,11 +203,7 @@ def _divided(top: Floats, bottom: Floats, why_zero: str) -> Floats:
 
 
 def _root_mean_squares(rows: Floats) -> Floats:
-    return np.asarray(np.sqrt(_sums_of_squares(rows) / rows.shape[1]))
-
-
-def _sums_of_squares(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    return np.asarray(np.sqrt(squared_lengths(rows) / rows.shape[1]))
 
 
 def _is_flat(rows: Floats) -> Any:

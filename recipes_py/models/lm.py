@@ -21,7 +21,7 @@ from recipes_py.models.reports import (
     quartile_lines,
     significant,
 )
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, squared_lengths
 from recipes_py.numerics.least_squares import LeastSquares, least_squares
 from recipes_py.numerics.summary import Summary
 
@@ -101,7 +101,7 @@ class LmFit(EngineFit):
         """The variance of the fitted mean at each row, in units of the residual variance."""
         kept = self.solution.kept
         spread = (x[:, kept] - self.means[kept]) @ np.linalg.inv(self.solution.r)
-        return np.asarray(np.einsum("ij,ij->i", spread, spread) + self.intercept / self.rows)
+        return np.asarray(squared_lengths(spread) + self.intercept / self.rows)
 
     def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
         from scipy.special import stdtrit

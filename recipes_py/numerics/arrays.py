@@ -38,3 +38,7 @@ def row_chunks(rows: int, columns: int, least: int = 256) -> list[slice]:
 
 def missing_rows(values: Floats) -> Positions:
     return np.flatnonzero(np.isnan(values).any(axis=tuple(range(1, values.ndim))))
+
+
+def squared_lengths(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))

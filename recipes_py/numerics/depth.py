@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from recipes_py.numerics.arrays import EPS, Floats, row_chunks
+from recipes_py.numerics.arrays import EPS, Floats, row_chunks, squared_lengths
 from recipes_py.numerics.pca import principal_components
 from recipes_py.numerics.summary import Summary
 
@@ -32,10 +32,6 @@ def whitener_of_covariance(covariance: Floats) -> Floats | None:
     if values[0] <= 8 * EPS * len(sd) * values[-1] or not np.allclose(correlation, correlation.T):
         return None
     return np.asarray(vectors / sd[:, None] / np.sqrt(values))
-
-
-def squared_lengths(x: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", x, x))
 
 
 def spatial_depth(points: Floats, cloud: Floats) -> Floats:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import EPS, Floats, Mask
+from recipes_py.numerics.arrays import EPS, Floats, Mask, squared_lengths
 from recipes_py.numerics.summary import Summary
 from recipes_py.numerics.wide import RowWeights
 
@@ -162,7 +162,7 @@ def settle_ties(variances: Floats, axes: Floats) -> None:
         size = space.shape[1]
         basis, found = np.zeros((size, size)), 0
         # Row i of `space` is column i's projection, in the coordinates of the tied components.
-        for projection in space[np.einsum("ij,ij->i", space, space) > 1e-12]:
+        for projection in space[squared_lengths(space) > 1e-12]:
             rest = projection - basis @ (projection @ basis)
             rest -= basis @ (rest @ basis)
             if (length := np.linalg.norm(rest)) > 1e-6:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, squared_lengths
 from recipes_py.numerics.pca import principal_coordinates, settle_signs
 from recipes_py.numerics.summary import Summary
 
@@ -38,7 +38,7 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
             weights = np.linalg.svd(singular[:, None] * left, full_matrices=False)[0][:, 0]
         else:
             # The principal axis with the most left in it stands in for a direction of noise.
-            unused = singular**2 * (1 - np.einsum("ij,ij->i", earlier, earlier))
+            unused = singular**2 * (1 - squared_lengths(earlier))
             weights, size = np.zeros_like(singular), np.inf
             weights[np.argmax(unused >= (1 - 1e-8) * unused.max())] = 1
         score = _without(earlier, singular * weights)

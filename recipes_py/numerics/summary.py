@@ -81,6 +81,11 @@ class Summary:
     def sd(self) -> Floats:
         return np.sqrt(self.squares / np.maximum(self.counts - 1, 1))
 
+    @property
+    def unit(self) -> Floats:
+        """What standardising divides by: `sd`, but 1 for a constant column."""
+        return np.where(self.constant, 1, self.sd)
+
     def take(self, positions: Positions) -> Summary:
         """The summary of some of the columns."""
         at = as_slice(positions)
@@ -192,6 +197,11 @@ def is_constant(low: Floats, high: Floats) -> Mask:
         spread = high - low
     within = spread <= CONSTANT_RANGE * np.maximum(np.abs(low), np.abs(high))
     return np.asarray((within & np.isfinite(spread)) | (low == high) | np.isnan(low))
+
+
+def constant_columns(x: Floats) -> Mask:
+    """Which columns are constant, missing values aside."""
+    return is_constant(np.fmin.reduce(x), np.fmax.reduce(x))
 
 
 def require_squarable(squares: Floats, constant: Mask) -> None:

@@ -24,7 +24,7 @@ class Units:
     def standard(cls, x: Floats) -> Units:
         """Standard deviations from the mean. A constant column is only centred."""
         summary = Summary.of_rows(np.ascontiguousarray(x).reshape(len(x), -1))
-        return cls(summary.mean, np.where(summary.constant, 1, summary.sd))
+        return cls(summary.mean, summary.unit)
 
     @classmethod
     def for_trees(cls, x: Floats) -> Units:

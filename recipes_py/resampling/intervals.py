@@ -11,6 +11,7 @@ import pandas as pd
 
 from recipes_py.arguments import function, must_be, number
 from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, listed, located, warn
+from recipes_py.numerics.sample_quantiles import sample_quantiles
 
 ENOUGH_RESAMPLES = 1000
 
@@ -111,10 +112,7 @@ def _in_order(keys: Iterable[_Key]) -> list[_Key]:
 
 
 def _interval(estimates: list[float], alpha: float) -> tuple[float, float, float]:
-    ends = [alpha / 2, 1 - alpha / 2]
     with np.errstate(invalid="ignore"):
-        below, above = (np.quantile(estimates, ends, method=side) for side in ("lower", "higher"))
-        # NumPy's interpolation gives NaN beside an infinite estimate, such as a ratio over zero.
-        share = np.multiply(ends, len(estimates) - 1) % 1
-        lower, upper = np.where(below == above, below, (1 - share) * below + share * above)
+        # Unlike NumPy's, these are not NaN beside an infinite estimate, such as a ratio over zero.
+        lower, upper = sample_quantiles(np.array(estimates), np.array([alpha / 2, 1 - alpha / 2]))
         return lower, float(np.mean(estimates)), upper

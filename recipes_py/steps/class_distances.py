@@ -18,7 +18,7 @@ from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.errors import ArgumentError, InputError, counted, listed
 from recipes_py.numerics import depth
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, squared_lengths
 from recipes_py.numerics.finite_rows import on_finite_rows
 from recipes_py.numerics.summary import Summary
 from recipes_py.params import catalog
@@ -80,7 +80,7 @@ class FittedClassdist(FittedByClass):
     """One for each class, or one for them all."""
 
     def measure(self, offsets: Floats, at: int) -> Floats:
-        return depth.squared_lengths(offsets @ self.whiteners[at % len(self.whiteners)])
+        return squared_lengths(offsets @ self.whiteners[at % len(self.whiteners)])
 
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -156,7 +156,7 @@ class FittedClassdistShrunken(FittedByClass):
     threshold: float
 
     def measure(self, offsets: Floats, at: int) -> Floats:
-        return depth.squared_lengths(offsets / self.scale)
+        return squared_lengths(offsets / self.scale)
 
     def tidy(self) -> pd.DataFrame:
         types = ["global", "by_class", "shrunken"]
@@ -247,7 +247,7 @@ class FittedDepth(FittedByClass):
             return depth.halfspace_depth(offsets, self.clouds[at], map)
         if self.metric == "spatial":
             return depth.spatial_depth(offsets @ map, self.clouds[at] @ map)
-        return 1 / (1 + depth.squared_lengths(offsets @ map))
+        return 1 / (1 + squared_lengths(offsets @ map))
 
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(**{"class": self.class_name})
@@ -315,7 +315,7 @@ class StepDepth(ByClass):
         random = np.random.default_rng(stream_for(self.seed).new_seed())
         directions = random.normal(size=(count, width))
         # In each class's own units, or the column with the largest numbers would decide alone.
-        return [directions / np.where(each.constant, 1, each.sd) for each in summaries]
+        return [directions / each.unit for each in summaries]
 
 
 def _required(whitener: Floats | None, rows: Floats, whose: str, cure: str) -> Floats:

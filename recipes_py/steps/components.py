@@ -200,7 +200,7 @@ class StepPls(AffineStep, Nested):
         width = len(columns)
         scale = np.ones(len(summary.squares))
         if self.scale:
-            scale = np.where(summary.constant, 1, summary.sd)
+            scale = summary.unit
             scale[:width] = divisors(summary.take(np.arange(width)), columns)
         scaled = summary.rescaled(np.zeros_like(scale), scale)
         rotation = partial_least_squares(scaled, width, self.num_comp).rotation

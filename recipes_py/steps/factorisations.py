@@ -21,7 +21,7 @@ from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.steps.affine import FittedProjection
 from recipes_py.steps.base import Context, Step
-from recipes_py.steps.components import component_names, warn_of_rank
+from recipes_py.steps.components import component_names, loadings_table, warn_of_rank
 from recipes_py.steps.relayed import relaying_warnings
 from recipes_py.stream import stream_for
 
@@ -37,13 +37,8 @@ class FittedLoadings(FittedProjection):
     def _table(self) -> pd.DataFrame:
         """By component, and within each by the columns' names, as in R."""
         order = sorted(range(len(self.columns)), key=lambda at: str(self.columns[at]))
-        return pd.DataFrame(
-            {
-                "terms": [self.columns[at] for at in order] * len(self.names),
-                "value": self.projection.matrix[order].T.ravel(),
-                "component": [name for name in self.names for _ in order],
-            }
-        )
+        columns = tuple([self.columns[at] for at in order])
+        return loadings_table(columns, self.names, self.projection.matrix[order])
 
 
 @frozen(kw_only=True, eq=False)

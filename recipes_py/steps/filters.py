@@ -18,7 +18,7 @@ from recipes_py.errors import InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
 from recipes_py.numerics.correlation import correlator, redundant_columns
 from recipes_py.numerics.least_squares import least_squares
-from recipes_py.numerics.summary import Summary, is_constant
+from recipes_py.numerics.summary import Summary, constant_columns, is_constant
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.affine import AffineStep, FittedRemoval
@@ -67,8 +67,7 @@ class StepZv(AffineStep):
         if keys := () if self.group is None else context.select(self.group):
             x = pick(x, [name for name in names_of(x) if name not in keys])
             return _removal(x, _single_in_a_group(_comparable(x, context), keys, context))
-        values = _comparable(x, context)
-        return _removal(x, is_constant(np.fmin.reduce(values), np.fmax.reduce(values)))
+        return _removal(x, constant_columns(_comparable(x, context)))
 
     def prep_summary(self, summary: Summary, columns: Names) -> FittedRemoval:
         return FittedRemoval(columns=tuple(compress(columns, summary.constant.tolist())))
@@ -105,7 +104,7 @@ class StepNzv(Step):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedRemoval:
         values = _comparable(x, context)
-        gone = is_constant(np.fmin.reduce(values), np.fmax.reduce(values))
+        gone = constant_columns(values)
         for block in row_chunks(values.shape[1], len(values), least=1):
             distinct, first, second = _frequencies(values[:, block])
             lopsided = first / np.maximum(second, 1) > self.freq_cut
@@ -168,7 +167,7 @@ class StepCorr(Step):
         # A bit is kept for each pair, 64 to a number.
         require_room(len(names), len(names) // 128, "the table of pairs", "Select fewer columns.")
         values = self._usable(x, context)
-        flat = is_constant(np.fmin.reduce(values), np.fmax.reduce(values))
+        flat = constant_columns(values)
         if flat.any():
             warn(
                 "columns that are constant or missing have no correlations, and are kept: "

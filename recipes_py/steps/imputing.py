@@ -21,7 +21,7 @@ from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.steps.base import Context, FittedStep, Step
-from recipes_py.steps.categories import FittedNovel, StepNovel
+from recipes_py.steps.categories import FittedByColumn, FittedNovel, StepNovel
 from recipes_py.stream import stream_for
 
 
@@ -127,14 +127,12 @@ def _trimmed_means(values: Floats, trim: float) -> Floats:
 
 
 @frozen(kw_only=True, eq=False)
-class FittedMode(FittedStep):
+class FittedMode(FittedByColumn):
     coding: Coding
     codes: dict[Name, int]
 
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        fill = self.coding.filled_levels
-        baked = {name: fill(x[name], name, self.codes[name]) for name in names_of(x)}
-        return pd.DataFrame(baked, index=x.index)
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
+        return self.coding.filled_levels(column, name, self.codes[name])
 
     def tidy(self) -> pd.DataFrame:
         modes = [self.coding.levels[name][code] for name, code in self.codes.items()]
@@ -307,14 +305,11 @@ class StepIndicateNa(Step):
 
 @frozen(kw_only=True, eq=False)
 class FittedUnknown(FittedNovel):
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        baked = {}
-        for name in names_of(x):
-            levels = (*self.levels[name], self.new_level)
-            codes = known_codes(x[name], levels)
-            codes[x[name].isna().to_numpy()] = len(levels) - 1
-            baked[name] = categorical(codes, levels, ordered=self.ordered[name])
-        return pd.DataFrame(baked, index=x.index)
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> pd.Categorical:
+        levels = (*self.levels[name], self.new_level)
+        codes = known_codes(column, levels)
+        codes[column.isna().to_numpy()] = len(levels) - 1
+        return categorical(codes, levels, ordered=self.ordered[name])
 
 
 @frozen(kw_only=True)

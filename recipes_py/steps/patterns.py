@@ -11,6 +11,7 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, optional, text
 from recipes_py.columns.frames import Names, names_of
+from recipes_py.columns.levels import spelling
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.errors import MissingResultWarning, warn
 from recipes_py.numerics.arrays import Positions
@@ -43,11 +44,7 @@ def distinct_texts(column: pd.Series[Any]) -> tuple[Positions, list[str]]:
     """Each row's place among a column's distinct texts, or -1 for missing, and those texts."""
     codes, values = column.array.factorize()
     # New text that is all digits may have been read as numbers, and as floats if some is missing.
-    texts = [
-        str(int(value) if isinstance(value, float) and value.is_integer() else value)
-        for value in values.tolist()
-    ]
-    return np.asarray(codes, dtype=np.intp), texts
+    return np.asarray(codes, dtype=np.intp), [spelling(value) for value in values.tolist()]
 
 
 @frozen(kw_only=True, eq=False)

@@ -16,7 +16,7 @@ from recipes_py.errors import InputError, listed, warn
 from recipes_py.numerics.affine import Rescale
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.sample_quantiles import sample_quantiles
-from recipes_py.numerics.summary import is_constant
+from recipes_py.numerics.summary import constant_columns, is_constant
 from recipes_py.params.tunable import arg
 from recipes_py.steps.base import Context
 from recipes_py.steps.list_arguments import several
@@ -26,7 +26,7 @@ from recipes_py.steps.transforms import FittedInvertible, Transform, warn_of_dom
 def varying_columns(x: pd.DataFrame) -> Iterator[tuple[Name, Floats]]:
     """Each column's name and the values that it has. A constant column is an error."""
     values, names = numbers(x), names_of(x)
-    constant = is_constant(np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0))
+    constant = constant_columns(values)
     if constant.any():
         raise InputError(
             f"the columns must vary, but there is at most one value in "

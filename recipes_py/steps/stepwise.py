@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import must_be, optional, whole
-from recipes_py.columns.frames import Names, names_of, numbers, pick
+from recipes_py.columns.frames import Names, names_of
 from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.columns.selectors import Terms, as_terms
-from recipes_py.columns.value_checks import refuse_types, require_no_infinity, warn_of_dropped_rows
+from recipes_py.columns.value_checks import refuse_types
 from recipes_py.errors import InputError, counted, listed, warn
 from recipes_py.numerics.least_squares import least_squares
 from recipes_py.numerics.stepwise import backward_selection
@@ -20,7 +19,7 @@ from recipes_py.numerics.summary import Summary
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.affine import AffineStep, FittedRemoval
-from recipes_py.steps.base import Context
+from recipes_py.steps.base import Context, FittedStep
 
 
 def _column_choice(name: str, value: Any) -> Terms:
@@ -57,19 +56,15 @@ class StepSelectBackward(AffineStep):
             _require_apart(self.terms.resolve(schema), names)
         return names
 
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedRemoval:
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
         columns, outcome = names_of(x), self.learns_from(context.schema)
         _require_apart(columns, outcome)
         if context.schema.not_of_type(outcome, NUMERIC):
             hint = "Least squares needs a numeric outcome; for classes, try a lasso penalty."
             refuse_types([context.frame[outcome[0]]], NUMERIC, hint)
-        values = numbers(pick(context.frame, columns + outcome))
-        require_no_infinity(np.isinf(values[:, -1:]), outcome)
-        missing = np.isnan(values[:, -1:])
-        if missing.all():
+        if context.frame[outcome[0]].isna().all():
             raise InputError(f"the outcome {listed(outcome)} is missing in every row.")
-        warn_of_dropped_rows(missing, outcome)
-        return self.prep_summary(Summary.of_rows(values[~missing[:, 0]]), columns)
+        return super().prep(x, context)
 
     def prep_summary(self, summary: Summary, columns: Names) -> FittedRemoval:
         if len(columns) >= summary.rows:

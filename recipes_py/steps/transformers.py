@@ -14,7 +14,7 @@ from attrs import frozen
 from recipes_py.arguments import flag, must_be, optional, require_room, text
 from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.levels import UNKNOWN, Levels, level_codes
-from recipes_py.columns.schema import NOMINAL, NUMERIC, types_of
+from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name, types_of
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import (
@@ -47,7 +47,7 @@ class Intake:
 
     @classmethod
     def of(cls, x: pd.DataFrame, context: Context) -> Intake:
-        types, levels = dict(zip(names_of(x), types_of(x), strict=True)), {}
+        types, levels = types_by_name(x), {}
         for name in [name for name, type in types.items() if type in NOMINAL - NUMERIC]:
             known = context.levels(name, many=True)
             seen = np.unique(level_codes(x[name], known))

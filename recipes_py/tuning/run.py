@@ -208,7 +208,7 @@ class Runner:
 
             ours = all(metric.thread_safe for metric in self.ground.metrics)
             threads = fold_threads(len(frame), len(layout.names), len(places)) if ours else 1
-            room = folds_in_memory(len(frame) // len(run) * len(candidates.values))
+            room = folds_in_memory(len(frame) // len(run) * len(candidates))
             # Redirecting Python's warnings is slow, so it is done once for all the folds.
             with collecting(foreign=True):
                 done = side_by_side(one, places, min(threads, room))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -202,14 +203,14 @@ class WorkflowSet:
             raise ArgumentError("The set has no results yet. Use what workflow_map() returns.")
         return {id: each for id, each in self._results.items() if isinstance(each, TuneResults)}
 
-    @property
+    @cached_property
     def _preprocessors(self) -> dict[str, str]:
         return {
             id: "formula" if isinstance(each.extract_preprocessor(), str) else "recipe"
             for id, each in self._workflows.items()
         }
 
-    @property
+    @cached_property
     def _models(self) -> dict[str, str]:
         return {id: each.extract_spec_parsnip().model for id, each in self._workflows.items()}
 
