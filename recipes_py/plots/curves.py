@@ -57,6 +57,8 @@ def _curve_plot(
     side = 4.8 if len(titles) == 1 else 3.1
     figure, grid = canvas(rows, columns, (side * columns + 1.6 * has_legend, side * rows))
 
+    # Plain constrained layout makes no allowance for square panels, and cuts off their labels.
+    figure.set_layout_engine("compressed")
     palette, handles = colours(len(line_names)), {}
     points = pd.DataFrame({"x": x.to_numpy(dtype=float), "y": y.to_numpy(dtype=float)})
     for number, part in points.groupby(facet * len(line_names) + line):

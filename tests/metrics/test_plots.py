@@ -51,6 +51,19 @@ def test_classes_are_lines_or_with_groups_panels():
     assert legend_of(grouped) == ["1", "2"]
 
 
+@pytest.mark.parametrize("classes", [2, 3, 5])
+def test_no_label_is_cut_off(classes):
+    names = ["Adelie", "Chinstrap", "Gentoo", "Emperor", "King"][:classes]
+    scores = pd.DataFrame(np.random.default_rng(1).random((40, classes)), columns=names)
+    data = scores.add_prefix(".pred_").assign(y=np.resize(names, 40), fold=np.arange(40) // 20)
+    for by in (None, "fold"):
+        figure = roc_curve(data, "y", starts_with(".pred_"), by=by).autoplot()
+        figure.canvas.draw()
+        box = figure.get_tightbbox()
+        assert (box.min >= 0).all()
+        assert (box.max <= figure.get_size_inches()).all()
+
+
 def test_curves_stay_curves():
     curve = pickle.loads(pickle.dumps(roc_curve(TWO, "y", "p")))
     both = pd.concat([curve.assign(model="lasso"), curve.assign(model="forest")])
