@@ -16,7 +16,7 @@ from recipes_py.errors import counted
 from recipes_py.models.design import Design
 from recipes_py.models.engine import EngineFit, LinearEngine, LinearFits, design_summary
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.numerics.elastic_net import ElasticNet, reaching
+from recipes_py.numerics.elastic_net import ElasticNet, penalty_range, reaching
 from recipes_py.numerics.least_squares import least_squares
 from recipes_py.numerics.summary import Summary
 from recipes_py.params import catalog
@@ -121,9 +121,8 @@ class GlmnetFit(EngineFit):
         )
 
     def _penalties(self, count: int) -> Floats:
-        """glmnet's default range."""
-        least = 1e-4 if self.rows > len(self.predictors) else 1e-2
-        return (self.problem.largest_penalty(self.mixture) or 1) * np.geomspace(1, least, count)
+        top = self.problem.largest_penalty(self.mixture) or 1
+        return penalty_range(top, self.rows, len(self.predictors), count)
 
     def __repr__(self) -> str:
         used = counted(int(np.count_nonzero(self.slopes)), "slope")

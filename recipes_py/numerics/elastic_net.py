@@ -83,6 +83,11 @@ class ElasticNet:
         return first
 
 
+def penalty_range(top: float, rows: int, columns: int, count: int = 100) -> Floats:
+    """glmnet's default penalties, falling from `top`."""
+    return np.asarray(top * np.geomspace(1, 1e-2 if rows < columns else 1e-4, count))
+
+
 def reaching(penalties: Floats, penalty: float) -> Floats:
     """A falling run of penalties, stretched if need be to end at a smaller one."""
     if not 0 < penalty < penalties[-1]:

@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.basis import Basis
+from recipes_py.numerics.elastic_net import penalty_range
 from recipes_py.numerics.softmax import Softmax, Solution, against_first, probabilities
 from recipes_py.numerics.summary import Summary
 
@@ -46,9 +47,7 @@ class ElasticNet:
         """glmnet's 100 penalties, down from the least at which the lasso keeps no predictor."""
         columns = self._scaled()[0]
         top = _steepest(*self._problem(columns)) / max(self.mixture, 1e-3)
-        return np.asarray(
-            top * np.geomspace(1, 0.01 if len(self.x) < self.x.shape[1] else 1e-4, 100)
-        )
+        return penalty_range(top, *self.x.shape)
 
     def null_deviance(self) -> float:
         problem, null = self._problem(np.empty((0, len(self.y))))

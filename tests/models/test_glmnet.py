@@ -102,6 +102,14 @@ def test_the_path_plot_passes_through_the_fits(hitters):
     assert [text.get_text() for text in axes.texts] == ["Hits", "CRBI"]
 
 
+@pytest.mark.parametrize(("rows", "ratio"), [(7, 1e-2), (8, 1e-4), (9, 1e-4)])
+def test_a_path_spans_glmnets_range(rows, ratio):
+    # R's default: lambda.min.ratio = ifelse(nobs < nvars, 0.01, 1e-04).
+    fit = glmnet(0).fit("y ~ .", simulated(rows, 8))
+    penalties = fit.extract_fit_engine().coefficient_path()["penalty"]
+    assert penalties.min() / penalties.max() == pytest.approx(ratio)
+
+
 def test_a_penalty_is_required_and_only_glmnet_takes_one(hitters):
     with pytest.raises(ArgumentError, match="needs `penalty`"):
         workflow().add_model(linear_reg().set_engine("glmnet"))
