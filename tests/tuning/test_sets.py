@@ -64,6 +64,20 @@ def test_ids():
     ]
 
 
+def test_ready_workflows_make_a_set():
+    full = workflow("y ~ .", linear_reg())
+    one = full.remove_formula().add_formula("y ~ x0")
+    table = as_workflow_set(one=one, full=full).workflow_map(resamples=FOLDS, metrics=mae)
+    errors = table.collect_metrics().set_index("wflow_id")["mean"]
+    by_hand = []
+    for split in FOLDS:
+        train, test = split.analysis(), split.assessment()
+        line = np.polyfit(train["x0"], train["y"], 1)
+        by_hand.append((np.polyval(line, test["x0"]) - test["y"]).abs().mean())
+    assert list(errors.index) == ["one", "full"]
+    assert errors["one"] == pytest.approx(np.mean(by_hand))
+
+
 def test_a_seed_repeats_random_models():
     forests = workflow_set(["y ~ ."], [rand_forest("regression", trees=3)])
     tables = [forests.workflow_map(resamples=FOLDS, seed=s).collect_metrics() for s in (1, 1, 2)]
