@@ -9,6 +9,9 @@ import platform
 import sys
 import warnings
 from importlib.metadata import version
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
 import searches
 import serving

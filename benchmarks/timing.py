@@ -12,18 +12,11 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def seconds_then_rest(work):
-    """After a large product BLAS's threads spin for a while, on a core that the next work needs."""
-    taken = seconds(work)
-    time.sleep(0.25 if taken > 0.05 else 0)
-    return taken
-
-
 def in_turns(*works, budget=8.0, least=3, most=101):
     """The median seconds of each piece of work, from as many rounds as fit in the budget."""
     rounds = []
     while len(rounds) < least or (len(rounds) < most and np.sum(rounds) < budget):
-        rounds.append([seconds_then_rest(work) for work in works])
+        rounds.append([seconds(work) for work in works])
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

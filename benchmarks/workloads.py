@@ -15,9 +15,10 @@ def workload(name):
         return load_dataset("hitters").dropna().rename(columns={"Salary": "y"}), 19
     if name == "ames":
         ames = load_dataset("ames")
-        # In lower case, every library sorts the levels alike and drops the same one.
-        for column in ames.select_dtypes(exclude="number"):
-            ames[column] = ames[column].str.lower()
+        # In lower case every library sorts the levels alike. The commonest comes first, so that
+        # every fold has the same reference level.
+        for name, column in ames.select_dtypes(exclude="number").items():
+            ames[name] = np.where(column == column.mode()[0], "a", "b") + column.str.lower()
         ames["y"] = np.log10(ames.pop("Sale_Price"))
         return ames, 100
     return simulated(*SHAPES[name]), 100

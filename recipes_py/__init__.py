@@ -19,6 +19,7 @@ _PUBLIC = {
         Selector all_of any_of contains ends_with everything has_role has_type matches starts_with
         where
     """,
+    "columns.weights": "frequency_weights importance_weights",
     "datasets": "load_dataset",
     "errors": """
         ArgumentError ArgumentTypeError ColumnError ColumnTypeError FitError InputError
@@ -37,18 +38,18 @@ _PUBLIC = {
     "metrics.custom": "metric_tweak new_class_metric new_numeric_metric new_prob_metric",
     "metrics.numeric": "ccc huber_loss mae mape mpe msd rmse rpd rpiq rsq rsq_trad smape",
     "metrics.probability": "average_precision brier_class mn_log_loss pr_auc roc_auc",
-    "models.any_estimator": "sklearn_model",
-    "models.boosting": "boost_tree",
-    "models.clustering": "k_means",
-    "models.forest": "rand_forest",
-    "models.knn": "nearest_neighbor",
-    "models.linear": "linear_reg",
-    "models.logistic": "logistic_reg multinom_reg",
-    "models.network": "mlp",
+    "models.estimators.any_estimator": "sklearn_model",
+    "models.trees.boosting": "boost_tree",
+    "models.estimators.clustering": "k_means",
+    "models.trees.forest": "rand_forest",
+    "models.estimators.knn": "nearest_neighbor",
+    "models.linear.specs": "linear_reg",
+    "models.logistic.specs": "logistic_reg multinom_reg",
+    "models.estimators.network": "mlp",
     "models.null": "null_model",
-    "models.spec": "ModelSpec",
-    "models.svm": "svm_linear svm_rbf",
-    "models.tree": "decision_tree",
+    "models.core.spec": "ModelSpec",
+    "models.estimators.svm": "svm_linear svm_rbf",
+    "models.trees.tree": "decision_tree",
     "params.catalog": """
         activation cost cost_complexity deg_free degree degree_int dist_power epochs freq_cut
         harmonic_frequency hidden_units kernel_offset learn_rate loss_reduction min_n min_unique
@@ -67,8 +68,8 @@ _PUBLIC = {
     "resampling.splits": "Resamples Split",
     "resampling.time_splits": "initial_time_split rolling_origin sliding_period sliding_window",
     "resampling.validation_splits": "initial_validation_split",
-    "steps.base": "Context FittedStep Step",
-    "stream": "set_seed",
+    "steps.core.step": "Context FittedStep Step",
+    "rng": "set_seed",
     "tuning.results": "TuneResults",
     "workflows.sets": "WorkflowSet as_workflow_set workflow_set",
     "workflows.workflow": "Workflow workflow",

@@ -41,6 +41,8 @@ from recipes_py.columns.selectors import has_type as has_type
 from recipes_py.columns.selectors import matches as matches
 from recipes_py.columns.selectors import starts_with as starts_with
 from recipes_py.columns.selectors import where as where
+from recipes_py.columns.weights import frequency_weights as frequency_weights
+from recipes_py.columns.weights import importance_weights as importance_weights
 from recipes_py.datasets import load_dataset as load_dataset
 from recipes_py.errors import ArgumentError as ArgumentError
 from recipes_py.errors import ArgumentTypeError as ArgumentTypeError
@@ -94,20 +96,20 @@ from recipes_py.metrics.probability import brier_class as brier_class
 from recipes_py.metrics.probability import mn_log_loss as mn_log_loss
 from recipes_py.metrics.probability import pr_auc as pr_auc
 from recipes_py.metrics.probability import roc_auc as roc_auc
-from recipes_py.models.any_estimator import sklearn_model as sklearn_model
-from recipes_py.models.boosting import boost_tree as boost_tree
-from recipes_py.models.clustering import k_means as k_means
-from recipes_py.models.forest import rand_forest as rand_forest
-from recipes_py.models.knn import nearest_neighbor as nearest_neighbor
-from recipes_py.models.linear import linear_reg as linear_reg
-from recipes_py.models.logistic import logistic_reg as logistic_reg
-from recipes_py.models.logistic import multinom_reg as multinom_reg
-from recipes_py.models.network import mlp as mlp
+from recipes_py.models.estimators.any_estimator import sklearn_model as sklearn_model
+from recipes_py.models.trees.boosting import boost_tree as boost_tree
+from recipes_py.models.estimators.clustering import k_means as k_means
+from recipes_py.models.trees.forest import rand_forest as rand_forest
+from recipes_py.models.estimators.knn import nearest_neighbor as nearest_neighbor
+from recipes_py.models.linear.specs import linear_reg as linear_reg
+from recipes_py.models.logistic.specs import logistic_reg as logistic_reg
+from recipes_py.models.logistic.specs import multinom_reg as multinom_reg
+from recipes_py.models.estimators.network import mlp as mlp
 from recipes_py.models.null import null_model as null_model
-from recipes_py.models.spec import ModelSpec as ModelSpec
-from recipes_py.models.svm import svm_linear as svm_linear
-from recipes_py.models.svm import svm_rbf as svm_rbf
-from recipes_py.models.tree import decision_tree as decision_tree
+from recipes_py.models.core.spec import ModelSpec as ModelSpec
+from recipes_py.models.estimators.svm import svm_linear as svm_linear
+from recipes_py.models.estimators.svm import svm_rbf as svm_rbf
+from recipes_py.models.trees.tree import decision_tree as decision_tree
 from recipes_py.params.catalog import activation as activation
 from recipes_py.params.catalog import cost as cost
 from recipes_py.params.catalog import cost_complexity as cost_complexity
@@ -174,10 +176,10 @@ from recipes_py.resampling.time_splits import rolling_origin as rolling_origin
 from recipes_py.resampling.time_splits import sliding_period as sliding_period
 from recipes_py.resampling.time_splits import sliding_window as sliding_window
 from recipes_py.resampling.validation_splits import initial_validation_split as initial_validation_split
-from recipes_py.steps.base import Context as Context
-from recipes_py.steps.base import FittedStep as FittedStep
-from recipes_py.steps.base import Step as Step
-from recipes_py.stream import set_seed as set_seed
+from recipes_py.steps.core.step import Context as Context
+from recipes_py.steps.core.step import FittedStep as FittedStep
+from recipes_py.steps.core.step import Step as Step
+from recipes_py.rng import set_seed as set_seed
 from recipes_py.tuning.results import TuneResults as TuneResults
 from recipes_py.workflows.sets import WorkflowSet as WorkflowSet
 from recipes_py.workflows.sets import as_workflow_set as as_workflow_set
@@ -262,6 +264,7 @@ __all__ = [
     "everything",
     "f_meas",
     "freq_cut",
+    "frequency_weights",
     "from_splitter",
     "grid_random",
     "grid_regular",
@@ -273,6 +276,7 @@ __all__ = [
     "has_type",
     "hidden_units",
     "huber_loss",
+    "importance_weights",
     "initial_split",
     "initial_time_split",
     "initial_validation_split",

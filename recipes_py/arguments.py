@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,10 @@ Check: TypeAlias = Callable[[str, Any], Any]
 """Takes an argument's name and value; returns the value in its plain form, or raises."""
 
 MAX_CELLS = 2**31
+
+
+class Default(int):
+    """An argument's default, which a step can tell from the same number given by the user."""
 
 
 def must_be(name: str, expected: str, value: object, *, wrong_type: bool = False) -> ArgumentError:
@@ -107,6 +112,40 @@ def instance(kind: type, expected: str) -> Check:
 def optional(check: Check) -> Check:
     """None, or what `check` accepts."""
     return lambda name, value: None if value is None else check(name, value)
+
+
+def several(check: Check, *, repeats: Literal["keep", "drop", "refuse"] = "keep") -> Check:
+    """One value or a sequence of them, as a tuple."""
+
+    def check_each(name: str, value: Any) -> tuple[Any, ...]:
+        if isinstance(value, Mapping | Set):
+            raise must_be(name, "a value or a list of values", value, wrong_type=True)
+        many = isinstance(value, Iterable) and not isinstance(value, str)
+        values = [check(name, each) for each in (value if many else [value])]
+        if not values:
+            raise must_be(name, "at least one value", value)
+        if repeats == "refuse" and len(set(values)) < len(values):
+            raise must_be(name, "one or more values, all different", value)
+        return tuple(dict.fromkeys(values) if repeats == "drop" else values)
+
+    return check_each
+
+
+def interval(name: str, value: Any) -> tuple[float, float]:
+    """Two different numbers, the lower first once checked."""
+    ends = sorted(several(number())(name, value))
+    if len(ends) != 2 or ends[0] == ends[1]:
+        raise must_be(name, "two different numbers", value)
+    return ends[0], ends[1]
+
+
+def require_known(function: Callable[..., Any], options: Iterable[str], what: str) -> None:
+    """Refuse keywords that are about to be passed on to a function which does not take them."""
+    parameters = inspect.signature(function).parameters.values()
+    known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
+    if len(known) == len(parameters) and (unknown := [n for n in options if n not in known]):
+        hint = f" It takes {listed(known, 20)}." if known else ""
+        raise ArgumentTypeError(f"{what} takes no argument {listed(unknown)}.{hint}")
 
 
 def require_room(rows: int, columns: int, what: str, hint: str) -> None:

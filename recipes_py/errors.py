@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from types import FrameType
@@ -121,6 +121,15 @@ def collecting(*, foreign: bool = False) -> Iterator[list[RecipesWarning]]:
         _collected.reset(token)
 
 
+@contextmanager
+def relaying_warnings() -> Iterator[None]:
+    """Give each distinct warning from a block once, other libraries' as the package's own."""
+    with collecting(foreign=True) as collected:
+        yield
+    for warning in distinct(collected):
+        issue(warning)
+
+
 class _Redirect:
     """Sends Python's warnings to `issue`, for as long as any thread wants that.
 
@@ -155,6 +164,11 @@ class _Redirect:
 
 
 _redirect = _Redirect()
+
+
+def redirected_warnings() -> AbstractContextManager[None]:
+    """Keep Python's warnings ready for `collecting` blocks that other threads will open."""
+    return _redirect
 
 
 @contextmanager

@@ -12,9 +12,10 @@ from attrs import evolve
 
 from recipes_py.columns.frames import Name, names_of, pick
 from recipes_py.errors import ColumnError, InputError, collecting
-from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.recipe import Recipe, recipe
-from recipes_py.steps.base import Step
+from recipes_py.params.tunable import with_seed
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
+from recipes_py.recipes.recipe import Recipe, blueprint_of, recipe
+from recipes_py.steps.core.step import Step
 
 
 def assert_valid_step(
@@ -26,8 +27,8 @@ def assert_valid_step(
     `outcome` is a predictor. The step must leave its input alone, keep the index, cope with no
     columns, no rows, one row and missing values, name a missing column, tidy before and after
     `prep`, have a `repr`, pickle, and do what it declares to the planner. It must also give a row
-    the same result whatever rows are baked with it; pass `independent_rows=False` for a step that
-    by design does not, such as a lag.
+    the same result whatever rows are baked with it, unless its `reach` says otherwise or
+    `independent_rows` is False.
 
     >>> from recipes_py.steps.scaling import StepCenter
     >>> assert_valid_step(StepCenter(terms=all_numeric()), load_dataset("iris"))
@@ -39,15 +40,16 @@ def assert_valid_step(
     if outcome is not None:
         start = start.update_role(outcome, new_role="outcome")
     step = evolve(step, skip=False)
-    unprepped = start.add_step(step).seeded()
+    step = with_seed(step)
+    unprepped = start.add_step(step)
 
     with _rule("prep and bake"):
         prepped = unprepped.prep()
         baked = prepped.bake(data)
     with _rule("give new data the columns that the training rows have"):
-        assert list(baked) == list(prepped.bake()) == list(prepped.schema.names)
+        assert list(baked) == list(prepped.bake()) == list(preprocessor_of(prepped).schema.names)
     with _rule("keep the index"):
-        assert prepped.steps[0].changes_rows or baked.index.equals(data.index)
+        assert preprocessor_of(prepped).steps[0].changes_rows or baked.index.equals(data.index)
     with _rule("give the same result again"):
         _assert_same(unprepped.prep().bake(data), baked)
     with _rule("tidy before and after prep"):
@@ -64,22 +66,25 @@ def assert_valid_step(
             _assert_same(idle.bake(data), data)
             assert idle.tidy(1).empty
     _check_awkward_data(unprepped, prepped, data)
-    if independent_rows:
+    if independent_rows and preprocessor_of(prepped).steps[0].reach == "own":
         _check_rows_are_independent(prepped, data, baked)
-    _check_declarations(start, unprepped.steps[0], data, baked)
+    _check_declarations(start, step, data, baked)
     with _rule("leave its input as it was"):
         pd.testing.assert_frame_equal(data, original, check_exact=True)
         pd.testing.assert_frame_equal(start.prep().bake(), original, check_exact=True)
 
 
 def _check_awkward_data(unprepped: Recipe, prepped: PreppedRecipe, data: pd.DataFrame) -> None:
-    columns, reads = list(prepped.schema.names), prepped.steps[0].reads
+    columns, reads = (
+        list(preprocessor_of(prepped).schema.names),
+        preprocessor_of(prepped).steps[0].reads,
+    )
     for rows in (0, 1):
         with _rule(f"bake {rows} row(s)"):
             assert list(prepped.bake(data.head(rows))) == columns
         with _rule(f"prep on {rows} row(s), or raise an InputError"), suppress(InputError):
             unprepped.prep(data.head(rows))
-    for name in [name for name in reads if name in prepped.required][:1]:
+    for name in [name for name in reads if name in preprocessor_of(prepped).required][:1]:
         with _rule("name a missing column"):
             try:
                 prepped.bake(data.drop(columns=[name]))
@@ -94,7 +99,7 @@ def _check_awkward_data(unprepped: Recipe, prepped: PreppedRecipe, data: pd.Data
         try:
             assert list(prepped.bake(holed)) == columns
         except InputError:
-            if not prepped.steps[0].guards_rows:
+            if not preprocessor_of(prepped).steps[0].guards_rows:
                 raise
     with _rule("prep on missing values, or raise an InputError"), suppress(InputError):
         unprepped.prep(holed)
@@ -112,12 +117,13 @@ def _check_declarations(start: Recipe, step: Step, data: pd.DataFrame, baked: pd
     unprepped = start.add_step(step)
     with _rule("prep"):
         prepped = unprepped.prep()
-    done = prepped.steps[0]
+    done = preprocessor_of(prepped).steps[0]
     if step.row_wise:
         with _rule("learn nothing from the rows, being row_wise"):
-            known_levels = unprepped.start(data).known_levels
-            few = unprepped.finish(unprepped.start(data.iloc[:2], known_levels))[0]
-            _assert_same(few.bake(data), baked)
+            blueprint = blueprint_of(unprepped)
+            whole = blueprint.start(data)
+            few = blueprint.prep(evolve(whole, batch=whole.batch.take(np.arange(2))))[0]
+            _assert_same(PreppedRecipe(few).bake(data), baked)
     if step.columnwise:
         with _rule("work on each column alone, being columnwise"):
             assert not done.adds

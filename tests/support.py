@@ -42,7 +42,7 @@ def step_case(data, steps, formula="~ .", **tidy_options):
     new = np.arange(1, len(data) + 1) % 12 == 0
     with quiet():
         prepped = steps(recipe(formula, data=data[~new])).prep()
-        table = prepped.tidy(len(prepped.steps), **tidy_options).drop(columns="id")
+        table = prepped.tidy(len(prepped.tidy()), **tidy_options).drop(columns="id")
         return prepped.bake(data[new]), table
 
 

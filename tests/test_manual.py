@@ -17,7 +17,7 @@ import pytest
 from support import ROOT, quiet
 
 import recipes_py
-from recipes_py.steps.catalog import STEP_HOMES
+from recipes_py.catalog import STEP_TAGS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(recipes_py.__path__, "recipes_py.")]
@@ -93,7 +93,7 @@ def test_the_reference_is_current_and_has_every_public_name():
 
 def test_the_page_of_steps_lists_them_all():
     page = (ROOT / "docs" / "steps.md").read_text(encoding="utf-8")
-    assert [name for name in STEP_HOMES if f"`{name}`" not in page] == []
+    assert [name for name in STEP_TAGS if f"`{name}`" not in page] == []
 
 
 def test_a_star_import_shadows_no_builtin_and_loads_no_slow_library():

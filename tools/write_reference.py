@@ -9,21 +9,21 @@ from recipes_py.analysis.linear_model import LinearModel
 from recipes_py.analysis.principal_components import Prcomp
 from recipes_py.metrics.base import Metric
 from recipes_py.metrics.confusion import ConfusionMatrix
-from recipes_py.models.model_fit import ModelFit
+from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.recipes.transformer import RecipeTransformer
 from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.testing import assert_valid_step
-from recipes_py.tuning.nested import NestedResults
 from recipes_py.tuning.results import LastFit
+from recipes_py.tuning.searches.nested import NestedResults
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
 
-# By the package's room, in the order that a script meets them.
+# By the package's layer, in the order that a script meets them.
 SECTIONS = {
-    "datasets stream": "Data and seeds",
+    "datasets rng": "Data and seeds",
     "recipes": "Recipes and their steps",
-    "columns": "Selectors",
+    "columns": "Selectors and case weights",
     "models": "Models",
     "workflows fitting": "Workflows",
     "resampling": "Resampling",
@@ -38,12 +38,8 @@ RETURNED = [
     *(LatentRegression, LinearModel, Prcomp, ConfusionMatrix, ModelFit, ParameterSet),
     *(RecipeTransformer, ValidationSplit, NestedResults, LastFit, assert_valid_step),
 ]
-# Methods that the package's rooms call on one another, and that users need not know.
-INTERNAL = """
-    alone arguments assess card check_run code finish has_splits_of known_columns make_engine name
-    of on positions_kept predict_values process seeded shared_frame sized source start
-    training_rows truth tune_slots with_ranges without_rows learns_from_the_rest
-"""
+# What the package calls on a step, a parameter set or a matrix, and users need not know.
+INTERNAL = "arguments code name of sized"
 
 
 def signature(function):
@@ -83,10 +79,10 @@ def page_text():
     public = {name: getattr(recipes_py, name) for name in recipes_py.__all__}
     public |= {each.__name__: each for each in RETURNED}
     parts = ["# Reference\n\nWritten from the docstrings by `python tools/write_reference.py`.\n"]
-    for rooms, title in SECTIONS.items():
+    for layers, title in SECTIONS.items():
         parts.append(f"## {title}\n")
         for name in sorted(public, key=lambda name: (name[0].isupper(), name)):
-            if public[name].__module__.split(".")[1] in rooms.split():
+            if public[name].__module__.split(".")[1] in layers.split():
                 parts += entries(name, public[name])
     return "\n".join(parts)
 

@@ -8,22 +8,24 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import one_of
-from recipes_py.columns.frames import Name, as_frame, with_columns
+from recipes_py.arguments import one_of, optional
+from recipes_py.columns.frames import Name, as_frame, own_copy, with_columns
 from recipes_py.columns.libraries import as_given
-from recipes_py.columns.model_matrix import model_frame
+from recipes_py.columns.weights import CaseWeights, Weights, check_case_weights, importance_weights
 from recipes_py.errors import ArgumentError, located
-from recipes_py.models.design import formula_design
-from recipes_py.models.linear import linear_reg
-from recipes_py.models.lm import LmFit
-from recipes_py.models.model_fit import ModelFit
+from recipes_py.models.core.inputs import formula_batch
+from recipes_py.models.core.model import Model
+from recipes_py.models.core.model_fit import ModelFit
+from recipes_py.models.core.spec import learner_of
+from recipes_py.models.linear.lm import LmFit
+from recipes_py.models.linear.specs import linear_reg
 from recipes_py.plots import regression
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def lm(formula: str, data: pd.DataFrame) -> LinearModel:
+def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = None) -> LinearModel:
     """Fit a linear model by least squares.
 
     The formula is R's: `a:b`, `a*b`, `a/b`, `(a + b)^2`, `.`, `- 1`, and calls such as `log(x)`,
@@ -34,20 +36,24 @@ def lm(formula: str, data: pd.DataFrame) -> LinearModel:
     {'(Intercept)': 5.006, 'Species_versicolor': 0.93, 'Species_virginica': 1.582}
     """
     with located("lm"):
-        frame = as_frame(data)
-        rows = model_frame(formula, frame)
-        design = formula_design(rows, "regression")
-    model = evolve(evolve(linear_reg(), model="lm").fit_design(design), matrix=rows.matrix)
-    return LinearModel(model, formula, frame.take(rows.kept))
+        frame, learner = as_frame(data), evolve(learner_of(linear_reg()), name="lm")
+        if isinstance(weights, str | int):
+            weights = importance_weights(weights)
+        weights = optional(check_case_weights)("weights", weights)
+        batch, matrix = formula_batch(formula, frame, weights, learner.mode, learner.engine)
+    return LinearModel(
+        learner.fit(batch, matrix), formula, own_copy(frame).take(batch.ids), batch.weights
+    )
 
 
 @frozen(eq=False, repr=False)
 class LinearModel:
     """What `lm()` returns. An aliased term has a missing estimate."""
 
-    _model: ModelFit
+    _model: Model
     formula: str
     _data: pd.DataFrame
+    _weights: Weights | None
 
     def coef(self) -> pd.Series[float]:
         """The estimates by term."""
@@ -69,7 +75,9 @@ class LinearModel:
         self, new_data: pd.DataFrame | None = None, type: str = "numeric", level: float = 0.95
     ) -> pd.DataFrame:
         """`.pred`; or `.pred_lower` and `.pred_upper` for "conf_int" and "pred_int"."""
-        return self._model.predict(self._data if new_data is None else new_data, type, level=level)
+        return ModelFit(self._model).predict(
+            self._data if new_data is None else new_data, type, level=level
+        )
 
     def augment(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
         """The rows that were fitted, then `.fitted`, `.resid`, `.hat`, `.sigma`, `.cooksd` and
@@ -79,7 +87,7 @@ class LinearModel:
             return with_columns(self._data, self._diagnostics(), front=False)
         frame = as_frame(new_data, "new_data")
         bare = frame.drop(columns=[".pred", ".resid"], errors="ignore")
-        new = self._model.augment(bare).filter(items=[".pred", ".resid"])
+        new = ModelFit(self._model).augment(bare).filter(items=[".pred", ".resid"])
         new = new.rename(columns={".pred": ".fitted"})
         return as_given(with_columns(frame, new, front=False), new_data)
 
@@ -101,7 +109,7 @@ class LinearModel:
         if type == "qq":
             return regression.qq_plot(standardised)
         if type == "observed":
-            return regression.observed_plot(fitted, fitted + residuals, self._model.outcome)
+            return regression.observed_plot(fitted, fitted + residuals, self._model.outcomes[0])
         return regression.residuals_plot(fitted, residuals)
 
     def _diagnostics(self) -> pd.DataFrame:
@@ -109,7 +117,7 @@ class LinearModel:
         assert matrix is not None
         x = matrix.values(self._data)
         fitted, hat = fit.predict(x), fit.leverage(x)
-        residuals = np.asarray(matrix.outcome_in(self._data), dtype=float) - fitted
+        residuals = np.asarray(matrix.outcomes_in(self._data), dtype=float)[:, 0] - fitted
         # A row that the fit must pass through has no residual to judge.
         hat = np.where(hat > 1 - 1e-10, 1, hat)
         free = np.where(hat == 1, np.nan, 1 - hat)

@@ -8,31 +8,49 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import one_of, whole
-from recipes_py.columns.frames import as_frame, frame_of, numbers, pick, snapshot, with_columns
+from recipes_py.arguments import one_of, optional, whole
+from recipes_py.columns.blanks import without_empty_rows
+from recipes_py.columns.frames import (
+    as_frame,
+    frame_of,
+    numbers,
+    own_copy,
+    pick,
+    with_columns,
+)
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.schema import NUMERIC, types_by_name
 from recipes_py.columns.selectors import everything
 from recipes_py.columns.value_checks import refuse_types, require_values
-from recipes_py.errors import InputError, listed, located
+from recipes_py.columns.weights import CaseWeights, check_case_weights
+from recipes_py.errors import ArgumentError, InputError, listed, located
 from recipes_py.numerics.arrays import Floats
-from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.recipe import recipe
-from recipes_py.steps.components import FittedPca
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
+from recipes_py.recipes.recipe import blueprint_of, recipe
+from recipes_py.steps.components.linear import FittedPca
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def prcomp(data: pd.DataFrame, center: bool = True, scale: bool = False) -> Prcomp:
+def prcomp(
+    data: pd.DataFrame,
+    center: bool = True,
+    scale: bool = False,
+    *,
+    weights: CaseWeights | None = None,
+) -> Prcomp:
     """The principal components of a frame of numbers, all of them up to the numerical rank.
+
+    `weights` is `frequency_weights()` of a column.
 
     >>> pca = prcomp(np.log(load_dataset("iris").drop(columns="Species")), scale=True)
     >>> pca.sdev.round(7).tolist()
     [1.7124583, 0.9523797, 0.3647029, 0.165684]
     """
-    frame = as_frame(data)
-    start = recipe("~ .", data=frame)
+    given = without_empty_rows(as_frame(data))
+    start = recipe("~ .", data=given, case_weights=_frequencies(weights))
+    frame = pick(given, blueprint_of(start).schema.names)
     with located("prcomp"):
         if wrong := [name for name, type in types_by_name(frame).items() if type not in NUMERIC]:
             hint = "Keep only the numbers, as with .select_dtypes('number')."
@@ -40,11 +58,21 @@ def prcomp(data: pd.DataFrame, center: bool = True, scale: bool = False) -> Prco
         if not frame.shape[1]:
             raise InputError("`data` has no columns.")
         cure = "Fill them, or drop the rows with .dropna()."
-        require_values(frame, missing=False, infinite=False, whole=frame, cure=cure)
+        require_values(frame, missing=False, infinite=False, cure=cure)
     prepped = start.step_pca(everything(), threshold=1, center=center, scale=scale).prep()
-    if not prepped.schema.names:
+    if not preprocessor_of(prepped).schema.names:
         raise InputError("prcomp: every column is constant, so there are no components.")
-    return Prcomp(prepped, snapshot(frame))
+    return Prcomp(prepped, own_copy(given))
+
+
+def _frequencies(weights: object) -> CaseWeights | None:
+    checked: CaseWeights | None = optional(check_case_weights)("weights", weights)
+    if checked is not None and checked.kind != "frequency":
+        raise ArgumentError(
+            f"prcomp: {checked!r} would be ignored, as importances reach only what learns from an "
+            "outcome. If the column counts rows, use frequency_weights()."
+        )
+    return checked
 
 
 @frozen(eq=False, repr=False)
@@ -73,7 +101,7 @@ class Prcomp:
     @property
     def x(self) -> pd.DataFrame:
         """The scores, on the data's index."""
-        return self._prepped.bake()
+        return self._prepped.bake(None, list(self._pca.names))
 
     @property
     def center(self) -> pd.Series[float]:
@@ -108,7 +136,7 @@ class Prcomp:
 
     def predict(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
         """The scores of new rows, whose columns are matched by name."""
-        return self._prepped.bake(new_data)
+        return self._prepped.bake(new_data, list(self._pca.names))
 
     def augment(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
         """The data, or another frame that has its variables, followed by `.fittedPC1` and so on."""
@@ -155,7 +183,7 @@ class Prcomp:
 
     @property
     def _pca(self) -> FittedPca:
-        fitted = self._prepped.steps[0].fitted
+        fitted = preprocessor_of(self._prepped).steps[0].fitted
         assert isinstance(fitted, FittedPca)
         return fitted
 

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 from attrs import frozen
 
 from recipes_py.arguments import whole
-from recipes_py.models.engine import LinearFits
+from recipes_py.columns.batch import Batch
+from recipes_py.fitting.prediction import Outcomes, predictions
+from recipes_py.models.core.engine import LinearFits, LinearPath
 from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks, squared_lengths
-from recipes_py.numerics.least_squares import least_squares
-from recipes_py.numerics.moments import Block, merge, worth_sharing
-from recipes_py.numerics.pca import principal_components
-from recipes_py.numerics.pls import partial_least_squares
-from recipes_py.numerics.summary import Summary
-from recipes_py.stream import Stream, stream_for
+from recipes_py.numerics.components.pca import principal_components
+from recipes_py.numerics.components.pls import partial_least_squares
+from recipes_py.numerics.regression.least_squares import least_squares
+from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.threads import side_by_side
+from recipes_py.resampling.positions import Fold
+from recipes_py.rng import Stream, stream_for
+from recipes_py.tuning.merging.blocks import FoldBlocks, divisions
+from recipes_py.tuning.merging.matrix import Columns
+from recipes_py.tuning.merging.source import BlockSource, most_blocks
 
+T = TypeVar("T")
 Method: TypeAlias = Literal["pcr", "plsr"]
 
 
@@ -31,29 +39,49 @@ def segment_rows(rows: int, validation: str, segments: int, seed: int | None) ->
     return [order[start::segments] for start in range(segments)]
 
 
-def fit_path(
-    summary: Summary, method: Method, count: int, scale: bool
-) -> tuple[LinearFits, Floats]:
-    """The fits with 0 to `count` components, and the percent of X in each, up to the rank.
+@frozen(eq=False)
+class Path:
+    """The fits with 0 components and upwards."""
 
-    The outcome is the summary's last column.
-    """
-    width = len(summary.squares) - 1
-    columns, spreads = np.arange(width), np.ones(width + 1)
+    by_outcome: tuple[LinearFits, ...]
+    x_explained: Floats
+    """The percent of the predictors' variance in each component."""
+    scale: Floats
+    summary: Summary
+    """Of the rows that it was fitted on, without any importances: the predictors, then outcomes."""
+
+    def with_models(self, counts: Positions) -> LinearPath:
+        """The fits with so many components. A path of lower rank repeats its fullest model."""
+        at = np.minimum(counts, len(self.x_explained))
+        return LinearPath(
+            tuple([LinearFits(f.anchor, f.levels[at], f.slopes[:, at]) for f in self.by_outcome])
+        )
+
+
+def fit_path(
+    plain: Summary, weighted: Summary, outcomes: int, method: Method, count: int, scale: bool
+) -> Path:
+    """Up to the rank. As in a workflow, importances reach all but the principal components."""
+    width = len(plain.squares) - outcomes
+    columns, spreads = np.arange(width), np.ones(len(plain.squares))
     if scale:
-        spreads[:width] = summary.unit[:width]
-    scaled = summary.rescaled(summary.mean, spreads)
+        spreads[:width] = (plain if method == "pcr" else weighted).unit[:width]
+    scaled = weighted.rescaled(weighted.mean, spreads)
     if method == "pcr":
-        found = principal_components(scaled.take(columns), count)
+        learned = scaled if plain is weighted else plain.rescaled(plain.mean, spreads)
+        found = principal_components(learned.take(columns), count)
         rotation, squares = found.loadings[:, :count], found.singular_values[:count] ** 2
     else:
-        pls = partial_least_squares(scaled, width, count)
+        learned, pls = scaled, partial_least_squares(scaled, width, count)
         rotation, squares = pls.rotation, pls.explained
-    scores = scaled.projected(columns, scaled.mean[:width], rotation, np.array([width]))
-    regression = least_squares(scores.take(np.roll(np.arange(len(squares) + 1), -1)))
-    slopes = rotation @ regression.slopes(np.arange(len(squares) + 1)) / spreads[:width, None]
-    percent = 100 * squares / (scaled.squares[:width].sum() or 1)
-    return LinearFits.through_means(summary, slopes), percent
+    scores = scaled.projected(columns, scaled.mean[:width], rotation, width + np.arange(outcomes))
+    widths, fits = np.arange(len(squares) + 1), []
+    for at in range(outcomes):
+        regression = least_squares(scores.take(np.append(outcomes + widths[:-1], at)))
+        slopes = rotation @ regression.slopes(widths) / spreads[:width, None]
+        fits.append(LinearFits.through_means(weighted.take(np.append(columns, width + at)), slopes))
+    percent = 100 * squares / (learned.squares[:width].sum() or 1)
+    return Path(tuple(fits), percent, spreads[:width], plain)
 
 
 def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
@@ -64,7 +92,7 @@ def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
         gross = (np.sqrt(summary.squares) @ np.abs(weights)) ** 2
         squares = squares if (EPS * gross < 1e-10 * squares).all() else None
     if squares is None:
-        squares = ((summary.root() @ weights) ** 2).sum(axis=0)
+        squares = ((summary.root("the errors") @ weights) ** 2).sum(axis=0)
     bias = fits.predict(summary.anchor[None, :-1])[:, 0] + summary.offset[:-1] @ fits.slopes
     return np.asarray(squares / summary.rows + (bias - summary.mean[-1]) ** 2)
 
@@ -102,46 +130,90 @@ class Validation:
 
 
 class Segmented:
-    """Predictors and an outcome, with each segment's rows together."""
+    """Rows in segments, whose moments are read once and merged, as tuning's folds are."""
 
-    def __init__(self, x: Floats, y: Floats, held: list[Positions]) -> None:
-        self._order = np.concatenate(held) if held else np.arange(len(y))
-        self._edges = np.cumsum([0, *map(len, held)])
-        self._cross = x.shape[1] < len(y) - max(map(len, held), default=0)
-        self._matrix = np.empty((len(y), x.shape[1] + 1), order="F" if self._cross else "C")
-        np.take(x.T, self._order, axis=1, out=self._matrix.T[:-1], mode="clip")
-        self._matrix[:, -1] = y[self._order]
+    def __init__(self, batch: Batch, held: list[Positions], method: Method, scale: bool) -> None:
+        self._batch, self._method, self._scale = batch, method, scale
+        columns, size = Columns.of_batch(batch), len(batch)
+        self._outcomes, width = columns.encoding.outcomes, len(columns.encoding.keys)
+        wide = width > size - max(map(len, held), default=0)
+        self._folds = [Fold(size, None, rows) for rows in held]
+        whole = Fold(size, range(size), range(0))
+        (division,) = divisions(self._folds or [whole], max(most_blocks(size, width, wide=wide), 1))
+        self._source = BlockSource(columns, division, batch.weights, wide=wide)
+        blocks = len(division.edges) - 1
+        self._everything = FoldBlocks((range(blocks),), slice(0), None if blocks else whole)
+        self._order = np.roll(np.arange(width), -self._outcomes)
+        self._needs_roots = False
 
-    def summary(self) -> Summary:
-        """Of all the rows."""
-        return merge(self._blocks or [Block(self._matrix, cross=self._cross)])
+    def fit(self, count: int) -> tuple[Path, Floats]:
+        """The path of all the rows, and its mean squared errors there, for each outcome."""
 
-    def validate(
-        self, whole_summary: Summary, method: Method, count: int, scale: bool
-    ) -> Validation:
-        matrix, blocks = self._matrix, self._blocks
-        rows, segments = len(matrix), len(self._edges) - 1
-        errors, optimism = np.empty((count + 1, rows)), np.zeros(count + 1)
-        for at in range(segments):
-            own = slice(*self._edges[at : at + 2])
-            others = blocks[:at] + blocks[at + 1 :]
-            summary = merge(others or [Block(np.delete(matrix, own, axis=0), cross=self._cross)])
-            fits = fit_path(summary, method, count, scale)[0]
-            # A segment of lower rank repeats its fullest model.
-            model = np.minimum(np.arange(count + 1), len(fits.levels) - 1)
-            fits = LinearFits(fits.anchor, fits.levels[model], fits.slopes[:, model])
-            errors[:, own] = fits.predict(matrix[own, :-1]) - matrix[own, -1]
-            optimism += mean_squared_errors(whole_summary, fits) * len(matrix[own]) / rows
+        def work(plain: Summary, weighted: Summary) -> tuple[Path, Floats]:
+            path = fit_path(plain, weighted, self._outcomes, self._method, count, self._scale)
+            return path, self._errors_on(plain, path.by_outcome)
+
+        return self._exactly(self._everything, work)
+
+    def validate(self, count: int) -> tuple[Validation, ...]:
+        """For each outcome."""
+        batch, source, models = self._batch, self._source, np.arange(count + 1)
+        rows, y = len(batch), batch.y.reshape(len(batch), -1)
+        errors, outcomes = np.empty((self._outcomes, count + 1, rows)), Outcomes(())
+
+        def segment(at: int) -> LinearPath:
+            blocks, held = source.division.folds[at], batch.take(self._folds[at].out_id)
+            fitting = partial(
+                fit_path,
+                outcomes=self._outcomes,
+                method=self._method,
+                count=count,
+                scale=self._scale,
+            )
+            path = self._exactly(blocks, fitting).with_models(models)
+            x = source.x[blocks.assessment][:, self._outcomes :]
+            values = predictions(held, held, x, path.predict, outcomes, finite=True)
+            own = self._folds[at].out_id
+            errors[:, :, own] = np.moveaxis(values.reshape(count + 1, len(own), -1) - y[own], 2, 0)
+            return path
+
+        paths = side_by_side(segment, range(len(self._folds)), source.threads)
+        shares = [fold.sizes[1] / rows for fold in self._folds]
+        optimism = self._exactly(
+            self._everything,
+            lambda plain, _: sum(
+                s * self._errors_on(plain, p.by_outcome) for s, p in zip(shares, paths, strict=True)
+            ),
+        )
         # Whatever the segments, pls judges the model without components by leaving one out.
-        errors[0] = (matrix[:, -1].mean() - matrix[:, -1]) * rows / (rows - 1)
-        kind = "leave-one-out" if segments == rows else "random"
-        return Validation(f"{segments} {kind} segments", errors, optimism)
+        w = np.ones(rows) if batch.w is None else batch.w
+        errors[:, 0] = ((w @ y / w.sum() - y) * (w.sum() / (w.sum() - w))[:, None]).T
+        kind = "leave-one-out" if len(self._folds) == rows else "random"
+        label = f"{len(self._folds)} {kind} segments"
+        return tuple(
+            [Validation(label, *each) for each in zip(errors, np.asarray(optimism), strict=True)]
+        )
 
-    @cached_property
-    def _blocks(self) -> list[Block]:
-        segments = len(self._edges) - 1
-        if not segments or not worth_sharing(segments, *self._matrix.shape, cross=self._cross):
-            return []
-        return [
-            Block(part, cross=self._cross) for part in np.split(self._matrix, self._edges[1:-1])
-        ]
+    def _errors_on(self, summary: Summary, by_outcome: Sequence[LinearFits]) -> Floats:
+        columns = np.arange(len(summary.squares) - self._outcomes)
+        return np.array(
+            [
+                mean_squared_errors(summary.take(np.append(columns, at)), fits)
+                for at, fits in enumerate(by_outcome, start=len(columns))
+            ]
+        )
+
+    def _exactly(self, blocks: FoldBlocks, work: Callable[[Summary, Summary], T]) -> T:
+        """Work from some rows' cross-products, or from their QR if those won't do."""
+        for root in (True,) if self._needs_roots else (False, True):
+            merged, doubts = self._source.statistics(blocks, root=root), list[str]()
+            assert merged.everyone is not None
+            assert merged.labelled is not None
+            plain = weighted = merged.everyone.summary(doubts).take(self._order)
+            if merged.labelled is not merged.everyone:
+                weighted = merged.labelled.summary(doubts).take(self._order)
+            result = work(plain, weighted)
+            if root or not doubts:
+                break
+            self._needs_roots = True
+        return result

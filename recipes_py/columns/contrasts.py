@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.levels import Levels
+from recipes_py.columns.levels import (
+    MISSING,
+    Levels,
+    known_codes,
+    level_codes,
+    unseen_levels_are_scored,
+)
 from recipes_py.errors import TooLargeError
 from recipes_py.numerics.arrays import Floats, Positions
 
 MAX_POLYNOMIAL_LEVELS = 1000
 
 
-Kind: TypeAlias = Literal["treatment", "one_hot", "polynomial", "SAS", "sum", "helmert"]
+Kind: TypeAlias = Literal["treatment", "one_hot", "polynomial", "SAS", "sum", "helmert", "codes"]
 
 R_NAMES: dict[str, Kind] = {
     "contr.treatment": "treatment",
@@ -47,15 +54,24 @@ class Contrast:
         """What follows the column's name in each new column's."""
         if self.kind == "polynomial":
             return tuple(map(str, range(1, len(self.levels))))
+        if self.kind == "codes":
+            return ("",)
         if self.kind in ("SAS", "sum"):
             return self.levels[:-1]
         return self.levels if self.kind == "one_hot" else self.levels[1:]
 
+    def codes_of(self, column: pd.Series[Any]) -> Positions:
+        """What `encode` takes for a column. An unknown level is reported, and counts as missing."""
+        return (level_codes if unseen_levels_are_scored.get() else known_codes)(column, self.levels)
+
     def encode(self, codes: Positions, out: Floats) -> None:
-        """Fill `out`, which holds zeros, from each row's level. A negative code gives NaN."""
+        """Fill `out`, which holds zeros, from each row's level. MISSING gives NaN."""
         if not out.size:
             return
         width = out.shape[1]
+        if self.kind == "codes":
+            out[:, 0] = np.where(codes < 0, np.nan, codes)
+            return
         if self.kind == "polynomial":
             out[:] = _polynomials(len(self.levels))[codes]
         elif self.kind == "helmert":
@@ -67,8 +83,8 @@ class Contrast:
             out[rows, places[rows]] = 1
             if self.kind == "sum":
                 out[codes == width] = -1
-        if (missing := codes < 0).any():
-            out[missing] = np.nan
+        if (absent := codes < 0).any():
+            out[absent] = np.where(codes[absent] == MISSING, np.nan, 0)[:, None]
 
 
 def _polynomials(count: int) -> Floats:

@@ -1,12 +1,13 @@
-"""The door for users' frames, and the ways that columns leave and join one."""
+"""Taking a user's frame in, and the ways that columns leave and join one."""
 
 from __future__ import annotations
 
 import difflib
 import operator
 import re
+import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,7 +41,21 @@ def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
             f"`{argument}` has {counted(len(repeats), 'duplicate column name')}: "
             f"{listed(repeats)}. Rename or drop the repeats."
         )
-    return data
+    return with_nan_as_missing(data)
+
+
+def with_nan_as_missing(frame: pd.DataFrame) -> pd.DataFrame:
+    """Arrow and nullable floats can hold a NaN that `isna()` does not see. Here it does."""
+    dtypes = frame.dtypes.tolist()
+    distinct = dict(zip(map(id, dtypes), dtypes, strict=True)).values()
+    if not (suspects := [d for d in distinct if not isinstance(d, np.dtype) and d.kind == "f"]):
+        return frame
+    mended = frame.copy(deep=False)
+    for at in [at for at, dtype in enumerate(dtypes) if dtype in suspects]:
+        column = frame.iloc[:, at]
+        if ((missing := np.isnan(numbers(column))) != column.isna().to_numpy()).any():
+            mended.isetitem(at, column.mask(missing).array)
+    return mended
 
 
 def is_frame(data: object) -> bool:
@@ -50,6 +65,30 @@ def is_frame(data: object) -> bool:
 def snapshot(frame: pd.DataFrame) -> pd.DataFrame:
     """A frame that later changes to `frame` cannot reach, nor the reverse. Free on pandas 3."""
     return frame.copy(deep=not _COPIES_ON_WRITE)
+
+
+def own_copy(frame: pd.DataFrame) -> pd.DataFrame:
+    """A snapshot of a user's frame, safe too from changes to an array that the frame wraps.
+
+    Copy-on-write knows only of pandas' own references. Copying every frame would double a large
+    run's memory, so only the blocks that something else can write to are copied.
+    """
+    copy = snapshot(frame)
+    for block in copy._mgr.blocks if _COPIES_ON_WRITE else ():
+        if not isinstance(block.values, np.ndarray) or _held_elsewhere(block):
+            block.values = block.values.copy()
+    return copy
+
+
+def _held_elsewhere(block: Any) -> bool:
+    """Whether the array that owns a block's memory has more holders than pandas' blocks."""
+    owner, unshared = block.values.base, np.empty(0)
+    if not isinstance(owner, np.ndarray) or owner.base is not None:
+        return owner is not None
+    blocks = [each for ref in block.refs.referenced_blocks if (each := ref()) is not None]
+    views = {id(each.values) for each in blocks if getattr(each.values, "base", None) is owner}
+    holders = len(views) + sum(id(each.values) == id(owner) for each in blocks)
+    return sys.getrefcount(owner) - sys.getrefcount(unshared) > holders
 
 
 def names_of(frame: pd.DataFrame) -> Names:
@@ -130,17 +169,19 @@ def stray_index(names: Iterable[Name]) -> InputError:
 
 def misread_hint(names: Collection[Name]) -> str:
     """The cure, where a frame's column names show that its file was read wrongly."""
-    if len(names) <= 3:
+    unnamed = len(unnamed_among(names))
+    if len(names) - unnamed <= 3:
         if any(str(name).startswith("sep=") for name in names):
             return "The file's first line is a spreadsheet's `sep=`: read it with skiprows=1."
         for mark, separator in [(";", "';'"), ("\t", "'\\t'"), ("|", "'|'"), (",", "','")]:
-            if any(str(name).count(mark) >= len(names) for name in names):
+            # A title may well hold a comma, and the other marks may come with trailing commas.
+            least = len(names) if mark == "," else max(len(names) - unnamed, 1 + bool(unnamed))
+            if any(str(name).count(mark) >= least for name in names):
                 decimal = " (and decimal=',' if it has decimal commas)" if mark == ";" else ""
                 return (
                     f"A column's name holds {separator}, so the file was not split into columns: "
                     f"read it with sep={separator}{decimal}."
                 )
-    unnamed = len(unnamed_among(names))
     if unnamed >= 2 and 2 * unnamed > len(names):
         return (
             "Most columns have no name, as when a title stands above the header: "
@@ -199,7 +240,7 @@ def column_of(frame: pd.DataFrame, name: object, argument: str) -> pd.Series[Any
     return frame[name]
 
 
-def positions_of(names: Names, among: Names) -> Positions:
+def positions_of(names: tuple[Hashable, ...], among: tuple[Hashable, ...]) -> Positions:
     """Where each name stands among others; a KeyError if it is not there."""
     start = among.index(names[0]) if names and names[0] in among else 0
     if names == among[start : start + len(names)]:

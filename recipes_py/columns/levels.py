@@ -2,74 +2,125 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
 from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from attrs import frozen
 
 from recipes_py.columns.collation import sorted_levels
-from recipes_py.columns.frames import Name, names_of, pick
+from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.text_checks import require_categories, require_not_identifier
-from recipes_py.errors import MissingResultWarning, counted, listed, warn
-from recipes_py.numerics.arrays import Positions
+from recipes_py.errors import InputError, MissingResultWarning, counted, listed, located, warn
+from recipes_py.numerics.arrays import Floats, Positions
 
 Levels: TypeAlias = tuple[Hashable, ...]
 
 MISSING, UNKNOWN = -1, -2
+unseen_levels_are_scored: ContextVar[bool] = ContextVar("unseen_levels_are_scored", default=False)
+
+_READABLE = re.compile(
+    r"""\s* (?: (?P<flag>true|false) | (?P<whole>[+-]?[0-9]{1,300})
+    | [+-]? (?:(?:[0-9]+\.?[0-9]*|\.[0-9]+) (?:e[+-]?[0-9]+)? | inf(?:inity)?) ) \s*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@frozen(eq=False)
+class Coded:
+    levels: Levels
+    codes: Positions
+    """Each row's position among the levels, or MISSING."""
 
 
 class KnownLevels:
-    """The levels of a frame's nominal columns, each worked out and checked once, on first use.
+    """The levels of the nominal columns in some rows of a frame, each worked out on first use.
 
-    Resampling hands one of these, for the whole frame, to every fold. That is what an R factor
-    carries with it, and it is all that a fold learns from rows outside its analysis set.
+    A categorical column has its own, whatever the rows. Plain text has those that the rows hold. It
+    is read and checked once, on the whole frame, for all the folds.
     """
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        self._found: dict[Name, tuple[Levels, int]] = {}
-        self._codes: dict[Name, Positions] = {}
+    def __init__(self, frame: pd.DataFrame, frequencies: Floats | None = None) -> None:
+        self._frame, self._frequencies = frame, frequencies
+        self._rows: Positions | None = None
+        self._old_names: dict[Name, Name] = {}
+        self._texts: dict[Name, Coded] = {}
+        self._found: dict[Name, Levels] = {}
+        self._observations: dict[Name, int] = {}
+        self._checked: set[Name] = set()
+        self.outer = self
+        """The levels of the rows that these were taken from."""
 
     def of(self, name: Name, *, many: bool = False) -> Levels:
         """A column's levels. `many` allows text that is nearly all distinct."""
-        if name not in self._found:
-            self._found[name] = self._read(name)
-        levels, text_rows = self._found[name]
-        if not many:
-            require_not_identifier(name, levels, text_rows)
-        return levels
+        old = self._old_names.get(name, name)
+        if old not in self._found:
+            self._found[old] = self._read(old, name)
+        if not many and (text := self._texts.get(old)) and len(text.levels) > 1:
+            if old not in self._observations:
+                known = text.codes != MISSING
+                rows = known if self._frequencies is None else self._frequencies[known]
+                self._observations[old] = int(rows.sum())
+            require_not_identifier(name, text.levels, self._observations[old])
+        return self._found[old]
 
-    def take_codes(self, name: Name, rows: pd.Index[Any]) -> Positions | None:
-        """The codes that reading a text column's levels gave, once, if `rows` are the frame's."""
-        codes = self._codes.pop(name, None)
-        return codes.astype(np.intp) if codes is not None and rows.is_(self._frame.index) else None
+    def within(self, rows: Positions) -> KnownLevels:
+        """The levels of the rows at some positions in the whole frame."""
+        inner = copy(self)
+        inner._rows, inner._found, inner.outer = rows, {}, self
+        return inner
 
     def renamed(self, renames: Mapping[Name, Name]) -> KnownLevels:
         """The same levels under new names, which displace any columns that had them."""
         if not renames:
             return self
-        displaced = set(renames.values()).difference(renames)
-        kept = [name for name in names_of(self._frame) if name not in displaced]
-        return KnownLevels(pick(self._frame, kept).rename(columns=dict(renames)))
+        after = copy(self)
+        moved = {new: self._old_names.get(old, old) for old, new in renames.items()}
+        after._old_names = self._old_names | moved
+        after.outer = after if self.outer is self else self.outer.renamed(renames)
+        return after
 
     def column(self, name: Name) -> pd.Series[Any]:
-        return self._frame[name]
+        """A column of the whole frame."""
+        return self._frame[self._old_names.get(name, name)].rename(name)
 
-    def _read(self, name: Name) -> tuple[Levels, int]:
-        """The levels, and the number of rows of plain text that they came from."""
-        column = self._frame[name]
-        if type_of(column) != "string":
-            return levels_of(column), 0
-        factors, distinct = column.array.factorize()
-        values = distinct.tolist()
-        levels = _text_levels(values)
-        require_categories(column, levels)
-        narrow = np.min_scalar_type(-1 - len(levels))
-        self._codes[name] = codes = _places(values, levels).astype(narrow).take(factors)
-        return levels, int(np.count_nonzero(codes != MISSING)) if len(levels) > 1 else 0
+    def coded(self, name: Name) -> Coded:
+        """A column of the whole frame as positions among its levels, which are not checked."""
+        old = self._old_names.get(name, name)
+        if old not in self._texts:
+            if type_of(column := self._frame[old]) != "string":
+                return Coded(levels := levels_of(column), level_codes(column, levels))
+            factors, distinct = column.array.factorize()
+            # A spreadsheet's column can hold numbers among its text.
+            values = list(map(str, distinct.tolist()))
+            levels = _text_levels(values)
+            narrow = np.min_scalar_type(-2 - len(levels))
+            self._texts[old] = Coded(levels, _places(values, levels).astype(narrow).take(factors))
+        return self._texts[old]
+
+    def texts_among(self, names: Names) -> Names:
+        """Of some columns, the text whose levels have been asked for, as the frame names it."""
+        old = [self._old_names.get(name, name) for name in names] if self._texts else []
+        return tuple([name for name in old if name in self._found and name in self._texts])
+
+    def _read(self, name: Name, shown: Name) -> Levels:
+        if name not in self._texts and type_of(self._frame[name]) != "string":
+            return levels_of(self._frame[name])
+        text = self._texts.get(name) or self.coded(shown)
+        if name not in self._checked:
+            require_categories(self._frame[name], text.levels)
+            self._checked.add(name)
+        if self._rows is None:
+            return text.levels
+        counts = np.bincount(text.codes[self._rows].astype(np.intp) + 1, minlength=1)
+        return tuple(compress(text.levels, counts[1:].tolist()))
 
 
 def levels_of(column: pd.Series[Any]) -> Levels:
@@ -90,7 +141,13 @@ def levels_of(column: pd.Series[Any]) -> Levels:
 def level_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
     """Each row's position among the levels, or MISSING, or UNKNOWN."""
     factors, distinct = column.array.factorize()
-    return _places(distinct.tolist(), levels).take(np.asarray(factors))
+    values = distinct.tolist()
+    if column.dtype == object and any(isinstance(value, str) for value in values):
+        # Among text, a number that is written as one of the levels is that level.
+        written = set(levels)
+        values = [str(value) if str(value) in written else value for value in values]
+    with located(f"column {column.name!r}"):
+        return _places(values, levels).take(np.asarray(factors))
 
 
 def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
@@ -100,7 +157,7 @@ def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions
         warn(
             f"{column.name!r} has a level not seen in training in "
             f"{counted(int(unknown.sum()), 'row')} ({listed(column[unknown].unique())}); "
-            "an earlier step_novel() would take it in.",
+            "step_novel() before step_dummy() would take it in.",
             topic=f"unknown levels in {column.name!r}",
             kind=MissingResultWarning,
         )
@@ -121,18 +178,121 @@ def _text_levels(values: Sequence[Hashable]) -> Levels:
 
 def _places(values: Sequence[Hashable], levels: Sequence[Hashable]) -> Positions:
     """Each value's position among the levels, and last that of a missing value."""
-    places = {level: place for place, level in enumerate(levels)}
-    # A new file can hold only the levels that look like numbers, and so be read as numbers.
-    spelled = {str(level): place for place, level in enumerate(levels)}
-    found = [
-        places[value]
-        if value in places
-        else spelled.get(str(value), spelled.get(spelling(value), UNKNOWN))
-        for value in values
-    ]
-    return np.array([*found, MISSING], dtype=np.intp)
+    return np.array([*places_among(values, levels), MISSING], dtype=np.intp)
+
+
+def places_among(values: Iterable[Hashable], levels: Sequence[Hashable]) -> list[int]:
+    """Which level each value is, or UNKNOWN. Every match of a value to a level is made here.
+
+    Text is matched to text exactly. But a file can hold only the codes that look like numbers or
+    booleans, and so be read as those: 2 is then the level "02", and the text "2" the level 2.
+    """
+    places = dict(zip(levels, range(len(levels)), strict=True))
+    values = list(values)
+    found = [places.get(value, UNKNOWN) for value in values]
+    if UNKNOWN not in found:
+        return found
+    plain = {str(level): at for level, at in places.items() if not isinstance(level, str)}
+    read: dict[Hashable, list[str]] = {}
+    if not all(isinstance(value, str) for value in values):
+        for level in levels:
+            if isinstance(level, str) and (meaning := as_read(level)) is not None:
+                read.setdefault(_rounded(meaning), []).append(level)
+
+    def place(value: Hashable) -> int:
+        if isinstance(value, str):
+            return plain.get(value, places.get(as_read(value), UNKNOWN)) if plain else UNKNOWN
+        alike = read.get(_rounded(value), [])
+        if isinstance(value, int):
+            alike = [level for level in alike if as_read(level) == value]
+        # True is "TRUE" sooner than "1", and 1 is "1" sooner than "TRUE".
+        same = [n for n in alike if isinstance(as_read(n), bool) == isinstance(value, bool)]
+        if len(alike := same or alike) > 1:
+            raise InputError(
+                f"the value {value!r} could be any of the levels {listed(alike)}, which were text "
+                "in training. Read the column as text, as with read_csv(dtype=str)."
+            )
+        return places[alike[0]] if alike else places.get(str(value), UNKNOWN)
+
+    return [place(value) if at == UNKNOWN else at for value, at in zip(values, found, strict=True)]
+
+
+def as_read(text: str) -> bool | int | float | None:
+    """The boolean or number that reading a file would make of some text, if any."""
+    if not (found := _READABLE.fullmatch(text)):
+        return None
+    if found["flag"]:
+        return found["flag"].lower() == "true"
+    return int(found["whole"]) if found["whole"] else float(text)
+
+
+def misreadable(column: pd.Series[Any]) -> Levels | None:
+    """The values of a column of text that would not be written alike after being read as numbers,
+    with any that they could be taken for. None if the column does not hold text.
+    """
+    categories = isinstance(column.dtype, pd.CategoricalDtype)
+    values = (column.cat.categories if categories else column.array.unique()).tolist()
+    if not (texts := [value for value in values if isinstance(value, str)]):
+        return None
+    read = {text: meaning for text in texts if (meaning := as_read(text)) is not None}
+    odd = {_rounded(each) for text, each in read.items() if not _is_plain(text, each)}
+    return tuple([text for text, each in read.items() if _rounded(each) in odd])
+
+
+def _is_plain(text: str, meaning: bool | int | float) -> bool:
+    return spelling(meaning) == text and abs(meaning) < 2**53
+
+
+def as_text(column: pd.Series[Any], misreadable: Levels) -> pd.Series[Any]:
+    """Numbers or booleans as the text that they were read from."""
+    factors, distinct = column.array.factorize()
+    values = distinct.tolist()
+    with located(f"column {column.name!r}"):
+        places = places_among(values, misreadable)
+    pairs = zip(values, places, strict=True)
+    texts = [spelling(value) if at == UNKNOWN else misreadable[at] for value, at in pairs]
+    return pd.Series(np.array([*texts, np.nan], dtype=object)[factors], column.index)
+
+
+def _rounded(value: Hashable) -> Hashable:
+    """A long code that was read as a float has lost its last digits."""
+    return float(value) if isinstance(value, int) else value
 
 
 def spelling(value: Hashable) -> str:
     """A value as text, with 4.0 as 4."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def event_of(classes: Levels, event_level: str | None = None) -> int:
+    """The event's position among two classes. By default it is 1 or True, or else the first."""
+    if len(classes) < 2:
+        raise InputError(
+            f"needs two classes, and there is {listed(classes) or 'none'}"
+            f"{' alone' if classes else ''}. Make the truth a categorical that lists them all."
+        )
+    if event_level is None and is_zero_one(classes):
+        return _meanings(classes).index(1)
+    return int(event_level == "second")
+
+
+def is_zero_one(classes: Levels) -> bool:
+    """Whether two classes are 0 and 1, or False and True, as values or as text."""
+    return len(classes) == 2 and set(_meanings(classes)) == {0, 1}
+
+
+def _meanings(levels: Levels) -> list[Hashable]:
+    return [as_read(level) if isinstance(level, str) else level for level in levels]
+
+
+@contextmanager
+def scoring_unseen_levels() -> Iterator[None]:
+    """Within a block, a level that had no training rows is coded as zeros, without a warning.
+
+    That is how a fold scores the levels that only its assessment rows have, as R's factors do.
+    """
+    token = unseen_levels_are_scored.set(True)
+    try:
+        yield
+    finally:
+        unseen_levels_are_scored.reset(token)

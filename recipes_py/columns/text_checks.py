@@ -30,11 +30,11 @@ _MISSING_MARK = re.compile(
     r"[?.*_\u2013\u2014-]*|n\.?/?[ad]\.?|nan|null|none|nil|missing|#[a-z/0]+[!?]?", re.IGNORECASE
 )
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_DAY, _YEAR = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
+_DAY, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 _DATE = re.compile(
     rf"""(?:[a-z]{{3,9}},?\s)?
     (?: \d{{4}} ([-/.]) (?:[01]?\d|{_MONTH}) \1 {_DAY}
-      | {_DAY} ([-/.]) \s? {_DAY} \2 \s? {_YEAR}
+      | (?=(?:\d\d?[-/.]\s?)?(?:0?[1-9]|1[0-2])[-/.]) {_DAY} ([-/.]) \s? {_DAY} \2 \s? {_YEAR}
       | {_DAY} [-/.\s]* {_MONTH} [-/,\s]* {_YEAR}
       | {_MONTH} [-/\s]* {_DAY} [-/,\s]+ {_YEAR}
     ) (?:[T,\s]+\d\d?:\d\d.*)?""",

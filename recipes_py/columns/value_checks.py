@@ -72,21 +72,34 @@ def require_values(
     *,
     missing: bool,
     infinite: bool,
-    whole: pd.DataFrame,
     cure: str = "Impute them with a step_impute_*() step, or drop the rows with step_naomit().",
 ) -> None:
-    """Refuse missing or infinite values in `x`, some columns of `whole`, unless they are taken."""
+    """Refuse missing or infinite values in some columns, unless they are taken."""
     if not missing and (holes := x.isna().to_numpy()).any():
-        empty = int(whole.isna().all(axis=1).sum())
-        if empty:
-            cure = (
-                f"The data has {counted(empty, 'empty row')}, which dropna(how='all') removes. "
-                f"For any others: {cure}"
-            )
+        cure = stray_row_hint(x, holes) or cure
         raise InputError(f"cannot take missing values, and {_found(holes, names_of(x))}. {cure}")
     if not infinite:
         floats = [n for n, type in zip(names_of(x), types_of(x), strict=True) if type == "double"]
         require_no_infinity(np.isinf(numbers(pick(x, floats))), tuple(floats))
+
+
+def stray_row_hint(x: pd.DataFrame, holes: Mask) -> str:
+    """The cure where the missing values are all in a few rows that are no observations."""
+    at = np.flatnonzero(holes.any(axis=1))
+    if len(at) > max(3, len(x) // 10) or len(at) == len(x):
+        return ""
+    labels, numeric = listed(x.index[at]), x.select_dtypes("number")
+    if x.shape[1] > 2 and holes[at].all():
+        return (
+            f"The rows labelled {labels} have no value in any of these columns, like a heading, a "
+            "note or a separator. Drop them if so; otherwise impute them with a step_impute_*() "
+            "step."
+        )
+    if len(at) == 1 and at[0] == len(x) - 1 > 2:
+        values = numbers(numeric)
+        if (np.isclose(values[:-1].sum(axis=0), values[-1], rtol=1e-6) & (values[-1] != 0)).any():
+            return f"The last row, labelled {labels}, holds the others' total. Drop it."
+    return ""
 
 
 def require_no_infinity(infinite: Mask, names: Names) -> None:
@@ -134,24 +147,24 @@ def _type_hint(types: set[str], accepted: frozenset[str]) -> str:
 
 
 def with_gaps_explained(
-    run: Callable[[], tuple[T, Positions]], inputs: pd.DataFrame, used: Names
+    run: Callable[[], tuple[T, Positions]], causes_in: Callable[[Positions], list[str]]
 ) -> T:
     """Run something that also says which input rows it left with missing results.
 
-    The causes, whether in the `used` columns or reported along the way, are given in one warning.
+    The causes, whether in those rows or reported along the way, are given in one warning.
     """
     with collecting() as warnings:
         result, gaps = run()
-    causes = []
+    reported = []
     for warning in warnings:
         if len(gaps) and isinstance(warning, MissingResultWarning):
-            causes.append(str(warning))
+            reported.append(str(warning))
         else:
             issue(warning)
     if len(gaps):
         lead = f"Results are missing for {counted(len(gaps), 'row')}."
-        causes = [lead, *gap_causes(pick(inputs, used).take(gaps), fillable=used), *causes]
-        warn(" ".join(causes), topic="missing results", kind=MissingResultWarning)
+        message = " ".join([lead, *causes_in(gaps), *reported])
+        warn(message, topic="missing results", kind=MissingResultWarning)
     return result
 
 

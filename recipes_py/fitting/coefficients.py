@@ -11,22 +11,34 @@ import pandas as pd
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.fitting.outcome import OutcomeScale
+from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.recipes.lineage import sources
-from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.steps.affine import FittedProjection, FittedRescale
-from recipes_py.steps.prepped import PreppedStep
+from recipes_py.steps.core.affine import FittedProjection, FittedRescale
+from recipes_py.steps.core.prepped import PreppedStep
 
 
-def original_coefficients(
-    recipe: PreppedRecipe, terms: pd.DataFrame, scale: OutcomeScale | None
-) -> pd.DataFrame:
+def original_coefficients(pipeline: Pipeline, terms: pd.DataFrame) -> pd.DataFrame:
     """From a model's tidy `terms`, those on the columns as they entered the affine steps."""
+    scales = pipeline.outcomes.scales
+    if len(scales) < 2 or "response" not in terms:
+        return _of_outcome(pipeline, terms, scales[0] if scales else None)
+    tables = {
+        scale.name: _of_outcome(pipeline, terms[terms["response"] == name], scale)
+        for name, scale in zip(pipeline.model.outcomes, scales, strict=True)
+    }
+    return pd.concat(tables, names=[".outcome"]).reset_index(0).reset_index(drop=True)
+
+
+def _of_outcome(
+    pipeline: Pipeline, terms: pd.DataFrame, scale: OutcomeScale | None
+) -> pd.DataFrame:
+    recipe = pipeline.recipe
     if "estimate" not in terms or list(terms["term"]).count("(Intercept)") != 1:
         raise ArgumentError("The model is not one linear function, so it has no such coefficients.")
     intercept, *estimates = terms["estimate"].fillna(0).tolist()
-    slopes: dict[Name, float] = dict(zip(recipe.schema.predictors, estimates, strict=True))
+    slopes: dict[Name, float] = dict(zip(pipeline.model.predictors, estimates, strict=True))
     settled: dict[Name, float] = {}
-    steps = [step for step in recipe.steps if not step.step.skip]
+    steps, after = recipe.active, dict[Name, str]()
     for position, step in reversed(list(enumerate(steps))):
         fitted, made = step.fitted, [name for name in step.writes + step.adds if name in slopes]
         if fitted is None or not made:
@@ -49,6 +61,7 @@ def original_coefficients(
                     step, f"is not linear, and changes what an affine step gave: {listed(made)}"
                 )
             settled |= {name: slopes.pop(name) for name in made}
+            after |= {name: _changes_to(steps[: position + 1], name) for name in step.writes}
     if twice := [name for name in settled if name in slopes]:
         raise ArgumentError(
             f"The model uses {listed(twice)} both before and after a step changes it."
@@ -56,7 +69,7 @@ def original_coefficients(
 
     names = dict.fromkeys([*recipe.inputs.names, *(name for step in steps for name in step.adds)])
     slopes |= settled
-    order = [name for name in names if name in slopes]
+    order = [name for name in names | dict.fromkeys(slopes) if name in slopes]
     values = np.array([intercept, *(slopes[name] for name in order)])
     for fitted, name in () if scale is None else scale.undone:
         if not isinstance(fitted, FittedRescale):
@@ -65,7 +78,13 @@ def original_coefficients(
         at = fitted.columns.index(name)
         values *= fitted.map.scale[at]
         values[0] += fitted.map.center[at]
-    return pd.DataFrame({"term": ["(Intercept)", *order], "estimate": values})
+    table = pd.DataFrame({"term": ["(Intercept)", *order], "estimate": values})
+    changes = [after.get(name, "") if name in settled else "" for name in order]
+    return table.assign(after=["", *changes]) if any(changes) else table
+
+
+def _changes_to(steps: Sequence[PreppedStep], name: Name) -> str:
+    return ", ".join(each.step.name() for each in steps if name in each.writes)
 
 
 def _comes_from_affine(steps: Sequence[PreppedStep], names: set[Name]) -> bool:

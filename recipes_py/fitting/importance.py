@@ -2,55 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recipes_py.arguments import instance, whole
-from recipes_py.columns.frames import Names, snapshot
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.blanks import without_empty_rows
+from recipes_py.columns.frames import Names, require_columns, snapshot
 from recipes_py.errors import ArgumentError, InputError, collecting
-from recipes_py.metrics.base import Metric
+from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.fitting.scoring import scored_rows, scores_of
+from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.metrics.numeric import rmse
 from recipes_py.metrics.probability import brier_class
-from recipes_py.models.design import outcome_values
-from recipes_py.models.model_fit import ModelFit
-from recipes_py.numerics.arrays import Floats, missing_rows
-from recipes_py.stream import stream_for
+from recipes_py.numerics.arrays import Floats
+from recipes_py.rng import stream_for
 
 
 def permutation_importance(
-    model: ModelFit,
-    predict: Callable[[pd.DataFrame], Floats],
-    frame: pd.DataFrame,
-    truth: pd.Series[float],
-    columns: Names,
+    pipeline: Pipeline,
+    data: pd.DataFrame | None,
     metric: Metric | None,
     nsim: int,
     seed: int | None,
-) -> Floats:
-    """For each column, how much worse the metric gets when its values are shuffled."""
+) -> tuple[Names, Floats]:
+    """For each column, how much worse the metric gets when its values are shuffled.
+
+    Without `data` the columns are those of the baked training rows. Several outcomes are averaged.
+    """
+    recipe, model = pipeline.recipe, pipeline.model
+    if not model.outcomes:
+        raise ArgumentError(f"{model.model} has no outcome, so no column is more important.")
     usual = rmse if model.mode == "regression" else brier_class
-    metric = instance(Metric, "a metric such as rmse")("metric", metric or usual)
-    if metric.mode != model.mode:
-        raise ArgumentError(f"{metric.name} cannot score a {model.mode} model.")
+    chosen = instance(Metric, "a metric such as rmse")("metric", metric or usual)
+    if chosen.mode != model.mode:
+        raise ArgumentError(f"{chosen.name} cannot score a {model.mode} model.")
     nsim, stream = whole(1)("nsim", nsim), stream_for(seed)
-    observed = outcome_values(truth, model.classes)
+    if data is None:
+        rows, columns = recipe.training, model.inputs
+        pipeline = Pipeline(evolve(recipe, steps=()), model)
+    else:
+        data = without_empty_rows(data)
+        require_columns(data, recipe.inputs.outcomes, "`data`")
+        rows, columns = recipe.new_rows(data, recipe.inputs.names, "`data`"), recipe.required
+        if recipe.case_weights is not None and recipe.case_weights.name in data.columns:
+            rows = evolve(rows, weights=recipe.case_weights.read(data))
+    rows = Batch.of(rows.repeated().frame)
+    truth = pipeline.outcomes.truth(rows)
 
-    def loss(rows: pd.DataFrame) -> float:
-        predictions, usable = predict(rows), np.isfinite(observed)
-        usable[missing_rows(predictions)] = False
-        if not usable.any():
+    def loss(frame: pd.DataFrame) -> float:
+        predictions = pipeline.assess(rows.with_frame(frame))
+        if not len(usable := np.flatnonzero(scored_rows(truth, predictions[0]))):
             raise InputError("no row has both an outcome and a prediction.")
-        score = metric.score(observed[usable], predictions[None, usable], model.classes)
-        return float(metric.as_loss(score)[0])
+        scores = scores_of(MetricSet((chosen,)), truth.take(usable), predictions[:, usable])
+        return float(chosen.as_loss(scores).mean())
 
-    intact, rises = loss(frame), np.zeros(len(columns))
+    intact, rises = loss(rows.frame), np.zeros(len(columns))
     for _ in range(nsim):
-        order = stream.sample(len(frame))
+        order = stream.sample(len(rows))
         for at, name in enumerate(columns):
-            shuffled = snapshot(frame)
-            shuffled[name] = frame[name].array.take(order)
+            shuffled = snapshot(rows.frame)
+            shuffled[name] = rows.frame[name].array.take(order)
             with collecting():
                 rises[at] += (loss(shuffled) - intact) / nsim
-    return rises
+    return columns, rises

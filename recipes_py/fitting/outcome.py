@@ -12,11 +12,13 @@ from typing import Any
 import pandas as pd
 from attrs import frozen
 
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
+from recipes_py.columns.levels import scoring_unseen_levels
 from recipes_py.errors import collecting
 from recipes_py.numerics.arrays import Floats
-from recipes_py.steps.base import FittedStep
-from recipes_py.steps.prepped import PreppedStep, Table
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import FittedStep
 
 
 @frozen(eq=False)
@@ -48,13 +50,12 @@ class OutcomeScale:
             predictions = fitted.undo(name, predictions)
         return predictions
 
-    def truth(self, frame: pd.DataFrame) -> pd.Series[Any] | None:
+    def truth(self, rows: Batch) -> pd.Series[Any] | None:
         """The outcome of some input rows, or None if they lack what it is made from."""
-        table = Table(frame)
-        with collecting():
+        with collecting(), scoring_unseen_levels():
             for step in self.applied:
-                table = step.apply(table)
-        return table.frame[self.name] if self.name in table.frame.columns else None
+                rows = step.apply(rows)
+        return rows.frame[self.name] if self.name in rows.frame.columns else None
 
 
 def _changes(step: PreppedStep, name: Name) -> bool:

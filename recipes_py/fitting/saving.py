@@ -8,7 +8,9 @@ from typing import Any
 
 from recipes_py.errors import StorageError
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
+from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import load_object
 
@@ -26,6 +28,8 @@ def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) ->
     True
     """
     loaded = load_object(path, trusted)
-    if not isinstance(loaded, FittedWorkflow | PreppedRecipe):
+    if isinstance(loaded, Pipeline):
+        return FittedWorkflow(loaded)
+    if not isinstance(loaded, Preprocessor):
         raise StorageError(f"{os.fspath(path)!r} holds neither a workflow nor a recipe.")
-    return loaded
+    return PreppedRecipe(loaded)

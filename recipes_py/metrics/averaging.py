@@ -8,10 +8,10 @@ import numpy as np
 from attrs import field, frozen
 
 from recipes_py.arguments import one_of, optional
-from recipes_py.columns.levels import Levels
+from recipes_py.columns.levels import Levels, event_of
 from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import Metric
-from recipes_py.metrics.labels import check_event_level, event_of
+from recipes_py.metrics.labels import check_event_level
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
 

@@ -12,6 +12,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, as_frame, column_of
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.selectors import Term
@@ -38,11 +39,11 @@ class Metric(ABC):
     """Whether several folds may call it at once, though the user asked for no workers."""
 
     @abstractmethod
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
         """A value for each candidate, from at least one row, none with missing values.
 
         For regression `predictions` is candidates by rows. For classification it is candidates by
-        rows by classes, of probabilities, and `truth` holds positions among `classes`.
+        rows by classes, of probabilities, and `batch.y` holds positions among `classes`.
         """
 
     @abstractmethod
@@ -51,7 +52,7 @@ class Metric(ABC):
 
     def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
         """The value for some complete rows of what `read` gave."""
-        return float(self.score(truth, estimate[None], classes)[0])
+        return float(self.score(Batch.of_outcome(truth, classes), estimate[None])[0])
 
     def as_loss(self, values: Floats) -> Floats:
         """The metric's values, turned so that less is better."""

@@ -18,6 +18,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import number, one_of, optional, require_room
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
@@ -48,11 +49,11 @@ class ClassMetric(ClassificationMetric):
     def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
         return read_classes(data, truth, estimate)
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        predicted, size = predictions.argmax(axis=2), len(classes)
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        predicted, size = predictions.argmax(axis=2), len(batch.classes)
         chunks = row_chunks(len(predicted), size**2, least=1)
-        stacks = (confusion_tables(truth, predicted[chunk], size) for chunk in chunks)
-        return np.concatenate([self.score_tables(tables, classes) for tables in stacks])
+        stacks = (confusion_tables(batch.y, predicted[chunk], size) for chunk in chunks)
+        return np.concatenate([self.score_tables(tables, batch.classes) for tables in stacks])
 
     def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
         tables = confusion_tables(truth, estimate[None], len(classes))

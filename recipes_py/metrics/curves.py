@@ -10,10 +10,11 @@ import pandas as pd
 
 from recipes_py.arguments import flag
 from recipes_py.columns.frames import Name, as_frame, names_of, require_columns
+from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, counted, listed, located, warn
 from recipes_py.metrics.base import Columns, complete_rows, groups_of
-from recipes_py.metrics.labels import check_event_level, event_of
+from recipes_py.metrics.labels import check_event_level
 from recipes_py.metrics.reading import read_probabilities
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.plots.curves import pr_plot, roc_plot

@@ -12,12 +12,13 @@ import pandas as pd
 from attrs import asdict, evolve, field, frozen
 
 from recipes_py.arguments import function, instance, must_be, one_of, text
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
-from recipes_py.columns.levels import Levels, categorical
+from recipes_py.columns.levels import Levels, categorical, event_of
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.metrics.averaging import plain_estimator
 from recipes_py.metrics.base import Direction, Metric, Takes
-from recipes_py.metrics.labels import check_event_level, event_of
+from recipes_py.metrics.labels import check_event_level
 from recipes_py.metrics.reading import read_classes, read_numbers, read_probabilities
 from recipes_py.numerics.arrays import Floats
 
@@ -52,9 +53,9 @@ class FunctionMetric(NamedMetric):
             return read_probabilities(data, truth, estimate, self.options.get("event_level"))
         return (read_classes if self.takes == "class" else read_numbers)(data, truth, estimate)
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
         estimates: Any = predictions.argmax(axis=2) if self.takes == "class" else predictions
-        return np.array([self.score_one(truth, each, classes) for each in estimates])
+        return np.array([self.score_one(batch.y, each, batch.classes) for each in estimates])
 
     def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
         options = dict(self.options)
@@ -106,8 +107,8 @@ class TweakedMetric(NamedMetric):
     def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
         return self.metric.read(data, truth, estimate)
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        return self.metric.score(truth, predictions, classes)
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        return self.metric.score(batch, predictions)
 
     def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
         return self.metric.score_one(truth, estimate, classes)

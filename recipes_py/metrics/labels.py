@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 
 from recipes_py.arguments import one_of, optional
 from recipes_py.columns.levels import UNKNOWN, Levels
-from recipes_py.errors import InputError, listed
+from recipes_py.errors import InputError
 
 check_event_level = optional(one_of("first", "second"))
 
@@ -34,22 +34,6 @@ def require_not_misspelt(strangers: Levels, classes: Levels) -> None:
             raise InputError(
                 f"the estimate has {label!r} where the truth has {plain[key]!r}. Spell them alike."
             )
-
-
-def is_zero_one(classes: Levels) -> bool:
-    return len(classes) == 2 and {_spelling(each) for each in classes} == {"0", "1"}
-
-
-def event_of(classes: Levels, event_level: str | None) -> int:
-    """The event's position among two classes. By default it is 1 or True, or else the first."""
-    if len(classes) < 2:
-        raise InputError(
-            f"needs two classes, and there is {listed(classes) or 'none'}"
-            f"{' alone' if classes else ''}. Make the truth a categorical that lists them all."
-        )
-    if event_level is None and is_zero_one(classes):
-        return places_among([1], classes)[0]
-    return int(event_level == "second")
 
 
 def _spelling(label: Hashable) -> str:

@@ -9,13 +9,14 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, number
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
 from recipes_py.metrics.base import Metric
 from recipes_py.metrics.reading import read_numbers
 from recipes_py.numerics.arrays import Floats, squared_lengths
-from recipes_py.numerics.summary import is_constant
+from recipes_py.numerics.statistics.summary import is_constant
 from recipes_py.params.tunable import arg
 
 
@@ -39,8 +40,8 @@ class Rmse(NumericMetric):
     name = "rmse"
     direction = "minimize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        return _root_mean_squares(predictions - truth)
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        return _root_mean_squares(predictions - batch.y)
 
 
 class Mae(NumericMetric):
@@ -49,8 +50,8 @@ class Mae(NumericMetric):
     name = "mae"
     direction = "minimize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        errors = predictions - truth
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        errors = predictions - batch.y
         return np.asarray(np.abs(errors, out=errors).mean(axis=1))
 
 
@@ -60,11 +61,11 @@ class Rsq(NumericMetric):
     name = "rsq"
     direction = "maximize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        flat = _is_flat(predictions) | _is_flat(truth[None])
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        flat = _is_flat(predictions) | _is_flat(batch.y[None])
         if flat.any():
             warn("the truth or the predictions are constant, so there is no correlation.")
-        observed = truth - truth.mean()
+        observed = batch.y - batch.y.mean()
         with np.errstate(divide="ignore", invalid="ignore"):
             predicted = predictions - predictions.mean(axis=1, keepdims=True)
             lengths = np.sqrt(squared_lengths(predicted)) * np.linalg.norm(observed)
@@ -77,11 +78,13 @@ class RsqTrad(NumericMetric):
     name = "rsq_trad"
     direction = "maximize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        if _is_flat(truth[None]).all():
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        if _is_flat(batch.y[None]).all():
             warn("the truth is constant, so there is no variance to explain.")
             return np.full(len(predictions), np.nan)
-        return np.asarray(1 - squared_lengths(predictions - truth) / (truth.var() * len(truth)))
+        return np.asarray(
+            1 - squared_lengths(predictions - batch.y) / (batch.y.var() * len(batch.y))
+        )
 
 
 class Mape(NumericMetric):
@@ -90,8 +93,8 @@ class Mape(NumericMetric):
     name = "mape"
     direction = "minimize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        return np.asarray(np.abs(_percent_errors(truth, predictions)).mean(axis=1))
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        return np.asarray(np.abs(_percent_errors(batch.y, predictions)).mean(axis=1))
 
 
 class Mpe(NumericMetric):
@@ -100,10 +103,10 @@ class Mpe(NumericMetric):
     name = "mpe"
     direction = "zero"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
         # Infinite errors of both signs have no mean.
         with np.errstate(invalid="ignore"):
-            return np.asarray(_percent_errors(truth, predictions).mean(axis=1))
+            return np.asarray(_percent_errors(batch.y, predictions).mean(axis=1))
 
 
 class Smape(NumericMetric):
@@ -112,10 +115,10 @@ class Smape(NumericMetric):
     name = "smape"
     direction = "minimize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        sizes = (np.abs(predictions) + np.abs(truth)) / 2
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        sizes = (np.abs(predictions) + np.abs(batch.y)) / 2
         why = "a truth and its prediction are both zero"
-        return np.asarray(100 * _divided(np.abs(predictions - truth), sizes, why).mean(axis=1))
+        return np.asarray(100 * _divided(np.abs(predictions - batch.y), sizes, why).mean(axis=1))
 
 
 class Msd(NumericMetric):
@@ -124,8 +127,8 @@ class Msd(NumericMetric):
     name = "msd"
     direction = "zero"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        return np.asarray((truth - predictions).mean(axis=1))
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        return np.asarray((batch.y - predictions).mean(axis=1))
 
 
 @frozen(kw_only=True, repr=False)
@@ -140,10 +143,10 @@ class Ccc(NumericMetric):
 
     bias: bool = arg(flag, False)
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
         means = predictions.mean(axis=1)
-        observed, predicted = truth - truth.mean(), predictions - means[:, None]
-        shift = (len(truth) - (not self.bias)) * (means - truth.mean()) ** 2
+        observed, predicted = batch.y - batch.y.mean(), predictions - means[:, None]
+        shift = (len(batch.y) - (not self.bias)) * (means - batch.y.mean()) ** 2
         spread = observed @ observed + squared_lengths(predicted) + shift
         why = "neither the truth nor the predictions vary"
         return _divided(2 * predicted @ observed, spread, why)
@@ -158,8 +161,8 @@ class HuberLoss(NumericMetric):
 
     delta: float = arg(number(0), 1.0)
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        errors = np.abs(predictions - truth)
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        errors = np.abs(predictions - batch.y)
         capped = np.minimum(errors, self.delta)
         return np.asarray((capped * (errors - capped / 2)).mean(axis=1))
 
@@ -170,11 +173,11 @@ class Rpd(NumericMetric):
     name = "rpd"
     direction = "maximize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        if len(truth) == 1:
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        if len(batch.y) == 1:
             warn("one row has no standard deviation, so the result is missing.")
             return np.full(len(predictions), np.nan)
-        return _over_rmse(truth.std(ddof=1), predictions - truth)
+        return _over_rmse(batch.y.std(ddof=1), predictions - batch.y)
 
 
 class Rpiq(NumericMetric):
@@ -183,8 +186,8 @@ class Rpiq(NumericMetric):
     name = "rpiq"
     direction = "maximize"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        return _over_rmse(np.ptp(np.quantile(truth, [0.25, 0.75])), predictions - truth)
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        return _over_rmse(np.ptp(np.quantile(batch.y, [0.25, 0.75])), predictions - batch.y)
 
 
 def _percent_errors(truth: Floats, predictions: Floats) -> Floats:

@@ -11,6 +11,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, listed, warn
@@ -41,14 +42,14 @@ class CurveArea(AveragedMetric, ProbMetric):
     def areas(self, is_event: Mask, scores: Floats) -> Floats:
         """The area for each candidate's row of scores, or NaN. There is at least one event."""
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        sizes = np.bincount(truth.astype(np.intp), minlength=len(classes))
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        sizes = np.bincount(batch.y.astype(np.intp), minlength=len(batch.classes))
         missing = np.full(len(predictions), np.nan)
         columns = [
-            self.areas(truth == at, predictions[:, :, at]) if sizes[at] else missing
-            for at in self.judged(classes)
+            self.areas(batch.y == at, predictions[:, :, at]) if sizes[at] else missing
+            for at in self.judged(batch.classes)
         ]
-        return self.averaged(np.column_stack(columns), sizes.astype(float), classes)
+        return self.averaged(np.column_stack(columns), sizes.astype(float), batch.classes)
 
 
 class RocAuc(CurveArea):
@@ -82,14 +83,14 @@ class RocAuc(CurveArea):
         wins = rankdata(scores, axis=1)[:, is_event].sum(axis=1) - events * (events + 1) / 2
         return np.asarray(wins / (events * (len(is_event) - events)))
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        if self.estimator(classes) != "hand_till":
-            return super().score(truth, predictions, classes)
-        rows = {int(at): np.flatnonzero(truth == at) for at in np.unique(truth)}
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        if self.estimator(batch.classes) != "hand_till":
+            return super().score(batch, predictions)
+        rows = {int(at): np.flatnonzero(batch.y == at) for at in np.unique(batch.y)}
         if len(rows) < 2:
             warn("the truth has only one class, so the result is missing.")
             return np.full(len(predictions), np.nan)
-        if absent := [each for at, each in enumerate(classes) if at not in rows]:
+        if absent := [each for at, each in enumerate(batch.classes) if at not in rows]:
             warn(
                 f"no row is truly in {listed(absent)}; the average is over the other classes.",
                 topic="a class has no rows",
@@ -97,7 +98,7 @@ class RocAuc(CurveArea):
         total = np.zeros(len(predictions))
         for event, other in permutations(rows, 2):
             both = np.concatenate([rows[event], rows[other]])
-            total += self.areas(truth[both] == event, predictions[:, both, event])
+            total += self.areas(batch.y[both] == event, predictions[:, both, event])
         return total / (len(rows) * (len(rows) - 1))
 
 
@@ -154,10 +155,10 @@ class MnLogLoss(ProbLoss):
 
     sum: bool = arg(flag, False)
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        given = predictions[:, np.arange(len(truth)), truth.astype(np.intp)]
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        given = predictions[:, np.arange(len(batch.y)), batch.y.astype(np.intp)]
         total = -np.log(np.clip(given, EPS, 1 - EPS)).sum(axis=1)
-        return np.asarray(total if self.sum else total / len(truth))
+        return np.asarray(total if self.sum else total / len(batch.y))
 
 
 class BrierClass(ProbLoss):
@@ -168,9 +169,9 @@ class BrierClass(ProbLoss):
 
     name = "brier_class"
 
-    def score(self, truth: Floats, predictions: Floats, classes: Levels) -> Floats:
-        errors = predictions - (truth[:, None] == np.arange(len(classes)))
-        return np.asarray(np.einsum("cij,cij->c", errors, errors) / (2 * len(truth)))
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        errors = predictions - (batch.y[:, None] == np.arange(len(batch.classes)))
+        return np.asarray(np.einsum("cij,cij->c", errors, errors) / (2 * len(batch.y)))
 
 
 roc_auc, pr_auc, average_precision = RocAuc(), PrAuc(), AveragePrecision()

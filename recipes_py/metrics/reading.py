@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.columns.frames import Name, Names, column_of, names_of, numbers, pick
-from recipes_py.columns.levels import UNKNOWN, Levels, levels_of
+from recipes_py.columns.levels import UNKNOWN, Levels, event_of, levels_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Selector, as_terms
 from recipes_py.columns.value_checks import refuse_types
 from recipes_py.errors import ArgumentError, ColumnTypeError, InputError, counted, listed, located
-from recipes_py.metrics.labels import event_of, not_among, places_among, require_not_misspelt
+from recipes_py.metrics.labels import not_among, places_among, require_not_misspelt
 from recipes_py.numerics.arrays import Floats
 
 PREFIX, CLASS_COLUMN = ".pred_", ".pred_class"

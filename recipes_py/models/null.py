@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import ArgumentError, listed
-from recipes_py.models.design import Design
-from recipes_py.models.engine import Engine, EngineFit
-from recipes_py.models.spec import ModelSpec
+from recipes_py.models.core.engine import Engine, EngineFit
+from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.numerics.arrays import Floats
 
 
@@ -27,7 +27,7 @@ def null_model(mode: str = "classification", engine: str | None = None) -> Model
     >>> fit.tidy()["value"].tolist()
     [6.0]
     """
-    return ModelSpec.of("null_model", (Null,), mode, engine)
+    return model_spec("null_model", (Null,), mode, engine)
 
 
 @frozen(kw_only=True)
@@ -36,8 +36,8 @@ class Null(Engine):
     aliases = ("parsnip",)
     modes = ("regression", "classification")
 
-    def fit(self, design: Design) -> ConstantFit:
-        return ConstantFit.of(design)
+    def fit(self, batch: Batch) -> ConstantFit:
+        return ConstantFit.of(batch)
 
 
 @frozen(eq=False, repr=False)
@@ -49,11 +49,11 @@ class ConstantFit(EngineFit):
     classes: Levels
 
     @classmethod
-    def of(cls, design: Design) -> ConstantFit:
-        if not design.classes:
-            return cls(design.y.mean(keepdims=True), ())
-        counts = np.bincount(design.y.astype(np.intp), minlength=len(design.classes))
-        return cls(counts / len(design.y), design.classes)
+    def of(cls, batch: Batch) -> ConstantFit:
+        if not batch.classes:
+            return cls(batch.y.mean(keepdims=True), ())
+        counts = np.bincount(batch.y.astype(np.intp), minlength=len(batch.classes))
+        return cls(counts / len(batch.y), batch.classes)
 
     @property
     def value(self) -> Any:

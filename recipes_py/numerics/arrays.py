@@ -42,3 +42,7 @@ def missing_rows(values: Floats) -> Positions:
 
 def squared_lengths(rows: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def column_sums(x: Floats | Mask, weights: Floats | None) -> Floats:
+    return np.asarray(x.sum(axis=0, dtype=np.float64) if weights is None else weights @ x)

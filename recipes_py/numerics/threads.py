@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -17,9 +17,13 @@ T = TypeVar("T")
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Run a block with BLAS and OpenMP on one thread."""
-    pools = _pools(len(sys.modules))
-    with _blas.held(pools), pools.select(user_api="openmp").limit(limits=1):
-        yield
+    shared, own = _by_scope(_pools(len(sys.modules)))
+    with _process_limit.held(shared):
+        before = _limited(own)
+        try:
+            yield
+        finally:
+            _restore(before)
 
 
 def blas_threads() -> int:
@@ -34,10 +38,14 @@ def side_by_side(work: Callable[[A], T], items: Sequence[A], threads: int) -> li
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
+    def alone(item: A) -> T:
+        with one_thread():
+            return work(item)
+
     pool = ThreadPoolExecutor(threads)
     try:
         with one_thread():
-            futures = [pool.submit(copy_context().run, work, item) for item in items]
+            futures = [pool.submit(copy_context().run, alone, item) for item in items]
             return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
@@ -51,19 +59,45 @@ def _pools(modules: int) -> Any:
     return ThreadpoolController()
 
 
-class _BlasLimit:
-    """BLAS has one limit for the process, so only the last thread to leave may lift it."""
+@lru_cache(maxsize=1)
+def _by_scope(pools: Any) -> tuple[list[Any], list[Any]]:
+    """The libraries with one limit for the process, and those with one for each thread.
+
+    By threadpoolctl's documentation, the second kind are OpenMP, MKL, and OpenBLAS on OpenMP.
+    """
+    own = [
+        each
+        for each in pools.lib_controllers
+        if each.internal_api in ("openmp", "mkl")
+        or (each.internal_api == "openblas" and each.threading_layer == "openmp")
+    ]
+    return [each for each in pools.lib_controllers if each not in own], own
+
+
+def _limited(libraries: Sequence[Any]) -> list[tuple[Any, int]]:
+    before = [(each, each.num_threads) for each in libraries]
+    _restore([(each, 1) for each, threads in before if threads != 1])
+    return [(each, threads) for each, threads in before if threads not in (1, None)]
+
+
+def _restore(limits: Sequence[tuple[Any, int]]) -> None:
+    for library, threads in limits:
+        library.set_num_threads(threads)
+        # In recent threadpoolctl, the thread that limits OpenBLAS shuts out all the others.
+        getattr(library, "clear_controlling_thread", lambda: None)()
+
+
+class _ProcessLimit:
+    """A limit on the whole process, which only the last thread to leave may lift."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._saved = threading.Lock(), 0, ExitStack()
-        self._limited: Any = None
+        self._lock, self._users = threading.Lock(), 0
+        self._before: list[tuple[Any, int]] = []
 
     @contextmanager
-    def held(self, pools: Any) -> Iterator[None]:
+    def held(self, libraries: Sequence[Any]) -> Iterator[None]:
         with self._lock:
-            if pools is not self._limited:
-                self._saved.enter_context(pools.select(user_api="blas").limit(limits=1))
-                self._limited = pools
+            self._before += _limited(libraries)
             self._users += 1
         try:
             yield
@@ -71,8 +105,8 @@ class _BlasLimit:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._saved.close()
-                    self._limited = None
+                    _restore(self._before[::-1])
+                    self._before = []
 
 
-_blas = _BlasLimit()
+_process_limit = _ProcessLimit()

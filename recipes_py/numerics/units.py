@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.summary import Summary
+from recipes_py.numerics.statistics.summary import Summary
 
 
 @frozen(eq=False)

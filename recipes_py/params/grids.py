@@ -12,7 +12,7 @@ import pandas as pd
 from recipes_py.arguments import function, must_be, whole
 from recipes_py.errors import ArgumentError, TooLargeError
 from recipes_py.params.parameter import Parameter, ParameterSet, Slot
-from recipes_py.stream import stream_for
+from recipes_py.rng import stream_for
 
 MAX_CANDIDATES = 1_000_000
 

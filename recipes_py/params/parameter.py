@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import must_be, number, one_of, whole
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.numerics.arrays import Floats
-from recipes_py.stream import Stream
+from recipes_py.rng import Stream
 
 
 @frozen(kw_only=True, repr=False)

@@ -9,10 +9,10 @@ import attrs
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import Check, must_be, optional, text
+from recipes_py.arguments import Check, Default, must_be, optional, text
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.params.parameter import Parameter
-from recipes_py.stream import check_seed
+from recipes_py.rng import check_seed, stream_for
 
 T = TypeVar("T")
 
@@ -54,6 +54,8 @@ def arg(
 
 def checked(field: attrs.Attribute[Any], value: Any) -> Any:
     """A value for a field that `arg` made, in its plain form."""
+    if isinstance(value, Default):
+        return value
     if not isinstance(value, Tune):
         return field.metadata["check"](field.alias, value)
     if field.metadata["tunable"] is None:
@@ -80,6 +82,13 @@ def spread_field(kind: Any) -> str | None:
 def seed_arg() -> Any:
     """The `seed` field of a random step or engine, for `stream_for`."""
     return arg(optional(check_seed), None)
+
+
+def with_seed(holder: T) -> T:
+    """A random step or engine with a seed from the stream, so that every worker draws alike."""
+    if getattr(holder, "seed", 0) is not None:
+        return holder
+    return attrs.evolve(holder, seed=stream_for(None).new_seed())  # type: ignore[misc]
 
 
 def argument_values(holder: Any) -> dict[str, Any]:

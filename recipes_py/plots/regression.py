@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -65,21 +66,25 @@ def t_plot(term: object, statistic: float, df: int, p_value: float) -> Figure:
     figure, (axes,) = canvas()
     axes.plot(x, density, color=BLUE, label=f"If the coefficient were 0: t with {df:,} df")
     tails = (np.abs(x) >= abs(statistic)).tolist()
-    axes.fill_between(x, density, where=tails, color=ORANGE, label=f"p = {p_value:.3g}")
+    label = "p < 2.2e-16" if p_value < 2.2e-16 else f"p = {p_value:.3g}"
+    axes.fill_between(x, density, where=tails, color=ORANGE, label=label)
     axes.axvline(statistic, color="black", linestyle="--", label=f"Observed t = {statistic:.3f}")
     axes.set(xlabel=f"t statistic of {literal(term)}", ylabel="Density", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure
 
 
-def validation_plot(table: pd.DataFrame, measure: str, outcome: object) -> Figure:
-    """Each column of the table but `ncomp`, against it."""
-    figure, (axes,) = canvas()
-    curves = table.drop(columns="ncomp").items()
-    for (name, values), style, colour in zip(curves, ("o-", "s--"), (BLUE, ORANGE), strict=False):
-        size = 4 if len(table) <= 40 else 2
-        axes.plot(table["ncomp"], values, style, color=colour, markersize=size, label=str(name))
-    axes.set(xlabel="Number of components", ylabel=measure, title=literal(outcome))
-    whole_ticks(axes)
-    axes.legend(frameon=False)
+def validation_plot(tables: Mapping[Any, pd.DataFrame], measure: str) -> Figure:
+    """A panel for each outcome, with each column of its table but `ncomp`, against that."""
+    figure, panels = canvas(len(tables), size=(7.0, 1.8 + 2.6 * len(tables)), sharex=True)
+    for axes, (outcome, table) in zip(panels, tables.items(), strict=True):
+        curves, size = table.drop(columns="ncomp").items(), 4 if len(table) <= 40 else 2
+        for (name, values), style, colour in zip(
+            curves, ("o-", "s--"), (BLUE, ORANGE), strict=False
+        ):
+            axes.plot(table["ncomp"], values, style, color=colour, markersize=size, label=str(name))
+        axes.set(ylabel=measure, title=literal(outcome))
+    panels[-1].set_xlabel("Number of components")
+    whole_ticks(panels[-1])
+    panels[0].legend(frameon=False)
     return figure

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,13 +35,19 @@ def canvas(
         rows, columns, figsize=size, layout="constrained", squeeze=False, **shared
     )
     if "inline" in plt.get_backend():
-        # A notebook shows the returned figure, and would show an open one a second time.
-        plt.close(figure)
+        figure._repr_mimebundle_ = partial(_close_once_shown, figure)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color="#e6e6e6", linewidth=0.6)
         axes.set_axisbelow(True)
     return figure, list(grid.flat)
+
+
+def _close_once_shown(figure: Figure, **_: Any) -> None:
+    """A notebook shows every open figure when a cell ends, even one that it has just shown."""
+    import matplotlib.pyplot as plt
+
+    plt.close(figure)
 
 
 def colours(count: int) -> list[Any]:

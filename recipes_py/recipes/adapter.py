@@ -22,6 +22,7 @@ from recipes_py.columns.frames import (
     snapshot,
 )
 from recipes_py.columns.schema import Schema
+from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import (
     ArgumentError,
     InputError,
@@ -31,7 +32,7 @@ from recipes_py.errors import (
     issue,
     listed,
 )
-from recipes_py.recipes.recipe import Recipe
+from recipes_py.recipes.blueprint import Blueprint
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
@@ -59,7 +60,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
             self.values = {**(self.values or {}), **rest}
         return self
 
-    def _training_frame(self, X: Any, recipe: Recipe | None) -> pd.DataFrame:
+    def _training_frame(self, X: Any, recipe: Blueprint | None) -> pd.DataFrame:
         """`X` under the names that the recipe knows it by. An array's columns go in their order."""
         frame = self._checked(X, reset=True)
         expected = () if recipe is None else _inputs(recipe)
@@ -95,8 +96,8 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
 
 
 def fitted_to(
-    recipe: Recipe, frame: pd.DataFrame, y: Any, *, unnamed: bool
-) -> tuple[Recipe, pd.DataFrame]:
+    recipe: Blueprint, frame: pd.DataFrame, y: Any, *, unnamed: bool
+) -> tuple[Blueprint, pd.DataFrame]:
     """The recipe for the columns that there are, and the frame with `y` as its outcome."""
     outcomes = recipe.schema.outcomes
     if y is not None and outcomes:
@@ -109,7 +110,33 @@ def fitted_to(
     roles = {name: each for name, each in roles.items() if name in there or "predictor" in each}
     require_columns(frame, tuple(roles), "X")
     used = only(frame, tuple(roles))
+    if recipe.case_weights is not None:
+        roles.pop(recipe.case_weights.name, None)
+        used = only(used, tuple(roles))
     return evolve(recipe, frame=used, schema=Schema.of(used, roles)), frame
+
+
+def with_sample_weight(
+    recipe: Blueprint, frame: pd.DataFrame, sample_weight: Any
+) -> tuple[Blueprint, pd.DataFrame]:
+    """scikit-learn's weights as a column. It means whole numbers as frequencies."""
+    if sample_weight is None:
+        return recipe, frame
+    values = np.asarray(sample_weight, dtype=float)
+    values = values if values.ndim else np.full(len(frame), values)
+    if values.shape != (len(frame),):
+        raise InputError(
+            f"sample_weight has the shape {values.shape}, for {counted(len(frame), 'row')} of X."
+        )
+    own = recipe.case_weights
+    if own is None:
+        whole = bool((values == np.floor(values)).all())
+        own = CaseWeights("(sample_weight)", "frequency" if whole else "importance")
+    elif own.name in frame.columns:
+        raise ArgumentError(f"X has the column of {own!r}, so sample_weight would be a second.")
+    frame = snapshot(frame)
+    frame[own.name] = values
+    return recipe.with_weights(own), frame
 
 
 def with_outcomes(frame: pd.DataFrame, names: Names, y: Any) -> pd.DataFrame:
@@ -143,5 +170,5 @@ def refusing_gaps(X: Any, frame: pd.DataFrame) -> Iterator[None]:
         issue(each)
 
 
-def _inputs(recipe: Recipe) -> Names:
+def _inputs(recipe: Blueprint) -> Names:
     return tuple([name for name in recipe.schema.names if name not in recipe.schema.outcomes])

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from recipes_py.arguments import one_of, whole
+from recipes_py.arguments import one_of, require_known, whole
 from recipes_py.columns.schema import Schema
-from recipes_py.errors import ArgumentError, ArgumentTypeError, counted, listed
+from recipes_py.columns.weights import CaseWeights
+from recipes_py.errors import ArgumentError, counted, listed
 from recipes_py.plots.cards import Card
-from recipes_py.steps.base import Step
-from recipes_py.steps.prepped import PreppedStep
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import Step
 
 
 def step_position(steps: Sequence[Step], number: int | None, id: str | None) -> int:
@@ -38,8 +38,7 @@ def tidy_steps(steps: Sequence[Step], *, trained: bool) -> pd.DataFrame:
 
 
 def tidy_step(step: Step, prepped: PreppedStep | None, options: dict[str, Any]) -> pd.DataFrame:
-    if unknown := options.keys() - inspect.signature(step.tidy).parameters.keys():
-        raise ArgumentTypeError(f"tidy() of {step.name()} takes no argument {listed(unknown)}.")
+    require_known(step.tidy, options, f"tidy() of {step.name()}")
     return (prepped or step).tidy(**options).assign(id=step.id)
 
 
@@ -49,14 +48,31 @@ def operation_and_type(step: Step) -> tuple[str, str]:
 
 
 def recipe_card(
-    title: str, schema: Schema, header: tuple[str, ...], rows: Sequence[tuple[str, ...]]
+    title: str,
+    schema: Schema,
+    weights: CaseWeights | None,
+    header: tuple[str, ...],
+    rows: Sequence[tuple[str, ...]],
 ) -> Card:
     roles = Counter(role for column in schema.columns.values() for role in column.roles or [""])
     inputs = ", ".join(
         counted(count, role) if role else f"{count} without a role" for role, count in roles.items()
     )
     numbered = [(number, *row) for number, row in enumerate(rows, start=1)]
-    return Card(title, [f"Inputs: {inputs}"], ("", *header), numbered)
+    return Card(
+        title,
+        [f"Inputs: {inputs}", *([f"Case weights: {weights!r}"] if weights else [])],
+        ("", *header),
+        numbered,
+    )
+
+
+def summary(schema: Schema, weights: CaseWeights | None) -> pd.DataFrame:
+    table = schema.table()
+    if weights is not None:
+        row = weights.name, ("case_weights",), "case_weights", "original"
+        return pd.concat([table, pd.DataFrame([row], columns=table.columns)], ignore_index=True)
+    return table
 
 
 def recipe_text(card: Card) -> str:

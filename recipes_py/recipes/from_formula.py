@@ -1,36 +1,49 @@
-"""A workflow's formula as a recipe, so that fitting and tuning need know only recipes."""
+"""A workflow's formula as a blueprint, so that fitting and tuning need know nothing else."""
 
 from __future__ import annotations
 
 import pandas as pd
+from attrs import evolve
 
-from recipes_py.columns.calls import Call
-from recipes_py.columns.frames import Name, names_of, pick
-from recipes_py.columns.model_formula import columns_of, parse_model_formula
-from recipes_py.columns.schema import Schema
+from recipes_py.columns.frames import Name, pick
+from recipes_py.columns.schema import ANY_TYPE, NOMINAL, NUMERIC, Schema
 from recipes_py.columns.selectors import as_terms
+from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, listed
-from recipes_py.recipes.recipe import Recipe
-from recipes_py.steps.formula_terms import FormulaOutcome, FormulaTerms
+from recipes_py.formula.calls import Call
+from recipes_py.formula.model_formula import columns_of, parse_model_formula
+from recipes_py.formula.model_matrix import formula_columns
+from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.steps.terms.formula_terms import FormulaOutcome, FormulaTerms
 
 
-def formula_recipe(formula: str, frame: pd.DataFrame) -> Recipe:
-    parsed = parse_model_formula(formula, names_of(frame))
+def formula_blueprint(
+    formula: str, frame: pd.DataFrame, case_weights: CaseWeights | None, *, keep_levels: bool
+) -> Blueprint:
+    """With `keep_levels`, a nominal column that is a term by itself reaches the model as it is."""
+    parsed = parse_model_formula(formula, formula_columns(frame, case_weights))
     if not parsed.intercept:
         raise ArgumentError(
             "A workflow's formula cannot remove the intercept. Use lm() or spec.fit() for that."
         )
     predictors = columns_of(*parsed.variables)
     roles: dict[Name, tuple[str, ...]] = dict.fromkeys(predictors, ("predictor",))
-    outcomes = [name for name in columns_of(parsed.outcome) if name not in roles]
-    if parsed.outcome is not None and not outcomes:
+    outcomes = [name for name in columns_of(*parsed.outcomes) if name not in roles]
+    if parsed.outcomes and not outcomes:
         raise InputError(
-            f"The predictors are made from the outcome, {listed(columns_of(parsed.outcome))}."
+            f"The predictors are made from the outcome, {listed(columns_of(*parsed.outcomes))}."
         )
     roles.update(dict.fromkeys(outcomes, ("outcome",)))
     used = pick(frame, tuple(roles))
-    steps = Recipe(used, Schema.of(used, roles), ())
-    if isinstance(parsed.outcome, Call):
-        outcome = FormulaOutcome(terms=as_terms(outcomes), call=parsed.outcome, role="outcome")
-        steps = steps.add_step(outcome)
-    return steps.add_step(FormulaTerms(terms=as_terms(predictors), formula=parsed))
+    steps = Blueprint(used, Schema.of(used, roles)).with_weights(case_weights)
+    for call in [each for each in parsed.outcomes if isinstance(each, Call)]:
+        own = as_terms([name for name in call.columns if name in outcomes])
+        steps = steps.with_step(FormulaOutcome(terms=own, call=call, role="outcome"))
+    if keep_levels:
+        nominal = set(steps.schema.not_of_type(predictors, ANY_TYPE - (NOMINAL - NUMERIC)))
+        others = columns_of(*(v for t in parsed.terms if t[1:] or t[0] not in nominal for v in t))
+        alone = nominal.difference(others)
+        parsed = evolve(parsed, terms=tuple([t for t in parsed.terms if t[0] not in alone]))
+    return steps.with_step(
+        FormulaTerms(terms=as_terms(columns_of(*parsed.variables)), formula=parsed)
+    )

@@ -14,7 +14,7 @@ from recipes_py.columns.levels import categorical, level_codes, levels_of
 from recipes_py.columns.schema import NOMINAL, type_of
 from recipes_py.errors import ArgumentError, counted
 from recipes_py.plots import pca
-from recipes_py.steps.components import FittedPca
+from recipes_py.steps.components.linear import FittedPca
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,9 +9,9 @@ from typing import Any
 
 import attrs
 
+from recipes_py.catalog import STEP_TAGS, class_of
 from recipes_py.errors import ArgumentTypeError, listed, located
-from recipes_py.steps.base import Step
-from recipes_py.steps.catalog import STEP_HOMES, step_class
+from recipes_py.steps.core.step import Step
 
 
 class StepMethods:
@@ -88,10 +88,10 @@ class _OnFirstUse:
         self._name = name
 
     def __get__(self, recipe: object, owner: type | None = None) -> Any:
-        method = _method(step_class(self._name))
+        method = _method(class_of(STEP_TAGS[self._name]))
         setattr(StepMethods, self._name, method)
         return method if recipe is None else method.__get__(recipe, owner)
 
 
-for _name in STEP_HOMES:
+for _name in STEP_TAGS:
     setattr(StepMethods, _name, _OnFirstUse(_name))

@@ -11,7 +11,7 @@ from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.ordering import Descending
 from recipes_py.columns.selectors import Term
 from recipes_py.params.tunable import Tune
-from recipes_py.steps.base import Step
+from recipes_py.steps.core.step import Step
 
 _R = TypeVar("_R", bound=StepMethods)
 
@@ -1615,7 +1615,7 @@ class StepMethods:
     ) -> _R:
         """Give the missing values of nominal columns a level of their own, `new_level`, placed last.
 
-        A level first met in new data is not a missing value: put `step_novel` first to take it in.
+        A level first met in new data is not a missing value, and is passed on for `step_novel`.
         """
 
     def step_unorder(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from recipes_py.columns.frames import is_frame, numbers, pick, snapshot
 from recipes_py.columns.schema import NUMERIC
+from recipes_py.columns.value_checks import with_gaps_explained
 from recipes_py.errors import ArgumentError
 from recipes_py.numerics.arrays import Positions
-from recipes_py.recipes.adapter import Adapter, fitted_to, refusing_gaps
-from recipes_py.recipes.lineage import require_sound_predictors
-from recipes_py.recipes.recipe import Recipe
-from recipes_py.steps.prepped import Table
+from recipes_py.recipes.adapter import Adapter, fitted_to, refusing_gaps, with_sample_weight
+from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
+from recipes_py.recipes.preprocessor import bake_rows
 
 
 class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
@@ -27,39 +29,46 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
     `prepped_` is the prepped recipe.
     """
 
-    def __init__(self, recipe: Recipe, values: dict[str, Any] | None = None) -> None:
+    def __init__(self, recipe: Any, values: dict[str, Any] | None = None) -> None:
         self.recipe = recipe
         self.values = values
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        frame = self._training_frame(X, self.recipe)
-        final = self.recipe.finalize_recipe(self.values or {})
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        final = self.recipe.finalize_recipe(self.values or {})._blueprint
+        frame = self._training_frame(X, final)
         with refusing_gaps(X, frame):
-            recipe, frame = fitted_to(final, frame, y, unnamed=not is_frame(X))
-            prepped, training = recipe.finish(recipe.start(frame))
-            require_sound_predictors(prepped.steps, prepped.inputs, prepped.schema, recipe.unnamed)
-        self.prepped_, self._origins = prepped, training.table.positions
+            final, frame = fitted_to(final, frame, y, unnamed=not is_frame(X))
+            final, frame = with_sample_weight(final, frame, sample_weight)
+            prepped, training = final.prep(final.start(frame))
+            require_sound_predictors(prepped.steps, prepped.inputs, prepped.schema, final.unnamed)
+            require_one_scale(prepped.steps, training.rescaled, prepped.schema.predictors)
+        self.prepped_ = PreppedRecipe(prepped)
         if not is_frame(X):
             self.transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """The training rows as `prep` left them, which for target encoding is cross-fitted."""
-        self.fit(X, y)
-        _require_same_rows(self._origins, len(self._new_frame(X)))
-        return self._result(self.prepped_.training_rows)
+        batch = preprocessor_of(self.fit(X, y, sample_weight).prepped_).training
+        if sample_weight is not None and not np.array_equal(batch.ids, np.arange(len(X))):
+            return self.transform(X)
+        _require_same_rows(batch.ids, len(self._new_frame(X)))
+        return self._result(batch.frame)
 
     def transform(self, X: Any) -> Any:
         frame = self._new_frame(X)
-        prepped = self.prepped_
+        prepped = preprocessor_of(self.prepped_)
 
-        def finish(table: Table) -> tuple[pd.DataFrame, Positions]:
-            _require_same_rows(table.positions, len(frame))
-            baked = pick(table.frame, self._names)
+        def run() -> tuple[pd.DataFrame, Positions]:
+            batch = bake_rows(prepped.steps, rows)
+            _require_same_rows(batch.ids, len(frame))
+            baked = pick(batch.frame, self._names)
             return baked, np.flatnonzero(baked.isna().to_numpy().any(axis=1))
 
         with refusing_gaps(X, frame):
-            return self._result(prepped.process(frame, prepped.required, finish))
+            rows = prepped.new_rows(frame, prepped.required)
+            causes = partial(prepped.gap_causes, rows, results=self._names)
+            return self._result(with_gaps_explained(run, causes))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the baked predictors."""
@@ -76,17 +85,17 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
 
     @property
     def _names(self) -> tuple[Any, ...]:
-        schema = self.prepped_.schema
+        schema = preprocessor_of(self.prepped_).schema
         return schema.predictors or tuple(n for n, c in schema.columns.items() if not c.roles)
 
     def _result(self, baked: pd.DataFrame) -> Any:
         chosen = pick(baked, self._names)
-        if self.prepped_.schema.not_of_type(self._names, NUMERIC):
+        if preprocessor_of(self.prepped_).schema.not_of_type(self._names, NUMERIC):
             return snapshot(chosen)
         return np.array(numbers(chosen))
 
     def _tune_ids(self) -> list[str]:
-        return self.recipe.tune_slots().ids if isinstance(self.recipe, Recipe) else []
+        return self.recipe._blueprint.parameters.ids if hasattr(self.recipe, "_blueprint") else []
 
 
 def _require_same_rows(positions: Positions, rows: int) -> None:

@@ -10,10 +10,10 @@ from recipes_py.arguments import number, one_of, optional, whole
 from recipes_py.columns.frames import Name, column_of
 from recipes_py.errors import ArgumentError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import require_room_for, rows_by_fold
-from recipes_py.resampling.splits import Resamples, Split, described, fold_ids, rows_to_split
-from recipes_py.resampling.strata import strata_rows
-from recipes_py.stream import Stream, stream_for
+from recipes_py.resampling.positions import require_room_for, rows_by_fold, rows_to_split
+from recipes_py.resampling.splits import Resamples, Split, described, fold_ids
+from recipes_py.resampling.strata import strata_of
+from recipes_py.rng import Stream, stream_for
 
 FEWEST_IMPLIED_FOLDS = 5
 
@@ -46,11 +46,12 @@ def group_initial_split(
     >>> set(split.training()["Neighborhood"]) & set(split.testing()["Neighborhood"])
     set()
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     prop = number(0, 1, exclusive=True)("prop", prop)
     groups = _groups_of(frame, group, strata)
     trained = np.zeros(len(groups.sizes), dtype=bool)
-    for members in _groups_by_stratum(frame, groups, strata, pool, stream):
+    for members in _groups_by_stratum(frame, groups, strata, pool, stream)[0]:
         shuffled = members[stream.sample(len(members))]
         shares = np.cumsum(groups.sizes[shuffled]) / groups.sizes[members].sum()
         last = np.flatnonzero(abs(shares - prop) == abs(shares - prop).min())[-1]
@@ -61,7 +62,7 @@ def group_initial_split(
             f"`prop={prop}` takes all {len(trained):,} groups of {group!r} for training, and "
             "leaves none for testing. Use a smaller `prop`."
         )
-    return Split(frame, in_id=np.flatnonzero(trained[groups.of_row]))
+    return Split(source, in_id=np.flatnonzero(trained[groups.of_row]))
 
 
 def group_vfold_cv(
@@ -84,7 +85,8 @@ def group_vfold_cv(
     >>> [split.assessment()["Neighborhood"].nunique() for split in folds]
     [7, 7, 7, 7]
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     v, repeats = optional(whole(2))("v", v), whole(1, 10_000)("repeats", repeats)
     balance = one_of("groups", "observations")("balance", balance)
     groups = _groups_of(frame, group, strata)
@@ -101,7 +103,7 @@ def group_vfold_cv(
     require_room_for((v or count) * repeats, len(frame) * repeats, "Use fewer `repeats`.")
     splits = []
     for _ in range(repeats):
-        members = _groups_by_stratum(frame, groups, strata, pool, stream)
+        members, note = _groups_by_stratum(frame, groups, strata, pool, stream)
         v = v or (count if strata is None else _folds_for_strata(members))
         if balance == "observations":
             fold = _even_rows(members, groups.sizes, v, stream)
@@ -109,10 +111,10 @@ def group_vfold_cv(
             fold = stream.sample(count) % v
         else:
             fold = _even_groups(members, v, stream)
-        splits += [Split(frame, out_id=rows) for rows in rows_by_fold(fold[groups.of_row], v)]
+        splits += [Split(source, out_id=rows) for rows in rows_by_fold(fold[groups.of_row], v)]
     assert v is not None
-    description = described(f"{v}-fold cross-validation by groups of {group!r}", strata, repeats)
-    return Resamples(frame, tuple(splits), fold_ids("Resample", v, repeats), description)
+    description = described(f"{v}-fold cross-validation by groups of {group!r}", note, repeats)
+    return Resamples(source, tuple(splits), fold_ids("Resample", v, repeats), description)
 
 
 def _groups_of(frame: pd.DataFrame, group: Name, strata: Name | None) -> _Groups:
@@ -141,12 +143,13 @@ def _groups_of(frame: pd.DataFrame, group: Name, strata: Name | None) -> _Groups
 
 def _groups_by_stratum(
     frame: pd.DataFrame, groups: _Groups, strata: Name | None, pool: float, stream: Stream
-) -> list[Positions]:
+) -> tuple[list[Positions], str]:
     """The groups in each stratum. Pooling scatters rows, so a group goes with its first row."""
     leads = np.zeros(len(frame), dtype=bool)
     leads[groups.first_rows] = True
-    by_stratum = strata_rows(frame, strata, 1, pool, stream, binned=False)
-    return [groups.of_row[rows[leads[rows]]] for rows in by_stratum if leads[rows].any()]
+    by_stratum = strata_of(frame, strata, 1, pool, stream, groups=len(groups.sizes))
+    members = [groups.of_row[rows[leads[rows]]] for rows in by_stratum.groups if leads[rows].any()]
+    return members, by_stratum.note
 
 
 def _folds_for_strata(members: list[Positions]) -> int:

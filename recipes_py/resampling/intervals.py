@@ -11,7 +11,7 @@ import pandas as pd
 
 from recipes_py.arguments import function, must_be, number
 from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, listed, located, warn
-from recipes_py.numerics.sample_quantiles import sample_quantiles
+from recipes_py.numerics.statistics.quantiles import sample_quantiles
 
 ENOUGH_RESAMPLES = 1000
 

@@ -10,16 +10,20 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import instance, must_be, text
+from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import as_frame, column_of, is_frame, names_of, pick
 from recipes_py.errors import ArgumentError, InputError, RecipesError, counted, listed, warn
+from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.positions import (
+    Source,
     checked_positions,
     compact,
     other_rows,
     require_room_for,
+    rows_to_split,
     same_frame,
 )
-from recipes_py.resampling.splits import Resamples, Split, numbered, rows_to_split
+from recipes_py.resampling.splits import Resamples, Split, fold_of, numbered, source_of
 
 
 def make_splits(
@@ -47,7 +51,10 @@ def make_splits(
         raise must_be("x", expected, x, wrong_type=not isinstance(x, Mapping))
     if assessment is not None:
         raise ArgumentError("`assessment` goes with a frame; with positions, give `data`.")
-    split, shared = _split_at(rows_to_split(data), x["analysis"], x["assessment"])
+    source = rows_to_split(data)
+    split, shared = _split_at(
+        source, *(_among(source, n, x[n]) for n in ("analysis", "assessment"))
+    )
     if shared:
         _warn_of_overlap(counted(shared, "row"))
     return split
@@ -73,14 +80,14 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str]) -> Resamples:
         )
     if repeated := [label for label, count in Counter(labels).items() if count > 1]:
         raise ArgumentError(f"`ids` must all differ, but {listed(repeated)} is repeated.")
-    source = given[0].source
+    source = source_of(given[0])
     for label, split in zip(labels, given, strict=True):
-        if not same_frame(source, split.source):
+        if not same_frame(source.whole, source_of(split).whole):
             raise InputError(
                 f"The splits must come from one frame, but {label!r} and {labels[0]!r} do not. "
                 "Put all the rows in one frame, and give make_splits() positions in it."
             )
-    shared = tuple(split.on(source) for split in given)
+    shared = tuple(Split(source, each.analysis, each.assessment) for each in map(fold_of, given))
     return Resamples(source, shared, {"id": labels}, "Manual resampling")
 
 
@@ -101,20 +108,20 @@ def from_splitter(
     if not is_splitter(splitter):
         expected = "a scikit-learn splitter, such as KFold(5)"
         raise must_be("splitter", expected, splitter, wrong_type=True)
-    frame, name = rows_to_split(data), type(splitter).__name__
-    y, groups = _per_row("y", y, frame), _per_row("groups", groups, frame)
+    source, name = rows_to_split(data), type(splitter).__name__
+    y, groups = _per_row("y", y, source), _per_row("groups", groups, source)
     splits, kept, overlapping = [], 0, 0
-    for train, test in _pairs(splitter, frame, y, groups):
-        split, shared = _split_at(frame, train, test)
+    for train, test in _pairs(splitter, source.frame, y, groups):
+        split, shared = _split_at(source, train, test)
         splits.append(split)
-        kept, overlapping = kept + split.positions_kept, overlapping + bool(shared)
+        kept, overlapping = kept + fold_of(split).positions_kept, overlapping + bool(shared)
         require_room_for(len(splits), kept, "Use fewer splits.")
     if not splits:
         raise ArgumentError(f"{name} made no splits of the data.")
     if overlapping:
         _warn_of_overlap(f"rows of {counted(overlapping, 'split')}")
     ids = {"id": numbered("Fold", len(splits))}
-    return Resamples(frame, tuple(splits), ids, f"scikit-learn's {name}")
+    return Resamples(source, tuple(splits), ids, f"scikit-learn's {name}")
 
 
 def is_splitter(value: object) -> bool:
@@ -140,13 +147,16 @@ def _pairs(splitter: Any, frame: pd.DataFrame, y: Any, groups: Any) -> Iterator[
         ) from error
 
 
-def _per_row(name: str, value: Any, frame: pd.DataFrame) -> Any:
+def _per_row(name: str, value: Any, source: Source) -> Any:
     if value is None:
         return None
+    frame = source.data
     if not hasattr(value, "__len__") or isinstance(value, str):
         value = column_of(frame, value, name)
     if len(value) != len(frame):
         raise InputError(f"`{name}` has {len(value):,} values, but `data` has {len(frame):,} rows.")
+    if source.places is not None:
+        value = pd.Series(value).take(source.places).infer_objects()
     if name == "groups" and (missing := int(np.sum(pd.isna(np.asarray(value, dtype=object))))):
         raise InputError(
             f"`groups` is missing in {counted(missing, 'row')}. Drop them, or give them a group."
@@ -154,7 +164,15 @@ def _per_row(name: str, value: Any, frame: pd.DataFrame) -> Any:
     return value
 
 
-def _split_at(frame: pd.DataFrame, analysis: Any, assessment: Any) -> tuple[Split, int]:
+def _among(source: Source, name: str, positions: Any) -> Positions:
+    """A user's positions, without those of empty rows, among the other rows."""
+    rows = checked_positions(name, positions, len(source if source.given is None else source.given))
+    if source.places is None:
+        return rows
+    return np.searchsorted(source.places, rows[np.isin(rows, source.places)])
+
+
+def _split_at(frame: Source, analysis: Any, assessment: Any) -> tuple[Split, int]:
     """A split in its smallest form, and the number of assessment rows that it also learns from."""
     in_id = checked_positions("analysis", analysis, len(frame))
     out_id = checked_positions("assessment", assessment, len(frame))
@@ -180,12 +198,13 @@ def _stacked(analysis: pd.DataFrame, assessment: pd.DataFrame) -> Split:
             levels = first[name].cat.categories.union(second[name].cat.categories, sort=False)
             dtype = pd.CategoricalDtype(levels, first[name].cat.ordered)
             first[name], second[name] = first[name].astype(dtype), second[name].astype(dtype)
-    frame = pd.concat([first, second])
-    return Split(frame, range(len(first)), range(len(first), len(frame)))
+    first, second = without_empty_rows(first), without_empty_rows(second)
+    source = Source(pd.concat([first, second]))
+    return Split(source, range(len(first)), range(len(first), len(source)))
 
 
 def _warn_of_overlap(rows: str) -> None:
     warn(
-        f"the analysis and assessment sets share {rows}, so the scores will be too good.",
+        f"the analysis and assessment sets share {rows}, which will not be scored.",
         topic="the analysis and assessment sets share rows",
     )

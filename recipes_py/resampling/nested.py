@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import attrs
 import numpy as np
 import pandas as pd
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from recipes_py.arguments import must_be
 from recipes_py.columns.frames import snapshot
-from recipes_py.errors import ArgumentError, ArgumentTypeError, collecting, issue, located, warn
+from recipes_py.errors import ArgumentError, ArgumentTypeError, located, relaying_warnings, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.positions import (
-    Subset,
+    Fold,
     compact,
     require_room_for,
+    rows_to_split,
     same_frame,
     spelled_out,
-    subset,
 )
-from recipes_py.resampling.splits import Resamples, Split, rows_to_split
-from recipes_py.stream import seeded
+from recipes_py.resampling.splits import Resamples, Split, fold_of, moved, source_of
+from recipes_py.rng import seeded
 
 Resampler = Callable[[pd.DataFrame], Resamples]
 
@@ -36,9 +37,8 @@ class NestedResamples(Resamples):
     def without_apparent(self) -> NestedResamples:
         """The set without the "Apparent" split of an outer bootstrap, and its inner resamples."""
         outer = Resamples.without_apparent(self)
-        return (
-            self if outer is self else _nested(outer, self.inner_resamples[:-1], self.description)
-        )
+        assert isinstance(outer, NestedResamples)
+        return evolve(outer, inner_resamples=self.inner_resamples[: len(outer)])
 
 
 def nested_cv(
@@ -57,7 +57,7 @@ def nested_cv(
     >>> folds.inner_resamples[0].splits[0]
     <Split: analysis/assessment/total 80/40/120>
     """
-    frame = rows_to_split(data)
+    frame = rows_to_split(data).data
     for name, value in (("outside", outside), ("inside", inside)):
         if not callable(value):
             expected = "a function from a frame to resamples, such as lambda d: vfold_cv(d, v=5)"
@@ -65,25 +65,13 @@ def nested_cv(
     with seeded(seed):
         outer = _made_by("outside", outside, frame)
         # Every outer split tends to give the same warnings.
-        with collecting() as warnings, located("inside"):
+        with relaying_warnings(), located("inside"):
             inner = _inner_sets(outer, inside)
-    for warning in {warning.topic: warning for warning in warnings}.values():
-        issue(warning)
-    return _nested(
-        outer, inner, f"Nested resampling: {outer.description}; inside, {inner[0].description}"
+    fields = {str(each.alias): getattr(outer, each.name) for each in attrs.fields(Resamples)}
+    fields["description"] = (
+        f"Nested resampling: {outer.description}; inside, {inner[0].description}"
     )
-
-
-def _nested(outer: Resamples, inner: tuple[Resamples, ...], description: str) -> NestedResamples:
-    ids = {str(name): tuple(column) for name, column in outer.ids.items()}
-    return NestedResamples(
-        outer.source,
-        outer.splits,
-        ids,
-        description,
-        bootstrap=outer.bootstrap,
-        inner_resamples=inner,
-    )
+    return NestedResamples(**fields, inner_resamples=inner)
 
 
 def _made_by(name: str, resampler: Resampler, frame: pd.DataFrame) -> Resamples:
@@ -101,10 +89,10 @@ def _inner_sets(outer: Resamples, inside: Resampler) -> tuple[Resamples, ...]:
     for split in outer:
         inner = _inner_set(split, inside)
         sets.append(inner)
-        source = inner.source
+        source = source_of(inner)
         splits += len(inner)
-        kept += sum(each.positions_kept for each in inner)
-        kept += len(source) if isinstance(source, Subset) else source.size
+        kept += sum(fold_of(each).positions_kept for each in inner)
+        kept += source.frame.size if source.rows is None else len(source)
         # Judge the whole by the sets so far, so that one too large is refused at its start.
         scale = len(outer) / len(sets)
         require_room_for(int(splits * scale), int(kept * scale), "Use fewer outer or inner splits.")
@@ -112,18 +100,18 @@ def _inner_sets(outer: Resamples, inside: Resampler) -> tuple[Resamples, ...]:
 
 
 def _inner_set(outer: Split, inside: Resampler) -> Resamples:
-    analysis, rows = outer.analysis(), outer.in_id
+    analysis, rows = outer.analysis(), fold_of(outer).in_id
     repeats = np.bincount(rows).max() > 1
     inner = _made_by("inside", inside, analysis)
-    source = inner.source
-    resampled = source.frame if isinstance(source, Subset) else source
+    source = source_of(inner)
+    resampled = source.frame
     if not same_frame(analysis, resampled):
         _require_safe_as_it_is(resampled, analysis, repeats=repeats)
         return inner
-    if isinstance(source, Subset):
+    if source.rows is not None:
         rows = rows[spelled_out(source.rows)]
-    splits = tuple(_without_copies(split, rows) for split in inner) if repeats else None
-    return inner.on(subset(outer.source, compact(rows)), splits)
+    folds = [_without_copies(fold_of(each), rows) if repeats else fold_of(each) for each in inner]
+    return moved(inner, source_of(outer).subset(compact(rows)), folds)
 
 
 def _require_safe_as_it_is(
@@ -143,7 +131,7 @@ def _require_safe_as_it_is(
         )
 
 
-def _without_copies(split: Split, origins: Positions) -> Split:
+def _without_copies(split: Fold, origins: Positions) -> Fold:
     """The split without assessment rows that are copies of analysis rows."""
     in_id, out_id = split.in_id, split.out_id
     # A row that the split itself puts on both sides, as "Apparent" does, is no copy.
@@ -160,4 +148,4 @@ def _without_copies(split: Split, origins: Positions) -> Split:
         "an outer bootstrap repeats rows, which put copies of a row on both sides of inner splits. "
         "They were dropped from the inner assessment sets; vfold_cv() outside would lose none."
     )
-    return Split(split.source, in_id, out_id[~copies])
+    return Fold(split.size, in_id, out_id[~copies])

@@ -9,7 +9,9 @@ import pandas as pd
 from attrs import field, frozen
 
 from recipes_py.arguments import MAX_CELLS, must_be
-from recipes_py.errors import ArgumentError, ArgumentTypeError, TooLargeError, listed
+from recipes_py.columns.blanks import filled_rows
+from recipes_py.columns.frames import as_frame, own_copy, snapshot
+from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, TooLargeError, listed
 from recipes_py.numerics.arrays import Positions, other_than
 
 Rows: TypeAlias = Positions | range
@@ -84,40 +86,107 @@ def require_room_for(splits: int, positions: int, cure: str) -> None:
 
 
 @frozen(eq=False)
-class Subset:
-    """Some rows of a frame, which stand in for a frame of their own without being copied."""
+class Fold:
+    """A split's positions among so many rows. A side that is not given is all the other rows."""
+
+    size: int
+    analysis: Rows | None
+    assessment: Rows | None
+
+    @property
+    def in_id(self) -> Positions:
+        return self._side(self.analysis, self.assessment)
+
+    @property
+    def out_id(self) -> Positions:
+        return self._side(self.assessment, self.analysis)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        if self.analysis is None:
+            assert self.assessment is not None
+            return self.size - len(self.assessment), len(self.assessment)
+        return len(self.analysis), len(self.out_id if self.assessment is None else self.assessment)
+
+    @property
+    def positions_kept(self) -> int:
+        """How many positions it keeps in memory."""
+        return sum(len(s) for s in (self.analysis, self.assessment) if isinstance(s, np.ndarray))
+
+    def scored(self) -> Fold:
+        """The fold without the assessment rows that it also learns from, as `lag=` lends them."""
+        ours, theirs = self.analysis, self.assessment
+        if ours is None or theirs is None:
+            return self
+        if isinstance(ours, range) and isinstance(theirs, range) and ours.start <= theirs.start:
+            return Fold(self.size, ours, range(max(ours.stop, theirs.start), theirs.stop))
+        return Fold(self.size, ours, compact(self.out_id[~np.isin(self.out_id, self.in_id)]))
+
+    def _side(self, side: Rows | None, opposite: Rows | None) -> Positions:
+        if side is not None:
+            return spelled_out(side)
+        assert opposite is not None
+        return other_rows(opposite, self.size)
+
+
+@frozen(eq=False)
+class Source:
+    """The rows that a fold's positions refer to: those of a frame, or some of them."""
 
     frame: pd.DataFrame
-    rows: Rows = field(converter=read_only)
-
-    def take(self, positions: Positions) -> pd.DataFrame:
-        return self.frame.take(spelled_out(self.rows)[positions])
+    rows: Rows | None = field(default=None, converter=read_only)
+    given: pd.DataFrame | None = None
+    """The user's frame, if that has empty rows as well. Their positions are reported in it."""
+    places: Positions | None = None
+    """Where the rows of `frame` stand in `given`."""
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.frame if self.rows is None else self.rows)
+
+    def ids(self, positions: Positions) -> Positions:
+        """The positions in `frame`."""
+        return positions if self.rows is None else spelled_out(self.rows)[positions]
+
+    def reported(self, positions: Positions) -> Positions:
+        """The positions in `data`."""
+        return positions if self.places is None else self.places[positions]
+
+    def take(self, positions: Positions) -> pd.DataFrame:
+        return self.frame.take(self.ids(positions))
+
+    def subset(self, rows: Rows) -> Source:
+        return Source(self.frame, rows if self.rows is None else self.ids(spelled_out(rows)))
+
+    @property
+    def whole(self) -> pd.DataFrame:
+        """All the rows. Not to be changed."""
+        return self.frame if self.rows is None else self.frame.take(spelled_out(self.rows))
+
+    @property
+    def data(self) -> pd.DataFrame:
+        return snapshot(self.whole if self.given is None else self.given)
 
 
-Source: TypeAlias = pd.DataFrame | Subset
-"""What the positions of a split refer to."""
+def rows_to_split(data: object) -> Source:
+    """A user's frame as what a split will hold. Its empty rows are in no split."""
+    given = own_copy(as_frame(data))
+    source = Source(given)
+    if (places := filled_rows(given)) is not None:
+        source = Source(given.take(places), None, given, places)
+    if len(source) < 2:
+        raise InputError(
+            f"`data` has {'one row' if len(source) else 'no rows'}; a split needs two."
+        )
+    return source
 
 
-def subset(source: Source, rows: Rows) -> Subset:
-    if isinstance(source, Subset):
-        return Subset(source.frame, spelled_out(source.rows)[spelled_out(rows)])
-    return Subset(source, rows)
-
-
-def whole_of(source: Source) -> pd.DataFrame:
-    return source.frame.take(spelled_out(source.rows)) if isinstance(source, Subset) else source
-
-
-def same_frame(one: Source, other: Source) -> bool:
+def same_frame(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     """Whether both have the same labels, values, types and order of levels."""
-    if one is other:
-        return True
-    first, second = whole_of(one), whole_of(other)
-    return first.equals(second) and all(
-        ours.categories.equals(theirs.categories)
-        for ours, theirs in zip(first.dtypes, second.dtypes, strict=True)
-        if isinstance(ours, pd.CategoricalDtype)
+    return first is second or (
+        first.equals(second)
+        and all(
+            ours.categories.equals(theirs.categories)
+            for ours, theirs in zip(first.dtypes, second.dtypes, strict=True)
+            if isinstance(ours, pd.CategoricalDtype)
+        )
     )

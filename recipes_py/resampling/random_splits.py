@@ -9,7 +9,7 @@ from recipes_py.arguments import flag, number, whole
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import require_room_for, rows_by_fold
+from recipes_py.resampling.positions import require_room_for, rows_by_fold, rows_to_split
 from recipes_py.resampling.splits import (
     APPARENT,
     Resamples,
@@ -17,10 +17,9 @@ from recipes_py.resampling.splits import (
     described,
     fold_ids,
     numbered,
-    rows_to_split,
 )
-from recipes_py.resampling.strata import strata_rows
-from recipes_py.stream import Stream, stream_for
+from recipes_py.resampling.strata import Strata, strata_of
+from recipes_py.rng import Stream, stream_for
 
 
 def initial_split(
@@ -35,15 +34,17 @@ def initial_split(
     """Split the rows once, into `training()` and `testing()`.
 
     `prop` of the rows go to training, within each stratum if `strata` names a column. A numeric
-    column is cut at `breaks` quantiles; classes rarer than `pool` are spread over the others.
+    column is cut at `breaks` quantiles; classes rarer than `pool` are spread over the others,
+    unless that would leave no strata.
 
     >>> initial_split(load_dataset("hitters").dropna(), seed=13)
     <Split: analysis/assessment/total 197/66/263>
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     prop = number(0, 1, exclusive=True)("prop", prop)
-    groups = strata_rows(frame, strata, breaks, pool, stream)
-    return Split(frame, in_id=draw_rows(groups, prop, 1, stream, stratified=strata is not None)[0])
+    groups = strata_of(frame, strata, breaks, pool, stream)
+    return Split(source, in_id=draw_rows(groups, prop, 1, stream)[0])
 
 
 def vfold_cv(
@@ -64,17 +65,19 @@ def vfold_cv(
     >>> folds.splits[0].assessment()["Species"].value_counts().tolist()
     [10, 10, 10]
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     v, repeats = whole(2)("v", v), whole(1, 10_000)("repeats", repeats)
     if v > len(frame):
         raise ArgumentError(f"`v` must be at most the number of rows, {len(frame)}, got {v}.")
     require_room_for(v * repeats, len(frame) * repeats, "Use fewer `repeats`.")
     splits = []
     for _ in range(repeats):
-        fold = _deal(strata_rows(frame, strata, breaks, pool, stream), v, strata, stream)
-        splits += [Split(frame, out_id=rows) for rows in rows_by_fold(fold, v)]
-    description = described(f"{v}-fold cross-validation", strata, repeats)
-    return Resamples(frame, tuple(splits), fold_ids("Fold", v, repeats), description)
+        groups = strata_of(frame, strata, breaks, pool, stream)
+        fold = _deal(groups, v, strata, stream)
+        splits += [Split(source, out_id=rows) for rows in rows_by_fold(fold, v)]
+    description = described(f"{v}-fold cross-validation", groups.note, repeats)
+    return Resamples(source, tuple(splits), fold_ids("Fold", v, repeats), description)
 
 
 def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
@@ -85,12 +88,13 @@ def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
     >>> loo_cv(load_dataset("iris"), seed=1).splits[0]
     <Split: analysis/assessment/total 149/1/150>
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     require_room_for(len(frame), 0, "Use vfold_cv().")
     held_out = np.argsort(stream.sample(len(frame))).tolist()
-    splits = tuple(Split(frame, out_id=range(row, row + 1)) for row in held_out)
+    splits = tuple(Split(source, out_id=range(row, row + 1)) for row in held_out)
     ids = tuple(f"Resample{number}" for number in range(1, len(frame) + 1))
-    return Resamples(frame, splits, {"id": ids}, "Leave-one-out cross-validation")
+    return Resamples(source, splits, {"id": ids}, "Leave-one-out cross-validation")
 
 
 def mc_cv(
@@ -110,14 +114,17 @@ def mc_cv(
     >>> mc_cv(load_dataset("iris"), prop=0.8, times=5, seed=1).splits[0]
     <Split: analysis/assessment/total 120/30/150>
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     prop, times = number(0, 1, exclusive=True)("prop", prop), whole(1)("times", times)
     require_room_for(times, times * int(len(frame) * prop), "Use fewer `times`.")
-    groups = strata_rows(frame, strata, breaks, pool, stream)
-    drawn = draw_rows(groups, prop, times, stream, stratified=strata is not None)
-    splits = tuple(Split(frame, in_id=rows) for rows in drawn)
-    description = described(f"Monte Carlo cross-validation with {counted(times, 'split')}", strata)
-    return Resamples(frame, splits, {"id": numbered("Resample", times)}, description)
+    groups = strata_of(frame, strata, breaks, pool, stream)
+    drawn = draw_rows(groups, prop, times, stream)
+    splits = tuple(Split(source, in_id=rows) for rows in drawn)
+    description = described(
+        f"Monte Carlo cross-validation with {counted(times, 'split')}", groups.note
+    )
+    return Resamples(source, splits, {"id": numbered("Resample", times)}, description)
 
 
 def bootstraps(
@@ -138,12 +145,13 @@ def bootstraps(
     >>> bootstraps(load_dataset("iris"), times=2, apparent=True, seed=1).labels
     ['Bootstrap1', 'Bootstrap2', 'Apparent']
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     times, apparent = whole(1)("times", times), flag("apparent", apparent)
     require_room_for(times, times * len(frame), "Use fewer `times`.")
-    groups = strata_rows(frame, strata, breaks, pool, stream)
-    drawn = draw_rows(groups, 1, times, stream, stratified=strata is not None, replace=True)
-    splits = tuple(Split(frame, in_id=rows) for rows in drawn)
+    groups = strata_of(frame, strata, breaks, pool, stream)
+    drawn = draw_rows(groups, 1, times, stream, replace=True)
+    splits = tuple(Split(source, in_id=rows) for rows in drawn)
     if full := sum(not split.sizes[1] for split in splits):
         warn(
             f"{counted(full, 'bootstrap sample')} drew every row, leaving none for assessment.",
@@ -151,23 +159,22 @@ def bootstraps(
         )
     ids = numbered("Bootstrap", times)
     if apparent:
-        splits += (Split(frame, range(len(frame)), range(len(frame))),)
+        splits += (Split(source, range(len(frame)), range(len(frame))),)
         ids += (APPARENT,)
-    description = described("Bootstrap sampling", strata)
-    return Resamples(frame, splits, {"id": ids}, description, bootstrap=True)
+    description = described("Bootstrap sampling", groups.note)
+    return Resamples(source, splits, {"id": ids}, description, bootstrap=True)
 
 
 def draw_rows(
-    groups: list[Positions],
+    strata: Strata,
     prop: float,
     times: int,
     stream: Stream,
     *,
-    stratified: bool,
     replace: bool = False,
 ) -> Positions:
     """`times` samples of `prop` of each stratum, one to a row. Stratified draws come sorted."""
-    sizes = [int(len(rows) * prop) for rows in groups]
+    groups, sizes = strata.groups, strata.shares(prop)
     if not sum(sizes):
         total = sum(map(len, groups))
         raise ArgumentError(f"`prop={prop}` of {total} rows leaves none for training.")
@@ -177,20 +184,22 @@ def draw_rows(
     for rows, block in zip(groups, np.split(drawn, np.cumsum(sizes)[:-1], axis=1), strict=True):
         for sample in block:
             sample[:] = rows[draw(len(rows), len(sample))]
-        if stratified:
+        if strata.note:
             block.sort(axis=1)
     drawn.flags.writeable = False
     return drawn
 
 
-def _deal(groups: list[Positions], v: int, strata: Name | None, stream: Stream) -> Positions:
+def _deal(found: Strata, v: int, strata: Name | None, stream: Stream) -> Positions:
     """The fold of each row."""
-    if max(map(len, groups)) < v:
+    groups, start = found.groups, 0
+    if found.as_in_r and max(map(len, groups)) < v:
         raise ArgumentError(
             f"`v={v}` would leave empty folds: the largest stratum of {strata!r} has "
             f"{max(map(len, groups))} rows. Use fewer folds, or no strata."
         )
     fold = np.empty(sum(map(len, groups)), dtype=np.intp)
     for rows in groups:
-        fold[rows] = stream.sample(len(rows)) % v
+        fold[rows] = (start + stream.sample(len(rows))) % v
+        start += 0 if found.as_in_r else len(rows)
     return fold

@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from recipes_py.columns.frames import as_frame, snapshot
-from recipes_py.errors import ArgumentError, InputError, counted, warn
+from recipes_py.errors import ArgumentError, InputError, counted
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.cards import Card, html
 from recipes_py.resampling.intervals import percentile_intervals
-from recipes_py.resampling.positions import (
-    Rows,
-    Source,
-    Subset,
-    other_rows,
-    read_only,
-    same_frame,
-    spelled_out,
-    whole_of,
-)
+from recipes_py.resampling.positions import Fold, Rows, Source, read_only, same_frame
 
 APPARENT = "Apparent"
 
@@ -39,52 +29,30 @@ class Split:
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return snapshot(whole_of(self._frame))
+        return self._frame.data
 
     @property
     def in_id(self) -> Positions:
         """The 0-based positions of the analysis rows."""
-        return self._side(self._in_id, self._out_id)
+        return self._frame.reported(fold_of(self).in_id)
 
     @property
     def out_id(self) -> Positions:
         """The 0-based positions of the assessment rows."""
-        return self._side(self._out_id, self._in_id)
-
-    @property
-    def learns_from_the_rest(self) -> bool:
-        """Whether the analysis rows are defined as all those outside the assessment set."""
-        return self._in_id is None
+        return self._frame.reported(fold_of(self).out_id)
 
     @property
     def sizes(self) -> tuple[int, int]:
         """The numbers of analysis and assessment rows. Quicker than counting `in_id`."""
-        if self._in_id is None:
-            assert self._out_id is not None
-            return len(self._frame) - len(self._out_id), len(self._out_id)
-        return len(self._in_id), len(self.out_id if self._out_id is None else self._out_id)
-
-    @property
-    def positions_kept(self) -> int:
-        """How many positions the split keeps in memory."""
-        return sum(len(s) for s in (self._in_id, self._out_id) if isinstance(s, np.ndarray))
-
-    @property
-    def source(self) -> Source:
-        """What the positions refer to, without a copy, for code that promises not to change it."""
-        return self._frame
-
-    def on(self, source: Source) -> Split:
-        """The same positions in an equal frame, so that only one of the two has to be kept."""
-        return Split(source, self._in_id, self._out_id)
+        return fold_of(self).sizes
 
     def analysis(self) -> pd.DataFrame:
         """The rows to learn from."""
-        return self._frame.take(self.in_id)
+        return self._frame.take(fold_of(self).in_id)
 
     def assessment(self) -> pd.DataFrame:
         """The rows to judge by."""
-        return self._frame.take(self.out_id)
+        return self._frame.take(fold_of(self).out_id)
 
     def training(self) -> pd.DataFrame:
         """The rows to learn from."""
@@ -93,16 +61,6 @@ class Split:
     def testing(self) -> pd.DataFrame:
         """The rows to judge by."""
         return self.assessment()
-
-    def alone(self, id: str) -> Resamples:
-        """This split as a set of one."""
-        return Resamples(self._frame, (self,), {"id": (id,)}, id)
-
-    def _side(self, side: Rows | None, opposite: Rows | None) -> Positions:
-        if side is not None:
-            return spelled_out(side)
-        assert opposite is not None
-        return other_rows(opposite, len(self._frame))
 
     def __repr__(self) -> str:
         sizes = "/".join(map(str, (*self.sizes, len(self._frame))))
@@ -117,26 +75,13 @@ class Resamples:
     splits: tuple[Split, ...]
     _ids: dict[str, tuple[str, ...]]
     description: str
-    bootstrap: bool = field(default=False, kw_only=True)
+    _bootstrap: bool = field(default=False, kw_only=True)
     """Whether the analysis rows were drawn with replacement, by `bootstraps`."""
 
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return snapshot(whole_of(self._frame))
-
-    @property
-    def shared_frame(self) -> pd.DataFrame:
-        """The whole frame, for code that promises not to change it.
-
-        It is not copied, unless the set covers part of another frame, as inner resamples do.
-        """
-        return whole_of(self._frame)
-
-    @property
-    def source(self) -> Source:
-        """What the positions refer to, without a copy, for code that promises not to change it."""
-        return self._frame
+        return self._frame.data
 
     @property
     def ids(self) -> pd.DataFrame:
@@ -150,36 +95,15 @@ class Resamples:
 
     @property
     def pooled(self) -> bool:
-        """Whether each row is held out alone, so that metrics must pool all the predictions."""
-        return (
-            len(self) == len(self._frame)
-            and all(split.learns_from_the_rest and split.sizes[1] == 1 for split in self)
-            and len({int(split.out_id[0]) for split in self}) == len(self)
-        )
-
-    def has_splits_of(self, other: Resamples) -> bool:
-        """Whether another set divides the same rows in the same way."""
-        return self is other or (
-            len(self) == len(other)
-            and all(
-                np.array_equal(ours.out_id, theirs.out_id)
-                and np.array_equal(ours.in_id, theirs.in_id)
-                for ours, theirs in zip(self, other, strict=True)
-            )
-            and same_frame(self._frame, other._frame)
-        )
+        """Whether no split scores more than one row, so that metrics pool all the predictions."""
+        return len(self) > 1 and all(fold_of(each).scored().sizes[1] <= 1 for each in self)
 
     def without_apparent(self) -> Resamples:
         """The set without the "Apparent" split of a bootstrap, which holds no rows out."""
-        if not (self.bootstrap and self._ids["id"][-1] == APPARENT):
+        if not (self._bootstrap and self._ids["id"][-1] == APPARENT):
             return self
         ids = {"id": self._ids["id"][:-1]}
-        return Resamples(self._frame, self.splits[:-1], ids, self.description, bootstrap=True)
-
-    def on(self, source: Source, splits: tuple[Split, ...] | None = None) -> Resamples:
-        """The set in an equal frame, perhaps with other `splits` under the same ids."""
-        moved = tuple(split.on(source) for split in splits or self.splits)
-        return Resamples(source, moved, self._ids, self.description, bootstrap=self.bootstrap)
+        return evolve(self, splits=self.splits[:-1], ids=ids)
 
     def int_pctl(
         self, statistics: Callable[[pd.DataFrame], Any], alpha: float = 0.05
@@ -198,7 +122,7 @@ class Resamples:
            term  .lower  .estimate  .upper  .alpha     .method
         0  mean     5.7        5.8     6.0     0.1  percentile
         """
-        if not self.bootstrap:
+        if not self._bootstrap:
             raise ArgumentError(
                 f"int_pctl() needs a set made by bootstraps(), got {self.description}."
             )
@@ -213,12 +137,14 @@ class Resamples:
 
         `X` and `y` must have the rows of `data`, in that order. The splits are already made, so
         `y` and `groups` do not change them. An "Apparent" split is left out, since its score would
-        flatter the mean.
+        flatter the mean, and so are the assessment rows that a split also learns from.
         """
         for name, given in (("X", X), ("y", y)):
             if given is not None:
                 self._require_our_rows(name, given)
-        return ((split.in_id, split.out_id) for split in self.without_apparent())
+        report = self._frame.reported
+        folds = (fold_of(split).scored() for split in self.without_apparent())
+        return ((report(fold.in_id), report(fold.out_id)) for fold in folds)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits that `split` gives."""
@@ -227,21 +153,18 @@ class Resamples:
         return len(self.without_apparent())
 
     def _require_our_rows(self, name: str, given: Any) -> None:
-        source = self._frame
+        source = self.data
         count = given.shape[0] if hasattr(given, "shape") else len(given)
         if count != len(source):
             raise InputError(
                 f"`{name}` has {count:,} rows, but the resamples were made from {len(source):,}. "
                 f"Take `{name}` from the resamples' `.data`, or make them from the same rows."
             )
-        if isinstance(given, pd.DataFrame | pd.Series):
-            ours = source.frame.index if isinstance(source, Subset) else source.index
-            ours = ours.take(spelled_out(source.rows)) if isinstance(source, Subset) else ours
-            if _reordered(given.index, ours):
-                warn(
-                    f"by its index, `{name}` has the resamples' rows in another order. Splits go "
-                    f"by position, so take `{name}` from the resamples' `.data`."
-                )
+        if isinstance(given, pd.DataFrame | pd.Series) and _reordered(given.index, source.index):
+            raise InputError(
+                f"By its index, `{name}` has the resamples' rows in another order. Splits go "
+                f"by position, so take `{name}` from the resamples' `.data`."
+            )
 
     def __sklearn_clone__(self) -> Self:
         # Otherwise every clone of a search would copy the frame.
@@ -273,12 +196,30 @@ class Resamples:
         return "\n".join([f"{self.description} (analysis/assessment rows)", *lines, *more])
 
 
-def rows_to_split(data: object) -> pd.DataFrame:
-    """A user's frame as the one that a split will hold."""
-    frame = as_frame(data)
-    if len(frame) < 2:
-        raise InputError(f"`data` has {'one row' if len(frame) else 'no rows'}; a split needs two.")
-    return snapshot(frame)
+def fold_of(split: Split) -> Fold:
+    return Fold(len(split._frame), split._in_id, split._out_id)
+
+
+def source_of(holder: Split | Resamples) -> Source:
+    return holder._frame
+
+
+def moved(resamples: Resamples, source: Source, folds: Iterable[Fold]) -> Resamples:
+    """A set with the same ids, on other rows."""
+    splits = tuple([Split(source, each.analysis, each.assessment) for each in folds])
+    return evolve(resamples, frame=source, splits=splits)
+
+
+def same_splits(one: Resamples, other: Resamples) -> bool:
+    """Whether two sets divide the same rows in the same way."""
+    return one is other or (
+        len(one) == len(other)
+        and all(
+            np.array_equal(ours.out_id, theirs.out_id) and np.array_equal(ours.in_id, theirs.in_id)
+            for ours, theirs in zip(one, other, strict=True)
+        )
+        and same_frame(one._frame.whole, other._frame.whole)
+    )
 
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
@@ -295,9 +236,8 @@ def fold_ids(prefix: str, v: int, repeats: int) -> dict[str, tuple[str, ...]]:
     return {"id": deals, "id2": numbered(prefix, v) * repeats}
 
 
-def described(scheme: str, strata: object, repeats: int = 1) -> str:
-    scheme += f" repeated {repeats} times" if repeats > 1 else ""
-    return scheme if strata is None else f"{scheme}, stratified by {strata!r}"
+def described(scheme: str, strata: str, repeats: int = 1) -> str:
+    return scheme + (f" repeated {repeats} times" if repeats > 1 else "") + strata
 
 
 def _reordered(index: pd.Index[Any], ours: pd.Index[Any]) -> bool:

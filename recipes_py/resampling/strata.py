@@ -2,51 +2,82 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import frozen
 
 from recipes_py.arguments import number, whole
 from recipes_py.columns.frames import Name, column_of, numbers
-from recipes_py.columns.levels import level_codes, levels_of
+from recipes_py.columns.levels import Levels, level_codes, levels_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC, type_of
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
-from recipes_py.errors import InputError, located, warn
+from recipes_py.errors import InputError, listed, located, warn
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.stream import Stream
+from recipes_py.rng import Stream
 
 FEW_VALUES = 5
 """A numeric column with no more distinct values than this is treated as classes."""
 ROWS_PER_BIN = 20
 
 
-def strata_rows(
+@frozen(eq=False)
+class Strata:
+    groups: list[Positions]
+    """The rows of each stratum."""
+    note: str = ""
+    """What a description says of them."""
+    as_in_r: bool = True
+    """If not, they may be many and small, so what does not divide evenly is carried forward."""
+
+    def shares(self, prop: float) -> list[int]:
+        """How many rows of each stratum make up `prop` of it."""
+        sizes = np.array([len(rows) for rows in self.groups])
+        if self.as_in_r:
+            return [int(size * prop) for size in sizes.tolist()]
+        return list(np.diff((np.cumsum(sizes) * prop).astype(int), prepend=0).tolist())
+
+
+def strata_of(
     frame: pd.DataFrame,
     strata: Name | None,
     breaks: int,
     pool: float,
     stream: Stream,
     *,
-    binned: bool = True,
-) -> list[Positions]:
-    """The rows of each stratum. Missing values and rare classes join a stratum at random.
+    groups: int | None = None,
+) -> Strata:
+    """Missing values and rare classes join a stratum at random, as in R.
 
-    Unless `binned`, each value of a numeric column is a class, however many there are.
+    Where that would leave no strata, every class is one. Where so many `groups` of rows are
+    to be dealt, each value of a numeric column is a class, however many there are.
     """
     breaks, pool = whole(1)("breaks", breaks), number(0, 1)("pool", pool)
     if strata is None:
-        return [np.arange(len(frame))]
+        return Strata([np.arange(len(frame))])
     column = column_of(frame, strata, "strata")
     with located("strata"):
-        codes, count = _strata_codes(column, breaks if binned else None, pool)
+        codes, pooled, as_in_r = _strata_codes(
+            column, None if groups else breaks, pool, groups or len(frame)
+        )
+    count = max(int(codes.max()) + 1, 1)
     if (loose := codes < 0).any():
         codes[loose] = stream.choices(count, int(loose.sum()))
+    if not as_in_r:
+        codes = stream.sample(count)[codes]
     order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    rows = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    note = f", stratified by {strata!r}" if rows[1:] else f", with no strata in {strata!r}"
+    note += f" ({listed(pooled)} pooled at random into the others)" if pooled else ""
+    return Strata(rows, note, as_in_r)
 
 
-def _strata_codes(column: pd.Series[Any], breaks: int | None, pool: float) -> tuple[Positions, int]:
+def _strata_codes(
+    column: pd.Series[Any], breaks: int | None, pool: float, units: int
+) -> tuple[Positions, Levels, bool]:
+    """Each row's stratum, or -1; the classes that have none; and whether R has the same."""
     type = type_of(column)
     if type not in NOMINAL | NUMERIC:
         refuse_types([column], NOMINAL | NUMERIC, "")
@@ -55,28 +86,34 @@ def _strata_codes(column: pd.Series[Any], breaks: int | None, pool: float) -> tu
     if breaks and type not in NOMINAL and column.nunique() > FEW_VALUES:
         values = numbers(column)
         require_no_infinity(np.isinf(values)[:, None], (str(column.name),))
-        return _quantile_bins(values, breaks)
+        return _quantile_bins(values, breaks), (), True
     # R orders the strata by their text, whatever order the levels had.
     labels = column.map(_as_r_prints, na_action="ignore").astype(object)
     levels = levels_of(labels)
     codes = level_codes(labels, levels)
     common = np.bincount(codes[codes >= 0], minlength=len(levels)) / len(codes) >= pool
-    if not common.any():
-        warn(f"every value of {column.name!r} is rarer than `pool`, so no strata are used.")
-        return np.zeros(len(codes), dtype=np.intp), 1
-    return np.append(np.where(common, np.cumsum(common) - 1, -1), -1)[codes], int(common.sum())
+    if common.sum() < 2 <= len(levels):
+        if 2 * len(levels) <= units:
+            return codes, (), False
+        warn(f"nearly every value of {column.name!r} is rare, so no strata are used.")
+        return np.zeros(len(codes), dtype=np.intp), (), True
+    places = np.append(np.where(common, np.cumsum(common) - 1, -1), -1)
+    return places[codes], tuple(compress(levels, (~common).tolist())), True
 
 
-def _quantile_bins(values: Floats, breaks: int) -> tuple[Positions, int]:
+def _quantile_bins(values: Floats, breaks: int) -> Positions:
     if len(values) // breaks < ROWS_PER_BIN:
         breaks = len(values) // ROWS_PER_BIN
         used = f"{breaks} are" if breaks > 1 else "none are"
         warn(f"each bin needs {ROWS_PER_BIN} rows, so {used} used.")
     if breaks < 2:
-        return np.zeros(len(values), dtype=np.intp), 1
+        return np.zeros(len(values), dtype=np.intp)
     edges = np.unique(np.nanquantile(values, np.arange(breaks + 1) / breaks))
     codes = np.maximum(np.searchsorted(edges, values) - 1, 0)
-    return np.where(np.isnan(values), -1, codes), len(edges) - 1
+    if len(edges) < 3:
+        # One value fills every quantile, as 0 does in a column of claims. It is a stratum.
+        codes = (values != np.nanmedian(values)).astype(np.intp)
+    return np.where(np.isnan(values), -1, codes)
 
 
 def _as_r_prints(value: object) -> str:

@@ -16,29 +16,25 @@ from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.periods import PERIODS, period_numbers, sorted_times
-from recipes_py.resampling.positions import require_room_for
-from recipes_py.resampling.splits import Resamples, Split, numbered, rows_to_split
+from recipes_py.resampling.positions import Source, require_room_for, rows_to_split
+from recipes_py.resampling.splits import Resamples, Split, numbered
 
 
 def initial_time_split(data: pd.DataFrame, prop: float = 3 / 4, lag: int = 0) -> Split:
     """Take the first `prop` of the rows for `training()`, and the rest for `testing()`.
 
     The rows must be in order of time. `lag` starts the testing rows that many rows earlier, inside
-    the training rows; R has deprecated it, in favour of lagging the predictors before the split.
+    the training rows; `last_fit` does not score those, and `step_lag` has no need of them.
 
     >>> initial_time_split(load_dataset("iris"), prop=0.8).out_id[:3].tolist()
     [120, 121, 122]
     """
-    frame = _rows_in_order(data)
+    source = _rows_in_order(data)
     prop = number(0, 1, exclusive=True)("prop", prop)
-    if not (end := int(len(frame) * prop)):
-        raise ArgumentError(f"`prop={prop}` of {len(frame)} rows leaves none for training.")
-    if lag := whole(0, end)("lag", lag):
-        warn(
-            f"`lag` puts {counted(lag, 'training row')} among the testing rows. To keep them "
-            "apart, lag the predictors before the split."
-        )
-    return Split(frame, range(end), range(end - lag, len(frame)))
+    if not (end := int(len(source) * prop)):
+        raise ArgumentError(f"`prop={prop}` of {len(source)} rows leaves none for training.")
+    lag = whole(0, end)("lag", lag)
+    return Split(source, range(end), range(end - lag, len(source)))
 
 
 def rolling_origin(
@@ -53,25 +49,26 @@ def rolling_origin(
 
     The rows must be in order of time. If `cumulative`, the analysis set grows; if not, it keeps
     its size. `skip` origins are passed over after each split. `lag` adds that many of the last
-    analysis rows to the assessment set, for predictors that look back.
+    analysis rows to the assessment set, as in R; they are not scored, and `step_lag` has no need
+    of them. With one row to assess, the metrics pool the predictions of all the splits.
 
     >>> rolling_origin(load_dataset("iris"), initial=100, assess=20, skip=19)
     Rolling origin resampling (analysis/assessment rows)
       Slice1  100/20
       Slice2  120/20
     """
-    frame = _rows_in_order(data)
+    source = _rows_in_order(data)
     initial, assess = whole(1)("initial", initial), whole(1)("assess", assess)
     cumulative, skip = flag("cumulative", cumulative), whole(0)("skip", skip)
     lag = whole(0, initial)("lag", lag)
-    if initial + assess > len(frame):
+    if initial + assess > len(source):
         raise ArgumentError(
             f"`initial` and `assess` need {initial + assess:,} rows, but there are "
-            f"{len(frame):,}. Make them smaller."
+            f"{len(source):,}. Make them smaller."
         )
-    ends = range(initial, len(frame) - assess + 1, skip + 1)
+    ends = range(initial, len(source) - assess + 1, skip + 1)
     bounds = ((0 if cumulative else end - initial, end, end - lag, end + assess) for end in ends)
-    return _slices(frame, bounds, len(ends), "Rolling origin resampling")
+    return _slices(source, bounds, len(ends), "Rolling origin resampling")
 
 
 def sliding_window(
@@ -95,9 +92,9 @@ def sliding_window(
     >>> first.in_id.tolist(), first.out_id.tolist()
     ([0, 1, 2], [3, 4])
     """
-    frame = _rows_in_order(data)
+    source = _rows_in_order(data)
     window = _window(lookback, assess_start, assess_stop, complete, step, skip)
-    return _slide(frame, np.arange(len(frame)), window, "row", "Sliding window resampling")
+    return _slide(source, np.arange(len(source)), window, "row", "Sliding window resampling")
 
 
 def sliding_period(
@@ -127,13 +124,13 @@ def sliding_period(
       Slice1  60/31
       Slice2  60/30
     """
-    frame = rows_to_split(data)
+    source = rows_to_split(data)
     window = _window(lookback, assess_start, assess_stop, complete, step, skip)
     period, every = one_of(*PERIODS)("period", period), whole(1, 2**53)("every", every)
-    periods = period_numbers(sorted_times(frame, index), period, every, origin)
+    periods = period_numbers(sorted_times(source.frame, index), period, every, origin)
     # A clock set back over midnight must not reopen the day before.
     periods = np.maximum.accumulate(periods)
-    return _slide(frame, periods, window, "period", "Sliding period resampling")
+    return _slide(source, periods, window, "period", "Sliding period resampling")
 
 
 @frozen
@@ -164,7 +161,7 @@ def _limit(name: str, value: Any) -> int | None:
 
 
 def _slide(
-    frame: pd.DataFrame, periods: Positions, window: _Window, unit: str, description: str
+    source: Source, periods: Positions, window: _Window, unit: str, description: str
 ) -> Resamples:
     """A split for each period that has rows, given each row's period in ascending order."""
     periods = periods - periods[0]
@@ -191,21 +188,22 @@ def _slide(
             f"{unit}s fall in a gap in the data or past its end.",
             topic="some splits have no rows to assess",
         )
-    return _slices(frame, (row.tolist() for row in bounds), len(bounds), description)
+    return _slices(source, (row.tolist() for row in bounds), len(bounds), description)
 
 
 def _slices(
-    frame: pd.DataFrame, bounds: Iterable[tuple[int, int, int, int]], count: int, description: str
+    source: Source, bounds: Iterable[tuple[int, int, int, int]], count: int, description: str
 ) -> Resamples:
     """Splits from where the analysis rows start and stop, and then the assessment rows."""
     require_room_for(count, 0, "Keep fewer of them, with `step` or `skip`.")
-    splits = tuple(Split(frame, range(*each[:2]), range(*each[2:])) for each in bounds)
-    return Resamples(frame, splits, {"id": numbered("Slice", count)}, description)
+    splits = tuple(Split(source, range(*each[:2]), range(*each[2:])) for each in bounds)
+    return Resamples(source, splits, {"id": numbered("Slice", count)}, description)
 
 
-def _rows_in_order(data: object) -> pd.DataFrame:
+def _rows_in_order(data: object) -> Source:
     """A frame whose order of rows stands for time. Only an index of times can show that it errs."""
-    frame = rows_to_split(data)
+    source = rows_to_split(data)
+    frame = source.frame
     timed = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
     if timed and not frame.index.dropna().is_monotonic_increasing:
         raise InputError(
@@ -213,4 +211,4 @@ def _rows_in_order(data: object) -> pd.DataFrame:
             "predict earlier ones. Sort it with data.sort_index(); or, if the rows are in the "
             "order that you mean, use data.reset_index()."
         )
-    return frame
+    return source

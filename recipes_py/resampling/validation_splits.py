@@ -9,62 +9,75 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, number
-from recipes_py.columns.frames import Name, snapshot
+from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import Subset, other_rows
+from recipes_py.resampling.positions import Source, other_rows, rows_to_split
 from recipes_py.resampling.random_splits import draw_rows
-from recipes_py.resampling.splits import Resamples, Split, rows_to_split
-from recipes_py.resampling.strata import strata_rows
-from recipes_py.stream import stream_for
+from recipes_py.resampling.splits import Resamples, Split
+from recipes_py.resampling.strata import strata_of
+from recipes_py.rng import stream_for
 
 
 @frozen(eq=False, repr=False)
 class ValidationSplit:
     """Rows to learn from, rows to choose a model by, and rows to judge the choice by."""
 
-    _frame: pd.DataFrame
-    train_id: Positions
-    """The 0-based positions of the training rows."""
-    val_id: Positions
-    """The 0-based positions of the validation rows."""
+    _source: Source
+    _training: Positions
+    _validation: Positions
 
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return snapshot(self._frame)
+        return self._source.data
+
+    @property
+    def train_id(self) -> Positions:
+        """The 0-based positions of the training rows."""
+        return self._source.reported(self._training)
+
+    @property
+    def val_id(self) -> Positions:
+        """The 0-based positions of the validation rows."""
+        return self._source.reported(self._validation)
 
     @property
     def test_id(self) -> Positions:
         """The 0-based positions of the testing rows."""
-        return other_rows(np.concatenate([self.train_id, self.val_id]), len(self._frame))
+        return self._source.reported(self._testing)
 
     def training(self) -> pd.DataFrame:
         """The rows to learn from."""
-        return self._frame.take(np.sort(self.train_id))
+        return self._source.take(np.sort(self._training))
 
     def validation(self) -> pd.DataFrame:
         """The rows to choose a model by."""
-        return self._frame.take(np.sort(self.val_id))
+        return self._source.take(np.sort(self._validation))
 
     def testing(self) -> pd.DataFrame:
         """The rows to judge the chosen model by."""
-        return self._frame.take(self.test_id)
+        return self._source.take(self._testing)
 
     def validation_set(self) -> Resamples:
         """One resample to tune on. Its `data` is the training rows, then the validation rows."""
-        rows = Subset(self._frame, np.concatenate([np.sort(self.train_id), np.sort(self.val_id)]))
-        split = Split(rows, range(len(self.train_id)), range(len(self.train_id), len(rows)))
+        first, second = np.sort(self._training), np.sort(self._validation)
+        rows = self._source.subset(np.concatenate([first, second]))
+        split = Split(rows, range(len(first)), range(len(first), len(rows)))
         return Resamples(rows, (split,), {"id": ("validation",)}, "Validation set")
+
+    @property
+    def _testing(self) -> Positions:
+        return other_rows(np.concatenate([self._training, self._validation]), len(self._source))
 
     def last_split(self, add_validation_set: bool = False) -> Split:
         """The training rows, with or without the validation rows, against the testing rows."""
         if flag("add_validation_set", add_validation_set):
-            return Split(self._frame, np.concatenate([self.train_id, self.val_id]))
-        return Split(self._frame, self.train_id, self.test_id)
+            return Split(self._source, np.concatenate([self._training, self._validation]))
+        return Split(self._source, self._training, self._testing)
 
     def __repr__(self) -> str:
-        sizes = len(self.train_id), len(self.val_id), len(self.test_id), len(self._frame)
+        sizes = len(self.train_id), len(self.val_id), len(self.test_id), len(self._source)
         return f"<ValidationSplit: training/validation/testing/total {'/'.join(map(str, sizes))}>"
 
 
@@ -85,22 +98,23 @@ def initial_validation_split(
     >>> initial_validation_split(load_dataset("iris"), seed=1)
     <ValidationSplit: training/validation/testing/total 90/30/30/150>
     """
-    frame, stream = rows_to_split(data), stream_for(seed)
+    source, stream = rows_to_split(data), stream_for(seed)
+    frame = source.frame
     training, validation = _shares(prop)
-    stratified = strata is not None
-    groups = strata_rows(frame, strata, breaks, pool, stream)
-    train_id = draw_rows(groups, training, 1, stream, stratified=stratified)[0]
+    groups = strata_of(frame, strata, breaks, pool, stream)
+    train_id = draw_rows(groups, training, 1, stream)[0]
     rest = other_rows(train_id, len(frame))
-    groups = strata_rows(frame.take(rest), strata, breaks, pool, stream)
+    # As in R, a class is rare among the rest if it is under `pool` of the whole frame's size.
+    groups = strata_of(frame.take(rest), strata, breaks, min(pool / (1 - training), 1), stream)
     share = validation / (1 - training)
-    if not 0 < sum(int(len(rows) * share) for rows in groups) < len(rest):
+    if not 0 < sum(groups.shares(share)) < len(rest):
         raise ArgumentError(
             f"`prop={(training, validation)}` of {len(frame)} rows leaves none for validation or "
             "none for testing. Change `prop`, or use initial_split() and vfold_cv()."
         )
-    val_id = rest[draw_rows(groups, share, 1, stream, stratified=stratified)[0]]
+    val_id = rest[draw_rows(groups, share, 1, stream)[0]]
     val_id.flags.writeable = False
-    return ValidationSplit(frame, train_id, val_id)
+    return ValidationSplit(source, train_id, val_id)
 
 
 def _shares(prop: Sequence[float]) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from recipes_py.errors import StorageError
 
-FORMAT, VERSION, HEADER = "recipes_py", 1, "header.json"
+FORMAT, VERSION, HEADER = "recipes_py", 2, "header.json"
 MOST_GROWTH = 2**28
 """How much larger than the file its parts may be. Only JSON is compressed, so this bounds that."""
 
@@ -29,6 +29,9 @@ def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
     checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
     header = json.dumps({"format": FORMAT, "version": VERSION, "sha256": checksums}).encode()
     target = Path(path).resolve()
+    # Moving a file over another asks only the folder's leave, and the superuser needs none.
+    if target.is_file() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise StorageError("the file is read-only. Choose another name, or make it writable.")
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
@@ -49,13 +52,13 @@ def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_archive(path: FilePath) -> dict[str, bytes]:
-    """The parts of a file that is whole, unaltered and of a version that can be read."""
+def read_archive(path: FilePath) -> tuple[int, dict[str, bytes]]:
+    """The version and parts of a file that is whole, unaltered and not too new."""
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 require_modest_size(archive, os.fstat(file.fileno()).st_size)
-                checksums = _checksums(archive)
+                version, checksums = _header(archive)
                 if sorted(archive.namelist()) != sorted([HEADER, *checksums]):
                     raise StorageError("it has been altered: parts were added or removed.")
                 parts = {name: archive.read(name) for name in checksums}
@@ -75,7 +78,7 @@ def read_archive(path: FilePath) -> dict[str, bytes]:
     for name, part in parts.items():
         if hashlib.sha256(part).hexdigest() != checksums[name]:
             raise StorageError(f"it has been altered: {name!r} does not match its checksum.")
-    return parts
+    return version, parts
 
 
 def require_modest_size(archive: zipfile.ZipFile, packed: int) -> None:
@@ -88,7 +91,7 @@ def require_modest_size(archive: zipfile.ZipFile, packed: int) -> None:
         )
 
 
-def _checksums(archive: zipfile.ZipFile) -> dict[str, str]:
+def _header(archive: zipfile.ZipFile) -> tuple[int, dict[str, str]]:
     header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise StorageError("it is a zip, but not one that save() wrote.")
@@ -98,6 +101,6 @@ def _checksums(archive: zipfile.ZipFile) -> dict[str, str]:
             f"it has format version {version}, and this release reads up to {VERSION}. "
             "Upgrade recipes_py to a newer one."
         )
-    if version != VERSION or not isinstance(checksums, dict):
+    if not isinstance(version, int) or version < 1 or not isinstance(checksums, dict):
         raise StorageError("it has been altered: its header makes no sense.")
-    return checksums
+    return version, checksums

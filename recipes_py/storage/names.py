@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import pkgutil
-import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
-
-import attrs
 
 from recipes_py.arguments import must_be
 from recipes_py.errors import StorageError
@@ -33,17 +29,6 @@ def unnamed(label: str) -> StorageError:
         f"{what} cannot be saved, because it cannot be imported by name. Define it with `def` or "
         "`class` at the top level of a module."
     )
-
-
-@lru_cache(maxsize=1024)
-def own_class(name: str) -> type | None:
-    """One of the package's classes of plain fields, which need nobody's trust."""
-    if re.fullmatch(r"recipes_py(\.[a-z_]+)+\.[A-Z]\w*", name):
-        with suppress(ImportError, AttributeError):
-            found = pkgutil.resolve_name(":".join(name.rsplit(".", 1)))
-            if isinstance(found, type) and attrs.has(found) and import_name(found) == name:
-                return found
-    return None
 
 
 class Trusted:

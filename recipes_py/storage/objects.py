@@ -12,7 +12,9 @@ from typing import Any
 import attrs
 import numpy as np
 
+from recipes_py.catalog import class_of, tag_of
 from recipes_py.errors import RecipesError, StorageError, located
+from recipes_py.storage import format_1
 from recipes_py.storage.archive import FilePath, read_archive, write_archive
 from recipes_py.storage.estimators import (
     estimator_bytes,
@@ -20,10 +22,12 @@ from recipes_py.storage.estimators import (
     foreign_names,
     sklearn_version,
 )
-from recipes_py.storage.names import Trusted, import_name, own_class
+from recipes_py.storage.names import Trusted, import_name
 from recipes_py.storage.scalars import SCALARS, is_plain
 
 TREE = "object.json"
+MIGRATIONS = {1: format_1.upgraded}
+"""By version, in order: what rewrites a tree of that format as one of the next."""
 
 
 def not_saved() -> Any:
@@ -46,9 +50,11 @@ def save_object(value: object, path: FilePath) -> None:
 def load_object(path: FilePath, trusted: object) -> object:
     vouched = Trusted(trusted)
     with located(f"Cannot load {os.fspath(path)!r}"):
-        parts = read_archive(path)
+        version, parts = read_archive(path)
         try:
             tree = json.loads(parts[TREE])
+            for older, upgraded in MIGRATIONS.items():
+                tree = upgraded(tree) if version <= older else tree
             needed = sorted({name for name in _foreign(tree, parts) if name not in vouched})
             if needed:
                 raise StorageError(
@@ -62,7 +68,7 @@ def load_object(path: FilePath, trusted: object) -> object:
             raise StorageError(f"its contents make no sense ({error!r}).") from error
 
 
-def _saved_fields(kind: type) -> list[str]:
+def saved_fields(kind: type) -> list[str]:
     return [field.name for field in attrs.fields(kind) if field.metadata.get("saved", True)]
 
 
@@ -101,10 +107,14 @@ class _Writer:
         # What holds a step or a model says which, so that an error can name it.
         label = getattr(value, "saved_as", None)
         with located(label) if label else nullcontext():
-            fields = {name: self.node(getattr(value, name)) for name in _saved_fields(type(value))}
+            fields = {name: self.node(getattr(value, name)) for name in saved_fields(type(value))}
             for field in attrs.fields(type(value)):
                 if field.metadata.get("spare") and fields[field.name]:
                     fields[field.name] = {"spare": fields[field.name]["estimator"]}
+            if tag := tag_of(type(value)):
+                return {"tag": tag, "fields": fields}
+            if type(value).__module__.startswith("recipes_py."):
+                raise StorageError(f"a {type(value).__name__} cannot be saved.")
             return {"object": import_name(type(value)), "fields": fields}
 
     def _array(self, value: np.ndarray | np.generic) -> Any:
@@ -130,8 +140,10 @@ class _Reader:
             return tuple([self.value(each) for each in node])
         if not isinstance(node, dict):
             return node
+        if "tag" in node:
+            return self._object(class_of(node["tag"]), node["fields"])
         if "object" in node:
-            return self._object(node["object"], node["fields"])
+            return self._object(self._trusted.get(node["object"]), node["fields"])
         ((tag, content),) = node.items()
         match tag:
             case "array" | "scalar":
@@ -156,15 +168,14 @@ class _Reader:
                 return kinds[tag](self.value(content))
         return SCALARS[tag][2](*self.value(content))
 
-    def _object(self, name: str, fields: dict[str, Any]) -> object:
-        kind = own_class(name) or self._trusted.get(name)
-        if set(fields) != set(_saved_fields(kind)):
-            raise StorageError(f"the class {name} has other fields than it had when it was saved.")
+    def _object(self, kind: type, fields: dict[str, Any]) -> object:
+        if set(fields) != set(saved_fields(kind)):
+            raise StorageError(f"{kind.__name__} has other fields than it had when it was saved.")
         state = dict.fromkeys(attrs.fields_dict(kind)) | {
             k: self.value(v) for k, v in fields.items()
         }
         # As in unpickling, the fields are set as they were, without being converted again.
-        made = object.__new__(kind)
+        made: object = object.__new__(kind)
         getattr(made, "__setstate__", lambda state: vars(made).update(state))(state)
         return made
 
@@ -178,8 +189,8 @@ def _foreign(node: Any, parts: Mapping[str, bytes]) -> Iterator[str]:
     if isinstance(node, list):
         for each in node:
             yield from _foreign(each, parts)
-    elif isinstance(node, dict) and "object" in node:
-        if own_class(node["object"]) is None:
+    elif isinstance(node, dict) and "fields" in node:
+        if "object" in node:
             yield node["object"]
         yield from _foreign(list(node["fields"].values()), parts)
     elif isinstance(node, dict):

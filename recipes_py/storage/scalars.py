@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recipes_py.arguments import Default
+
 
 def _timestamp_parts(value: pd.Timestamp) -> tuple[str, str, str | None]:
     zone = getattr(value.tz, "key", None) or getattr(value.tz, "zone", None)
@@ -43,4 +45,4 @@ def is_plain(value: object) -> bool:
     """Whether JSON holds the value exactly as it is."""
     if type(value) is float:
         return bool(np.isfinite(value))
-    return value is None or type(value) in (bool, int, str)
+    return value is None or type(value) in (bool, int, str, Default)

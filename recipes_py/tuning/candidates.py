@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+import io
 import operator
-from collections.abc import Mapping, Sequence
+import pickle
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from numbers import Integral
@@ -17,17 +20,17 @@ from recipes_py.arguments import instance, must_be, whole
 from recipes_py.columns.frames import as_frame, is_frame
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import ArgumentError, FitError, collecting, listed, located
-from recipes_py.models.design import require_model_types
-from recipes_py.models.engine import Engine
-from recipes_py.models.spec import ModelSpec
+from recipes_py.models.core.engine import Engine
+from recipes_py.models.core.inputs import require_model_types
+from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.grids import require_grid_size, spread_grid
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import argument_values, filled, open_arguments
-from recipes_py.recipes.recipe import Recipe
-from recipes_py.resampling.splits import Resamples
-from recipes_py.steps.base import Step
-from recipes_py.stream import Stream
+from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.resampling.splits import Resamples, fold_of, source_of
+from recipes_py.rng import seeded
+from recipes_py.steps.core.step import Step
 
 T = TypeVar("T")
 
@@ -36,34 +39,30 @@ RESULT_COLUMNS = frozenset({"id", "id2", "mean", "n", "std_err"})
 
 @frozen(eq=False)
 class Candidates:
-    recipe: Recipe
-    spec: ModelSpec
+    blueprint: Blueprint
+    learner: Learner
     parameters: ParameterSet
     values: tuple[dict[str, Any], ...]
     configs: tuple[str, ...]
     steps: tuple[tuple[Step, ...], ...]
     """For each step of the recipe, its setting in each candidate. Equal ones are one object."""
     engines: tuple[Engine, ...]
-    engine: Engine
-    """The engine with its `tune()` still open."""
     iterations: tuple[int, ...] = ()
     """In a sequential search, the round in which each was tried."""
 
     @classmethod
     def of(
         cls,
-        recipe: Recipe,
-        spec: ModelSpec,
+        blueprint: Blueprint,
+        learner: Learner,
         parameters: ParameterSet,
         rows: Sequence[Mapping[str, Any]],
     ) -> Candidates:
         """The distinct rows of a grid, sorted and named as in R. A bad value fails here."""
-        recipe, spec = recipe.seeded(), spec.seeded()
-        engine = spec.make_engine()
         values: list[dict[str, Any]] = [{} for _ in rows]
-        labels = [*(step.name() for step in recipe.steps), spec.model]
+        labels = [*(step.name() for step in blueprint.steps), learner.name]
         settings = []
-        for holder, label in zip((*recipe.steps, engine), labels, strict=True):
+        for holder, label in zip((*blueprint.steps, learner.engine), labels, strict=True):
             with located(label):
                 settings.append(_settings(holder, rows))
             if ids := open_arguments(holder):
@@ -77,14 +76,13 @@ class Candidates:
         widths = len(str(max(pre))), len(str(max(mod)))
         *steps, engines = (tuple(each[at] for at in order) for each in settings)
         return cls(
-            recipe,
-            spec,
+            blueprint,
+            learner,
             parameters,
             tuple({id: values[at][id] for id in parameters.ids} for at in order),
             tuple(f"pre{pre[at]:0{widths[0]}}_mod{mod[at]:0{widths[1]}}_post0" for at in order),
             tuple(steps),  # type: ignore[arg-type]
             engines,  # type: ignore[arg-type]
-            engine,
         )
 
     def followed_by(self, other: Candidates, iteration: int) -> Candidates:
@@ -101,7 +99,7 @@ class Candidates:
     @cached_property
     def without_data(self) -> Candidates:
         """The candidates for sending elsewhere, without the rows that the recipe was made from."""
-        return evolve(self, recipe=self.recipe.without_rows())
+        return evolve(self, blueprint=self.blueprint.without_rows())
 
     def __len__(self) -> int:
         return len(self.values)
@@ -112,31 +110,41 @@ class Candidates:
             id: _as_array([each[id] for each in self.values])[members] for id in self.parameters
         }
 
-    def finalized(self, values: Mapping[str, Any]) -> tuple[Recipe, ModelSpec]:
-        return self.recipe.finalize_recipe(values), self.spec.finalize_model(values)
+    def finalized(self, values: Mapping[str, Any]) -> tuple[Blueprint, Learner]:
+        return self.blueprint.finalized(values), self.learner.finalized(values)
 
 
-def open_parameters(recipe: Recipe, spec: ModelSpec) -> ParameterSet:
+def open_parameters(blueprint: Blueprint, learner: Learner) -> ParameterSet:
     """Every `tune()` of a workflow, the model's first, with the ranges that need no data."""
-    return ParameterSet(spec.extract_parameter_set_dials().slots + recipe.tune_slots().slots)
+    return ParameterSet(learner.parameters.slots + blueprint.parameters.slots)
 
 
 def with_ranges(
-    recipe: Recipe, parameters: ParameterSet, resamples: Resamples | None = None
+    blueprint: Blueprint, parameters: ParameterSet, resamples: Resamples | None = None
 ) -> ParameterSet:
     """Fill in the ranges that depend on the smallest analysis set, or on the recipe's data."""
-    frame = None if resamples is None else resamples.shared_frame
-    rows = None if resamples is None else min(split.sizes[0] for split in resamples)
-    parameters, training = recipe.with_ranges(parameters, frame, rows)
-    size = rows or len(training.table.frame), len(training.schema.predictors)
+    if all(parameters[id].known for id in parameters):
+        return parameters
+    start = rows = None
+    if resamples is not None:
+        start = blueprint.start(source_of(resamples).whole)
+        sizes = [fold_of(split).sizes[0] for split in resamples]
+        rows = start.batch.take(fold_of(resamples[sizes.index(min(sizes))]).in_id).observations
+    parameters, training = blueprint.with_ranges(parameters, start, rows)
+    size = rows or training.batch.observations, len(training.schema.predictors)
     return parameters.sized(parameters.ids, *size)
 
 
 def tuning_parameters(
-    recipe: Recipe, spec: ModelSpec, resamples: Resamples, param_info: object, *, ranged: bool
+    blueprint: Blueprint,
+    learner: Learner,
+    resamples: Resamples,
+    param_info: object,
+    *,
+    ranged: bool,
 ) -> ParameterSet:
     """The parameters of a search, with the user's ranges; if `ranged`, with every end known."""
-    parameters = open_parameters(recipe, spec)
+    parameters = open_parameters(blueprint, learner)
     if not len(parameters):
         raise ArgumentError(
             "Nothing is marked with tune(). To score one model, use fit_resamples()."
@@ -146,33 +154,34 @@ def tuning_parameters(
     if param_info is not None:
         given = instance(ParameterSet, "a parameter set")("param_info", param_info)
         parameters = parameters.update(**{id: given[id] for id in given})
-    return with_ranges(recipe, parameters, resamples) if ranged else parameters
+    return with_ranges(blueprint, parameters, resamples) if ranged else parameters
 
 
-def require_usable_columns(recipe: Recipe, spec: ModelSpec, resamples: Resamples) -> None:
+def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:
     """Refuse columns that the model could not take, by prepping the recipe once if need be."""
-    training = recipe.start(resamples.shared_frame)
+    training = blueprint.start(source_of(resamples).whole)
     if not training.schema.not_of_type(training.schema.names, NUMERIC):
         return
     # A setting that has no range, or cannot be fitted, says nothing about the columns.
-    with collecting(), suppress(ArgumentError, FitError):
-        parameters = with_ranges(recipe, recipe.tune_slots(), resamples)
+    with collecting(), suppress(ArgumentError, FitError), seeded(0):
+        parameters = with_ranges(blueprint, blueprint.parameters, resamples)
         values = {id: parameters[id].regular(1)[0] for id in parameters}
-        training = evolve(training, table=training.table.take(resamples[0].in_id))
-        for step in recipe.finalize_recipe(values).seeded(Stream(0)).steps:
-            training = training.advance(step)
-        with located(spec.model):
-            require_model_types(training.schema, spec.known_mode, training.whole_column)
+        rows = np.unique(fold_of(resamples[0]).in_id)
+        training = evolve(training, batch=training.batch.take(rows))
+        training = blueprint.finalized(values).prep(training)[1]
+        with located(learner.name):
+            levels_for = training.context.levels_for
+            require_model_types(training.schema, learner.mode, learner.engine, levels_for)
 
 
 def grid_candidates(
-    recipe: Recipe, spec: ModelSpec, resamples: Resamples, grid: object, param_info: object
+    blueprint: Blueprint, learner: Learner, resamples: Resamples, grid: object, param_info: object
 ) -> Candidates:
     """The candidates of a grid that is a frame, or a count of candidates to spread evenly."""
     count = isinstance(grid, Integral)
     if not (count or is_frame(grid)):
         raise must_be("grid", "a frame or a count", grid, wrong_type=True)
-    parameters = tuning_parameters(recipe, spec, resamples, param_info, ranged=count)
+    parameters = tuning_parameters(blueprint, learner, resamples, param_info, ranged=count)
     frame = spread_grid(parameters, whole(1)("grid", grid)) if count else as_frame(grid, "grid")
     if set(frame.columns) != set(parameters):
         raise ArgumentError(
@@ -184,7 +193,7 @@ def grid_candidates(
     require_grid_size(len(frame))
     columns = [frame[id].tolist() for id in parameters]
     rows = [dict(zip(parameters.ids, row, strict=True)) for row in zip(*columns, strict=True)]
-    return Candidates.of(recipe, spec, parameters, rows)
+    return Candidates.of(blueprint, learner, parameters, rows)
 
 
 def _as_array(values: list[Any]) -> Any:
@@ -199,8 +208,8 @@ def _settings(holder: T, rows: Sequence[Mapping[str, Any]]) -> list[T]:
     ids = list(open_arguments(holder).values())
     if not ids:
         return [holder] * len(rows)
-    made: dict[str, T] = {}
-    keys = [repr([row[id] for id in ids]) for row in rows]
+    made: dict[Hashable, T] = {}
+    keys = [tuple([value_key(row[id]) for id in ids]) for row in rows]
     for key, row in zip(keys, rows, strict=True):
         if key not in made:
             made[key] = filled(holder, row)
@@ -214,5 +223,26 @@ def _ranks(values: list[dict[str, Any]], ids: list[str]) -> list[int]:
     return [places[key] for key in keys]
 
 
-def _sortable(value: object) -> tuple[float, str]:
-    return (value, "") if isinstance(value, int | float) else (float("inf"), repr(value))
+def _sortable(value: object) -> tuple[float, str, Hashable]:
+    if isinstance(value, int | float):
+        # To scikit-learn, 1 and 1.0 can be a count and a share.
+        return value, "", type(value).__name__
+    return float("inf"), repr(value), value_key(value)
+
+
+def value_key(value: object) -> Hashable:
+    """What tells one value of a parameter from another. Different objects can print alike."""
+    if isinstance(value, str | int | float | None):
+        return repr(value)
+    if isinstance(value, Mapping | list | tuple):
+        return repr(
+            [value_key(each) for each in (value.items() if isinstance(value, Mapping) else value)]
+        )
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer)
+    pickler.fast = True  # Or equal values would differ by which of their parts are one object.
+    try:
+        pickler.dump(value)
+    except (pickle.PicklingError, AttributeError, TypeError, ValueError):
+        return str(id(value))
+    return hashlib.sha256(buffer.getvalue()).hexdigest()

@@ -7,14 +7,19 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.metrics.base import Metric
-from recipes_py.tuning.results import TuneResults
-from recipes_py.tuning.scores import mean_and_error
+from recipes_py.resampling.splits import same_splits
+from recipes_py.tuning.scores import Run, mean_and_error
+from recipes_py.tuning.selection import Standings, outcome_position, require_same_rows
 
 
 def ranking(
-    runs: Mapping[str, TuneResults], rank_metric: str | Metric | None, select_best: bool
+    runs: Mapping[str, Run],
+    rank_metric: str | Metric | None,
+    select_best: bool,
+    outcome: Name | None,
 ) -> pd.DataFrame:
     """A row for each candidate and metric, with its `rank` and its difference from the first."""
     _require_comparable(runs)
@@ -22,23 +27,30 @@ def ranking(
     entries: list[tuple[str, int]] = []
     keys = []
     for id, run in runs.items():
-        standings = run.standings(rank_metric)
+        standings = Standings.of(run, rank_metric, outcome)
         if not standings.n.any():
             continue
         members = standings.ranked()[: 1 if select_best else None].tolist()
         entries += [(id, member) for member in members]
-        keys += [(-standings.n[member], standings.loss[member]) for member in members]
+        keys += [(-standings.n[m], -standings.rows[m], standings.loss[m]) for m in members]
     if not entries:
         raise ArgumentError("No candidate has a value of that metric; collect_notes() says why.")
+    pairs, top = zip(entries, keys, strict=True), min(keys)[:2]
+    fullest = [runs[id].scores.which_rows[at] for (id, at), key in pairs if key[:2] == top]
+    require_same_rows(np.array(fullest))
     entries = [entries[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
 
     def stacked(figure: str) -> np.ndarray:
-        return np.array([getattr(runs[id].scores, figure)[..., at, :] for id, at in entries])
+        tables = {
+            id: getattr(run.scores, figure)[..., outcome_position(run, outcome), :]
+            for id, run in runs.items()
+        }
+        return np.array([tables[id][..., at, :] for id, at in entries])
 
     replicates, mean = stacked("replicates"), stacked("mean")
     with np.errstate(invalid="ignore"):
         diff, _, diff_error = mean_and_error((replicates - replicates[0]).swapaxes(0, 1))
-        diff = mean - mean[0] if next(iter(runs.values())).resamples.pooled else diff
+        diff = mean - mean[0] if next(iter(runs.values())).scores.pooled else diff
     ids, configs = zip(*((id, runs[id].candidates.configs[at]) for id, at in entries), strict=True)
     return pd.DataFrame(
         {
@@ -55,20 +67,16 @@ def ranking(
     )
 
 
-def _require_comparable(runs: Mapping[str, TuneResults]) -> None:
+def _require_comparable(runs: Mapping[str, Run]) -> None:
     (first_id, first), *others = runs.items()
     for id, run in others:
         pair = listed([first_id, id])
-        if not run.resamples.has_splits_of(first.resamples):
+        if not same_splits(run.resamples, first.resamples):
             raise ArgumentError(f"{pair} were scored on different resamples. Give them the same.")
         if [each.name for each in run.metrics] != [each.name for each in first.metrics]:
             raise ArgumentError(f"{pair} have different metrics. Give them the same.")
-        totals = [
-            (ours.truth_total, theirs.truth_total)
-            for ours, theirs in zip(first.folds, run.folds, strict=True)
-            if ours.truth_total is not None and theirs.truth_total is not None
-        ]
-        if not all(np.isclose(*both, rtol=1e-9, atol=0) for both in totals):
+        truths = [(a.truth, b.truth) for a, b in zip(first.folds, run.folds, strict=True)]
+        if not all(ours.matches(theirs) for ours, theirs in truths if ours and theirs):
             raise ArgumentError(
                 f"{pair} were judged against different outcomes, or one outcome on two scales, so "
                 "their metrics cannot be compared. Transform the outcome with a step that can be "

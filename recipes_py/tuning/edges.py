@@ -49,5 +49,5 @@ def _ceiling(id: str, candidates: Candidates, resamples: Resamples) -> float:
     if not parameter.top:
         return parameter.limits[1]
     opened = parameters.update(**{id: evolve(parameter, range=(1, None))})
-    top = with_ranges(candidates.recipe, opened, resamples)[id].range[1]
+    top = with_ranges(candidates.blueprint, opened, resamples)[id].range[1]
     return math.inf if top is None else top

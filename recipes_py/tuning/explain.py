@@ -1,58 +1,50 @@
-"""What a run shared, in a few lines."""
+"""What a run did, in a few lines, from the record that each fold kept."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 from recipes_py.errors import counted
-from recipes_py.models.engine import Engine
 from recipes_py.tuning.candidates import Candidates
-from recipes_py.tuning.fold import Ground
-from recipes_py.tuning.plan import Branch, Node, levels
-from recipes_py.tuning.scoring import FoldResult
-
-_ONCE = "row-wise, run once for all folds"
+from recipes_py.tuning.execution.data import RunData
+from recipes_py.tuning.record import FoldResult, Route
 
 
-def explain(
-    candidates: Candidates,
-    ground: Ground,
-    roots: Sequence[Node],
-    ahead: Container[int],
-    folds: Sequence[FoldResult],
-    search: str,
-) -> str:
+def explain(candidates: Candidates, data: RunData, folds: Sequence[FoldResult], search: str) -> str:
+    routes, steps = [fold.route for fold in folds], candidates.blueprint.steps
     lines = [f"{counted(len(candidates), 'candidate')} on {counted(len(folds), 'fold')}."]
     lines += [search] if search else []
-    if ground.pooled:
+    if data.pooled:
         lines.append("Each fold holds out one row, so the metrics pool all the predictions.")
-    if ground.shared is None:
+    if data.sharing is None:
         lines.append("Nothing was shared: each candidate was prepped and fitted on each fold.")
         return "\n".join(lines)
-    merged = sum(fold.route == "merged" for fold in folds)
-    lines += [f"{done.step.name()}: {_ONCE}." for done in ground.shared.steps]
-    for position, nodes in enumerate(levels(roots), start=len(ground.shared.steps)):
-        node, times = nodes[0], "once" if len(nodes) == 1 else f"{len(nodes)} times"
-        if isinstance(node, Branch) and merged and position in ahead:
-            lines.append(f"{node.step.name()}: {_ONCE}.")
-        elif isinstance(node, Branch):
-            nested = "; the smaller settings are nested in the largest" if node.nested else ""
-            lines.append(f"{node.step.name()}: prepped {times} per fold{nested}.")
-        elif len(nodes) < len(candidates) and _has_paths(candidates.engines[0]):
-            lines.append(
-                f"{candidates.spec.model}: fitted {times} per fold, as a path of candidates."
-            )
-        else:
-            lines.append(f"{candidates.spec.model}: fitted once per candidate and fold.")
-    if merged:
-        lines.append(
-            f"In {counted(merged, 'fold')}, moments merged from blocks stood in for the rows."
-        )
-    if own := sum(fold.route == "summarised" for fold in folds):
-        lines.append(f"In {counted(own, 'fold')}, the last steps worked from that fold's moments.")
+    tried = [int(fold.tried.sum()) for fold in folds]
+    for position, step in enumerate(steps):
+        own = [route for route in routes if route.preps[position]]
+        if not own:
+            lines.append(f"{step.name()}: row-wise, run once for all folds.")
+            continue
+        line = f"{step.name()}: prepped {_times(own, position, len(routes))}"
+        if len(own) < len(routes):
+            line += "; run once for all the others"
+        if any(position in route.nested for route in own):
+            line += "; the smaller settings are nested in the largest"
+        lines.append(f"{line}.")
+    fits = [route.preps[len(steps)] for route in routes]
+    how = "once per candidate and fold"
+    if fits != tried:
+        how = f"{_times(routes, len(steps), len(routes))}, as a path of candidates"
+    lines.append(f"{candidates.learner.name}: fitted {how}.")
+    events = Counter(event for route in routes for event in route.events)
+    lines += [f"In {counted(count, 'fold')}, {event}." for event, count in events.items()]
     return "\n".join(lines)
 
 
-def _has_paths(engine: Engine) -> bool:
-    return inspect.getattr_static(engine, "fit_path") is not vars(Engine)["fit_path"]
+def _times(routes: Sequence[Route], position: int, folds: int) -> str:
+    counts = {route.preps[position] for route in routes}
+    where = "per fold" if len(routes) == folds else f"in each of {counted(len(routes), 'fold')}"
+    if len(counts) > 1:
+        return f"{min(counts):,} to {max(counts):,} times {where}"
+    return f"{'once' if counts == {1} else f'{max(counts):,} times'} {where}"

@@ -4,18 +4,30 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.frames import pick
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Names
+from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import gap_causes
-from recipes_py.errors import MissingResultWarning, RecipesWarning, counted, issue, listed
+from recipes_py.errors import (
+    ColumnError,
+    MissingResultWarning,
+    RecipesWarning,
+    counted,
+    issue,
+    listed,
+)
 from recipes_py.numerics.arrays import Positions
+from recipes_py.params.tunable import open_arguments
+from recipes_py.resampling.positions import Fold
 from recipes_py.resampling.splits import Resamples
+from recipes_py.steps.core.step import Step
 from recipes_py.tuning.candidates import Candidates
-from recipes_py.tuning.scoring import FoldResult
+from recipes_py.tuning.record import FoldResult
 
 _UNSCORED = "unscored rows"
 
@@ -31,13 +43,13 @@ class Note:
 
 
 def collect_notes(
-    candidates: Candidates, frame: pd.DataFrame, resamples: Resamples, folds: Sequence[FoldResult]
+    candidates: Candidates, rows: Batch, splits: Sequence[Fold], folds: Sequence[FoldResult]
 ) -> tuple[Note, ...]:
     notes = []
     for at, fold in enumerate(folds):
         notes += [Note(at, w.location, "warning", str(w), w.topic) for w in fold.warnings]
         if fold.unscored.any():
-            text = _unscored_text(candidates, frame, resamples[at].out_id[fold.unscored])
+            text = _unscored_text(candidates, rows, splits[at].out_id[fold.unscored])
             notes.append(Note(at, "assessment", "warning", text, _UNSCORED))
         for member, error in sorted(fold.failures.items()):
             location = str(error).partition(":")[0]
@@ -48,8 +60,9 @@ def collect_notes(
 
 def report(
     candidates: Candidates,
-    frame: pd.DataFrame,
+    rows: Batch,
     resamples: Resamples,
+    splits: Sequence[Fold],
     folds: Sequence[FoldResult],
     notes: Sequence[Note],
 ) -> None:
@@ -65,8 +78,8 @@ def report(
         where = listed((labels[at] for at in places), most=10).replace("'", "")
         text, kind = same[0].text, RecipesWarning
         if topic == _UNSCORED:
-            rows = np.concatenate([resamples[at].out_id[folds[at].unscored] for at in places])
-            text, kind = _unscored_text(candidates, frame, np.unique(rows)), MissingResultWarning
+            lost = np.concatenate([splits[at].out_id[folds[at].unscored] for at in places])
+            text, kind = _unscored_text(candidates, rows, np.unique(lost)), MissingResultWarning
         elif same[0].type == "error":
             text = f"{counted(len(same), 'fit')} failed, and the rest went on. {text}"
         elif len({note.text for note in same}) > 1:
@@ -74,8 +87,28 @@ def report(
         issue(kind(f"{text} (In {where}.)", topic, same[0].location))
 
 
-def _unscored_text(candidates: Candidates, frame: pd.DataFrame, rows: Positions) -> str:
-    schema = candidates.recipe.schema
-    used = pick(frame.take(rows), tuple(dict.fromkeys(schema.predictors + schema.outcomes)))
-    lead = f"{counted(len(rows), 'assessment row')} had no outcome or prediction to score."
+def require_tuned_steps_at_work(candidates: Candidates, folds: Sequence[FoldResult]) -> None:
+    """Refuse a search over a step that selected nothing, whose candidates are all one model."""
+    for position, step in enumerate(candidates.blueprint.steps):
+        seen = [fold.route.idle[position] for fold in folds if position in fold.route.idle]
+        if seen and all(seen) and (ids := open_arguments(step).values()):
+            raise ColumnError(
+                f"{step.name()}: {step.terms!r} selects no column, so tuning {listed(ids)} changes "
+                "nothing. Check the selectors against the columns that the earlier steps leave."
+            )
+
+
+def _unscored_text(candidates: Candidates, rows: Batch, lost: Positions) -> str:
+    schema, steps = candidates.blueprint.schema, candidates.blueprint.steps
+    lead = f"{counted(len(lost), 'assessment row')} had no outcome or prediction to score."
+    # Which gaps a step has filled is known only to a fit, so only the others are named.
+    filled = {n for step in steps if step.fills for n in _named(step, schema)}
+    names = [name for name in schema.predictors if name not in filled]
+    used = rows.take(lost).columns(tuple(dict.fromkeys([*names, *schema.outcomes])))
     return " ".join([lead, *gap_causes(used, fillable=set(schema.predictors))])
+
+
+def _named(step: Step, schema: Schema) -> Names:
+    with suppress(ColumnError):
+        return schema.names if step.terms.needs_data else step.terms.resolve(schema)
+    return ()

@@ -9,48 +9,55 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.columns.levels import categorical
+from recipes_py.columns.weights import Weights
 from recipes_py.errors import InputError, listed
-from recipes_py.models.model_fit import prediction_columns
-from recipes_py.resampling.splits import Resamples
-from recipes_py.tuning.candidates import Candidates
-from recipes_py.tuning.scoring import FoldResult
+from recipes_py.models.core.model import prediction_columns
+from recipes_py.tuning.record import FoldResult
+from recipes_py.tuning.scores import Run, kept_predictions, kept_truth
 
 
-def prediction_table(
-    candidates: Candidates,
-    resamples: Resamples,
-    folds: Sequence[FoldResult],
-    members: Sequence[int],
-    summarize: bool,
-) -> pd.DataFrame:
+def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.DataFrame:
     """A row for each candidate, fold and assessment row; or averaged over the folds."""
+    candidates, folds, held = run.candidates, run.folds, run.rows
+    outcomes, classes = run.scores.outcomes, run.scores.classes
+    assert held is not None
     pairs = [(m, at) for m in members for at, fold in enumerate(folds) if m in fold.predictions]
     if not pairs:
         raise InputError("That candidate failed on every fold; collect_notes() says why.")
-    held = [split.out_id for split in resamples]
     member, fold = np.repeat(pairs, [len(held[at]) for _, at in pairs], axis=0).T
     row = np.concatenate([held[at] for _, at in pairs])
-    truth, values = (
-        np.concatenate([folds[at].predictions[m][i] for m, at in pairs]) for i in (0, 1)
-    )
+    truth = np.concatenate([kept_truth(folds[at], classes) for _, at in pairs])
+    truth = truth.reshape(len(row), len(outcomes))
+    values = np.concatenate([kept_predictions(folds[at], m, classes) for m, at in pairs])
+    names = list(outcomes)
+    if weights := _weights(folds[pairs[0][1]]):
+        counts = [each.values for _, at in pairs if (each := _weights(folds[at]))]
+        truth, names = (
+            np.column_stack([truth, np.concatenate(counts)]),
+            [*names, weights.column.name],
+        )
     if summarize:
         means = pd.DataFrame(np.column_stack([truth, values])).groupby([member, row]).mean()
         member, row = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
-        truth, values = means[0].to_numpy(), means.to_numpy()[:, 1:].reshape(-1, *values.shape[1:])
-
-    first = folds[pairs[0][1]]
-    classes = first.classes
+        truth, flat = np.split(means.to_numpy(), [len(names)], axis=1)
+        values = flat.reshape(-1, *values.shape[1:])
     columns: dict[Any, Any] = {}
     for type in ("class", "prob") if classes else ("numeric",):
-        columns |= prediction_columns(values, type, classes)
+        columns |= prediction_columns(values, type, classes, outcomes)
     if not summarize:
-        columns |= {name: ids.array.take(fold) for name, ids in resamples.ids.items()}
+        columns |= {name: ids.array.take(fold) for name, ids in run.resamples.ids.items()}
     rest: dict[Any, Any] = {
         ".row": row,
         **candidates.columns(member),
         ".config": np.array(candidates.configs)[member],
     }
-    if first.outcome in columns or first.outcome in rest:
-        raise InputError(f"The outcome's name, {listed([first.outcome])}, is taken in this table.")
-    observed = categorical(np.nan_to_num(truth, nan=-1).astype(int), classes) if classes else truth
-    return pd.DataFrame(columns | {first.outcome: observed} | rest)
+    if taken := [name for name in names if name in columns or name in rest]:
+        raise InputError(f"The outcome's name, {listed(taken)}, is taken in this table.")
+    observed: dict[Any, Any] = dict(zip(names, truth.T, strict=True))
+    if classes:
+        observed[names[0]] = categorical(np.nan_to_num(truth[:, 0], nan=-1).astype(int), classes)
+    return pd.DataFrame(columns | observed | rest)
+
+
+def _weights(fold: FoldResult) -> Weights | None:
+    return fold.truth.rows.weights if fold.truth and fold.truth.rows is not None else None

@@ -1,65 +1,89 @@
-"""A run's metrics over its folds: their means, and the standard errors of those."""
+"""A finished run, and its metrics over the folds: their means, and the standard errors of those."""
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Names
+from recipes_py.columns.levels import Levels, places_among
 from recipes_py.errors import collecting
+from recipes_py.fitting.scoring import scores_of
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.splits import Resamples
-from recipes_py.tuning.scoring import FoldResult, scores_of
+from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.notes import Note
+from recipes_py.tuning.record import FoldResult
 
 JACKKNIFE_GROUPS = 500
 
 
-@frozen(eq=False)
+@frozen(kw_only=True, eq=False)
+class Run:
+    """What `TuneResults` holds."""
+
+    candidates: Candidates
+    resamples: Resamples
+    metrics: MetricSet
+    folds: tuple[FoldResult, ...]
+    rows: tuple[Positions, ...] | None
+    """Each fold's assessment rows in the user's frame, if their predictions were kept."""
+    scores: Scores
+    notes: tuple[Note, ...]
+    explanation: str
+
+
+@frozen(kw_only=True, eq=False)
 class Scores:
+    """The last three axes of each table are candidates, outcomes and metrics."""
+
+    outcomes: Names
+    classes: Levels
+    pooled: bool
     by_fold: Floats
-    """Folds by candidates by metrics. Pooled folds count as one."""
+    """Pooled folds count as one."""
     mean: Floats
     n: Positions
     std_err: Floats
     replicates: Floats
     """Values whose spread gives `std_err`, and which pair up between runs on the same folds."""
+    rows: Positions
+    """For each candidate, how many rows were scored in all."""
+    which_rows: Positions
+    """For each candidate, a checksum of those rows."""
 
     @classmethod
-    def of(cls, resamples: Resamples, folds: Sequence[FoldResult], metrics: MetricSet) -> Scores:
-        if resamples.pooled:
-            return cls._pooled(folds, metrics)
-        values = np.array([fold.scores for fold in folds])
-        return cls(values, *mean_and_error(values), values)
-
-    @classmethod
-    def _pooled(cls, folds: Sequence[FoldResult], metrics: MetricSet) -> Scores:
-        """Each metric of all the folds' predictions together, with a jackknife's standard error.
-
-        For a mean over rows, such as `mae`, that is the usual standard error over the folds.
-        """
-        count, groups = len(folds[0].scores), min(len(folds), JACKKNIFE_GROUPS)
-        mean = np.full((count, len(metrics.metrics)), np.nan)
-        n, replicates = np.zeros(mean.shape, dtype=np.intp), np.full((groups, *mean.shape), np.nan)
-        classes = max((fold.classes for fold in folds), key=len)
-        for rows, members in _scored_alike(folds, count).items():
-            truth = np.concatenate([folds[at].predictions[members[0]][0] for at in rows])
-            predictions = np.array(
-                [[folds[at].predictions[m][1][0] for at in rows] for m in members]
-            )
-            whole = mean[members] = scores_of(metrics, truth, predictions, classes)
-            n[members] = np.where(np.isnan(whole), 0, len(rows))
-            group = np.array(rows) % groups
-            present = np.unique(group).tolist()
-            with collecting():
-                for left_out in present if len(present) > 1 else ():
-                    rest = group != left_out
-                    without = scores_of(metrics, truth[rest], predictions[:, rest], classes)
-                    replicates[left_out, members] = whole + (len(present) - 1) * (whole - without)
-        return cls(mean[None], mean, n, mean_and_error(replicates)[2], replicates)
+    def of(cls, folds: Sequence[FoldResult], metrics: MetricSet, *, pooled: bool) -> Scores:
+        outcomes = next((fold.truth.outcomes for fold in folds if fold.truth), ("",))
+        shape = len(folds[0].tried), len(outcomes), len(metrics.metrics)
+        if pooled:
+            mean, n, replicates = _pooled(folds, metrics, shape)
+            by_fold, std_err = mean[None], mean_and_error(replicates)[2]
+        else:
+            by_fold = replicates = np.full((len(folds), *shape), np.nan)
+            for table, fold in zip(by_fold, folds, strict=True):
+                if fold.scores:
+                    table[list(fold.scores)] = list(fold.scores.values())
+            mean, n, std_err = mean_and_error(by_fold)
+        # A fold counts in the checksum by its place, and only where something of it was left out.
+        lost = np.array([np.where(f.scored > 0, f.which_rows, -len(f.unscored)) for f in folds])
+        return cls(
+            outcomes=outcomes,
+            classes=all_classes(folds),
+            pooled=pooled,
+            by_fold=by_fold,
+            mean=mean,
+            n=n,
+            std_err=std_err,
+            replicates=replicates,
+            rows=np.sum([fold.scored for fold in folds], axis=0),
+            which_rows=np.arange(1, len(folds) + 1) ** 2 @ lost,
+        )
 
 
 def mean_and_error(values: Floats) -> tuple[Floats, Positions, Floats]:
@@ -72,16 +96,71 @@ def mean_and_error(values: Floats) -> tuple[Floats, Positions, Floats]:
         return mean, n, np.where(n > 1, np.sqrt(squares / (n - 1) / n), np.nan)
 
 
-def _scored_alike(folds: Sequence[FoldResult], count: int) -> dict[tuple[int, ...], list[int]]:
-    """The candidates, grouped by the one-row folds in which they can be scored."""
-    groups = defaultdict(list)
-    for member in range(count):
-        pairs = [fold.predictions.get(member) for fold in folds]
-        rows = [
-            at
-            for at, pair in enumerate(pairs)
-            if pair and math.isfinite(pair[0][0]) and not math.isnan(pair[1].flat[0])
-        ]
-        if rows:
-            groups[tuple(rows)].append(member)
-    return groups
+def all_classes(folds: Sequence[FoldResult]) -> Levels:
+    """Folds differ in their classes only where a step makes those from the rows."""
+    found = dict.fromkeys(fold.truth.classes for fold in folds if fold.truth)
+    return tuple(dict.fromkeys(c for each in sorted(found, key=len, reverse=True) for c in each))
+
+
+def kept_truth(fold: FoldResult, classes: Levels) -> Floats:
+    """A fold's outcomes, as positions among the classes of all the folds if they are nominal."""
+    assert fold.truth is not None
+    assert fold.truth.rows is not None
+    y, own = fold.truth.rows.y, fold.truth.classes
+    if own == classes:
+        return y
+    return np.array([*places_among(own, classes), np.nan]).take(
+        np.nan_to_num(y, nan=-1).astype(int)
+    )
+
+
+def kept_predictions(fold: FoldResult, member: int, classes: Levels) -> Floats:
+    assert fold.truth is not None
+    values, own = fold.predictions[member], fold.truth.classes
+    if not classes or (own == classes and values.shape[1] == len(classes)):
+        return values
+    aligned = np.zeros((len(values), len(classes))) * values[:, :1]
+    aligned[:, places_among(own[: values.shape[1]], classes)] = values
+    return aligned
+
+
+def _pooled(
+    folds: Sequence[FoldResult], metrics: MetricSet, shape: tuple[int, int, int]
+) -> tuple[Floats, Positions, Floats]:
+    """Each metric of all the folds' predictions together, with a jackknife's pseudo-values.
+
+    For a mean over rows, such as `mae`, those give the usual standard error over the folds.
+    """
+    groups, classes = min(len(folds), JACKKNIFE_GROUPS), all_classes(folds)
+    mean, n = np.full(shape, np.nan), np.zeros(shape, dtype=np.intp)
+    replicates = np.full((groups, *shape), np.nan)
+    alike = defaultdict(list)
+    for member, scored in enumerate(np.array([fold.scored for fold in folds]).T):
+        if scored.any():
+            alike[tuple(np.flatnonzero(scored).tolist())].append(member)
+    for places, members in alike.items():
+        own = [folds[at] for at in places]
+        truth = _joined_truth(own, classes)
+        values = np.array([[kept_predictions(f, m, classes)[0] for f in own] for m in members])
+        whole = mean[members] = scores_of(metrics, truth, values)
+        n[members] = np.where(np.isnan(whole), 0, len(places))
+        group = np.array(places) % groups
+        present = np.unique(group).tolist()
+        with collecting():
+            for left_out in present if len(present) > 1 else ():
+                rest = np.flatnonzero(group != left_out)
+                without = scores_of(metrics, truth.take(rest), values[:, rest])
+                replicates[left_out, members] = whole + (len(present) - 1) * (whole - without)
+    return mean, n, replicates
+
+
+def _joined_truth(folds: Sequence[FoldResult], classes: Levels) -> Batch:
+    rows = [fold.truth.rows for fold in folds if fold.truth and fold.truth.rows is not None]
+    first, y = rows[0], np.concatenate([kept_truth(fold, classes) for fold in folds])
+    weights = first.weights
+    if weights is not None:
+        weights = evolve(
+            weights, values=np.concatenate([each.w for each in rows if each.w is not None])
+        )
+    levels = dict.fromkeys(first.outcomes, classes) if classes else {}
+    return evolve(first, ids=np.arange(len(y)), y=y, weights=weights, levels=levels)

@@ -10,75 +10,90 @@ from sklearn.base import ClassifierMixin, ClusterMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from recipes_py.columns.formula import unquoted
 from recipes_py.columns.frames import is_frame
 from recipes_py.errors import ArgumentError, InputError, counted
-from recipes_py.fitting.outcome import OutcomeScale
+from recipes_py.fitting.fitted_workflow import FittedWorkflow, pipeline_of
+from recipes_py.fitting.pipeline import fit_pipeline
+from recipes_py.formula.recipe_formula import unquoted
 from recipes_py.numerics.arrays import Floats
-from recipes_py.recipes.adapter import Adapter, fitted_to, refusing_gaps, with_outcomes
-from recipes_py.workflows.workflow import Workflow
+from recipes_py.recipes.adapter import (
+    Adapter,
+    fitted_to,
+    refusing_gaps,
+    with_outcomes,
+    with_sample_weight,
+)
 
 
 class WorkflowEstimator(Adapter):
     """What `Workflow.to_sklearn()` returns. After `fit`, `fitted_` is the fitted workflow."""
 
-    def __init__(self, workflow: Workflow, values: dict[str, Any] | None = None) -> None:
+    def __init__(self, workflow: Any, values: dict[str, Any] | None = None) -> None:
         self.workflow = workflow
         self.values = values
 
-    def _fit(self, X: Any, y: Any) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         final = self.workflow.finalize_workflow(self.values or {})
-        steps = final.extract_preprocessor()
-        frame = self._training_frame(X, None if isinstance(steps, str) else steps)
+        formula = final.extract_preprocessor()
+        # A recipe's blueprint does not depend on the frame.
+        blueprint = None if isinstance(formula, str) else final._parts(X)[0]
+        frame = self._training_frame(X, blueprint)
         with refusing_gaps(X, frame):
-            if not isinstance(steps, str):
-                recipe, frame = fitted_to(steps, frame, y, unnamed=not is_frame(X))
-                final = final.update_recipe(recipe)
-            elif y is not None:
-                frame = with_outcomes(frame, (_outcome_of(steps),), y)
-            fitted = final.fit(frame)
-        outcome = fitted.model.outcome
-        if outcome is not None and OutcomeScale.of(outcome, fitted.recipe.steps).applied:
+            if blueprint is None and y is not None:
+                frame = with_outcomes(frame, _outcomes_of(formula), y)
+            made, learner = final._parts(frame)
+            if blueprint is not None:
+                made, frame = fitted_to(blueprint, frame, y, unnamed=not is_frame(X))
+            made, frame = with_sample_weight(made, frame, sample_weight)
+            pipeline = fit_pipeline(made, learner, made.start(frame))
+        if pipeline.outcomes.changed:
             raise ArgumentError(_OTHER_SCALE)
-        self.fitted_ = fitted
+        self.fitted_ = FittedWorkflow(pipeline)
         return self
 
     def _predicted(self, X: Any) -> Floats:
         frame = self._new_frame(X)
+        pipeline = pipeline_of(self.fitted_)
         with refusing_gaps(X, frame):
-            return self.fitted_.predict_values(frame, self.fitted_.model.prediction_type(None))
+            return pipeline.predict(frame, pipeline.model.prediction_type())
 
     def _tune_ids(self) -> list[str]:
-        return self.workflow.tune_ids if isinstance(self.workflow, Workflow) else []
+        return self.workflow.tune_ids if hasattr(self.workflow, "tune_ids") else []
 
 
 class WorkflowRegressor(RegressorMixin, WorkflowEstimator):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._fit(X, _target(X, y, numeric=True))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        several = np.prod(np.asarray(y).shape[1:]) > 1
+        return self._fit(X, y if several else _target(X, y, numeric=True), sample_weight)
 
     def predict(self, X: Any) -> Floats:
         return self._predicted(X)
 
 
 class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         y = _target(X, y, numeric=False)
         known = np.asarray(y.dropna())
         check_classification_targets(known)
         classes = np.unique(known)
         if len(classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
             raise InputError("Only binary classification is supported; use multinom_reg().")
+        counted_rows = np.asarray(sample_weight) != 0
+        if counted_rows.shape == y.shape and y[counted_rows].nunique() == 1:
+            raise InputError("sample_weight leaves only one class.")
         if isinstance(y.dtype, pd.CategoricalDtype):
             y = y.cat.remove_unused_categories()
         elif classes.dtype.kind in "iuf":
             y = y.astype("category")
-        self._fit(X, y).classes_ = classes
+        self._fit(X, y, sample_weight).classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
         probabilities = self._predicted(X)
-        return probabilities[:, pd.Index(self.fitted_.model.classes).get_indexer(self.classes_)]
+        return probabilities[
+            :, pd.Index(pipeline_of(self.fitted_).model.classes).get_indexer(self.classes_)
+        ]
 
     def predict(self, X: Any) -> np.ndarray:
         probabilities = self.predict_proba(X)
@@ -87,7 +102,7 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if isinstance(self.workflow, Workflow):
+        if hasattr(self.workflow, "tune_ids"):
             model = self.workflow.extract_spec_parsnip().model
             tags.classifier_tags.multi_class = model != "logistic_reg"
         return tags
@@ -95,7 +110,7 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
 
 class WorkflowClusterer(ClusterMixin, WorkflowEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.labels_ = self._fit(X, None).predict(X)
+        self.labels_ = self._fit(X, None, None).predict(X)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -105,10 +120,9 @@ class WorkflowClusterer(ClusterMixin, WorkflowEstimator):  # type: ignore[misc]
         return clusters.astype(np.int64)
 
 
-def estimator_for(workflow: Workflow) -> WorkflowEstimator:
+def estimator_for(workflow: Any, mode: str) -> WorkflowEstimator:
     kinds = {"regression": WorkflowRegressor, "classification": WorkflowClassifier}
-    workflow.extract_preprocessor()
-    return kinds.get(workflow.extract_spec_parsnip().known_mode, WorkflowClusterer)(workflow)
+    return kinds.get(mode, WorkflowClusterer)(workflow)
 
 
 _OTHER_SCALE = (
@@ -117,13 +131,13 @@ _OTHER_SCALE = (
 )
 
 
-def _outcome_of(formula: str) -> str:
+def _outcomes_of(formula: str) -> tuple[str, ...]:
     left = formula.partition("~")[0].strip()
     if left.startswith("`"):
-        return unquoted(left[1:-1])
+        return (unquoted(left[1:-1]),)
     if "(" in left:
         raise ArgumentError(_OTHER_SCALE)
-    return left
+    return (left,)
 
 
 def _target(X: Any, y: Any, *, numeric: bool) -> pd.Series[Any]:

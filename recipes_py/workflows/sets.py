@@ -11,6 +11,8 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.arguments import flag, instance, must_be, number, one_of, text
+from recipes_py.columns.frames import Name
+from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import (
     ArgumentError,
     FitError,
@@ -22,15 +24,16 @@ from recipes_py.errors import (
 )
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric
-from recipes_py.models.spec import ModelSpec
+from recipes_py.models.core.spec import ModelSpec, learner_of
 from recipes_py.plots.cards import Card, html
 from recipes_py.plots.ranking import ranking_plot
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
-from recipes_py.stream import seeded
+from recipes_py.rng import seeded
 from recipes_py.tuning.comparison import ranking
-from recipes_py.tuning.results import TuneResults
-from recipes_py.workflows.workflow import RunOptions, Workflow, workflow
+from recipes_py.tuning.results import TuneResults, run_of
+from recipes_py.tuning.selection import metric_position
+from recipes_py.workflows.workflow import RunOptions, Workflow, checked_resamples, workflow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,10 +45,11 @@ def workflow_set(
     preproc: Mapping[str, Recipe | str] | Sequence[Recipe | str],
     models: Mapping[str, ModelSpec] | Sequence[ModelSpec],
     cross: bool = True,
+    case_weights: CaseWeights | None = None,
 ) -> WorkflowSet:
     """Every recipe or formula with every model; or, unless `cross`, in pairs.
 
-    Give each a name in a dict. A workflow's id is `<recipe>_<model>`.
+    Give each a name in a dict. A workflow's id is `<recipe>_<model>`. All get any `case_weights`.
 
     >>> iris = load_dataset("iris")
     >>> formulas = {"one": "Sepal.Width ~ Petal.Width", "all": "Sepal.Width ~ ."}
@@ -62,6 +66,8 @@ def workflow_set(
     else:
         raise ArgumentError("With cross=False, `preproc` and `models` must be equally many.")
     workflows = {f"{a}_{b}": workflow(left[a], right[b]) for a, b in pairs}
+    if case_weights is not None:
+        workflows = {id: each.add_case_weights(case_weights) for id, each in workflows.items()}
     if len(workflows) < len(pairs):
         raise ArgumentError("Two workflows would have the same id. Rename a recipe or a model.")
     return WorkflowSet(workflows)
@@ -108,7 +114,10 @@ class WorkflowSet:
         the fits of one workflow fail, it is left out with a warning.
         """
         one_of(*_SEARCHES)("fn", fn)
-        if len({each.extract_spec_parsnip().known_mode for each in self._workflows.values()}) > 1:
+        if (
+            len({learner_of(each.extract_spec_parsnip()).mode for each in self._workflows.values()})
+            > 1
+        ):
             raise ArgumentError("The set mixes regression and classification. Make one for each.")
         calls = {}
         for id, each in self._workflows.items():
@@ -119,7 +128,7 @@ class WorkflowSet:
                 given = shared | {name: given.get(name) for name in ("metrics", "seed")}
             with located(id):
                 # A splitter is asked once, so that even an unseeded one gives all the same folds.
-                resamples = each.check_run(resamples, given.get("metrics"), **shared)
+                resamples = checked_resamples(each, resamples, given.get("metrics"), **shared)
             arguments.pop("data", None)
             given.pop("data", None)
             calls[id] = getattr(each, fn if tuned else "fit_resamples"), given
@@ -138,7 +147,11 @@ class WorkflowSet:
         return evolve(self, results=results)
 
     def rank_results(
-        self, rank_metric: str | Metric | None = None, select_best: bool = False
+        self,
+        rank_metric: str | Metric | None = None,
+        select_best: bool = False,
+        *,
+        outcome: Name | None = None,
     ) -> pd.DataFrame:
         """Every candidate, or with `select_best` each workflow's best, in order of one metric.
 
@@ -146,7 +159,8 @@ class WorkflowSet:
         over the shared folds. Pairing takes out how hard each fold is, so that is usually much
         smaller than `std_err`. A difference within about two of them may well be chance.
         """
-        table = ranking(self._runs, rank_metric, flag("select_best", select_best))
+        runs = {id: run_of(each) for id, each in self._runs.items()}
+        table = ranking(runs, rank_metric, flag("select_best", select_best), outcome)
         table.insert(6, "preprocessor", table["wflow_id"].map(self._preprocessors))
         table.insert(7, "model", table["wflow_id"].map(self._models))
         return table
@@ -156,12 +170,14 @@ class WorkflowSet:
         return self._stacked(lambda run: run.collect_metrics(summarize))
 
     def collect_predictions(
-        self, summarize: bool = True, select_best: bool = False
+        self, summarize: bool = True, select_best: bool = False, *, outcome: Name | None = None
     ) -> pd.DataFrame:
         """Each workflow's predictions, or its best candidate's, after `save_pred=True`."""
         best = flag("select_best", select_best)
         return self._stacked(
-            lambda run: run.collect_predictions(summarize, run.select_best() if best else None)
+            lambda run: run.collect_predictions(
+                summarize, run.select_best(outcome=outcome) if best else None
+            )
         )
 
     def collect_notes(self) -> pd.DataFrame:
@@ -174,18 +190,23 @@ class WorkflowSet:
         metric: str | Metric | None = None,
         select_best: bool = False,
         std_errs: float = 1.645,
+        *,
+        outcome: Name | None = None,
     ) -> Figure:
         """The means of `rank_results()`, with bars of `std_errs` standard errors."""
-        table = self.rank_results(rank_metric or metric, select_best)
+        table = self.rank_results(rank_metric or metric, select_best, outcome=outcome)
         if metric is not None:
-            name = next(iter(self._runs.values())).standings(metric).metric.name
+            run = run_of(next(iter(self._runs.values())))
+            name = run.metrics.metrics[metric_position(run, metric)].name
             table = table[table[".metric"] == name]
         return ranking_plot(table, number(0)("std_errs", std_errs))
 
-    def fit_best(self, metric: str | Metric | None = None) -> FittedWorkflow:
+    def fit_best(
+        self, metric: str | Metric | None = None, *, outcome: Name | None = None
+    ) -> FittedWorkflow:
         """Fit the best candidate of all on all the resampled rows."""
-        best = self.rank_results(metric, select_best=True)["wflow_id"].iloc[0]
-        return self._runs[best].fit_best(metric)
+        best = self.rank_results(metric, select_best=True, outcome=outcome)["wflow_id"].iloc[0]
+        return self._runs[best].fit_best(metric, outcome=outcome)
 
     def extract_workflow(self, id: str) -> Workflow:
         """One of the workflows."""
@@ -218,7 +239,7 @@ class WorkflowSet:
         tables = []
         for id, run in self._runs.items():
             table = table_of(run).drop(
-                columns=[*run.candidates.parameters, ".iter"], errors="ignore"
+                columns=[*run_of(run).candidates.parameters, ".iter"], errors="ignore"
             )
             about = {"wflow_id": id, "preproc": self._preprocessors[id], "model": self._models[id]}
             tables.append(pd.concat([pd.DataFrame(about, index=table.index), table], axis=1))
@@ -231,7 +252,7 @@ class WorkflowSet:
         def state(id: str) -> str:
             result = self._results.get(id)
             if isinstance(result, TuneResults):
-                return counted(len(result.candidates), "candidate")
+                return counted(len(run_of(result).candidates), "candidate")
             return "not run" if result is None else "failed"
 
         rows = [(id, self._preprocessors[id], self._models[id], state(id)) for id in self]

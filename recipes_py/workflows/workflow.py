@@ -9,37 +9,44 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, must_be, text
-from recipes_py.columns.frames import as_frame, snapshot
+from recipes_py.columns.blanks import without_empty_rows
+from recipes_py.columns.frames import Name, as_frame, own_copy
 from recipes_py.columns.libraries import library_of
+from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
-from recipes_py.fitting.fitted_workflow import FittedWorkflow, fit_workflow
+from recipes_py.fitting.fitted_workflow import FittedWorkflow
+from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.metrics.base import Metric, MetricSet
-from recipes_py.models.spec import ModelSpec
+from recipes_py.models.core.model import Learner
+from recipes_py.models.core.spec import ModelSpec, engine_of, learner_of
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate, require_filled
 from recipes_py.plots.cards import Card, html
-from recipes_py.recipes.from_formula import formula_recipe
-from recipes_py.recipes.recipe import Recipe
+from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.from_formula import formula_blueprint
+from recipes_py.recipes.recipe import Recipe, blueprint_of
 from recipes_py.resampling.manual_splits import from_splitter, is_splitter
 from recipes_py.resampling.nested import NestedResamples
-from recipes_py.resampling.splits import Resamples, Split
+from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
-from recipes_py.stream import seeded
-from recipes_py.tuning.bayes import Bayes
+from recipes_py.rng import seeded
 from recipes_py.tuning.candidates import (
     Candidates,
     grid_candidates,
-    open_parameters,
     require_usable_columns,
     with_ranges,
 )
-from recipes_py.tuning.nested import NestedResults, tune_nested
-from recipes_py.tuning.race import Race
+from recipes_py.tuning.control import Control
 from recipes_py.tuning.results import LastFit, TuneResults
-from recipes_py.tuning.run import Control, fit_last, resample
+from recipes_py.tuning.searches.bayes import Bayes
+from recipes_py.tuning.searches.grid import fit_last, resample
+from recipes_py.tuning.searches.nested import NestedResults, tune_nested
+from recipes_py.tuning.searches.race import Race
 
 if TYPE_CHECKING:
     from recipes_py.workflows.estimator import WorkflowEstimator
+
+_LAST = "train/test split"
 
 
 class RunOptions(TypedDict, total=False):
@@ -75,6 +82,7 @@ class Workflow:
 
     _preprocessor: Recipe | str | None = None
     _spec: ModelSpec | None = None
+    _case_weights: CaseWeights | None = None
 
     def add_recipe(self, recipe: Recipe) -> Workflow:
         """Add the recipe, which must not be prepped: the workflow preps it on the right rows."""
@@ -113,12 +121,29 @@ class Workflow:
     def update_model(self, spec: ModelSpec) -> Workflow:
         """Replace the model."""
         instance(ModelSpec, "a model such as linear_reg()")("spec", spec)
-        spec.make_engine()
+        engine_of(spec)
         return evolve(self, spec=spec)
 
     def remove_model(self) -> Workflow:
         """Take the model out."""
         return evolve(self, spec=None)
+
+    def add_case_weights(self, col: CaseWeights) -> Workflow:
+        """Weight the rows by a column: `frequency_weights("n")` or `importance_weights("w")`.
+
+        The column is never a predictor, and `predict` does not need it.
+        """
+        if self._case_weights is not None:
+            raise ArgumentError("The workflow already has case weights; use update_case_weights().")
+        return self.update_case_weights(col)
+
+    def update_case_weights(self, col: CaseWeights) -> Workflow:
+        """Replace the case weights."""
+        return evolve(self, case_weights=check_case_weights("col", col))
+
+    def remove_case_weights(self) -> Workflow:
+        """Take the case weights out."""
+        return evolve(self, case_weights=None)
 
     def extract_preprocessor(self) -> Recipe | str:
         """The recipe, not prepped, or the formula."""
@@ -135,7 +160,11 @@ class Workflow:
     def extract_parameter_set_dials(self) -> ParameterSet:
         """The arguments left as `tune()`, with ranges that suit the recipe's data."""
         recipe, parameters = self.extract_preprocessor(), self._open_parameters()
-        return parameters if isinstance(recipe, str) else with_ranges(recipe, parameters)
+        return (
+            parameters
+            if isinstance(recipe, str)
+            else with_ranges(blueprint_of(recipe).with_weights(self._case_weights), parameters)
+        )
 
     def finalize_workflow(self, parameters: Mapping[str, Any] | pd.DataFrame) -> Workflow:
         """The workflow with each `tune()` set to its value in a mapping or a one-row frame."""
@@ -144,7 +173,9 @@ class Workflow:
             as_candidate(parameters, self._open_parameters()),
         )
         final = recipe if isinstance(recipe, str) else recipe.finalize_recipe(values)
-        return Workflow(final, self.extract_spec_parsnip().finalize_model(values))
+        return evolve(
+            self, preprocessor=final, spec=self.extract_spec_parsnip().finalize_model(values)
+        )
 
     def fit(self, data: pd.DataFrame, *, seed: int | None = None) -> FittedWorkflow:
         """Prep the recipe on `data`, and fit the model to the result.
@@ -152,10 +183,11 @@ class Workflow:
         `seed` is for the random steps and models that have none of their own.
         """
         require_filled(self._open_parameters(), "fit")
-        frame = snapshot(as_frame(data))
+        frame = own_copy(without_empty_rows(as_frame(data)))
+        blueprint, learner = self._parts(frame)
+        blueprint = evolve(blueprint, library=library_of(data))
         with seeded(seed):
-            fit = fit_workflow(*self._parts(frame), frame)
-        return evolve(fit, recipe=evolve(fit.recipe, library=library_of(data)))
+            return FittedWorkflow(fit_pipeline(blueprint, learner, blueprint.start(frame)))
 
     def tune_grid(
         self,
@@ -194,7 +226,7 @@ class Workflow:
         """
         folds, control = self._setting(resamples, metrics, options)
         with seeded(seed):
-            candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
+            candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
         return resample(candidates, folds, control)
 
     def tune_race_anova(
@@ -220,7 +252,7 @@ class Workflow:
         race = Race(burn_in=burn_in, alpha=alpha, num_ties=num_ties)
         folds, control = self._setting(resamples, metrics, options)
         with seeded(seed):
-            candidates = grid_candidates(*self._parts(folds.shared_frame), folds, grid, param_info)
+            candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
         return race.run(candidates, folds, control)
 
     def tune_bayes(
@@ -242,9 +274,10 @@ class Workflow:
         in the results is the round. It needs Optuna, whose tree-structured Parzen estimator stands
         in for R's Gaussian process. The options are those of `tune_grid`.
         """
-        search = Bayes(iter=iter, no_improve=no_improve, seed=seed)
+        search = Bayes(iter=iter, no_improve=no_improve)
         folds, control = self._setting(resamples, metrics, options)
-        return search.run(*self._parts(folds.shared_frame), folds, initial, param_info, control)
+        with seeded(seed):
+            return search.run(*self._seeded_parts(folds), folds, initial, param_info, control)
 
     def tune_nested(
         self,
@@ -254,6 +287,7 @@ class Workflow:
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         select: str | Callable[[TuneResults], Mapping[str, Any]] = "one_std_err",
+        outcome: Name | None = None,
         seed: int | None = None,
         **options: Unpack[RunOptions],
     ) -> NestedResults:
@@ -261,14 +295,15 @@ class Workflow:
 
         Within each outer fold of `nested_cv`, it tunes the grid, chooses a candidate, fits that,
         and scores it on the outer assessment rows. `select` is "one_std_err", "best", "pct_loss",
-        or a function from the inner results to a choice. The options are those of `tune_grid`.
+        or a function from the inner results to a choice; of several outcomes, it goes by `outcome`.
+        The options are those of `tune_grid`.
         """
         instance(NestedResamples, "nested resamples, as from nested_cv()")("resamples", resamples)
         folds, control = self._setting(resamples, metrics, options)
         assert isinstance(folds, NestedResamples)
-        parts = self._parts(folds.shared_frame)
         with seeded(seed):
-            return tune_nested(*parts, folds, grid, param_info, select, control)
+            parts = self._seeded_parts(folds)
+            return tune_nested(*parts, folds, grid, param_info, select, outcome, control)
 
     def fit_resamples(
         self,
@@ -280,8 +315,9 @@ class Workflow:
     ) -> TuneResults:
         """Score a workflow that has nothing to tune. The options are those of `tune_grid`."""
         folds, control = self._setting(resamples, metrics, options)
+        require_filled(self._open_parameters(), "resample")
         with seeded(seed):
-            return resample(self._only_candidate("resample", folds), folds, control)
+            return resample(_only_candidate(*self._seeded_parts(folds)), folds, control)
 
     def last_fit(
         self,
@@ -301,29 +337,26 @@ class Workflow:
         elif flag("add_validation_set", add_validation_set):
             raise ArgumentError("`add_validation_set` needs an initial_validation_split().")
         only: Split = instance(Split, "a split, as from initial_split()")("split", split)
-        resamples = only.alone("train/test split")
+        resamples = Resamples(source_of(only), (only,), {"id": (_LAST,)}, _LAST)
         control = Control(metrics=metrics, save_pred=True, reuse=False, event_level=event_level)
+        require_filled(self._open_parameters(), "fit")
+        # Random steps and models draw from the stream just as they do in `fit`.
         with seeded(seed):
-            return fit_last(self._only_candidate("fit", resamples), resamples, control)
+            return fit_last(
+                _only_candidate(*self._parts(source_of(only).frame)), resamples, control
+            )
 
     def to_sklearn(self) -> WorkflowEstimator:
         """The workflow as a scikit-learn estimator, with a parameter for each `tune()`."""
         from recipes_py.workflows.estimator import estimator_for
 
-        return estimator_for(self)
+        self.extract_preprocessor()
+        return estimator_for(self, learner_of(self.extract_spec_parsnip()).mode)
 
     @property
     def tune_ids(self) -> list[str]:
         """The ids of the arguments that are left as `tune()`."""
         return self._open_parameters().ids
-
-    def check_run(
-        self, resamples: object, metrics: object, **options: Unpack[RunOptions]
-    ) -> Resamples:
-        """Refuse what no run of this workflow could take, and give the resamples as a set."""
-        folds = self._setting(resamples, metrics, options)[0]
-        require_usable_columns(*self._parts(folds.shared_frame), folds)
-        return folds
 
     def _setting(
         self, resamples: object, metrics: object, options: RunOptions
@@ -337,7 +370,7 @@ class Workflow:
         given: dict[str, Any] = dict(options)
         data = given.pop("data", None)
         control = Control(metrics=metrics, **given)
-        control.metrics_for(self.extract_spec_parsnip())
+        control.metrics_for(learner_of(self.extract_spec_parsnip()))
         if isinstance(resamples, Resamples):
             if data is not None:
                 raise ArgumentError("`data` is for a scikit-learn splitter; resamples have theirs.")
@@ -352,19 +385,30 @@ class Workflow:
         outcomes = self._parts(frame := as_frame(frame))[0].schema.outcomes
         return from_splitter(resamples, frame, y=outcomes[0] if outcomes else None), control
 
-    def _parts(self, frame: pd.DataFrame) -> tuple[Recipe, ModelSpec]:
-        recipe, spec = self.extract_preprocessor(), self.extract_spec_parsnip()
-        return formula_recipe(recipe, frame) if isinstance(recipe, str) else recipe, spec
+    def _parts(self, frame: pd.DataFrame) -> tuple[Blueprint, Learner]:
+        recipe, learner = self.extract_preprocessor(), learner_of(self.extract_spec_parsnip())
+        if isinstance(recipe, Recipe):
+            return blueprint_of(recipe).with_weights(self._case_weights), learner
+        keep_levels = learner.engine.nominal_coding == "codes"
+        return formula_blueprint(
+            recipe, frame, self._case_weights, keep_levels=keep_levels
+        ), learner
+
+    def _seeded_parts(self, resamples: Resamples) -> tuple[Blueprint, Learner]:
+        """With a seed for each random step and engine, so that all folds draw alike."""
+        blueprint, learner = self._parts(source_of(resamples).frame)
+        return blueprint.with_seeds(), learner.with_seed()
 
     def _open_parameters(self) -> ParameterSet:
-        recipe, spec = self.extract_preprocessor(), self.extract_spec_parsnip()
-        if isinstance(recipe, str):
-            return spec.extract_parameter_set_dials()
-        return open_parameters(recipe, spec)
-
-    def _only_candidate(self, verb: str, resamples: Resamples) -> Candidates:
-        require_filled(self._open_parameters(), verb)
-        return Candidates.of(*self._parts(resamples.shared_frame), ParameterSet(()), [{}])
+        recipe, own = (
+            self.extract_preprocessor(),
+            self.extract_spec_parsnip().extract_parameter_set_dials(),
+        )
+        return (
+            own
+            if isinstance(recipe, str)
+            else ParameterSet(own.slots + blueprint_of(recipe).parameters.slots)
+        )
 
     def _require_no_preprocessor(self) -> None:
         if self._preprocessor is not None:
@@ -375,11 +419,17 @@ class Workflow:
 
     def __repr__(self) -> str:
         recipe = self._preprocessor or "No recipe"
-        return f"Workflow\n\n{recipe}\n\nModel: {self._spec or 'none'}"
+        return f"Workflow\n\n{recipe}\n\nModel: {self._spec or 'none'}" + (
+            "" if self._case_weights is None else f"\nCase weights: {self._case_weights!r}"
+        )
 
     def _repr_html_(self) -> str:
         recipe = self._preprocessor
-        steps = recipe.card() if isinstance(recipe, Recipe) else Card("Formula", [recipe or "none"])
+        steps = (
+            blueprint_of(recipe).card()
+            if isinstance(recipe, Recipe)
+            else Card("Formula", [recipe or "none"])
+        )
         return html(Card("Workflow"), steps, Card("Model", [str(self._spec or "none")]))
 
     def __deepcopy__(self, memo: object) -> Workflow:
@@ -390,3 +440,16 @@ class Workflow:
         def __getattr__(self, name: str) -> Any:
             hint = ": use what .fit(data) returns" if hasattr(FittedWorkflow, name) else ""
             raise AttributeError(f"A Workflow has no {name!r}{hint}.", name=name, obj=self)
+
+
+def checked_resamples(
+    flow: Workflow, resamples: object, metrics: object, **options: Unpack[RunOptions]
+) -> Resamples:
+    """Refuse what no run of a workflow could take, and give the resamples as a set."""
+    folds = flow._setting(resamples, metrics, options)[0]
+    require_usable_columns(*flow._parts(source_of(folds).frame), folds)
+    return folds
+
+
+def _only_candidate(blueprint: Blueprint, learner: Learner) -> Candidates:
+    return Candidates.of(blueprint, learner, ParameterSet(()), [{}])

@@ -8,6 +8,7 @@ import pytest
 from support import assert_matches_r, quiet, reference
 
 from recipes_py import *
+from recipes_py.columns.batch import Batch
 from recipes_py.metrics.classes import (
     accuracy,
     bal_accuracy,
@@ -216,7 +217,10 @@ def test_candidates_scored_together_match_those_scored_on_a_frame(frame):
     stack[1, :, 0] = 0
     metrics = metric_set(*OF_CLASSES, *OF_PROBABILITIES)
     with quiet():
-        together = [m.score(truth.cat.codes.to_numpy(float), stack, classes) for m in metrics]
+        together = [
+            m.score(Batch.of_outcome(truth.cat.codes.to_numpy(float), classes), stack)
+            for m in metrics
+        ]
         for at, each in enumerate(stack):
             alone = pd.DataFrame(each, columns=[f".pred_{level}" for level in classes])
             alone["y"], alone[".pred_class"] = truth.array, np.take(classes, each.argmax(axis=1))
@@ -227,6 +231,6 @@ def test_candidates_scored_together_match_those_scored_on_a_frame(frame):
 def test_numeric_candidates_scored_together():
     y = NUMERIC["y"].to_numpy()
     stack = y + np.random.default_rng(0).normal(size=(3, len(y)))
-    together = np.array([metric.score(y, stack, ()) for metric in OF_NUMBERS])
+    together = np.array([metric.score(Batch.of_outcome(y), stack) for metric in OF_NUMBERS])
     alone = [OF_NUMBERS(pd.DataFrame({"y": y, "p": p}), "y", "p")[".estimate"] for p in stack]
     np.testing.assert_allclose(together.T, alone)

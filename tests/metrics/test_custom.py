@@ -12,6 +12,7 @@ from sklearn import metrics as sk
 from support import counts, pcr_workflow, simulated
 
 from recipes_py import *
+from recipes_py.columns.batch import Batch
 from recipes_py.metrics.classes import accuracy, f_meas, sens
 from recipes_py.metrics.custom import (
     metric_tweak,
@@ -20,8 +21,8 @@ from recipes_py.metrics.custom import (
     new_prob_metric,
 )
 from recipes_py.metrics.probability import brier_class, mn_log_loss, roc_auc
-from recipes_py.models.engine import Engine, EngineFit
-from recipes_py.models.spec import ModelSpec
+from recipes_py.models.core.engine import Engine, EngineFit
+from recipes_py.models.core.spec import ModelSpec
 
 NUMBERS = pd.DataFrame({"y": [1, 2, 4, None], "p": [2, 2, 1, 5]})
 CLASSES = pd.DataFrame(
@@ -78,7 +79,7 @@ def test_a_function_cannot_change_what_others_are_scored_on():
         return 0
 
     truth, predictions = np.ones(2), np.ones((2, 2))
-    new_numeric_metric(spoil).score(truth, predictions, ())
+    new_numeric_metric(spoil).score(Batch.of_outcome(truth), predictions)
     assert truth.all()
     assert predictions.all()
 

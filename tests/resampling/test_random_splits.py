@@ -4,7 +4,7 @@ import pytest
 from support import quiet, reference
 
 from recipes_py import *
-from recipes_py.stream import Stream
+from recipes_py.rng import Stream
 
 R = reference("splits")
 
@@ -22,7 +22,11 @@ def frame(name):
     return data
 
 
-@pytest.mark.parametrize("case", R["cases"], ids=lambda c: f"{c['fn']}-{c['data']}-{c['seed']}")
+# With this seed R pools its way to no strata at all; tests/rules has what we do.
+AS_IN_R = [case for case in R["cases"] if case["seed"] != 14]
+
+
+@pytest.mark.parametrize("case", AS_IN_R, ids=lambda c: f"{c['fn']}-{c['data']}-{c['seed']}")
 def test_rows_are_rs(case):
     function = {"vfold_cv": vfold_cv, "initial_split": initial_split}[case["fn"]]
     with quiet():
@@ -57,7 +61,7 @@ def test_splits_share_one_frame_that_the_user_cannot_change(hitters):
     exposed = folds.data
     exposed.loc[:, "Hits"] = 0
     pd.testing.assert_frame_equal(folds.splits[1].assessment(), expected)
-    assert all(split._frame is folds.shared_frame for split in folds)
+    assert all(split._frame.frame is folds._frame.frame for split in folds)
     with pytest.raises(ValueError, match="read-only"):
         folds.splits[0].out_id[0] = 1
 

@@ -18,6 +18,7 @@ from recipes_py.resampling.group_splits import group_initial_split, group_vfold_
 from recipes_py.resampling.manual_splits import from_splitter, make_splits, manual_rset
 from recipes_py.resampling.nested import nested_cv
 from recipes_py.resampling.random_splits import bootstraps, loo_cv, mc_cv
+from recipes_py.resampling.splits import fold_of
 from recipes_py.resampling.time_splits import (
     initial_time_split,
     rolling_origin,
@@ -92,7 +93,7 @@ def test_a_search_keeps_the_set_and_leaves_out_the_apparent_split(data):
 
 def test_reordered_rows_are_noticed(data):
     folds = vfold_cv(data, seed=1)
-    with pytest.warns(RecipesWarning, match="another order"):
+    with pytest.raises(InputError, match="another order"):
         folds.split(data.sort_values("y"))
     assert len(list(folds.split(data.reset_index()))) == 10
 
@@ -115,24 +116,27 @@ def test_a_splitters_own_rows(data, splitter, partition):
     made = from_splitter(splitter, data, y="shop", groups=groups)
     for split, (train, test) in zip(made, splitter.split(data, data["shop"], groups), strict=True):
         assert (split.in_id.tolist(), split.out_id.tolist()) == (train.tolist(), test.tolist())
-        assert split.learns_from_the_rest == partition
+        assert (fold_of(split).analysis is None) == partition
     assert made.pooled == isinstance(splitter, sk.LeaveOneOut)
 
 
-def test_only_leave_one_out_is_pooled(data):
+def test_sets_that_score_one_row_at_a_time_are_pooled(data):
     assert loo_cv(data).pooled
     assert vfold_cv(data, v=40).pooled
-    others = [vfold_cv(data), sliding_window(data), mc_cv(data, prop=0.98, times=40)]
-    assert not any(each.pooled for each in others)
-    assert all(s.learns_from_the_rest for s in (*loo_cv(data), *group_vfold_cv(data, "shop")))
+    singles = [sliding_window(data), mc_cv(data, prop=0.98), rolling_origin(data, lag=3)]
+    assert all(each.pooled for each in singles)
+    assert not any(each.pooled for each in (vfold_cv(data), rolling_origin(data, assess=2)))
+    assert all(
+        (fold_of(s).analysis is None) for s in (*loo_cv(data), *group_vfold_cv(data, "shop"))
+    )
 
 
 def test_sets_with_a_split_for_each_row_keep_no_arrays():
     frame = pd.DataFrame({"x": np.zeros(20_000)})
     for made in (loo_cv(frame), sliding_window(frame, lookback=np.inf), rolling_origin(frame)):
         assert len(made) > 19_990
-        assert not any(split.positions_kept for split in made)
-        assert all(split.source is made.shared_frame for split in made)
+        assert not any(fold_of(split).positions_kept for split in made)
+        assert all(split._frame.frame is made._frame.frame for split in made)
         assert made[-1].sizes == (19_999, 1)
 
 
@@ -152,7 +156,7 @@ def test_sets_that_cannot_fit_are_refused(data, monkeypatch):
 def test_the_validation_set_has_no_testing_rows(data):
     split = initial_validation_split(data, seed=1)
     resamples = split.validation_set()
-    for frame in (resamples.data, resamples.shared_frame, resamples[0].data):
+    for frame in (resamples.data, resamples[0].data):
         assert set(frame["row"]) == set(range(40)) - set(split.testing()["row"])
     flow = workflow(recipe("y ~ x0", data=data), linear_reg())
     predictions = flow.last_fit(split.last_split(False)).collect_predictions()
@@ -212,8 +216,8 @@ def test_inner_sets_are_positions_in_the_outer_frame(data):
     for outer, inner in zip(nested, nested.inner_resamples, strict=True):
         pd.testing.assert_frame_equal(inner.data, outer.analysis())
         pd.testing.assert_frame_equal(inner[0].analysis(), inner.data.iloc[inner[0].in_id])
-        assert all(split.source.frame is nested.shared_frame for split in inner)
-        assert all(split.learns_from_the_rest for split in inner)
+        assert all(split._frame.frame is nested._frame.frame for split in inner)
+        assert all((fold_of(split).analysis is None) for split in inner)
     set_seed(5)
     private = nested_cv(data, three_folds, three_folds, seed=4)
     assert held_out(private.inner_resamples[2]) == held_out(nested.inner_resamples[2])
@@ -241,7 +245,7 @@ def test_manual_splits(data):
     rows[0] = 9
     assert made[0].analysis()["row"].tolist() == [5, 2, 2]
     assert held_out(made) == [[0], list(range(30, 40))]
-    assert all(split.source is made.shared_frame for split in made)
+    assert all(split._frame.frame is made._frame.frame for split in made)
     with pytest.warns(RecipesWarning, match="share 1 row"):
         at([0, 1], [1, 2], data)
 

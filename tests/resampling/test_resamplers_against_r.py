@@ -10,7 +10,7 @@ from recipes_py.resampling import group_splits, random_splits, time_splits
 from recipes_py.resampling.nested import nested_cv
 from recipes_py.resampling.random_splits import bootstraps
 from recipes_py.resampling.validation_splits import initial_validation_split
-from recipes_py.stream import stream_for
+from recipes_py.rng import stream_for
 
 R = reference("resamplers")
 FUNCTIONS = {**vars(group_splits), **vars(random_splits), **vars(time_splits)}

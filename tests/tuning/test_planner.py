@@ -150,7 +150,7 @@ LATE_STEPS = {
 
 @pytest.mark.parametrize("name", LATE_STEPS)
 @pytest.mark.parametrize("gaps", [False, True])
-def test_row_wise_steps_after_affine_ones_still_run_once(name, gaps):
+def test_row_wise_steps_after_affine_ones_keep_the_merged_path(name, gaps):
     data = balanced(simulated(rows=72), None)
     data = HAZARDS["missing outcomes" if gaps else "none"](data, np.random.default_rng(1))
     steps = LATE_STEPS[name](recipe("y ~ .", data=data)).step_pca(all_predictors(), num_comp=tune())
@@ -158,16 +158,15 @@ def test_row_wise_steps_after_affine_ones_still_run_once(name, gaps):
         workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1), counts(1, 3, 6)
     )
     assert "In 4 folds, moments merged" in planned.explain()
-    assert "step_dummy: row-wise, run once" in planned.explain()
     assert_same(planned, plain)
 
 
-def test_a_category_that_is_constant_in_one_fold_is_left_to_that_folds_rows():
+def test_a_category_that_is_constant_in_one_fold_goes_in_that_fold_alone():
     data = simulated().assign(g=["rare"] + ["usual"] * 59)
     steps = recipe("y ~ .", data=data).step_zv(all_predictors()).step_dummy(all_nominal())
     wf = workflow(steps.step_pca(all_predictors(), num_comp=tune()), linear_reg())
     planned, plain = both_ways(wf, vfold_cv(data, v=4, seed=1), counts(1, 6))
-    assert "In 3 folds, moments merged" in planned.explain()
+    assert "In 4 folds, moments merged" in planned.explain()
     assert_same(planned, plain)
 
 

@@ -10,10 +10,10 @@ from support import counts, pcr_workflow, quiet, simulated
 
 from recipes_py import *
 from recipes_py.arguments import whole
-from recipes_py.models.engine import Engine
-from recipes_py.models.lm import Lm
+from recipes_py.models.core.engine import Engine
+from recipes_py.models.linear.lm import Lm
 from recipes_py.params.tunable import arg
-from recipes_py.tuning import progress
+from recipes_py.tuning.execution import progress
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_a_backwards_order_warns(results):
 
 
 def test_one_resample_has_no_standard_error(hitters):
-    only = initial_split(hitters, seed=1).alone("validation")
+    only = manual_rset([initial_split(hitters, seed=1)], ["validation"])
     results = pcr_workflow("Salary ~ .", hitters).tune_grid(only, grid=counts(1, 2))
     assert results.collect_metrics()["std_err"].isna().all()
     with pytest.raises(ArgumentError, match="with one resample there is none"):
@@ -130,7 +130,7 @@ def test_the_default_range_comes_from_the_data(hitters):
 
 @pytest.mark.parametrize("reuse", [True, False])
 def test_a_level_missing_from_a_fold_is_still_known(reuse):
-    data = simulated(rows=30).assign(g=["rare"] + ["a"] * 29)
+    data = simulated(rows=30).assign(g=pd.Categorical(["rare"] + ["a"] * 29))
     folds = vfold_cv(data, v=3, seed=1)
     with pytest.warns(
         RecipesWarning, match=r"constant columns.*'g_rare'.*\(In Fold\d\.\)"

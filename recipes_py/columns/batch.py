@@ -1,0 +1,193 @@
+"""The one type for "these rows", which steps, engines and metrics are all given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.arguments import require_room
+from recipes_py.columns.frames import Name, Names, numbers, pick
+from recipes_py.columns.levels import Levels, level_codes
+from recipes_py.columns.weights import Weights
+from recipes_py.numerics.arrays import Floats, Positions
+
+_NO_COLUMNS = pd.DataFrame()
+
+
+@frozen(kw_only=True, eq=False)
+class Batch:
+    """Some rows: their columns, identities and weights, and which columns a model reads.
+
+    Taking rows copies no column until one is asked for.
+    """
+
+    _source: pd.DataFrame
+    _taken: Positions | None = None
+    ids: Positions
+    """Each row's position in the frame that it first came from. Copies of a row share one."""
+    weights: Weights | None = None
+    history: History | None = None
+    predictors: Names = ()
+    outcomes: Names = ()
+    levels: Mapping[Name, Levels] = field(factory=dict)
+    """Of the nominal predictors and outcomes. In `x` and `y`, those are positions among them."""
+    ordered: Names = ()
+    """The nominal predictors whose levels have an order."""
+    intercept: bool = True
+    """Whether a constant term stands before the predictors."""
+    dropped: int = 0
+    """How many rows were left out for their missing values."""
+    _x: Floats | None = None
+    _y: Floats | None = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, weights: Weights | None = None) -> Batch:
+        return cls(source=frame, ids=np.arange(len(frame)), weights=weights)
+
+    @classmethod
+    def of_outcome(
+        cls, y: Floats, classes: Levels = (), weights: Weights | None = None, name: Name = "truth"
+    ) -> Batch:
+        """Rows of which only the outcome is known, which is all that a metric needs."""
+        known = cls.of(pd.DataFrame({name: y}, copy=False), weights)
+        return evolve(known, outcomes=(name,), levels={name: classes} if classes else {}, y=y)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The columns. Not to be changed."""
+        return self._source if self._taken is None else self._source.take(self._taken)
+
+    @cached_property
+    def x(self) -> Floats:
+        """The predictors as numbers, with NaN for missing. Not to be changed."""
+        return self._numbers(self.predictors) if self._x is None else self._x
+
+    @cached_property
+    def y(self) -> Floats:
+        """The outcome as numbers, with NaN for missing; of several outcomes, a column for each."""
+        if self._y is not None:
+            return self._y
+        if not self.outcomes:
+            return np.zeros(len(self))
+        values = self._numbers(self.outcomes)
+        return values if len(self.outcomes) > 1 else values[:, 0]
+
+    @property
+    def w(self) -> Floats | None:
+        """The weights as numbers, if there are any."""
+        return None if self.weights is None else self.weights.values
+
+    @property
+    def counts(self) -> Floats | None:
+        """The weights, scaled so that their sum is the number of observations."""
+        return None if self.weights is None else self.weights.counts
+
+    @property
+    def observations(self) -> int:
+        """The number of rows, each counted as often as its frequency."""
+        weights = self.weights
+        return int(weights.values.sum()) if weights and weights.frequency else len(self)
+
+    @property
+    def outcome(self) -> Name | None:
+        """The first outcome's name."""
+        return self.outcomes[0] if self.outcomes else None
+
+    @property
+    def classes(self) -> Levels:
+        """The classes of a nominal outcome, some of which may have no rows here."""
+        return self.levels.get(self.outcomes[0], ()) if self.outcomes else ()
+
+    def columns(self, names: Names) -> pd.DataFrame:
+        """Some of the columns, without copying the others."""
+        columns = pick(self._source, names)
+        return columns if self._taken is None else columns.take(self._taken)
+
+    def with_frame(self, frame: pd.DataFrame) -> Batch:
+        """The same rows with other columns."""
+        return Batch(source=frame, ids=self.ids, weights=self.weights, history=self.history)
+
+    def with_outcomes(
+        self, names: Names, levels: Mapping[Name, Levels], weights: Weights | None
+    ) -> Batch:
+        """The same rows with these outcomes, already as numbers."""
+        batch = self
+        if (names, levels) != (self.outcomes, self.levels):
+            batch = evolve(self, outcomes=names, levels=levels, y=None)
+        return evolve(batch, y=batch.y, weights=weights, history=None)
+
+    def take(self, rows: Positions) -> Batch:
+        return evolve(
+            self,
+            taken=rows if self._taken is None else self._taken[rows],
+            ids=self.ids[rows],
+            weights=self.weights and self.weights.take(rows),
+            x=None if self._x is None else self._x[rows],
+            y=None if self._y is None else self._y[rows],
+        )
+
+    def followed_by(self, other: Batch, names: Names) -> Batch:
+        """Some columns of these rows, and then of others from the same frame."""
+        frame = pd.concat([self.columns(names), other.columns(names)])
+        weights = self.weights
+        if weights is not None:
+            weights = evolve(weights, values=np.append(weights.values, np.ones(len(other))))
+        return Batch(source=frame, ids=np.append(self.ids, other.ids), weights=weights)
+
+    def bare(self) -> Batch:
+        """The rows with their outcomes as numbers and none of their columns, to be kept or sent."""
+        return evolve(self, source=_NO_COLUMNS, taken=None, history=None, x=None, y=self.y)
+
+    def leading(self, width: int) -> Batch:
+        """The batch with only its first predictors."""
+        return evolve(self, predictors=self.predictors[:width], x=self.x[:, :width], y=self.y)
+
+    def for_outcome(self, position: int) -> Batch:
+        """The batch with one of its outcomes."""
+        if len(self.outcomes) == 1:
+            return self
+        return evolve(self, outcomes=(self.outcomes[position],), y=self.y[:, position])
+
+    def repeated(self) -> Batch:
+        """The rows that frequency weights stand for, each with an identity of its own."""
+        if self.weights is None or not self.weights.frequency:
+            return self
+        times, cure = self.weights.values, "It cannot use frequency weights in any other way."
+        require_room(int(times.sum()), self._source.shape[1], "the repeated rows", cure)
+        rows = np.repeat(np.arange(len(self)), times.astype(np.intp))
+        return evolve(self.take(rows), ids=np.arange(len(rows)), weights=None)
+
+    def rows_of(self, ids: Positions) -> Positions:
+        """Where rows with these identities stand here, or -1."""
+        places = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1)
+        places[self.ids] = np.arange(len(self))
+        return places[ids]
+
+    @property
+    def has_copies(self) -> bool:
+        return bool(np.bincount(self.ids).max(initial=0) > 1)
+
+    def _numbers(self, names: Names) -> Floats:
+        columns = self.columns(names)
+        if nominal := [name for name in self.levels if name in columns.columns]:
+            columns = columns.copy(deep=False)
+            for name in nominal:
+                codes = level_codes(columns[name], self.levels[name])
+                columns[name] = np.where(codes < 0, np.nan, codes)
+        return numbers(columns)
+
+
+@frozen(eq=False)
+class History:
+    """The whole frame in its own order, from which a fold's steps read a row's neighbours."""
+
+    rows: Batch
+    last_reader: str | None
+    """The id of the last step that needs it."""

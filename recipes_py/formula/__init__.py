@@ -1,0 +1,1 @@
+"""R's formulas: for recipes, interactions and models."""

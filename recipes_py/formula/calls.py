@@ -1,0 +1,184 @@
+"""Calls in a model's formula, such as `log(x)` or `I(a^2)`, with the meaning they have in R.
+
+They are interpreted from a list of known functions and never handed to Python to run, so a formula
+can be saved with a model and opened safely.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.schema import type_of
+from recipes_py.errors import ArgumentError, RecipesError, listed
+from recipes_py.formula.call_functions import CONSTANTS, FUNCTIONS, LEARNERS, POINTWISE, as_numbers
+from recipes_py.formula.recipe_formula import NameLookup, unquoted
+
+_WORD = re.compile(
+    r"""(?P<literal>"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.]))
+    | `(?P<quoted>(?:[^`\\]|\\.)*)` | Q\(\s*(?P<mark>["'])(?P<q>.*?)(?P=mark)\s*\)
+    | (?P<mark_>%in%|%/%|%%|\^|&&?|\|\|?|!(?!=)|[{}])
+    | (?P<word>[\w.]+)(?P<after>\s*(?:\(|=(?!=)))?""",
+    re.VERBOSE | re.DOTALL,
+)
+_AS_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "%in%": " in ", "!": " not ", "{": "(", "}": ")"}
+_AS_PYTHON |= {"&": " and ", "&&": " and ", "|": " or ", "||": " or "}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.Mod: np.mod,
+    ast.FloorDiv: np.floor_divide,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+}
+_COMPARISONS: dict[type, Callable[..., Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: pd.Series.isin,
+}
+
+
+@frozen
+class Call:
+    text: str
+    """As the user wrote it, which is also the name of its term."""
+    code: str
+    """The same in Python's syntax, with `_0`, `_1`... for `columns`."""
+    columns: Names
+
+    @classmethod
+    def parse(cls, text: str, lookup: NameLookup) -> Call:
+        columns: dict[Name, int] = {}
+
+        def translated(found: re.Match[str]) -> str:
+            word = found["word"]
+            if found["literal"] or found["mark_"]:
+                return found["literal"] or _AS_PYTHON[found["mark_"]]
+            if found["after"]:
+                return re.sub(r"^(np|numpy|math)\.", "", word).replace(".", "_") + found["after"]
+            if word in CONSTANTS and word not in lookup:
+                return repr(CONSTANTS[word])
+            name = lookup.find(word or found["q"] or unquoted(found["quoted"]), code_hint=False)
+            return f"_{columns.setdefault(name, len(columns))}"
+
+        call = cls(text, _WORD.sub(translated, text).strip(), tuple(columns))
+        if unknown := call.functions - FUNCTIONS.keys() - LEARNERS.keys():
+            raise ArgumentError(
+                f"a formula cannot call {listed(sorted(unknown))}. Add the column to the data "
+                f"first, or use one of {', '.join(sorted([*FUNCTIONS, *LEARNERS]))}."
+            )
+        if not columns:
+            raise ArgumentError(f"{text!r} in the formula uses no column.")
+        return call
+
+    @property
+    def functions(self) -> set[str]:
+        calls = [node for node in ast.walk(self._tree) if isinstance(node, ast.Call)]
+        return {ast.unparse(call.func) for call in calls}
+
+    @property
+    def row_wise(self) -> bool:
+        return self.functions <= POINTWISE
+
+    def evaluate(self, frame: pd.DataFrame, learned: list[Any]) -> Any:
+        """A Series, or a matrix for a basis. What must be learned is added to `learned`, once."""
+        columns = {
+            f"_{at}": frame[name].reset_index(drop=True) for at, name in enumerate(self.columns)
+        }
+        try:
+            with np.errstate(all="ignore"):
+                value = _Interpreter(columns, learned).value(self._tree)
+        except RecipesError:
+            raise
+        except (TypeError, ValueError, LookupError) as error:
+            raise ArgumentError(f"cannot work out {self.text!r}: {error}") from None
+        if np.ndim(value) == 0 or len(value) != len(frame):
+            raise ArgumentError(f"{self.text!r} does not give a value for each row.")
+        return value if np.ndim(value) == 2 else pd.Series(value, name=self.text)
+
+    @property
+    def _tree(self) -> ast.expr:
+        try:
+            return _parsed(self.code)
+        except SyntaxError:
+            raise ArgumentError(f"{self.text!r} in the formula is not well formed.") from None
+
+
+@lru_cache(maxsize=1024)
+def _parsed(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
+
+
+class _Interpreter:
+    def __init__(self, columns: dict[str, pd.Series[Any]], learned: list[Any]) -> None:
+        self._columns, self._learned, self._used = columns, learned, 0
+
+    def value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=value):
+                return value
+            case ast.Name(id=name):
+                return self._columns[name]
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return [self.value(item) for item in items]
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return ~self._logical(operand)
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](as_numbers(self.value(operand)))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](
+                    as_numbers(self.value(left)), as_numbers(self.value(right))
+                )
+            case ast.BoolOp(op=op, values=parts):
+                join = operator.and_ if isinstance(op, ast.And) else operator.or_
+                return reduce(join, map(self._logical, parts))
+            case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
+                return _compared(_COMPARISONS[type(op)], self.value(left), self.value(right))
+            case ast.Call(func=ast.Name(id=name), args=given, keywords=keywords):
+                options = {str(each.arg): self.value(each.value) for each in keywords}
+                return self._called(name, [self.value(each) for each in given], options)
+        raise ValueError("a formula takes only arithmetic, comparisons and known functions")
+
+    def _called(self, name: str, given: list[Any], options: dict[str, Any]) -> Any:
+        if name in FUNCTIONS:
+            return FUNCTIONS[name](*given, **options)
+        learn, apply = LEARNERS[name]
+        x = as_numbers(given[0])
+        if self._used == len(self._learned):
+            self._learned.append(learn(x[np.isfinite(x)], *given[1:], **options))
+        self._used += 1
+        return apply(self._learned[self._used - 1], x)
+
+    def _logical(self, node: ast.expr) -> pd.Series[Any]:
+        return _compared(operator.ne, as_numbers(self.value(node)), 0)
+
+
+def _compared(compare: Callable[..., Any], left: Any, right: Any) -> pd.Series[Any]:
+    """As in R, comparing with a missing value gives a missing value."""
+    sides = [
+        pd.Series(side) if isinstance(side, np.ndarray) and side.ndim else side
+        for side in (left, right)
+    ]
+    columns = [side for side in sides if isinstance(side, pd.Series)]
+    if any(type_of(c) == "string" for c in columns) and any(
+        isinstance(s, int | float) for s in sides
+    ):
+        raise TypeError("it compares text with a number")
+    result: pd.Series[Any] = pd.Series(compare(*sides)).astype("boolean")
+    return result.mask(reduce(operator.or_, (column.isna() for column in columns)))

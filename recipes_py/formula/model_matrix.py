@@ -1,0 +1,249 @@
+"""The matrix of predictors that a model's formula stands for, with R's columns in R's order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import require_room
+from recipes_py.columns.blanks import filled_names, filled_rows
+from recipes_py.columns.contrasts import Contrast
+from recipes_py.columns.frames import (
+    Name,
+    Names,
+    names_of,
+    pick,
+    require_columns,
+)
+from recipes_py.columns.levels import Levels, level_codes, levels_of
+from recipes_py.columns.schema import NOMINAL, NUMERIC, type_of, types_by_name
+from recipes_py.columns.value_checks import (
+    checked_numbers,
+    gap_causes,
+    refuse_types,
+    with_gaps_explained,
+)
+from recipes_py.columns.weights import CaseWeights
+from recipes_py.errors import InputError, warn
+from recipes_py.formula.calls import Call
+from recipes_py.formula.model_formula import ModelFormula, columns_of, label_of
+from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice, missing_rows, other_than
+
+
+@frozen(eq=False)
+class Factor:
+    """A variable as it stands in one term."""
+
+    source: Name | Call
+    learned: tuple[Any, ...] = ()
+    contrast: Contrast | None = None
+    width: int | None = None
+    """The number of columns, for a basis such as `poly(x, 2)`."""
+
+    @property
+    def names(self) -> list[Name]:
+        label = label_of(self.source)
+        if self.contrast and self.contrast.kind != "codes":
+            return [f"{label}_{level}" for level in self.contrast.labels]
+        return [label] if self.width is None else [f"{label}{at + 1}" for at in range(self.width)]
+
+    def raw(self, frame: pd.DataFrame) -> Any:
+        if isinstance(self.source, Call):
+            return self.source.evaluate(frame, list(self.learned))
+        return frame[self.source]
+
+    def values(self, frame: pd.DataFrame) -> Floats:
+        raw = self.raw(frame)
+        if self.contrast is None:
+            return np.asarray(raw) if self.width is not None else checked_numbers(raw.to_frame())
+        values = np.zeros((len(frame), len(self.contrast.labels)))
+        self.contrast.encode(self.contrast.codes_of(raw), out=values)
+        return values
+
+
+@frozen(eq=False)
+class ModelMatrix:
+    formula: str
+    responses: tuple[Factor, ...]
+    terms: tuple[tuple[Factor, ...], ...]
+    intercept: bool
+
+    @classmethod
+    def of_columns(cls, names: Names, contrasts: Mapping[Name, Contrast]) -> ModelMatrix:
+        """The matrix of some columns in their order, with the nominal ones coded."""
+        terms = tuple((Factor(name, contrast=contrasts.get(name)),) for name in names)
+        return cls("", (), terms, intercept=True)
+
+    @classmethod
+    def learn(
+        cls, formula: ModelFormula, frame: pd.DataFrame, levels: Callable[[Name], Levels]
+    ) -> ModelMatrix:
+        types = types_by_name(frame)
+        factors = {v: _learned(v, frame, types, levels) for v in formula.variables}
+        seen: set[frozenset[Name | Call]] = {frozenset()} if formula.intercept else set()
+        terms = []
+        for term in formula.terms:
+            coded = []
+            for variable in term:
+                factor, rest = factors[variable], frozenset(term) - {variable}
+                # R drops a level only if the rest of the term is already in the model.
+                if (
+                    factor.contrast
+                    and rest not in seen
+                    and not any(rest < each for each in seen if rest)
+                ):
+                    factor = evolve(factor, contrast=Contrast(factor.contrast.levels, "one_hot"))
+                    seen.add(frozenset())
+                coded.append(factor)
+            seen.add(frozenset(term))
+            terms.append(tuple(coded))
+        responses = tuple([learned_response(each, frame) for each in formula.outcomes])
+        return cls(formula.text, responses, tuple(terms), formula.intercept)
+
+    def with_codes(self) -> ModelMatrix:
+        """The matrix with one column, of positions, for each nominal variable that is a term."""
+        terms = [
+            (evolve(first, contrast=Contrast(first.contrast.levels, "codes")),)
+            if first.contrast and not others
+            else (first, *others)
+            for first, *others in self.terms
+        ]
+        return evolve(self, terms=tuple(terms))
+
+    def ordered_in(self, frame: pd.DataFrame) -> Names:
+        """Those of the columns of positions whose levels have an order."""
+        coded = [f for f, *_ in self.terms if f.contrast and f.contrast.kind == "codes"]
+        return tuple([each.names[0] for each in coded if type_of(each.raw(frame)) == "ordered"])
+
+    def missing_cells(self, frame: pd.DataFrame, *, predictors: bool) -> tuple[Mask, list[Name]]:
+        """Where the outcome is missing, and perhaps each variable; and their labels."""
+        factors = {f.source: f for term in self.terms for f in term if predictors}
+        factors |= {each.source: each for each in self.responses}
+        plain = [source for source in factors if not isinstance(source, Call)]
+        calls = {s.text: f.raw(frame) for s, f in factors.items() if isinstance(s, Call)}
+        holes = [np.asarray(pd.isna(v)).reshape(len(frame), -1).any(axis=1) for v in calls.values()]
+        missing = np.column_stack([pick(frame, plain).isna().to_numpy(dtype=bool), *holes])
+        return missing, [*plain, *calls]
+
+    @cached_property
+    def columns(self) -> Names:
+        """The columns that the predictors are made from."""
+        return columns_of(*(factor.source for term in self.terms for factor in term))
+
+    @property
+    def levels(self) -> dict[Name, Levels]:
+        """Of the matrix's columns that hold positions among levels."""
+        coded = [term[0] for term in self.terms if term[0].contrast]
+        return {f.names[0]: c.levels for f in coded if (c := f.contrast) and c.kind == "codes"}
+
+    @cached_property
+    def names(self) -> Names:
+        names: list[Name] = []
+        for term in self.terms:
+            # The first factor changes fastest.
+            for parts in product(*(factor.names for factor in reversed(term))):
+                names.append(parts[0] if len(parts) == 1 else ":".join(map(str, parts[::-1])))
+        return tuple(names)
+
+    def values(self, frame: pd.DataFrame) -> Floats:
+        widths = [math.prod(len(factor.names) for factor in term) for term in self.terms]
+        require_room(len(frame), sum(widths), "the model matrix", "Use fewer terms or levels.")
+        x, plain = np.empty((len(frame), sum(widths)), order="F"), {}
+        for term, start in zip(self.terms, np.cumsum([0, *widths]).tolist(), strict=False):
+            first = term[0]
+            if len(term) == 1 and not first.contrast and not isinstance(first.source, Call):
+                plain[first.source] = start
+                continue
+            block = first.values(frame)
+            for factor in term[1:]:
+                with np.errstate(invalid="ignore"):
+                    block = np.hstack(
+                        [block[:, :0], *(block * c[:, None] for c in factor.values(frame).T)]
+                    )
+            x[:, start : start + block.shape[1]] = block
+        places = as_slice(np.array(list(plain.values()), dtype=np.intp))
+        x[:, places] = checked_numbers(pick(frame, list(plain)))
+        return x
+
+    def predicting(self, frame: pd.DataFrame, predict: Callable[[Floats], Floats]) -> Floats:
+        """Predict from new data's matrix, with one warning for any rows that get no result."""
+        require_columns(frame, self.columns, "The new data")
+
+        def run() -> tuple[Floats, Positions]:
+            predictions = predict(self.values(frame))
+            if (filled := filled_rows(frame)) is not None:
+                predictions[other_than(filled, len(frame))] = np.nan
+            return predictions, missing_rows(predictions)
+
+        return with_gaps_explained(
+            run, lambda gaps: gap_causes(pick(frame, self.columns).take(gaps), self.columns)
+        )
+
+    def outcomes_in(self, frame: pd.DataFrame) -> pd.DataFrame | None:
+        """A column for each outcome, or None if the frame lacks what they are made from."""
+        needed = columns_of(*(each.source for each in self.responses))
+        if not needed or not set(needed).issubset(names_of(frame)):
+            return None
+        return pd.DataFrame(
+            {label_of(each.source): each.raw(frame).array for each in self.responses}
+        )
+
+
+def formula_columns(frame: pd.DataFrame, case_weights: CaseWeights | None) -> Names:
+    """The columns that a formula can name."""
+    weights = None if case_weights is None else case_weights.name
+    return tuple([name for name in filled_names(frame) if name != weights])
+
+
+def learned_response(outcome: Name | Call, frame: pd.DataFrame) -> Factor:
+    learned: list[Any] = []
+    if isinstance(outcome, Call) and np.ndim(outcome.evaluate(frame, learned)) != 1:
+        raise InputError(f"the outcome {outcome.text!r} must be one column.")
+    return Factor(outcome, tuple(learned))
+
+
+def _learned(
+    variable: Name | Call,
+    frame: pd.DataFrame,
+    types: dict[Name, str],
+    levels: Callable[[Name], Levels],
+) -> Factor:
+    if not isinstance(variable, Call):
+        if types[variable] in NOMINAL:
+            contrast = Contrast.of(levels(variable), ordered=types[variable] == "ordered")
+            return Factor(variable, contrast=contrast)
+        if types[variable] not in NUMERIC:
+            refuse_types(
+                [frame[variable]], NUMERIC | NOMINAL, "Make numbers or categories of them."
+            )
+        return Factor(variable)
+    learned: list[Any] = []
+    raw = variable.evaluate(frame, learned)
+    if np.ndim(raw) == 2:
+        return Factor(variable, tuple(learned), width=raw.shape[1])
+    if type_of(raw) not in NOMINAL:
+        return Factor(variable, tuple(learned))
+    contrast = Contrast.of(levels_of(raw), ordered=type_of(raw) == "ordered")
+    return Factor(variable, tuple(learned), contrast)
+
+
+def without_unused_levels(matrix: ModelMatrix, frame: pd.DataFrame) -> ModelMatrix:
+    def pruned(factor: Factor) -> Factor:
+        if factor.contrast is None:
+            return factor
+        levels = factor.contrast.levels
+        codes = level_codes(factor.raw(frame), levels)
+        counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+        present = tuple(level for level, count in zip(levels, counts, strict=True) if count)
+        if len(present) < 2:
+            warn(f"{label_of(factor.source)!r} has a single level, so it explains nothing.")
+        return evolve(factor, contrast=evolve(factor.contrast, levels=present))
+
+    return evolve(matrix, terms=tuple(tuple(map(pruned, term)) for term in matrix.terms))

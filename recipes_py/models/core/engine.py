@@ -1,0 +1,254 @@
+"""The contract for an engine: an `Engine` holds arguments, and its `fit` gives an `EngineFit`."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.weights import ANY_WEIGHTS, NO_WEIGHTS, Kind
+from recipes_py.errors import (
+    ArgumentError,
+    FitError,
+    NoImportanceError,
+    RecipesError,
+    listed,
+    located,
+)
+from recipes_py.numerics.arrays import Floats, Positions, row_chunks
+from recipes_py.numerics.statistics.summary import Summary
+
+Mode: TypeAlias = Literal["regression", "classification", "partition"]
+NominalCoding: TypeAlias = Literal["refused", "contrasts", "codes"]
+
+
+class EngineFit(ABC):
+    """What an engine learned."""
+
+    @abstractmethod
+    def predict(self, x: Floats) -> Floats:
+        """For each row of predictors: a value, a row of class probabilities, or a cluster.
+
+        The predictors are finite, or NaN if the engine `takes_missing`. Several outcomes have a
+        column each. So has each of the batch's classes, even one that had no rows.
+        """
+
+    def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
+        """The lower and upper limits, along the last axis, for the mean or for a new outcome.
+
+        Several outcomes, or the classes, lie along the middle axis.
+        """
+        raise ArgumentError("this engine gives no intervals.")
+
+    def at(self, **arguments: Any) -> EngineFit:
+        """The fit at another point of its path, for `predict(penalty=)` and its like."""
+        if arguments:
+            raise ArgumentError(f"this engine does not use {listed(arguments)}.")
+        return self
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        """The fit's terms, as R's broom gives them."""
+        raise ArgumentError("this engine has no terms to tidy.")
+
+    def glance(self) -> pd.DataFrame:
+        """One row of figures about the whole fit."""
+        raise ArgumentError("this engine has no figures to glance at.")
+
+    def importance(self) -> Floats:
+        """A score for each predictor, where more means that the model leans on it more."""
+        raise NoImportanceError("this engine has no measure of importance of its own.")
+
+    def coefficient_path(self) -> pd.DataFrame:
+        """`penalty`, `term` and `estimate` (and `class`, if several) along a range of penalties."""
+        raise ArgumentError("this engine has no path of penalties.")
+
+    def engine_object(self) -> Any:
+        """What `extract_fit_engine()` gives: a library's own fitted object, where there is one."""
+        return self
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        """The names of the clusters that `predict` gives positions among."""
+        return ()
+
+
+class PathFit(Protocol):
+    """Many candidates, fitted together."""
+
+    def predict(self, x: Floats) -> Floats:
+        """What each candidate's own `predict` gives, stacked along a new first axis."""
+
+
+@frozen(kw_only=True)
+class Engine(ABC):
+    """The base of every engine. A subclass is a frozen, keyword-only attrs class.
+
+    Its fields, made with `arg`, are exactly the arguments that it uses; any other is an error.
+    """
+
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    """Other names that `set_engine` knows it by, such as those of R's engines."""
+    modes: ClassVar[tuple[Mode, ...]]
+    can_omit_intercept: ClassVar[bool] = False
+    is_linear: ClassVar[bool] = False
+    """Whether it is a smooth function of one linear predictor for each outcome or class. Neither
+    rounding nor a column's sign then matters, so its steps may be prepped from merged moments."""
+    path_arguments: ClassVar[tuple[str, ...]] = ()
+    """The arguments in which the settings given to `fit_path` may differ."""
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        """The kinds of case weights that it uses, from `batch.w` or `batch.counts`.
+
+        For other frequencies it is given the repeated rows, and other importances are refused.
+        """
+        return NO_WEIGHTS
+
+    @property
+    def takes_missing(self) -> bool:
+        """Whether the predictors may hold NaN. Otherwise such rows are dropped."""
+        return False
+
+    @property
+    def takes_several_outcomes(self) -> bool:
+        """Whether `batch.y` may have a column for each of several numeric outcomes."""
+        return False
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        """What becomes of nominal predictors: an error, R's contrasts, or positions among
+        `batch.levels`.
+        """
+        return "refused"
+
+    @abstractmethod
+    def fit(self, batch: Batch) -> EngineFit:
+        """Fit one model to `batch.x` and `batch.y`. No row has a weight of zero."""
+
+    @classmethod
+    def fits_paths(cls) -> bool:
+        """Whether it has a `fit_path` of its own, in which candidates share work."""
+        return inspect.getattr_static(cls, "fit_path") is not vars(Engine)["fit_path"]
+
+    @classmethod
+    def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
+        """Fit each setting on as many leading predictors as its width says.
+
+        This fits them one by one. An engine that can share the work does better.
+        """
+        pairs = zip(settings, widths.tolist(), strict=True)
+        return SeparateFits(tuple(each.fit(batch.leading(width)) for each, width in pairs), widths)
+
+
+@frozen(eq=False)
+class SeparateFits:
+    fits: tuple[EngineFit, ...]
+    widths: Positions
+
+    def predict(self, x: Floats) -> Floats:
+        pairs = zip(self.fits, self.widths, strict=True)
+        return np.array([fit.predict(x[:, :width]) for fit, width in pairs])
+
+
+@frozen(kw_only=True)
+class LinearEngine(Engine):
+    """An engine that needs only a summary of the rows, and whose predictions are linear."""
+
+    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
+    is_linear = True
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return ANY_WEIGHTS
+
+    @classmethod
+    @abstractmethod
+    def slopes(
+        cls,
+        summary: Summary,
+        predictors: Sequence[Any],
+        settings: Sequence[Self],
+        widths: Positions,
+    ) -> Floats:
+        """A column of slopes for each setting. The outcome is the summary's last column."""
+
+    @classmethod
+    def fit_summary(
+        cls,
+        summary: Summary,
+        predictors: Sequence[Any],
+        settings: Sequence[Self],
+        widths: Positions,
+    ) -> tuple[LinearFits, ...]:
+        """The settings' fits for each outcome. Those are the summary's last columns."""
+        width, columns = len(predictors), len(summary.squares)
+        alone = [summary]
+        if columns > width + 1:
+            alone = [summary.take(np.append(np.arange(width), at)) for at in range(width, columns)]
+        return tuple(
+            LinearFits.through_means(each, cls.slopes(each, predictors, settings, widths))
+            for each in alone
+        )
+
+    @classmethod
+    def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
+        return LinearPath(cls.fit_summary(batch_summary(batch), batch.predictors, settings, widths))
+
+
+@frozen(eq=False)
+class LinearFits:
+    """Each candidate predicts `level + (x - anchor) @ slopes`."""
+
+    anchor: Floats
+    levels: Floats
+    slopes: Floats
+
+    @classmethod
+    def through_means(cls, summary: Summary, slopes: Floats) -> LinearFits:
+        """The fits with these slopes that predict the mean outcome at the mean predictors."""
+        return cls(summary.anchor[:-1], summary.mean[-1] - summary.offset[:-1] @ slopes, slopes)
+
+    def predict(self, x: Floats) -> Floats:
+        predictions = np.empty((len(self.levels), len(x)))
+        if self.anchor.any():
+            for rows in row_chunks(*x.shape):
+                np.matmul(self.slopes.T, (x[rows] - self.anchor).T, out=predictions[:, rows])
+        else:
+            np.matmul(self.slopes.T, x.T, out=predictions)
+        predictions += self.levels[:, None]
+        return predictions
+
+
+@frozen(eq=False)
+class LinearPath:
+    by_outcome: tuple[LinearFits, ...]
+
+    def predict(self, x: Floats) -> Floats:
+        each = [fits.predict(x) for fits in self.by_outcome]
+        return each[0] if len(each) == 1 else np.moveaxis(np.array(each), 0, 2)
+
+
+def batch_summary(batch: Batch) -> Summary:
+    """The summary of the predictors, then the outcomes; about zero if there is no intercept."""
+    summary = Summary.of_rows(np.column_stack([batch.x, batch.y]), batch.counts)
+    return summary if batch.intercept else summary.about_origin()
+
+
+@contextmanager
+def engine_at_work(model: str) -> Iterator[None]:
+    """Name the model in what a block raises, and count a library's failure as a `FitError`."""
+    with located(model):
+        try:
+            yield
+        except (RecipesError, MemoryError, ImportError):
+            raise
+        except Exception as error:
+            raise FitError(f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,219 @@
+"""From rows with roles, or from a formula, to the checked batch that an engine is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.blanks import filled_rows
+from recipes_py.columns.contrasts import Contrast
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, warn_if_shifted
+from recipes_py.columns.levels import KnownLevels, Levels
+from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
+from recipes_py.columns.value_checks import (
+    checked_numbers,
+    refuse_types,
+    require_no_infinity,
+    warn_of_dropped_rows,
+)
+from recipes_py.columns.weights import CaseWeights
+from recipes_py.errors import ColumnTypeError, InputError, listed
+from recipes_py.formula.calls import Call
+from recipes_py.formula.model_formula import columns_of, parse_model_formula
+from recipes_py.formula.model_matrix import ModelMatrix, formula_columns, without_unused_levels
+from recipes_py.models.core.engine import Engine, Mode
+from recipes_py.numerics.arrays import Mask
+
+LevelsFor: TypeAlias = Callable[[Name], KnownLevels]
+
+
+def outcomes_of(schema: Schema, mode: Mode, engine: Engine) -> Names:
+    """The outcomes that a model is fitted to."""
+    if mode == "partition":
+        return ()
+    if not schema.outcomes:
+        raise InputError(
+            "needs one outcome, and the recipe leaves none. Name it on the left of the formula, "
+            "and check that no step removes it."
+        )
+    _require_few_outcomes(schema.outcomes, mode, engine)
+    return schema.outcomes
+
+
+def require_model_types(schema: Schema, mode: Mode, engine: Engine, levels_for: LevelsFor) -> None:
+    """Refuse predictors that the engine cannot take, and outcomes that do not suit the mode."""
+    outcomes = outcomes_of(schema, mode, engine)
+    if mode == "regression" and (wrong := schema.not_of_type(outcomes, NUMERIC)):
+        hint = "Regression needs a numeric outcome; for classes use a model such as logistic_reg()."
+        refuse_types([levels_for(name).column(name) for name in wrong], NUMERIC, hint)
+    taken = NUMERIC if engine.nominal_coding == "refused" else NUMERIC | NOMINAL
+    if wrong := schema.not_of_type(schema.predictors, taken):
+        refuse_types([levels_for(name).column(name) for name in wrong], taken)
+
+
+def model_batch(
+    batch: Batch, schema: Schema, mode: Mode, engine: Engine, levels_for: LevelsFor
+) -> tuple[Batch, ModelMatrix | None]:
+    """Rows that have been through a recipe. The matrix codes any nominal predictors."""
+    require_model_types(schema, mode, engine, levels_for)
+    outcomes, predictors, matrix = outcomes_of(schema, mode, engine), schema.predictors, None
+    classes = {}
+    if mode == "classification":
+        # A fold's model has a place for each class that its assessment rows could have.
+        classes[outcomes[0]] = classes_of(outcomes[0], levels_for(outcomes[0]).outer)
+    batch = evolve(batch, history=None, predictors=predictors, outcomes=outcomes, levels=classes)
+    if nominal := schema.not_of_type(predictors, NUMERIC):
+        contrasts = {
+            name: _contrast(levels_for(name).of(name), schema.columns[name].type, engine)
+            for name in nominal
+        }
+        names = outcomes if engine.takes_missing else predictors + outcomes
+        batch = _usable(batch, pick(batch.frame, names).isna().to_numpy(), names)
+        matrix = without_unused_levels(ModelMatrix.of_columns(predictors, contrasts), batch.frame)
+        batch = _coded(batch, matrix)
+    return _for_engine(batch, engine), matrix
+
+
+def formula_batch(
+    formula: str,
+    frame: pd.DataFrame,
+    case_weights: CaseWeights | None,
+    mode: Mode,
+    engine: Engine,
+) -> tuple[Batch, ModelMatrix]:
+    """As in R: drop the incomplete rows, then the levels that none of the others has."""
+    parsed = parse_model_formula(formula, formula_columns(frame, case_weights))
+    if not len(frame):
+        raise InputError("`data` has no rows.")
+    warn_if_shifted(frame)
+    batch = Batch.of(pick(frame, columns_of(*parsed.outcomes, *parsed.variables)))
+    if (rows := filled_rows(frame)) is not None:
+        batch, frame = batch.take(rows), frame.take(rows)
+    weights = None if case_weights is None else case_weights.read(frame)
+    batch = evolve(batch, weights=weights)
+    learned_from = batch
+    if weights and weights.frequency:
+        batch = learned_from = batch.take(np.flatnonzero(weights.values))
+        if not all(each.row_wise for each in parsed.variables if isinstance(each, Call)):
+            learned_from = batch.repeated()
+    used, counts = learned_from.frame, learned_from.w if weights and weights.frequency else None
+    matrix = ModelMatrix.learn(parsed, used, KnownLevels(used, counts).of)
+    if engine.nominal_coding == "codes":
+        matrix = matrix.with_codes()
+    if mode == "partition":
+        matrix = evolve(matrix, responses=())
+    elif not matrix.responses:
+        raise InputError(f"the formula {formula!r} has no outcome.")
+    batch = _usable(batch, *matrix.missing_cells(batch.frame, predictors=not engine.takes_missing))
+    matrix = without_unused_levels(matrix, batch.frame)
+    truth = matrix.outcomes_in(batch.frame)
+    batch = _coded(evolve(batch, intercept=matrix.intercept), matrix, truth, mode)
+    _require_few_outcomes(batch.outcomes, mode, engine)
+    if not engine.can_omit_intercept:
+        batch = evolve(batch, intercept=True)
+    return _for_engine(batch, engine), matrix
+
+
+def classes_of(name: Name, known_levels: KnownLevels) -> Levels:
+    """The classes of an outcome, which is nominal or holds only 0 and 1."""
+    column = known_levels.column(name)
+    if type_of(column) not in NOMINAL and not column.dropna().isin([0, 1]).all():
+        raise ColumnTypeError(
+            f"classification needs a nominal or 0/1 outcome, and {name!r} is neither. If its "
+            "values are classes, convert it with .astype('category')."
+        )
+    classes = known_levels.of(name) if type_of(column) in NOMINAL else (0, 1)
+    if len(classes) < 2:
+        raise InputError(f"the outcome {name!r} has only the class {listed(classes)}.")
+    return classes
+
+
+def _require_few_outcomes(outcomes: Names, mode: Mode, engine: Engine) -> None:
+    if len(outcomes) > 1 and not (mode == "regression" and engine.takes_several_outcomes):
+        raise InputError(
+            f"needs one outcome on the {engine.name!r} engine, and has {listed(outcomes)}. Fit a "
+            "model for each, or use linear_reg() for several numeric outcomes."
+        )
+
+
+def _contrast(levels: Levels, type: str, engine: Engine) -> Contrast:
+    if engine.nominal_coding == "codes":
+        return Contrast(levels, "codes")
+    return Contrast.of(levels, ordered=type == "ordered")
+
+
+def _coded(
+    batch: Batch, matrix: ModelMatrix, truth: pd.DataFrame | None = None, mode: Mode | None = None
+) -> Batch:
+    """The batch with a matrix as its predictors, and perhaps with other outcomes."""
+    if len(set(matrix.names)) < len(matrix.names):
+        repeats = pd.Index(matrix.names)[pd.Index(matrix.names).duplicated()]
+        raise InputError(f"the names of two terms clash: {listed(repeats)}. Rename a column.")
+    if truth is not None:
+        names = names_of(truth)
+        if mode == "classification":
+            classes = {name: classes_of(name, KnownLevels(truth)) for name in names}
+            y = evolve(Batch.of(truth), outcomes=names, levels=classes).y
+        else:
+            classes, y = {}, checked_numbers(truth)
+        y = y.ravel() if len(names) == 1 else y
+        batch = evolve(batch, outcomes=names, levels=classes, y=y)
+    x = matrix.values(batch.frame)
+    return evolve(
+        batch,
+        source=frame_of(x, matrix.names, batch.frame),
+        taken=None,
+        predictors=matrix.names,
+        levels={**batch.levels, **matrix.levels},
+        ordered=matrix.ordered_in(batch.frame),
+        x=x,
+        y=batch.y,
+    )
+
+
+def _for_engine(batch: Batch, engine: Engine) -> Batch:
+    """Only the rows that an engine can use, with weights that it takes."""
+    x, y = batch.x, batch.y
+    batch = evolve(batch, x=x, y=y)
+    if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        both, names = np.column_stack([x, y]), (*batch.predictors, *(batch.outcomes or [""]))
+        missing = np.isnan(both)
+        missing[:, : x.shape[1]] &= not engine.takes_missing
+        require_no_infinity(np.isinf(both[~missing.any(axis=1)]), names)
+        batch = _usable(batch, missing, names)
+    if (weights := batch.weights) is None:
+        return batch
+    if not weights.values.all():
+        batch = _usable(batch, np.zeros((len(batch), 0), dtype=bool), ())
+    if weights.column.kind in engine.takes_weights:
+        return batch
+    if not weights.frequency:
+        raise InputError(
+            f"the {engine.name!r} engine cannot use {weights.column!r}. Leave the weights out, or "
+            "choose another model."
+        )
+    return batch.repeated()
+
+
+def _usable(batch: Batch, missing: Mask, names: Sequence[Name]) -> Batch:
+    """The rows that have no missing cell, and a weight above zero."""
+    complete = ~missing.any(axis=1)
+    if not complete.any():
+        worst = names[int(missing.sum(axis=0).argmax())]
+        raise InputError(
+            f"no rows are left: every row has a missing value, most of them in {worst!r}. "
+            "Remove it with step_rm(), or impute it with a step_impute_*() step."
+        )
+    warn_of_dropped_rows(missing, names)
+    kept = complete if batch.w is None else complete & (batch.w > 0)
+    if not kept.any():
+        raise InputError("no rows are left: every complete row has a weight of zero.")
+    if kept.all():
+        return batch
+    dropped = batch.dropped + batch.take(np.flatnonzero(~complete)).observations
+    return evolve(batch.take(np.flatnonzero(kept)), dropped=dropped)

@@ -1,0 +1,206 @@
+"""A model ready to be fitted, and one that has been. Fitting and tuning work with these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import number, one_of, require_known
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Names, numbers, pick, with_columns
+from recipes_py.columns.levels import Levels, categorical
+from recipes_py.columns.value_checks import checked_numbers
+from recipes_py.errors import ArgumentError, counted, located
+from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.models.core.engine import Engine, EngineFit, Mode, engine_at_work
+from recipes_py.numerics.arrays import Floats
+from recipes_py.params.parameter import ParameterSet, Slot
+from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
+from recipes_py.plots.cards import Card
+
+PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
+    "regression": ("numeric", "conf_int", "pred_int"),
+    "classification": ("class", "prob", "conf_int"),
+    "partition": ("cluster",),
+}
+"""The first of each is the default."""
+
+_INFERENCE = ["std.error", "statistic", "p.value", "adj.r.squared", "sigma", "AIC", "BIC"]
+
+
+@frozen(eq=False)
+class Learner:
+    """An engine with its arguments, some perhaps still `tune()`, in a known mode."""
+
+    name: str
+    mode: Mode
+    engine: Engine
+
+    @property
+    def parameters(self) -> ParameterSet:
+        return engine_parameters(self.name, self.engine)
+
+    def with_seed(self) -> Learner:
+        return evolve(self, engine=with_seed(self.engine))
+
+    def finalized(self, values: Mapping[str, Any]) -> Learner:
+        with located(self.name):
+            return evolve(self, engine=filled(self.engine, values))
+
+    def fit(self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None) -> Model:
+        with engine_at_work(self.name):
+            fit = self.engine.fit(batch)
+        return Model(
+            model=self.name,
+            mode=self.mode,
+            fit=fit,
+            predictors=batch.predictors,
+            outcomes=batch.outcomes,
+            classes=batch.classes or fit.clusters,
+            matrix=matrix,
+            takes_missing=self.engine.takes_missing,
+            caveat=caveat,
+        )
+
+
+def engine_parameters(model: str, engine: Engine) -> ParameterSet:
+    return ParameterSet(
+        tuple(
+            Slot(id, name, declared_parameter(engine, name), "model_spec", model, "main")
+            for name, id in open_arguments(engine).items()
+        )
+    )
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class Model:
+    """An engine's fit, with the names that it was fitted under."""
+
+    model: str
+    mode: Mode
+    fit: EngineFit
+    predictors: Names
+    outcomes: Names
+    classes: Levels
+    matrix: ModelMatrix | None
+    """How the predictors are made, if by a formula or from nominal columns."""
+    takes_missing: bool
+    caveat: str | None
+    """Why the engine's standard errors do not hold, if they do not."""
+
+    @property
+    def saved_as(self) -> str:
+        return self.model
+
+    @property
+    def inputs(self) -> Names:
+        """The columns that the predictors are made from."""
+        return self.predictors if self.matrix is None else self.matrix.columns
+
+    def prediction_type(self, type: str | None = None) -> str:
+        types = PREDICTION_TYPES[self.mode]
+        return types[0] if type is None else str(one_of(*types)("type", type))
+
+    def predictor(self, type: str, level: float = 0.95, **path: Any) -> Callable[[Floats], Floats]:
+        """A function from usable rows of predictors to the predictions of one candidate."""
+        level = number(0, 1, exclusive=True)("level", level)
+        with engine_at_work(self.model):
+            fit = self.fit.at(**path)
+            if type.endswith("_int"):
+                self._require_inference("intervals")
+
+        def predict(x: Floats) -> Floats:
+            with engine_at_work(self.model):
+                if type.endswith("_int"):
+                    return fit.interval(x, level, of_mean=type == "conf_int")[None]
+                return fit.predict(x)[None]
+
+        return predict
+
+    def prediction_frame(self, values: Floats, type: str, index: pd.Index[Any]) -> pd.DataFrame:
+        return pd.DataFrame(prediction_columns(values, type, self.classes, self.outcomes), index)
+
+    def augmented(
+        self, frame: pd.DataFrame, values: Floats, truth: pd.DataFrame | None
+    ) -> pd.DataFrame:
+        columns = prediction_columns(values, self.prediction_type(), self.classes, self.outcomes)
+        if self.mode == "classification":
+            columns |= prediction_columns(values, "prob", self.classes, self.outcomes)
+        elif self.mode == "regression" and truth is not None:
+            residuals = checked_numbers(truth) - values.reshape(truth.shape)
+            names = [name.replace(".pred", ".resid", 1) for name in columns]
+            columns |= dict(zip(names, residuals.T, strict=True))
+        return with_columns(frame, pd.DataFrame(columns), front=True)
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        with located(self.model):
+            require_known(self.fit.tidy, options, "tidy()")
+            if options.get("conf_int"):
+                self._require_inference("confidence limits")
+            return self._without_inference(self.fit.tidy(**options))
+
+    def glance(self) -> pd.DataFrame:
+        with located(self.model):
+            return self._without_inference(self.fit.glance())
+
+    def card(self) -> Card:
+        try:
+            return Card.of_table(self.title, (), self.tidy())
+        except ArgumentError:
+            return Card(self.title, [repr(self.fit)])
+
+    @property
+    def title(self) -> str:
+        return f"{self.model}, fitted on {counted(len(self.predictors), 'predictor')}"
+
+    def _require_inference(self, what: str) -> None:
+        if self.caveat:
+            raise ArgumentError(
+                f"there are no {what}: {self.caveat}, which the model's standard errors do not "
+                "count. Resample the whole workflow instead, with bootstraps() and int_pctl()."
+            )
+
+    def _without_inference(self, table: pd.DataFrame) -> pd.DataFrame:
+        if not self.caveat:
+            return table
+        return table.assign(**{name: np.nan for name in _INFERENCE if name in table})
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.fit!r}"
+
+
+def predictor_matrix(frame: pd.DataFrame, predictors: Names, matrix: ModelMatrix | None) -> Floats:
+    """The numbers that an engine predicts from."""
+    return numbers(pick(frame, predictors)) if matrix is None else matrix.values(frame)
+
+
+def on_usable_rows(x: Floats, predict: Callable[[Floats], Floats], takes_missing: bool) -> Floats:
+    """Each candidate's predictions for the rows that an engine can take, and NaN for others."""
+    usable = np.flatnonzero((~np.isinf(x) if takes_missing else np.isfinite(x)).all(axis=1))
+    if len(usable) == len(x) > 0:
+        return predict(x)
+    # Some libraries refuse an empty matrix; a row of zeros gets the result's shape from them.
+    values = predict(x[usable] if len(usable) else np.zeros((1, x.shape[1])))
+    out = np.full((len(values), len(x), *values.shape[2:]), np.nan)
+    out[:, usable] = values[:, : len(usable)]
+    return out
+
+
+def prediction_columns(
+    values: Floats, type: str, classes: Levels, outcomes: Names
+) -> dict[str, Any]:
+    """An engine's predictions under R's names."""
+    if type == "class":
+        codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
+        return {".pred_class": categorical(codes, classes)}
+    if type == "cluster":
+        return {".pred_cluster": categorical(np.nan_to_num(values, nan=-1).astype(int), classes)}
+    labels = classes or (outcomes if len(outcomes) > 1 else ())
+    endings = [f"_{label}" for label in labels] or [""]
+    stems = [".pred_lower", ".pred_upper"] if type.endswith("_int") else [".pred"]
+    columns = values.reshape(len(values), len(endings) * len(stems)).T
+    return dict(zip([a + b for b in endings for a in stems], columns, strict=True))

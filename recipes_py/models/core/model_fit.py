@@ -1,0 +1,108 @@
+"""A fitted model, and its predictions as frames with R's column names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import whole
+from recipes_py.columns.frames import Names, as_frame, pick
+from recipes_py.columns.libraries import as_given
+from recipes_py.errors import ArgumentError, Text, located
+from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.models.core.engine import engine_at_work
+from recipes_py.models.core.model import Model, on_usable_rows
+from recipes_py.numerics.arrays import Floats
+from recipes_py.plots.cards import html
+from recipes_py.plots.coefficients import importance_plot, path_plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@frozen(eq=False, repr=False)
+class ModelFit:
+    """A fitted model, which `ModelSpec.fit()` and `extract_fit_parsnip()` return."""
+
+    _model: Model
+
+    def predict(
+        self, new_data: pd.DataFrame, type: str | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """A row of predictions for each row of new data; from a workflow's model, of baked data."""
+        frame, type = as_frame(new_data, "new_data"), self._model.prediction_type(type)
+        values = self._values(frame, type, options)
+        return as_given(self._model.prediction_frame(values, type, frame.index), new_data, ())
+
+    def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
+        frame, model = as_frame(new_data, "new_data"), self._model
+        truth = None
+        if model.matrix is not None and model.matrix.responses:
+            truth = model.matrix.outcomes_in(frame)
+        elif model.outcomes and set(model.outcomes).issubset(frame.columns):
+            truth = pick(frame, model.outcomes)
+        values = self._values(frame, augmented_type(model, options), options)
+        return as_given(model.augmented(frame, values, truth), new_data)
+
+    def summary(self) -> str:
+        """The engine's report, laid out as R's."""
+        model = self._model
+        if (report := getattr(model.fit, "summary", None)) is None:
+            raise ArgumentError(f"This {model.model} has no summary(); try tidy() or glance().")
+        if model.caveat:
+            return Text(f"{model!r}\n\nThere are no standard errors or tests: {model.caveat}.")
+        return Text(report())
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        """The model's terms and their estimates."""
+        return self._model.tidy(**options)
+
+    def glance(self) -> pd.DataFrame:
+        """One row of figures about the whole fit."""
+        return self._model.glance()
+
+    def autoplot(self, top: int = 8) -> Figure:
+        """A penalised model's coefficients along its path, with the `top` largest named."""
+        with engine_at_work(self._model.model):
+            path = self._model.fit.coefficient_path()
+        return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))
+
+    def vi(self) -> pd.DataFrame:
+        """`Variable` and `Importance` by the engine's own measure, the most important first."""
+        with located(self._model.model):
+            return importance_table(self._model.predictors, self._model.fit.importance())
+
+    def vip(self, num_features: int = 10) -> Figure:
+        """A bar chart of the first rows of `vi()`."""
+        return importance_plot(self.vi().head(whole(1)("num_features", num_features)))
+
+    def extract_fit_engine(self) -> Any:
+        """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
+        return self._model.fit.engine_object()
+
+    def _values(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
+        model = self._model
+        matrix, predict = model.matrix, model.predictor(type, **options)
+        return (matrix or ModelMatrix.of_columns(model.predictors, {})).predicting(
+            frame, lambda x: on_usable_rows(x, predict, model.takes_missing)[0]
+        )
+
+    def __repr__(self) -> str:
+        return repr(self._model)
+
+    def _repr_html_(self) -> str:
+        return html(self._model.card())
+
+
+def augmented_type(model: Model, options: dict[str, Any]) -> str:
+    if "type" in options:
+        raise ArgumentError("augment() takes no `type`; for one kind of result, use predict().")
+    return model.prediction_type()
+
+
+def importance_table(names: Names, scores: Floats) -> pd.DataFrame:
+    table = pd.DataFrame({"Variable": list(names), "Importance": scores})
+    return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)

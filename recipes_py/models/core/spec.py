@@ -1,0 +1,154 @@
+"""A model specification: what kind of model, in which mode, on which engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.arguments import one_of, optional
+from recipes_py.columns.frames import as_frame
+from recipes_py.columns.weights import CaseWeights, check_case_weights
+from recipes_py.errors import ArgumentError, listed, located
+from recipes_py.models.core.engine import Engine, Mode
+from recipes_py.models.core.inputs import formula_batch
+from recipes_py.models.core.model import Learner, engine_parameters
+from recipes_py.models.core.model_fit import ModelFit
+from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.tunable import (
+    Tune,
+    as_candidate,
+    checked,
+    require_filled,
+    spread_field,
+)
+
+
+@frozen(repr=False)
+class ModelSpec:
+    """What `linear_reg()` and its like return. Every method gives a new specification."""
+
+    model: str
+    _engines: tuple[type[Engine], ...]
+    """The first is the default."""
+    mode: Mode | None = None
+    _chosen: str | None = None
+    _arguments: Mapping[str, Any] = field(factory=dict, hash=False)
+
+    @property
+    def engine(self) -> str:
+        return self._chosen or self._engines[0].name
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return dict(self._arguments)
+
+    def set_mode(self, mode: str) -> ModelSpec:
+        """Choose "regression" or "classification", of those that the model has."""
+        modes = dict.fromkeys(each for engine in self._engines for each in engine.modes)
+        with located(self.model):
+            return evolve(self, mode=one_of(*modes)("mode", mode))
+
+    def set_engine(self, engine: str, **arguments: Any) -> ModelSpec:
+        """Choose the method that fits the model, and set any arguments of its own."""
+        with located(self.model):
+            one_of(*self._engines_by_name)("engine", engine)
+        return evolve(self, chosen=engine).set_args(**arguments)
+
+    def set_args(self, **arguments: Any) -> ModelSpec:
+        """Change some arguments. None puts one back to its default."""
+        merged = {k: v for k, v in {**self._arguments, **arguments}.items() if v is not None}
+        spec = evolve(self, arguments=merged)
+        # Until an engine is chosen, an argument may be meant for any of them.
+        possible = [spec._engine_class] if self._chosen else self._engines
+        with located(self.model):
+            for name, value in merged.items():
+                if field := spec._field(name, possible):
+                    checked(field, value)
+        return spec
+
+    def extract_parameter_set_dials(self) -> ParameterSet:
+        """The arguments left as `tune()`."""
+        return engine_parameters(self.model, engine_of(self))
+
+    def finalize_model(self, parameters: Mapping[str, Any] | pd.DataFrame) -> ModelSpec:
+        """The specification with every `tune()` replaced by its value."""
+        ids = {k: v.id or k for k, v in self._arguments.items() if isinstance(v, Tune)}
+        values = as_candidate(parameters, ids.values())
+        return self.set_args(**{name: values[id] for name, id in ids.items()})
+
+    def fit(
+        self, formula: str, data: pd.DataFrame, *, case_weights: CaseWeights | None = None
+    ) -> ModelFit:
+        """Fit the model by a formula, as `lm()` reads one, without a recipe."""
+        require_filled(self.extract_parameter_set_dials(), "fit")
+        learner = learner_of(self)
+        with located(self.model):
+            weights = optional(check_case_weights)("case_weights", case_weights)
+            inputs = formula_batch(formula, as_frame(data), weights, learner.mode, learner.engine)
+        return ModelFit(learner.fit(*inputs))
+
+    def _make_engine(self) -> Engine:
+        kind = self._engine_class
+        with located(self.model):
+            own = {k: v for k, v in self._arguments.items() if self._field(k, [kind])}
+            if spread := spread_field(kind):
+                own[spread] = {k: v for k, v in self._arguments.items() if k not in own}
+            for each in attrs.fields(kind):
+                if each.default is attrs.NOTHING and each.name not in self._arguments:
+                    raise ArgumentError(
+                        f"the {kind.name!r} engine needs `{each.name}`: give it a value or tune()."
+                    )
+            return kind(**own)
+
+    @property
+    def _engines_by_name(self) -> dict[str, type[Engine]]:
+        return {name: each for each in self._engines for name in (each.name, *each.aliases)}
+
+    @property
+    def _engine_class(self) -> type[Engine]:
+        return self._engines_by_name[self.engine]
+
+    def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any] | None:
+        """The field for an argument; None where an engine takes any argument."""
+        for engine in engines:
+            if name in (fields := attrs.fields_dict(engine)):
+                return fields[name]
+        if any(map(spread_field, engines)):
+            return None
+        users = [each.name for each in self._engines if name in attrs.fields_dict(each)]
+        own = listed(attrs.fields_dict(self._engine_class), 20) or "no arguments"
+        hint = f"Choose one that does: set_engine({users[0]!r})." if users else f"It takes {own}."
+        raise ArgumentError(f"the {self.engine!r} engine does not use `{name}`. {hint}")
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in self._arguments.items()]
+        given += [f"mode={self.mode!r}"] if self.mode else []
+        return f"{self.model}({', '.join([*given, f'engine={self.engine!r}'])})"
+
+
+def model_spec(
+    model: str, engines: tuple[type[Engine], ...], mode: str, engine: str | None, **arguments: Any
+) -> ModelSpec:
+    """The specification that a model's function was asked for. None leaves a default."""
+    spec = ModelSpec(model, engines).set_args(**arguments)
+    spec = spec if mode == "unknown" else spec.set_mode(mode)
+    return spec if engine is None else spec.set_engine(engine)
+
+
+def engine_of(spec: ModelSpec) -> Engine:
+    """The engine, holding a specification's arguments."""
+    return spec._make_engine()
+
+
+def learner_of(spec: ModelSpec) -> Learner:
+    """What a specification comes to once its mode is needed."""
+    modes = spec._engine_class.modes
+    if spec.mode is None and len(modes) > 1:
+        raise ArgumentError(f"{spec.model} has no mode. Choose {listed(modes)} with set_mode().")
+    with located(f"{spec.model}, on the {spec.engine!r} engine"):
+        mode = one_of(*modes)("mode", spec.mode or modes[0])
+    return Learner(spec.model, mode, engine_of(spec))

@@ -1,0 +1,1 @@
+"""Models that run on scikit-learn's estimators, and what they share."""

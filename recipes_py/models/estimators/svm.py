@@ -1,0 +1,156 @@
+"""Support vector machines."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.arguments import flag, number, optional
+from recipes_py.columns.batch import Batch
+from recipes_py.errors import ArgumentError
+from recipes_py.models.core.spec import ModelSpec, model_spec
+from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine, iterating
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.units import Units
+from recipes_py.params import catalog
+from recipes_py.params.tunable import Tune, arg, seed_arg
+from recipes_py.rng import stream_for
+
+MOST_ITERATIONS = 10**7
+"""The solver has no limit of its own, and can run for hours at a high cost."""
+
+
+def svm_linear(
+    mode: str = "unknown",
+    engine: str | None = None,
+    cost: float | Tune | None = None,
+    margin: float | Tune | None = None,
+) -> ModelSpec:
+    """A linear support vector machine. The engine is "sklearn", "kernlab" or "LiblineaR".
+
+    `cost`, `margin`, the scaling and the class probabilities are as in `svm_rbf()`. Importance is
+    the size of each slope on the standardised predictors, averaged over the pairs of classes.
+
+    Under every name it solves kernlab's problem. R's default engine, LiblineaR, does not scale,
+    squares the errors and gives no probabilities, so its `cost` means something else. Time grows at
+    least as the square of the rows; for LiblineaR's method and speed, pass scikit-learn's
+    `LinearSVC` or `LinearSVR` to `sklearn_model()`.
+
+    >>> svm_linear("classification", "kernlab", cost=tune())
+    svm_linear(cost=tune(), mode='classification', engine='kernlab')
+    """
+    return model_spec("svm_linear", (LinearSvm,), mode, engine, cost=cost, margin=margin)
+
+
+def svm_rbf(
+    mode: str = "unknown",
+    engine: str | None = None,
+    cost: float | Tune | None = None,
+    rbf_sigma: float | Tune | None = None,
+    margin: float | Tune | None = None,
+) -> ModelSpec:
+    """A support vector machine with a radial kernel. The engine is "sklearn" or "kernlab".
+
+    - `cost` (1): the price of an error.
+    - `rbf_sigma`: the kernel is exp(-rbf_sigma * distance ** 2). The default is the mean of the
+      inverses of the lowest and highest deciles of the squared distances between rows.
+    - `margin` (0.1), for regression only: the error that is free, in standard deviations.
+
+    The predictors and a numeric outcome are standardised, and the estimator works in those units,
+    unless `set_engine` is given `scaled=False`. `set_engine` also takes `seed`.
+
+    Unlike kernlab, it needs dummies for categories and scales those too, and a constant column does
+    not turn the scaling off. Probabilities come from a sigmoid for each class, not for each pair,
+    fitted by three-fold cross-validation; the predicted class is the likeliest, not the vote's.
+
+    >>> svm_rbf("regression", cost=tune(), rbf_sigma=0.1)
+    svm_rbf(cost=tune(), rbf_sigma=0.1, mode='regression', engine='sklearn')
+    """
+    arguments = {"cost": cost, "rbf_sigma": rbf_sigma, "margin": margin}
+    return model_spec("svm_rbf", (RadialSvm,), mode, engine, **arguments)
+
+
+@frozen(kw_only=True)
+class Svm(SklearnEngine):
+    cost: float = arg(number(0, exclusive=True), 1.0, tunable=catalog.cost())
+    margin: float | None = arg(optional(number(0)), None, tunable=catalog.svm_margin())
+    scaled: bool = arg(flag, True)
+    seed: int | None = seed_arg()
+
+    @abstractmethod
+    def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
+        """scikit-learn's arguments for the kernel."""
+
+    def fit_one(self, batch: Batch) -> EstimatorFit:
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.svm import SVC, SVR
+
+        if batch.classes and self.margin is not None:
+            raise ArgumentError("classification does not use `margin`; leave it out.")
+        units = Units.standard if self.scaled else Units.unchanged
+        coding = Coding.of(batch, units, units)
+        x, y = coding.encode(batch)
+        random = np.random.default_rng(stream_for(self.seed).new_seed())
+        options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}
+        with iterating("Try a lower `cost`."):
+            if batch.classes:
+                folds = _calibration_folds(y, random)
+                estimator = CalibratedClassifierCV(
+                    SVC(**options, random_state=0), cv=folds, ensemble=False, n_jobs=1
+                )
+                machine = estimator.fit(x, y).calibrated_classifiers_[0].estimator
+                # The folds' row numbers would otherwise be kept, and printed, with the fit.
+                estimator.set_params(cv=3)
+            else:
+                margin = 0.1 if self.margin is None else self.margin
+                estimator = machine = SVR(**options, epsilon=margin)
+                # SVR has no such argument, and without it draws from NumPy's global state.
+                machine.random_state = 0
+                machine.fit(x, y)
+            linear = machine.kernel == "linear"
+            scores = np.abs(machine.coef_).mean(axis=0) * x.std(axis=0, ddof=1) if linear else None
+        return EstimatorFit(estimator, coding, scores)
+
+
+@frozen(kw_only=True)
+class LinearSvm(Svm):
+    aliases = ("kernlab", "LiblineaR")
+
+    def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
+        return {"kernel": "linear"}
+
+
+@frozen(kw_only=True)
+class RadialSvm(Svm):
+    aliases = ("kernlab",)
+
+    rbf_sigma: float | None = arg(
+        optional(number(0, exclusive=True)), None, tunable=catalog.rbf_sigma()
+    )
+
+    def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
+        return {"kernel": "rbf", "gamma": self.rbf_sigma or _usual_sigma(x, random)}
+
+
+def _usual_sigma(x: Floats, random: np.random.Generator) -> float:
+    """kernlab's rule, from every pair among some rows; its own few pairs give a noisy value."""
+    from scipy.spatial.distance import pdist
+
+    squares = pdist(x[random.permutation(len(x))[:500]], "sqeuclidean")
+    squares = squares[squares > 0]
+    return float(np.mean(1 / np.quantile(squares, [0.1, 0.9]))) if len(squares) else 1.0
+
+
+def _calibration_folds(y: Any, random: np.random.Generator) -> list[tuple[Positions, Positions]]:
+    """Three folds with each class spread evenly. A class's only row is trained on in all."""
+    shuffled = random.permutation(len(y))
+    fold = np.empty(len(y), dtype=np.intp)
+    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % 3
+    alone = np.bincount(y)[y] == 1
+    return [
+        (np.flatnonzero((fold != each) | alone), np.flatnonzero(fold == each))
+        for each in np.unique(fold)
+    ]

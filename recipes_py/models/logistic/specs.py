@@ -1,0 +1,49 @@
+"""The specifications of linear models for classes."""
+
+from __future__ import annotations
+
+from recipes_py.models.core.spec import ModelSpec, model_spec
+from recipes_py.models.logistic.glm import Glm
+from recipes_py.models.logistic.glmnet import LogisticGlmnet, MultinomGlmnet
+from recipes_py.models.logistic.multinom import Multinom
+from recipes_py.params.tunable import Tune
+
+
+def logistic_reg(
+    mode: str = "classification",
+    engine: str | None = None,
+    penalty: float | Tune | None = None,
+    mixture: float | Tune | None = None,
+) -> ModelSpec:
+    """Logistic regression for two classes. Its coefficients are log-odds of the second.
+
+    - "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`, `glance()`
+      and `summary()`. `set_engine` takes `maxit` and `epsilon`.
+    - "glmnet" needs a `penalty`, of which the share `mixture` (by default 1) is lasso and the rest
+      ridge. It applies to standardised predictors unless `set_engine` has `standardize=False`, and
+      0 is maximum likelihood. `predict` and `tidy` take another `penalty`.
+
+    >>> birds = load_dataset("penguins").dropna()
+    >>> fit = workflow(recipe("sex ~ bill_depth_mm", data=birds), logistic_reg()).fit(birds)
+    >>> list(fit.predict(birds, type="prob"))
+    ['.pred_female', '.pred_male']
+    """
+    engines = (Glm, LogisticGlmnet)
+    return model_spec("logistic_reg", engines, mode, engine, penalty=penalty, mixture=mixture)
+
+
+def multinom_reg(
+    mode: str = "classification",
+    engine: str | None = None,
+    penalty: float | Tune | None = None,
+    mixture: float | Tune | None = None,
+) -> ModelSpec:
+    """Multinomial regression, for any number of classes. One without rows gets a probability of 0.
+
+    - "nnet", the default, gives the log-odds of each class against the first. Its `penalty`, by
+      default 0, is weight decay: it multiplies the sum of all the squared coefficients, intercepts
+      included, so normalise the predictors first.
+    - "glmnet" takes what it takes in `logistic_reg()`, and gives coefficients for every class.
+    """
+    engines = (Multinom, MultinomGlmnet)
+    return model_spec("multinom_reg", engines, mode, engine, penalty=penalty, mixture=mixture)

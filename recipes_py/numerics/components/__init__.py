@@ -1,0 +1,1 @@
+"""Decompositions into components."""

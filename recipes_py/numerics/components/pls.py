@@ -1,0 +1,58 @@
+"""Partial least squares: the components of NIPALS, worked out in principal coordinates."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.numerics.arrays import Floats, squared_lengths
+from recipes_py.numerics.components.pca import principal_coordinates, settle_signs
+from recipes_py.numerics.statistics.summary import Summary
+
+EXHAUSTED = 1e-10
+"""When one component leaves this share of what was left of the outcomes, they have no more."""
+
+
+@frozen(eq=False)
+class Pls:
+    rotation: Floats
+    """Takes the centred columns to the scores, which are orthogonal."""
+    explained: Floats
+    """The part of the columns' sum of squares that each component accounts for."""
+
+
+def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
+    """Up to `count` components of the first `width` columns, for the others as outcomes."""
+    if not width:
+        return Pls(np.empty((0, 0)), np.empty(0))
+    found, left = principal_coordinates(summary, width)
+    # In these coordinates the columns are the diagonal matrix of their singular values.
+    singular = found.singular_values
+    count = min(count, len(singular))
+    directions, lengths = np.zeros((len(singular), count)), np.zeros(count)
+    size = float(np.sqrt(summary.squares[width:].sum()))
+    for component in range(count):
+        earlier = directions[:, :component]
+        if (remaining := float(np.linalg.norm(left))) > EXHAUSTED * size:
+            left, size = left / remaining, 1.0
+            weights = np.linalg.svd(singular[:, None] * left, full_matrices=False)[0][:, 0]
+        else:
+            # The principal axis with the most left in it stands in for a direction of noise.
+            unused = singular**2 * (1 - squared_lengths(earlier))
+            weights, size = np.zeros_like(singular), np.inf
+            weights[np.argmax(unused >= (1 - 1e-8) * unused.max())] = 1
+        score = _without(earlier, singular * weights)
+        lengths[component] = np.linalg.norm(score)
+        directions[:, component] = score / lengths[component]
+        left = _without(directions[:, : component + 1], left)
+    rotation = found.loadings @ (directions * lengths / singular[:, None])
+    if count:
+        settle_signs(rotation)
+    return Pls(rotation, singular**2 @ directions**2)
+
+
+def _without(basis: Floats, vectors: Floats) -> Floats:
+    """What an orthonormal basis leaves. The second pass removes the first's rounding."""
+    for _ in range(2):
+        vectors = vectors - basis @ (basis.T @ vectors)
+    return vectors

@@ -1,0 +1,1 @@
+"""Bases and transformations of one variable."""

@@ -1,0 +1,1 @@
+"""Solvers for linear and logistic regression."""

@@ -1,0 +1,128 @@
+"""The likelihood of classes whose log-odds are linear, and its maximum under a penalty.
+
+Arrays here have the rows along their last axis, and coefficients have a row for each class.
+"""
+
+from __future__ import annotations
+
+from itertools import combinations_with_replacement
+from typing import Literal, TypeAlias
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.arguments import require_room
+from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.regression.lasso_step import SLACK, lasso_step
+
+Ending: TypeAlias = Literal["converged", "separated", "unfinished"]
+
+MOST_STEPS = 200
+STILL_MOVING = 0.1
+"""Once the likelihood has stopped rising, a Newton step moves the log-odds by next to nothing at a
+maximum, and by about 1 where the classes are separated and there is none."""
+
+
+@frozen(eq=False)
+class Solution:
+    coefficients: Floats
+    ending: Ending
+    steps: int
+
+
+@frozen(eq=False)
+class Softmax:
+    columns: Floats
+    """Terms by rows."""
+    y: Positions
+    free: Mask
+    """Classes by terms: the coefficients that are not held at zero."""
+    penalised: Mask
+    """The terms that the penalty applies to."""
+
+    def loss(self, coefficients: Floats) -> float:
+        """The mean negative log-likelihood, to full relative accuracy even when it is tiny."""
+        scores, rows = coefficients @ self.columns, np.arange(len(self.y))
+        scores -= scores.max(axis=0)
+        others = np.exp(scores)
+        others[scores.argmax(axis=0), rows] = 0
+        return float(np.mean(np.log1p(others.sum(axis=0)) - scores[self.y, rows]))
+
+    def gradient(self, chances: Floats) -> Floats:
+        """The slope of the loss, where the classes have these probabilities."""
+        residuals, own = chances.copy(), (self.y, np.arange(len(self.y)))
+        residuals[own] = 0
+        residuals[own] = -residuals.sum(axis=0)
+        return np.asarray(residuals @ self.columns.T / len(self.y))
+
+    def hessian(self, chances: Floats, among: Mask) -> Floats:
+        """The curvature of the loss in some of the coefficients, taken class by class."""
+        edges = np.cumsum([0, *among.sum(axis=1)])
+        size = int(edges[-1])
+        # A step holds a few copies of this matrix.
+        require_room(4 * size, size, "The solver's matrices", "Use fewer predictors or classes.")
+        hessian = np.empty((size, size))
+        for a, b in combinations_with_replacement(np.flatnonzero(among.any(axis=1)), 2):
+            left, right = slice(edges[a], edges[a + 1]), slice(edges[b], edges[b + 1])
+            if a == b:
+                rest = np.delete(chances, a, axis=0).sum(axis=0)
+                weighted = self.columns[among[a]] * np.sqrt(chances[a] * rest)
+                hessian[left, left] = weighted @ weighted.T
+            else:
+                weighted = self.columns[among[a]] * (-chances[a] * chances[b])
+                hessian[left, right] = weighted @ self.columns[among[b]].T
+                hessian[right, left] = hessian[left, right].T
+        return hessian / len(self.y)
+
+    def solve(self, lasso: float = 0, ridge: float = 0, start: Floats | None = None) -> Solution:
+        """Minimise `loss + lasso * sum(|b|) + ridge * sum(b ** 2) / 2` by Newton's method."""
+        point = np.zeros(self.free.shape) if start is None else start
+        shrunk = (self.free & self.penalised).astype(np.float64)
+        lassos, ridges = lasso * shrunk, ridge * shrunk
+
+        def objective(at: Floats) -> float:
+            return self.loss(at) + float((lassos * np.abs(at) + ridges * at**2 / 2).sum())
+
+        value = objective(point)
+        for count in range(1, MOST_STEPS + 1):
+            step, gain = self._newton_step(point, lassos, ridges)
+            movement = np.ptp(step @ self.columns, axis=0).max()
+            # With a penalty there is always a minimum, however flat; without one, perhaps none.
+            flat = gain < (1e-18 * value if lasso or ridge else 1e-11 * (value + 0.01))
+            if flat or movement < 1e-6:
+                separated = not (lasso or ridge) and movement > STILL_MOVING
+                return Solution(point + step, "separated" if separated else "converged", count)
+            for share in 0.5 ** np.arange(60):
+                reached = objective(point + share * step)
+                if reached <= value * (1 + 1e-13) - 1e-4 * share * gain:
+                    break
+            else:
+                break
+            point, value = point + share * step, reached
+        return Solution(point, "unfinished", count)
+
+    def _newton_step(self, point: Floats, lassos: Floats, ridges: Floats) -> tuple[Floats, float]:
+        """The step, and twice the least that the quadratic model gains by it."""
+        chances = probabilities(point @ self.columns)
+        gradient = self.gradient(chances) + ridges * point
+        working = self.free & ((point != 0) | (lassos == 0))
+        # Of the zeros that want to move, only the keenest join, which keeps wide data cheap.
+        excess = np.where(self.free & ~working, np.abs(gradient) - lassos * (1 + SLACK), 0).ravel()
+        keenest = np.argsort(-excess, kind="stable")[: max(int(working.sum()), 30)]
+        working.flat[keenest[excess[keenest] > 0]] = True
+        hessian = self.hessian(chances, working) + np.diag(ridges[working])
+        moved = lasso_step(hessian, gradient[working], point[working], lassos[working])
+        step = np.zeros_like(point)
+        step[working] = moved - point[working]
+        return step, float(step[working] @ hessian @ step[working])
+
+
+def probabilities(scores: Floats) -> Floats:
+    """The probabilities of classes, from their log-odds along the first axis."""
+    odds = np.exp(scores - scores.max(axis=0))
+    return np.asarray(odds / odds.sum(axis=0))
+
+
+def against_first(classes: int, terms: int) -> Mask:
+    """The free coefficients when each class is compared with the first."""
+    return np.repeat(np.arange(classes)[:, None] > 0, terms, axis=1)

@@ -1,0 +1,1 @@
+"""Statistics of columns that merge, and the linear maps that act on them."""

@@ -1,0 +1,158 @@
+"""The linear maps that affine steps give. Each acts on rows and on summaries alike."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
+from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, Summary
+from recipes_py.numerics.statistics.wide import RowWeights
+
+
+@frozen(eq=False)
+class Rescale:
+    """`(x - center) / scale`, column by column."""
+
+    center: Floats
+    scale: Floats
+    constant: Mask
+    """Centred constant columns. Their rounding noise becomes 0, or a later step would scale it."""
+
+    def apply(self, x: Floats) -> Floats:
+        out = x - self.center
+        if self.constant.any():
+            flat, noise = out[:, self.constant], CONSTANT_RANGE * np.abs(self.center[self.constant])
+            out[:, self.constant] = np.where(np.abs(flat) <= noise, 0, flat)
+        out /= self.scale
+        return out
+
+    def undo(self, x: Floats, column: int) -> Floats:
+        return np.asarray(x * self.scale[column] + self.center[column])
+
+    def summarise(self, summary: Summary) -> Summary:
+        return summary.rescaled(self.center, self.scale)
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        """Slopes on the outputs (a column for each model) as slopes on the inputs."""
+        return slopes / self.scale[:, None]
+
+    def take(self, positions: Positions) -> Rescale:
+        return Rescale(self.center[positions], self.scale[positions], self.constant[positions])
+
+    def within(self, width: int, read: Positions) -> Rescale:
+        """The same map on a wider matrix, whose other columns pass through."""
+        wider = Rescale(np.zeros(width), np.ones(width), np.zeros(width, dtype=bool))
+        at = as_slice(read)
+        wider.center[at], wider.scale[at] = self.center, self.scale
+        wider.constant[at] = self.constant
+        return wider
+
+
+@frozen(eq=False)
+class Projection:
+    """`(x - center) @ weights`."""
+
+    center: Floats
+    weights: Floats | RowWeights
+
+    @property
+    def matrix(self) -> Floats:
+        return self.weights.dense() if isinstance(self.weights, RowWeights) else self.weights
+
+    def apply(self, x: Floats) -> Floats:
+        if isinstance(self.weights, RowWeights):
+            return self.weights.apply(x - self.center)
+        return (x - self.center) @ self.weights
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        return self.matrix @ slopes
+
+
+@frozen(eq=False)
+class Reshape:
+    """Of `width` columns keep some, then append a projection of those at `read`."""
+
+    width: int
+    kept: Positions
+    read: Positions
+    projection: Projection | None = None
+
+    @property
+    def added(self) -> int:
+        if self.projection is None:
+            return 0
+        weights = self.projection.weights
+        return int((weights.shares if isinstance(weights, RowWeights) else weights).shape[1])
+
+    def apply(self, x: Floats) -> Floats:
+        old = x[:, as_slice(self.kept)]
+        if self.projection is None:
+            return old
+        return np.hstack([old, self.projection.apply(x[:, as_slice(self.read)])])
+
+    def summarise(self, summary: Summary) -> Summary:
+        if self.projection is None:
+            return summary.take(self.kept)
+        center, weights = self.projection.center, self.projection.weights
+        return summary.projected(self.read, center, weights, self.kept)
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        inputs = np.zeros((self.width, slopes.shape[1]))
+        inputs[self.kept] = slopes[: len(self.kept)]
+        if self.projection is not None:
+            inputs[as_slice(self.read)] += self.projection.pull_back(slopes[len(self.kept) :])
+        return inputs
+
+
+@frozen(eq=False)
+class Fill:
+    """Puts another value in the gaps of some columns, from the columns that mark those gaps."""
+
+    columns: Positions
+    marks: Positions
+    shifts: Floats
+    """How much more the gaps are to hold than they do."""
+    constant: Mask
+    """Whether each column is then constant."""
+
+    def apply(self, x: Floats) -> Floats:
+        out = x.copy(order="K")
+        out[:, self.columns] += x[:, self.marks] * self.shifts
+        return out
+
+    def summarise(self, summary: Summary) -> Summary:
+        filled = summary.plus_multiples(self.columns, self.marks, self.shifts)
+        return filled.with_constant(self.columns, self.constant)
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        inputs = slopes.copy()
+        inputs[self.marks] += slopes[self.columns] * self.shifts[:, None]
+        return inputs
+
+
+@frozen(eq=False)
+class Clip:
+    """Holds some columns within limits that the training rows keep to already."""
+
+    columns: Positions
+    low: float
+    high: float
+
+    def apply(self, x: Floats) -> Floats:
+        out = x.copy(order="K")
+        out[:, as_slice(self.columns)] = np.clip(x[:, as_slice(self.columns)], self.low, self.high)
+        return out
+
+    def summarise(self, summary: Summary) -> Summary:
+        return summary
+
+    def pull_back(self, slopes: Floats) -> Floats:
+        """True of the rows that it does not change."""
+        return slopes
+
+
+MatrixMap: TypeAlias = Rescale | Reshape | Fill | Clip
+"""A step's map, placed so that it takes a whole matrix to the next."""

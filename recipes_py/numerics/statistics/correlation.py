@@ -1,0 +1,155 @@
+"""Correlations of many columns, a block at a time, and the columns that they make redundant."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
+from recipes_py.numerics.statistics.summary import is_constant
+
+Correlate: TypeAlias = Callable[[slice, slice], Floats]
+"""Takes two runs of columns, and gives the correlations between them; NaN where there is none."""
+
+ROUNDING = 1e-12
+BLOCK = 512
+MOST_ROWS_FOR_SIGNS = 1000
+"""Up to here, a matrix product over all pairs of rows beats a sort for each pair of columns."""
+
+
+def correlator(x: Floats, method: str) -> Correlate:
+    """Correlations by one of R's methods, each from the rows that both columns have."""
+    return {"pearson": _pearson, "spearman": _spearman, "kendall": _kendall}[method](x)
+
+
+def redundant_columns(correlate: Correlate, width: int, threshold: float) -> tuple[Positions, int]:
+    """The columns to remove, and the number of pairs that have no correlation.
+
+    Of each pair above the threshold, the one with the larger mean absolute correlation goes; in a
+    tie, the earlier one. They are listed as R lists them: first those that lost to an earlier
+    column, then the rest in the order of the columns that they lost to.
+    """
+    totals, undefined, blocks = np.zeros(width), 0, []
+    for start in range(0, width, BLOCK):
+        stop = min(start + BLOCK, width)
+        # A row for each of the block's columns, which holds its pairs with the earlier ones.
+        sizes = np.tril(np.abs(correlate(slice(start, stop), slice(0, stop))), start - 1)
+        lacking = np.isnan(sizes)
+        undefined += int(lacking.sum())
+        sizes[lacking] = 0
+        totals[start:stop] += sizes.sum(axis=1)
+        totals[:stop] += sizes.sum(axis=0)
+        blocks.append((start, stop, np.packbits(sizes > threshold + ROUNDING, axis=1)))
+    later: list[int] = []
+    earlier: list[int] = []
+    for start, stop, bits in blocks:
+        high = np.unpackbits(bits, axis=1, count=stop).astype(bool)
+        later_loses = totals[start:stop, None] > totals[:stop] * (1 + ROUNDING)
+        later += (start + np.flatnonzero((high & later_loses).any(axis=1))).tolist()
+        beaten = high & ~later_loses
+        losers = np.flatnonzero(beaten.any(axis=0))
+        earlier += losers[np.argsort(beaten.argmax(axis=0)[losers], kind="stable")].tolist()
+    return np.array(list(dict.fromkeys(later + earlier)), dtype=np.intp), undefined
+
+
+def _pearson(x: Floats) -> Correlate:
+    present = ~np.isnan(x)
+    unit = _unit_columns(x)
+    if present.all():
+        return lambda left, right: unit[:, left].T @ unit[:, right]
+    # About its median, a column that is mostly one value is exactly 0 wherever it has that value.
+    values = np.nan_to_num(unit - pd.DataFrame(unit).median().to_numpy())
+    squares, weights = values**2, present.astype(np.float64)
+
+    def correlate(left: slice, right: slice) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            counts = weights[:, left].T @ weights[:, right]
+            sums = values[:, left].T @ weights[:, right], weights[:, left].T @ values[:, right]
+            gross = squares[:, left].T @ weights[:, right], weights[:, left].T @ squares[:, right]
+            net = [whole - total**2 / counts for whole, total in zip(gross, sums, strict=True)]
+            cross = values[:, left].T @ values[:, right] - sums[0] * sums[1] / counts
+            result: Floats = np.where(counts > 1, cross / np.sqrt(net[0] * net[1]), np.nan)
+        cancelled = (counts > 1) & ((net[0] < 1e-3 * gross[0]) | (net[1] < 1e-3 * gross[1]))
+        _redo_pairs(result, cancelled, x[:, left], x[:, right], np.asarray)
+        return result
+
+    return correlate
+
+
+def _spearman(x: Floats) -> Correlate:
+    holed = np.asarray(np.isnan(x).any(axis=0))
+    unit = _unit_columns(_ranks(x))
+
+    def correlate(left: slice, right: slice) -> Floats:
+        result = unit[:, left].T @ unit[:, right]
+        # Ranks change with the rows that a pair shares.
+        _redo_pairs(result, holed[left, None] | holed[right], x[:, left], x[:, right], _ranks)
+        return result
+
+    return correlate
+
+
+def _kendall(x: Floats) -> Correlate:
+    method = _kendall_by_signs if len(x) <= MOST_ROWS_FOR_SIGNS else _kendall_by_sorting
+    return lambda left, right: method(x[:, left], x[:, right])
+
+
+def _kendall_by_signs(left: Floats, right: Floats) -> Floats:
+    """Tau-b is the cosine between two columns' signs of differences, over all pairs of rows."""
+    first, second = np.triu_indices(len(left), 1)
+    holes = np.isnan(left).any() or np.isnan(right).any()
+    cross, untied_left, untied_right = np.zeros((3, left.shape[1], right.shape[1]))
+    for pairs in row_chunks(len(first), left.shape[1] + right.shape[1], least=1024):
+        a, b = (np.sign(side[first[pairs]] - side[second[pairs]]) for side in (left, right))
+        has_a, has_b = ~np.isnan(a), ~np.isnan(b)
+        a[~has_a], b[~has_b] = 0, 0
+        cross += a.T @ b
+        untied_left += np.abs(a).T @ has_b if holes else np.abs(a).sum(axis=0)[:, None]
+        untied_right += has_a.T @ np.abs(b) if holes else np.abs(b).sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(cross / np.sqrt(untied_left * untied_right))
+
+
+def _kendall_by_sorting(left: Floats, right: Floats) -> Floats:
+    from scipy.stats import kendalltau
+
+    result = np.full((left.shape[1], right.shape[1]), np.nan)
+    for row, column in product(*map(range, result.shape)):
+        a, b = left[:, row], right[:, column]
+        if (shared := ~(np.isnan(a) | np.isnan(b))).sum() > 1:
+            result[row, column] = kendalltau(a[shared], b[shared]).statistic
+    return result
+
+
+def _redo_pairs(
+    result: Floats, pairs: Mask, left: Floats, right: Floats, scores: Callable[[Floats], Floats]
+) -> None:
+    """Work out some entries of `result` again, from the scores of the rows that each pair has."""
+    for row in np.flatnonzero(pairs.any(axis=1)):
+        partners = right[:, pairs[row]]
+        lacking = np.isnan(partners) | np.isnan(left[:, [row]])
+        a, b = (
+            _unit_columns(scores(np.where(lacking, np.nan, side)))
+            for side in (left[:, [row]], partners)
+        )
+        products = a * b
+        defined = ~np.isnan(products).all(axis=0)
+        result[row, pairs[row]] = np.where(defined, np.nansum(products, axis=0), np.nan)
+
+
+def _unit_columns(x: Floats) -> Floats:
+    """Columns with a mean of 0 and a length of 1. A constant one is all NaN."""
+    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    unit: Floats = (x - low) / np.where(is_constant(low, high), np.nan, high - low)
+    with np.errstate(invalid="ignore"):
+        unit -= np.nansum(unit, axis=0) / (~np.isnan(unit)).sum(axis=0)
+        unit /= np.sqrt(np.nansum(unit**2, axis=0))
+    return unit
+
+
+def _ranks(x: Floats) -> Floats:
+    return pd.DataFrame(x, copy=False).rank().to_numpy(dtype=np.float64)

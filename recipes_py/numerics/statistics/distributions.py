@@ -1,0 +1,113 @@
+"""What each of some columns holds, taken one column at a time."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.numerics.arrays import Floats, Mask, column_sums, row_chunks
+from recipes_py.numerics.statistics.summary import is_constant
+
+
+class Distributions(Protocol):
+    """Figures for each column, missing values aside. Where there is no value, they are NaN."""
+
+    @property
+    def observations(self) -> float: ...
+
+    def missing(self) -> Floats: ...
+
+    def constant(self) -> Mask: ...
+
+    def ranges(self) -> tuple[Floats, Floats]: ...
+
+    def means(self) -> Floats: ...
+
+    def trimmed_means(self, trim: float) -> Floats:
+        """Without that share of the values at each end. 0.5 gives the medians."""
+
+    def frequencies(self, enough: float) -> Floats:
+        """Three rows: the number of distinct values, and the counts of the two commonest.
+
+        Once a column is known to have over `enough` distinct values, its figures may stop there.
+        """
+
+
+@frozen(eq=False)
+class RowDistributions:
+    """The distributions of rows in hand, each of which may count for several."""
+
+    x: Floats
+    counts: Floats | None = None
+
+    @property
+    def observations(self) -> float:
+        return len(self.x) if self.counts is None else float(self.counts.sum())
+
+    def missing(self) -> Floats:
+        return column_sums(np.isnan(self.x), self.counts)
+
+    def constant(self) -> Mask:
+        return is_constant(*self.ranges())
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        return np.fmin.reduce(self.x), np.fmax.reduce(self.x)
+
+    def means(self) -> Floats:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            sums = column_sums(np.where(np.isnan(self.x), 0, self.x), self.counts)
+            return sums / (self.observations - self.missing())
+
+    def trimmed_means(self, trim: float) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return np.array([self._trimmed_mean(column, trim) for column in self.x.T])
+
+    def frequencies(self, enough: float) -> Floats:
+        figures, sample = np.ones((3, self.x.shape[1])), sample_for(enough)
+        for block in row_chunks(self.x.shape[1], len(self.x), least=1):
+            columns = np.arange(self.x.shape[1])[block]
+            if 2 * sample < len(self.x):
+                figures[0, block] = _frequencies(self.x[:sample, block], None)[0]
+                columns = columns[figures[0, block] <= enough]
+            if len(columns):
+                figures[:, columns] = _frequencies(self.x[:, columns], self.counts)
+        return figures
+
+    def _trimmed_mean(self, column: Floats, trim: float) -> float:
+        known = ~np.isnan(column)
+        if not len(values := column[known]):
+            return np.nan
+        if self.counts is None:
+            cut = min(int(len(values) * trim), (len(values) - 1) // 2)
+            # One pivot at a time takes NumPy's quickest path.
+            values.partition(cut)
+            values[cut:].partition(len(values) - 1 - 2 * cut)
+            return float(values[cut : len(values) - cut].mean())
+        order = np.argsort(values)
+        ends = np.cumsum(self.counts[known][order])
+        cut = min(int(ends[-1] * trim), (ends[-1] - 1) // 2)
+        shares = np.diff(np.clip(ends, cut, ends[-1] - cut), prepend=cut)
+        return float(np.average(values[order][shares > 0], weights=shares[shares > 0]))
+
+
+def sample_for(enough: float) -> int:
+    """How many rows are likely to show that a column has over `enough` distinct values."""
+    return int(1.15 * enough) + 20
+
+
+def _frequencies(x: Floats, weights: Floats | None) -> Floats:
+    order = None if weights is None else np.argsort(x.T, axis=1)
+    ordered = np.sort(x.T, axis=1) if order is None else np.take_along_axis(x.T, order, axis=1)
+    starts = np.ones(ordered.shape, dtype=bool)
+    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    counts, edges = np.zeros(ordered.shape), np.flatnonzero(starts)
+    if weights is None:
+        counts[starts] = np.diff(edges, append=starts.size)
+    else:
+        counts[starts] = np.add.reduceat(weights[order].ravel(), edges)
+    counts[np.isnan(ordered)] = 0
+    distinct, first = np.count_nonzero(counts, axis=1), counts.max(axis=1)
+    counts[np.arange(len(counts)), counts.argmax(axis=1)] = 0
+    return np.array([distinct, first, counts.max(axis=1)])

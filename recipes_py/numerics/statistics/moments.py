@@ -1,0 +1,137 @@
+"""The moments of a block of rows, which merge into those of any set of blocks.
+
+Blocks are only ever added. Taking a fold away from the total would let one outlier in it wipe out
+the digits of all the others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.numerics.arrays import Floats, column_sums
+from recipes_py.numerics.statistics.summary import Summary, is_constant, require_squarable
+from recipes_py.numerics.statistics.wide import Stack
+
+
+@frozen(kw_only=True, eq=False)
+class Moments:
+    """The size, range, mean and centred cross-products of some rows."""
+
+    rows: float
+    """The number of observations."""
+    weight: float
+    """The sum of their weights, which for importances is another number."""
+    low: Floats
+    high: Floats
+    anchor: Floats
+    offset: Floats
+    products: Floats
+    """The p-by-p cross-products; for wide data, only their diagonal."""
+    roots: tuple[Floats, ...] = ()
+    """Matrices that, stood on one another, are a factor of the cross-products. That is the R of a
+    QR if it was asked for; wide data has no smaller one than its centred rows."""
+
+    @classmethod
+    def of(
+        cls,
+        x: Floats,
+        weights: Floats | None = None,
+        rows: float | None = None,
+        *,
+        wide: bool = False,
+        root: bool = False,
+    ) -> Moments:
+        """Of at least one row, all with weights above zero."""
+        weight = len(x) if weights is None else float(weights.sum())
+        low, high = x.min(axis=0), x.max(axis=0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            anchor = np.where(low == high, low, column_sums(x, weights) / weight)
+            centred = x - anchor
+            offset = column_sums(centred, weights) / weight
+            if wide or root:
+                centred -= offset
+            if weights is not None:
+                centred *= np.sqrt(weights)[:, None]
+            products = np.einsum("ij,ij->j", centred, centred) if wide else centred.T @ centred
+            if not (wide or root):
+                products -= weight * offset[:, None] * offset
+        return cls(
+            rows=weight if rows is None else rows,
+            weight=weight,
+            low=low,
+            high=high,
+            anchor=anchor,
+            offset=offset,
+            products=products,
+            roots=(centred,) if wide else (_triangle([centred]),) if root else (),
+        )
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.low).all() and np.isfinite(self.high).all())
+
+    def summary(self, doubts: list[str]) -> Summary:
+        """What steps and engines learn from. Importances are scaled to a mean of 1."""
+        constant, wide = is_constant(self.low, self.high), self.products.ndim == 1
+        products, scale = self.products, self.rows / self.weight
+        if scale != 1 or constant.any():
+            products = products * scale
+            products[constant] = products[..., constant] = 0
+        squares = products if wide else products.diagonal()
+        require_squarable(squares, constant)
+        factor = Stack.of(*self.roots).scaled(~constant * scale**0.5) if self.roots else None
+        return Summary(
+            rows=round(self.rows),
+            counts=round(self.rows),
+            anchor=np.where(constant, (self.low + self.high) / 2, self.anchor),
+            offset=np.where(constant, 0, self.offset),
+            squares=squares,
+            constant=constant,
+            factor=factor,
+            cross=None if wide else products,
+            gross=None if wide else squares,
+            quick=True,
+            doubts=doubts,
+        )
+
+
+def merged(parts: Sequence[Moments]) -> Moments:
+    """The moments of all the parts' rows together."""
+    if len(parts) == 1:
+        return parts[0]
+    sizes, wide = np.array([part.weight for part in parts]), parts[0].products.ndim == 1
+    weight = float(sizes.sum())
+    low = reduce(np.minimum, [part.low for part in parts])
+    high = reduce(np.maximum, [part.high for part in parts])
+    with np.errstate(over="ignore", invalid="ignore"):
+        between = np.array([part.anchor for part in parts])
+        anchor = np.where(low == high, low, sizes @ between / weight)
+        between -= anchor
+        between += [part.offset for part in parts]
+        offset = sizes @ between / weight
+        between -= offset
+        between *= np.sqrt(sizes)[:, None]
+        products = np.einsum("ij,ij->j", between, between) if wide else between.T @ between
+        for part in parts:
+            products += part.products
+    whole = Moments(
+        rows=sum(part.rows for part in parts),
+        weight=weight,
+        low=low,
+        high=high,
+        anchor=anchor,
+        offset=offset,
+        products=products,
+    )
+    if not parts[0].roots:
+        return whole
+    roots = (*(root for part in parts for root in part.roots), between)
+    return evolve(whole, roots=roots if wide else (_triangle(roots),))
+
+
+def _triangle(blocks: Sequence[Floats]) -> Floats:
+    return np.asarray(np.linalg.qr(blocks[0] if len(blocks) == 1 else np.vstack(blocks), mode="r"))

@@ -1,0 +1,265 @@
+"""All that an affine step or a linear model needs to know about a set of rows."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from recipes_py.errors import InputError
+from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions, as_slice, column_sums
+from recipes_py.numerics.statistics.wide import RowWeights, Stack
+
+CONSTANT_RANGE = 16 * EPS
+
+
+@frozen(kw_only=True, eq=False)
+class Summary:
+    """Counts, means and centred cross-products of some columns, as plain arrays.
+
+    The cross-products come in two forms. `cross` is the p-by-p matrix itself: cheap to merge and
+    to factorise, but it squares the condition number, and wide data has none. `factor` is any
+    matrix F with F'F equal to it, such as the centred rows or the R of their QR, and is as accurate
+    as the rows. Methods try `cross`, bound their own error, and turn to `root()` if they must.
+    """
+
+    rows: int
+    counts: Floats | int
+    """The values in each column that are not missing."""
+    anchor: Floats
+    offset: Floats
+    """The mean is `anchor + offset`; one float would lose digits that a far-off column needs."""
+    squares: Floats
+    """Each column's centred sum of squares."""
+    constant: Mask
+    factor: Stack | None = None
+    cross: Floats | None = None
+    gross: Floats | None = None
+    """The sums of squares as if nothing had cancelled; the error in `cross` scales with them."""
+    quick: bool = False
+    """Whether a method may stop at the results asked for, and take a checked short cut to them."""
+    doubts: list[str] = field(factory=list)
+    """What `cross` was not accurate enough for. Summaries that are made from this one share it."""
+
+    @classmethod
+    def of_rows(cls, x: Floats, weights: Floats | None = None) -> Summary:
+        """The summary of rows in hand. Missing values are left out, column by column.
+
+        `weights` are positive, and say how many observations each row counts for.
+        """
+        missing = np.isnan(x)
+        holes = bool(missing.any())
+        rows = len(x) if weights is None else round(weights.sum())
+        counts = column_sums(~missing, weights) if holes else rows
+        low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
+        constant = is_constant(low, high)
+        with np.errstate(over="ignore", invalid="ignore"):
+            anchor = column_sums(np.where(missing, 0, x) if holes else x, weights) / counts
+            anchor = np.where(constant, (low + high) / 2, anchor)
+            centred = x - anchor
+            if holes:
+                centred[missing] = 0
+            centred[:, constant] = 0
+            offset = column_sums(centred, weights) / counts
+            centred -= offset
+            if holes:
+                centred[missing] = 0
+            if weights is not None:
+                centred *= np.sqrt(weights)[:, None]
+            squares = np.einsum("ij,ij->j", centred, centred)
+        require_squarable(squares, constant)
+        return cls(
+            rows=rows,
+            counts=counts,
+            anchor=anchor,
+            offset=offset,
+            squares=squares,
+            constant=constant,
+            factor=Stack.of(centred),
+        )
+
+    @property
+    def mean(self) -> Floats:
+        return self.anchor + self.offset
+
+    @property
+    def sd(self) -> Floats:
+        return np.sqrt(self.squares / np.maximum(self.counts - 1, 1))
+
+    @property
+    def unit(self) -> Floats:
+        """What standardising divides by: `sd`, but 1 for a constant column."""
+        return np.where(self.constant, 1, self.sd)
+
+    @property
+    def wide(self) -> bool:
+        """Whether the products of its rows with one another are the smaller matrix."""
+        return self.cross is None and self.rows <= len(self.squares)
+
+    def root(self, purpose: str) -> Floats:
+        """The `factor` as a matrix, for a method that cannot trust `cross`.
+
+        Without a factor it is a square root of `cross`, and no better than that. Whoever made the
+        summary then finds the `purpose` among the `doubts`, and does the work again with a factor.
+        """
+        if self.cross is not None:
+            self.doubts.append(purpose)
+        if self.factor is not None:
+            return self.factor.dense()
+        assert self.cross is not None
+        lengths = np.sqrt(np.where(self.squares > 0, self.squares, 1))
+        values, vectors = np.linalg.eigh(self.cross / lengths / lengths[:, None])
+        return np.asarray(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths)
+
+    def take(self, positions: Positions) -> Summary:
+        """The summary of some of the columns."""
+        at = as_slice(positions)
+        return Summary(
+            rows=self.rows,
+            quick=self.quick,
+            doubts=self.doubts,
+            counts=self.counts if isinstance(self.counts, int) else self.counts[at],
+            anchor=self.anchor[at],
+            offset=self.offset[at],
+            squares=self.squares[at],
+            constant=self.constant[at],
+            factor=self.factor and self.factor.take(at),
+            cross=None if self.cross is None else self.cross[at][:, at],
+            gross=None if self.gross is None else self.gross[at],
+        )
+
+    def rescaled(self, center: Floats, scale: Floats) -> Summary:
+        """The summary of `(x - center) / scale`."""
+        factor = 1 / scale
+        if (cross := self.cross) is not None:
+            cross = cross * factor
+            cross *= factor[:, None]
+        return evolve(
+            self,
+            anchor=(self.anchor - center) * factor,
+            offset=self.offset * factor,
+            squares=self.squares * factor**2,
+            factor=self.factor and self.factor.scaled(factor),
+            cross=cross,
+            gross=None if self.gross is None else self.gross * factor**2,
+        )
+
+    def projected(
+        self, read: Positions, center: Floats, weights: Floats | RowWeights, kept: Positions
+    ) -> Summary:
+        """The summary of the `kept` columns, then `(x[:, read] - center) @ weights`."""
+        old, at, edge = self.take(kept), as_slice(read), len(kept)
+        off_center = self.anchor[at] - center + self.offset[at]
+        cross = gross = root = None
+        if isinstance(weights, RowWeights):
+            assert self.factor is not None
+            own = self.factor.blocks is weights.rows.blocks
+            scores = weights.scores if own else weights.apply(self.factor.take(at).dense())
+            negligible = self.rows * (off_center @ off_center) <= EPS**2 * self.squares[at].sum()
+            mean = np.zeros(scores.shape[1]) if negligible else weights.apply(off_center[None])[0]
+        else:
+            mean = off_center @ weights
+            if self.factor is not None:
+                scores = self.factor.take(at).times(weights)
+            if self.cross is not None and self.gross is not None:
+                half = self.cross[:, at] @ weights
+                cross = np.empty((edge + len(mean),) * 2)
+                cross[:edge, :edge], cross[edge:, edge:] = old.cross, weights.T @ half[at]
+                cross[:edge, edge:], cross[edge:, :edge] = half[kept], half[kept].T
+                gross = np.concatenate([self.gross[kept], self.gross[at] @ weights**2])
+        if old.factor is not None:
+            root = np.hstack([old.factor.dense(), scores])
+        if (
+            cross is not None
+            and gross is not None
+            and (EPS * gross > 1e-11 * cross.diagonal()).any()
+        ):
+            self.doubts.append("columns that nearly cancel")
+            cross = cross if root is None else None
+        if cross is None:
+            assert root is not None
+            squares = np.einsum("ij,ij->j", root, root)
+            narrow = self.quick and len(squares) <= len(root)
+            cross, gross = (root.T @ root, squares) if narrow else (None, None)
+        else:
+            squares = np.maximum(cross.diagonal(), 0)
+        spread = np.sqrt(squares[edge:])
+        return Summary(
+            rows=self.rows,
+            counts=self.rows,
+            anchor=np.concatenate([old.anchor, mean]),
+            offset=np.concatenate([old.offset, np.zeros(len(mean))]),
+            squares=squares,
+            constant=np.concatenate([old.constant, spread <= CONSTANT_RANGE * np.abs(mean)]),
+            factor=None if root is None else Stack.of(root),
+            cross=cross,
+            gross=gross,
+            quick=self.quick,
+            doubts=self.doubts,
+        )
+
+    def plus_multiples(self, targets: Positions, sources: Positions, times: Floats) -> Summary:
+        """The summary after adding to each of some columns a multiple of another."""
+        offset, factor, cross, gross = self.offset.copy(), self.factor, self.cross, self.gross
+        offset[targets] += times * self.mean[sources]
+        if factor is not None:
+            root = factor.dense()
+            root[:, targets] += root[:, sources] * times
+            factor, squares = Stack.of(root), np.einsum("ij,ij->j", root, root)
+        if cross is not None and gross is not None:
+            cross, gross = cross.copy(), gross.copy()
+            cross[:, targets] += cross[:, sources] * times
+            cross[targets] += cross[sources] * times[:, None]
+            gross[targets] += gross[sources] * times**2
+            squares = np.maximum(cross.diagonal(), 0)
+        return evolve(self, offset=offset, squares=squares, factor=factor, cross=cross, gross=gross)
+
+    def with_constant(self, columns: Positions, constant: Mask) -> Summary:
+        """The summary once it is known which of some columns are constant."""
+        flags = self.constant.copy()
+        flags[columns] = constant
+        if not constant.any():
+            return evolve(self, constant=flags)
+        keep = (~flags).astype(float)
+        return evolve(
+            self,
+            constant=flags,
+            squares=self.squares * keep,
+            factor=self.factor and self.factor.scaled(keep),
+            cross=None if self.cross is None else self.cross * keep * keep[:, None],
+            gross=None if self.gross is None else self.gross * keep,
+        )
+
+    def about_origin(self) -> Summary:
+        """The summary with cross-products taken about zero instead of the means."""
+        pull = np.sqrt(self.rows) * self.mean
+        return evolve(
+            self,
+            anchor=np.zeros_like(pull),
+            offset=np.zeros_like(pull),
+            squares=self.squares + pull**2,
+            constant=self.constant & (pull == 0),
+            factor=self.factor and Stack.of(np.vstack([self.factor.dense(), pull])),
+            cross=None if self.cross is None else self.cross + np.outer(pull, pull),
+            gross=None if self.gross is None else self.gross + pull**2,
+        )
+
+
+def is_constant(low: Floats, high: Floats) -> Mask:
+    """Whether a range is within rounding of its largest magnitude, whatever the units."""
+    with np.errstate(invalid="ignore"):
+        spread = high - low
+    within = spread <= CONSTANT_RANGE * np.maximum(np.abs(low), np.abs(high))
+    return np.asarray((within & np.isfinite(spread)) | (low == high) | np.isnan(low))
+
+
+def constant_columns(x: Floats) -> Mask:
+    """Which columns are constant, missing values aside."""
+    return is_constant(np.fmin.reduce(x), np.fmax.reduce(x))
+
+
+def require_squarable(squares: Floats, constant: Mask) -> None:
+    if not (constant | (np.isfinite(squares) & (squares > 1e-300))).all():
+        raise InputError(
+            "some values are too large or too small to square (the limits are about 1e150 and "
+            "1e-150). Change their units."
+        )

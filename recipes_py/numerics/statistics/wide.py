@@ -1,0 +1,93 @@
+"""The centred rows of wide data, used where they lie.
+
+With many more columns than rows, a pass over the data costs as much as the algebra. So a fold's
+rows are never copied together, and its loadings are never multiplied out.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.numerics.arrays import Floats, Positions, as_slice, row_chunks
+
+
+@frozen(eq=False)
+class Stack:
+    """A matrix: some `columns` of blocks that stand on one another, each times a `factor`."""
+
+    blocks: tuple[Floats, ...]
+    columns: Positions
+    factor: Floats
+
+    @classmethod
+    def of(cls, *blocks: Floats) -> Stack:
+        return cls(blocks, np.arange(blocks[0].shape[1]), np.ones(blocks[0].shape[1]))
+
+    @property
+    def height(self) -> int:
+        return sum(map(len, self.blocks))
+
+    def take(self, at: Positions | slice) -> Stack:
+        return Stack(self.blocks, self.columns[at], self.factor[at])
+
+    def scaled(self, factor: Floats) -> Stack:
+        return evolve(self, factor=self.factor * factor)
+
+    def dense(self) -> Floats:
+        at = as_slice(self.columns)
+        return self._filled(np.empty((self.height, len(self.factor))), at, self.factor)
+
+    def gram(self) -> Floats:
+        """The products of its rows with one another."""
+        factor, height = self._spread(), self.height
+        chunks = row_chunks(len(factor), 2 * height)
+        gram, scratch = np.zeros((height, height)), np.empty((height, len(factor[chunks[0]])))
+        for chunk in chunks:
+            rows = self._filled(scratch[:, : len(factor[chunk])], chunk, factor[chunk])
+            gram += rows @ rows.T
+        return gram
+
+    def products(self, x: Floats) -> Floats:
+        """`x @ dense().T`"""
+        weighted, at = np.zeros((len(x), self.blocks[0].shape[1])), as_slice(self.columns)
+        if isinstance(at, slice):
+            np.multiply(x, self.factor, out=weighted[:, at])
+        else:
+            weighted[:, at] = x * self.factor
+        return np.vstack([block @ weighted.T for block in self.blocks]).T
+
+    def times(self, weights: Floats) -> Floats:
+        """`dense() @ weights`"""
+        spread = np.zeros((self.blocks[0].shape[1], weights.shape[1]))
+        spread[as_slice(self.columns)] = weights * self.factor[:, None]
+        return np.vstack([block @ spread for block in self.blocks])
+
+    def _spread(self) -> Floats:
+        """The factors among zeros for the other columns, which is cheaper than gathering."""
+        spread = np.zeros(self.blocks[0].shape[1])
+        spread[self.columns] = self.factor
+        return spread
+
+    def _filled(self, out: Floats, at: Positions | slice, factor: Floats) -> Floats:
+        start = 0
+        for block in self.blocks:
+            np.multiply(block[:, at], factor, out=out[start : start + len(block)])
+            start += len(block)
+        return out
+
+
+@frozen(eq=False)
+class RowWeights:
+    """The weights `rows.dense().T @ shares`: each component as a combination of rows."""
+
+    rows: Stack
+    shares: Floats
+    scores: Floats
+    """The components of the rows that they were found from."""
+
+    def dense(self) -> Floats:
+        return self.rows.dense().T @ self.shares
+
+    def apply(self, centred: Floats) -> Floats:
+        return self.rows.products(centred) @ self.shares

@@ -1,0 +1,169 @@
+"""What a `Recipe` holds, and how it is prepped. Fitting and tuning work with this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, Names, alike, blank_columns, only, require_columns
+from recipes_py.columns.levels import KnownLevels, Levels, level_codes
+from recipes_py.columns.schema import Schema
+from recipes_py.columns.weights import CaseWeights
+from recipes_py.errors import ArgumentError, InputError, collecting, located
+from recipes_py.params.parameter import ParameterSet, Slot
+from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
+from recipes_py.plots.cards import Card
+from recipes_py.recipes import describe
+from recipes_py.recipes.lineage import require_named_predictors
+from recipes_py.recipes.preprocessor import Preprocessor
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Training
+
+
+@frozen(eq=False)
+class Blueprint:
+    frame: pd.DataFrame
+    """The rows that the recipe was made from."""
+    schema: Schema
+    unnamed: Names = ()
+    """Predictors by way of the dot whose names pandas made up."""
+    steps: tuple[Step, ...] = ()
+    takes_any: bool = False
+    """Whether its predictors are just the dot, so that it suits data with other columns too."""
+    library: str | None = None
+    case_weights: CaseWeights | None = None
+    """Their column is in no schema, so that nothing can select it."""
+
+    def with_step(self, step: Step) -> Blueprint:
+        ids = [each.id for each in self.steps]
+        if step.id in ids:
+            raise ArgumentError(f"The recipe already has a step with the id {step.id!r}.")
+        number = len(ids)
+        while step.id is None or step.id in ids:
+            number += 1
+            step = evolve(step, id=f"{describe.operation_and_type(step)[1]}_{number}")
+        return evolve(self, steps=(*self.steps, step))
+
+    def with_weights(self, case_weights: CaseWeights | None) -> Blueprint:
+        if case_weights is None or case_weights == self.case_weights:
+            return self
+        if self.case_weights is not None:
+            raise ArgumentError(
+                f"The recipe has {self.case_weights!r}, and the workflow {case_weights!r}. "
+                "Give the weights once."
+            )
+        if case_weights.name in self.schema.outcomes:
+            raise ArgumentError(f"{case_weights.name!r} cannot be both the outcome and weights.")
+        columns = {n: each for n, each in self.schema.columns.items() if n != case_weights.name}
+        return evolve(self, schema=Schema(columns), case_weights=case_weights)
+
+    def with_seeds(self) -> Blueprint:
+        return evolve(self, steps=tuple(map(with_seed, self.steps)))
+
+    def without_rows(self) -> Blueprint:
+        return evolve(self, frame=self.frame.iloc[:0].copy())
+
+    def finalized(self, values: Mapping[str, Any]) -> Blueprint:
+        return evolve(self, steps=tuple(filled(step, values) for step in self.steps))
+
+    @property
+    def parameters(self) -> ParameterSet:
+        """The arguments left as `tune()`, with the ranges that need no data."""
+        return ParameterSet(
+            tuple(
+                Slot(id, name, declared_parameter(step, name), "recipe", step.name(), str(step.id))
+                for step in self.steps
+                for name, id in open_arguments(step).items()
+            )
+        )
+
+    def with_ranges(
+        self, parameters: ParameterSet, training: Training | None = None, rows: int | None = None
+    ) -> tuple[ParameterSet, Training]:
+        """Fill in the steps' ranges that depend on the data, for at most so many `rows`.
+
+        Steps are prepped, at the top of their ranges, only while some range is still unknown.
+        """
+        training = training or evolve(self, case_weights=None).start(self.frame)
+        with collecting():
+            for step in self.steps:
+                ids, batch = open_arguments(step).values(), training.batch
+                if not all(parameters[id].known for id in ids):
+                    with located(step.name()):
+                        width = len(step.terms.resolve(training.schema, batch.frame))
+                    size = min(batch.observations, rows or batch.observations), width
+                    parameters = parameters.sized(ids, *size)
+                if all(parameters[id].known for id in parameters):
+                    break
+                top = {id: parameters[id].regular(2)[-1] for id in ids}
+                training = training.advance(filled(step, top))
+        return parameters, training
+
+    def card(self) -> Card:
+        rows = [(step.code(),) for step in self.steps]
+        return describe.recipe_card("Recipe", self.schema, self.case_weights, ("Step",), rows)
+
+    def start(self, frame: pd.DataFrame) -> Training:
+        """All the rows of a frame, before any step."""
+        if not len(frame):
+            raise InputError("The training data has no rows.")
+        schema, weights = self.schema, self.case_weights.read(frame) if self.case_weights else None
+        if frame.shape[1] != len(schema.names) or not alike(frame, self.frame):
+            require_columns(frame, schema.names, "The training data")
+            frame = only(frame, schema.names)
+            schema = schema.retyped(frame)
+        frequencies = weights.values if weights and weights.frequency else None
+        return Training(Batch.of(frame, weights), schema, KnownLevels(frame, frequencies))
+
+    def prep(self, start: Training) -> tuple[Preprocessor, Training]:
+        """Prep every step, and give the rows as the last one left them."""
+        first = last = observed(start)
+        untrained = {}
+        for position, step in enumerate(self.steps):
+            before, last = last, last.advance(step)
+            if levels := _without_rows(last.steps[-1], before):
+                untrained[position] = levels
+        require_named_predictors(last.steps, last.schema, self.unnamed)
+        prepped = Preprocessor(
+            inputs=first.schema,
+            schema=last.schema,
+            steps=last.steps,
+            rows=len(last.batch),
+            blank=blank_columns(first.batch.frame),
+            case_weights=self.case_weights,
+            untrained_levels=untrained,
+            training=last.batch,
+            library=self.library,
+        )
+        return prepped.with_spellings(first.batch.frame), last
+
+
+def observed(training: Training) -> Training:
+    """The rows without those of frequency 0, which stand for no rows at all."""
+    weights = training.batch.weights
+    if weights is None or not weights.frequency or weights.values.all():
+        return training
+    if not len(rows := np.flatnonzero(weights.values)):
+        raise InputError(f"The weights in {weights.column.name!r} are zero in every analysis row.")
+    batch, levels = training.batch.take(rows), training.known_levels
+    inner = levels.within(batch.ids)
+    inner.outer = inner if levels.outer is levels else levels.outer
+    return evolve(training, batch=batch, known_levels=inner)
+
+
+def _without_rows(step: PreppedStep, before: Training) -> dict[Name, Levels]:
+    """The levels that a step makes columns for, and that no training row has."""
+    found = {}
+    for name, contrast in (step.fitted.contrasts_by_column if step.fitted else {}).items():
+        if (column := before.schema.columns[name]).type != "string" or not column.raw:
+            codes = level_codes(before.batch.frame[name], contrast.levels)
+            counts = np.bincount(codes[codes >= 0], minlength=len(contrast.levels))
+            if not counts.all() and contrast.kind != "polynomial":
+                found[name] = tuple([contrast.levels[at] for at in np.flatnonzero(counts == 0)])
+    return found

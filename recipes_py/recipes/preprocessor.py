@@ -1,0 +1,149 @@
+"""What a `PreppedRecipe` holds, and how new rows go through it. This is what a file saves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
+from recipes_py.columns.levels import Levels, as_text, misreadable
+from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
+from recipes_py.columns.value_checks import columns_where, gap_causes, refuse_types
+from recipes_py.columns.weights import CaseWeights
+from recipes_py.errors import ArgumentError, collecting, counted, located
+from recipes_py.numerics.arrays import Positions
+from recipes_py.plots.cards import Card
+from recipes_py.recipes import describe
+from recipes_py.recipes.lineage import sources
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.storage.objects import not_saved
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class Preprocessor:
+    inputs: Schema
+    schema: Schema
+    steps: tuple[PreppedStep, ...]
+    rows: int
+    """The number of training rows that came out."""
+    blank: Names
+    """The inputs that had no value in training, and so no type that new data must keep."""
+    case_weights: CaseWeights | None
+    untrained_levels: Mapping[int, Mapping[Name, Levels]]
+    """By a step's position, the levels that it codes though no training row had them."""
+    spellings: Mapping[Name, Levels] = field(factory=dict)
+    """For each input of text that is needed, those of its values that a file could misread."""
+    _training: Batch | None = not_saved()
+    library: str | None = not_saved()
+    """Whose kind of frame the training data was, if not pandas'."""
+
+    def with_spellings(self, frame: pd.DataFrame) -> Preprocessor:
+        """The same, with what it needs to know text in a file that pandas reads as numbers."""
+        columns = self.inputs.columns
+        texts = [name for name in self.required if columns[name].type in NOMINAL - NUMERIC]
+        found = {name: misreadable(frame[name]) for name in texts}
+        return evolve(self, spellings={n: each for n, each in found.items() if each is not None})
+
+    @property
+    def training(self) -> Batch:
+        """The baked training rows."""
+        if self._training is None:
+            raise ArgumentError("A saved recipe holds no training rows. Pass the rows to use.")
+        return self._training
+
+    @cached_property
+    def active(self) -> tuple[PreppedStep, ...]:
+        """The steps that new data goes through."""
+        return tuple([each for each in self.steps if not each.step.skip])
+
+    @cached_property
+    def required(self) -> Names:
+        """The columns that new data must have."""
+        needed = sources(self.active, self.schema.predictors)
+        for position, step in enumerate(self.active):
+            if step.guards_rows:
+                read = sources(self.active[:position], step.reads)
+                needed |= read.difference(self.inputs.outcomes)
+        return tuple([name for name in self.inputs.names if name in needed])
+
+    @cached_property
+    def column_order(self) -> Names:
+        """The columns of baked new data, in which a skipped step adds and removes nothing."""
+        names = self.inputs.names
+        for step in self.active:
+            names = step.order_after(names)
+        return names
+
+    def new_rows(self, frame: pd.DataFrame, wanted: Names, what: str = "The new data") -> Batch:
+        """Those of the `wanted` inputs that a frame has, in their training types."""
+        require_columns(frame, self.required, what)
+        return Batch.of(self.known_columns(frame, wanted))
+
+    def known_columns(self, frame: pd.DataFrame, wanted: Names) -> pd.DataFrame:
+        there = set(names_of(frame))
+        frame = pick(frame, [name for name in wanted if name in there])
+        trained = self.inputs.columns
+        found = zip(names_of(frame), types_of(frame), strict=True)
+        changed = [(name, type) for name, type in found if type != trained[name].type]
+        with located("new_data"):
+            for kind in (NUMERIC, DATED):
+                wrong = [
+                    frame[name]
+                    for name, type in changed
+                    if trained[name].type in kind - {"logical"}
+                    and type not in kind
+                    and (trained[name].roles == ("outcome",) or name in self.required)
+                    and name not in self.blank
+                    and frame[name].notna().any()
+                ]
+                if wrong:
+                    refuse_types(wrong, kind, "They had that type in the training data.")
+            if misread := [n for n, type in changed if type in NUMERIC and n in self.spellings]:
+                frame = frame.copy(deep=False)
+                for name in misread:
+                    frame[name] = as_text(frame[name], self.spellings[name])
+        return frame
+
+    def stages(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
+        """New rows as each step that is not skipped gets them, by its position; then the result."""
+        for position, step in enumerate(self.steps):
+            if not step.step.skip:
+                yield position, batch
+                batch = step.apply(batch)
+        yield len(self.steps), batch
+
+    def gap_causes(self, rows: Batch, gaps: Positions, results: Names) -> list[str]:
+        """Sentences on those values in the rows at `gaps` that left some `results` missing."""
+        own = rows.take(gaps)
+        with collecting():
+            alone = all(step.reach == "own" for step in self.active)
+            holed = [_holed(each.frame) for _, each in self.stages(own if alone else rows)]
+        blamed = holed.pop().intersection(results)
+        for step in reversed(self.active):
+            blamed = sources([step], blamed) & holed.pop()
+        names = [name for name in names_of(rows.frame) if name in blamed]
+        return gap_causes(pick(own.frame, names), fillable=names)
+
+    def card(self) -> Card:
+        title = f"Recipe, prepped on {counted(self.rows, 'row')}"
+        rows = [(each.step.code(), describe.effects(each)) for each in self.steps]
+        return describe.recipe_card(title, self.inputs, self.case_weights, ("Step", "Effect"), rows)
+
+
+def bake_rows(steps: tuple[PreppedStep, ...], batch: Batch) -> Batch:
+    """New rows after those of the steps that are not skipped."""
+    for step in steps:
+        if not step.step.skip:
+            batch = step.apply(batch)
+    return batch
+
+
+def _holed(frame: pd.DataFrame) -> set[Name]:
+    """The columns that have a missing or infinite value."""
+    endless = frame.isin([np.inf, -np.inf]).to_numpy(bool)
+    return set(columns_where(frame.isna().to_numpy() | endless, names_of(frame)))

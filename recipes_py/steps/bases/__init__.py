@@ -1,0 +1,1 @@
+"""Steps that expand a column into a basis of functions."""

@@ -1,0 +1,1 @@
+"""Steps that change nothing, and refuse data that fails a check."""

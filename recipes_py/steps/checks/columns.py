@@ -1,0 +1,271 @@
+"""Checks, which change nothing and stop `bake` when new data is not as expected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, must_be, number, one_of, optional
+from recipes_py.columns.coding import seconds
+from recipes_py.columns.frames import Name, Names, names_of, numbers, positions_of
+from recipes_py.columns.levels import UNKNOWN, Levels, level_codes, levels_of
+from recipes_py.columns.schema import ANY_TYPE, DATED, NUMERIC, type_of, types_by_name
+from recipes_py.columns.value_checks import require_values
+from recipes_py.errors import ColumnError, ColumnTypeError, InputError, counted, listed, warn
+from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.step import Context, FittedCheck, Step
+from recipes_py.steps.imputing.simple import require_some_values
+
+_CLASSES = {
+    "double": ("numeric",),
+    "integer": ("integer",),
+    "string": ("character",),
+    "factor": ("factor",),
+    "ordered": ("ordered", "factor"),
+    "logical": ("logical",),
+    "date": ("Date",),
+    "datetime": ("POSIXct", "POSIXt"),
+    "other": ("other",),
+}
+"""R's classes for each type of column."""
+
+MOST_FAULTS_SHOWN = 4
+
+
+def _joined(faults: list[str]) -> str:
+    more = len(faults) - MOST_FAULTS_SHOWN
+    rest = [f"likewise {counted(more, 'more column')}"] if more > 0 else []
+    return "; ".join(faults[:MOST_FAULTS_SHOWN] + rest)
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+@frozen(kw_only=True, eq=False)
+class FittedClass(FittedCheck):
+    classes: dict[Name, tuple[str, ...]]
+    allow_additional: bool
+
+    def check(self, x: pd.DataFrame) -> None:
+        faults = [
+            f"{name!r} must be {'-'.join(self.classes[name])}, but is {'-'.join(_CLASSES[type])}"
+            for name, type in types_by_name(x).items()
+            if _CLASSES[type] != self.classes[name] and not self._passes(x[name], name, type)
+        ]
+        if faults:
+            hint = "" if self.allow_additional else " allow_additional=True permits extra classes."
+            raise ColumnTypeError(f"{_joined(faults)}. Convert them with .astype().{hint}")
+
+    def _passes(self, column: pd.Series[Any], name: Name, type: str) -> bool:
+        wanted = self.classes[name]
+        # In pandas, which rows a file happens to hold decides between these types.
+        if column.isna().all() or (type, wanted) == ("integer", ("numeric",)):
+            return True
+        if (type, wanted) == ("double", ("integer",)):
+            values = numbers(column.dropna())
+            return bool((np.isfinite(values) & (values == np.floor(values))).all())
+        found = set(_CLASSES[type])
+        return found.issuperset(wanted) if self.allow_additional else found == set(wanted)
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(value=["-".join(each) for each in self.classes.values()])
+
+
+def _class_names(name: str, value: Any) -> tuple[str, ...]:
+    known = one_of(*dict.fromkeys(each for classes in _CLASSES.values() for each in classes))
+    if not (items := _items(value)):
+        raise must_be(name, "one or more names of classes", value)
+    return tuple(known(name, item) for item in items)
+
+
+@frozen(kw_only=True)
+class CheckClass(Step):
+    """Stop if a column is not of the class `class_nm` or, by default, the one it had in training.
+
+    Classes have R's names: "numeric", "integer", "character" (plain text), "factor" (categorical),
+    ["ordered", "factor"], "logical", "Date" and ["POSIXct", "POSIXt"] (timestamps). With
+    `allow_additional`, a column may have more classes than those asked for. Integers pass as
+    "numeric", whole floats as "integer", and a column without values as anything.
+    """
+
+    class_nm: tuple[str, ...] | None = arg(
+        optional(_class_names), None, hint="str | Sequence[str] | None"
+    )
+    allow_additional: bool = arg(flag, False)
+
+    columnwise = True
+    tidy_columns = ("value",)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedClass:
+        classes = {name: self.class_nm or _CLASSES[type] for name, type in types_by_name(x).items()}
+        return FittedClass(
+            columns=names_of(x), classes=classes, allow_additional=self.allow_additional
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class FittedCols(FittedCheck):
+    required: Names
+
+    def check(self, x: pd.DataFrame) -> None:
+        there = set(names_of(x))
+        if absent := [name for name in self.required if name not in there]:
+            raise ColumnError(f"the data lacks {listed(absent)}. Add them, or check fewer columns.")
+
+
+@frozen(kw_only=True)
+class CheckCols(Step):
+    """Stop if new data lacks any of the columns, even one that no predictor is made from.
+
+    Outcomes are exempt, since data to predict has none.
+    """
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedCols:
+        names, outcomes = names_of(x), context.schema.outcomes
+        return FittedCols(columns=names, required=tuple(n for n in names if n not in outcomes))
+
+
+@frozen(kw_only=True, eq=False)
+class FittedMissing(FittedCheck):
+    def check(self, x: pd.DataFrame) -> None:
+        require_values(x, missing=False, infinite=True)
+
+
+@frozen(kw_only=True)
+class CheckMissing(Step):
+    """Stop if any of the columns has a missing value, in the training rows or in new data."""
+
+    columnwise = True
+    row_wise = True
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedMissing:
+        return FittedMissing(columns=names_of(x))
+
+
+@frozen(kw_only=True, eq=False)
+class FittedNewValues(FittedCheck):
+    types: dict[Name, str]
+    values: dict[Name, Floats | Levels]
+    may_be_missing: dict[Name, bool]
+
+    def check(self, x: pd.DataFrame) -> None:
+        faults = [
+            f"{name!r} has {listed(x[name][new].unique())} in {counted(int(new.sum()), 'row')}"
+            for name in names_of(x)
+            if (new := self._is_new(x[name], name)).any()
+        ]
+        if faults:
+            raise InputError(
+                f"found values that the training rows lack: {_joined(faults)}. "
+                "Correct them, or take in new levels with step_novel() in place of this check."
+            )
+
+    def _is_new(self, column: pd.Series[Any], name: Name) -> Mask:
+        known, missing = self.values[name], column.isna().to_numpy()
+        if isinstance(known, tuple):
+            new = level_codes(column, known) == UNKNOWN
+        else:
+            new = ~np.isin(_measures(column, self.types[name]), known)
+        return np.where(missing, not self.may_be_missing[name], new)
+
+
+def _measures(column: pd.Series[Any], type: str) -> Floats:
+    return seconds(column) if type in DATED else numbers(column)
+
+
+def _distinct(column: pd.Series[Any]) -> Floats | Levels:
+    """The values that occur, which for a categorical need not be all of its levels."""
+    if (type := type_of(column)) in DATED or type == "double":
+        return np.unique(_measures(column.dropna(), type))
+    levels = levels_of(column)
+    return tuple(levels[code] for code in np.unique(level_codes(column, levels)) if code >= 0)
+
+
+@frozen(kw_only=True)
+class CheckNewValues(Step):
+    """Stop if a column has a value that it did not have in the training rows.
+
+    With `ignore_NA=False`, a missing value is new too, unless the training rows had one.
+    """
+
+    ignore_NA: bool = arg(flag, True)
+
+    accepts = ANY_TYPE - {"other"}
+    columnwise = True
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedNewValues:
+        names = names_of(x)
+        return FittedNewValues(
+            columns=names,
+            types=types_by_name(x),
+            values={name: _distinct(x[name]) for name in names},
+            may_be_missing={name: self.ignore_NA or bool(x[name].isna().any()) for name in names},
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class FittedRangeCheck(FittedCheck):
+    lower: Floats
+    upper: Floats
+    warns: bool
+
+    def check(self, x: pd.DataFrame) -> None:
+        if not x.size:
+            return
+        names, values = names_of(x), numbers(x)
+        places = positions_of(names, self.columns)
+        lower, upper = self.lower[places], self.upper[places]
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        outside = np.flatnonzero((low < lower) | (high > upper)).tolist()
+        if not outside:
+            return
+        faults = [
+            f"{names[at]!r} runs from {low[at]:.10g} to {high[at]:.10g}, and may run from "
+            f"{lower[at]:.10g} to {upper[at]:.10g}"
+            for at in outside
+        ]
+        message = (
+            f"found values outside the training range: {_joined(faults)}. "
+            "Correct them, or allow more with slack_prop=."
+        )
+        if not self.warns:
+            raise InputError(message)
+        warn(message, topic=f"values outside the range of {listed(names[at] for at in outside)}")
+
+
+def _slack(name: str, value: Any) -> float | tuple[float, ...]:
+    shares = tuple(number(0)(name, item) for item in _items(value))
+    if len(shares) not in (1, 2):
+        raise must_be(name, "a number, or one for each end", value)
+    return shares if len(shares) == 2 else shares[0]
+
+
+@frozen(kw_only=True)
+class CheckRange(Step):
+    """Stop, or with `warn` give a warning, if a number falls outside its training range.
+
+    The range is widened at each end by `slack_prop` of its length; give two shares for the lower
+    and the upper end. Missing values pass.
+    """
+
+    slack_prop: float | tuple[float, float] = arg(_slack, 0.05, hint="float | Sequence[float]")
+    warn: bool = arg(flag, False)
+
+    accepts = NUMERIC
+    takes_infinite = False
+    columnwise = True
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedRangeCheck:
+        require_some_values(x)
+        values = numbers(x)
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        below, above = np.broadcast_to(self.slack_prop, 2)[:, None] * (high - low)
+        return FittedRangeCheck(
+            columns=names_of(x), lower=low - below, upper=high + above, warns=self.warn
+        )

@@ -1,0 +1,1 @@
+"""Steps that replace many columns with a few components."""

@@ -1,0 +1,247 @@
+"""Steps that replace many columns with a few linear combinations of them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import Default, flag, number, one_of, optional, text, whole
+from recipes_py.columns.frames import Names
+from recipes_py.columns.schema import Schema
+from recipes_py.columns.selectors import Terms, selection
+from recipes_py.errors import ArgumentError, InputError, counted, warn
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.components.pca import (
+    Components,
+    components_by_rows,
+    components_for_share,
+    principal_components,
+)
+from recipes_py.numerics.components.pls import partial_least_squares
+from recipes_py.numerics.statistics.affine import Projection
+from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.statistics.wide import RowWeights
+from recipes_py.params import catalog
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.affine import AffineStep, FittedProjection
+from recipes_py.steps.core.step import Nested
+from recipes_py.steps.scaling import divisors
+
+_TIDY_TYPE = one_of("coef", "variance")
+
+
+@frozen(kw_only=True, eq=False)
+class FittedPca(FittedProjection):
+    center: Floats
+    scale: Floats | None
+    components: Components
+    rows: int
+    prefix: str
+    by_rows: RowWeights | None = None
+    """What stands in for the loadings in a fold of wide data."""
+
+    @property
+    def map(self) -> Projection:
+        if self.by_rows:
+            rows = self.by_rows.rows
+            rows = rows if self.scale is None else rows.scaled(1 / self.scale)
+            return Projection(self.center, evolve(self.by_rows, rows=rows))
+        weights = self.components.loadings[:, : len(self.names)]
+        scaled = weights if self.scale is None else weights / self.scale[:, None]
+        return Projection(self.center, scaled)
+
+    @property
+    def variances(self) -> Floats:
+        return self.components.singular_values**2 / max(self.rows - 1, 1)
+
+    def tidy(self, type: str = "coef") -> pd.DataFrame:
+        """The loadings of every component up to the rank, or with "variance" what each explains."""
+        variances = self.variances
+        if _TIDY_TYPE("type", type) == "coef":
+            names = component_names(self.prefix, len(variances))
+            return loadings_table(self.columns, names, self.components.loadings)
+        percent = 100 * self.components.singular_values**2 / self.components.total
+        statistics = {
+            "variance": variances,
+            "cumulative variance": variances.cumsum(),
+            "percent variance": percent,
+            "cumulative percent variance": percent.cumsum(),
+        }
+        return pd.DataFrame(
+            {
+                "terms": np.repeat(list(statistics), len(variances)),
+                "value": np.concatenate(list(statistics.values())),
+                "component": np.tile(np.arange(1, len(variances) + 1), len(statistics)),
+            }
+        )
+
+
+@frozen(kw_only=True)
+class StepPca(AffineStep, Nested):
+    """Replace numeric columns with their leading principal components, `PC1`, `PC2` and so on.
+
+    It keeps `num_comp` of them or, if `threshold` is given, the fewest that hold that share of the
+    variance; never more than the numerical rank. `num_comp=0` turns the step off.
+
+    Unlike R's, it centres the columns; `center=False` gives R's result. `scale=True` also scales
+    them. Each component's largest loading is positive.
+    """
+
+    num_comp: int = arg(whole(0), Default(5), tunable=catalog.num_comp())
+    threshold: float | None = arg(optional(number(0, 1)), None, tunable=catalog.threshold())
+    center: bool = arg(flag, True)
+    scale: bool = arg(flag, False)
+    prefix: str = arg(text, "PC")
+    keep_original_cols: bool = arg(flag, False)
+
+    in_place = False
+    takes_missing = False
+    nested_arguments = ("num_comp", "threshold")
+    tidy_columns = ("value", "component")
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedPca:
+        if self.num_comp == 0:
+            summary, columns = summary.take(np.arange(0)), ()
+        if not self.center:
+            summary = summary.about_origin()
+        center, scale = summary.mean, None
+        if self.scale:
+            scale = divisors(summary, columns)
+            summary = summary.rescaled(np.zeros(len(columns)), scale)
+        request = summary, self.num_comp, self.threshold
+        components, by_rows = components_by_rows(*request) or (principal_components(*request), None)
+        if self.threshold is None and components.count < self.num_comp:
+            warn_of_rank(self.num_comp, components.count)
+        return FittedPca(
+            columns=columns,
+            names=component_names(self.prefix, components.count),
+            center=center,
+            scale=scale,
+            components=components,
+            rows=summary.rows,
+            prefix=self.prefix,
+            by_rows=by_rows,
+        )
+
+    def nest(self) -> tuple[Hashable, float]:
+        if self.num_comp == 0:
+            return "off", 0
+        return ("count", self.num_comp) if self.threshold is None else ("share", self.threshold)
+
+    def leading(self, largest: FittedPca) -> int:
+        if self.threshold is None:
+            return min(self.num_comp, len(largest.names))
+        found = largest.components
+        return components_for_share(found.singular_values**2, found.total, self.threshold)
+
+    def tidy(self, type: str = "coef") -> pd.DataFrame:
+        _TIDY_TYPE("type", type)
+        return super().tidy()
+
+
+@frozen(kw_only=True, eq=False)
+class FittedPls(FittedProjection):
+    center: Floats
+    scale: Floats
+    rotation: Floats
+
+    @property
+    def map(self) -> Projection:
+        return Projection(self.center, self.rotation / self.scale[:, None])
+
+    def tidy(self) -> pd.DataFrame:
+        """The weights that take the centred, scaled columns to each component."""
+        return loadings_table(self.columns, self.names, self.rotation)
+
+
+def _every_predictor(name: str, value: object) -> float:
+    if number(0, 1)(name, value) != 1:
+        raise ArgumentError("sparse PLS is not supported, so `predictor_prop` must be 1.")
+    return 1.0
+
+
+@frozen(kw_only=True)
+class StepPls(AffineStep, Nested):
+    """Replace numeric columns with `num_comp` partial least squares components, `PLS1` and so on.
+
+    `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
+    New data need not have them. With `scale`, the columns and the outcomes are scaled first.
+    There are never more components than the numerical rank, and `num_comp=0` turns the step off.
+    Every component uses every column: `predictor_prop` must be 1.
+    """
+
+    num_comp: int = arg(whole(0), Default(2), tunable=catalog.num_comp())
+    outcome: Terms | None = arg(optional(selection), None, hint="Term | None")
+    predictor_prop: float = arg(_every_predictor, 1.0)
+    scale: bool = arg(flag, True)
+    prefix: str = arg(text, "PLS")
+    keep_original_cols: bool = arg(flag, False)
+
+    in_place = False
+    takes_missing = False
+    nested_arguments = ("num_comp",)
+    tidy_columns = ("value", "component")
+
+    def learns_from(self, schema: Schema) -> Names:
+        if self.outcome is not None and self.outcome.needs_data:
+            raise ArgumentError("`outcome` takes names and selectors, but not where().")
+        outcomes = schema.outcomes if self.outcome is None else self.outcome.resolve(schema)
+        if not outcomes:
+            raise InputError("there is no outcome to learn from. Name one with outcome=.")
+        return outcomes
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedPls:
+        if self.num_comp == 0:
+            summary, columns = summary.take(np.arange(0)), ()
+        width = len(columns)
+        scale = np.ones(len(summary.squares))
+        if self.scale:
+            scale = summary.unit
+            scale[:width] = divisors(summary.take(np.arange(width)), columns)
+        scaled = summary.rescaled(np.zeros_like(scale), scale)
+        rotation = partial_least_squares(scaled, width, self.num_comp).rotation
+        if rotation.shape[1] < self.num_comp:
+            warn_of_rank(self.num_comp, rotation.shape[1])
+        return FittedPls(
+            columns=columns,
+            names=component_names(self.prefix, rotation.shape[1]),
+            center=summary.mean[:width],
+            scale=scale[:width],
+            rotation=rotation,
+        )
+
+    def nest(self) -> tuple[Hashable, float]:
+        return self.num_comp > 0, self.num_comp
+
+    def leading(self, largest: FittedPls) -> int:
+        return min(self.num_comp, len(largest.names))
+
+
+def loadings_table(columns: Names, components: Names, values: Floats) -> pd.DataFrame:
+    """A matrix with a row for each column and a column for each component, in long form."""
+    return pd.DataFrame(
+        {
+            "terms": list(columns) * len(components),
+            "value": values.T.ravel(),
+            "component": np.repeat(np.array(components, dtype=str), len(columns)),
+        }
+    )
+
+
+@lru_cache(maxsize=8)
+def component_names(prefix: str, count: int) -> Names:
+    return tuple([f"{prefix}{number}" for number in range(1, count + 1)])
+
+
+def warn_of_rank(asked: int, rank: int) -> None:
+    if isinstance(asked, Default):
+        return
+    warn(
+        f"{counted(asked, 'component')} asked for, but the columns have a numerical rank of "
+        f"{rank}, so it stops there.",
+        topic="more components than the rank",
+    )

@@ -1,0 +1,1 @@
+"""The contract for a step, and what is done for every step."""

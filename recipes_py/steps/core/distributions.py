@@ -1,0 +1,87 @@
+"""Distribution steps: those that prep from what each column holds, taken by itself."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
+from recipes_py.columns.schema import NUMERIC, Schema
+from recipes_py.columns.weights import ANY_WEIGHTS
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.statistics.distributions import Distributions, RowDistributions
+from recipes_py.steps.core.step import Context, FittedStep, Step
+
+Figure: TypeAlias = Literal[
+    "missing", "constant", "ranges", "means", "trimmed_means", "frequencies"
+]
+
+
+@frozen(kw_only=True)
+class DistributionStep(Step):
+    """A step written once, against its columns' distributions. Tuning gets those without a frame.
+
+    Its fitted form is a `FittedFill` or a `FittedAffine`. A column that is not numeric comes as
+    numbers that are equal where its values are.
+    """
+
+    columnwise = True
+    takes_weights = ANY_WEIGHTS
+
+    @property
+    @abstractmethod
+    def needs(self) -> Figure | None:
+        """Which of the `Distributions`' figures it asks for, beside `missing`."""
+
+    @abstractmethod
+    def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedStep: ...
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
+        values = comparable(x, context.schema) if self.needs else np.empty((len(x), 0))
+        return self.prep_distributions(RowDistributions(values, context.weights), names_of(x))
+
+
+@frozen(kw_only=True, eq=False)
+class FittedImputer(FittedStep):
+    """Filling gaps leaves an outcome in its own units, so there is nothing to undo."""
+
+    @property
+    def undoable(self) -> bool:
+        return True
+
+    def undo(self, name: Name, values: Floats) -> Floats:
+        return values
+
+
+@frozen(kw_only=True, eq=False)
+class FittedFill(FittedImputer):
+    """Puts one number in all the gaps of each column."""
+
+    values: Floats
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        names, given = names_of(x), numbers(x)
+        fills = self.values[positions_of(names, self.columns)]
+        return frame_of(np.where(np.isnan(given), fills, given), names, x)
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(value=self.values)
+
+
+def comparable(x: pd.DataFrame, schema: Schema) -> Floats:
+    """Columns of any type as numbers that are equal where the values are; NaN for missing."""
+    names = names_of(x)
+    if not (others := set(schema.not_of_type(names, NUMERIC))):
+        return numbers(x)
+    values = np.empty(x.shape, order="F")
+    numeric = [at for at, name in enumerate(names) if name not in others]
+    values[:, numeric] = numbers(x.iloc[:, numeric])
+    for at, name in enumerate(names):
+        if name in others:
+            codes = x[name].factorize()[0]
+            values[:, at] = np.where(codes < 0, np.nan, codes)
+    return values

@@ -1,0 +1,45 @@
+"""Columns that a step names in some other argument than `terms`: a class, an outcome, a divisor."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.levels import Levels, level_codes
+from recipes_py.columns.schema import NOMINAL
+from recipes_py.columns.selectors import Terms
+from recipes_py.columns.value_checks import refuse_types
+from recipes_py.errors import ColumnError, InputError, counted, listed, warn
+from recipes_py.numerics.arrays import Positions
+from recipes_py.steps.core.step import Context
+
+
+def only_column(names: Names, argument: str) -> Name:
+    if len(names) != 1:
+        raise ColumnError(
+            f"`{argument}` must choose one column, but it chose {listed(names) or 'none'}."
+        )
+    return names[0]
+
+
+def classes_of_rows(context: Context, class_: Terms) -> tuple[Name, Levels, Positions]:
+    """The class column, the classes that have rows, and each row's class; negative if missing."""
+    name = only_column(context.select(class_), "class_")
+    if context.schema.not_of_type([name], NOMINAL):
+        refuse_types([context.frame[name]], NOMINAL)
+    levels = context.levels(name)
+    codes = level_codes(context.frame[name], levels)
+    labelled = codes >= 0
+    if not labelled.any():
+        raise InputError(f"no training row has a class in {name!r}. Choose another class_=.")
+    warn_of_unlabelled(int((~labelled).sum()), (name,))
+    present, codes[labelled] = np.unique(codes[labelled], return_inverse=True)
+    return name, tuple([levels[code] for code in present]), codes
+
+
+def warn_of_unlabelled(count: int, names: Names) -> None:
+    if count:
+        warn(
+            f"it learns nothing from {counted(count, 'row')} with a missing {listed(names)}.",
+            topic="rows without an outcome",
+        )

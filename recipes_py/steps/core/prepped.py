@@ -1,0 +1,157 @@
+"""A step with what it learned: baking rows with it, and joining its result to the other columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.columns.batch import Batch, History
+from recipes_py.columns.frames import Name, Names, names_of, pick
+from recipes_py.columns.schema import Schema
+from recipes_py.errors import InputError, collecting, listed, located
+from recipes_py.numerics.arrays import Positions
+from recipes_py.steps.core.step import FittedCheck, FittedRows, FittedStep, Reach, Step
+
+
+@frozen(eq=False)
+class PreppedStep:
+    """A step, what it learned, and which columns it changes."""
+
+    step: Step
+    fitted: FittedStep | None = None
+    """None when the step selected nothing."""
+    writes: Names = ()
+    adds: Names = ()
+    drops: Names = ()
+
+    @property
+    def saved_as(self) -> str:
+        return f"{self.step.name()} (id {self.step.id!r})"
+
+    @property
+    def reads(self) -> Names:
+        return () if self.fitted is None else self.fitted.columns + self.fitted.also_reads
+
+    @property
+    def changes_rows(self) -> bool:
+        return isinstance(self.fitted, FittedRows)
+
+    @property
+    def guards_rows(self) -> bool:
+        """Whether it must be run though no column comes of it."""
+        return isinstance(self.fitted, FittedRows | FittedCheck)
+
+    @property
+    def idle(self) -> bool:
+        return self.fitted is None or (not self.reads and self.step.positional == "terms")
+
+    @property
+    def reach(self) -> Reach:
+        if self.fitted is None or self.idle:
+            return "own"
+        return self.fitted.reach or self.step.reach
+
+    @property
+    def reads_neighbours(self) -> bool:
+        return self.reach in ("earlier", "around") and not self.guards_rows
+
+    def apply(self, batch: Batch) -> Batch:
+        """Bake some rows. What cannot be made, for want of a column it needs, is left out."""
+        if batch.history is None:
+            return self._baked(batch)
+        history, result = self.from_history(batch.history, batch.ids)
+        baked = self._baked(batch) if result is None else self.joined(batch, result)
+        return evolve(baked, history=history)
+
+    def from_history(
+        self, history: History, ids: Positions
+    ) -> tuple[History | None, pd.DataFrame | None]:
+        """The history after this step and, if it reads neighbours, its result for some rows."""
+        rows, result = history.rows, None
+        if not (isinstance(self.fitted, FittedCheck) or (self.changes_rows and self.step.skip)):
+            with collecting():
+                rows = self._baked(rows)
+        if self.reads_neighbours:
+            made = [name for name in self.writes + self.adds if name in rows.frame.columns]
+            result = pick(rows.frame, made).reset_index(drop=True).reindex(rows.rows_of(ids))
+        return None if self.step.id == history.last_reader else evolve(history, rows=rows), result
+
+    def _baked(self, batch: Batch) -> Batch:
+        fitted = self.fitted
+        if fitted is None or self.idle:
+            return batch
+        there = set(names_of(batch.frame))
+        reads = tuple([name for name in self.reads if name in there])
+        if len(reads) < len(self.reads):
+            usable = self.step.columnwise and reads
+            if not (usable or fitted.copes_with_fewer_columns):
+                return self.joined(batch, None)
+        x = pick(batch.frame, reads)
+        with located(self.step.name()):
+            if isinstance(fitted, FittedRows):
+                batch = batch.take(fitted.rows(x))
+                if not fitted.rewrites:
+                    return batch
+                x = pick(batch.frame, reads)
+            result = fitted.bake(x)
+        return batch if isinstance(fitted, FittedCheck) else self.joined(batch, result)
+
+    def order_after(self, names: Iterable[Name]) -> Names:
+        """The order of the columns after this step, given that before it."""
+        renames, gone = self.fitted.renames if self.fitted else {}, set(self.drops)
+        kept = [renames.get(name, name) for name in names if name in renames or name not in gone]
+        return tuple(dict.fromkeys([*self.adds, *kept] if self.step.leads else [*kept, *self.adds]))
+
+    def tidy(self, **options: Any) -> pd.DataFrame:
+        if self.fitted is None:
+            return self.step.tidy(**options).iloc[:0]
+        return self.fitted.tidy(**options)
+
+    def joined(self, batch: Batch, result: pd.DataFrame | None) -> Batch:
+        """The rows with this step's result in place of the columns that it changes."""
+        gone, frame = {*self.writes, *self.drops}, batch.frame
+        kept = [name for name in names_of(frame) if name not in gone]
+        if result is None or not result.shape[1]:
+            return batch.with_frame(pick(frame, kept))
+        if result.index is not frame.index:
+            # Rows pair up by position, never by label: labels may repeat.
+            result = result.set_axis(frame.index)
+        return batch.with_frame(pd.concat([pick(frame, kept), result], axis=1) if kept else result)
+
+
+def record(
+    step: Step, fitted: FittedStep, outputs: Mapping[Name, str], schema: Schema
+) -> tuple[PreppedStep, Schema]:
+    """Work out what a fitted step, whose results have these types, does to the columns."""
+    writes: Mapping[Name, str] = {}
+    adds: Mapping[Name, str] = outputs
+    drops = () if keeps_originals(step) else fitted.columns
+    if step.in_place:
+        writes, adds = outputs, {}
+        if not outputs.keys() <= schema.columns.keys():
+            writes = {name: type for name, type in outputs.items() if name in schema.columns}
+            adds = {name: type for name, type in outputs.items() if name not in writes}
+        drops = tuple([name for name in fitted.columns if name not in outputs])
+    elif taken := [name for name in adds if name in schema.columns and name not in drops]:
+        raise name_clash(taken)
+    prepped = PreppedStep(step, fitted, tuple(writes), tuple(adds), drops)
+    if fitted.renames:
+        return prepped, schema.renamed(fitted.renames)
+    after = schema.changed(drops, writes, adds, step.role)
+    if step.leads:
+        after = Schema({name: after.columns[name] for name in prepped.order_after(schema.names)})
+    return prepped, after
+
+
+def keeps_originals(step: Step) -> bool:
+    return bool(getattr(step, "keep_original_cols", False))
+
+
+def name_clash(names: Sequence[Name]) -> InputError:
+    return InputError(
+        f"the name of a new column would clash with another column's: {listed(names)}. "
+        "Rename one of the columns, or choose another prefix= where the step has one."
+    )

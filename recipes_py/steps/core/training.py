@@ -1,0 +1,157 @@
+"""What is done for every step at `prep`: selecting, checking, weighting and recording."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, Names, pick
+from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.schema import Schema, types_by_name
+from recipes_py.columns.value_checks import refuse_types, require_values
+from recipes_py.errors import InputError, collecting, listed, located
+from recipes_py.steps.core.prepped import PreppedStep, name_clash, record
+from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
+
+
+@frozen(eq=False)
+class Training:
+    """Training rows part of the way through a recipe, and the steps prepped so far."""
+
+    batch: Batch
+    schema: Schema
+    known_levels: KnownLevels
+    steps: tuple[PreppedStep, ...] = ()
+    forecasts: bool = False
+    """Whether the fit is to be judged by later rows, so that no step may read ahead."""
+    supervised: tuple[str, ...] = ()
+    """The names of the steps that learned from an outcome."""
+    rescaled: Mapping[int, Names] = field(factory=dict)
+    """By a skipped step's position, the columns whose values it changed."""
+
+    @property
+    def context(self) -> Context:
+        return Context(self.batch, self.schema, self.known_levels)
+
+    def whole_column(self, name: Name) -> pd.Series[Any]:
+        """A column, from the whole frame if no step has changed it, for a message about it."""
+        return self.context.levels_for(name).column(name)
+
+    def advance(self, step: Step) -> Training:
+        """Prep one more step, and bake the rows with it."""
+        with located(step.name()):
+            names = step.select(self.context)
+            if not names and step.positional == "terms":
+                return self._after(PreppedStep(step), self.batch, None, self.schema)
+            if wrong := self.schema.not_of_type(names, step.accepts):
+                refuse_types([self.whole_column(name) for name in wrong], step.accepts)
+            supervised = step.sees_outcome(self.context)
+            context, repeated = self._context_for(step, supervised)
+            x = pick(context.frame, names)
+            require_values(x, missing=step.takes_missing, infinite=step.takes_infinite)
+            fitted = step.prep(x, context)
+            # A step that treats training rows apart must go on with the rows that it was given.
+            apart = type(step).bake_training is not Step.bake_training
+            keeps = repeated and (apart or isinstance(fitted, FittedRows))
+            training = evolve(self, batch=context.batch) if keeps else self
+            if supervised and not PreppedStep(step, fitted).idle:
+                training = evolve(training, supervised=(*self.supervised, step.name()))
+            if fitted.columns + fitted.also_reads != names or (repeated and not keeps):
+                x = pick(training.batch.frame, fitted.columns + fitted.also_reads)
+            prepped, batch, result, schema = training._baked(step, fitted, x, context)
+        return training._after(prepped, batch, result, schema)
+
+    def _context_for(self, step: Step, supervised: bool) -> tuple[Context, bool]:
+        """What a step is given, and whether that is the rows which frequencies stand for."""
+        batch, weights = self.batch, self.batch.weights
+        if weights is None:
+            return self.context, False
+        if (step.row_wise and step.reach == "own") or not (weights.frequency or supervised):
+            return evolve(self.context, batch=evolve(batch, weights=None)), False
+        if weights.column.kind in step.takes_weights:
+            return self.context, False
+        if not weights.frequency:
+            raise InputError(
+                f"it learns from the outcome, and cannot use {weights.column!r}. Leave out the "
+                "step or the weights."
+            )
+        if step.reach in ("earlier", "around"):
+            raise InputError(
+                f"it reads a row's neighbours, which {weights.column!r} leaves undefined. Make "
+                "those columns before the recipe."
+            )
+        return evolve(self.context, batch=batch.repeated()), True
+
+    def _baked(
+        self, step: Step, fitted: FittedStep, x: pd.DataFrame, context: Context
+    ) -> tuple[PreppedStep, Batch, pd.DataFrame | None, Schema]:
+        prepped, batch = PreppedStep(step, fitted), self.batch
+        self._require_sound_reach(prepped)
+        if isinstance(fitted, FittedCheck) and not prepped.idle:
+            fitted.check(x)
+        if isinstance(fitted, FittedCheck) or prepped.idle:
+            return prepped, batch, None, self.schema
+        if isinstance(fitted, FittedRows):
+            if not len(rows := fitted.rows(x)):
+                raise InputError(f"no rows are left of the {len(batch):,} training rows.")
+            batch = batch.take(rows)
+            if not fitted.rewrites:
+                return prepped, batch, None, self.schema
+            x = pick(batch.frame, prepped.reads)
+        with collecting() if batch.history and prepped.reads_neighbours else nullcontext():
+            result = step.bake_training(fitted, x, context)
+        if not result.columns.is_unique:
+            raise name_clash(result.columns[result.columns.duplicated()].tolist())
+        prepped, schema = record(step, fitted, types_by_name(result), self.schema)
+        return prepped, batch, result, schema
+
+    def _after(
+        self, prepped: PreppedStep, batch: Batch, result: pd.DataFrame | None, schema: Schema
+    ) -> Training:
+        if batch.history is not None:
+            history, borrowed = prepped.from_history(batch.history, batch.ids)
+            batch = evolve(batch, history=history)
+            if result is not None and borrowed is not None:
+                # An outcome that is trained on must not be made from the assessment rows'.
+                own = [name for name in schema.outcomes if name in prepped.writes]
+                for name in own:
+                    borrowed[name] = result[name].array
+                result = borrowed
+        rescaled, known_levels = self.rescaled, self.known_levels
+        if result is not None and prepped.fitted is not None:
+            if prepped.step.skip:
+                changed = [n for n in prepped.writes if _differs(batch.frame[n], result[n])]
+                rescaled = {**rescaled, len(self.steps): tuple(changed)}
+            batch = prepped.joined(batch, result)
+            known_levels = known_levels.renamed(prepped.fitted.renames)
+        steps = (*self.steps, prepped)
+        return Training(
+            batch, schema, known_levels, steps, self.forecasts, self.supervised, rescaled
+        )
+
+    def _require_sound_reach(self, prepped: PreppedStep) -> None:
+        if self.forecasts and prepped.reach in ("around", "batch") and not prepped.step.skip:
+            cure = "Use a step that reads only earlier rows, such as step_lag()."
+            if hasattr(prepped.step, "align"):
+                cure = 'Give it align="right", to read only earlier rows.'
+            raise InputError(
+                f"it reads later rows of {listed(prepped.reads)}, which a forecast cannot know: "
+                f"these resamples assess on rows after those that they learn from. {cure}"
+            )
+        if prepped.reads_neighbours and self.batch.history is None and self.batch.has_copies:
+            raise InputError(
+                "an earlier step has repeated some rows, so a row's neighbour may be its own copy. "
+                "Put this step before that one."
+            )
+
+
+def _differs(before: pd.Series[Any], after: pd.Series[Any]) -> bool:
+    """Whether any value has changed, other than by being filled in."""
+    known = before.notna().to_numpy()
+    old, new = (pd.Series(each.array[known], dtype=object) for each in (before, after))
+    return not old.equals(new)

@@ -1,0 +1,1 @@
+"""Steps that run a user's function or transformer, or rename columns."""

@@ -1,0 +1,1 @@
+"""Steps that turn categories and text into numbers."""

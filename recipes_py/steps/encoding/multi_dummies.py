@@ -1,0 +1,211 @@
+"""Dummies for rows that have several levels at once."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, optional, require_room, text
+from recipes_py.columns.collation import sorted_levels
+from recipes_py.columns.frames import Name, Names, frame_of, names_of
+from recipes_py.columns.levels import UNKNOWN, Levels, known_codes, level_codes
+from recipes_py.columns.schema import NOMINAL
+from recipes_py.columns.value_checks import refuse_types
+from recipes_py.errors import ArgumentError, InputError, listed
+from recipes_py.numerics.arrays import Floats
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.encoding.dummies import Naming, dummy_names, naming_arg
+from recipes_py.steps.encoding.patterns import TEXT, distinct_texts, regex
+from recipes_py.steps.levels.categories import (
+    frequent,
+    pooling_arg,
+    require_free_level,
+    retained_levels,
+)
+
+
+@frozen
+class Splitter:
+    """Finds the labels in a text, as the matches of a pattern or as what lies between them."""
+
+    pattern: str
+    between: bool
+
+    def labels(self, texts: Iterable[str]) -> list[list[str]]:
+        pattern = re.compile(self.pattern)
+        if self.between:
+            # `split` puts the pattern's own groups among the pieces.
+            found = (pattern.split(each)[:: pattern.groups + 1] for each in texts)
+        else:
+            found = ([match[0] for match in pattern.finditer(each)] for each in texts)
+        return [[label for label in labels if label] for labels in found]
+
+
+@frozen(kw_only=True, eq=False)
+class FittedDummyExtract(FittedStep):
+    splitter: Splitter
+    counts: dict[Name, dict[str, int]]
+    """The labels that are kept, sorted, with the number of training rows that had each."""
+    names: Names
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        values, start = _blank_dummies(len(x), len(self.names)), 0
+        for name in self.columns:
+            stop = start + len(self.counts[name]) + 1
+            self._count(x[name], self.counts[name], out=values[:, start:stop])
+            start = stop
+        return frame_of(values, self.names, x)
+
+    def tidy(self) -> pd.DataFrame:
+        rows = [
+            (name, label)
+            for name, counts in self.counts.items()
+            for label, _ in Counter(counts).most_common()
+        ]
+        return pd.DataFrame(rows, columns=["terms", "columns"])
+
+    def _count(self, column: pd.Series[Any], kept: Iterable[str], out: Floats) -> None:
+        places = {label: place for place, label in enumerate(kept)}
+        codes, texts = distinct_texts(column)
+        found = [
+            [places.get(label, len(places)) for label in labels]
+            for labels in self.splitter.labels(texts)
+        ]
+        by_row = [found[code] if code >= 0 else [] for code in codes.tolist()]
+        rows = np.repeat(np.arange(len(codes)), np.fromiter(map(len, by_row), dtype=np.intp))
+        columns = np.array([place for each in by_row for place in each], dtype=np.intp)
+        np.add.at(out, (rows, columns), 1)
+        out[codes < 0] = np.nan
+
+
+@frozen(kw_only=True)
+class StepDummyExtract(Step):
+    """Replace text that lists labels, like "red, blue", with a count of each: `<column>_<label>`.
+
+    Give one Python regular expression: `sep` for what lies between the labels, or `pattern` for
+    the labels themselves. `<column>_other` counts the labels first met in new data, and those in
+    a smaller share of the training rows than `threshold`; a threshold of 1 or more is a count of
+    rows. Missing text gives missing counts. `naming(column, label)` gives other names.
+    """
+
+    sep: str | None = arg(optional(regex), None)
+    pattern: str | None = arg(optional(regex), None)
+    threshold: float = pooling_arg(0.0, top=0.1)
+    other: str = arg(text, "other")
+    naming: Naming | None = naming_arg()
+    keep_original_cols: bool = arg(flag, False)
+
+    accepts = TEXT
+    in_place = False
+    tidy_columns = ("columns",)
+
+    def __attrs_post_init__(self) -> None:
+        if (self.sep is None) == (self.pattern is None):
+            raise ArgumentError("give one of `sep` and `pattern`.")
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedDummyExtract:
+        splitter = Splitter(str(self.sep or self.pattern), between=self.sep is not None)
+        counts = {name: self._kept(x[name], splitter) for name in names_of(x)}
+        names = []
+        for name, kept in counts.items():
+            require_free_level(self.other, tuple(kept), name)
+            names += dummy_names(self.naming, name, (*kept, self.other))
+        return FittedDummyExtract(
+            columns=names_of(x), splitter=splitter, counts=counts, names=tuple(names)
+        )
+
+    def _kept(self, column: pd.Series[Any], splitter: Splitter) -> dict[str, int]:
+        codes, texts = distinct_texts(column)
+        rows: Counter[str] = Counter()
+        repeats = np.bincount(codes[codes >= 0]).tolist()
+        for labels, times in zip(splitter.labels(texts), repeats, strict=True):
+            rows.update(dict.fromkeys(labels, times))
+        keep = frequent(np.fromiter(rows.values(), dtype=np.intp), len(column), self.threshold)
+        kept = sorted_levels(label for label, wanted in zip(rows, keep, strict=True) if wanted)
+        return {label: rows[label] for label in kept}
+
+
+@frozen(kw_only=True, eq=False)
+class FittedDummyMultiChoice(FittedStep):
+    retained: Levels
+    other: str | None
+    """None if no level was pooled."""
+    labels: tuple[str, ...]
+    names: Names
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        values, unknown = _blank_dummies(len(x), len(self.names)), np.zeros(len(x), dtype=bool)
+        for name in self.columns:
+            if self.other:
+                codes = level_codes(x[name], self.retained)
+                codes[codes == UNKNOWN] = len(self.retained)
+            else:
+                codes = known_codes(x[name], self.retained)
+                unknown |= (codes < 0) & x[name].notna().to_numpy()
+            values[codes >= 0, codes[codes >= 0]] = 1
+        values[unknown] = np.nan
+        return frame_of(values, self.names, x)
+
+    def tidy(self) -> pd.DataFrame:
+        return pd.DataFrame({"terms": self.columns[0], "columns": self.labels})
+
+
+@frozen(kw_only=True)
+class StepDummyMultiChoice(Step):
+    """Replace columns that hold a row's several choices with one 0/1 column for each level.
+
+    `<prefix>_<level>` is 1 if any of the columns has that level; `prefix` is the first column's
+    name by default. A missing value is no choice. Levels with a smaller share of all the training
+    choices than `threshold` are pooled into `<prefix>_other`, which also takes levels first met in
+    new data; a threshold of 1 or more is a count. If none is pooled, a row with a new level gets
+    missing dummies. `naming(prefix, level)` gives other names.
+    """
+
+    threshold: float = pooling_arg(0.0, top=1)
+    other: str = arg(text, "other")
+    prefix: str | None = arg(optional(text), None)
+    naming: Naming | None = naming_arg()
+    keep_original_cols: bool = arg(flag, False)
+
+    in_place = False
+    tidy_columns = ("columns",)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedDummyMultiChoice:
+        names = names_of(x)
+        # A choice that nobody made is an empty column, which pandas reads as floats.
+        whole = {name: context.levels_for(name).column(name) for name in names}
+        used = [name for name in names if whole[name].notna().any()]
+        if wrong := context.schema.not_of_type(used, NOMINAL):
+            refuse_types([whole[name] for name in wrong], NOMINAL)
+        if not used:
+            raise InputError(f"there are only missing values in {listed(names)}. Leave them out.")
+        spelled = {str(level): level for n in used for level in context.levels(n, many=True)}
+        levels = tuple(spelled[label] for label in sorted_levels(spelled))
+        codes = np.concatenate([level_codes(x[name], levels) for name in used])
+        retained = retained_levels(
+            levels,
+            np.bincount(codes[codes >= 0], minlength=len(levels)).astype(float),
+            self.threshold,
+        )
+        if pooled := len(retained) < len(levels):
+            require_free_level(self.other, retained, names[0])
+        labels = (*map(str, retained), *([self.other] if pooled else []))
+        return FittedDummyMultiChoice(
+            columns=names,
+            retained=retained,
+            other=self.other if pooled else None,
+            labels=labels,
+            names=tuple(dummy_names(self.naming, self.prefix or names[0], labels)),
+        )
+
+
+def _blank_dummies(rows: int, columns: int) -> Floats:
+    require_room(rows, columns, "the dummies", "Pool rare levels with a higher threshold=.")
+    return np.zeros((rows, columns), order="F")

@@ -1,0 +1,1 @@
+"""Steps that fill in missing values."""

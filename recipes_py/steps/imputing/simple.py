@@ -1,0 +1,188 @@
+"""Steps that fill or mark the missing values of a column, from that column alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Set
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, must_be, odd_size, one_of, text
+from recipes_py.columns.coding import Coding
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
+from recipes_py.columns.schema import NOMINAL, NUMERIC
+from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
+from recipes_py.numerics.arrays import Floats, row_chunks
+from recipes_py.params import catalog
+from recipes_py.params.tunable import arg, seed_arg
+from recipes_py.rng import stream_for
+from recipes_py.steps.core.distributions import FittedImputer
+from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.imputing.constants import require_known_values
+
+
+def coding_of(names: Names, context: Context, as_numbers: Names = ()) -> Coding:
+    """How some of the training columns are written as numbers."""
+    types = {name: context.schema.columns[name].type for name in names}
+    types |= dict.fromkeys(as_numbers, "double")
+    return Coding(types, {name: context.levels(name) for name in names if types[name] in NOMINAL})
+
+
+def require_some_values(x: pd.DataFrame) -> None:
+    require_known_values(x.isna().all().to_numpy(bool), names_of(x), len(x))
+
+
+def warn_of_unfilled(name: Name, count: int, reason: str) -> None:
+    if count:
+        warn(
+            f"{name!r} is still missing in {counted(count, 'row')}, {reason}.",
+            topic=f"{name!r} is still missing",
+            kind=MissingResultWarning,
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class FittedLower(FittedStep):
+    limits: Floats
+    seed: int
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        names, values = names_of(x), numbers(x).copy()
+        limits = self.limits[positions_of(names, self.columns)]
+        rows, columns = np.nonzero(values <= limits)
+        # A stream would give a row another draw whenever other rows were baked before it.
+        keys = pd.util.hash_array(np.array([f"{self.seed} {name!r}" for name in names], object))
+        labels = pd.util.hash_pandas_object(x.index).to_numpy()
+        bits = pd.util.hash_array(labels[rows] ^ keys[columns]) >> np.uint64(12)
+        values[rows, columns] = limits[columns] * (bits + 0.5) / 2.0**52
+        return frame_of(values, names, x)
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(value=self.limits)
+
+
+@frozen(kw_only=True)
+class StepImputeLower(Step):
+    """Replace values at or below the training minimum with uniform draws between 0 and it.
+
+    It is for measurements that are recorded as the limit of detection when they fall below it.
+    Missing values stay missing. A draw is fixed by `seed`, the column's name and the row's index
+    label, so a row gets the same one in any batch, and rows that share a label share it.
+    """
+
+    seed: int | None = seed_arg()
+
+    accepts = NUMERIC
+    takes_infinite = False
+    columnwise = True
+    tidy_columns = ("value",)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedLower:
+        require_some_values(x)
+        limits = np.fmin.reduce(numbers(x))
+        if negative := x.columns[limits < 0].tolist():
+            raise InputError(
+                f"it is for measurements that cannot fall below 0, but there are negative values "
+                f"in {listed(negative)}. Leave those columns out, or use it before centring them."
+            )
+        seed = stream_for(self.seed).new_seed()
+        return FittedLower(columns=names_of(x), limits=limits, seed=seed)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedRoll(FittedImputer):
+    statistic: str | Callable[[Floats], float]
+    window: int
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        names, given = names_of(x), numbers(x)
+        values, size = given.copy(), min(self.window, len(x))
+        rows, columns = np.nonzero(np.isnan(given))
+        for gaps in row_chunks(len(rows), size, least=1):
+            starts = np.clip(rows[gaps] - self.window // 2, 0, len(x) - size)
+            windows = given[starts[:, None] + np.arange(size), columns[gaps, None]]
+            usable = ~np.isnan(windows).all(axis=1)
+            values[rows[gaps][usable], columns[gaps][usable]] = self._summaries(windows[usable])
+        reason = "where the window has too few values; a wider window= may fill them"
+        for name, count in zip(names, np.isnan(values).sum(axis=0).tolist(), strict=True):
+            warn_of_unfilled(name, count, reason)
+        return frame_of(values, names, x)
+
+    def _summaries(self, windows: Floats) -> Any:
+        if isinstance(self.statistic, str):
+            method = {"sd": "std"}.get(self.statistic, self.statistic)
+            with np.errstate(invalid="ignore"):
+                return getattr(pd.DataFrame(windows), method)(axis=1).to_numpy()
+        results = [self.statistic(window[~np.isnan(window)]) for window in windows]
+        for result in results:
+            if not isinstance(result, Real):
+                raise must_be("statistic", "a function that returns one number", result)
+        return results
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(window=self.window)
+
+
+def _statistic(name: str, value: Any) -> Any:
+    return value if callable(value) else one_of(*catalog.summary_stat().values)(name, value)
+
+
+@frozen(kw_only=True)
+class StepImputeRoll(Step):
+    """Fill each missing number from the `window` rows around it, in the data being baked.
+
+    `statistic` is "mean", "median", "sd", "var", "sum", "prod", "min" or "max", or a function of
+    an array of the window's values that are not missing. At either end the window shifts to keep
+    its size. Filled values never fill others. The window looks ahead as well as back, and the
+    result depends on which rows are baked together and on their order.
+    """
+
+    statistic: str | Callable[[Any], float] = arg(
+        _statistic, "median", tunable=catalog.summary_stat()
+    )
+    window: int = arg(odd_size, 5, tunable=catalog.window_size())
+
+    accepts = NUMERIC
+    columnwise = True
+    tidy_columns = ("window",)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedRoll:
+        return FittedRoll(columns=names_of(x), statistic=self.statistic, window=self.window)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedIndicateNa(FittedStep):
+    prefix: str
+
+    copes_with_fewer_columns = True
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        marks = x.isna().to_numpy(dtype=np.int64)
+        return pd.DataFrame(marks, index=x.index, columns=self._names(names_of(x)), copy=False)
+
+    def sources(self, results: Set[Name]) -> Names:
+        pairs = zip(self.columns, self._names(self.columns), strict=True)
+        return tuple(name for name, result in pairs if result in results)
+
+    def _names(self, columns: Iterable[Name]) -> list[str]:
+        return [f"{self.prefix}_{name}" for name in columns]
+
+
+@frozen(kw_only=True)
+class StepIndicateNa(Step):
+    """Add a column `<prefix>_<column>` that is 1 where the column is missing and 0 elsewhere.
+
+    Put it before the step that imputes the column.
+    """
+
+    prefix: str = arg(text, "na_ind")
+    keep_original_cols: bool = arg(flag, True)
+
+    in_place = False
+    row_wise = True
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedIndicateNa:
+        return FittedIndicateNa(columns=names_of(x), prefix=self.prefix)

@@ -1,0 +1,1 @@
+"""Steps that make categories, or change their levels."""

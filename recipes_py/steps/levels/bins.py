@@ -1,0 +1,194 @@
+"""Steps that cut numbers into bins."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, must_be, optional, text, whole
+from recipes_py.columns.frames import Name, names_of, numbers
+from recipes_py.columns.levels import MISSING, Levels, categorical
+from recipes_py.columns.schema import NUMERIC
+from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
+from recipes_py.numerics.arrays import Floats
+from recipes_py.params import catalog
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.levels import FittedByColumn
+from recipes_py.steps.core.step import Context, Step
+from recipes_py.steps.levels.categories import distinct_levels
+
+
+@frozen(kw_only=True, eq=False)
+class FittedBins(FittedByColumn):
+    """Bins that hold their upper break; the first holds its lower one too."""
+
+    breaks: dict[Name, Floats]
+    """A column that is not here stays as it is."""
+    labels: dict[Name, Levels]
+    cure: str | None
+    """What would take in the values outside the breaks, or None if the end bins take them."""
+    missing_level: str | None = None
+
+    def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
+        if name not in self.breaks:
+            return column.array
+        values, breaks, levels = numbers(column), self.breaks[name], self.labels[name]
+        codes, missing_code = np.searchsorted(breaks[1:-1], values), MISSING
+        if self.missing_level is not None:
+            codes, missing_code, levels = codes + 1, 0, (self.missing_level, *levels)
+        codes[np.isnan(values)] = missing_code
+        if self.cure and (outside := (values < breaks[0]) | (values > breaks[-1])).any():
+            warn(
+                f"{name!r} is outside the bins, {breaks[0]:g} to {breaks[-1]:g}, in "
+                f"{counted(int(outside.sum()), 'row')}; {self.cure} would take them in.",
+                topic=f"values outside the bins of {name!r}",
+                kind=MissingResultWarning,
+            )
+            codes[outside] = MISSING
+        return categorical(codes, levels)
+
+    def tidy(self) -> pd.DataFrame:
+        rows = [(name, value) for name, breaks in self.breaks.items() for value in breaks]
+        return pd.DataFrame(rows, columns=["terms", "value"])
+
+
+def _breaks(name: str, value: Any) -> tuple[float, ...]:
+    breaks = list(value) if pd.api.types.is_list_like(value) else [value]
+    numeric = all(isinstance(each, Real) and not isinstance(each, bool) for each in breaks)
+    if not (breaks and numeric) or any(map(math.isnan, breaks)):
+        raise must_be(name, "one or more numbers", value, wrong_type=not numeric)
+    return tuple(sorted(set(map(float, breaks))))
+
+
+@frozen(kw_only=True)
+class StepCut(Step):
+    """Cut numbers into categories at `breaks`, with levels such as `[1,3]` and `(3,10]`.
+
+    The training minimum and maximum close the end bins, unless `breaks` reach beyond them. New
+    values outside the bins become missing; with `include_outside_range`, the end bins take them.
+    """
+
+    breaks: tuple[float, ...] = arg(_breaks, hint="float | Iterable[float]")
+    include_outside_range: bool = arg(flag, False)
+
+    accepts = NUMERIC
+    columnwise = True
+    tidy_columns = ("value",)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedBins:
+        breaks, labels = {}, {}
+        for name, values in zip(names_of(x), numbers(x).T, strict=True):
+            low = np.fmin.reduce(values, initial=self.breaks[0])
+            high = np.fmax.reduce(values, initial=self.breaks[-1])
+            if low == high:
+                raise InputError(
+                    f"{name!r} has no value but the break {low:g}, so there is no bin. "
+                    "Remove the column with step_zv(), or give more breaks."
+                )
+            breaks[name] = np.unique([low, *self.breaks, high])
+            labels[name] = _intervals(breaks[name], open_ended=self.include_outside_range)
+        if single := [name for name, levels in labels.items() if len(levels) == 1]:
+            warn(f"the breaks leave only one bin for {listed(single)}.")
+        cure = None if self.include_outside_range else "include_outside_range=True"
+        return FittedBins(columns=names_of(x), breaks=breaks, labels=labels, cure=cure)
+
+
+@frozen(kw_only=True)
+class StepDiscretize(Step):
+    """Cut numbers into `num_breaks` categories, each with about as many training rows.
+
+    A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and
+    tied values can leave fewer bins; both give a warning. The levels are `prefix` followed by a
+    number or by one of `labels`; with neither a prefix nor labels, they show the intervals.
+    `keep_na` gives missing values the first level, `bin_missing`. `infs` leaves the end bins open;
+    without it, values outside the training range become missing.
+    """
+
+    num_breaks: int = arg(whole(2), 4, tunable=catalog.num_breaks())
+    min_unique: int = arg(whole(1), 10, tunable=catalog.min_unique())
+    prefix: str | None = arg(optional(text), "bin")
+    labels: Levels | None = arg(optional(distinct_levels), None, hint="Sequence[str] | None")
+    keep_na: bool = arg(flag, True)
+    infs: bool = arg(flag, True)
+
+    accepts = NUMERIC
+    takes_infinite = False
+    columnwise = True
+    tidy_columns = ("value",)
+
+    def __attrs_post_init__(self) -> None:
+        if self.labels and len(self.labels) != self.num_breaks:
+            raise must_be("labels", f"one for each of the {self.num_breaks} bins", self.labels)
+        if self.keep_na and self._missing_level in self._labelled():
+            raise must_be("labels", "other than the level for missing values", self.labels)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedBins:
+        names, breaks = names_of(x), {}
+        for name, values in zip(names, numbers(x).T, strict=True):
+            # As in R, missing counts as one distinct value.
+            if len(np.unique(values)) >= self.min_unique * (self.num_breaks + 1):
+                breaks[name] = _quantile_breaks(values, self.num_breaks)
+                if self.infs:
+                    breaks[name][[0, -1]] = -np.inf, np.inf
+        if left := [name for name in names if name not in breaks]:
+            warn(
+                f"columns with too few distinct values stay numeric: {listed(left)}. "
+                "Lower min_unique= or num_breaks=.",
+                topic="too few distinct values",
+            )
+        if tied := [name for name, each in breaks.items() if len(each) <= self.num_breaks]:
+            cause = f"tied values leave fewer than {self.num_breaks} bins for {listed(tied)}."
+            if self.labels:
+                raise InputError(f"{cause} Lower num_breaks=, or give no labels=.")
+            warn(cause, topic="tied values leave fewer bins")
+        return FittedBins(
+            columns=names,
+            breaks=breaks,
+            labels={name: self._levels(each) for name, each in breaks.items()},
+            cure=None if self.infs else "infs=True",
+            missing_level=self._missing_level if self.keep_na else None,
+        )
+
+    @property
+    def _missing_level(self) -> str:
+        return f"{self.prefix}_missing" if self.prefix else "[missing]"
+
+    def _labelled(self) -> Levels:
+        return tuple(f"{self.prefix or ''}{label}" for label in self.labels or ())
+
+    def _levels(self, breaks: Floats) -> Levels:
+        if self.labels:
+            return self._labelled()
+        if not self.prefix:
+            return _intervals(breaks)
+        width = len(str(len(breaks) - 1))
+        return tuple(f"{self.prefix}{rank:0{width}}" for rank in range(1, len(breaks)))
+
+
+def _quantile_breaks(values: Floats, bins: int) -> Floats:
+    """The distinct quantiles at 0, 1 / bins, ..., 1."""
+    ordered = np.sort(values[~np.isnan(values)])
+    # Integer arithmetic: rounding would put a break just under a value, and that in the next bin.
+    below, rest = np.divmod(np.arange(bins + 1) * (len(ordered) - 1), bins)
+    low, high = ordered[below], ordered[below + (rest > 0)]
+    return np.asarray(np.unique(low + (high - low) * rest / bins))
+
+
+def _intervals(breaks: Floats, *, open_ended: bool = False) -> Levels:
+    """R's labels, with three significant digits or as many more as tell the breaks apart."""
+    for digits in range(3, 18):
+        ends = [f"{value + 0:.{digits}g}" for value in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    ends = [{"inf": " Inf", "-inf": "-Inf"}.get(end, end) for end in ends]
+    if open_ended:
+        ends[0], ends[-1] = "min", "max"
+    return tuple(
+        f"{'(' if place else '['}{low},{high}]" for place, (low, high) in enumerate(pairwise(ends))
+    )

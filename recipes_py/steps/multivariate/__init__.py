@@ -1,0 +1,1 @@
+"""Steps that measure a row as a point among others."""

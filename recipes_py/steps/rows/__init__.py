@@ -1,0 +1,1 @@
+"""Steps that drop, repeat or reorder rows, or read a row's neighbours."""

@@ -1,0 +1,263 @@
+"""Steps that read a row's neighbours, for rows that are in order."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Set
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+from numpy.lib.stride_tricks import sliding_window_view
+
+from recipes_py.arguments import (
+    flag,
+    must_be,
+    odd_size,
+    one_of,
+    optional,
+    require_room,
+    text,
+    whole,
+)
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick
+from recipes_py.columns.schema import DATED, NUMERIC, types_by_name
+from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
+from recipes_py.numerics.arrays import Floats, row_chunks
+from recipes_py.params import catalog
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
+
+
+def _lags(name: str, value: Any) -> tuple[int, ...]:
+    given = value if pd.api.types.is_list_like(value) else [value]
+    lags = tuple(whole(0)(name, each) for each in given)
+    if not lags or len(set(lags)) < len(lags):
+        raise must_be(name, "one or more whole numbers, all different", value)
+    return lags
+
+
+def _filler(name: str, value: Any) -> Hashable:
+    if not pd.api.types.is_scalar(value):
+        raise must_be(name, "one value", value, wrong_type=True)
+    if pd.isna(value):
+        return None
+    if isinstance(value, np.datetime64) or hasattr(value, "year"):
+        value = pd.Timestamp(value)
+    plain: Hashable = value.item() if isinstance(value, np.generic) else value
+    return plain
+
+
+@frozen(kw_only=True, eq=False)
+class FittedLag(FittedStep):
+    lags: tuple[int, ...]
+    prefix: str
+    default: Any
+
+    copes_with_fewer_columns = True
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        if self.default is None and (first := min(max(self.lags), len(x))):
+            warn(
+                f"there is nothing to lag from in the first {counted(first, 'row')}; put earlier "
+                "rows above them, or give a default=.",
+                topic="nothing to lag from",
+                kind=MissingResultWarning,
+            )
+        return self.lagged(x)
+
+    def lagged(self, x: pd.DataFrame) -> pd.DataFrame:
+        names = names_of(x)
+        require_room(len(x), len(names) * len(self.lags), "the lags", "Ask for fewer.")
+        blocks = [
+            block.shift(
+                lag, **({} if self.default is None else {"fill_value": self.default})
+            ).rename(columns=partial(self._name, lag))
+            for block in self._fillable(x)
+            for lag in self.lags
+        ]
+        order = [self._name(lag, name) for name in names for lag in self.lags]
+        return pick(pd.concat(blocks, axis=1), order)
+
+    def sources(self, results: Set[Name]) -> Names:
+        return tuple(
+            name
+            for name in self.columns
+            if any(self._name(lag, name) in results for lag in self.lags)
+        )
+
+    def own_row_sources(self, results: Set[Name]) -> Names:
+        return self.sources(results & {self._name(0, name) for name in self.columns})
+
+    def _name(self, lag: int, name: Name) -> str:
+        return f"{self.prefix}{lag}_{name}"
+
+    def _fillable(self, x: pd.DataFrame) -> list[pd.DataFrame]:
+        """The columns in blocks whose types can hold a missing value and the default."""
+        types = types_by_name(x)
+        numeric = [name for name, type in types.items() if type in ("double", "integer")]
+        rest = pick(x, [name for name, type in types.items() if type not in ("double", "integer")])
+        casts: dict[Name, Any] = {n: "boolean" for n, type in types.items() if type == "logical"}
+        for name in names_of(rest) if self.default is not None else ():
+            dtype = rest[name].dtype
+            if isinstance(dtype, pd.CategoricalDtype) and self.default not in dtype.categories:
+                casts[name] = pd.CategoricalDtype([*dtype.categories, self.default], dtype.ordered)
+        blocks = [frame_of(numbers(pick(x, numeric)), numeric, x)] if numeric else []
+        return [*blocks, rest.astype(casts)] if rest.shape[1] else blocks
+
+
+@frozen(kw_only=True)
+class StepLag(Step):
+    """Add each column's value from `lag` rows above, as `<prefix><lag>_<column>`.
+
+    `lag` is one number or several. The rows must be in order, as after `step_arrange`. Only the
+    rows being baked are read, so the first ones get `default`, which is missing unless given.
+    """
+
+    lag: tuple[int, ...] = arg(_lags, (1,), hint="int | Iterable[int]")
+    prefix: str = arg(text, "lag_")
+    default: Hashable = arg(_filler, None)
+    keep_original_cols: bool = arg(flag, True)
+
+    in_place = False
+    row_wise = True
+
+    @property
+    def reach(self) -> Reach:
+        return "earlier"
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedLag:
+        if wrong := [name for name in names_of(x) if not self._can_fill(name, context)]:
+            raise InputError(
+                f"the default {self.default!r} is not a value that {listed(wrong)} can hold. "
+                "Give another, or lag them in a step of their own."
+            )
+        return FittedLag(
+            columns=names_of(x), lags=self.lag, prefix=self.prefix, default=self.default
+        )
+
+    def bake_training(self, fitted: FittedLag, x: pd.DataFrame, context: Context) -> pd.DataFrame:
+        # Every lag starts with a gap; whatever drops or refuses those rows says so.
+        return fitted.lagged(x)
+
+    def _can_fill(self, name: Name, context: Context) -> bool:
+        type, default = context.schema.columns[name].type, self.default
+        if default is None or type == "other":
+            return True
+        if type in ("factor", "ordered"):
+            return default in context.levels(name)
+        if type in DATED:
+            return isinstance(default, pd.Timestamp)
+        return isinstance(default, {"string": str, "logical": bool}.get(type, (int, float)))
+
+
+# Each statistic with and without regard to missing values, and the fewest values that it needs.
+_STATISTICS: dict[str, tuple[Any, Any, int]] = {
+    "mean": (np.mean, np.nanmean, 1),
+    "median": (np.median, np.nanmedian, 1),
+    "sd": (partial(np.std, ddof=1), partial(np.nanstd, ddof=1), 2),
+    "var": (partial(np.var, ddof=1), partial(np.nanvar, ddof=1), 2),
+    "sum": (np.sum, np.nansum, 1),
+    "prod": (np.prod, np.nanprod, 1),
+    "min": (np.min, np.nanmin, 1),
+    "max": (np.max, np.nanmax, 1),
+}
+
+
+def _new_names(name: str, value: Any) -> tuple[str, ...]:
+    given = value if pd.api.types.is_list_like(value, allow_sets=False) else [value]
+    names = tuple(text(name, each) for each in given)
+    if not names or len(set(names)) < len(names):
+        raise must_be(name, "one or more names, all different", value)
+    return names
+
+
+@frozen(kw_only=True, eq=False)
+class FittedWindow(FittedStep):
+    size: int
+    statistic: str
+    na_rm: bool
+    new_names: dict[Name, Name]
+
+    copes_with_fewer_columns = True
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        names = [self.new_names[name] for name in names_of(x)]
+        if len(x) < self.size:
+            if len(x):
+                warn(
+                    f"a window needs {self.size} rows, and got {len(x)}; bake more rows together.",
+                    topic="too few rows for a window",
+                    kind=MissingResultWarning,
+                )
+            return frame_of(np.full(x.shape, np.nan), names, x)
+        # Each window is summed afresh: running sums, as in pandas, carry an outlier's error along.
+        windows = sliding_window_view(numbers(x), self.size, axis=0)
+        chunks = row_chunks(len(windows), x.shape[1] * self.size, least=1)
+        middle = np.concatenate([self._summarised(windows[chunk]) for chunk in chunks])
+        return frame_of(np.pad(middle, [(self.size // 2,) * 2, (0, 0)], mode="edge"), names, x)
+
+    def sources(self, results: Set[Name]) -> Names:
+        return tuple(old for old, new in self.new_names.items() if new in results)
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(statistic=self.statistic, size=self.size)
+
+    def _summarised(self, windows: Floats) -> Floats:
+        plain, skipping, fewest = _STATISTICS[self.statistic]
+        with np.errstate(invalid="ignore", over="ignore"):
+            if not (self.na_rm and (missing := np.isnan(windows)).any()):
+                return np.asarray(plain(windows, axis=-1))
+            enough = self.size - missing.sum(axis=-1) >= fewest
+            values = np.full(enough.shape, np.nan)
+            if enough.any():
+                values[enough] = skipping(windows[enough], axis=-1)
+            return values
+
+
+@frozen(kw_only=True)
+class StepWindow(Step):
+    """Smooth each column with a `statistic` of the `size` rows that are centred on each row.
+
+    The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Rows near
+    an end get the nearest whole window, and `na_rm` leaves missing values out. The results replace
+    the columns, unless `names` gives one new name for each. The rows must be in order. A window
+    reads later rows too, so it does not suit forecasting.
+    """
+
+    size: int = arg(odd_size, 3, tunable=catalog.window_size())
+    na_rm: bool = arg(flag, True)
+    statistic: str = arg(one_of(*_STATISTICS), "mean", tunable=catalog.summary_stat())
+    names: Names | None = arg(optional(_new_names), None, hint="str | Sequence[str] | None")
+    keep_original_cols: bool = arg(flag, True)
+
+    accepts = NUMERIC
+    tidy_columns = ("statistic", "size")
+
+    @property
+    def in_place(self) -> bool:  # type: ignore[override]
+        return self.names is None
+
+    @property
+    def columnwise(self) -> bool:  # type: ignore[override]
+        return self.names is None
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedWindow:
+        columns = names_of(x)
+        if self.names and len(self.names) != len(columns):
+            raise ArgumentError(
+                f"`names` has {counted(len(self.names), 'name')} for "
+                f"{counted(len(columns), 'column')}: {listed(columns)}."
+            )
+        if len(x) < self.size:
+            raise InputError(
+                f"a window needs {self.size} rows, and the training data has {len(x)}. Lower size=."
+            )
+        return FittedWindow(
+            columns=columns,
+            size=self.size,
+            statistic=self.statistic,
+            na_rm=self.na_rm,
+            new_names=dict(zip(columns, self.names or columns, strict=True)),
+        )

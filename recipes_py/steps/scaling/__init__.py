@@ -1,0 +1,110 @@
+"""Centring and scaling."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, number
+from recipes_py.columns.frames import Names
+from recipes_py.errors import InputError, listed, warn
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.statistics.affine import Rescale
+from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.affine import AffineStep, FittedRescale
+
+
+@frozen(kw_only=True, eq=False)
+class FittedScaling(FittedRescale):
+    statistics: dict[str, Floats]
+
+    def tidy(self) -> pd.DataFrame:
+        table = pd.DataFrame(
+            {
+                "terms": list(self.columns) * len(self.statistics),
+                "statistic": np.repeat(list(self.statistics), len(self.columns)),
+                "value": np.concatenate(list(self.statistics.values())),
+            }
+        )
+        return table if len(self.statistics) > 1 else table.drop(columns="statistic")
+
+
+@frozen(kw_only=True)
+class Scaling(AffineStep):
+    na_rm: bool = arg(flag, True)
+
+    columnwise = True
+    tidy_columns: ClassVar[tuple[str, ...]] = ("value",)
+
+    def _require_values(self, summary: Summary, columns: Names) -> None:
+        if isinstance(summary.counts, int):
+            return
+        lacking = summary.rows - summary.counts
+        refused = np.flatnonzero(lacking == summary.rows if self.na_rm else lacking)
+        if len(refused):
+            cure = "Remove them with step_rm()" if self.na_rm else "Impute them, or set na_rm=True"
+            raise InputError(
+                f"found {int(lacking[refused].sum()):,} missing values in "
+                f"{listed(columns[at] for at in refused)}"
+                f"{', and no other values there' if self.na_rm else ''}. {cure}."
+            )
+
+
+@frozen(kw_only=True)
+class StepCenter(Scaling):
+    """Subtract each column's training mean. With `na_rm`, missing values are left out of it."""
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedScaling:
+        self._require_values(summary, columns)
+        rescale = Rescale(summary.mean, np.ones(len(columns)), summary.constant)
+        return FittedScaling(columns=columns, map=rescale, statistics={"mean": rescale.center})
+
+
+@frozen(kw_only=True)
+class StepScale(Scaling):
+    """Divide each column by `factor` times its training standard deviation.
+
+    A `factor` of 2 puts numeric columns on a par with dummies. A constant column is left as it
+    is, with a warning.
+    """
+
+    factor: float = arg(number(0, exclusive=True), 1.0)
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedScaling:
+        self._require_values(summary, columns)
+        zeros = np.zeros(len(columns))
+        rescale = Rescale(zeros, divisors(summary, columns, self.factor), zeros.astype(bool))
+        spread = summary.sd * self.factor
+        return FittedScaling(columns=columns, map=rescale, statistics={"sd": spread})
+
+
+@frozen(kw_only=True)
+class StepNormalize(Scaling):
+    """Centre and scale each column to a training mean of 0 and a standard deviation of 1.
+
+    A constant column is centred and left unscaled, with a warning.
+    """
+
+    tidy_columns = ("statistic", "value")
+
+    def prep_summary(self, summary: Summary, columns: Names) -> FittedScaling:
+        self._require_values(summary, columns)
+        rescale = Rescale(summary.mean, divisors(summary, columns), summary.constant)
+        statistics = {"mean": rescale.center, "sd": summary.sd}
+        return FittedScaling(columns=columns, map=rescale, statistics=statistics)
+
+
+def divisors(summary: Summary, columns: Names, factor: float = 1.0) -> Floats:
+    """What to divide the columns by: their standard deviations, and 1 for a constant one."""
+    if summary.constant.any():
+        warn(
+            f"constant columns are left unscaled: "
+            f"{listed(columns[at] for at in np.flatnonzero(summary.constant))}. "
+            "An earlier step_zv() would remove them.",
+            topic="constant columns",
+        )
+    return np.where(summary.constant, 1.0, summary.sd * factor)

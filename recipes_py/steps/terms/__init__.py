@@ -1,0 +1,1 @@
+"""Steps that make a model's terms: products, ratios and what a formula names."""

@@ -1,0 +1,1 @@
+"""Steps that transform each value of a numeric column."""

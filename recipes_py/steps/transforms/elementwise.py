@@ -1,0 +1,351 @@
+"""Steps that put each value through a function."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import flag, must_be, number, one_of, optional, text
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
+from recipes_py.columns.schema import NUMERIC
+from recipes_py.columns.value_checks import columns_where
+from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
+from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.params.tunable import arg
+from recipes_py.steps.core.step import Context, FittedStep, Step
+
+
+@frozen(kw_only=True, eq=False)
+class FittedTransform(FittedStep):
+    """The fitted form of a step that replaces numbers one for one."""
+
+    @abstractmethod
+    def transform(self, values: Floats, names: Names) -> Floats:
+        """The results for some of `columns`. NumPy's own warnings are off."""
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        names = names_of(x)
+        with np.errstate(all="ignore"):
+            return frame_of(self.transform(numbers(x), names), names, x)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedInvertible(FittedTransform):
+    """A transform whose `undo` takes any prediction, even one that no value would give."""
+
+    @abstractmethod
+    def invert(self, name: Name, values: Floats) -> Floats:
+        """The inverse. Beyond the transform's range it is the limit there, so order is kept."""
+
+    @property
+    def undoable(self) -> bool:
+        return True
+
+    def undo(self, name: Name, values: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            restored = np.asarray(self.invert(name, values))
+        if (np.isinf(restored) & np.isfinite(values)).any():
+            warn(
+                f"Some predictions lie beyond what the transformed {name!r} can be, so in its own "
+                "units they are infinite. Check those rows for extreme predictors, or transform "
+                "the outcome in another way."
+            )
+        return restored
+
+
+@frozen(kw_only=True)
+class Transform(Step):
+    accepts = NUMERIC
+    columnwise = True
+    row_wise = True
+
+
+def warn_of_domain(outside: Mask, names: Names, problem: str, cure: str) -> None:
+    """Say where values have no finite result, if any do."""
+    if outside.any():
+        warn(
+            f"{problem}, in {counted(int(outside.any(axis=1).sum()), 'row')} of "
+            f"{listed(columns_where(outside, names))}; {cure}.",
+            topic=problem,
+            kind=MissingResultWarning,
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class FittedLog(FittedInvertible):
+    base: float
+    offset: float
+    signed: bool
+
+    def transform(self, values: Floats, names: Names) -> Floats:
+        if self.signed:
+            logs: Floats = np.sign(values) * np.log(np.maximum(np.abs(values), 1))
+        else:
+            logs = values + self.offset
+            problem = f"values at or below {0 - self.offset:g} have no finite logarithm"
+            warn_of_domain(logs <= 0, names, problem, "offset= or signed=True would help")
+            np.log(logs, out=logs)
+        logs /= math.log(self.base)
+        return logs
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(base=self.base)
+
+    @property
+    def undoable(self) -> bool:
+        # The signed form sends everything between -1 and 1 to 0.
+        return not self.signed
+
+    def invert(self, name: Name, values: Floats) -> Floats:
+        return np.asarray(self.base**values - self.offset)
+
+
+@frozen(kw_only=True)
+class StepLog(Transform):
+    """Take the logarithm, to `base`, of each value plus `offset`.
+
+    With `signed`, it is `sign(x) * log(abs(x))`, and 0 between -1 and 1. On an outcome, the
+    unsigned form is undone, so predictions and metrics are in the outcome's own units.
+    """
+
+    base: float = arg(number(0, exclusive=True), math.e)
+    offset: float = arg(number(), 0.0)
+    signed: bool = arg(flag, False)
+
+    tidy_columns = ("base",)
+
+    def __attrs_post_init__(self) -> None:
+        if self.base == 1:
+            raise must_be("base", "a positive number other than 1", self.base)
+        if self.signed and self.offset:
+            raise ArgumentError("`offset` has no use with `signed=True`.")
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedLog:
+        return FittedLog(
+            columns=names_of(x), base=self.base, offset=self.offset, signed=self.signed
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class FittedSqrt(FittedInvertible):
+    def transform(self, values: Floats, names: Names) -> Floats:
+        problem = "negative values have no square root"
+        warn_of_domain(values < 0, names, problem, "step_YeoJohnson() takes them")
+        return np.sqrt(values)
+
+    def invert(self, name: Name, values: Floats) -> Floats:
+        return np.maximum(values, 0) ** 2
+
+
+@frozen(kw_only=True)
+class StepSqrt(Transform):
+    """Take the square root of each value.
+
+    On an outcome it is undone, and a negative prediction becomes 0.
+    """
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedSqrt:
+        return FittedSqrt(columns=names_of(x))
+
+
+@frozen(kw_only=True, eq=False)
+class FittedInverse(FittedInvertible):
+    offset: float
+    signs: Floats
+    """The sign that all of a column's training results have, or 0."""
+
+    def transform(self, values: Floats, names: Names) -> Floats:
+        # Adding also turns -0.0 into 0.0.
+        shifted = values + self.offset
+        problem = f"values of {0 - self.offset:g} have no finite inverse"
+        warn_of_domain(shifted == 0, names, problem, "offset= would help")
+        return 1 / shifted
+
+    def invert(self, name: Name, values: Floats) -> Floats:
+        sign = self.signs[self.columns.index(name)]
+        restored = 1 / values - self.offset
+        return np.where(sign * values <= 0, sign * np.inf, restored) if sign else restored
+
+
+@frozen(kw_only=True)
+class StepInverse(Transform):
+    """Replace each value with `1 / (x + offset)`.
+
+    On an outcome it is undone. If the training results all have one sign, a prediction of the
+    other sign has gone past infinity: it becomes infinite, with a warning.
+    """
+
+    offset: float = arg(number(), 0.0)
+
+    row_wise = False
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedInverse:
+        shifted = numbers(x) + self.offset
+        signs = (shifted > 0).any(axis=0).astype(float) - (shifted < 0).any(axis=0)
+        return FittedInverse(columns=names_of(x), offset=self.offset, signs=signs)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedLogit(FittedInvertible):
+    offset: float
+
+    def transform(self, values: Floats, names: Names) -> Floats:
+        from scipy.special import logit
+
+        shares = np.where(values == 0, self.offset, np.where(values == 1, 1 - self.offset, values))
+        problem = "only values between 0 and 1 have a finite logit"
+        cure = "offset= helps with 0 and 1 themselves"
+        warn_of_domain((shares <= 0) | (shares >= 1), names, problem, cure)
+        return np.asarray(logit(shares))
+
+    def invert(self, name: Name, values: Floats) -> Floats:
+        from scipy.special import expit
+
+        return np.asarray(expit(values))
+
+
+@frozen(kw_only=True)
+class StepLogit(Transform):
+    """Replace each proportion with its log odds. 0 counts as `offset`, and 1 as `1 - offset`.
+
+    On an outcome it is undone, so predictions are proportions; 0 and 1 come back `offset` away.
+    """
+
+    offset: float = arg(number(0, 0.5), 0.0)
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedLogit:
+        values, names = numbers(x), names_of(x)
+        if wrong := columns_where((values < 0) | (values > 1), names):
+            raise InputError(
+                f"the columns must hold proportions from 0 to 1, but there are other values in "
+                f"{listed(wrong)}. Divide percentages by 100, or put step_range() first."
+            )
+        return FittedLogit(columns=names, offset=self.offset)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedInvlogit(FittedInvertible):
+    def transform(self, values: Floats, names: Names) -> Floats:
+        from scipy.special import expit
+
+        return np.asarray(expit(values))
+
+    def invert(self, name: Name, values: Floats) -> Floats:
+        from scipy.special import logit
+
+        return np.asarray(logit(np.clip(values, 0, 1)))
+
+
+@frozen(kw_only=True)
+class StepInvlogit(Transform):
+    """Replace each value with `1 / (1 + exp(-x))`, which lies between 0 and 1.
+
+    On an outcome it is undone; a prediction outside that range becomes infinite, with a warning.
+    """
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedInvlogit:
+        return FittedInvlogit(columns=names_of(x))
+
+
+# Each function, its inverse, and the ends of its range.
+_HYPERBOLIC: dict[str, tuple[np.ufunc, np.ufunc, tuple[float, float]]] = {
+    "sinh": (np.sinh, np.arcsinh, (-np.inf, np.inf)),
+    "cosh": (np.cosh, np.arccosh, (1, np.inf)),
+    "tanh": (np.tanh, np.arctanh, (-1, 1)),
+}
+
+
+@frozen(kw_only=True, eq=False)
+class FittedHyperbolic(FittedInvertible):
+    func: str
+    inverse: bool
+
+    def transform(self, values: Floats, names: Names) -> Floats:
+        forward, backward, _ = _HYPERBOLIC[self.func]
+        results: Floats = (backward if self.inverse else forward)(values)
+        problem = f"some values have no finite {'inverse ' * self.inverse}{self.func}"
+        cure = "an earlier step_range() would bring them within its domain"
+        warn_of_domain(np.isfinite(values) & ~np.isfinite(results), names, problem, cure)
+        return results
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(inverse=self.inverse, func=self.func)
+
+    @property
+    def undoable(self) -> bool:
+        # cosh loses the sign.
+        return self.inverse or self.func != "cosh"
+
+    def invert(self, name: Name, values: Floats) -> Floats:
+        forward, backward, ends = _HYPERBOLIC[self.func]
+        if not self.inverse:
+            return np.asarray(backward(np.clip(values, *ends)))
+        return np.asarray(forward(np.maximum(values, 0) if self.func == "cosh" else values))
+
+
+@frozen(kw_only=True)
+class StepHyperbolic(Transform):
+    """Put each value through the inverse of `func`, or with `inverse=False` through `func`.
+
+    On an outcome all but cosh are undone. A prediction beyond the range of tanh becomes infinite,
+    with a warning; one below the range of the inverse cosh becomes 1.
+    """
+
+    func: Literal["sinh", "cosh", "tanh"] = arg(one_of(*_HYPERBOLIC), "sinh")
+    inverse: bool = arg(flag, True)
+
+    tidy_columns = ("inverse", "func")
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedHyperbolic:
+        return FittedHyperbolic(columns=names_of(x), func=self.func, inverse=self.inverse)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedRelu(FittedStep):
+    shift: float
+    reverse: bool
+    smooth: bool
+    prefix: str
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        beyond = self.shift - numbers(x) if self.reverse else numbers(x) - self.shift
+        with np.errstate(invalid="ignore"):
+            hinges = np.logaddexp(beyond, 0) if self.smooth else np.maximum(beyond, 0)
+        return frame_of(hinges, [f"{self.prefix}{name}" for name in self.columns], x)
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(shift=self.shift, reverse=self.reverse)
+
+
+@frozen(kw_only=True)
+class StepRelu(Step):
+    """Add a hinge of each column: `max(x - shift, 0)`, or with `reverse` `max(shift - x, 0)`.
+
+    `smooth` rounds the corner (softplus). The new column is `<prefix><column>`; the prefix is
+    `right_relu_`, or with `reverse` `left_relu_`, unless you give one.
+    """
+
+    shift: float = arg(number(), 0.0)
+    reverse: bool = arg(flag, False)
+    smooth: bool = arg(flag, False)
+    prefix: str | None = arg(optional(text), None)
+
+    accepts = NUMERIC
+    in_place = False
+    keep_original_cols = True
+    row_wise = True
+    tidy_columns = ("shift", "reverse")
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedRelu:
+        return FittedRelu(
+            columns=names_of(x),
+            shift=self.shift,
+            reverse=self.reverse,
+            smooth=self.smooth,
+            prefix=self.prefix or ("left_relu_" if self.reverse else "right_relu_"),
+        )

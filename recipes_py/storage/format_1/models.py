@@ -1,0 +1,7 @@
+"""How the engines' fits of format 1 differ from those of format 2."""
+
+from __future__ import annotations
+
+from recipes_py.storage.rewrites import Rewrite
+
+REWRITES: dict[str, Rewrite] = {}

@@ -1,0 +1,1 @@
+"""Running a plan: here, on joblib's workers or on Dask's."""

@@ -1,0 +1,97 @@
+"""The rows of a run, and how each fold's two sides are taken from them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from recipes_py.columns.batch import Batch, History
+from recipes_py.columns.frames import Name
+from recipes_py.fitting.prediction import Outcomes
+from recipes_py.metrics.base import MetricSet
+from recipes_py.numerics.arrays import Mask, Positions
+from recipes_py.recipes.blueprint import Blueprint, observed
+from recipes_py.resampling.positions import Fold, Source, spelled_out
+from recipes_py.steps.core.training import Training
+from recipes_py.tuning.sharing import Sharing
+
+
+@frozen(kw_only=True, eq=False)
+class RunData:
+    """What a run's folds have in common, whichever candidates are tried. Workers get it once."""
+
+    start: Training
+    """All the rows, before any step."""
+    sharing: Sharing | None
+    """None for the plain loop."""
+    metrics: MetricSet
+    keep_predictions: bool
+    pooled: bool
+    """Whether the folds leave the scoring until their predictions have been joined."""
+    _truths: dict[Hashable, Batch] = field(factory=dict, init=False)
+
+    def analysis(self, fold: Fold, training: Training, trainable: Mask | None = None) -> Training:
+        """A fold's analysis rows, from all the rows after some steps that learn nothing."""
+        rows = self.analysis_rows(fold)
+        levels = training.known_levels.within(training.batch.ids[rows])
+        rows = rows if trainable is None else rows[trainable[rows]]
+        return observed(evolve(training, batch=training.batch.take(rows), known_levels=levels))
+
+    def analysis_rows(self, fold: Fold, trainable: Mask | None = None) -> Positions:
+        rows, weights = fold.in_id, self.start.batch.weights
+        if weights is not None and weights.frequency and weights.values[rows].any():
+            rows = rows[weights.values[rows] > 0]
+        return rows if trainable is None else rows[trainable[rows]]
+
+    def misfit(self, fold: Fold) -> str | None:
+        """Why a fold cannot use the shared steps' results, if it cannot."""
+        assert self.sharing is not None
+        trainable, texts = self.sharing.trainable, self.sharing.texts
+        if trainable is not None and not trainable[fold.in_id].any():
+            return "those steps leave none of its rows"
+        if texts:
+            own, whole = self.analysis(fold, self.start).known_levels, self.start.known_levels
+            lacking: list[Name] = [
+                n for n in texts if own.of(n, many=True) != whole.of(n, many=True)
+            ]
+            if lacking:
+                return f"its analysis rows lack a level of {lacking[0]!r}"
+        return None
+
+    def truth(self, outcomes: Outcomes, rows: Positions) -> Batch:
+        """Some assessment rows as metrics take them."""
+        if outcomes.changed:
+            return outcomes.truth(self.start.batch.take(rows))
+        key = tuple([scale.name for scale in outcomes.scales]), outcomes.classes
+        if key not in self._truths:
+            self._truths[key] = outcomes.truth(self.start.batch)
+        return self._truths[key].take(rows)
+
+
+def scored_folds(folds: Sequence[Fold], batch: Batch) -> list[Fold]:
+    """The folds with only the assessment rows that count."""
+    scored = [fold.scored() for fold in folds]
+    if batch.weights is None or not batch.weights.frequency or batch.weights.values.all():
+        return scored
+    there = batch.weights.values > 0
+    # Such a row may as well join the analysis rows, among which it counts for nothing too.
+    return [Fold(fold.size, fold.analysis, fold.out_id[there[fold.out_id]]) for fold in scored]
+
+
+def run_start(blueprint: Blueprint, source: Source, folds: Sequence[Fold]) -> Training:
+    """The rows that some folds refer to. Their ids are their places in the frame's own order."""
+    start = blueprint.start(source.frame)
+    batch, levels, steps = start.batch, start.known_levels, blueprint.steps
+    if readers := [step.id for step in steps if step.reach in ("earlier", "around")]:
+        batch = evolve(batch, history=History(batch, readers[-1]))
+    if source.rows is not None:
+        batch = batch.take(spelled_out(source.rows))
+        levels = levels.within(batch.ids)
+    forecasts = any(step.reach in ("around", "batch") for step in steps) and all(
+        source.ids(fold.in_id).max()
+        < source.ids(fold.scored().out_id).min(initial=np.iinfo(int).max)
+        for fold in folds
+    )
+    return evolve(start, batch=batch, known_levels=levels, forecasts=forecasts)

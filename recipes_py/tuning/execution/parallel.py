@@ -1,0 +1,101 @@
+"""Folds on other processes or machines, through joblib."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from recipes_py.errors import RecipesError, collecting, redirected_warnings
+from recipes_py.numerics.threads import one_thread
+from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.execution.data import RunData
+from recipes_py.tuning.execution.fold import Task, Walk
+from recipes_py.tuning.record import FoldResult
+
+if TYPE_CHECKING:
+    from recipes_py.tuning.execution.cluster import Handle
+
+
+def run_task(
+    data: RunData,
+    candidates: Candidates,
+    task: Task,
+    tick: Callable[[int], object] = lambda done: None,
+) -> FoldResult:
+    """One thread wherever it runs: then workers do not crowd one another, and all round alike."""
+    with one_thread():
+        return Walk(data, candidates, task.fold, tick).run(task.work)
+
+
+class Workers:
+    """The workers that `n_jobs`, or else an enclosing `joblib.parallel_config`, provides."""
+
+    def __init__(self, n_jobs: int | None, data: RunData) -> None:
+        self._n_jobs, self._data, self._held = n_jobs, data, ExitStack()
+        self._handle: Handle | None = None
+        self.count = 1
+        # Nobody has configured joblib without importing it, and the import is slow.
+        if n_jobs not in (None, 1) or (n_jobs is None and "joblib" in sys.modules):
+            from joblib import effective_n_jobs
+
+            self.count = effective_n_jobs(n_jobs)
+
+    def run(self, candidates: Candidates, tasks: Sequence[Task]) -> Iterator[FoldResult]:
+        """The tasks' results in order. An error is that of the first task to have one."""
+        from joblib import Parallel, delayed
+        from joblib.parallel import get_active_backend
+
+        backend = get_active_backend()[0]
+        sent, streams = self._send(backend), backend.supports_return_generator
+        parallel = Parallel(self._n_jobs, return_as="generator" if streams else "list")
+        # scikit-learn keeps its configuration for each thread.
+        config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
+        boxes = ([(sent, candidates, task, config)] for task in tasks)
+        # Workers that are threads find the limits and the warnings' filters set, and leave them so.
+        with one_thread(), redirected_warnings():
+            results = parallel(map(delayed(_attempt), boxes))
+            try:
+                for result in results:
+                    if isinstance(result, RecipesError):
+                        raise result
+                    yield result
+            finally:
+                if streams:
+                    with collecting():
+                        results.close()
+
+    def close(self) -> None:
+        """Let a cluster forget the data."""
+        self._held.close()
+
+    def _send(self, backend: Any) -> RunData | Handle:
+        """On Dask, a handle to what each worker was sent once; elsewhere, the data itself."""
+        if not hasattr(backend, "client"):
+            return self._data
+        if self._handle is None:
+            from recipes_py.tuning.execution.cluster import on_every_worker
+
+            self._handle = self._held.enter_context(on_every_worker(backend.client, self._data))
+        return self._handle
+
+
+def _attempt(
+    boxed: list[tuple[RunData | Handle, Candidates, Task, Any]],
+) -> FoldResult | RecipesError:
+    """The arguments come in a list, which joblib does not scatter."""
+    from joblib import parallel_config
+
+    sent, candidates, task, config = boxed[0]
+    configured: Any = nullcontext()
+    if config is not None:
+        from sklearn import config_context
+
+        configured = config_context(**config)
+    try:
+        # Otherwise an estimator's own use of joblib would go back to the cluster.
+        with parallel_config(backend="sequential"), configured:
+            return run_task(sent if isinstance(sent, RunData) else sent.open(), candidates, task)
+    except RecipesError as error:
+        return error

@@ -1,0 +1,186 @@
+"""A run: it makes the plan, sends each fold down the quickest route, and sums up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
+
+import numpy as np
+
+from recipes_py.arguments import require_room
+from recipes_py.errors import InputError, collecting
+from recipes_py.models.core.model import Learner
+from recipes_py.numerics.threads import side_by_side
+from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.resampling.splits import Resamples, fold_of, source_of
+from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.control import Control
+from recipes_py.tuning.execution.data import RunData, run_start, scored_folds
+from recipes_py.tuning.execution.fold import Task, Tick, Walk
+from recipes_py.tuning.execution.parallel import Workers, run_task
+from recipes_py.tuning.explain import explain
+from recipes_py.tuning.merging.merger import Merger
+from recipes_py.tuning.merging.source import BlockSource
+from recipes_py.tuning.merging.state import Detour, MergedState
+from recipes_py.tuning.notes import collect_notes, report, require_tuned_steps_at_work
+from recipes_py.tuning.plan import Node, levels, plan, restricted
+from recipes_py.tuning.record import FoldResult
+from recipes_py.tuning.scores import Run, Scores
+from recipes_py.tuning.sharing import share
+
+
+class Runner:
+    """Runs any candidates of one workflow on one set of resamples, as often as a search asks.
+
+    Call `run` within a `with` block, at whose end any workers let go of the data.
+    """
+
+    def __init__(
+        self, blueprint: Blueprint, learner: Learner, resamples: Resamples, control: Control
+    ) -> None:
+        self.resamples, self._blueprint, self._learner = resamples, blueprint, learner
+        metrics, folds = control.metrics_for(learner), [fold_of(split) for split in resamples]
+        start = run_start(blueprint, source_of(resamples), folds)
+        self.folds = scored_folds(folds, start.batch)
+        if not any(fold.sizes[1] for fold in self.folds):
+            raise InputError(
+                "There are no rows to score: every assessment row is an analysis row too. Hold "
+                "some rows out, or judge a fit on its own rows with augment()."
+            )
+        self.data = RunData(
+            start=start,
+            sharing=share(blueprint.steps, learner.engine, start) if control.reuse else None,
+            metrics=metrics,
+            keep_predictions=control.save_pred,
+            pooled=len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds),
+        )
+        self._workers = Workers(control.n_jobs, self.data)
+        self._plan: tuple[Candidates, tuple[Node, ...]] | None = None
+
+    def __enter__(self) -> Runner:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._workers.close()
+
+    def run(
+        self,
+        candidates: Candidates,
+        tick: Tick,
+        folds: Sequence[int] | None = None,
+        members: Set[int] | None = None,
+    ) -> list[FoldResult]:
+        """The results on some folds, by default all; for some candidates, by default all."""
+        folds = range(len(self.folds)) if folds is None else folds
+        if self.data.keep_predictions or self.data.pooled:
+            rows = len(candidates) * sum(self.folds[at].sizes[1] for at in folds)
+            columns = len(candidates.parameters) + 5
+            require_room(rows, columns, "The predictions", "Use a smaller grid, or no save_pred.")
+        work: Sequence[Node] | Sequence[int]
+        found: dict[int, FoldResult | Detour] = {}
+        if self.data.sharing is None:
+            work = range(len(candidates)) if members is None else sorted(members)
+        else:
+            if self._plan is None or self._plan[0] is not candidates:
+                self._plan = candidates, plan(candidates)
+            work = self._plan[1] if members is None else restricted(self._plan[1], members)
+            found.update(self._by_merging(candidates, work, set(folds), tick))
+        done = {at: each for at, each in found.items() if isinstance(each, FoldResult)}
+        if left := [at for at in folds if at not in done]:
+            done |= zip(left, self._by_rows(candidates, work, left, tick), strict=True)
+        for at, detour in found.items():
+            if isinstance(detour, Detour):
+                done[at].route.note(f"the rows were needed after all, because {detour.reason}")
+        return [done[at] for at in folds]
+
+    def finish(self, candidates: Candidates, folds: Sequence[FoldResult], search: str = "") -> Run:
+        """Sum up a run, and give its warnings. `search` is a line for `explain()`."""
+        data, source = self.data, source_of(self.resamples)
+        notes = collect_notes(candidates, data.start.batch, self.folds, folds)
+        require_tuned_steps_at_work(candidates, folds)
+        report(candidates, data.start.batch, self.resamples, self.folds, folds, notes)
+        return Run(
+            candidates=candidates,
+            resamples=self.resamples,
+            metrics=data.metrics,
+            folds=tuple(folds),
+            rows=tuple([source.reported(fold.out_id) for fold in self.folds])
+            if data.keep_predictions
+            else None,
+            scores=Scores.of(folds, data.metrics, pooled=data.pooled),
+            notes=notes,
+            explanation=explain(candidates, data, folds, search),
+        )
+
+    @cached_property
+    def _merger(self) -> Merger | None:
+        sharing = self.data.sharing
+        if sharing is None or not sharing.merges:
+            return None
+        steps, training = self._blueprint.steps, sharing.training
+        return Merger.of(
+            training, steps, self._learner, self.folds, sharing.early, sharing.trainable
+        )
+
+    def _by_merging(
+        self, candidates: Candidates, work: Sequence[Node], wanted: Set[int], tick: Tick
+    ) -> Iterator[tuple[int, FoldResult | Detour]]:
+        """The folds that statistics can serve. That is quicker here than on any worker."""
+        if (merger := self._merger) is None:
+            return
+        for division in merger.divisions:
+            if not (places := [at for at in division.folds if at in wanted]):
+                continue
+            source = merger.source(division)
+
+            def one(at: int, source: BlockSource = source) -> FoldResult | Detour:
+                walk = Walk(self.data, candidates, self.folds[at], tick)
+                return walk.merged(work, merger, source, at)
+
+            ours = all(metric.thread_safe for metric in self.data.metrics)
+            cells = max(self.folds[at].sizes[1] for at in places) * len(candidates)
+            # So that memory does not grow with the cores, three batches of predictions is the most.
+            room = 3 * MergedState.batch_cells // min(max(cells, 1), MergedState.batch_cells)
+            # Redirecting Python's warnings is slow, so it is done once for all the folds.
+            with collecting(foreign=True):
+                done = side_by_side(one, places, min(source.threads if ours else 1, room))
+            del source, one
+            yield from zip(places, done, strict=True)
+
+    def _by_rows(
+        self,
+        candidates: Candidates,
+        work: Sequence[Node] | Sequence[int],
+        folds: list[int],
+        tick: Tick,
+    ) -> list[FoldResult]:
+        # SciPy has a BLAS of its own, which must be loaded before it can be held to one thread.
+        import scipy.linalg  # noqa: F401
+
+        workers = self._workers
+        shares = _shares(work, -(-2 * workers.count // len(folds))) if workers.count > 1 else [work]
+        tasks = [Task(self.folds[at], share) for at in folds for share in shares]
+        if workers.count == 1 or len(tasks) == 1:
+            return [run_task(self.data, candidates, task, tick) for task in tasks]
+        results: list[FoldResult] = []
+        for count, result in enumerate(workers.run(candidates.without_data, tasks)):
+            tick(int(result.tried.sum()))
+            if count % len(shares):
+                results[-1].take_in(result)
+            else:
+                results.append(result)
+        return results
+
+
+def _shares(
+    work: Sequence[Node] | Sequence[int], count: int
+) -> list[Sequence[Node] | Sequence[int]]:
+    """A fold's work in up to `count` runs, for when there are too few folds to go round."""
+    nodes = [each for each in work if not isinstance(each, int)]
+    if not nodes:
+        return [share.tolist() for share in np.array_split(np.array(work), min(count, len(work)))]
+    *_, leaves = levels(nodes)
+    return [
+        restricted(nodes, {member for at in share.tolist() for member in leaves[at].members})
+        for share in np.array_split(np.arange(len(leaves)), min(count, len(leaves)))
+    ]

@@ -1,0 +1,1 @@
+"""Folds from statistics that are read once for each block of rows, and merged."""

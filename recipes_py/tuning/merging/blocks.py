@@ -1,0 +1,101 @@
+"""Dividing rows into blocks, so that each fold's analysis rows are a few runs of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.numerics.arrays import Positions, other_than
+from recipes_py.resampling.positions import Fold
+
+
+@frozen(eq=False)
+class FoldBlocks:
+    """Where a fold's rows are in a division's order."""
+
+    runs: tuple[range, ...]
+    """The blocks of its analysis rows."""
+    assessment: slice | Positions
+    alone: Fold | None = None
+    """The fold, if it has no blocks in common with others, as a bootstrap sample has not."""
+
+
+@frozen(eq=False)
+class Division:
+    order: Positions | None
+    """The rows, block by block; None for their own order."""
+    edges: Positions
+    """Where each block starts in that order, and where the last ends."""
+    folds: dict[int, FoldBlocks]
+    """By position among the run's folds."""
+
+
+def divisions(folds: Sequence[Fold], most_blocks: int) -> list[Division]:
+    """Folds that hold out different rows share their blocks, and so do windows of time."""
+    if all(isinstance(fold.analysis, range) for fold in folds):
+        windows = _windows(folds)
+        return [
+            windows if len(windows.edges) <= most_blocks + 1 else _apart(folds, range(len(folds)))
+        ]
+    found, alone = [], []
+    for run in _disjoint_runs(folds):
+        if 1 < len(run) <= most_blocks:
+            found.append(_partition(folds, run))
+        else:
+            alone += run
+    return found + ([_apart(folds, alone)] if alone else [])
+
+
+def _windows(folds: Sequence[Fold]) -> Division:
+    spans = [fold.analysis for fold in folds if isinstance(fold.analysis, range)]
+    edges = np.unique(
+        [0, folds[0].size, *(end for each in spans for end in (each.start, each.stop))]
+    )
+    runs = np.searchsorted(edges, [(each.start, each.stop) for each in spans]).tolist()
+    blocks = [
+        FoldBlocks((range(*run),), _rows(fold)) for run, fold in zip(runs, folds, strict=True)
+    ]
+    return Division(None, edges, dict(enumerate(blocks)))
+
+
+def _partition(folds: Sequence[Fold], run: Sequence[int]) -> Division:
+    held = [folds[at].out_id for at in run]
+    order = np.concatenate(held)
+    if len(rest := other_than(order, folds[0].size)):
+        held, order = [*held, rest], np.concatenate([order, rest])
+    edges = np.cumsum([0, *map(len, held)])
+    blocks = {
+        at: FoldBlocks(
+            (range(place), range(place + 1, len(held))), slice(*edges[place : place + 2])
+        )
+        for place, at in enumerate(run)
+    }
+    return Division(order, edges, blocks)
+
+
+def _apart(folds: Sequence[Fold], positions: Sequence[int]) -> Division:
+    blocks = {at: FoldBlocks((), _rows(folds[at]), folds[at]) for at in positions}
+    return Division(None, np.zeros(1, dtype=np.intp), blocks)
+
+
+def _rows(fold: Fold) -> slice | Positions:
+    rows = fold.assessment
+    return slice(rows.start, rows.stop) if isinstance(rows, range) else fold.out_id
+
+
+def _disjoint_runs(folds: Sequence[Fold]) -> list[list[int]]:
+    """The folds in runs. In a run of several, each learns from all but its own rows."""
+    runs: list[list[int]] = [[]]
+    held = np.zeros(folds[0].size, dtype=bool)
+    for position, fold in enumerate(folds):
+        if fold.analysis is not None:
+            runs.insert(0, [position])
+            continue
+        if held[rows := fold.out_id].any():
+            runs.append([])
+            held[:] = False
+        held[rows] = True
+        runs[-1].append(position)
+    return runs

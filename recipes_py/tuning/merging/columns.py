@@ -1,0 +1,241 @@
+"""The distributions of a fold's columns, read back from its statistics through the steps so far."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.columns.frames import Names, positions_of
+from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.statistics.affine import MatrixMap, Rescale, Reshape
+from recipes_py.numerics.statistics.distributions import RowDistributions, sample_for
+from recipes_py.numerics.statistics.summary import Summary, is_constant
+from recipes_py.steps.core.distributions import Figure
+from recipes_py.tuning.merging.blocks import FoldBlocks
+from recipes_py.tuning.merging.layout import Layout
+from recipes_py.tuning.merging.matrix import Key, gap_key
+from recipes_py.tuning.merging.source import BlockSource, Statistics
+
+
+@frozen(eq=False)
+class FoldStatistics:
+    """A fold's analysis rows as the matrix has them, before any step."""
+
+    source: BlockSource
+    blocks: FoldBlocks
+    merged: Statistics
+    summary: Summary
+
+    @cached_property
+    def ones(self) -> Floats:
+        """For each indicator of the matrix, the observations that have it."""
+        return np.asarray(np.rint(self.summary.mean * self.summary.rows))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """The lowest and highest values in each column of the matrix, gaps aside."""
+        assert self.merged.everyone is not None
+        ranges = np.array([self.merged.everyone.low, self.merged.everyone.high])
+        encoding = self.source.encoding
+        gappy = positions_of(tuple(encoding.fills), encoding.numeric)
+        ranges[:, gappy] = self.merged.low, self.merged.high
+        return ranges
+
+    def level_counts(self, column: Key) -> Floats:
+        return self.ones[self.source.encoding.spans[column]]
+
+    def gaps(self, column: Key) -> float:
+        return float(self.ones[self.source.encoding.spans[gap_key(column)]][0])
+
+    def is_assessed(self, span: slice) -> Mask:
+        """Which of some indicators any assessment row has."""
+        return np.asarray(self.source.x[:, span][self.blocks.assessment].any(axis=0))
+
+
+@frozen(eq=False)
+class MergedDistributions:
+    """What `RowDistributions` would give for some columns of a fold's rows."""
+
+    fold: FoldStatistics
+    layout: Layout
+    summary: Summary
+    maps: Sequence[MatrixMap]
+    filled: Mapping[Key, float]
+    """What now stands in the gaps of a column of the matrix, in its own units."""
+    pooled: Mapping[Key, float]
+    """The ones in each dummy that is a sum of indicators."""
+    names: Names
+
+    def can_give(self, figure: Figure | None) -> bool:
+        if figure is None or not self.names:
+            return True
+        if self.layout.positions(self._numeric) is None:
+            return False
+        if figure in ("missing", "constant"):
+            return True
+        if self._nominal and figure != "frequencies":
+            return False
+        traced = (self._origins[0] >= 0) | ~np.isnan(self._ones)
+        return figure == "means" or bool(
+            traced.all() and (figure != "trimmed_means" or np.isnan(self._ones).all())
+        )
+
+    @property
+    def observations(self) -> float:
+        return self.summary.rows
+
+    def missing(self) -> Floats:
+        return self._joined(self._gaps, RowDistributions.missing)
+
+    def constant(self) -> Mask:
+        flags = self.summary.constant[self._read].astype(float)
+        if self._gappy.any():
+            flags[self._gappy] = is_constant(*self._ranges[:, self._gappy])
+        return self._joined(flags, RowDistributions.constant) > 0
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        return self._ranges[0], self._ranges[1]
+
+    def means(self) -> Floats:
+        rows, stand_ins = self.observations, self.stand_ins
+        beyond = self.summary.anchor[self._read] - stand_ins + self.summary.offset[self._read]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(stand_ins + beyond * rows / (rows - self._gaps))
+
+    def trimmed_means(self, trim: float) -> Floats:
+        return self._in_units(self._rows(self._origins[0]).trimmed_means(trim))
+
+    def frequencies(self, enough: float) -> Floats:
+        ones, rows = self._ones, self.observations
+        rarer = np.minimum(ones, rows - ones)
+        figures = np.array([1.0 + (rarer > 0), rows - rarer, rarer])
+        if (plain := np.isnan(ones)).any():
+            figures[:, plain] = self._frequencies(self._origins[0][plain], enough)
+        return self._joined(figures, lambda each: each.frequencies(enough))
+
+    @cached_property
+    def stand_ins(self) -> Floats:
+        """What stands in each column's gaps, in its units now; 0 for a column that has none."""
+        fills, gaps = self.fold.source.encoding.fills, self.layout.gaps
+        if not self._gappy.any():
+            return np.zeros(len(self._numeric))
+        values = np.array([fills[gaps[name]] if name in gaps else 0.0 for name in self._numeric])
+        return np.where(self._gappy, self._in_units(values), 0)
+
+    def in_matrix_units(self, values: Floats) -> Floats:
+        return values * self._origins[2] + self._origins[1]
+
+    def _in_units(self, values: Floats) -> Floats:
+        return (values - self._origins[1]) / self._origins[2]
+
+    @cached_property
+    def _nominal(self) -> Names:
+        there = self.layout.nominals
+        return (
+            tuple(
+                [name for name in self.names if name in there and not self.layout.is_number(name)]
+            )
+            if there
+            else ()
+        )
+
+    @cached_property
+    def _numeric(self) -> Names:
+        nominal = set(self._nominal)
+        return (
+            tuple([name for name in self.names if name not in nominal]) if nominal else self.names
+        )
+
+    @cached_property
+    def _read(self) -> Positions:
+        read = self.layout.positions(self._numeric)
+        assert read is not None
+        return read
+
+    @cached_property
+    def _gappy(self) -> Mask:
+        gaps = self.layout.gaps
+        return np.array([n in gaps for n in self._numeric], bool) if gaps else self._read < 0
+
+    @cached_property
+    def _gaps(self) -> Floats:
+        counts = np.zeros(len(self._numeric))
+        for at in np.flatnonzero(self._gappy).tolist():
+            counts[at] = self.fold.gaps(self.layout.gaps[self._numeric[at]])
+        return counts
+
+    @cached_property
+    def _origins(self) -> tuple[Positions, Floats, Floats]:
+        """Each column as `(a column of the matrix - center) / scale`; -1 for none of them."""
+        width = len(self.fold.ones)
+        origin, center, scale = np.arange(width), np.zeros(width), np.ones(width)
+        for map in self.maps:
+            if isinstance(map, Rescale):
+                center, scale = center + map.center * scale, scale * map.scale
+            elif isinstance(map, Reshape):
+                origin, center, scale = (
+                    np.append(each[map.kept], np.full(map.added, new))
+                    for each, new in ((origin, -1), (center, 0.0), (scale, 1.0))
+                )
+        return origin[self._read], center[self._read], scale[self._read]
+
+    @cached_property
+    def _ones(self) -> Floats:
+        """For each dummy, the observations that have it; NaN for any other column."""
+        origin, first = self._origins[0], len(self.fold.source.encoding.numeric)
+        ones = np.where(origin >= first, self.fold.ones[origin], np.nan)
+        for at in np.flatnonzero(origin < 0).tolist():
+            ones[at] = self.pooled.get(self._numeric[at], np.nan)
+        return ones
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        origin, ones = self._origins[0], self._ones
+        ranges, encoding = self.fold.ranges.copy(), self.fold.source.encoding
+        for key, fill in self.filled.items():
+            if self.fold.gaps(key):
+                at = encoding.numeric.index(key)
+                ranges[:, at] = np.fmin(ranges[0, at], fill), np.fmax(ranges[1, at], fill)
+        dummies = np.array([ones == self.observations, ones > 0])
+        return self._in_units(np.where(origin < 0, dummies, ranges[:, origin]))
+
+    def _frequencies(self, origins: Positions, enough: float) -> Floats:
+        """A few of the rows show that most columns have too many values to count them all."""
+        figures = self._rows(origins, sample_for(enough)).frequencies(enough)
+        if (few := figures[0] <= enough).any():
+            figures[:, few] = self._rows(origins[few]).frequencies(self.observations)
+        return figures
+
+    def _rows(self, origins: Positions, most: int | None = None) -> RowDistributions:
+        """Some columns of the matrix, with what is in their gaps now."""
+        source, blocks = self.fold.source, self.fold.blocks
+        keys = [source.encoding.numeric[at] for at in origins.tolist()]
+        gappy = [(at, key) for at, key in enumerate(keys) if key in source.encoding.fills]
+        marks = [source.encoding.spans[gap_key(key)].start for _, key in gappy]
+        x, counts = source.analysis(blocks, np.append(origins, marks).astype(np.intp), most)
+        for mark, (at, key) in enumerate(gappy, start=len(keys)):
+            np.copyto(x[:, at], self.filled.get(key, np.nan), where=x[:, mark] > 0)
+        return RowDistributions(x[:, : len(keys)], counts)
+
+    def _joined(
+        self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]
+    ) -> Floats:
+        """A figure for every column, given those of the numeric ones."""
+        if not self._nominal:
+            return numeric
+        figures = np.empty((*numeric.shape[:-1], len(self.names)))
+        figures[..., positions_of(self._numeric, self.names)] = numeric
+        for name, at in zip(self._nominal, positions_of(self._nominal, self.names), strict=True):
+            nominal = self.layout.nominals[name]
+            counts = self.fold.level_counts(nominal.source)
+            places: dict[Key, float] = {None: np.nan}
+            codes = np.array(
+                [places.setdefault(value, len(places)) for value in nominal.values], np.float64
+            )
+            figures[..., at] = figure(
+                RowDistributions(codes[counts > 0, None], counts[counts > 0])
+            )[..., 0]
+        return figures

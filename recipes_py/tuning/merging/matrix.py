@@ -1,0 +1,209 @@
+"""All that a recipe's remaining steps could need of some rows, as one matrix of numbers.
+
+A nominal column is there as an indicator for each level, and a column with gaps as its values and
+a mark of the gaps. Imputing, pooling levels and making dummies are then linear maps.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, Names, column_positions, names_of, numbers, positions_of
+from recipes_py.columns.levels import MISSING, Coded, KnownLevels
+from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name
+from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
+from recipes_py.numerics.threads import side_by_side
+from recipes_py.steps.core.distributions import DistributionStep
+from recipes_py.steps.core.levels import LevelStep
+from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Training
+from recipes_py.tuning.sharing import EarlyStep
+
+Key: TypeAlias = Hashable
+"""What a column of the matrix is called: its name, or a tuple that says what it stands for."""
+
+MOST_LEVELS, MOST_LEVELS_TO_POOL = 4096, 256
+"""A column with more is left out. Pooling on the rows is then quicker than its indicators."""
+
+
+def early_key(position: int, name: Name) -> Key:
+    return "early", position, name
+
+
+def level_key(column: Key, level: int) -> Key:
+    return "level", column, level
+
+
+def gap_key(column: Key) -> Key:
+    return "gap", column
+
+
+@frozen(eq=False)
+class Encoding:
+    """Which column of the matrix holds what."""
+
+    numeric: tuple[Key, ...]
+    """The first columns, of which the first are the `outcomes`."""
+    outcomes: int
+    levels: Mapping[Key, tuple[Hashable, ...]]
+    """By nominal column, what its indicators stand for. None is a missing value."""
+    fills: Mapping[Key, float]
+    """What stands in the gaps of a numeric column: an ordinary value, so that no digits go."""
+
+    @cached_property
+    def spans(self) -> dict[Key, slice]:
+        """Where each nominal column's indicators stand, and each mark of gaps."""
+        widths = {key: len(each) for key, each in self.levels.items()}
+        widths |= dict.fromkeys(map(gap_key, self.fills), 1)
+        edges = list(accumulate(widths.values(), initial=len(self.numeric)))
+        return dict(zip(widths, map(slice, edges, edges[1:]), strict=True))
+
+    @cached_property
+    def keys(self) -> tuple[Key, ...]:
+        levels = [
+            level_key(key, at) for key, each in self.levels.items() for at in range(len(each))
+        ]
+        return (*self.numeric, *levels, *map(gap_key, self.fills))
+
+
+@frozen(eq=False)
+class Columns:
+    """The columns of some rows in memory, from which the matrix is made in any order."""
+
+    encoding: Encoding
+    parts: tuple[tuple[pd.DataFrame, Positions, Positions], ...]
+    """A frame, the positions of some of its columns, and theirs in the matrix."""
+    codes: Mapping[Key, Positions]
+    size: int
+
+    @classmethod
+    def of(
+        cls,
+        training: Training,
+        steps: Sequence[Step],
+        early: Mapping[int, EarlyStep],
+        outcomes: Names,
+    ) -> Columns:
+        """For the `steps` that are left, and a model that needs these `outcomes` as numbers."""
+        schema, batch = training.schema, training.batch
+        others = set(schema.not_of_type(schema.predictors, NUMERIC - {"logical"}))
+        flags = [name for name in others if schema.columns[name].type == "logical"]
+        names = (*outcomes, *(n for n in schema.predictors if n not in others or n in flags))
+        frames: list[tuple[pd.DataFrame, Names, Sequence[Key]]] = [(batch.frame, names, names)]
+        coded: dict[Key, Coded] = {}
+        if not any(isinstance(step, LevelStep) for step in steps):
+            others.difference_update(flags)
+        for name in [name for name in schema.predictors if name in others] if others else ():
+            if (column := schema.columns[name]).type in NOMINAL:
+                found = training.context.levels_for(name).coded(name)
+                coded[name] = Coded(found.levels, found.codes[batch.ids]) if column.raw else found
+        for position, step in early.items():
+            types = types_by_name(step.results)
+            made = tuple([name for name, type in types.items() if type in NUMERIC])
+            frames.append((step.results, made, [early_key(position, name) for name in made]))
+            for name in [name for name, type in types.items() if type in NOMINAL]:
+                coded[early_key(position, name)] = KnownLevels(step.results).coded(name)
+        pools = any(isinstance(step, LevelStep) and step.takes_many_levels for step in steps)
+        most = min(MOST_LEVELS_TO_POOL if pools else MOST_LEVELS, max(len(batch) // 2, 20))
+        coded = {key: each for key, each in coded.items() if len(each.levels) <= most}
+        first = [
+            *outcomes,
+            *(early_key(at, n) for at in early for n in outcomes if n in early[at].results),
+        ]
+        numeric = tuple(dict.fromkeys([*first, *(key for *_, keys in frames for key in keys)]))
+        imputes = any(isinstance(step, DistributionStep) and step.fills for step in steps)
+        fills = {k: v for each in frames for k, v in _fills(*each).items()} if imputes else {}
+        levels = {
+            key: (*each.levels, *[None] * bool((each.codes == MISSING).any()))
+            for key, each in coded.items()
+        }
+        encoding = Encoding(
+            numeric, len(first), levels, {k: v for k, v in fills.items() if k not in first}
+        )
+        parts = [
+            (frame, column_positions(frame, own), positions_of(tuple(keys), numeric))
+            for frame, own, keys in frames
+        ]
+        return cls(encoding, tuple(parts), {k: each.codes for k, each in coded.items()}, len(batch))
+
+    @classmethod
+    def of_batch(cls, batch: Batch) -> Columns:
+        """For rows that are ready for an engine. The keys are positions, the outcomes' first."""
+        y = batch.y.reshape(len(batch), -1)
+        edges, parts = (0, y.shape[1], y.shape[1] + batch.x.shape[1]), []
+        for values, start, stop in zip((y, batch.x), edges, edges[1:], strict=False):
+            parts.append(
+                (pd.DataFrame(values, copy=False), np.arange(stop - start), np.arange(start, stop))
+            )
+        return cls(
+            Encoding(tuple(range(edges[2])), y.shape[1], {}, {}), tuple(parts), {}, len(batch)
+        )
+
+    def matrix(self, order: Positions | None, threads: int, *, by_row: bool) -> tuple[Floats, Mask]:
+        """The rows in an order that has each of them once, and which have every outcome."""
+        encoding, rows = self.encoding, np.arange(self.size)
+        start = len(encoding.numeric)
+        x = np.empty((self.size, len(encoding.keys)), order="C" if by_row else "F")
+        destinations: Positions | slice = slice(None)
+        if order is not None:
+            destinations = np.empty_like(order)
+            destinations[order] = rows
+
+        def deal(task: tuple[pd.DataFrame, Positions, Positions]) -> None:
+            frame, places, targets = task
+            whole = len(places) == frame.shape[1]
+            values = numbers(frame if whole else frame.iloc[:, as_slice(places)])
+            if by_row or order is None:
+                x[:, as_slice(targets)] = values if order is None else values[order]
+                return
+            # Dealing a column out reads it once; gathering would sweep it once for each fold.
+            for at, column in zip(targets.tolist(), values.T, strict=True):
+                x[:, at][destinations] = column
+
+        side_by_side(deal, list(self._tasks()), threads)
+        x[:, start:] = 0
+        for key, levels in encoding.levels.items():
+            codes = self.codes[key] if order is None else self.codes[key][order]
+            x[rows, start + codes.astype(np.intp) % len(levels)] = 1
+            start += len(levels)
+        for at, fill in zip(
+            positions_of(tuple(encoding.fills), encoding.numeric),
+            encoding.fills.values(),
+            strict=True,
+        ):
+            x[:, start] = gaps = np.isnan(x[:, at])
+            x[gaps, at], start = fill, start + 1
+        gaps = np.isnan(x[:, : encoding.outcomes])
+        x[:, : encoding.outcomes][gaps] = 0
+        return x, np.asarray(~gaps.any(axis=1))
+
+    def _tasks(self) -> Iterator[tuple[pd.DataFrame, Positions, Positions]]:
+        """A few columns at a time, to spare memory. In a frame's own order, most are slices."""
+        step = max(2**20 // self.size, 1)
+        for frame, places, targets in self.parts:
+            order = np.argsort(places)
+            for start in range(0, len(order), step):
+                yield (
+                    frame,
+                    places[order[start : start + step]],
+                    targets[order[start : start + step]],
+                )
+
+
+def _fills(frame: pd.DataFrame, names: Names, keys: Sequence[Key]) -> dict[Key, float]:
+    gaps = dict(zip(names_of(frame), frame.isna().any().tolist(), strict=True))
+    fills = {}
+    for name, key in zip(names, keys, strict=True):
+        if gaps[name]:
+            sample = numbers(frame[name])[:: max(len(frame) // 200, 1)]
+            sample = np.sort(sample[np.isfinite(sample)])
+            fills[key] = float(sample[len(sample) // 2]) if len(sample) else 0.0
+    return fills

@@ -1,0 +1,278 @@
+"""A fold part of the way through the recipe, as statistics and the maps that have changed them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.schema import Schema
+from recipes_py.columns.value_checks import warn_of_dropped_rows
+from recipes_py.errors import listed, located
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.statistics.affine import Clip, Fill, MatrixMap
+from recipes_py.numerics.statistics.summary import Summary, is_constant
+from recipes_py.steps.core.affine import AffineStep, FittedAffine
+from recipes_py.steps.core.distributions import DistributionStep, FittedFill
+from recipes_py.steps.core.levels import FittedRecode, LevelCounts, LevelStep
+from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
+from recipes_py.steps.core.step import Step
+from recipes_py.tuning.merging.blocks import FoldBlocks
+from recipes_py.tuning.merging.columns import FoldStatistics, MergedDistributions
+from recipes_py.tuning.merging.layout import Layout
+from recipes_py.tuning.merging.matrix import Key, gap_key
+from recipes_py.tuning.merging.source import BlockSource
+from recipes_py.tuning.sharing import EarlyStep
+
+
+@frozen
+class Detour:
+    """Statistics are not enough for this fold, from this step, and why."""
+
+    position: int
+    reason: str
+
+
+@frozen(kw_only=True, eq=False)
+class MergedState:
+    fold: FoldStatistics
+    known_levels: KnownLevels
+    own_levels: bool
+    """Whether `known_levels` are the fold's own, since its counts leave some rows out."""
+    early: Mapping[int, EarlyStep]
+    layout: Layout
+    steps: tuple[PreppedStep, ...]
+    everyone: Summary
+    """What steps learn from. In the rows without an outcome, that column is a stand-in."""
+    labelled: Summary
+    """What the model learns from."""
+    unlabelled: bool
+    """Whether any row lacks an outcome."""
+    maps: tuple[MatrixMap, ...] = ()
+    linear_from: tuple[int, Summary]
+    """The position among the maps after which all are linear, and `labelled` as it was there."""
+    filled: Mapping[Key, float] = field(factory=dict)
+    pooled: Mapping[Key, float] = field(factory=dict)
+
+    batch_cells = 2**22
+    """The most predictions held at once. Each batch of candidates is fitted anew, cheaply."""
+
+    @classmethod
+    def of(
+        cls,
+        source: BlockSource,
+        blocks: FoldBlocks,
+        layout: Layout,
+        steps: tuple[PreppedStep, ...],
+        *,
+        root: bool,
+        **context: Any,
+    ) -> MergedState | Detour:
+        merged, doubts = source.statistics(blocks, root=root), list[str]()
+        if merged.everyone is None or merged.labelled is None:
+            return Detour(len(steps), "no row has an outcome to learn from")
+        if not merged.everyone.finite:
+            at = np.flatnonzero(~np.isfinite(merged.everyone.low + merged.everyone.high))
+            names = [_name_of(layout.keys[each]) for each in at.tolist()]
+            return Detour(len(steps), f"there are missing or infinite values in {listed(names, 3)}")
+        everyone = labelled = merged.everyone.summary(doubts)
+        if merged.labelled is not merged.everyone:
+            labelled = merged.labelled.summary(doubts)
+        return cls(
+            fold=FoldStatistics(source, blocks, merged, everyone),
+            layout=layout,
+            steps=steps,
+            everyone=everyone,
+            labelled=labelled,
+            unlabelled=source.lacks_outcomes(blocks),
+            linear_from=(0, labelled),
+            **context,
+        )
+
+    @property
+    def schema(self) -> Schema:
+        return self.layout.schema
+
+    @property
+    def inexact(self) -> bool:
+        """Whether a method has needed a factor of the rows, and there was none."""
+        return bool(self.everyone.doubts) and self.fold.summary.factor is None
+
+    def advance(self, step: Step) -> MergedState | Detour:
+        with located(step.name()):
+            if early := self.early.get(len(self.steps)):
+                turn = self.layout.at_turn_of(len(self.steps), early, self.fold.source.encoding)
+                if turn is None:
+                    return self.detour(f"{step.name()} reads what the steps before it have changed")
+                return self._after(turn[0], (), turn[1])
+            if not (names := self.layout.selected(step)):
+                return self._after(PreppedStep(step), (), self.layout)
+            if self.layout.refused(step):
+                return self.detour(f"{step.name()} does not take the types of its columns")
+            outcomes = self.schema.outcomes if self.unlabelled else ()
+            if any(name in names for name in outcomes):
+                return self.detour(f"{step.name()} reads an outcome that has missing values")
+            if isinstance(step, LevelStep):
+                return self._level_step(step, names)
+            if isinstance(step, DistributionStep):
+                return self._distribution_step(step, names)
+            assert isinstance(step, AffineStep)
+            return self._affine_step(step, names)
+
+    def detour(self, reason: str) -> Detour:
+        return Detour(len(self.steps), reason)
+
+    def for_model(self) -> Summary:
+        if self.unlabelled:
+            rows = self.fold.source.labelled_rows(self.fold.blocks)
+            warn_of_dropped_rows(~rows[:, None], self.schema.outcomes[:1])
+        return self.labelled
+
+    def with_gaps(self, names: Names) -> Names:
+        """Those of some columns that have missing values, on either side of the fold."""
+        found, fold, spans = [], self.fold, self.fold.source.encoding.spans
+        for name in names if self.layout.gaps or self.layout.nominals else ():
+            if (key := self.layout.gaps.get(name)) is not None:
+                found += [name] * bool(fold.gaps(key) or fold.is_assessed(spans[gap_key(key)])[0])
+            elif (nominal := self.layout.nominals.get(name)) and None in nominal.values:
+                there = (fold.level_counts(nominal.source) > 0) | fold.is_assessed(
+                    spans[nominal.source]
+                )
+                found += [name] * any(value is None for value in compress(nominal.values, there))
+        return tuple(found)
+
+    def level_counts(self, name: Name, *, many: bool) -> LevelCounts:
+        nominal, column = self.layout.nominals[name], self.schema.columns[name]
+        counts, levels = self.fold.level_counts(nominal.source).tolist(), nominal.levels
+        if levels is None:
+            # This checks the text, once for all folds.
+            known = self.known_levels.of(name, many=many) if column.raw else None
+            levels = tuple(
+                [v for v, n in zip(nominal.values, counts, strict=True) if n and v is not None]
+            )
+            levels = known if self.own_levels and known is not None else levels
+        totals = dict.fromkeys((*levels, None), 0.0)
+        for value, count in zip(nominal.values, counts, strict=True):
+            if count:
+                totals[value] += count
+        return LevelCounts(column.type, levels, np.array(list(totals.values())))
+
+    def _level_step(self, step: LevelStep, names: Names) -> MergedState | Detour:
+        layout = self.layout
+        if unknown := [name for name in names if name not in layout.nominals]:
+            return self.detour(f"{step.name()} needs the rows of {listed(unknown, 3)}")
+        many = step.takes_many_levels
+        fitted = step.prep_levels({name: self.level_counts(name, many=many) for name in names})
+        if isinstance(fitted, FittedRecode):
+            if any(layout.is_number(name) for name in names):
+                return self.detour(f"{step.name()} makes categories of booleans")
+            done, layout = layout.after_recode(step, fitted)
+            return self._after(done, (), layout)
+        if keeps_originals(step):
+            return self.detour(f"{step.name()} keeps its nominal columns")
+        if gaps := self.with_gaps(names):
+            return self.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+        done, map, layout = layout.after_dummies(step, fitted, fitted.names)  # type: ignore[attr-defined]
+        after = self._after(done, (map,), layout)
+        if map.projection is None or not np.isin(map.projection.matrix, (0, 1)).all():
+            return after
+        ones = np.rint(after.everyone.mean[-map.added :] * after.everyone.rows).tolist()
+        return evolve(
+            after, pooled={**self.pooled, **dict(zip(layout.keys[-map.added :], ones, strict=True))}
+        )
+
+    def _distribution_step(self, step: DistributionStep, names: Names) -> MergedState | Detour:
+        if step.fills:
+            return self._filling_step(step, names)
+        columns = self._distributions(names)
+        if not columns.can_give(step.needs):
+            return self.detour(f"{step.name()} needs the rows of its columns")
+        fitted = step.prep_distributions(columns, names)
+        assert isinstance(fitted, FittedAffine)
+        return self._with(step, fitted)
+
+    def _filling_step(self, step: DistributionStep, names: Names) -> MergedState | Detour:
+        layout = self.layout
+        gappy = tuple([name for name in names if name in layout.gaps])
+        columns = self._distributions(gappy)
+        if layout.positions(names) is None or not columns.can_give(step.needs):
+            return self.detour(f"{step.name()} needs the rows of its columns")
+        # A column without gaps is left as it is, whatever would fill them.
+        done, after = layout.after_fill(
+            step, FittedFill(columns=names, values=np.zeros(len(names)))
+        )
+        if not gappy:
+            return self._after(done, (), after)
+        fitted = step.prep_distributions(columns, gappy)
+        assert isinstance(fitted, FittedFill)
+        values = columns.in_matrix_units(fitted.values).tolist()
+        filled = {**self.filled, **{layout.gaps[n]: v for n, v in zip(gappy, values, strict=True)}}
+        return evolve(
+            self._after(done, (self._fill(columns, fitted.values),), after), filled=filled
+        )
+
+    def _fill(self, columns: MergedDistributions, values: Floats) -> Fill:
+        (low, high), read = columns.ranges(), self.layout.positions(columns.names)
+        assert read is not None
+        used = np.where(columns.missing() > 0, values, np.nan)
+        constant = is_constant(np.fmin(low, used), np.fmax(high, used))
+        return Fill(read, self.layout.marks(columns.names), values - columns.stand_ins, constant)
+
+    def _affine_step(self, step: AffineStep, names: Names) -> MergedState | Detour:
+        read, summary = self.layout.positions(names), self.everyone
+        others = step.learns_from(self.schema)
+        extra = self.layout.positions(others)
+        if read is None or extra is None or (others and others != self.schema.outcomes):
+            return self.detour(f"{step.name()} needs the rows of its columns")
+        counts = None
+        if gaps := self.with_gaps(names):
+            columns = self._distributions(gaps)
+            if not (step.columnwise and step.takes_missing and np.isfinite(columns.means()).all()):
+                return self.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+            # At the mean, gaps add nothing to a column's sum of squares.
+            summary = self._fill(columns, columns.means()).summarise(summary)
+            counts = summary.rows - self._distributions(names).missing()
+        if others:
+            summary, read = self.for_model(), np.append(read, extra)
+        summary = summary.take(read)
+        fitted = step.prep_summary(
+            summary if counts is None else evolve(summary, counts=counts), names
+        )
+        return self._with(step, fitted)
+
+    def _distributions(self, names: Names) -> MergedDistributions:
+        return MergedDistributions(
+            self.fold, self.layout, self.everyone, self.maps, self.filled, self.pooled, names
+        )
+
+    def _with(self, step: Step, fitted: FittedAffine) -> MergedState:
+        if not fitted.columns:
+            return self._after(PreppedStep(step, fitted), (), self.layout)
+        return self._after(*self.layout.after_affine(step, fitted))
+
+    def _after(self, done: PreppedStep, maps: tuple[MatrixMap, ...], layout: Layout) -> MergedState:
+        return self.mapped(maps, layout=layout, steps=(*self.steps, done))
+
+    def mapped(self, maps: tuple[MatrixMap, ...], **changes: Any) -> MergedState:
+        everyone, labelled, linear_from = self.everyone, self.labelled, self.linear_from
+        for position, map in enumerate(maps, start=len(self.maps) + 1):
+            same, everyone = labelled is everyone, map.summarise(everyone)
+            labelled = everyone if same else map.summarise(labelled)
+            linear_from = (position, labelled) if isinstance(map, Clip) else linear_from
+        return evolve(
+            self,
+            everyone=everyone,
+            labelled=labelled,
+            maps=self.maps + maps,
+            linear_from=linear_from,
+            **changes,
+        )
+
+
+def _name_of(key: Key) -> Key:
+    return key[-1] if isinstance(key, tuple) else key

@@ -1,0 +1,127 @@
+"""What one fold found, and how it got there."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import define, field, frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Names
+from recipes_py.columns.levels import Levels
+from recipes_py.errors import FitError, InputError, RecipesWarning, distinct, listed
+from recipes_py.fitting.scoring import scored_rows, scores_of
+from recipes_py.metrics.base import MetricSet
+from recipes_py.numerics.arrays import Floats, Mask, Positions
+
+
+@frozen(eq=False)
+class Truth:
+    """What a fold's candidates were judged against."""
+
+    outcomes: Names
+    classes: Levels
+    fingerprint: Floats
+    rows: Batch | None
+    """The assessment rows' outcomes, if predictions are kept."""
+
+    @classmethod
+    def of(cls, rows: Batch, *, keep: bool) -> Truth:
+        y = np.abs(rows.y.reshape(len(rows), len(rows.outcomes)))
+        y = np.where(np.isfinite(y), y, 0) * (1 if rows.w is None else rows.w[:, None])
+        fingerprint = np.append(y.sum(axis=0), np.arange(len(y)) % 7 @ y)
+        return cls(rows.outcomes, rows.classes, fingerprint, rows.bare() if keep else None)
+
+    def matches(self, other: Truth) -> bool:
+        ours, theirs = self.fingerprint, other.fingerprint
+        return self is other or (
+            list(map(str, self.classes)) == list(map(str, other.classes))
+            and ours.shape == theirs.shape
+            and np.allclose(ours, theirs, rtol=1e-9, atol=0)
+        )
+
+
+@define(eq=False)
+class Route:
+    """What ran in a fold. `explain()` reads these."""
+
+    preps: Counter[int] = field(factory=Counter)
+    """By a step's position, how often the fold prepped it; one past the last are the fits."""
+    nested: set[int] = field(factory=set)
+    """The positions of the steps of which one prep served several settings."""
+    idle: dict[int, bool] = field(factory=dict)
+    """By position, whether the step selected nothing every time."""
+    events: dict[str, None] = field(factory=dict)
+    """Where it took a short cut or left one, and why, as the ends of sentences."""
+
+    def note(self, event: str) -> None:
+        self.events[event] = None
+
+    def take_in(self, other: Route) -> None:
+        self.preps += other.preps
+        self.nested |= other.nested
+        self.idle |= {at: idle and self.idle.get(at, True) for at, idle in other.idle.items()}
+        self.events |= other.events
+
+
+@define(eq=False)
+class FoldResult:
+    tried: Mask
+    scored: Positions
+    """For each candidate, how many rows it had a prediction and an outcome for."""
+    which_rows: Positions
+    """For each candidate, a checksum of those rows."""
+    unscored: Mask
+    """The assessment rows that any candidate left out."""
+    scores: dict[int, Floats] = field(factory=dict)
+    """By candidate: outcomes by metrics."""
+    predictions: dict[int, Floats] = field(factory=dict)
+    truth: Truth | None = None
+    warnings: list[RecipesWarning] = field(factory=list)
+    failures: dict[int, FitError] = field(factory=dict)
+    route: Route = field(factory=Route)
+
+    @classmethod
+    def empty(cls, candidates: int, rows: int) -> FoldResult:
+        counts = np.zeros(candidates, dtype=np.intp)
+        return cls(counts > 0, counts, counts.copy(), np.zeros(rows, dtype=bool))
+
+    def score(
+        self, members: Sequence[int], truth: Batch, predictions: Floats, metrics: MetricSet | None
+    ) -> None:
+        """Score some candidates, which all lack predictions for the same rows if for any."""
+        at, scored = np.array(members), scored_rows(truth, predictions[0])
+        rows = np.flatnonzero(scored)
+        self.tried[at], self.scored[at] = True, len(rows)
+        if len(rows) < len(scored):
+            self.unscored |= ~scored
+            self.which_rows[at] = zlib.crc32(scored.tobytes())
+            truth, predictions = truth.take(rows), predictions[:, rows]
+        if metrics is not None and len(rows):
+            self.scores.update(zip(members, scores_of(metrics, truth, predictions), strict=True))
+
+    def judge_by(self, truth: Truth) -> None:
+        if self.truth is not None and not self.truth.matches(truth):
+            raise InputError(
+                f"The candidates change the outcome {listed(truth.outcomes)} in different ways, so "
+                "their scores cannot be compared. Keep tuned steps off the outcome, as with "
+                "all_nominal_predictors() or all_numeric_predictors()."
+            )
+        self.truth = self.truth or truth
+
+    def take_in(self, other: FoldResult, start: int = 0) -> None:
+        """Add other candidates' results on this fold. Their positions count from `start`."""
+        at = start + np.flatnonzero(other.tried)
+        self.tried[at], self.scored[at] = True, other.scored[other.tried]
+        self.which_rows[at] = other.which_rows[other.tried]
+        self.unscored |= other.unscored
+        self.scores |= {start + member: each for member, each in other.scores.items()}
+        self.predictions |= {start + member: each for member, each in other.predictions.items()}
+        self.failures |= {start + member: each for member, each in other.failures.items()}
+        self.warnings = distinct(self.warnings + other.warnings)
+        self.route.take_in(other.route)
+        if other.truth is not None:
+            self.judge_by(other.truth)

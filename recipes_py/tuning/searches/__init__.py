@@ -1,0 +1,1 @@
+"""The searches: which candidates are tried on which folds."""

@@ -1,0 +1,128 @@
+"""Nested resampling: tune and choose inside each outer fold, and score the choice outside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.arguments import one_of
+from recipes_py.columns.frames import Name
+from recipes_py.errors import ArgumentError, RecipesWarning, Text, collecting, counted, distinct
+from recipes_py.models.core.model import Learner
+from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.tunable import as_candidate
+from recipes_py.plots.cards import Card, html
+from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.resampling.nested import NestedResamples
+from recipes_py.tuning.candidates import Candidates, grid_candidates
+from recipes_py.tuning.control import Control
+from recipes_py.tuning.execution.progress import progress
+from recipes_py.tuning.execution.run import Runner
+from recipes_py.tuning.results import TuneResults
+
+Select = Callable[[TuneResults], Mapping[str, Any]]
+
+_RULES: dict[str, Callable[..., Mapping[str, Any]]] = {
+    "one_std_err": TuneResults.select_by_one_std_err,
+    "best": TuneResults.select_best,
+    "pct_loss": TuneResults.select_by_pct_loss,
+}
+
+
+@frozen(eq=False, repr=False)
+class NestedResults:
+    """What `tune_nested()` returns: an estimate for the whole of tuning, and each fold's choice."""
+
+    _outer: TuneResults
+    inner_results: tuple[TuneResults, ...]
+    """The tuning results within each outer fold."""
+    _choices: tuple[dict[str, Any], ...]
+
+    def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
+        """`mean`, `n` and `std_err` over the outer folds, by metric; or each fold's `.estimate`."""
+        return self._outer.collect_metrics(summarize).drop(columns=".config")
+
+    def collect_choices(self) -> pd.DataFrame:
+        """A row for each outer fold, with the parameters that it chose."""
+        return self._outer.resamples.ids.join(pd.DataFrame(list(self._choices)))
+
+    def collect_predictions(self, summarize: bool = False) -> pd.DataFrame:
+        """The outer assessment rows' predictions, from a run with `save_pred=True`."""
+        return self._outer.collect_predictions(summarize).drop(columns=".config")
+
+    def collect_notes(self) -> pd.DataFrame:
+        """Each outer fold's warnings and errors, with those of the tuning within it."""
+        return self._outer.collect_notes().drop(columns=".config")
+
+    def explain(self) -> str:
+        """What the work within an outer fold shared."""
+        lead = f"Within each of {counted(len(self.inner_results), 'outer fold')}:"
+        return Text(f"{lead}\n{self.inner_results[0].explain()}")
+
+    def __repr__(self) -> str:
+        tables = self.collect_metrics(), self.collect_choices()
+        shown = (table.to_string(index=False, max_rows=20) for table in tables)
+        return "\n\n".join([self._outer.resamples.description, *shown])
+
+    def _repr_html_(self) -> str:
+        return html(
+            Card.of_table("Results", [self._outer.resamples.description], self.collect_metrics()),
+            Card.of_table("What each outer fold chose", (), self.collect_choices()),
+        )
+
+
+def tune_nested(
+    blueprint: Blueprint,
+    learner: Learner,
+    resamples: NestedResamples,
+    grid: object,
+    param_info: object,
+    select: str | Select,
+    outcome: Name | None,
+    control: Control,
+) -> NestedResults:
+    choose = (
+        select
+        if callable(select)
+        else partial(_RULES[one_of(*_RULES)("select", select)], outcome=outcome)
+    )
+    inner_sets = [inner.without_apparent() for inner in resamples.inner_resamples]
+    if select == "one_std_err" and min(map(len, inner_sets)) < 2:
+        raise ArgumentError(
+            "The one-standard-error rule needs several inner resamples. Use vfold_cv() inside, or "
+            "select='best'."
+        )
+    outer = Runner(blueprint, learner, resamples, evolve(control, reuse=False))
+    inside = evolve(control, save_pred=False)
+    inner_results, choices, folds = [], [], []
+    with outer, progress(len(resamples), control.verbose, unit="fold") as tick:
+        for at, inner in enumerate(inner_sets):
+            with collecting() as warnings:
+                candidates = grid_candidates(blueprint, learner, inner, grid, param_info)
+                with Runner(blueprint, learner, inner, inside) as runner:
+                    results = TuneResults(
+                        runner.finish(candidates, runner.run(candidates, lambda done: None))
+                    )
+                values = as_candidate(choose(results), candidates.parameters)
+            chosen = Candidates.of(*candidates.finalized(values), ParameterSet(()), [{}])
+            (fold,) = outer.run(chosen, lambda done: None, [at])
+            fold.warnings = distinct(fold.warnings + list(map(_from_inside, warnings)))
+            inner_results.append(results)
+            choices.append(
+                {id: values[id] for id in (*candidates.parameters, ".config") if id in values}
+            )
+            folds.append(fold)
+            tick(1)
+    return NestedResults(
+        TuneResults(outer.finish(chosen, folds)), tuple(inner_results), tuple(choices)
+    )
+
+
+def _from_inside(warning: RecipesWarning) -> RecipesWarning:
+    """An inner run's warning, without the inner folds: the outer run names its own."""
+    text = str(warning).rpartition(" (In ")[0] or str(warning)
+    return type(warning)(text, warning.topic, warning.location)

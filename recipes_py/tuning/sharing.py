@@ -1,0 +1,154 @@
+"""The first half of a plan: the work that is done once for all folds, whatever the candidates.
+
+Like the second half, in `plan.py`, it reads only what steps and engines declare.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from recipes_py.columns.frames import Names, pick
+from recipes_py.errors import InputError, RecipesWarning, collecting
+from recipes_py.models.core.engine import Engine, LinearEngine
+from recipes_py.numerics.arrays import Mask
+from recipes_py.params.tunable import argument_values, open_arguments
+from recipes_py.steps.core.affine import AffineStep
+from recipes_py.steps.core.distributions import DistributionStep
+from recipes_py.steps.core.levels import LevelStep
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Training
+
+
+@frozen(eq=False)
+class EarlyStep:
+    """A row-wise step that was run before its turn, on columns that the steps between leave."""
+
+    before: Training
+    prepped: PreppedStep
+    selected: Names
+    results: pd.DataFrame
+
+
+@frozen(kw_only=True, eq=False)
+class Sharing:
+    training: Training
+    """All the rows after the leading steps that learn nothing."""
+    trainable: Mask | None = None
+    """The rows that those steps leave to be trained on, if not all."""
+    warnings: tuple[RecipesWarning, ...] = ()
+    texts: Names = ()
+    """The columns of text whose levels were used. They suit only folds that have every level."""
+    early: Mapping[int, EarlyStep] = field(factory=dict)
+    """By position. Only folds that work from merged statistics use them."""
+    early_warnings: tuple[RecipesWarning, ...] = ()
+    merges: bool = False
+    """Whether all the other steps, and the engine, can work from merged statistics."""
+
+
+def share(steps: Sequence[Step], engine: Engine, start: Training) -> Sharing:
+    """Run once what every fold would get alike.
+
+    Level steps are best left to merged counts, which give each fold its own levels.
+    """
+    shared = _leading(steps, Sharing(training=start), stop_at_levels=True)
+    if engine.is_linear and (merging := _with_early_steps(steps, engine, shared)):
+        return merging
+    longer = _leading(steps, shared, stop_at_levels=False)
+    retry = engine.is_linear and longer is not shared
+    return (retry and _with_early_steps(steps, engine, longer)) or longer
+
+
+def works_from_statistics(step: Step) -> bool:
+    kinds = AffineStep | DistributionStep | LevelStep
+    return isinstance(step, kinds) and not step.skip and not step.needs_rows
+
+
+def _leading(steps: Sequence[Step], shared: Sharing, *, stop_at_levels: bool) -> Sharing:
+    for step in steps[len(shared.training.steps) :]:
+        if stop_at_levels and isinstance(step, LevelStep):
+            break
+        before = shared.training
+        if (done := _once_for_all(step, before)) is None:
+            break
+        after, trainable = done[0], shared.trainable
+        if after.steps[-1].changes_rows:
+            # The rows that it drops are still assessed.
+            kept = np.isin(before.batch.ids, after.batch.ids)
+            trainable = kept if trainable is None else trainable & kept
+            after = evolve(after, batch=evolve(before.batch, history=after.batch.history))
+        shared = _noting(evolve(shared, training=after, trainable=trainable), before, *done)
+    return shared
+
+
+def _with_early_steps(steps: Sequence[Step], engine: Engine, shared: Sharing) -> Sharing | None:
+    """None unless each step that is left works from statistics or can be run before its turn."""
+    training, early, changed = shared.training, {}, set[object]()
+    left = list(enumerate(steps))[len(training.steps) :]
+    while left and works_from_statistics(left[-1][1]):
+        left.pop()
+    for position, step in left:
+        if works_from_statistics(step) and not step.row_wise:
+            continue
+        if step.skip or step.reach != "own" or (done := _once_for_all(step, training)) is None:
+            return None
+        prepped = done[0].steps[-1]
+        if works_from_statistics(step):
+            changed.update(prepped.writes + prepped.adds)
+        else:
+            results = pick(done[0].batch.frame, prepped.writes + prepped.adds)
+            if not (
+                changed.isdisjoint(prepped.reads) and _can_wait(prepped, training, results, engine)
+            ):
+                return None
+            early[position] = EarlyStep(training, prepped, step.select(training.context), results)
+            shared = _noting(shared, training, done[0], ())
+            shared = evolve(shared, early_warnings=(*shared.early_warnings, *done[1]))
+        training = done[0]
+    return evolve(shared, early=early, merges=True)
+
+
+def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, engine: Engine) -> bool:
+    """Whether a step's results can stand among the other columns until its turn."""
+    if (done.fitted is not None and done.fitted.renames) or done.step.role == "outcome":
+        return False
+    return all(
+        isinstance(engine, LinearEngine)
+        and results[name].count() == before.batch.frame[name].count()
+        for name in before.schema.outcomes
+        if name in done.writes
+    )
+
+
+def _once_for_all(step: Step, training: Training) -> tuple[Training, list[RecipesWarning]] | None:
+    """All the rows after a step, and its warnings, if that is what every fold would get."""
+    selectors = [getattr(value, "needs_data", False) for value in argument_values(step).values()]
+    if not step.row_wise or open_arguments(step) or any(selectors):
+        return None
+    try:
+        with collecting(foreign=True) as warnings:
+            after = training.advance(step)
+    except InputError:
+        # The rows at fault may be in no analysis set. If they are, that fold will say so.
+        return None
+    done = after.steps[-1]
+    made = [after.schema.columns[name] for name in done.writes + done.adds]
+    # The levels of text that a step makes are learned from the analysis rows.
+    if step.skip != done.changes_rows or any(c.type == "string" and not c.raw for c in made):
+        return None
+    return after, warnings
+
+
+def _noting(
+    shared: Sharing, before: Training, after: Training, warnings: Sequence[RecipesWarning]
+) -> Sharing:
+    texts = before.known_levels.texts_among(after.steps[-1].reads)
+    return evolve(
+        shared,
+        warnings=(*shared.warnings, *warnings),
+        texts=tuple(dict.fromkeys(shared.texts + texts)),
+    )
