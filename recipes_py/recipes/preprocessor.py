@@ -21,6 +21,7 @@ from recipes_py.plots.cards import Card
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import sources
 from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import FittedCheck
 from recipes_py.storage.objects import not_saved
 
 
@@ -109,12 +110,13 @@ class Preprocessor:
                     frame[name] = as_text(frame[name], self.spellings[name])
         return frame
 
-    def stages(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
+    def stages(self, batch: Batch, *, checked: bool = True) -> Iterator[tuple[int, Batch]]:
         """New rows as each step that is not skipped gets them, by its position; then the result."""
         for position, step in enumerate(self.steps):
             if not step.step.skip:
                 yield position, batch
-                batch = step.apply(batch)
+                if checked or not isinstance(step.fitted, FittedCheck):
+                    batch = step.apply(batch)
         yield len(self.steps), batch
 
     def gap_causes(self, rows: Batch, gaps: Positions, results: Names) -> list[str]:
@@ -122,7 +124,9 @@ class Preprocessor:
         own = rows.take(gaps)
         with collecting():
             alone = all(step.reach == "own" for step in self.active)
-            holed = [_holed(each.frame) for _, each in self.stages(own if alone else rows)]
+            holed = [
+                _holed(each.frame) for _, each in self.stages(own if alone else rows, checked=False)
+            ]
         blamed = holed.pop().intersection(results)
         for step in reversed(self.active):
             blamed = sources([step], blamed) & holed.pop()

@@ -1,0 +1,194 @@
+"""Every step, engine and resampler gives by the plan what the plain loop gives."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rule_cases import (
+    ENGINES,
+    RESAMPLERS,
+    STEPS,
+    data_for,
+    flow_for,
+    predicted,
+    reach_of,
+    saved_predictions,
+)
+from support import counts, quiet, simulated
+
+from recipes_py import *
+from recipes_py.numerics.statistics.moments import Moments, merged
+from recipes_py.numerics.statistics.runs import Runs
+
+NUMBERS, LEVELS, ALL = all_numeric_predictors(), all_nominal_predictors(), all_predictors()
+
+
+def both_ways(run):
+    """The planned results, once they are known to be the plain loop's, or its error."""
+    found = []
+    for reuse in (True, False):
+        try:
+            with quiet():
+                found.append(run(save_pred=True, reuse=reuse))
+        except InputError as error:
+            found.append(str(error).partition(":")[0])
+    planned, plain = found
+    if isinstance(planned, str) or isinstance(plain, str):
+        assert planned == plain
+        return None
+    np.testing.assert_allclose(*map(saved_predictions, found), rtol=1e-8, atol=1e-8)
+    tables = [each.collect_metrics(summarize=False) for each in found]
+    pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-10)
+    return planned
+
+
+@pytest.mark.parametrize("name", [*STEPS, *ENGINES])
+def test_every_step_and_engine(name):
+    data = data_for(name, 90)
+    flow, folds = flow_for(name, data), vfold_cv(data, v=2, seed=1)
+    results = both_ways(lambda **how: flow.fit_resamples(folds, seed=1, **how))
+    if results is not None and (name in ENGINES or reach_of(name) == "own"):
+        with quiet():
+            alone = predicted(flow.fit(folds[0].analysis()), folds[0].assessment())
+        ours, both = saved_predictions(results)[: len(alone)], ~np.isnan(alone)
+        np.testing.assert_allclose(ours[:, : alone.shape[1]][both], alone[both], 1e-8, 1e-8)
+
+
+def everyday(rows, seed, columns=4):
+    """Gaps, ties, a far-off column, rare levels and booleans."""
+    random = np.random.default_rng(seed)
+    data = simulated(rows, columns, seed)
+    return data.assign(
+        x0=(data["x0"] + 1e7).mask(random.random(rows) < 0.1),
+        x1=data["x1"].round().mask(random.random(rows) < 0.2),
+        lopsided=1.0 * (random.random(rows) < 0.04),
+        twin=2 * data["x2"],
+        g=random.choice(["A", "b", "c", "d", None], rows, p=[0.03, 0.5, 0.3, 0.07, 0.1]),
+        h=pd.Categorical(random.choice(list("uvw"), rows), list("tuvw"), ordered=seed % 2 == 0),
+        flag=random.random(rows) < 0.4,
+        y2=data["x3"] + random.normal(size=rows),
+        n=random.integers(0, 4, rows),
+        k=np.where(data["y"] + 3 * random.normal(size=rows) > 0, "yes", "no"),
+    )
+
+
+FILLS = {
+    "mean": lambda s: s.step_impute_mean(NUMBERS).step_unknown("g"),
+    "median": lambda s: s.step_impute_median(NUMBERS).step_impute_mode("g"),
+    "trimmed": lambda s: s.step_unknown("g").step_impute_mean(NUMBERS, trim=0.2),
+    "marked": lambda s: s.step_indicate_na("x0").step_impute_median(NUMBERS).step_unknown("g"),
+    "dropped": lambda s: s.step_naomit(ALL).step_impute_mean(NUMBERS).step_unknown("g"),
+}
+ANYWHERE = {
+    "other": lambda s: s.step_other(any_of("g", "h"), threshold=0.1),
+    "novel": lambda s: s.step_novel(any_of("g", "h")),
+    "unorder": lambda s: s.step_unorder(any_of("h")),
+    "range": lambda s: s.step_range(NUMBERS),
+    "stretch": lambda s: s.step_range(NUMBERS, min=-1, max=2, clipping=False),
+    "normalize": lambda s: s.step_normalize(NUMBERS),
+    "center": lambda s: s.step_center(NUMBERS),
+    "zv": lambda s: s.step_zv(ALL),
+    "nzv": lambda s: s.step_nzv(ALL),
+    "corr": lambda s: s.step_corr(NUMBERS, threshold=0.8),
+    "missing": lambda s: s.step_filter_missing(ALL - "g", threshold=0.18),
+    "rm": lambda s: s.step_rm(any_of("x3")),
+    "log": lambda s: s.step_log(any_of("x2"), signed=True),
+    "rank": lambda s: s.step_percentile(any_of("x3")),
+}
+DUMMIES = {
+    "treatment": lambda s: s.step_dummy(LEVELS),
+    "one_hot": lambda s: s.step_dummy(LEVELS, one_hot=True),
+    "sum": lambda s: s.step_dummy(LEVELS, contrasts="contr.sum"),
+}
+SOME = st.lists(st.sampled_from(list(ANYWHERE)), max_size=2, unique=True)
+
+
+@settings(max_examples=150)
+@given(
+    seed=st.integers(0, 1000),
+    shape=st.sampled_from([(70, 4), (70, 4), (45, 50)]),
+    before=SOME,
+    fill=st.sampled_from(list(FILLS)),
+    between=SOME,
+    dummy=st.sampled_from(list(DUMMIES)),
+    after=SOME,
+    last=st.sampled_from(["step_pca", "step_pls"]),
+    outcome=st.sampled_from(["y", "y", "y + y2", "k"]),
+    weights=st.sampled_from([None, None, frequency_weights("n"), importance_weights("n")]),
+    unlabelled=st.booleans(),
+    resampler=st.sampled_from(["vfold_cv", "mc_cv", "bootstraps", "rolling_origin"]),
+)
+def test_any_mix_of_everyday_steps(
+    seed, shape, before, fill, between, dummy, after, last, outcome, weights, unlabelled, resampler
+):
+    data = everyday(shape[0], seed, shape[1])
+    if unlabelled:
+        data = data.assign(y=data["y"].mask(data.index % 9 == 4))
+    others = " - ".join(name for name in ("y", "y2", "k", "n") if name not in outcome.split())
+    steps = recipe(f"{outcome} ~ . - {others}", data, case_weights=weights)
+    first = [name for name in before if name != "novel" and (name, fill) != ("other", "median")]
+    for add in (
+        *map(ANYWHERE.get, first),
+        FILLS[fill],
+        *(ANYWHERE[name] for name in between if name not in first),
+        DUMMIES[dummy],
+        *map(ANYWHERE.get, after),
+    ):
+        steps = add(steps)
+    steps = getattr(steps.step_normalize(ALL), last)(ALL, num_comp=tune())
+    model = (
+        logistic_reg(engine="glmnet", penalty=0.1, mixture=0) if outcome == "k" else linear_reg()
+    )
+    flow, folds = workflow(steps, model), RESAMPLERS[resampler](data)
+    both_ways(lambda **how: flow.tune_grid(folds, grid=counts(1, 3), **how))
+
+
+@pytest.mark.parametrize("resampler", RESAMPLERS)
+def test_every_resampler_keeps_the_short_cut(resampler):
+    data = everyday(60, 1)
+    steps = FILLS["median"](recipe("y ~ . - y2 - n", data)).step_other("g").step_dummy(LEVELS)
+    steps = steps.step_nzv(ALL).step_range(ALL).step_pca(ALL, num_comp=tune())
+    folds = RESAMPLERS[resampler](data)
+    flow = workflow(steps, linear_reg())
+    text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(3), **how)).explain()
+    assert "stood in for the rows" in text
+    assert "rows were needed" not in text
+
+
+@pytest.mark.parametrize("model", [linear_reg(), logistic_reg()], ids=["lm", "glm"])
+def test_levels_reach_a_linear_model_without_the_rows(model):
+    data = everyday(200, 3).dropna().reset_index(drop=True)
+    outcome = "y" if model.model == "linear_reg" else "k"
+    steps = recipe(f"{outcome} ~ g + x1 + x2 + x3 + h", data).step_pca(NUMBERS, num_comp=tune())
+    flow, folds = workflow(steps, model), vfold_cv(data, v=4, seed=1)
+    results = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(1, 2), **how))
+    assert "In 4 folds, moments merged" in results.explain()
+
+
+def test_statistics_hold_no_rows_and_can_be_sent():
+    x = np.random.default_rng(0).normal(size=(5000, 3))
+    whole = merged([Moments.of(part, root=True) for part in np.split(x, 5)])
+    sent = pickle.dumps(whole.summary([]).take(np.arange(2)))
+    assert len(sent) < 3000
+    root = pickle.loads(sent).root("a test")
+    np.testing.assert_allclose(root.T @ root, np.cov(x[:, :2].T) * 4999)
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        lambda n: [run for at in range(n) for run in (range(at), range(at + 1, n))],
+        lambda n: [range(at, at + n // 3) for at in range(n - n // 3)],
+    ],
+    ids=["folds", "windows"],
+)
+def test_merging_grows_with_the_blocks_and_not_their_square(runs):
+    merges, size = [], 1000
+    blocks = Runs([{at} for at in range(size)], lambda two: merges.append(1) or set().union(*two))
+    for run in runs(size):
+        parts = blocks.parts(run)
+        assert sorted(at for part in parts for at in part) == list(run)
+    assert len(merges) <= 3 * size
