@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recipes_py.arguments import whole
+
+T = TypeVar("T", bound=np.generic)
+
+RUN = 2**16
+"""The most picks that are worked out together."""
 
 check_seed = whole(-(2**31 - 1), 2**31 - 1)
 
@@ -18,7 +24,7 @@ class Stream:
     """R's Mersenne Twister and its rejection sampler. Without a seed it starts from entropy."""
 
     def __init__(self, seed: int | None = None) -> None:
-        self._bits = np.random.MT19937()
+        self._bits, self.seeded = np.random.MT19937(), seed is not None
         if seed is None:
             return
         x, key = check_seed("seed", seed), []
@@ -35,7 +41,25 @@ class Stream:
         size = n if size is None else size
         if n > 1e7 and size <= n / 2:
             return self._sample_sparsely(n, size)
-        return _take_from_pool(n, self._shrinking_indices(n, size))
+        return self.drawn_from(np.arange(n), size)
+
+    def drawn_from(self, pool: NDArray[T], size: int) -> NDArray[T]:
+        """`pool[sample(len(pool), size)]`, with little memory beside the pool, which it uses up."""
+        n = len(pool)
+        if n <= RUN:
+            return pool[_take_from_pool(n, self._shrinking_indices(n, size))]
+        drawn = np.empty(size, dtype=pool.dtype)
+        for run in np.split(drawn, range(RUN, size, RUN)):
+            # Only the pool's end and the holes that are picked take part in a run of picks.
+            picks, end = self._shrinking_indices(n, len(run)), np.arange(n - len(run), n)
+            holes, ranks = np.unique(np.minimum(picks, end[0]), return_inverse=True)
+            holes = holes[holes < end[0]]
+            picks = np.where(picks < end[0], ranks, picks - end[0] + len(holes))
+            # Picking the last item over and over reads off what is left in the holes.
+            picks = np.append(picks, np.arange(len(holes))[::-1])
+            items = pool[np.append(holes, end)][_take_from_pool(len(picks), picks)]
+            run[:], pool[holes[::-1]], n = items[: len(run)], items[len(run) :], end[0].item()
+        return drawn
 
     def choices(self, n: int, size: int) -> NDArray[np.intp]:
         """`size` of the positions below `n`, with replacement."""
@@ -136,3 +160,15 @@ def seeded(seed: int | None) -> Iterator[None]:
         yield
     finally:
         _lent.reset(token)
+
+
+@contextmanager
+def rewinding() -> Iterator[None]:
+    """If a block fails or is interrupted, put back what it drew from the shared stream."""
+    bits = stream_for(None)._bits
+    state = bits.state
+    try:
+        yield
+    except BaseException:
+        bits.state = state
+        raise

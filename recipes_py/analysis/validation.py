@@ -12,6 +12,9 @@ from attrs import frozen
 from recipes_py.arguments import whole
 from recipes_py.columns.batch import Batch
 from recipes_py.fitting.prediction import Outcomes, predictions
+from recipes_py.merging.blocks import FoldBlocks, divisions
+from recipes_py.merging.matrix import Columns
+from recipes_py.merging.row_source import RowSource, most_blocks
 from recipes_py.models.core.engine import LinearFits, LinearPath
 from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks, squared_lengths
 from recipes_py.numerics.components.pca import principal_components
@@ -21,9 +24,6 @@ from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.threads import side_by_side
 from recipes_py.resampling.positions import Fold
 from recipes_py.rng import Stream, stream_for
-from recipes_py.tuning.merging.blocks import FoldBlocks, divisions
-from recipes_py.tuning.merging.matrix import Columns
-from recipes_py.tuning.merging.source import BlockSource, most_blocks
 
 T = TypeVar("T")
 Method: TypeAlias = Literal["pcr", "plsr"]
@@ -89,8 +89,8 @@ def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
     weights, squares = np.vstack([fits.slopes, np.full(len(fits.levels), -1.0)]), None
     if summary.cross is not None:
         squares = np.einsum("ij,ij->j", weights, summary.cross @ weights)
-        gross = (np.sqrt(summary.squares) @ np.abs(weights)) ** 2
-        squares = squares if (EPS * gross < 1e-10 * squares).all() else None
+        magnitudes = (np.sqrt(summary.squares) @ np.abs(weights)) ** 2
+        squares = squares if (EPS * magnitudes < 1e-10 * squares).all() else None
     if squares is None:
         squares = ((summary.root("the errors") @ weights) ** 2).sum(axis=0)
     bias = fits.predict(summary.anchor[None, :-1])[:, 0] + summary.offset[:-1] @ fits.slopes
@@ -140,7 +140,7 @@ class Segmented:
         self._folds = [Fold(size, None, rows) for rows in held]
         whole = Fold(size, range(size), range(0))
         (division,) = divisions(self._folds or [whole], max(most_blocks(size, width, wide=wide), 1))
-        self._source = BlockSource(columns, division, batch.weights, wide=wide)
+        self._source = RowSource(columns, division, batch.weights, wide=wide)
         blocks = len(division.edges) - 1
         self._everything = FoldBlocks((range(blocks),), slice(0), None if blocks else whole)
         self._order = np.roll(np.arange(width), -self._outcomes)

@@ -113,12 +113,15 @@ def require_no_infinity(infinite: Mask, names: Names) -> None:
 def warn_of_dropped_rows(missing: Mask, names: Sequence[Name]) -> None:
     """Count the rows that are about to be dropped for these missing values, if there are any."""
     if dropped := int(missing.any(axis=1).sum()):
-        warn(
-            f"dropped {dropped:,} of {counted(len(missing), 'row')} for missing values in "
-            f"{listed(columns_where(missing, names))}.",
-            topic="rows dropped for missing values",
-            kind=MissingResultWarning,
-        )
+        warn_of_dropped(dropped, len(missing), columns_where(missing, names))
+
+
+def warn_of_dropped(dropped: int, rows: int, names: Sequence[Name]) -> None:
+    warn(
+        f"dropped {dropped:,} of {counted(rows, 'row')} for missing values in {listed(names)}.",
+        topic="rows dropped for missing values",
+        kind=MissingResultWarning,
+    )
 
 
 def columns_where(cells: Mask, names: Sequence[Name]) -> list[Name]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
@@ -21,6 +23,14 @@ def _job_count(name: str, value: Any) -> int:
     return count
 
 
+def check_folder(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise must_be(name, "the path of a folder", value, wrong_type=True)
+    if (path := Path(value).expanduser().resolve()).exists() and not path.is_dir():
+        raise ArgumentError(f"`{name}` must be a folder, and {os.fspath(value)!r} is a file.")
+    return path
+
+
 @frozen(kw_only=True)
 class Control:
     metrics: object = None
@@ -29,6 +39,7 @@ class Control:
     verbose: bool = arg(flag, False)
     n_jobs: int | None = arg(optional(_job_count), None)
     event_level: str | None = arg(check_event_level, None)
+    checkpoint: Path | None = arg(optional(check_folder), None)
 
     def metrics_for(self, learner: Learner) -> MetricSet:
         mode, metrics = learner.mode, self.metrics

@@ -7,20 +7,27 @@ from collections.abc import Sequence
 
 from recipes_py.errors import counted
 from recipes_py.tuning.candidates import Candidates
-from recipes_py.tuning.execution.data import RunData
 from recipes_py.tuning.record import FoldResult, Route
 
 
-def explain(candidates: Candidates, data: RunData, folds: Sequence[FoldResult], search: str) -> str:
-    routes, steps = [fold.route for fold in folds], candidates.blueprint.steps
+def explain(
+    candidates: Candidates, folds: Sequence[FoldResult], search: str, *, pooled: bool, shared: bool
+) -> str:
+    steps = candidates.blueprint.steps
     lines = [f"{counted(len(candidates), 'candidate')} on {counted(len(folds), 'fold')}."]
     lines += [search] if search else []
-    if data.pooled:
+    if pooled:
         lines.append("Each fold holds out one row, so the metrics pool all the predictions.")
-    if data.sharing is None:
+    if restored := sum(fold.route.restored for fold in folds):
+        total = sum(int(fold.tried.sum()) for fold in folds)
+        lines.append(f"{restored:,} of the {counted(total, 'fit')} came from the checkpoint.")
+    tried = [left for fold in folds if (left := int(fold.tried.sum()) - fold.route.restored)]
+    routes = [fold.route for fold in folds if fold.tried.sum() > fold.route.restored]
+    if not routes:
+        return "\n".join(lines)
+    if not shared:
         lines.append("Nothing was shared: each candidate was prepped and fitted on each fold.")
         return "\n".join(lines)
-    tried = [int(fold.tried.sum()) for fold in folds]
     for position, step in enumerate(steps):
         own = [route for route in routes if route.preps[position]]
         if not own:

@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 from attrs import evolve, frozen
 
+from recipes_py.merging.sharing import works_from_statistics
 from recipes_py.models.core.engine import LinearEngine
 from recipes_py.params.tunable import open_arguments
 from recipes_py.steps.core.step import Nested, Step
 from recipes_py.tuning.candidates import Candidates, value_key
-from recipes_py.tuning.sharing import works_from_statistics
 
 
 @frozen(eq=False)
@@ -45,6 +45,11 @@ Node: TypeAlias = Branch | Leaf
 def plan(candidates: Candidates) -> tuple[Node, ...]:
     """The nodes of the first step."""
     return _nodes(candidates, 0, range(len(candidates)))
+
+
+def nodes_of(work: Sequence[Node] | Sequence[int]) -> list[Node]:
+    """The nodes among some work, of which there are none for the plain loop."""
+    return [each for each in work if not isinstance(each, int)]
 
 
 def below(nodes: Sequence[Node], steps: int) -> Sequence[Node]:

@@ -56,12 +56,15 @@ class Route:
     """By position, whether the step selected nothing every time."""
     events: dict[str, None] = field(factory=dict)
     """Where it took a short cut or left one, and why, as the ends of sentences."""
+    restored: int = 0
+    """How many candidates' results came from a checkpoint."""
 
     def note(self, event: str) -> None:
         self.events[event] = None
 
     def take_in(self, other: Route) -> None:
         self.preps += other.preps
+        self.restored += other.restored
         self.nested |= other.nested
         self.idle |= {at: idle and self.idle.get(at, True) for at, idle in other.idle.items()}
         self.events |= other.events
@@ -88,6 +91,11 @@ class FoldResult:
     def empty(cls, candidates: int, rows: int) -> FoldResult:
         counts = np.zeros(candidates, dtype=np.intp)
         return cls(counts > 0, counts, counts.copy(), np.zeros(rows, dtype=bool))
+
+    @property
+    def members(self) -> list[int]:
+        """The candidates that were tried."""
+        return list(np.flatnonzero(self.tried).tolist())
 
     def score(
         self, members: Sequence[int], truth: Batch, predictions: Floats, metrics: MetricSet | None

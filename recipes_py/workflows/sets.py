@@ -29,7 +29,7 @@ from recipes_py.plots.cards import Card, html
 from recipes_py.plots.ranking import ranking_plot
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
-from recipes_py.rng import seeded
+from recipes_py.rng import rewinding, seeded
 from recipes_py.tuning.comparison import ranking
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.selection import metric_position
@@ -133,15 +133,16 @@ class WorkflowSet:
             given.pop("data", None)
             calls[id] = getattr(each, fn if tuned else "fit_resamples"), given
         results: dict[str, TuneResults | FitError] = {}
-        for id, (run, given) in calls.items():
-            try:
-                with collecting() as warnings, located(id), seeded(seed):
-                    results[id] = run(resamples, **given)
-            except FitError as error:
-                results[id] = error
-                warn(f"Every fit failed, so this workflow has no results. {error}")
-            for each_warning in warnings:
-                issue(type(each_warning)(f"{id}: {each_warning}"))
+        with rewinding():
+            for id, (run, given) in calls.items():
+                try:
+                    with collecting() as warnings, located(id), seeded(seed):
+                        results[id] = run(resamples, **given)
+                except FitError as error:
+                    results[id] = error
+                    warn(f"Every fit failed, so this workflow has no results. {error}")
+                for each_warning in warnings:
+                    issue(type(each_warning)(f"{id}: {each_warning}"))
         if all(isinstance(result, FitError) for result in results.values()):
             raise next(each for each in results.values() if isinstance(each, FitError))
         return evolve(self, results=results)

@@ -30,6 +30,7 @@ from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.rng import seeded
+from recipes_py.storage.archive import FilePath
 from recipes_py.tuning.candidates import (
     Candidates,
     grid_candidates,
@@ -37,6 +38,7 @@ from recipes_py.tuning.candidates import (
     with_ranges,
 )
 from recipes_py.tuning.control import Control
+from recipes_py.tuning.execution.checkpoint import seeded_for
 from recipes_py.tuning.results import LastFit, TuneResults
 from recipes_py.tuning.searches.bayes import Bayes
 from recipes_py.tuning.searches.grid import fit_last, resample
@@ -57,6 +59,7 @@ class RunOptions(TypedDict, total=False):
     event_level: str | None
     reuse: bool
     verbose: bool
+    checkpoint: FilePath | None
     data: pd.DataFrame | None
 
 
@@ -213,6 +216,8 @@ class Workflow:
         - `event_level`, "first" or "second", says which of two classes the metrics look for.
         - `seed` is for the random steps and models that have none of their own.
         - `verbose=True` shows the progress bar from the start, even in a log file.
+        - `checkpoint` is a folder that keeps finished work, so that the same call, or one with a
+          larger grid, goes on from there.
         - `reuse=False` fits each candidate on its own, with the same results.
         - `data` is the frame to split if `resamples` is a scikit-learn splitter; by default, the
           recipe's own.
@@ -225,9 +230,9 @@ class Workflow:
         (40, 7)
         """
         folds, control = self._setting(resamples, metrics, options)
-        with seeded(seed):
+        with seeded_for(control.checkpoint, seed):
             candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
-        return resample(candidates, folds, control)
+            return resample(candidates, folds, control)
 
     def tune_race_anova(
         self,
@@ -251,9 +256,9 @@ class Workflow:
         """
         race = Race(burn_in=burn_in, alpha=alpha, num_ties=num_ties)
         folds, control = self._setting(resamples, metrics, options)
-        with seeded(seed):
+        with seeded_for(control.checkpoint, seed):
             candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
-        return race.run(candidates, folds, control)
+            return race.run(candidates, folds, control)
 
     def tune_bayes(
         self,
@@ -276,7 +281,7 @@ class Workflow:
         """
         search = Bayes(iter=iter, no_improve=no_improve)
         folds, control = self._setting(resamples, metrics, options)
-        with seeded(seed):
+        with seeded_for(control.checkpoint, seed):
             return search.run(*self._seeded_parts(folds), folds, initial, param_info, control)
 
     def tune_nested(
@@ -301,7 +306,7 @@ class Workflow:
         instance(NestedResamples, "nested resamples, as from nested_cv()")("resamples", resamples)
         folds, control = self._setting(resamples, metrics, options)
         assert isinstance(folds, NestedResamples)
-        with seeded(seed):
+        with seeded_for(control.checkpoint, seed):
             parts = self._seeded_parts(folds)
             return tune_nested(*parts, folds, grid, param_info, select, outcome, control)
 
@@ -316,7 +321,7 @@ class Workflow:
         """Score a workflow that has nothing to tune. The options are those of `tune_grid`."""
         folds, control = self._setting(resamples, metrics, options)
         require_filled(self._open_parameters(), "resample")
-        with seeded(seed):
+        with seeded_for(control.checkpoint, seed):
             return resample(_only_candidate(*self._seeded_parts(folds)), folds, control)
 
     def last_fit(

@@ -27,7 +27,10 @@ def test_a_skipped_step_is_refused_unless_the_model_gets_what_it_was_trained_on(
         (trained.astype(str) == fed.astype(str)) | (fed.isna() & trained.columns.isin(data))
     ).all(axis=None)
     flow = workflow(
-        steps.step_rm(all_datetime()).step_dummy(all_nominal()), null_model("regression")
+        steps.step_rm(all_datetime(), starts_with("text_") & all_string()).step_dummy(
+            all_nominal()
+        ),
+        null_model("regression"),
     )
     if alike:
         assert len(flow.fit(data).predict(data)) == len(data)

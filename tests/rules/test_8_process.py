@@ -65,7 +65,7 @@ def test_a_resampler_with_a_seed(name):
 
 def tuned(search, **options):
     data = simulated()
-    steps = recipe("y ~ .", data).step_percentile("x0").step_pca(all_predictors(), num_comp=tune())
+    steps = recipe("y ~ .", data).step_YeoJohnson("x0").step_pca(all_predictors(), num_comp=tune())
     grid = pd.DataFrame({"num_comp": [1, 2]})
     return SEARCHES[search](
         workflow(steps, linear_reg()), vfold_cv(data, 4, seed=1), grid, **options

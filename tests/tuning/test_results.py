@@ -9,11 +9,11 @@ import pytest
 from support import counts, pcr_workflow, quiet, simulated
 
 from recipes_py import *
+from recipes_py import progress
 from recipes_py.arguments import whole
 from recipes_py.models.core.engine import Engine
 from recipes_py.models.linear.lm import Lm
 from recipes_py.params.tunable import arg
-from recipes_py.tuning.execution import progress
 
 
 @pytest.fixture

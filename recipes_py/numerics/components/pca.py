@@ -136,7 +136,7 @@ def _leading_eigenvectors(
     stop = max(wanted(values), 1)
     while stop < len(values) and tied[stop - 1]:
         stop += 1
-    error = EPS * max(values[0], 0 if summary.gross is None else summary.gross.max())
+    error = EPS * max(values[0], 0 if summary.magnitudes is None else summary.magnitudes.max())
     gaps = (values[:-1] - values[1:])[:stop][~tied[:stop]]
     floor = (4 * EPS * np.abs(summary.mean).max()) ** 2 * summary.rows
     if values[stop - 1] <= max(1e10 * error, floor) or (gaps < 1e8 * error).any():

@@ -48,10 +48,10 @@ def least_squares(summary: Summary) -> LeastSquares:
 
 def _if_orthogonal(summary: Summary, limits: Floats) -> tuple[Positions, Floats, Floats] | None:
     """The factor of columns that are orthogonal to ten digits, as components are; else None."""
-    if summary.cross is None or summary.gross is None or not len(limits):
+    if summary.cross is None or summary.magnitudes is None or not len(limits):
         return None
     lengths = np.sqrt(summary.squares[:-1])
-    if (lengths <= 2 * limits).any() or EPS * (summary.gross[:-1] / lengths**2).sum() > 1e-10:
+    if (lengths <= 2 * limits).any() or EPS * (summary.magnitudes[:-1] / lengths**2).sum() > 1e-10:
         return None
     if np.max(np.abs(summary.cross[:-1, :-1]) @ (1 / lengths) / lengths) > 1 + 1e-10:
         return None
@@ -60,14 +60,14 @@ def _if_orthogonal(summary: Summary, limits: Floats) -> tuple[Positions, Floats,
 
 def _by_cholesky(summary: Summary, limits: Floats) -> tuple[Positions, Floats, Floats] | None:
     """The same factor from cross-products; None unless they are well enough conditioned."""
-    if summary.cross is None or summary.gross is None:
+    if summary.cross is None or summary.magnitudes is None:
         return None
     try:
         lower = np.asarray(np.linalg.cholesky(summary.cross[:-1, :-1]), dtype=np.float64)
     except np.linalg.LinAlgError:
         return None
     inverse = np.linalg.inv(lower.T)
-    growth = summary.gross[:-1] @ np.einsum("ij,ij->i", inverse, inverse)
+    growth = summary.magnitudes[:-1] @ np.einsum("ij,ij->i", inverse, inverse)
     if not EPS * growth < 1e-10 or (np.diag(lower) < 2 * limits).any():
         return None
     return np.arange(len(lower)), lower.T, summary.cross[-1, :-1] @ inverse

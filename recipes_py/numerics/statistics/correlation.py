@@ -69,11 +69,16 @@ def _pearson(x: Floats) -> Correlate:
         with np.errstate(divide="ignore", invalid="ignore"):
             counts = weights[:, left].T @ weights[:, right]
             sums = values[:, left].T @ weights[:, right], weights[:, left].T @ values[:, right]
-            gross = squares[:, left].T @ weights[:, right], weights[:, left].T @ squares[:, right]
-            net = [whole - total**2 / counts for whole, total in zip(gross, sums, strict=True)]
+            magnitudes = (
+                squares[:, left].T @ weights[:, right],
+                weights[:, left].T @ squares[:, right],
+            )
+            net = [whole - total**2 / counts for whole, total in zip(magnitudes, sums, strict=True)]
             cross = values[:, left].T @ values[:, right] - sums[0] * sums[1] / counts
             result: Floats = np.where(counts > 1, cross / np.sqrt(net[0] * net[1]), np.nan)
-        cancelled = (counts > 1) & ((net[0] < 1e-3 * gross[0]) | (net[1] < 1e-3 * gross[1]))
+        cancelled = (counts > 1) & (
+            (net[0] < 1e-3 * magnitudes[0]) | (net[1] < 1e-3 * magnitudes[1])
+        )
         _redo_pairs(result, cancelled, x[:, left], x[:, right], np.asarray)
         return result
 

@@ -69,7 +69,7 @@ class RowDistributions:
         for block in row_chunks(self.x.shape[1], len(self.x), least=1):
             columns = np.arange(self.x.shape[1])[block]
             if 2 * sample < len(self.x):
-                figures[0, block] = _frequencies(self.x[:sample, block], None)[0]
+                figures[0, block] = distinct_counts(self.x[:sample, block])
                 columns = columns[figures[0, block] <= enough]
             if len(columns):
                 figures[:, columns] = _frequencies(self.x[:, columns], self.counts)
@@ -95,6 +95,12 @@ class RowDistributions:
 def sample_for(enough: float) -> int:
     """How many rows are likely to show that a column has over `enough` distinct values."""
     return int(1.15 * enough) + 20
+
+
+def distinct_counts(x: Floats) -> Floats:
+    ordered = np.sort(x.T, axis=1)
+    rises = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+    return np.asarray(rises + ~np.isnan(ordered[:, 0]), dtype=float)
 
 
 def _frequencies(x: Floats, weights: Floats | None) -> Floats:

@@ -93,7 +93,7 @@ class Moments:
             constant=constant,
             factor=factor,
             cross=None if wide else products,
-            gross=None if wide else squares,
+            magnitudes=None if wide else squares,
             quick=True,
             doubts=doubts,
         )

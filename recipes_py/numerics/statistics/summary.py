@@ -33,7 +33,7 @@ class Summary:
     constant: Mask
     factor: Stack | None = None
     cross: Floats | None = None
-    gross: Floats | None = None
+    magnitudes: Floats | None = None
     """The sums of squares as if nothing had cancelled; the error in `cross` scales with them."""
     quick: bool = False
     """Whether a method may stop at the results asked for, and take a checked short cut to them."""
@@ -124,7 +124,7 @@ class Summary:
             constant=self.constant[at],
             factor=self.factor and self.factor.take(at),
             cross=None if self.cross is None else self.cross[at][:, at],
-            gross=None if self.gross is None else self.gross[at],
+            magnitudes=None if self.magnitudes is None else self.magnitudes[at],
         )
 
     def rescaled(self, center: Floats, scale: Floats) -> Summary:
@@ -140,7 +140,7 @@ class Summary:
             squares=self.squares * factor**2,
             factor=self.factor and self.factor.scaled(factor),
             cross=cross,
-            gross=None if self.gross is None else self.gross * factor**2,
+            magnitudes=None if self.magnitudes is None else self.magnitudes * factor**2,
         )
 
     def projected(
@@ -149,7 +149,7 @@ class Summary:
         """The summary of the `kept` columns, then `(x[:, read] - center) @ weights`."""
         old, at, edge = self.take(kept), as_slice(read), len(kept)
         off_center = self.anchor[at] - center + self.offset[at]
-        cross = gross = root = None
+        cross = magnitudes = root = None
         if isinstance(weights, RowWeights):
             assert self.factor is not None
             own = self.factor.blocks is weights.rows.blocks
@@ -160,18 +160,20 @@ class Summary:
             mean = off_center @ weights
             if self.factor is not None:
                 scores = self.factor.take(at).times(weights)
-            if self.cross is not None and self.gross is not None:
+            if self.cross is not None and self.magnitudes is not None:
                 half = self.cross[:, at] @ weights
                 cross = np.empty((edge + len(mean),) * 2)
                 cross[:edge, :edge], cross[edge:, edge:] = old.cross, weights.T @ half[at]
                 cross[:edge, edge:], cross[edge:, :edge] = half[kept], half[kept].T
-                gross = np.concatenate([self.gross[kept], self.gross[at] @ weights**2])
+                magnitudes = np.concatenate(
+                    [self.magnitudes[kept], self.magnitudes[at] @ weights**2]
+                )
         if old.factor is not None:
             root = np.hstack([old.factor.dense(), scores])
         if (
             cross is not None
-            and gross is not None
-            and (EPS * gross > 1e-11 * cross.diagonal()).any()
+            and magnitudes is not None
+            and (EPS * magnitudes > 1e-11 * cross.diagonal()).any()
         ):
             self.doubts.append("columns that nearly cancel")
             cross = cross if root is None else None
@@ -179,7 +181,7 @@ class Summary:
             assert root is not None
             squares = np.einsum("ij,ij->j", root, root)
             narrow = self.quick and len(squares) <= len(root)
-            cross, gross = (root.T @ root, squares) if narrow else (None, None)
+            cross, magnitudes = (root.T @ root, squares) if narrow else (None, None)
         else:
             squares = np.maximum(cross.diagonal(), 0)
         spread = np.sqrt(squares[edge:])
@@ -192,26 +194,33 @@ class Summary:
             constant=np.concatenate([old.constant, spread <= CONSTANT_RANGE * np.abs(mean)]),
             factor=None if root is None else Stack.of(root),
             cross=cross,
-            gross=gross,
+            magnitudes=magnitudes,
             quick=self.quick,
             doubts=self.doubts,
         )
 
     def plus_multiples(self, targets: Positions, sources: Positions, times: Floats) -> Summary:
         """The summary after adding to each of some columns a multiple of another."""
-        offset, factor, cross, gross = self.offset.copy(), self.factor, self.cross, self.gross
+        offset, factor, cross, magnitudes = (
+            self.offset.copy(),
+            self.factor,
+            self.cross,
+            self.magnitudes,
+        )
         offset[targets] += times * self.mean[sources]
         if factor is not None:
             root = factor.dense()
             root[:, targets] += root[:, sources] * times
             factor, squares = Stack.of(root), np.einsum("ij,ij->j", root, root)
-        if cross is not None and gross is not None:
-            cross, gross = cross.copy(), gross.copy()
+        if cross is not None and magnitudes is not None:
+            cross, magnitudes = cross.copy(), magnitudes.copy()
             cross[:, targets] += cross[:, sources] * times
             cross[targets] += cross[sources] * times[:, None]
-            gross[targets] += gross[sources] * times**2
+            magnitudes[targets] += magnitudes[sources] * times**2
             squares = np.maximum(cross.diagonal(), 0)
-        return evolve(self, offset=offset, squares=squares, factor=factor, cross=cross, gross=gross)
+        return evolve(
+            self, offset=offset, squares=squares, factor=factor, cross=cross, magnitudes=magnitudes
+        )
 
     def with_constant(self, columns: Positions, constant: Mask) -> Summary:
         """The summary once it is known which of some columns are constant."""
@@ -226,7 +235,7 @@ class Summary:
             squares=self.squares * keep,
             factor=self.factor and self.factor.scaled(keep),
             cross=None if self.cross is None else self.cross * keep * keep[:, None],
-            gross=None if self.gross is None else self.gross * keep,
+            magnitudes=None if self.magnitudes is None else self.magnitudes * keep,
         )
 
     def about_origin(self) -> Summary:
@@ -240,7 +249,7 @@ class Summary:
             constant=self.constant & (pull == 0),
             factor=self.factor and Stack.of(np.vstack([self.factor.dense(), pull])),
             cross=None if self.cross is None else self.cross + np.outer(pull, pull),
-            gross=None if self.gross is None else self.gross + pull**2,
+            magnitudes=None if self.magnitudes is None else self.magnitudes + pull**2,
         )
 
 

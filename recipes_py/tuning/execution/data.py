@@ -10,12 +10,12 @@ from attrs import evolve, field, frozen
 from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name
 from recipes_py.fitting.prediction import Outcomes
+from recipes_py.merging.sharing import Sharing
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.recipes.blueprint import Blueprint, observed
 from recipes_py.resampling.positions import Fold, Source, spelled_out
 from recipes_py.steps.core.training import Training
-from recipes_py.tuning.sharing import Sharing
 
 
 @frozen(kw_only=True, eq=False)

@@ -13,21 +13,24 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, names_of
 from recipes_py.columns.schema import Schema, types_of
-from recipes_py.errors import FitError, collecting, distinct, issue, located
+from recipes_py.errors import FitError, RecipesWarning, collecting, distinct, issue, located
+from recipes_py.fitting.merged import MergedInputs, matrix_outcomes
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.fitting.prediction import Outcomes
+from recipes_py.merging.merger import Merger
+from recipes_py.merging.row_source import RowSource
+from recipes_py.merging.sharing import Sharing
+from recipes_py.merging.state import Detour, MergedState
 from recipes_py.models.core.engine import LinearEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.resampling.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.execution.checkpoint import Shelf
 from recipes_py.tuning.execution.data import RunData
+from recipes_py.tuning.execution.merged import MergedFits
 from recipes_py.tuning.execution.rows import RowState
-from recipes_py.tuning.merging.fits import MergedFits
-from recipes_py.tuning.merging.merger import Merger
-from recipes_py.tuning.merging.source import BlockSource
-from recipes_py.tuning.merging.state import Detour, MergedState
-from recipes_py.tuning.plan import Branch, Leaf, Node, below
+from recipes_py.tuning.plan import Branch, Leaf, Node, below, nodes_of
 from recipes_py.tuning.record import FoldResult, Truth
 
 Tick: TypeAlias = Callable[[int], object]
@@ -41,6 +44,7 @@ class Task:
     fold: Fold
     work: Sequence[Node] | Sequence[int]
     """Part of the plan, or candidates for the plain loop."""
+    shelf: Shelf | None = None
 
 
 @frozen(eq=False)
@@ -64,32 +68,38 @@ class Nesting:
 class Walk:
     """One pass down the plan for one fold, from rows or from statistics. It fills a result."""
 
-    def __init__(self, data: RunData, candidates: Candidates, fold: Fold, tick: Tick) -> None:
+    def __init__(
+        self,
+        data: RunData,
+        candidates: Candidates,
+        fold: Fold,
+        tick: Tick,
+        shelf: Shelf | None = None,
+    ) -> None:
         self.data, self.candidates, self.fold, self._tick = data, candidates, fold, tick
         self._out_id = fold.out_id
         self.result = FoldResult.empty(len(candidates), len(self._out_id))
         self.last_fit: Pipeline | None = None
+        self._shelf, self._warnings = shelf, list[RecipesWarning]()
         self._rows_until = 0
         """No step before this position is tried on the fold's own moments again."""
 
     def run(self, work: Sequence[Node] | Sequence[int]) -> FoldResult:
         """From the fold's rows."""
-        with collecting(foreign=True) as warnings:
+        with collecting(foreign=True) as self._warnings:
             if self.data.sharing is None:
                 for member in work:
                     assert isinstance(member, int)
                     self.plain(member)
             else:
                 state = self._first_rows()
-                for node in below(
-                    [each for each in work if not isinstance(each, int)], len(state.steps)
-                ):
+                for node in below(nodes_of(work), len(state.steps)):
                     self._from_rows(node, state, None)
-        self.result.warnings = distinct(warnings)
+        self.result.warnings = distinct(self._warnings)
         return self.result
 
     def merged(
-        self, work: Sequence[Node], merger: Merger, source: BlockSource, at: int
+        self, work: Sequence[Node], merger: Merger, source: RowSource, at: int
     ) -> FoldResult | Detour:
         """From statistics that are merged from blocks, if they are enough."""
         sharing = self.data.sharing
@@ -107,7 +117,8 @@ class Walk:
                 if shared
                 else "the fold's own moments stood in for the rows"
             )
-            self._tick(int(found.tried.sum()))
+            self.result, self._warnings = found, found.warnings
+            self._finished(found.members)
         return found
 
     def plain(self, member: int) -> None:
@@ -127,7 +138,7 @@ class Walk:
             for position, done in enumerate(fit.recipe.steps):
                 self._saw(position, done)
             self._record([member], values, fit.outcomes)
-        self._tick(1)
+        self._finished([member])
 
     def _first_rows(self) -> RowState:
         data, sharing = self.data, self.data.sharing
@@ -158,7 +169,7 @@ class Walk:
                     issue(warning)
                 self.result.take_in(found)
                 self.result.route.note("the last steps worked from that fold's moments")
-                self._tick(int(found.tried.sum()))
+                self._finished(found.members)
                 return
             self._rows_until = found.position + 1
         self._visit(node, state, nesting)
@@ -177,8 +188,10 @@ class Walk:
             return None
         size = len(training.batch)
         fold = Fold(len(rows), range(size), range(size, len(rows)))
-        steps = self.candidates.blueprint.steps
-        return Merger.of(evolve(training, batch=rows), steps, self.candidates.learner, [fold], {})
+        if (outcomes := matrix_outcomes(schema, self.candidates.learner)) is None:
+            return None
+        own = Sharing(training=evolve(training, batch=rows))
+        return Merger.of(own, self.candidates.blueprint.steps, outcomes, [fold])
 
     def _attempt(
         self,
@@ -252,6 +265,8 @@ class Walk:
             if not fitter.same_rows_for(widths):
                 return self._one_by_one(leaf, state, "they can use different rows")
         size = max(fitter.batch_cells // max(len(self._out_id) * len(state.schema.outcomes), 1), 1)
+        if self._shelf and not self.candidates.learner.engine.fits_paths():
+            size = 1
         for start in range(0, len(leaf.members), size):
             members = leaf.members[start : start + size]
             engines = [self.candidates.engines[member] for member in members]
@@ -263,18 +278,21 @@ class Walk:
             self.result.route.preps[len(state.steps)] += (
                 1 if engines[0].fits_paths() else len(members)
             )
-            self._tick(len(members))
+            self._finished(members)
         return None
 
     def _fitter(self, state: MergedState) -> MergedFits | RowState | Detour:
-        fits = MergedFits.of(self.candidates, state, self._assessment)
-        if isinstance(fits, Detour) or isinstance(self.candidates.learner.engine, LinearEngine):
-            return fits
-        sharing, order = self.data.sharing, state.fold.source.division.order
+        candidates, source, sharing = self.candidates, state.fold.source, self.data.sharing
+        inputs = MergedInputs.of(candidates.blueprint, candidates.learner.engine, state)
+        if isinstance(inputs, Detour):
+            return inputs
+        assert isinstance(source, RowSource)
         assert sharing is not None
+        fits = MergedFits(candidates, inputs, source, self._assessment)
+        if isinstance(candidates.learner.engine, LinearEngine):
+            return fits
         training = self.data.analysis(self.fold, sharing.training, sharing.trainable)
-        rows = self.data.analysis_rows(self.fold, sharing.trainable)
-        return fits.as_rows(training, rows if order is None else np.argsort(order)[rows])
+        return fits.as_rows(training, self.data.analysis_rows(self.fold, sharing.trainable))
 
     def _one_by_one(self, node: Node, state: RowState | MergedState, why: str) -> Detour | None:
         """So that a failure, or a lost row, counts only against the candidates that have it."""
@@ -294,6 +312,11 @@ class Walk:
         if keep:
             result.predictions.update(zip(members, values, strict=True))
         result.score(members, truth, values, None if data.pooled else data.metrics)
+
+    def _finished(self, members: Sequence[int]) -> None:
+        if self._shelf:
+            self._shelf.keep(self.result, members, self._warnings)
+        self._tick(len(members))
 
     def _saw(self, position: int, done: PreppedStep) -> None:
         idle = self.result.route.idle

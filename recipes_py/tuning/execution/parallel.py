@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from attrs import evolve
+
 from recipes_py.errors import RecipesError, collecting, redirected_warnings
 from recipes_py.numerics.threads import one_thread
 from recipes_py.tuning.candidates import Candidates
@@ -26,7 +28,7 @@ def run_task(
 ) -> FoldResult:
     """One thread wherever it runs: then workers do not crowd one another, and all round alike."""
     with one_thread():
-        return Walk(data, candidates, task.fold, tick).run(task.work)
+        return Walk(data, candidates, task.fold, tick, task.shelf).run(task.work)
 
 
 class Workers:
@@ -52,14 +54,18 @@ class Workers:
         parallel = Parallel(self._n_jobs, return_as="generator" if streams else "list")
         # scikit-learn keeps its configuration for each thread.
         config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
-        boxes = ([(sent, candidates, task, config)] for task in tasks)
+        # A cluster's workers may not see the checkpoint's folder, so their results are kept here.
+        here = sent is not self._data
+        boxes = ([(sent, candidates, evolve(t, shelf=None) if here else t, config)] for t in tasks)
         # Workers that are threads find the limits and the warnings' filters set, and leave them so.
         with one_thread(), redirected_warnings():
             results = parallel(map(delayed(_attempt), boxes))
             try:
-                for result in results:
+                for task, result in zip(tasks, results, strict=True):
                     if isinstance(result, RecipesError):
                         raise result
+                    if here and task.shelf:
+                        task.shelf.keep(result, result.members, result.warnings)
                     yield result
             finally:
                 if streams:

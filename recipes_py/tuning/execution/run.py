@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
 
 import numpy as np
+from attrs import evolve
 
 from recipes_py.arguments import require_room
 from recipes_py.errors import InputError, collecting
+from recipes_py.fitting.merged import matrix_outcomes, sharing_for
+from recipes_py.merging.merger import Merger
+from recipes_py.merging.row_source import RowSource
+from recipes_py.merging.state import Detour, MergedState
 from recipes_py.models.core.model import Learner
 from recipes_py.numerics.threads import side_by_side
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
+from recipes_py.tuning.execution.checkpoint import Checkpoint
 from recipes_py.tuning.execution.data import RunData, run_start, scored_folds
 from recipes_py.tuning.execution.fold import Task, Tick, Walk
 from recipes_py.tuning.execution.parallel import Workers, run_task
 from recipes_py.tuning.explain import explain
-from recipes_py.tuning.merging.merger import Merger
-from recipes_py.tuning.merging.source import BlockSource
-from recipes_py.tuning.merging.state import Detour, MergedState
 from recipes_py.tuning.notes import collect_notes, report, require_tuned_steps_at_work
-from recipes_py.tuning.plan import Node, levels, plan, restricted
+from recipes_py.tuning.plan import Node, levels, nodes_of, plan, restricted
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.scores import Run, Scores
-from recipes_py.tuning.sharing import share
 
 
 class Runner:
@@ -49,11 +51,18 @@ class Runner:
             )
         self.data = RunData(
             start=start,
-            sharing=share(blueprint.steps, learner.engine, start) if control.reuse else None,
+            sharing=sharing_for(blueprint, learner, start) if control.reuse else None,
             metrics=metrics,
             keep_predictions=control.save_pred,
             pooled=len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds),
         )
+        self._checkpoint = None
+        if control.checkpoint is not None:
+            source, kept = source_of(resamples), control.save_pred or self.data.pooled
+            rows = source.frame, source.rows, start.forecasts
+            recipe = start.schema, blueprint.unnamed, blueprint.case_weights
+            options = metrics, kept, self.data.pooled
+            self._checkpoint = Checkpoint(control.checkpoint, rows, recipe, options)
         self._workers = Workers(control.n_jobs, self.data)
         self._plan: tuple[Candidates, tuple[Node, ...]] | None = None
 
@@ -76,22 +85,21 @@ class Runner:
             rows = len(candidates) * sum(self.folds[at].sizes[1] for at in folds)
             columns = len(candidates.parameters) + 5
             require_room(rows, columns, "The predictions", "Use a smaller grid, or no save_pred.")
-        work: Sequence[Node] | Sequence[int]
-        found: dict[int, FoldResult | Detour] = {}
-        if self.data.sharing is None:
-            work = range(len(candidates)) if members is None else sorted(members)
-        else:
-            if self._plan is None or self._plan[0] is not candidates:
-                self._plan = candidates, plan(candidates)
-            work = self._plan[1] if members is None else restricted(self._plan[1], members)
-            found.update(self._by_merging(candidates, work, set(folds), tick))
-        done = {at: each for at, each in found.items() if isinstance(each, FoldResult)}
-        if left := [at for at in folds if at not in done]:
-            done |= zip(left, self._by_rows(candidates, work, left, tick), strict=True)
-        for at, detour in found.items():
-            if isinstance(detour, Detour):
-                done[at].route.note(f"the rows were needed after all, because {detour.reason}")
-        return [done[at] for at in folds]
+        wanted = range(len(candidates)) if members is None else sorted(members)
+        whole, tasks, restored = self._work(candidates, members), {}, {}
+        for at in folds:
+            fold = self.folds[at]
+            tasks[at] = Task(fold, whole)
+            if self._checkpoint is not None:
+                shelf = self._checkpoint.shelf(candidates, fold)
+                old = restored[at] = self._checkpoint.restored(shelf, fold.sizes[1], wanted)
+                left = set(wanted).difference(old.members)
+                tasks[at] = Task(fold, self._work(candidates, left), shelf)
+                tick(len(old.members))
+        done = self._done(candidates, {at: task for at, task in tasks.items() if task.work}, tick)
+        for at in restored.keys() & done.keys():
+            restored[at].take_in(done[at])
+        return [restored.get(at) or done[at] for at in folds]
 
     def finish(self, candidates: Candidates, folds: Sequence[FoldResult], search: str = "") -> Run:
         """Sum up a run, and give its warnings. `search` is a line for `explain()`."""
@@ -109,33 +117,55 @@ class Runner:
             else None,
             scores=Scores.of(folds, data.metrics, pooled=data.pooled),
             notes=notes,
-            explanation=explain(candidates, data, folds, search),
+            explanation=explain(
+                candidates, folds, search, pooled=data.pooled, shared=data.sharing is not None
+            ),
         )
+
+    def _work(
+        self, candidates: Candidates, members: Set[int] | None
+    ) -> Sequence[Node] | Sequence[int]:
+        if self.data.sharing is None:
+            return range(len(candidates)) if members is None else sorted(members)
+        if self._plan is None or self._plan[0] is not candidates:
+            self._plan = candidates, plan(candidates)
+        return self._plan[1] if members is None else restricted(self._plan[1], members)
+
+    def _done(
+        self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick
+    ) -> dict[int, FoldResult]:
+        found = dict(self._by_merging(candidates, tasks, tick)) if tasks else {}
+        done = {at: each for at, each in found.items() if isinstance(each, FoldResult)}
+        if left := {at: task for at, task in tasks.items() if at not in done}:
+            done |= zip(left, self._by_rows(candidates, list(left.values()), tick), strict=True)
+        for at, detour in found.items():
+            if isinstance(detour, Detour):
+                done[at].route.note(f"the rows were needed after all, because {detour.reason}")
+        return done
 
     @cached_property
     def _merger(self) -> Merger | None:
         sharing = self.data.sharing
         if sharing is None or not sharing.merges:
             return None
-        steps, training = self._blueprint.steps, sharing.training
-        return Merger.of(
-            training, steps, self._learner, self.folds, sharing.early, sharing.trainable
-        )
+        if (outcomes := matrix_outcomes(sharing.training.schema, self._learner)) is None:
+            return None
+        return Merger.of(sharing, self._blueprint.steps, outcomes, self.folds)
 
     def _by_merging(
-        self, candidates: Candidates, work: Sequence[Node], wanted: Set[int], tick: Tick
+        self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick
     ) -> Iterator[tuple[int, FoldResult | Detour]]:
         """The folds that statistics can serve. That is quicker here than on any worker."""
         if (merger := self._merger) is None:
             return
         for division in merger.divisions:
-            if not (places := [at for at in division.folds if at in wanted]):
+            if not (places := [at for at in division.folds if at in tasks]):
                 continue
             source = merger.source(division)
 
-            def one(at: int, source: BlockSource = source) -> FoldResult | Detour:
-                walk = Walk(self.data, candidates, self.folds[at], tick)
-                return walk.merged(work, merger, source, at)
+            def one(at: int, source: RowSource = source) -> FoldResult | Detour:
+                walk = Walk(self.data, candidates, self.folds[at], tick, tasks[at].shelf)
+                return walk.merged(nodes_of(tasks[at].work), merger, source, at)
 
             ours = all(metric.thread_safe for metric in self.data.metrics)
             cells = max(self.folds[at].sizes[1] for at in places) * len(candidates)
@@ -147,37 +177,32 @@ class Runner:
             del source, one
             yield from zip(places, done, strict=True)
 
-    def _by_rows(
-        self,
-        candidates: Candidates,
-        work: Sequence[Node] | Sequence[int],
-        folds: list[int],
-        tick: Tick,
-    ) -> list[FoldResult]:
+    def _by_rows(self, candidates: Candidates, folds: list[Task], tick: Tick) -> list[FoldResult]:
         # SciPy has a BLAS of its own, which must be loaded before it can be held to one thread.
         import scipy.linalg  # noqa: F401
 
         workers = self._workers
-        shares = _shares(work, -(-2 * workers.count // len(folds))) if workers.count > 1 else [work]
-        tasks = [Task(self.folds[at], share) for at in folds for share in shares]
+        count = -(-2 * workers.count // len(folds)) if workers.count > 1 else 1
+        shares = [[evolve(each, work=work) for work in _shares(each.work, count)] for each in folds]
+        tasks = [task for each in shares for task in each]
         if workers.count == 1 or len(tasks) == 1:
             return [run_task(self.data, candidates, task, tick) for task in tasks]
-        results: list[FoldResult] = []
-        for count, result in enumerate(workers.run(candidates.without_data, tasks)):
-            tick(int(result.tried.sum()))
-            if count % len(shares):
-                results[-1].take_in(result)
-            else:
-                results.append(result)
-        return results
+        owners = [at for at, each in enumerate(shares) for _ in each]
+        results: dict[int, FoldResult] = {}
+        for at, result in zip(owners, workers.run(candidates.without_data, tasks), strict=True):
+            tick(len(result.members))
+            if results.setdefault(at, result) is not result:
+                results[at].take_in(result)
+        return list(results.values())
 
 
 def _shares(
     work: Sequence[Node] | Sequence[int], count: int
 ) -> list[Sequence[Node] | Sequence[int]]:
     """A fold's work in up to `count` runs, for when there are too few folds to go round."""
-    nodes = [each for each in work if not isinstance(each, int)]
-    if not nodes:
+    if count == 1:
+        return [work]
+    if not (nodes := nodes_of(work)):
         return [share.tolist() for share in np.array_split(np.array(work), min(count, len(work)))]
     *_, leaves = levels(nodes)
     return [

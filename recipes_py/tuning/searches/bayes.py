@@ -16,12 +16,12 @@ from recipes_py.extras import require_extra
 from recipes_py.models.core.model import Learner
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import arg, argument_values
+from recipes_py.progress import progress
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.splits import Resamples, same_splits
 from recipes_py.rng import stream_for
 from recipes_py.tuning.candidates import Candidates, grid_candidates, tuning_parameters, value_key
 from recipes_py.tuning.control import Control
-from recipes_py.tuning.execution.progress import progress
 from recipes_py.tuning.execution.run import Runner
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.results import TuneResults, run_of

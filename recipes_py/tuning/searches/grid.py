@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
+from recipes_py.progress import progress
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.fold import Walk
-from recipes_py.tuning.execution.progress import progress
 from recipes_py.tuning.execution.run import Runner
 from recipes_py.tuning.results import LastFit, TuneResults
 

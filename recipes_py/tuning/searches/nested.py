@@ -16,11 +16,11 @@ from recipes_py.models.core.model import Learner
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.cards import Card, html
+from recipes_py.progress import progress
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.tuning.candidates import Candidates, grid_candidates
 from recipes_py.tuning.control import Control
-from recipes_py.tuning.execution.progress import progress
 from recipes_py.tuning.execution.run import Runner
 from recipes_py.tuning.results import TuneResults
 

@@ -10,10 +10,10 @@ from recipes_py.errors import ArgumentError, collecting
 from recipes_py.metrics.base import Metric
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.tunable import arg
+from recipes_py.progress import progress
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
-from recipes_py.tuning.execution.progress import progress
 from recipes_py.tuning.execution.run import Runner
 from recipes_py.tuning.results import TuneResults
 from recipes_py.tuning.scores import Scores

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from attrs import frozen
@@ -30,6 +31,17 @@ class Division:
     """Where each block starts in that order, and where the last ends."""
     folds: dict[int, FoldBlocks]
     """By position among the run's folds."""
+
+    def places(self, rows: Positions) -> Positions:
+        """Where some rows stand in the `order`."""
+        return rows if self.order is None else self._places[rows]
+
+    @cached_property
+    def _places(self) -> Positions:
+        assert self.order is not None
+        places = np.empty_like(self.order)
+        places[self.order] = np.arange(len(places))
+        return places
 
 
 def divisions(folds: Sequence[Fold], most_blocks: int) -> list[Division]:

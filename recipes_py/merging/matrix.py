@@ -6,9 +6,9 @@ a mark of the gaps. Imputing, pooling levels and making dummies are then linear 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TypeAlias
 
 import numpy as np
@@ -18,17 +18,18 @@ from attrs import frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, column_positions, names_of, numbers, positions_of
 from recipes_py.columns.levels import MISSING, Coded, KnownLevels
-from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name
+from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, types_by_name
+from recipes_py.merging.sharing import Sharing
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.threads import side_by_side
 from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.core.levels import LevelStep
 from recipes_py.steps.core.step import Step
-from recipes_py.steps.core.training import Training
-from recipes_py.tuning.sharing import EarlyStep
 
 Key: TypeAlias = Hashable
 """What a column of the matrix is called: its name, or a tuple that says what it stands for."""
+Table: TypeAlias = tuple[pd.DataFrame, Names, tuple[Key, ...]]
+"""A frame, some of its numeric columns, and their keys."""
 
 MOST_LEVELS, MOST_LEVELS_TO_POOL = 4096, 256
 """A column with more is left out. Pooling on the rows is then quicker than its indicators."""
@@ -59,6 +60,11 @@ class Encoding:
     """What stands in the gaps of a numeric column: an ordinary value, so that no digits go."""
 
     @cached_property
+    def gappy(self) -> Positions:
+        """Where the numeric columns with gaps stand."""
+        return positions_of(tuple(self.fills), self.numeric)
+
+    @cached_property
     def spans(self) -> dict[Key, slice]:
         """Where each nominal column's indicators stand, and each mark of gaps."""
         widths = {key: len(each) for key, each in self.levels.items()}
@@ -86,53 +92,62 @@ class Columns:
 
     @classmethod
     def of(
-        cls,
-        training: Training,
-        steps: Sequence[Step],
-        early: Mapping[int, EarlyStep],
-        outcomes: Names,
+        cls, sharing: Sharing, steps: Sequence[Step], outcomes: Names, *, sample: bool = False
     ) -> Columns:
-        """For the `steps` that are left, and a model that needs these `outcomes` as numbers."""
-        schema, batch = training.schema, training.batch
-        others = set(schema.not_of_type(schema.predictors, NUMERIC - {"logical"}))
-        flags = [name for name in others if schema.columns[name].type == "logical"]
-        names = (*outcomes, *(n for n in schema.predictors if n not in others or n in flags))
-        frames: list[tuple[pd.DataFrame, Names, Sequence[Key]]] = [(batch.frame, names, names)]
+        """For the steps that are left, and a model that needs these `outcomes` as numbers.
+
+        If the rows are only a `sample`, there is room for gaps that other rows may have.
+        """
+        training, early = sharing.training, sharing.early
+        schema, batch, left = training.schema, training.batch, steps[len(training.steps) :]
+        wanted = schema.names if sample else schema.predictors
+        numeric, nominal = _by_kind(wanted, schema, any(isinstance(s, LevelStep) for s in left))
+        names = tuple(dict.fromkeys(outcomes + numeric)) if sample else outcomes + numeric
+        tables: list[Table] = [(batch.frame, names, names)]
         coded: dict[Key, Coded] = {}
-        if not any(isinstance(step, LevelStep) for step in steps):
-            others.difference_update(flags)
-        for name in [name for name in schema.predictors if name in others] if others else ():
-            if (column := schema.columns[name]).type in NOMINAL:
-                found = training.context.levels_for(name).coded(name)
-                coded[name] = Coded(found.levels, found.codes[batch.ids]) if column.raw else found
+        for name in nominal:
+            found = training.context.levels_for(name).coded(name)
+            raw = schema.columns[name].raw
+            coded[name] = Coded(found.levels, found.codes[batch.ids]) if raw else found
         for position, step in early.items():
             types = types_by_name(step.results)
             made = tuple([name for name, type in types.items() if type in NUMERIC])
-            frames.append((step.results, made, [early_key(position, name) for name in made]))
+            tables.append((step.results, made, tuple([early_key(position, name) for name in made])))
             for name in [name for name, type in types.items() if type in NOMINAL]:
                 coded[early_key(position, name)] = KnownLevels(step.results).coded(name)
-        pools = any(isinstance(step, LevelStep) and step.takes_many_levels for step in steps)
-        most = min(MOST_LEVELS_TO_POOL if pools else MOST_LEVELS, max(len(batch) // 2, 20))
+        pools = any(isinstance(step, LevelStep) and step.takes_many_levels for step in left)
+        most = MOST_LEVELS_TO_POOL if pools and not sample else MOST_LEVELS
+        most = min(most, max(len(batch) // 2, 20))
         coded = {key: each for key, each in coded.items() if len(each.levels) <= most}
-        first = [
-            *outcomes,
-            *(early_key(at, n) for at in early for n in outcomes if n in early[at].results),
-        ]
-        numeric = tuple(dict.fromkeys([*first, *(key for *_, keys in frames for key in keys)]))
-        imputes = any(isinstance(step, DistributionStep) and step.fills for step in steps)
-        fills = {k: v for each in frames for k, v in _fills(*each).items()} if imputes else {}
+        first = [early_key(at, n) for at in early for n in outcomes if n in early[at].results]
+        first = [*outcomes, *first]
+        keys = (
+            tuple(dict.fromkeys(chain(first, *(keys for *_, keys in tables)))) if early else names
+        )
+        fills: dict[Key, float] = {}
+        for table in (
+            tables if any(isinstance(s, DistributionStep) and s.fills for s in left) else ()
+        ):
+            given = {name for name, column in schema.columns.items() if column.raw}
+            fills |= _fills(*table, set(table[2]) - given if sample else set())
         levels = {
-            key: (*each.levels, *[None] * bool((each.codes == MISSING).any()))
+            key: (*each.levels, *[None] * bool(sample or (each.codes == MISSING).any()))
             for key, each in coded.items()
         }
         encoding = Encoding(
-            numeric, len(first), levels, {k: v for k, v in fills.items() if k not in first}
+            keys, len(first), levels, {k: v for k, v in fills.items() if k not in first}
         )
+        return cls.under(encoding, tables, {key: each.codes for key, each in coded.items()})
+
+    @classmethod
+    def under(
+        cls, encoding: Encoding, tables: Sequence[Table], codes: Mapping[Key, Positions]
+    ) -> Columns:
         parts = [
-            (frame, column_positions(frame, own), positions_of(tuple(keys), numeric))
-            for frame, own, keys in frames
+            (frame, column_positions(frame, own), positions_of(keys, encoding.numeric))
+            for frame, own, keys in tables
         ]
-        return cls(encoding, tuple(parts), {k: each.codes for k, each in coded.items()}, len(batch))
+        return cls(encoding, tuple(parts), codes, len(tables[0][0]))
 
     @classmethod
     def of_batch(cls, batch: Batch) -> Columns:
@@ -174,11 +189,7 @@ class Columns:
             codes = self.codes[key] if order is None else self.codes[key][order]
             x[rows, start + codes.astype(np.intp) % len(levels)] = 1
             start += len(levels)
-        for at, fill in zip(
-            positions_of(tuple(encoding.fills), encoding.numeric),
-            encoding.fills.values(),
-            strict=True,
-        ):
+        for at, fill in zip(encoding.gappy, encoding.fills.values(), strict=True):
             x[:, start] = gaps = np.isnan(x[:, at])
             x[gaps, at], start = fill, start + 1
         gaps = np.isnan(x[:, : encoding.outcomes])
@@ -187,7 +198,7 @@ class Columns:
 
     def _tasks(self) -> Iterator[tuple[pd.DataFrame, Positions, Positions]]:
         """A few columns at a time, to spare memory. In a frame's own order, most are slices."""
-        step = max(2**20 // self.size, 1)
+        step = max(2**20 // max(self.size, 1), 1)
         for frame, places, targets in self.parts:
             order = np.argsort(places)
             for start in range(0, len(order), step):
@@ -198,11 +209,24 @@ class Columns:
                 )
 
 
-def _fills(frame: pd.DataFrame, names: Names, keys: Sequence[Key]) -> dict[Key, float]:
-    gaps = dict(zip(names_of(frame), frame.isna().any().tolist(), strict=True))
-    fills = {}
+def _by_kind(names: Names, schema: Schema, level_steps: bool) -> tuple[Names, Names]:
+    """The numeric and the nominal among some columns. Booleans are both, for a level step."""
+    if not (others := schema.not_of_type(names, NUMERIC - {"logical"})):
+        return names, ()
+    types = {name: schema.columns[name].type for name in others}
+    nominal = NOMINAL if level_steps else NOMINAL - NUMERIC
+    return (
+        tuple([name for name in names if types.get(name, "double") in NUMERIC]),
+        tuple([name for name in others if types[name] in nominal]),
+    )
+
+
+def _fills(
+    frame: pd.DataFrame, names: Names, keys: tuple[Key, ...], doubtful: Set[Key]
+) -> dict[Key, float]:
+    gaps, fills = dict(zip(names_of(frame), frame.isna().any().tolist(), strict=True)), {}
     for name, key in zip(names, keys, strict=True):
-        if gaps[name]:
+        if gaps[name] or key in doubtful:
             sample = numbers(frame[name])[:: max(len(frame) // 200, 1)]
             sample = np.sort(sample[np.isfinite(sample)])
             fills[key] = float(sample[len(sample) // 2]) if len(sample) else 0.0

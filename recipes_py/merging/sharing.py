@@ -1,6 +1,6 @@
 """The first half of a plan: the work that is done once for all folds, whatever the candidates.
 
-Like the second half, in `plan.py`, it reads only what steps and engines declare.
+Like the second half, in `tuning/plan.py`, it reads only what steps and engines declare.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ from attrs import evolve, field, frozen
 
 from recipes_py.columns.frames import Names, pick
 from recipes_py.errors import InputError, RecipesWarning, collecting
-from recipes_py.models.core.engine import Engine, LinearEngine
 from recipes_py.numerics.arrays import Mask
 from recipes_py.params.tunable import argument_values, open_arguments
 from recipes_py.steps.core.affine import AffineStep
@@ -50,17 +49,18 @@ class Sharing:
     """Whether all the other steps, and the engine, can work from merged statistics."""
 
 
-def share(steps: Sequence[Step], engine: Engine, start: Training) -> Sharing:
+def share(steps: Sequence[Step], start: Training, *, merge: bool, outcomes: bool) -> Sharing:
     """Run once what every fold would get alike.
 
-    Level steps are best left to merged counts, which give each fold its own levels.
+    Level steps are best left to merged counts, which give each fold its own levels. `merge` is
+    whether the engine allows that, and `outcomes` whether the outcomes come from statistics too.
     """
     shared = _leading(steps, Sharing(training=start), stop_at_levels=True)
-    if engine.is_linear and (merging := _with_early_steps(steps, engine, shared)):
+    if merge and (merging := _with_early_steps(steps, outcomes, shared)):
         return merging
     longer = _leading(steps, shared, stop_at_levels=False)
-    retry = engine.is_linear and longer is not shared
-    return (retry and _with_early_steps(steps, engine, longer)) or longer
+    retry = merge and longer is not shared
+    return (retry and _with_early_steps(steps, outcomes, longer)) or longer
 
 
 def works_from_statistics(step: Step) -> bool:
@@ -85,7 +85,7 @@ def _leading(steps: Sequence[Step], shared: Sharing, *, stop_at_levels: bool) ->
     return shared
 
 
-def _with_early_steps(steps: Sequence[Step], engine: Engine, shared: Sharing) -> Sharing | None:
+def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) -> Sharing | None:
     """None unless each step that is left works from statistics or can be run before its turn."""
     training, early, changed = shared.training, {}, set[object]()
     left = list(enumerate(steps))[len(training.steps) :]
@@ -102,7 +102,8 @@ def _with_early_steps(steps: Sequence[Step], engine: Engine, shared: Sharing) ->
         else:
             results = pick(done[0].batch.frame, prepped.writes + prepped.adds)
             if not (
-                changed.isdisjoint(prepped.reads) and _can_wait(prepped, training, results, engine)
+                changed.isdisjoint(prepped.reads)
+                and _can_wait(prepped, training, results, outcomes)
             ):
                 return None
             early[position] = EarlyStep(training, prepped, step.select(training.context), results)
@@ -112,13 +113,12 @@ def _with_early_steps(steps: Sequence[Step], engine: Engine, shared: Sharing) ->
     return evolve(shared, early=early, merges=True)
 
 
-def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, engine: Engine) -> bool:
+def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, outcomes: bool) -> bool:
     """Whether a step's results can stand among the other columns until its turn."""
     if (done.fitted is not None and done.fitted.renames) or done.step.role == "outcome":
         return False
     return all(
-        isinstance(engine, LinearEngine)
-        and results[name].count() == before.batch.frame[name].count()
+        outcomes and results[name].count() == before.batch.frame[name].count()
         for name in before.schema.outcomes
         if name in done.writes
     )

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import compress
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from attrs import evolve, field, frozen
 
-from recipes_py.columns.frames import Name, Names
-from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.frames import Name, Names, positions_of
+from recipes_py.columns.levels import Levels
 from recipes_py.columns.schema import Schema
-from recipes_py.columns.value_checks import warn_of_dropped_rows
+from recipes_py.columns.value_checks import warn_of_dropped
 from recipes_py.errors import listed, located
+from recipes_py.merging.blocks import FoldBlocks
+from recipes_py.merging.columns import FoldStatistics, MergedDistributions
+from recipes_py.merging.layout import Layout
+from recipes_py.merging.matrix import Key, gap_key
+from recipes_py.merging.sharing import EarlyStep
+from recipes_py.merging.source import BlockSource
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.affine import Clip, Fill, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary, is_constant
@@ -22,12 +28,10 @@ from recipes_py.steps.core.distributions import DistributionStep, FittedFill
 from recipes_py.steps.core.levels import FittedRecode, LevelCounts, LevelStep
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
 from recipes_py.steps.core.step import Step
-from recipes_py.tuning.merging.blocks import FoldBlocks
-from recipes_py.tuning.merging.columns import FoldStatistics, MergedDistributions
-from recipes_py.tuning.merging.layout import Layout
-from recipes_py.tuning.merging.matrix import Key, gap_key
-from recipes_py.tuning.merging.source import BlockSource
-from recipes_py.tuning.sharing import EarlyStep
+
+
+class TextLevels(Protocol):
+    def of(self, name: Name, *, many: bool = False) -> Levels: ...
 
 
 @frozen
@@ -41,7 +45,7 @@ class Detour:
 @frozen(kw_only=True, eq=False)
 class MergedState:
     fold: FoldStatistics
-    known_levels: KnownLevels
+    known_levels: TextLevels
     own_levels: bool
     """Whether `known_levels` are the fold's own, since its counts leave some rows out."""
     early: Mapping[int, EarlyStep]
@@ -53,6 +57,8 @@ class MergedState:
     """What the model learns from."""
     unlabelled: bool
     """Whether any row lacks an outcome."""
+    final: bool = False
+    """Whether the fitted steps are to be kept, and so must be whole and as exact as can be."""
     maps: tuple[MatrixMap, ...] = ()
     linear_from: tuple[int, Summary]
     """The position among the maps after which all are linear, and `labelled` as it was there."""
@@ -83,13 +89,21 @@ class MergedState:
         everyone = labelled = merged.everyone.summary(doubts)
         if merged.labelled is not merged.everyone:
             labelled = merged.labelled.summary(doubts)
+        if context.get("final"):
+            same, everyone = (
+                labelled is everyone,
+                evolve(everyone, cross=None, magnitudes=None, quick=False),
+            )
+            labelled = (
+                everyone if same else evolve(labelled, cross=None, magnitudes=None, quick=False)
+            )
         return cls(
             fold=FoldStatistics(source, blocks, merged, everyone),
             layout=layout,
             steps=steps,
             everyone=everyone,
             labelled=labelled,
-            unlabelled=source.lacks_outcomes(blocks),
+            unlabelled=merged.unlabelled > 0,
             linear_from=(0, labelled),
             **context,
         )
@@ -129,8 +143,8 @@ class MergedState:
 
     def for_model(self) -> Summary:
         if self.unlabelled:
-            rows = self.fold.source.labelled_rows(self.fold.blocks)
-            warn_of_dropped_rows(~rows[:, None], self.schema.outcomes[:1])
+            merged = self.fold.merged
+            warn_of_dropped(merged.unlabelled, merged.rows, self.schema.outcomes)
         return self.labelled
 
     def with_gaps(self, names: Names) -> Names:
@@ -199,22 +213,22 @@ class MergedState:
     def _filling_step(self, step: DistributionStep, names: Names) -> MergedState | Detour:
         layout = self.layout
         gappy = tuple([name for name in names if name in layout.gaps])
-        columns = self._distributions(gappy)
-        if layout.positions(names) is None or not columns.can_give(step.needs):
-            return self.detour(f"{step.name()} needs the rows of its columns")
         # A column without gaps is left as it is, whatever would fill them.
-        done, after = layout.after_fill(
-            step, FittedFill(columns=names, values=np.zeros(len(names)))
-        )
+        learned = self._distributions(names if self.final else gappy)
+        if layout.positions(names) is None or not learned.can_give(step.needs):
+            return self.detour(f"{step.name()} needs the rows of its columns")
+        fills = np.zeros(len(names))
+        if learned.names:
+            found = step.prep_distributions(learned, learned.names)
+            assert isinstance(found, FittedFill)
+            fills[positions_of(learned.names, names)] = found.values
+        done, after = layout.after_fill(step, FittedFill(columns=names, values=fills))
         if not gappy:
             return self._after(done, (), after)
-        fitted = step.prep_distributions(columns, gappy)
-        assert isinstance(fitted, FittedFill)
-        values = columns.in_matrix_units(fitted.values).tolist()
+        columns, fills = self._distributions(gappy), fills[positions_of(gappy, names)]
+        values = columns.in_matrix_units(fills).tolist()
         filled = {**self.filled, **{layout.gaps[n]: v for n, v in zip(gappy, values, strict=True)}}
-        return evolve(
-            self._after(done, (self._fill(columns, fitted.values),), after), filled=filled
-        )
+        return evolve(self._after(done, (self._fill(columns, fills),), after), filled=filled)
 
     def _fill(self, columns: MergedDistributions, values: Floats) -> Fill:
         (low, high), read = columns.ranges(), self.layout.positions(columns.names)

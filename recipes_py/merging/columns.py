@@ -9,15 +9,15 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.columns.frames import Names, positions_of
+from recipes_py.merging.blocks import FoldBlocks
+from recipes_py.merging.layout import Layout
+from recipes_py.merging.matrix import Key, gap_key
+from recipes_py.merging.source import BlockSource, Statistics
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.statistics.affine import MatrixMap, Rescale, Reshape
-from recipes_py.numerics.statistics.distributions import RowDistributions, sample_for
+from recipes_py.numerics.statistics.distributions import RowDistributions
 from recipes_py.numerics.statistics.summary import Summary, is_constant
 from recipes_py.steps.core.distributions import Figure
-from recipes_py.tuning.merging.blocks import FoldBlocks
-from recipes_py.tuning.merging.layout import Layout
-from recipes_py.tuning.merging.matrix import Key, gap_key
-from recipes_py.tuning.merging.source import BlockSource, Statistics
 
 
 @frozen(eq=False)
@@ -39,9 +39,7 @@ class FoldStatistics:
         """The lowest and highest values in each column of the matrix, gaps aside."""
         assert self.merged.everyone is not None
         ranges = np.array([self.merged.everyone.low, self.merged.everyone.high])
-        encoding = self.source.encoding
-        gappy = positions_of(tuple(encoding.fills), encoding.numeric)
-        ranges[:, gappy] = self.merged.low, self.merged.high
+        ranges[:, self.source.encoding.gappy] = self.merged.low, self.merged.high
         return ranges
 
     def level_counts(self, column: Key) -> Floats:
@@ -52,7 +50,7 @@ class FoldStatistics:
 
     def is_assessed(self, span: slice) -> Mask:
         """Which of some indicators any assessment row has."""
-        return np.asarray(self.source.x[:, span][self.blocks.assessment].any(axis=0))
+        return self.source.is_assessed(self.blocks, span)
 
 
 @frozen(eq=False)
@@ -106,14 +104,18 @@ class MergedDistributions:
             return np.asarray(stand_ins + beyond * rows / (rows - self._gaps))
 
     def trimmed_means(self, trim: float) -> Floats:
-        return self._in_units(self._rows(self._origins[0]).trimmed_means(trim))
+        return self._in_units(
+            self.fold.source.trimmed_means(self.fold.blocks, self._origins[0], self.filled, trim)
+        )
 
     def frequencies(self, enough: float) -> Floats:
         ones, rows = self._ones, self.observations
         rarer = np.minimum(ones, rows - ones)
         figures = np.array([1.0 + (rarer > 0), rows - rarer, rarer])
         if (plain := np.isnan(ones)).any():
-            figures[:, plain] = self._frequencies(self._origins[0][plain], enough)
+            figures[:, plain] = self.fold.source.frequencies(
+                self.fold.blocks, self._origins[0][plain], self.filled, enough
+            )
         return self._joined(figures, lambda each: each.frequencies(enough))
 
     @cached_property
@@ -201,24 +203,6 @@ class MergedDistributions:
                 ranges[:, at] = np.fmin(ranges[0, at], fill), np.fmax(ranges[1, at], fill)
         dummies = np.array([ones == self.observations, ones > 0])
         return self._in_units(np.where(origin < 0, dummies, ranges[:, origin]))
-
-    def _frequencies(self, origins: Positions, enough: float) -> Floats:
-        """A few of the rows show that most columns have too many values to count them all."""
-        figures = self._rows(origins, sample_for(enough)).frequencies(enough)
-        if (few := figures[0] <= enough).any():
-            figures[:, few] = self._rows(origins[few]).frequencies(self.observations)
-        return figures
-
-    def _rows(self, origins: Positions, most: int | None = None) -> RowDistributions:
-        """Some columns of the matrix, with what is in their gaps now."""
-        source, blocks = self.fold.source, self.fold.blocks
-        keys = [source.encoding.numeric[at] for at in origins.tolist()]
-        gappy = [(at, key) for at, key in enumerate(keys) if key in source.encoding.fills]
-        marks = [source.encoding.spans[gap_key(key)].start for _, key in gappy]
-        x, counts = source.analysis(blocks, np.append(origins, marks).astype(np.intp), most)
-        for mark, (at, key) in enumerate(gappy, start=len(keys)):
-            np.copyto(x[:, at], self.filled.get(key, np.nan), where=x[:, mark] > 0)
-        return RowDistributions(x[:, : len(keys)], counts)
 
     def _joined(
         self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]

@@ -17,14 +17,14 @@ from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, positions_of
 from recipes_py.columns.levels import UNKNOWN, Levels
 from recipes_py.columns.schema import NUMERIC, Schema, types_by_name
+from recipes_py.merging.matrix import Encoding, Key, early_key, gap_key, level_key
+from recipes_py.merging.sharing import EarlyStep
 from recipes_py.numerics.arrays import Floats, Positions, other_than
 from recipes_py.numerics.statistics.affine import MatrixMap, Projection, Reshape
 from recipes_py.steps.core.affine import FittedAffine
 from recipes_py.steps.core.levels import FittedRecode, Recoding
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals, record
 from recipes_py.steps.core.step import FittedStep, Step
-from recipes_py.tuning.merging.matrix import Encoding, Key, early_key, gap_key, level_key
-from recipes_py.tuning.sharing import EarlyStep
 
 T = TypeVar("T")
 

@@ -1,0 +1,162 @@
+"""The model's turn after steps that were prepped from statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.columns.contrasts import Contrast
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.schema import NUMERIC, Schema
+from recipes_py.errors import listed
+from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.merging.sharing import Sharing, share
+from recipes_py.merging.state import Detour, MergedState
+from recipes_py.models.core.engine import Engine, LinearEngine, LinearFits, LinearPath
+from recipes_py.models.core.model import Learner
+from recipes_py.numerics.arrays import Floats, Positions, as_slice
+from recipes_py.numerics.statistics.affine import MatrixMap
+from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.lineage import require_sound_predictors
+from recipes_py.steps.core.training import Training
+
+
+def sharing_for(blueprint: Blueprint, learner: Learner, start: Training) -> Sharing:
+    engine = learner.engine
+    from_moments = isinstance(engine, LinearEngine)
+    return share(blueprint.steps, start, merge=engine.is_linear, outcomes=from_moments)
+
+
+def matrix_outcomes(schema: Schema, learner: Learner) -> Names | None:
+    """The outcomes that an engine takes from statistics; None where it is sure to refuse them."""
+    engine, names = learner.engine, schema.outcomes
+    outcomes = names if isinstance(engine, LinearEngine) else ()
+    if not names or (len(names) > 1 and not engine.takes_several_outcomes):
+        return None
+    both = any("predictor" in schema.columns[name].roles for name in names)
+    return None if both or schema.not_of_type(outcomes, NUMERIC) else outcomes
+
+
+@frozen(eq=False)
+class PredictorMap:
+    """From rows of the matrix to a model's predictors. It holds no rows, so it can be sent."""
+
+    maps: tuple[MatrixMap, ...]
+    width: int
+    """The number of columns after the maps."""
+    used: Positions
+    linear_from: int
+    start: tuple[Floats, Floats]
+    """The training means where the linear maps start, as an anchor and an offset."""
+    end: tuple[Floats, Floats]
+    """The same of the predictors."""
+
+    def forwards(self, x: Floats) -> Floats:
+        return self._through(x, self.maps)[:, as_slice(self.used)]
+
+    def predictors(self, x: Floats, *, finite: bool) -> Floats:
+        """A few components of many columns take one product."""
+        if 2 * len(self.used) > x.shape[1] or not finite:
+            return self.forwards(x)
+        itself = LinearFits(self.end[0], self.end[0], np.eye(len(self.used)))
+        return self.on_matrix(itself, 0.0).predict(self.to_linear(x)).T
+
+    def to_linear(self, x: Floats) -> Floats:
+        return self._through(x, self.maps[: self.linear_from])
+
+    def on_matrix(self, fits: LinearFits, spread: float) -> LinearFits:
+        """Fits whose values have this `spread`, as slopes on what `to_linear` gives."""
+        slopes = np.zeros((self.width, len(fits.levels)))
+        slopes[as_slice(self.used)] = fits.slopes
+        for map in reversed(self.maps[self.linear_from :]):
+            slopes = map.pull_back(slopes)
+        anchor, offset = self.start
+        levels = fits.levels + self.end[1] @ fits.slopes - offset @ slopes
+        # Centring the rows takes a pass over them, and matters only far from the origin.
+        if (np.abs(anchor) @ np.abs(slopes)).max() < 1e4 * spread:
+            return LinearFits(np.zeros_like(anchor), levels - anchor @ slopes, slopes)
+        return LinearFits(anchor, levels, slopes)
+
+    @staticmethod
+    def _through(x: Floats, maps: Sequence[MatrixMap]) -> Floats:
+        with np.errstate(invalid="ignore"):
+            for map in maps:
+                x = map.apply(x)
+        return x
+
+
+@frozen(eq=False)
+class MatrixPath:
+    """Candidates' linear fits, which predict from rows of the matrix."""
+
+    map: PredictorMap
+    by_outcome: tuple[LinearFits, ...]
+    spreads: Floats
+
+    def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, LinearPath]:
+        """The rows, and the fits that predict from them, in whichever form is quicker."""
+        if finite and len(x) > max(2 * len(self.by_outcome[0].levels), x.shape[1]):
+            fits = map(self.map.on_matrix, self.by_outcome, self.spreads.tolist())
+            return self.map.to_linear(x), LinearPath(tuple(fits))
+        return self.map.forwards(x), LinearPath(self.by_outcome)
+
+
+@frozen(eq=False)
+class MergedInputs:
+    """What an engine gets from a state that has been through the whole recipe."""
+
+    state: MergedState
+    predictors: Names
+    matrix: ModelMatrix | None
+    """How any nominal predictors were coded."""
+    map: PredictorMap
+
+    @classmethod
+    def of(cls, blueprint: Blueprint, engine: Engine, state: MergedState) -> MergedInputs | Detour:
+        schema, layout, matrix = state.schema, state.layout, None
+        require_sound_predictors(state.steps, blueprint.schema, schema, blueprint.unnamed)
+        if gaps := state.with_gaps(schema.predictors):
+            return state.detour(f"the model meets missing values in {listed(gaps, 3)}")
+        nominal = [n for n in layout.nominals if n in schema.predictors and not layout.is_number(n)]
+        if nominal and (engine.nominal_coding != "contrasts" or state.unlabelled):
+            return state.detour(f"the model needs the rows of {listed(nominal, 3)}")
+        if nominal:
+            state, matrix = _with_contrasts(state, nominal)
+        predictors = schema.predictors if matrix is None else matrix.names
+        if (used := state.layout.positions(predictors)) is None:
+            return state.detour("the model's predictors are not all numbers")
+        if isinstance(engine, LinearEngine) and state.layout.positions(schema.outcomes) is None:
+            return state.detour("the outcome is not a number")
+        (first, start), end = state.linear_from, state.labelled
+        means = (start.anchor, start.offset), (end.anchor[used], end.offset[used])
+        map = PredictorMap(state.maps, len(state.layout.keys), used, first, *means)
+        return cls(state, predictors, matrix, map)
+
+    def summary(self) -> Summary:
+        """Of the predictors, then the outcomes."""
+        outcomes = self.state.layout.positions(self.state.schema.outcomes)
+        assert outcomes is not None
+        return self.state.for_model().take(np.append(self.map.used, outcomes))
+
+    def fit_path(self, engines: Sequence[Engine], widths: Positions) -> MatrixPath:
+        engine, summary = engines[0], self.summary()
+        assert isinstance(engine, LinearEngine)
+        fits = engine.fit_summary(summary, self.predictors, engines, widths)  # type: ignore[arg-type]
+        return MatrixPath(self.map, fits, summary.sd[len(self.predictors) :])
+
+
+def _with_contrasts(state: MergedState, nominal: Sequence[Name]) -> tuple[MergedState, ModelMatrix]:
+    """As a model formula codes them: without the levels that have no rows."""
+    contrasts = {}
+    for name in nominal:
+        found = state.level_counts(name, many=False)
+        levels = tuple(compress(found.levels, found.counts.tolist()))
+        contrasts[name] = Contrast.of(levels, ordered=found.ordered)
+    names = ModelMatrix.of_columns(tuple(nominal), contrasts).names
+    map, keys = state.layout.coded(contrasts, names)
+    matrix = ModelMatrix.of_columns(state.schema.predictors, contrasts)
+    return state.mapped((map,), layout=evolve(state.layout, keys=keys)), matrix

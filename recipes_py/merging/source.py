@@ -1,0 +1,180 @@
+"""What a source of blocks gives: statistics that hold no rows, and merge."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.columns.weights import Weights
+from recipes_py.merging.blocks import FoldBlocks
+from recipes_py.merging.matrix import Encoding, Key
+from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
+from recipes_py.numerics.statistics.moments import Moments, merged
+
+
+class BlockSource(Protocol):
+    """The rows of a frame in memory or of a Dask frame, as the matrix of an `Encoding`.
+
+    Columns are given by their positions in the matrix, and `filled` says what now stands in the
+    gaps of any that have been imputed.
+    """
+
+    @property
+    def encoding(self) -> Encoding: ...
+
+    def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:
+        """Of a fold's analysis rows; with `root`, as accurate as the rows themselves."""
+
+    def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
+        """Which of some indicators any assessment row has."""
+
+    def trimmed_means(
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], trim: float
+    ) -> Floats: ...
+
+    def frequencies(
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], enough: float
+    ) -> Floats: ...
+
+
+@frozen(eq=False)
+class Counting:
+    """How much each row counts. None stands for all ones, or all True."""
+
+    counts: Floats | None
+    """How often it is trained on."""
+    importances: Floats | None
+    labelled: Mask | None
+
+    @classmethod
+    def of(
+        cls,
+        weights: Weights | None,
+        trainable: Mask | None,
+        labelled: Mask,
+        order: Positions | None,
+    ) -> Counting:
+        """`labelled` is in the `order` already."""
+        at = slice(None) if order is None else order
+        counts = None if trainable is None else np.asarray(trainable[at], dtype=np.float64)
+        importances: Floats | None = None
+        if weights is not None and weights.frequency:
+            counts = (
+                weights.values[at] if counts is None else np.where(counts, weights.values[at], 0.0)
+            )
+        elif weights is not None:
+            importances = np.asarray(weights.values[at])
+        return cls(counts, importances, None if labelled.all() else labelled)
+
+    def take(self, rows: slice | Positions, times: Positions | None = None) -> Counting:
+        counts = None if self.counts is None else self.counts[rows]
+        return Counting(
+            counts if times is None else times * (1.0 if counts is None else counts),
+            None if self.importances is None else self.importances[rows],
+            None if self.labelled is None else self.labelled[rows],
+        )
+
+
+@frozen(eq=False)
+class Statistics:
+    """What folds need of a block of rows. It holds no rows, and merges."""
+
+    everyone: Moments | None
+    """What steps learn from. None for a block with no row to train on."""
+    labelled: Moments | None
+    """What the model learns from: the rows with an outcome, under any importances."""
+    low: Floats
+    high: Floats
+    """The range of the values that there are in each column with gaps."""
+    rows: int
+    unlabelled: int
+    """How many of those rows lack an outcome."""
+
+    @classmethod
+    def of(cls, x: Floats, encoding: Encoding, counting: Counting, **form: bool) -> Statistics:
+        counts, has_outcome, gaps = counting.counts, counting.labelled, len(encoding.fills)
+        trained = np.ones(len(x), dtype=bool) if counts is None else counts > 0
+        low = high = np.empty(0)
+        if gaps:
+            known = x[:, encoding.gappy]
+            np.copyto(known, np.nan, where=(x[:, -gaps:] > 0) | ~trained[:, None])
+            low, high = (f.reduce(known, initial=np.nan) for f in (np.fmin, np.fmax))
+        times = trained * 1.0 if counts is None else counts
+        own = np.asarray(times if has_outcome is None else times * has_outcome)
+        if counting.importances is not None:
+            weights = np.asarray(own * counting.importances)
+            everyone = _moments(x, counts, None, form)
+            labelled = _moments(x, weights, float(own[weights > 0].sum()), form)
+        elif has_outcome is not None:
+            labelled = _moments(x, own, None, form)
+            everyone = _both([labelled, _moments(x, times - own, None, form)])
+        else:
+            everyone = labelled = _moments(x, counts, None, form)
+        rows = int(np.count_nonzero(trained))
+        return cls(everyone, labelled, low, high, rows, rows - int(np.count_nonzero(own)))
+
+
+def merge_statistics(parts: Sequence[Statistics]) -> Statistics:
+    if len(parts) == 1:
+        return parts[0]
+    everyone = labelled = _both([part.everyone for part in parts])
+    if any(part.labelled is not part.everyone for part in parts):
+        labelled = _both([part.labelled for part in parts])
+    low, high = parts[0].low, parts[0].high
+    if len(low):
+        low = np.fmin.reduce([part.low for part in parts])
+        high = np.fmax.reduce([part.high for part in parts])
+    return Statistics(
+        everyone, labelled, low, high, sum(p.rows for p in parts), sum(p.unlabelled for p in parts)
+    )
+
+
+def statistics_of(
+    x: Floats,
+    rows: slice | Positions,
+    encoding: Encoding,
+    counting: Counting,
+    times: Positions | None = None,
+    *,
+    wide: bool = False,
+    root: bool = False,
+) -> Statistics:
+    """Of some rows of a matrix, each taken so many `times`, in runs that stay in the cache."""
+    count, width = rows.stop - rows.start if isinstance(rows, slice) else len(rows), x.shape[1]
+    total = None
+    for part in row_chunks(max(count, 1), 2 * width, least=count if wide else 16 * width):
+        chunk: slice | Positions
+        if isinstance(rows, slice):
+            chunk = slice(rows.start + part.start, min(rows.start + part.stop, rows.stop))
+        else:
+            chunk = rows[part]
+        one = Statistics.of(
+            x[chunk],
+            encoding,
+            counting.take(chunk, None if times is None else times[part]),
+            wide=wide,
+            root=root,
+        )
+        total = one if total is None else merge_statistics([total, one])
+    assert total is not None
+    return total
+
+
+def _moments(
+    x: Floats, weights: Floats | None, rows: float | None, form: dict[str, bool]
+) -> Moments | None:
+    if weights is not None and not weights.all():
+        kept = weights > 0
+        x = x[kept] if x.flags.c_contiguous else x.T.compress(kept, axis=1).T
+        weights = weights[kept]
+    if weights is not None and (weights == 1).all():
+        weights = None
+    return Moments.of(x, weights, rows, **form) if len(x) else None
+
+
+def _both(parts: Sequence[Moments | None]) -> Moments | None:
+    there = [part for part in parts if part is not None]
+    return merged(there) if there else None

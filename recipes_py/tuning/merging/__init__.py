@@ -1,1 +1,0 @@
-"""Folds from statistics that are read once for each block of rows, and merged."""
