@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from datetime import date
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from recipes_py.columns.coding import seconds
 from recipes_py.columns.levels import categorical, known_codes, level_codes, levels_of
-from recipes_py.columns.schema import type_of
+from recipes_py.columns.schema import DATED, type_of
 from recipes_py.columns.value_checks import checked_numbers
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves.polynomials import OrthogonalPolynomials, RawPolynomials
@@ -30,9 +32,27 @@ CONSTANTS = {
 
 
 def as_numbers(value: Any) -> Floats:
-    if isinstance(value, pd.Series):
-        return checked_numbers(value.to_frame()).ravel()
-    return np.asarray(value, dtype=np.float64)
+    """As in R, a date counts the days since 1970 began, and a time the seconds."""
+    if isinstance(value, date):
+        return np.asarray(as_numbers(pd.Series([value]))[0])
+    if not isinstance(value, pd.Series):
+        return np.asarray(value, dtype=np.float64)
+    if (kind := type_of(value)) in DATED:
+        return seconds(value) / (86_400 if kind == "date" else 1)
+    return checked_numbers(value.to_frame()).ravel()
+
+
+def as_times(column: pd.Series[Any]) -> pd.Series[Any]:
+    """Dates, times or ISO text of any storage as pandas' own times, in their own zone."""
+    if column.dtype.kind != "M" or isinstance(column.dtype, pd.ArrowDtype):
+        return pd.to_datetime(column.astype(object).where(column.notna(), None), format="ISO8601")
+    return column
+
+
+def as_dates(x: Any) -> Any:
+    if isinstance(x, pd.Series):
+        return as_times(x).dt.date.astype(object).where(x.notna(), None)
+    return date.fromisoformat(x)
 
 
 def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -124,6 +144,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "I": lambda x: x,
     "c": lambda *values: list(values),
     "as_numeric": as_numbers,
+    "as_Date": as_dates,
     "ceiling": _on_numbers(np.ceil),
     "log": _log,
     "power": lambda x, y: as_numbers(x) ** as_numbers(y),

@@ -10,23 +10,35 @@ import ast
 import operator
 import re
 from collections.abc import Callable
+from copy import deepcopy
+from datetime import date
 from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.columns.frames import Name, Names
-from recipes_py.columns.schema import type_of
+from recipes_py.columns.levels import as_text
+from recipes_py.columns.schema import DATED, type_of
 from recipes_py.errors import ArgumentError, RecipesError, listed
-from recipes_py.formula.call_functions import CONSTANTS, FUNCTIONS, LEARNERS, POINTWISE, as_numbers
-from recipes_py.formula.recipe_formula import NameLookup, unquoted
+from recipes_py.formula.call_functions import (
+    CONSTANTS,
+    FUNCTIONS,
+    LEARNERS,
+    POINTWISE,
+    as_numbers,
+    as_times,
+)
+from recipes_py.formula.names import NameLookup
+from recipes_py.formula.syntax import QUOTED, quoted
+from recipes_py.numerics.arrays import Floats
 
 _WORD = re.compile(
-    r"""(?P<literal>"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.]))
-    | `(?P<quoted>(?:[^`\\]|\\.)*)` | Q\(\s*(?P<mark>["'])(?P<q>.*?)(?P=mark)\s*\)
-    | (?P<mark_>%in%|%/%|%%|\^|&&?|\|\|?|!(?!=)|[{}])
+    rf"""(?P<literal>"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.]))
+    | (?P<quoted>{QUOTED}) | Q\(\s*(?P<mark>["'])(?P<q>.*?)(?P=mark)\s*\)
+    | (?P<mark_>%in%|%/%|%%|\^|&&?|\|\|?|!(?!=)|[{{}}])
     | (?P<word>[\w.]+)(?P<after>\s*(?:\(|=(?!=)))?""",
     re.VERBOSE | re.DOTALL,
 )
@@ -74,10 +86,12 @@ class Call:
                 return re.sub(r"^(np|numpy|math)\.", "", word).replace(".", "_") + found["after"]
             if word in CONSTANTS and word not in lookup:
                 return repr(CONSTANTS[word])
-            name = lookup.find(word or found["q"] or unquoted(found["quoted"]), code_hint=False)
+            name = lookup.find(word or found["quoted"] or quoted(found["q"]))
             return f"_{columns.setdefault(name, len(columns))}"
 
         call = cls(text, _WORD.sub(translated, text).strip(), tuple(columns))
+        if "%%" in text or "%/%" in text:
+            call = evolve(call, code=ast.unparse(_RemaindersFirst().visit(deepcopy(call._tree))))
         if unknown := call.functions - FUNCTIONS.keys() - LEARNERS.keys():
             raise ArgumentError(
                 f"a formula cannot call {listed(sorted(unknown))}. Add the column to the data "
@@ -106,7 +120,7 @@ class Call:
                 value = _Interpreter(columns, learned).value(self._tree)
         except RecipesError:
             raise
-        except (TypeError, ValueError, LookupError) as error:
+        except (TypeError, ValueError, LookupError, RecursionError) as error:
             raise ArgumentError(f"cannot work out {self.text!r}: {error}") from None
         if np.ndim(value) == 0 or len(value) != len(frame):
             raise ArgumentError(f"{self.text!r} does not give a value for each row.")
@@ -118,11 +132,30 @@ class Call:
             return _parsed(self.code)
         except SyntaxError:
             raise ArgumentError(f"{self.text!r} in the formula is not well formed.") from None
+        except RecursionError:
+            raise ArgumentError("A call in the formula is too long to read.") from None
 
 
 @lru_cache(maxsize=1024)
 def _parsed(code: str) -> ast.expr:
     return ast.parse(code, mode="eval").body
+
+
+class _RemaindersFirst(ast.NodeTransformer):
+    """R reads `a * b %% c` as `a * (b %% c)`, and Python from left to right."""
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        left = node.left
+        if (
+            isinstance(node.op, ast.Mod | ast.FloorDiv)
+            and isinstance(left, ast.BinOp)
+            and isinstance(left.op, ast.Mult | ast.Div)
+            and left.col_offset == node.col_offset  # It has no brackets of its own.
+        ):
+            left.right = ast.BinOp(left.right, node.op, node.right)
+            return left
+        return node
 
 
 class _Interpreter:
@@ -142,9 +175,7 @@ class _Interpreter:
             case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](as_numbers(self.value(operand)))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](
-                    as_numbers(self.value(left)), as_numbers(self.value(right))
-                )
+                return _OPERATORS[type(op)](*_in_one_unit(self.value(left), self.value(right)))
             case ast.BoolOp(op=op, values=parts):
                 join = operator.and_ if isinstance(op, ast.And) else operator.or_
                 return reduce(join, map(self._logical, parts))
@@ -169,16 +200,43 @@ class _Interpreter:
         return _compared(operator.ne, as_numbers(self.value(node)), 0)
 
 
+def _type_of(value: Any) -> str:
+    if isinstance(value, pd.Series):
+        return type_of(value)
+    return "date" if isinstance(value, date) else "other"
+
+
+def _in_one_unit(*sides: Any) -> list[Floats]:
+    if set(map(_type_of, sides)) == DATED:
+        raise TypeError("a date counts days, and a time seconds. Put as.Date() round the time.")
+    return [as_numbers(side) for side in sides]
+
+
 def _compared(compare: Callable[..., Any], left: Any, right: Any) -> pd.Series[Any]:
     """As in R, comparing with a missing value gives a missing value."""
-    sides = [
-        pd.Series(side) if isinstance(side, np.ndarray) and side.ndim else side
-        for side in (left, right)
-    ]
+    sides = [_comparable(left, right, compare), _comparable(right, left, compare)]
     columns = [side for side in sides if isinstance(side, pd.Series)]
-    if any(type_of(c) == "string" for c in columns) and any(
-        isinstance(s, int | float) for s in sides
-    ):
-        raise TypeError("it compares text with a number")
     result: pd.Series[Any] = pd.Series(compare(*sides)).astype("boolean")
     return result.mask(reduce(operator.or_, (column.isna() for column in columns)))
+
+
+def _comparable(side: Any, other: Any, compare: Callable[..., Any]) -> Any:
+    """One side of a comparison, in a form that suits the constants on the other."""
+    if isinstance(side, date):
+        return side.isoformat()
+    if isinstance(side, np.ndarray) and side.ndim:
+        side = pd.Series(side)
+    if not isinstance(side, pd.Series):
+        return side
+    kind, constants = type_of(side), other if isinstance(other, list) else [other]
+    if kind in DATED:
+        if not isinstance(other, list):
+            return as_times(side)
+        wanted = {pd.Timestamp(each, tz=as_times(side).dt.tz): each for each in other}
+        return as_times(side).map(lambda time: wanted.get(time, ""), na_action="ignore")
+    if kind == "string" and any(isinstance(each, int | float) for each in constants):
+        raise TypeError("it compares text with a number")
+    texts = tuple([each for each in constants if isinstance(each, str)])
+    if texts and kind != "string" and compare in (operator.eq, operator.ne, pd.Series.isin):
+        return as_text(side, texts)
+    return side

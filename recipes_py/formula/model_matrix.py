@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from recipes_py.arguments import require_room
 from recipes_py.columns.blanks import filled_names, filled_rows
@@ -22,8 +22,16 @@ from recipes_py.columns.frames import (
     pick,
     require_columns,
 )
-from recipes_py.columns.levels import Levels, level_codes, levels_of
-from recipes_py.columns.schema import NOMINAL, NUMERIC, type_of, types_by_name
+from recipes_py.columns.levels import (
+    Levels,
+    as_text,
+    categorical,
+    known_codes,
+    level_codes,
+    levels_of,
+    misreadable,
+)
+from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_by_name
 from recipes_py.columns.value_checks import (
     checked_numbers,
     gap_causes,
@@ -32,6 +40,7 @@ from recipes_py.columns.value_checks import (
 )
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import InputError, warn
+from recipes_py.formula.call_functions import as_dates, as_numbers, as_times
 from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import ModelFormula, columns_of, label_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice, missing_rows, other_than
@@ -46,6 +55,8 @@ class Factor:
     contrast: Contrast | None = None
     width: int | None = None
     """The number of columns, for a basis such as `poly(x, 2)`."""
+    inputs: Mapping[Name, tuple[str, Levels]] = field(factory=dict)
+    """For a date and for a call's columns, the type in training and the levels that restore it."""
 
     @property
     def names(self) -> list[Name]:
@@ -55,6 +66,13 @@ class Factor:
         return [label] if self.width is None else [f"{label}{at + 1}" for at in range(self.width)]
 
     def raw(self, frame: pd.DataFrame) -> Any:
+        if self.inputs:
+            frame = pd.DataFrame(
+                {
+                    n: _as_trained(frame[n].reset_index(drop=True), *was)
+                    for n, was in self.inputs.items()
+                }
+            )
         if isinstance(self.source, Call):
             return self.source.evaluate(frame, list(self.learned))
         return frame[self.source]
@@ -62,7 +80,7 @@ class Factor:
     def values(self, frame: pd.DataFrame) -> Floats:
         raw = self.raw(frame)
         if self.contrast is None:
-            return np.asarray(raw) if self.width is not None else checked_numbers(raw.to_frame())
+            return np.asarray(raw) if self.width is not None else as_numbers(raw)[:, None]
         values = np.zeros((len(frame), len(self.contrast.labels)))
         self.contrast.encode(self.contrast.codes_of(raw), out=values)
         return values
@@ -87,22 +105,24 @@ class ModelMatrix:
     ) -> ModelMatrix:
         types = types_by_name(frame)
         factors = {v: _learned(v, frame, types, levels) for v in formula.variables}
-        seen: set[frozenset[Name | Call]] = {frozenset()} if formula.intercept else set()
-        terms = []
+        earlier: dict[Name | Call, list[frozenset[Name | Call]]] = {v: [] for v in factors}
+        terms, has_constant = [], formula.intercept
         for term in formula.terms:
-            coded = []
+            coded, whole = [], frozenset(term)
             for variable in term:
-                factor, rest = factors[variable], frozenset(term) - {variable}
-                # R drops a level only if the rest of the term is already in the model.
-                if (
-                    factor.contrast
-                    and rest not in seen
-                    and not any(rest < each for each in seen if rest)
-                ):
-                    factor = evolve(factor, contrast=Contrast(factor.contrast.levels, "one_hot"))
-                    seen.add(frozenset())
+                factor, rest = factors[variable], whole - {variable}
+                if factor.contrast:
+                    # R drops a level only if an earlier term holds the rest of this one. Without
+                    # an intercept, the first nominal variable keeps all its levels in any case.
+                    holders = min((earlier[other] for other in rest), key=len, default=[rest])
+                    if not (has_constant and any(rest <= each for each in holders)):
+                        factor = evolve(
+                            factor, contrast=Contrast(factor.contrast.levels, "one_hot")
+                        )
+                    has_constant = True
                 coded.append(factor)
-            seen.add(frozenset(term))
+            for variable in term:
+                earlier[variable].append(whole)
             terms.append(tuple(coded))
         responses = tuple([learned_response(each, frame) for each in formula.outcomes])
         return cls(formula.text, responses, tuple(terms), formula.intercept)
@@ -158,7 +178,7 @@ class ModelMatrix:
         x, plain = np.empty((len(frame), sum(widths)), order="F"), {}
         for term, start in zip(self.terms, np.cumsum([0, *widths]).tolist(), strict=False):
             first = term[0]
-            if len(term) == 1 and not first.contrast and not isinstance(first.source, Call):
+            if not (term[1:] or first.contrast or first.inputs or isinstance(first.source, Call)):
                 plain[first.source] = start
                 continue
             block = first.values(frame)
@@ -206,7 +226,8 @@ def learned_response(outcome: Name | Call, frame: pd.DataFrame) -> Factor:
     learned: list[Any] = []
     if isinstance(outcome, Call) and np.ndim(outcome.evaluate(frame, learned)) != 1:
         raise InputError(f"the outcome {outcome.text!r} must be one column.")
-    return Factor(outcome, tuple(learned))
+    inputs = _inputs(outcome.columns, frame) if isinstance(outcome, Call) else {}
+    return Factor(outcome, tuple(learned), inputs=inputs)
 
 
 def _learned(
@@ -219,19 +240,48 @@ def _learned(
         if types[variable] in NOMINAL:
             contrast = Contrast.of(levels(variable), ordered=types[variable] == "ordered")
             return Factor(variable, contrast=contrast)
+        if types[variable] in DATED:
+            return Factor(variable, inputs=_inputs((variable,), frame))
         if types[variable] not in NUMERIC:
-            refuse_types(
-                [frame[variable]], NUMERIC | NOMINAL, "Make numbers or categories of them."
-            )
+            taken = NUMERIC | NOMINAL | DATED
+            refuse_types([frame[variable]], taken, "Make numbers or categories of them.")
         return Factor(variable)
     learned: list[Any] = []
     raw = variable.evaluate(frame, learned)
+    factor = Factor(variable, tuple(learned), inputs=_inputs(variable.columns, frame))
     if np.ndim(raw) == 2:
-        return Factor(variable, tuple(learned), width=raw.shape[1])
+        return evolve(factor, width=raw.shape[1])
     if type_of(raw) not in NOMINAL:
-        return Factor(variable, tuple(learned))
-    contrast = Contrast.of(levels_of(raw), ordered=type_of(raw) == "ordered")
-    return Factor(variable, tuple(learned), contrast)
+        return factor
+    return evolve(factor, contrast=Contrast.of(levels_of(raw), ordered=type_of(raw) == "ordered"))
+
+
+def _inputs(names: Names, frame: pd.DataFrame) -> dict[Name, tuple[str, Levels]]:
+    inputs = {}
+    for name in names:
+        kind, levels = type_of(column := frame[name]), None
+        if kind == "ordered":
+            levels = levels_of(column)
+        elif kind in ("string", "factor") and (levels := misreadable(column)) is not None:
+            kind = "string"
+        inputs[name] = kind, levels or ()
+    return inputs
+
+
+def _as_trained(column: pd.Series[Any], kind: str, levels: Levels) -> pd.Series[Any]:
+    """A column with the meaning that it had in training, whatever type it has come back as."""
+    now = type_of(column)
+    if kind == "ordered":
+        ranked = categorical(known_codes(column, levels), levels, ordered=True)
+        return pd.Series(ranked, name=column.name)
+    if kind == "string" and now in NUMERIC:
+        return as_text(column, levels)
+    if (kind in DATED) != (now in DATED) and column.notna().any():
+        taken = DATED if kind in DATED else frozenset({kind})
+        refuse_types([column], taken, "They had that type in the training data.")
+    if kind in DATED and kind != now:
+        return as_dates(column) if kind == "date" else as_times(column)
+    return column
 
 
 def without_unused_levels(matrix: ModelMatrix, frame: pd.DataFrame) -> ModelMatrix:

@@ -14,7 +14,7 @@ from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import columns_of, parse_model_formula
 from recipes_py.formula.model_matrix import formula_columns
 from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.steps.terms.formula_terms import FormulaOutcome, FormulaTerms
+from recipes_py.steps.terms.formula_terms import FormulaLevels, FormulaOutcome, FormulaTerms
 
 
 def formula_blueprint(
@@ -28,17 +28,25 @@ def formula_blueprint(
         )
     predictors = columns_of(*parsed.variables)
     roles: dict[Name, tuple[str, ...]] = dict.fromkeys(predictors, ("predictor",))
+    for outcome in parsed.outcomes:
+        if all(name in roles for name in columns_of(outcome)):
+            raise InputError(
+                f"The predictors are made from the outcome, {listed(columns_of(outcome))}."
+            )
     outcomes = [name for name in columns_of(*parsed.outcomes) if name not in roles]
-    if parsed.outcomes and not outcomes:
-        raise InputError(
-            f"The predictors are made from the outcome, {listed(columns_of(*parsed.outcomes))}."
-        )
     roles.update(dict.fromkeys(outcomes, ("outcome",)))
     used = pick(frame, tuple(roles))
     steps = Blueprint(used, Schema.of(used, roles)).with_weights(case_weights)
-    for call in [each for each in parsed.outcomes if isinstance(each, Call)]:
-        own = as_terms([name for name in call.columns if name in outcomes])
-        steps = steps.with_step(FormulaOutcome(terms=own, call=call, role="outcome"))
+    calls = [each for each in parsed.outcomes if isinstance(each, Call)]
+    for position, call in enumerate(calls, start=1):
+        needed = {*predictors, *parsed.outcomes, *columns_of(*calls[position:])}
+        spent = as_terms([name for name in call.columns if name not in needed])
+        steps = steps.with_step(FormulaOutcome(terms=spent, call=call, role="outcome"))
+    coded = steps.schema.not_of_type(predictors, ANY_TYPE - NOMINAL)
+    plain = parsed.terms == tuple([(name,) for name in predictors])
+    plain = plain and not steps.schema.not_of_type(predictors, NUMERIC | NOMINAL)
+    if coded and plain and not keep_levels:
+        return steps.with_step(FormulaLevels(terms=as_terms(coded), formula=formula))
     if keep_levels:
         nominal = set(steps.schema.not_of_type(predictors, ANY_TYPE - (NOMINAL - NUMERIC)))
         others = columns_of(*(v for t in parsed.terms if t[1:] or t[0] not in nominal for v in t))

@@ -1,4 +1,4 @@
-"""The two steps that stand for a formula in a workflow. They are not methods of `Recipe`."""
+"""The steps that stand for a formula in a workflow. They are not methods of `Recipe`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from attrs import evolve, frozen
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of
 from recipes_py.formula.calls import Call
-from recipes_py.formula.model_formula import ModelFormula, columns_of
+from recipes_py.formula.model_formula import ModelFormula, columns_of, label_of
 from recipes_py.formula.model_matrix import Factor, ModelMatrix, learned_response
+from recipes_py.steps.core.levels import LevelCounts, LevelStep
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 
@@ -51,6 +52,38 @@ class FormulaTerms(Step):
 
 
 @frozen(kw_only=True, eq=False)
+class FittedLevelTerms(FittedTerms):
+    @property
+    def names(self) -> Names:
+        return self.matrix.names
+
+    @property
+    def in_place_of(self) -> Mapping[Name, Names]:
+        pairs = zip(self.columns, self.matrix.terms, strict=True)
+        return {name: tuple(factor.names) for name, (factor,) in pairs}
+
+
+@frozen(kw_only=True)
+class FormulaLevels(LevelStep):
+    """All that a sum of plain columns needs. Unlike `FormulaTerms`, it preps from level counts."""
+
+    formula: str
+
+    in_place = False
+    row_wise = True
+
+    def prep_levels(self, columns: Mapping[Name, LevelCounts]) -> FittedLevelTerms:
+        contrasts = {
+            n: Contrast.of(each.levels, ordered=each.ordered) for n, each in columns.items()
+        }
+        names = tuple(columns)
+        return FittedLevelTerms(columns=names, matrix=ModelMatrix.of_columns(names, contrasts))
+
+    def code(self) -> str:
+        return f"{self.name()}({self.formula!r})"
+
+
+@frozen(kw_only=True, eq=False)
 class FittedResponse(FittedStep):
     response: Factor
 
@@ -58,12 +91,18 @@ class FittedResponse(FittedStep):
     def also_reads(self) -> Names:
         return tuple(name for name in columns_of(self.response.source) if name not in self.columns)
 
+    @property
+    def in_place_of(self) -> Mapping[Name, Names]:
+        return dict.fromkeys(self.columns[:1], (label_of(self.response.source),))
+
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(self.response.raw(x))
 
 
 @frozen(kw_only=True)
 class FormulaOutcome(Step):
+    """Its `terms` are the columns that it uses up, which may be fewer than it reads."""
+
     call: Call
 
     in_place = False
@@ -72,9 +111,12 @@ class FormulaOutcome(Step):
     def row_wise(self) -> bool:  # type: ignore[override]
         return self.call.row_wise
 
+    def select(self, context: Context) -> Names:
+        return self.call.columns
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedResponse:
-        response = learned_response(self.call, context.frame)
-        return FittedResponse(columns=names_of(x), response=response)
+        response = learned_response(self.call, x)
+        return FittedResponse(columns=context.select(self.terms), response=response)
 
     def code(self) -> str:
         return f"{self.name()}({self.call.text!r})"

@@ -89,9 +89,9 @@ class StepInteract(Step):
     """Add the products of columns that a formula names, as in `"~ a:b + c:starts_with('d')"`.
 
     `a:b` is a product, named `a_x_b` (see `sep`). `a*b*c` is every product of those columns,
-    `(a + b + c)^2` is every pair, and `- a:b` takes one away. A selector stands for the sum of its
-    columns, and `.` for the predictors. Put backticks round awkward names. The formula is never
-    run as code, so `log(a)` needs a step of its own.
+    `(a + b + c)^2` is every pair, and `- a:b` takes one away; `/` and `%in%` nest as in R.
+    A selector stands for the sum of its columns, and `.` for the predictors. Put backticks round
+    awkward names. The formula is never run as code, so `log(a)` needs a step of its own.
 
     A nominal column takes part through the columns that `step_dummy` would give it.
     """

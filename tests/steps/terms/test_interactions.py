@@ -27,8 +27,6 @@ def start(data=DATA):
         ("~ print('x'):b", "not a selector"),
         ("~ a:all_of(names)", "cannot read a variable"),
         ("~ a:starts_with()", "arguments of starts_with"),
-        ("~ a/b", "`/` is not supported"),
-        ("~ a %in% b", "`%in%` is not supported"),
         ("~ " + "(" * 500 + "a" + ")" * 500, "50 deep"),
         (["a", "b"], "one formula"),
         (all_predictors(), "one formula"),
