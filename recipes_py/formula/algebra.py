@@ -26,7 +26,8 @@ def expand(
     expansion = _Expansion(meaning, limit)
     terms = sorted(expansion.terms(root, added=True), key=len)
     variables = list(expansion.numbers)
-    return [tuple([variables[number] for number in term]) for term in terms], expansion.intercept
+    named = [tuple([variables[n] for n in t]) if t[1:] else (variables[t[0]],) for t in terms]
+    return named, expansion.intercept
 
 
 class _Expansion(Generic[V]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from attrs import frozen
 
@@ -59,12 +60,11 @@ def parse_model_formula(formula: str, columns: Names) -> ModelFormula:
 
     outcomes = tuple(dict.fromkeys(map(variable, sides.left)))
     terms, intercept = expand(sides.right, meaning, MAX_TERMS)
-    parsed = ModelFormula(formula, outcomes, tuple(terms), intercept)
-    used = parsed.variables
-    require_one_side(formula, map(label_of, outcomes), map(label_of, used))
-    if stray := unnamed_among([label_of(each) for each in used if each not in written]):
+    used = set(chain.from_iterable(terms))
+    require_one_side(formula, [label_of(each) for each in outcomes if each in used])
+    if stray := [name for name in unnamed_among(columns) if name in used and name not in written]:
         raise stray_index(stray)
-    return parsed
+    return ModelFormula(formula, outcomes, tuple(terms), intercept)
 
 
 def outcome_names(formula: str) -> tuple[str, ...] | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from recipes_py.columns.frames import Name, Names, misread_hint, unknown_columns
 from recipes_py.errors import ArgumentError, ColumnError, InputError, listed
@@ -50,7 +50,6 @@ class NameLookup:
         return [name for name in self._columns if name not in taken]
 
 
-def require_one_side(formula: str, outcomes: Iterable[Name], predictors: Iterable[Name]) -> None:
-    used = set(predictors)
-    if both := [name for name in outcomes if name in used]:
+def require_one_side(formula: str, both: list[Name]) -> None:
+    if both:
         raise ArgumentError(f"{listed(both)} cannot be on both sides of {formula!r}.")

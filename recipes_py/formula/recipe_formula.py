@@ -36,7 +36,7 @@ def parse_formula(formula: str, columns: Names) -> Formula:
         sides.right, lambda leaf: lookup.dot(outcomes) if leaf == "." else [column(leaf)], limit=0
     )
     predictors = tuple([name for (name,) in terms])
-    require_one_side(formula, outcomes, predictors)
+    require_one_side(formula, [name for name in outcomes if name in predictors])
     return Formula(outcomes, predictors, tuple([column(n) for n in sides.leaves if n != "."]))
 
 
