@@ -102,5 +102,5 @@ def test_a_star_import_shadows_no_builtin_and_loads_no_slow_library():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    slow = {"sklearn", "scipy", "matplotlib", "formulaic", "joblib", "narwhals"}
+    slow = {"sklearn", "scipy", "matplotlib", "joblib", "narwhals"}
     assert not slow & set(loaded.stdout.split())

@@ -14,7 +14,7 @@ from recipes_py.columns.frames import is_frame
 from recipes_py.errors import ArgumentError, InputError, counted
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, pipeline_of
 from recipes_py.fitting.pipeline import fit_pipeline
-from recipes_py.formula.recipe_formula import unquoted
+from recipes_py.formula.model_formula import outcome_names
 from recipes_py.numerics.arrays import Floats
 from recipes_py.recipes.adapter import (
     Adapter,
@@ -132,12 +132,9 @@ _OTHER_SCALE = (
 
 
 def _outcomes_of(formula: str) -> tuple[str, ...]:
-    left = formula.partition("~")[0].strip()
-    if left.startswith("`"):
-        return (unquoted(left[1:-1]),)
-    if "(" in left:
+    if (names := outcome_names(formula)) is None:
         raise ArgumentError(_OTHER_SCALE)
-    return (left,)
+    return names
 
 
 def _target(X: Any, y: Any, *, numeric: bool) -> pd.Series[Any]:

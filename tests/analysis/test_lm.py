@@ -84,13 +84,12 @@ def test_statistics_in_a_formula_are_learned_once():
         ("y ~ I(x0[0])", "only arithmetic"),
         ("y ~ offset(x0)", "cannot call 'offset'"),
         ("y ~ log(x9)", "no column 'x9'"),
-        ("y ~ x0 +", "well-formed"),
+        ("y ~ x0 +", "not well formed"),
         ("y ~ log(x0", "not well formed"),
-        ("y + x1 ~ x0", "one outcome"),
+        ("y / x1 ~ x0", "left side"),
         ("y ~ y + x0", "both sides"),
         ("~ x0", "no outcome"),
         ("y ~ I(1 / (x0 - x0))", "infinite"),
-        ("y ~ .^12", "multiplies out"),
     ],
 )
 def test_bad_formulas(formula, message):

@@ -102,7 +102,7 @@ def test_misread_numbers_are_named_wherever_numbers_are_needed(steps, column):
         (lambda d: "Salaries\n" + d.to_csv(index=False), "skiprows="),
         (
             lambda d: d.rename(columns={"Salary": " salary"}).to_csv(index=False),
-            "Did you mean ' salary'",
+            "Did you mean '` salary`'",
         ),
     ],
 )

@@ -99,7 +99,8 @@ def formula_batch(
     learned_from = batch
     if weights and weights.frequency:
         batch = learned_from = batch.take(np.flatnonzero(weights.values))
-        if not all(each.row_wise for each in parsed.variables if isinstance(each, Call)):
+        calls = [each for each in parsed.outcomes + parsed.variables if isinstance(each, Call)]
+        if not all(call.row_wise for call in calls):
             learned_from = batch.repeated()
     used, counts = learned_from.frame, learned_from.w if weights and weights.frequency else None
     matrix = ModelMatrix.learn(parsed, used, KnownLevels(used, counts).of)

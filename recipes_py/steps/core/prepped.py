@@ -102,6 +102,8 @@ class PreppedStep:
     def order_after(self, names: Iterable[Name]) -> Names:
         """The order of the columns after this step, given that before it."""
         renames, gone = self.fitted.renames if self.fitted else {}, set(self.drops)
+        if places := self.fitted and self.fitted.in_place_of:
+            names = [new for name in names for new in places.get(name, (name,))]
         kept = [renames.get(name, name) for name in names if name in renames or name not in gone]
         return tuple(dict.fromkeys([*self.adds, *kept] if self.step.leads else [*kept, *self.adds]))
 
@@ -141,7 +143,7 @@ def record(
     if fitted.renames:
         return prepped, schema.renamed(fitted.renames)
     after = schema.changed(drops, writes, adds, step.role)
-    if step.leads:
+    if step.leads or fitted.in_place_of:
         after = Schema({name: after.columns[name] for name in prepped.order_after(schema.names)})
     return prepped, after
 

@@ -106,6 +106,11 @@ class FittedStep(ABC):
         """New names for columns that keep their values, places and roles."""
         return {}
 
+    @property
+    def in_place_of(self) -> Mapping[Name, Names]:
+        """New columns that stand where one of `columns` stood, and not after all the others."""
+        return {}
+
     def sources(self, results: Set[Name]) -> Names:
         """The columns that some of its results are made from. New data needs only those."""
         return self.columns + self.also_reads
