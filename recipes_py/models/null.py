@@ -10,8 +10,9 @@ from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
+from recipes_py.columns.weights import ANY_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError, listed
-from recipes_py.models.core.engine import Engine, EngineFit
+from recipes_py.models.core.engine import Engine, EngineFit, NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.numerics.arrays import Floats
 
@@ -19,8 +20,8 @@ from recipes_py.numerics.arrays import Floats
 def null_model(mode: str = "classification", engine: str | None = None) -> ModelSpec:
     """The baseline to beat: the mean outcome, or the classes' shares of the training rows.
 
-    The engine, "sklearn" or "parsnip", takes no arguments and gives R's results. As for any model,
-    a row with a missing predictor is left out of the fit and gets no prediction; R keeps it.
+    The engine, "sklearn" or "parsnip", takes no arguments and gives R's results. Predictors may be
+    nominal or missing. It takes both kinds of weights, and several numeric outcomes.
 
     >>> cars = pd.DataFrame({"km": [1, 2, 3, 4], "price": [9, 7, 5, 3]})
     >>> fit = workflow(recipe("price ~ km", data=cars), null_model("regression")).fit(cars)
@@ -36,6 +37,22 @@ class Null(Engine):
     aliases = ("parsnip",)
     modes = ("regression", "classification")
 
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return ANY_WEIGHTS
+
+    @property
+    def takes_several_outcomes(self) -> bool:
+        return True
+
+    @property
+    def takes_missing(self) -> bool:
+        return True
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "codes"
+
     def fit(self, batch: Batch) -> ConstantFit:
         return ConstantFit.of(batch)
 
@@ -45,29 +62,31 @@ class ConstantFit(EngineFit):
     """The same prediction for every row."""
 
     values: Floats
-    """The mean alone, or each class's share."""
+    """Each outcome's mean, or each class's share."""
     classes: Levels
 
     @classmethod
     def of(cls, batch: Batch) -> ConstantFit:
         if not batch.classes:
-            return cls(batch.y.mean(keepdims=True), ())
-        counts = np.bincount(batch.y.astype(np.intp), minlength=len(batch.classes))
-        return cls(counts / len(batch.y), batch.classes)
+            return cls(np.atleast_1d(np.average(batch.y, axis=0, weights=batch.w)), ())
+        counts = np.bincount(batch.y.astype(np.intp), batch.w, len(batch.classes))
+        return cls(counts / counts.sum(), batch.classes)
 
     @property
     def value(self) -> Any:
-        """The mean, or the commonest class."""
-        return self.classes[int(self.values.argmax())] if self.classes else float(self.values[0])
+        """The commonest class, or the mean, or a list of the means of several outcomes."""
+        if self.classes:
+            return self.classes[int(self.values.argmax())]
+        return self.values.squeeze().tolist()
 
     def predict(self, x: Floats) -> Floats:
-        return np.tile(self.values, (len(x), 1) if self.classes else len(x))
+        return np.tile(self.values, (len(x), 1) if len(self.values) > 1 else len(x))
 
     def tidy(self, **options: Any) -> pd.DataFrame:
-        """One row, with the `value` that is predicted."""
+        """The `value` that is predicted, in a row for each outcome."""
         if options:
             raise ArgumentError(f"tidy() has no option {listed(options)} for this model.")
-        return pd.DataFrame({"value": [self.value]})
+        return pd.DataFrame({"value": [self.value] if self.classes else self.values})
 
     def __repr__(self) -> str:
         return f"Always predicts {self.value!r}"

@@ -27,18 +27,21 @@ class Units:
         return cls(summary.mean, summary.unit)
 
     @classmethod
-    def for_trees(cls, x: Floats) -> Units:
-        """The columns' own units, but standard ones where those are tiny, huge or far from zero.
+    def for_trees(cls, y: Floats) -> Units:
+        """Units for an outcome, in which a tree can tell its values apart and none is rounded.
 
-        scikit-learn's trees hold predictors in single precision, and take values within 1e-7 of
-        each other as equal, so they would not see such a column vary.
+        scikit-learn takes a node with a variance below 2e-16 as pure, and finds that variance from
+        sums of squares about zero. Several outcomes are standardised, so that each counts alike.
         """
-        spread, size = np.ptp(x, axis=0), np.abs(x).max(axis=0)
-        awkward = (spread < 1e-3) | (size > 1e4 * spread) | (size > 1e30)
-        if not awkward.any():
-            return cls.unchanged(x)
-        standard = cls.standard(x)
-        return cls(np.where(awkward, standard.center, 0), np.where(awkward, standard.scale, 1))
+        if y.ndim > 1:
+            return cls.standard(y)
+        values = np.unique(y)
+        spread, size = values[-1] - values[0], np.abs(values).max()
+        center = values[len(values) // 2] if size > 1e4 * spread else 0.0
+        # The lower bound keeps squares from overflowing.
+        finest = max(np.diff(values).min(initial=spread), spread * 1e-100) or 1.0
+        scale = 1.0 if 1e-5 < finest < 1e30 else 2.0 ** np.floor(np.log2(finest))
+        return cls(np.array([center]), np.array([scale]))
 
     def apply(self, x: Floats) -> Floats:
         """A copy in these units, laid out by rows so that no result depends on the layout."""

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from attrs import evolve, frozen
 
-from recipes_py.arguments import must_be
+from recipes_py.arguments import must_be, optional
 from recipes_py.columns.batch import Batch
-from recipes_py.errors import ArgumentError, listed, located, warn
+from recipes_py.columns.weights import IMPORTANCES, NO_WEIGHTS, Kind
+from recipes_py.errors import ArgumentError, listed, located
+from recipes_py.models.core.engine import NominalCoding, PathFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, engine_of
-from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine, iterating
+from recipes_py.models.estimators.boosters import Library, library_of
+from recipes_py.models.estimators.fitting import global_random_states, running
+from recipes_py.models.estimators.inner_splits import (
+    fit_with_copies_together,
+    held_out,
+    held_out_share,
+    weight_parameter,
+)
+from recipes_py.models.estimators.scores import without_probabilities
+from recipes_py.models.estimators.shared import (
+    Coding,
+    EstimatorFit,
+    SharingEngine,
+    SklearnEngine,
+    unordered_columns,
+)
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.threads import one_thread
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.rng import stream_for
 
@@ -29,8 +46,16 @@ def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
     package's stream, and an `n_jobs` that is unset means one thread.
 
     The estimator is given an array of the predictors, and the classes that have rows as 0, 1, 2 and
-    so on, in the order of their levels. A classifier without `predict_proba` gives 1 to the class
-    that it predicts, with a warning. Importance is `feature_importances_`, or the size of `coef_`.
+    so on, in the order of their levels. It gets missing values and several outcomes if its tags say
+    that it takes them, and importance weights if its `fit` has `sample_weight`. Copies of a row
+    stay on one side of its `cv` and its early stopping. A classifier that has only a
+    `decision_function` gets probabilities from a softmax of that, scaled by three-fold
+    cross-validation. Importance is `feature_importances_`, or the size of `coef_`.
+
+    Nominal predictors reach LightGBM, XGBoost with `enable_categorical=True`, and scikit-learn's
+    histogram boosting. With `early_stopping_rounds`, XGBoost and LightGBM watch a share of the
+    rows, `validation` (0.2), that they do not train on. In tuning, their longest run serves every
+    `n_estimators`, unless it is a forest, is linear, drops trees or has callbacks.
 
     >>> from sklearn.linear_model import Ridge
     >>> model = sklearn_model(Ridge(), alpha=tune())
@@ -38,7 +63,7 @@ def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
     sklearn_model(estimator=Ridge(), alpha=5, mode='regression', engine='sklearn')
     """
     with located("sklearn_model"):
-        kind = AnyClassifier if _is_classifier(estimator) else AnyRegressor
+        kind = _engine_for(estimator)
     return EstimatorSpec("sklearn_model", (kind,), kind.modes[0]).set_args(
         estimator=estimator, **args
     )
@@ -71,47 +96,92 @@ def _is_classifier(estimator: Any) -> bool:
     return bool(is_classifier(estimator))
 
 
+def _engine_for(estimator: Any) -> type[AnyEstimator]:
+    if _is_classifier(estimator):
+        return BoostedClassifier if library_of(estimator) else AnyClassifier
+    return BoostedRegressor if library_of(estimator) else AnyRegressor
+
+
 @frozen(kw_only=True)
 class AnyEstimator(SklearnEngine):
     estimator: Any = arg(lambda name, value: value)
     seed: int | None = seed_arg()
+    validation: float | None = arg(optional(held_out_share), None)
     estimator_arguments: Mapping[str, Any] = spread_arg()
 
     def __attrs_post_init__(self) -> None:
-        if _is_classifier(self.estimator) != ("classification" in self.modes):
-            raise ArgumentError("`estimator` is for the other mode; call sklearn_model() anew.")
+        if _engine_for(self.estimator) is not type(self):
+            raise ArgumentError(
+                "`estimator` is for the other mode or from another library; call sklearn_model() "
+                "anew."
+            )
         # XGBoost and LightGBM accept any name, so their `set_params` would let a slip through.
-        known, title = self.estimator.get_params(deep=True), type(self.estimator).__name__
+        library, title = library_of(self.estimator), type(self.estimator).__name__
+        known = [
+            *self.estimator.get_params(deep=True),
+            *(library.further_arguments if library else ()),
+        ]
         for name in self.estimator_arguments:
             if name not in known:
                 near = get_close_matches(name, known)
                 hint = f"Did you mean {listed(near)}?" if near else f"It takes {listed(known, 20)}."
                 raise ArgumentError(f"{title} has no argument `{name}`. {hint}")
         try:
-            estimator = self._configured()
-            # scikit-learn would otherwise check the values only when it fits.
-            if hasattr(estimator, "_parameter_constraints"):
-                estimator._validate_params()
+            _check_parameters(self._template)
         except (ValueError, TypeError) as error:
             raise ArgumentError(str(error)) from error
+        if self.validation is not None and not library:
+            raise ArgumentError(f"`validation` is for XGBoost and LightGBM, and not for {title}.")
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return IMPORTANCES if weight_parameter(self._template) else NO_WEIGHTS
+
+    @property
+    def takes_missing(self) -> bool:
+        return bool(self._tags.input_tags.allow_nan)
+
+    @property
+    def takes_several_outcomes(self) -> bool:
+        return bool(self._tags.target_tags.multi_output)
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        by_type = getattr(self._template, "categorical_features", None)
+        return "codes" if isinstance(by_type, str) and by_type == "from_dtype" else "refused"
 
     def fit_one(self, batch: Batch) -> EstimatorFit:
-        estimator, coding = self._configured(), Coding.of(batch)
-        estimator.set_params(**_unset_controls(estimator, stream_for(self.seed).new_seed()))
-        with iterating("Allow the estimator more iterations, or normalise the predictors."):
-            estimator.fit(*coding.encode(batch))
-        scores = _own_importance(estimator, len(batch.predictors))
-        if batch.classes and not hasattr(estimator, "predict_proba"):
-            return ClassesOnlyFit(estimator, coding, scores)
-        return EstimatorFit(estimator, coding, scores)
+        from sklearn.base import clone
 
-    def _configured(self) -> Any:
-        """A new estimator with every argument set that is not left to tuning."""
+        estimator, coding = clone(self._template), Coding.of(batch)
+        seed = stream_for(self.seed).new_seed()
+        estimator.set_params(**_seeds(estimator, seed), **_single_threads(estimator))
+        cure = "Allow the estimator more iterations, or normalise the predictors."
+        with global_random_states.lent(seed, estimator), running(cure):
+            self._train(estimator, batch, coding, seed)
+            scores = _own_importance(estimator, len(batch.predictors))
+            fit = EstimatorFit(estimator, coding, scores)
+            if batch.classes and not hasattr(estimator, "predict_proba"):
+                return without_probabilities(fit, batch, seed)
+        return fit
+
+    def _train(self, estimator: Any, batch: Batch, coding: Coding, seed: int) -> None:
+        if nominal := unordered_columns(batch):
+            estimator.set_params(categorical_features=nominal)
+        fit_with_copies_together(estimator, *coding.encode(batch), batch.counts, batch.ids)
+
+    @cached_property
+    def _template(self) -> Any:
+        """An estimator with every argument set that is not left to tuning. Not to be changed."""
         from sklearn.base import clone
 
         given = self.estimator_arguments.items()
         values = {k: clone(v, safe=False) for k, v in given if not isinstance(v, Tune)}
         return clone(self.estimator).set_params(**values)
+
+    @cached_property
+    def _tags(self) -> Any:
+        return self._template.__sklearn_tags__()
 
 
 @frozen(kw_only=True)
@@ -124,37 +194,89 @@ class AnyClassifier(AnyEstimator):
     modes = ("classification",)
 
 
-@frozen(eq=False, repr=False)
-class ClassesOnlyFit(EstimatorFit):
-    """A fitted classifier that has no probabilities."""
+@frozen(kw_only=True)
+class Boosted(AnyEstimator, SharingEngine):
+    """An estimator of XGBoost's or LightGBM's."""
+
+    path_arguments = ("n_estimators",)
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "codes" if self._library.takes_levels(self._template) else "refused"
+
+    @classmethod
+    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> PathFit:
+        first, counts = settings[0], [each._template.n_estimators for each in settings]
+        whole = all(isinstance(count, int | np.integer) and count > 0 for count in counts)
+        if len(settings) == 1 or not (whole and first._library.only_adds_trees(first._template)):
+            fits = tuple(each.fit_one(batch) for each in settings)
+            return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+        fit = settings[int(np.argmax(counts))].fit_one(batch)
+        kept = tuple(first._library.rounds_kept(fit.estimator, int(count)) for count in counts)
+        return BoostedPath(fit, first._library, kept)
+
+    def _train(self, estimator: Any, batch: Batch, coding: Coding, seed: int) -> None:
+        stops = self._library.stops_early(estimator)
+        if self.validation is not None and stops != bool(self.validation):
+            raise ArgumentError("`early_stopping_rounds` and a `validation` above 0 go together.")
+        held = held_out(batch, (self.validation or 0.2) if stops else 0, seed)
+        x, y = coding.encode(batch)
+        self._library.fit(estimator, x, y, batch.counts, held, unordered_columns(batch))
+
+    @property
+    def _library(self) -> Library:
+        library = library_of(self.estimator)
+        assert library is not None
+        return library
+
+
+@frozen(kw_only=True)
+class BoostedRegressor(Boosted):
+    modes = ("regression",)
+
+
+@frozen(kw_only=True)
+class BoostedClassifier(Boosted):
+    modes = ("classification",)
+
+
+@frozen(eq=False)
+class BoostedPath:
+    fit: EstimatorFit
+    library: Library
+    rounds: tuple[int, ...]
 
     def predict(self, x: Floats) -> Floats:
-        warn(
-            f"{type(self.estimator).__name__} has no predict_proba, so its predicted class gets 1 "
-            "and the others 0. Classes and their metrics are sound; for probabilities, or metrics "
-            "such as roc_auc, wrap it in scikit-learn's CalibratedClassifierCV."
-        )
-        with one_thread():
-            chosen = self.estimator.predict(self.coding.inputs.apply(x))
-        return self.coding.decode(np.reshape(chosen, (-1, 1)) == range(len(self.coding.present)))
+        estimator, coding = self.fit.estimator, self.fit.coding
+        with running():
+            answers = [self.library.ask(estimator, coding, x, count) for count in self.rounds]
+        return np.array([coding.decode(each) for each in answers])
 
 
-def _unset_controls(estimator: Any, seed: int) -> dict[str, int]:
-    """A seed for each `random_state` that is None, at any depth, and one thread likewise."""
-    values, stream = estimator.get_params(deep=True), stream_for(seed)
-    controls = {}
-    for key in sorted(key for key, value in values.items() if value is None):
-        owner, _, name = key.rpartition("__")
-        if name == "random_state":
-            controls[key] = stream.new_seed()
-        # To scikit-learn None is already one; to XGBoost and LightGBM it is every core.
-        elif name == "n_jobs" and not _is_sklearns(values.get(owner, estimator)):
-            controls[key] = 1
-    return controls
+def _check_parameters(estimator: Any) -> None:
+    """scikit-learn would otherwise check the values only when it fits."""
+    if hasattr(estimator, "_parameter_constraints"):
+        estimator._validate_params()
 
 
-def _is_sklearns(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith("sklearn.")
+def _seeds(estimator: Any, seed: int) -> dict[str, int]:
+    """A seed for each `random_state` that is None, at any depth."""
+    stream = stream_for(seed)
+    return {key: stream.new_seed() for key in _unset(estimator, "random_state")}
+
+
+def _single_threads(estimator: Any) -> dict[str, int]:
+    """To scikit-learn an `n_jobs` of None is one thread; to XGBoost and LightGBM, every core."""
+    values = estimator.get_params(deep=True)
+    owners = {
+        key: values.get(key.rpartition("__")[0], estimator) for key in _unset(estimator, "n_jobs")
+    }
+    return {k: 1 for k, each in owners.items() if not type(each).__module__.startswith("sklearn.")}
+
+
+def _unset(estimator: Any, name: str) -> list[str]:
+    values = estimator.get_params(deep=True)
+    return sorted(k for k, value in values.items() if value is None and k.split("__")[-1] == name)
 
 
 def _own_importance(estimator: Any, width: int) -> Floats | None:

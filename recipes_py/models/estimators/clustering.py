@@ -10,9 +10,11 @@ from recipes_py.arguments import whole
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import categorical
+from recipes_py.columns.weights import ANY_WEIGHTS, Kind
 from recipes_py.errors import InputError, collecting, counted, warn
 from recipes_py.models.core.engine import Engine, EngineFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
+from recipes_py.models.estimators.inner_splits import distinct_rows
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -48,15 +50,26 @@ class KMeans(Engine):
     name = "stats"
     modes = ("partition",)
 
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return ANY_WEIGHTS
+
     def fit(self, batch: Batch) -> KMeansFit:
         from sklearn import cluster
         from threadpoolctl import threadpool_limits
 
-        x, count = batch.x, self.num_clusters
-        if not x.shape[1]:
+        count = self.num_clusters
+        if not batch.predictors:
             raise InputError("there are no predictors to cluster on.")
+        if count > batch.observations:
+            raise _too_few(count, counted(batch.observations, "row"))
+        # Equal rows become one with their total weight, so frequencies and copies cannot differ.
+        cells = np.add(batch.x, 0.0, order="C")
+        keys = cells.view(f"V{cells[0].nbytes}").ravel()
+        firsts, owners = distinct_rows(np.unique(keys, return_inverse=True)[1])
+        x, weights = cells[firsts], np.bincount(owners, batch.counts).astype(float)
         if count > len(x):
-            raise _too_few(count, counted(len(x), "row"))
+            raise _too_few(count, counted(len(x), "distinct row"))
         search = cluster.KMeans(
             count,
             n_init=self.nstart,
@@ -68,12 +81,14 @@ class KMeans(Engine):
         threads = 1 if x.size * count < 10**6 else None
         # Its warning of too few distinct rows becomes the error below.
         with collecting(foreign=True), threadpool_limits(threads, "openmp"):
-            labels, order = pd.factorize(search.fit(x).labels_)
+            labels, order = pd.factorize(search.fit(x, sample_weight=weights).labels_)
         if len(order) < count:
             raise _too_few(count, counted(len(order), "distinct row"))
-        centers, sizes = search.cluster_centers_[order], np.bincount(labels)
+        frequencies = batch.w if batch.weights and batch.weights.frequency else None
+        centers, sizes = search.cluster_centers_[order], np.bincount(labels[owners], frequencies)
         # Means taken in row order, which unlike the search's do not depend on its threads.
-        means = pd.DataFrame(x).groupby(labels).mean().to_numpy()
+        sums = pd.DataFrame(x * weights[:, None]).groupby(labels).sum().to_numpy()
+        means = sums / np.bincount(labels, weights)[:, None]
         if search.n_iter_ < self.iter_max or np.allclose(means, centers, rtol=1e-12, atol=0):
             centers = means
         else:
@@ -84,9 +99,11 @@ class KMeans(Engine):
         return KMeansFit(
             predictors=batch.predictors,
             centers=centers,
-            sizes=sizes,
-            withinss=np.bincount(labels, ((x - centers[labels]) ** 2).sum(axis=1)).astype(float),
-            totss=float(x.var(axis=0).sum() * len(x)),
+            sizes=sizes.astype(np.intp),
+            withinss=np.bincount(labels, weights * ((x - centers[labels]) ** 2).sum(axis=1)).astype(
+                float
+            ),
+            totss=float(weights @ ((x - np.average(x, axis=0, weights=weights)) ** 2).sum(axis=1)),
             steps=int(search.n_iter_),
         )
 

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import counted
-from recipes_py.models.core.engine import EngineFit
+from recipes_py.models.core.engine import EngineFit, NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.shared import SharingEngine, at_most
 from recipes_py.numerics.arrays import Floats
@@ -41,9 +41,9 @@ def nearest_neighbor(
     Predictors are divided by their standard deviations, unless `set_engine` is given `scale=False`.
     In tuning, one search serves every `neighbors` and `weight_func`.
 
-    Unlike kknn, it needs dummies for categories, and rows whose distances agree to about ten digits
-    are tied, with the earlier training row first. scikit-learn only does the search, so there is no
-    estimator to extract. The fit holds the training rows.
+    Nominal predictors become R's contrasts. Unlike kknn, rows whose distances agree to about ten
+    digits are tied, with the earlier training row first. scikit-learn only does the search, so
+    there is no estimator to extract. The fit holds the training rows.
 
     >>> cars = pd.DataFrame({"km": range(10), "price": range(100, 0, -10)})
     >>> model = nearest_neighbor("regression", neighbors=2, weight_func="rectangular")
@@ -73,6 +73,14 @@ class Neighbors(SharingEngine):
         tunable=evolve(catalog.dist_power(), limits=(0, np.inf)).with_range((0.1, 2)),
     )
     scale: bool = arg(flag, True)
+
+    @property
+    def takes_several_outcomes(self) -> bool:
+        return True
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "contrasts"
 
     def fit_one(self, batch: Batch) -> NeighborsFit:
         return NeighborsFit(self.fit_together(batch, [self]))
@@ -109,7 +117,7 @@ class NeighborsPath:
 
     def predict(self, x: Floats) -> Floats:
         shape = (len(self.counts), len(x))
-        predictions = np.empty((*shape, self.classes) if self.classes else shape)
+        predictions = np.empty((*shape, self.classes) if self.classes else shape + self.y.shape[1:])
         depth = min(max(self.counts) + 1, len(self.x))
         for rows, found, distances in nearest_rows(self.x, self.units.apply(x), depth, self.power):
             for at, (count, kernel) in enumerate(zip(self.counts, self.kernels, strict=True)):
@@ -119,7 +127,8 @@ class NeighborsPath:
 
     def _averaged(self, outcomes: Floats, weights: Floats) -> Floats:
         if not self.classes:
-            return np.asarray(np.average(outcomes, axis=1, weights=weights))
+            weights = weights if outcomes.ndim == 2 else weights[:, :, None]
+            return np.asarray((outcomes * weights).sum(axis=1) / weights.sum(axis=1))
         cells = outcomes.astype(np.intp) + self.classes * np.arange(len(outcomes))[:, None]
         votes = np.bincount(cells.ravel(), weights.ravel(), len(outcomes) * self.classes)
         return np.asarray(votes.reshape(-1, self.classes) / weights.sum(axis=1, keepdims=True))

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from typing import Any
 
-from recipes_py.arguments import number, one_of, require_room, whole
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.arguments import number, one_of, optional, require_room, whole
 from recipes_py.columns.batch import Batch
+from recipes_py.columns.weights import IMPORTANCES, NO_WEIGHTS, Kind
+from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine, iterating
+from recipes_py.models.estimators.fitting import running
+from recipes_py.models.estimators.inner_splits import weight_arguments, weight_parameter
+from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
 from recipes_py.rng import stream_for
@@ -30,13 +39,17 @@ def mlp(
     - `hidden_units` (5).
     - `penalty` (0): this times the sum of the squared weights is added to the sum of squared errors
       or to minus the log-likelihood, as nnet's `decay` is.
-    - `epochs` (100): the most iterations. A fit that has not converged by then gives a warning.
+    - `epochs` (100): the most iterations. If you set it, a fit that needs more gives a warning.
     - `activation` ("sigmoid", as in nnet): or "relu", "tanh" or "linear".
 
-    Like nnet it has no `dropout` or `learn_rate`, and scales nothing: use `step_normalize()`.
-    `set_engine` also takes `seed`. Unlike nnet, it does not penalise the biases, has no limit on
-    the number of weights, and starts from other random weights, so it may find another minimum.
-    Class probabilities are the network's own, which parsnip flattens with a second softmax.
+    Like nnet it has no `dropout` or `learn_rate`. Nominal predictors become R's contrasts. The
+    penalty is on the weights of the columns as they are, so put `step_normalize()` first to treat
+    them alike. `set_engine` also takes `seed`. Importance weights need scikit-learn 1.7.
+
+    Unlike nnet, it searches in standard units first, so that large values do not leave it stuck at
+    a constant. It does not penalise the biases, has no limit on the number of weights, and starts
+    from other random weights, so it may find another minimum. Class probabilities are the network's
+    own, which parsnip flattens with a second softmax.
 
     >>> mlp("classification", "nnet", hidden_units=tune(), penalty=0.1)
     mlp(hidden_units=tune(), penalty=0.1, mode='classification', engine='nnet')
@@ -61,14 +74,28 @@ class Network(SklearnEngine):
 
     hidden_units: int = arg(whole(1), 5, tunable=catalog.hidden_units())
     penalty: float = arg(number(0), 0.0, tunable=catalog.penalty())
-    epochs: int = arg(whole(1), 100, tunable=catalog.epochs())
+    epochs: int | None = arg(optional(whole(1)), None, tunable=catalog.epochs())
     activation: str = arg(one_of(*ACTIVATIONS), "sigmoid", tunable=catalog.activation())
     seed: int | None = seed_arg()
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        from sklearn.neural_network import MLPRegressor
+
+        return IMPORTANCES if weight_parameter(MLPRegressor()) else NO_WEIGHTS
+
+    @property
+    def takes_several_outcomes(self) -> bool:
+        return True
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "contrasts"
 
     def fit_one(self, batch: Batch) -> EstimatorFit:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-        size = max(batch.x.shape)
+        size, epochs = max(batch.x.shape), self.epochs or 100
         require_room(size, self.hidden_units, "the hidden layer", "Use fewer `hidden_units`.")
         network = (MLPClassifier if batch.classes else MLPRegressor)(
             hidden_layer_sizes=(self.hidden_units,),
@@ -76,16 +103,37 @@ class Network(SklearnEngine):
             solver="lbfgs",
             # scikit-learn halves the penalty and the squared errors, but not the log-likelihood.
             alpha=self.penalty * (2 if batch.classes else 1),
-            max_iter=self.epochs,
-            max_fun=50 * self.epochs,
+            max_iter=epochs,
+            max_fun=50 * epochs,
             tol=1e-6,
             random_state=stream_for(self.seed).new_seed(),
         )
-        coding = Coding.of(batch)
-        x, y = coding.encode(batch)
-        # The output's bias is free, so starting it at the mean changes no minimum.
-        level = 0 if batch.classes else y.mean()
-        with iterating("Raise `epochs` or `penalty`, and normalise the predictors."):
-            network.fit(x, y - level)
-        network.intercepts_[-1] += level
-        return EstimatorFit(network, coding)
+        standard = Coding.of(batch, Units.standard, Units.standard)
+        # The biases are free, so centring changes no minimum. Without a penalty, nor does scaling.
+        last = standard
+        if self.penalty:
+            last = evolve(last, inputs=_centred(last.inputs), outcome=_centred(last.outcome))
+        weights = weight_arguments(network, batch.counts)
+        scales = np.append(standard.inputs.scale, standard.outcome.scale)
+        if self.penalty and scales.max() > 10:
+            with running(None):
+                network.fit(*standard.encode(batch), **weights)
+            _rescale(network, standard.inputs.scale, standard.outcome.scale)
+            network.set_params(warm_start=True)
+        cure = "Raise `epochs` or `penalty`, and normalise the predictors."
+        with running(cure if self.epochs else None):
+            network.fit(*last.encode(batch), **weights)
+        _rescale(network, last.inputs.scale, last.outcome.scale)
+        network.intercepts_[0] -= last.inputs.center @ network.coefs_[0]
+        network.intercepts_[1] += last.outcome.center
+        return EstimatorFit(network.set_params(warm_start=False), Coding.of(batch))
+
+
+def _centred(units: Units) -> Units:
+    return evolve(units, scale=np.ones_like(units.scale))
+
+
+def _rescale(network: Any, inputs: Floats, outcome: Floats) -> None:
+    """Change the weights of a network that was fitted to columns divided by these scales."""
+    network.coefs_ = [network.coefs_[0] / inputs[:, None], network.coefs_[1] * outcome]
+    network.intercepts_ = [network.intercepts_[0].copy(), network.intercepts_[1] * outcome]

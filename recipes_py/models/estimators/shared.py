@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from attrs import frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.errors import ArgumentError, collecting, counted, issue, warn
+from recipes_py.errors import warn
 from recipes_py.models.core.engine import Engine, EngineFit, Mode, PathFit, SeparateFits
+from recipes_py.models.estimators.fitting import running
 from recipes_py.models.null import ConstantFit
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.numerics.threads import one_thread
-from recipes_py.numerics.trees.plain import Ensemble
 from recipes_py.numerics.units import Units
-from recipes_py.storage.objects import spare_estimator
 
 
 @frozen(kw_only=True)
@@ -100,9 +96,12 @@ class Coding:
 
     def encode(self, batch: Batch) -> tuple[Floats, Any]:
         """Copies of the predictors and the outcome, as an estimator takes them."""
+        return self.inputs.apply(batch.x), self.outcome_of(batch)
+
+    def outcome_of(self, batch: Batch) -> Any:
         if self.classes:
-            return self.inputs.apply(batch.x), np.searchsorted(self.present, batch.y)
-        return self.inputs.apply(batch.x), self.outcome.apply(batch.y)
+            return np.searchsorted(self.present, batch.y)
+        return self.outcome.apply(batch.y)
 
     def ask(self, estimator: Any, x: Any, **options: Any) -> Any:
         """An estimator's own values or probabilities, for predictors that are already encoded."""
@@ -111,7 +110,8 @@ class Coding:
     def decode(self, answers: Any) -> Floats:
         """Values in the outcome's units, or a probability for every class of the batch."""
         if not self.classes:
-            return self.outcome.undo(np.asarray(answers, dtype=float).reshape(len(answers)))
+            shape = (len(answers), -1) if len(self.outcome.scale) > 1 else (len(answers),)
+            return self.outcome.undo(np.asarray(answers, dtype=float).reshape(shape))
         probabilities = np.zeros((len(answers), self.classes))
         probabilities[:, self.present] = answers
         return probabilities
@@ -127,7 +127,7 @@ class EstimatorFit(EngineFit):
     """The importance of each predictor, if the estimator has a measure of it."""
 
     def predict(self, x: Floats) -> Floats:
-        with one_thread():
+        with running():
             return self.coding.decode(self.coding.ask(self.estimator, self.coding.inputs.apply(x)))
 
     def importance(self) -> Floats:
@@ -140,39 +140,6 @@ class EstimatorFit(EngineFit):
         return repr(self.estimator)
 
 
-@frozen(kw_only=True, eq=False, repr=False)
-class TreesFit(EstimatorFit):
-    """Fitted trees. scikit-learn cannot open another version's, so plain ones are kept too."""
-
-    estimator: Any = spare_estimator()
-    trees: Ensemble
-
-    def predict(self, x: Floats) -> Floats:
-        if self.estimator is None:
-            return self.coding.decode(self.trees.predict(self.coding.inputs.apply(x)))
-        return super().predict(x)
-
-    def engine_object(self) -> Any:
-        if self.estimator is None:
-            raise ArgumentError(
-                "The fit was saved with another version of scikit-learn, whose estimator this one "
-                "cannot open. It predicts all the same."
-            )
-        return self.estimator
-
-    def __repr__(self) -> str:
-        count = sum(map(len, self.trees.rounds))
-        return f"<{counted(count, 'tree')}>" if self.estimator is None else repr(self.estimator)
-
-
-def at_stages(stages: Iterable[Any], counts: Sequence[int], coding: Coding) -> Floats:
-    """The predictions after each count of trees, from the answers after one tree, two and so on."""
-    wanted = set(counts)
-    numbered = zip(range(1, max(counts) + 1), stages, strict=False)
-    kept = {count: coding.decode(answers) for count, answers in numbered if count in wanted}
-    return np.array([kept[count] for count in counts])
-
-
 def at_most(name: str, value: int, most: int, limit: str) -> int:
     """An argument cut down to what the data allows, with a warning that names the `limit`."""
     if value > most:
@@ -183,25 +150,10 @@ def at_most(name: str, value: int, most: int, limit: str) -> int:
     return min(value, most)
 
 
-def predictors_tried(mtry: int, batch: Batch) -> int:
-    width = len(batch.predictors)
-    return at_most("mtry", mtry, width, counted(width, "predictor"))
-
-
-def smallest_node(min_n: int, batch: Batch) -> int:
-    return at_most("min_n", min_n, len(batch.y), counted(len(batch.y), "row"))
-
-
-@contextmanager
-def iterating(cure: str) -> Iterator[None]:
-    """Fit on one thread; if a library says that it did not converge, say so with the cure."""
-    with collecting(foreign=True) as warnings, one_thread():
-        yield
-    others = [each for each in warnings if not re.search("converge|terminated early", str(each))]
-    for warning in others:
-        issue(warning)
-    if len(others) < len(warnings):
-        warn(f"the fit stopped before it converged. {cure}")
+def unordered_columns(batch: Batch) -> list[int]:
+    """The predictors that hold positions among levels which have no order."""
+    names = batch.levels.keys() - set(batch.ordered)
+    return [at for at, name in enumerate(batch.predictors) if name in names]
 
 
 def _constant_fit(batch: Batch) -> ConstantFit | None:

@@ -10,10 +10,14 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number, optional
 from recipes_py.columns.batch import Batch
+from recipes_py.columns.weights import IMPORTANCES, Kind
 from recipes_py.errors import ArgumentError
+from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine, iterating
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.models.estimators.fitting import running
+from recipes_py.models.estimators.inner_splits import calibration_folds
+from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine
+from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -62,9 +66,10 @@ def svm_rbf(
     The predictors and a numeric outcome are standardised, and the estimator works in those units,
     unless `set_engine` is given `scaled=False`. `set_engine` also takes `seed`.
 
-    Unlike kernlab, it needs dummies for categories and scales those too, and a constant column does
-    not turn the scaling off. Probabilities come from a sigmoid for each class, not for each pair,
-    fitted by three-fold cross-validation; the predicted class is the likeliest, not the vote's.
+    Nominal predictors become R's contrasts. Unlike kernlab, it scales those too, takes importance
+    weights, which multiply a row's cost, and goes on scaling if a column is constant. Probabilities
+    come from a sigmoid for each class, not for each pair, fitted by three-fold cross-validation;
+    the predicted class is the likeliest, not the vote's.
 
     >>> svm_rbf("regression", cost=tune(), rbf_sigma=0.1)
     svm_rbf(cost=tune(), rbf_sigma=0.1, mode='regression', engine='sklearn')
@@ -79,6 +84,14 @@ class Svm(SklearnEngine):
     margin: float | None = arg(optional(number(0)), None, tunable=catalog.svm_margin())
     scaled: bool = arg(flag, True)
     seed: int | None = seed_arg()
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return IMPORTANCES
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "contrasts"
 
     @abstractmethod
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
@@ -95,13 +108,13 @@ class Svm(SklearnEngine):
         x, y = coding.encode(batch)
         random = np.random.default_rng(stream_for(self.seed).new_seed())
         options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}
-        with iterating("Try a lower `cost`."):
+        with running("Try a lower `cost`."):
             if batch.classes:
-                folds = _calibration_folds(y, random)
+                folds = calibration_folds(y, batch.ids, random)
                 estimator = CalibratedClassifierCV(
                     SVC(**options, random_state=0), cv=folds, ensemble=False, n_jobs=1
                 )
-                machine = estimator.fit(x, y).calibrated_classifiers_[0].estimator
+                machine = estimator.fit(x, y, batch.counts).calibrated_classifiers_[0].estimator
                 # The folds' row numbers would otherwise be kept, and printed, with the fit.
                 estimator.set_params(cv=3)
             else:
@@ -109,7 +122,7 @@ class Svm(SklearnEngine):
                 estimator = machine = SVR(**options, epsilon=margin)
                 # SVR has no such argument, and without it draws from NumPy's global state.
                 machine.random_state = 0
-                machine.fit(x, y)
+                machine.fit(x, y, batch.counts)
             linear = machine.kernel == "linear"
             scores = np.abs(machine.coef_).mean(axis=0) * x.std(axis=0, ddof=1) if linear else None
         return EstimatorFit(estimator, coding, scores)
@@ -142,15 +155,3 @@ def _usual_sigma(x: Floats, random: np.random.Generator) -> float:
     squares = pdist(x[random.permutation(len(x))[:500]], "sqeuclidean")
     squares = squares[squares > 0]
     return float(np.mean(1 / np.quantile(squares, [0.1, 0.9]))) if len(squares) else 1.0
-
-
-def _calibration_folds(y: Any, random: np.random.Generator) -> list[tuple[Positions, Positions]]:
-    """Three folds with each class spread evenly. A class's only row is trained on in all."""
-    shuffled = random.permutation(len(y))
-    fold = np.empty(len(y), dtype=np.intp)
-    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % 3
-    alone = np.bincount(y)[y] == 1
-    return [
-        (np.flatnonzero((fold != each) | alone), np.flatnonzero(fold == each))
-        for each in np.unique(fold)
-    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,18 +13,17 @@ from recipes_py.arguments import must_be, number, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.estimators.shared import (
-    Coding,
-    SharingEngine,
+from recipes_py.models.estimators.fitting import running
+from recipes_py.models.estimators.inner_splits import held_out, held_out_share
+from recipes_py.models.trees.growing import (
+    Ranked,
+    TreeEngine,
     TreesFit,
-    at_stages,
-    predictors_tried,
+    TreesPath,
     smallest_node,
 )
-from recipes_py.numerics.arrays import EPS, Floats, Mask
-from recipes_py.numerics.threads import one_thread
-from recipes_py.numerics.trees.plain import Ensemble
-from recipes_py.numerics.units import Units
+from recipes_py.numerics.arrays import EPS, Floats
+from recipes_py.numerics.trees.plain import Ensemble, Tree
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
 from recipes_py.rng import stream_for
@@ -46,8 +45,8 @@ def boost_tree(
 
     - `mtry` (all): how many predictors are tried at each split.
     - `trees` (15). In tuning, the longest run serves every value.
-    - `min_n` (1): the least weight in a leaf. In regression a row weighs 1. For classes it weighs
-      the curvature of the loss, as in xgboost, which is a quarter for two even classes.
+    - `min_n` (1): the least weight in a leaf. In regression the average row weighs 1. For classes
+      it weighs the curvature of the loss, as in xgboost, which is a quarter for two even classes.
     - `tree_depth` (6) and `learn_rate` (0.3).
     - `loss_reduction` (0): the least that a split must gain; in regression, in the sum of squares.
     - `sample_size` (1): the share of the rows that each tree sees.
@@ -59,7 +58,8 @@ def boost_tree(
     nor LightGBM runs: pass their estimators to `sklearn_model()` for that, as is best for large
     data. Unlike xgboost, this tries every split and not a histogram's, puts no ridge penalty on the
     leaves, and weighs every row by the curvature at the start for `min_n` and `loss_reduction`.
-    Importance is each predictor's share of the total gain.
+    Levels and missing values are treated as in `decision_tree()`. Importance is each predictor's
+    share of the total gain.
 
     >>> boost_tree("regression", "xgboost", trees=tune(), learn_rate=0.1)
     boost_tree(trees=tune(), learn_rate=0.1, mode='regression', engine='xgboost')
@@ -86,14 +86,8 @@ def _share(name: str, value: Any) -> float:
     return float(value)
 
 
-def _held_out_share(name: str, value: Any) -> float:
-    if not 0 <= number()(name, value) < 1:
-        raise must_be(name, "a share of the rows, from 0 to below 1", value)
-    return float(value)
-
-
 @frozen(kw_only=True)
-class Boosting(SharingEngine):
+class Boosting(TreeEngine):
     aliases = ("xgboost", "lightgbm")
     path_arguments = ("trees",)
 
@@ -105,7 +99,7 @@ class Boosting(SharingEngine):
     loss_reduction: float = arg(number(0), 0.0, tunable=catalog.loss_reduction())
     sample_size: float = arg(_share, 1.0, tunable=catalog.sample_prop((0.5, 1)))
     stop_iter: int | None = arg(optional(whole(1)), None, tunable=catalog.stop_iter())
-    validation: float = arg(_held_out_share, 0.0)
+    validation: float = arg(held_out_share, 0.0)
     seed: int | None = seed_arg()
 
     def __attrs_post_init__(self) -> None:
@@ -113,44 +107,52 @@ class Boosting(SharingEngine):
             raise ArgumentError("`validation` holds rows out only for `stop_iter`, which is unset.")
 
     def fit_one(self, batch: Batch) -> TreesFit:
-        path = self.fit_together(batch, [self])
-        booster, (count,) = path.booster, path.counts
+        booster, path = self._grow(batch, (self.trees,))
+        (count,) = path.counts
         # scikit-learn has no way to drop the trees after the best, so do as its own stopping does.
         for name in ("estimators_", "train_score_", "oob_improvement_", "oob_scores_"):
             if hasattr(booster, name):
                 setattr(booster, name, getattr(booster, name)[:count])
         booster.n_estimators_ = count
-        trees = Ensemble.boosted(booster)
+        trees = evolve(path.trees, rounds=path.trees.rounds[:count])
         return TreesFit(
             coding=path.coding, scores=booster.feature_importances_, estimator=booster, trees=trees
         )
 
     @classmethod
-    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> BoostingPath:
+    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> TreesPath:
         counts = tuple(each.trees for each in settings)
-        longest = evolve(settings[0], trees=max(counts))
-        coding = Coding.of(batch, Units.for_trees, Units.for_trees)
-        x, y = coding.encode(batch)
-        seed = stream_for(longest.seed).new_seed()
-        held = _held_out(y, longest.validation, seed, by_class=bool(batch.classes))
-        booster = longest._booster(batch, coding, y[~held], seed)
-        watch = None
-        if longest.stop_iter:
-            watched = held if held.any() else ~held
-            watch = _Watch(x[watched], y[watched], coding, longest.stop_iter)
-        with one_thread():
-            booster.fit(x[~held], y[~held], monitor=watch)
-        if watch:
-            counts = tuple(int(np.argmin(watch.losses[:count])) + 1 for count in counts)
-        return BoostingPath(booster, coding, counts)
+        return evolve(settings[0], trees=max(counts))._grow(batch, counts)[1]
 
-    def _booster(self, batch: Batch, coding: Coding, y: Any, seed: int) -> Any:
+    def _grow(self, batch: Batch, counts: tuple[int, ...]) -> tuple[Any, TreesPath]:
+        seed = stream_for(self.seed).new_seed()
+        held = held_out(batch, self.validation, seed)
+        # The rows that are held out have no say in the order of the levels either.
+        ranked = Ranked.of(batch.take(np.flatnonzero(~held)), boosted=True)
+        watched = batch.take(np.flatnonzero(held)) if held.any() else batch
+        booster, watch = self._booster(batch, ranked, seed), _Watch(ranked, watched, self.stop_iter)
+        with running():
+            booster.fit(ranked.ranks, ranked.y, ranked.weights, monitor=watch)
+        if self.stop_iter:
+            counts = tuple(int(np.argmin(watch.losses[:count])) + 1 for count in counts)
+        trees = _boosted(booster, ranked, watch.rounds)
+        booster.n_features_in_ = len(batch.predictors)
+        if not batch.classes:
+            booster.init_.constant_ = trees.start[None]
+        return booster, TreesPath(trees, ranked.coding, counts, (trees.weight,) * len(counts))
+
+    def _booster(self, batch: Batch, ranked: Ranked, seed: int) -> Any:
         from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
-        weight = _curvature(y) if batch.classes else 1.0
+        y, coding = ranked.y, ranked.coding
+        weight = _curvature(y, ranked.weights) if batch.classes else 1.0
         # scikit-learn measures a split by the squared residuals that it removes for each row drawn.
         drawn = max(int(self.sample_size * len(y)), 1)
-        gain = self.loss_reduction * weight / drawn / coding.outcome.scale[0] ** 2
+        gain = self.loss_reduction * weight / drawn / ranked.units.scale[0] / ranked.units.scale[0]
+        least = smallest_node(self.min_n, batch) / weight
+        leaf: dict[str, float] = {"min_samples_leaf": math.ceil(least)}
+        if ranked.weights is not None:
+            leaf = {"min_weight_fraction_leaf": min(least / drawn * (1 - 1e-9), 0.5)}
         # Among three or more classes, scikit-learn's steps are longer than xgboost's by this much.
         classes = len(coding.present)
         stride = 2 * (classes - 1) / classes if classes else 1
@@ -158,11 +160,11 @@ class Boosting(SharingEngine):
             n_estimators=self.trees,
             learning_rate=self.learn_rate / stride,
             max_depth=self.tree_depth,
-            max_features=self.mtry and predictors_tried(self.mtry, batch),
-            min_samples_leaf=math.ceil(smallest_node(self.min_n, batch) / weight),
+            max_features=self.mtry and ranked.columns_tried(self.mtry),
             min_impurity_decrease=float(gain),
             subsample=self.sample_size,
             random_state=seed,
+            **leaf,
         )
         # The default before scikit-learn 1.9 finds the same splits but scales their gain otherwise.
         if booster.get_params().get("criterion") == "friedman_mse":
@@ -170,54 +172,46 @@ class Boosting(SharingEngine):
         return booster
 
 
-@frozen(eq=False)
-class BoostingPath:
-    booster: Any
-    coding: Coding
-    counts: tuple[int, ...]
-
-    def predict(self, x: Floats) -> Floats:
-        stages = _stages(self.booster, self.coding.inputs.apply(x), self.coding)
-        with one_thread():
-            return at_stages(stages, self.counts, self.coding)
-
-
 @define(eq=False)
 class _Watch:
-    """Called after each tree, it records the loss on some rows and says whether to stop."""
+    """Called after each round, it keeps the plain trees, and says whether the loss has stalled."""
 
-    x: Floats
-    y: Any
-    coding: Coding
-    patience: int
+    ranked: Ranked
+    rows: Batch
+    patience: int | None
+    rounds: list[tuple[Tree, ...]] = field(factory=list)
     losses: list[float] = field(factory=list)
-    _answers: Iterator[Any] | None = None
+    _sums: Any = 0.0
 
-    def __call__(self, tree: int, booster: Any, _: object) -> bool:
-        self._answers = self._answers or _stages(booster, self.x, self.coding)
-        answers = next(self._answers)
-        if self.coding.classes:
-            loss = -np.log(np.maximum(answers[np.arange(len(self.y)), self.y], EPS))
+    def __call__(self, at: int, booster: Any, _: object) -> bool:
+        # The booster has taken this round's predictions, and does not read its trees again.
+        for tree in booster.estimators_[at]:
+            self.ranked.restore_splits(tree)
+        self.rounds.append(tuple(map(self.ranked.finished, booster.estimators_[at])))
+        if self.patience is None:
+            return False
+        last, rows = _boosted(booster, self.ranked, self.rounds[-1:]), self.rows
+        self._sums = self._sums + last.sums(rows.x, [1])[0]
+        answers = self.ranked.coding.decode(last.finished(last.start + last.weight * self._sums))
+        if rows.classes:
+            loss = -np.log(np.maximum(answers[np.arange(len(rows)), rows.y.astype(int)], EPS))
         else:
-            loss = (answers - self.y) ** 2
-        self.losses.append(float(loss.mean()))
-        return tree - int(np.argmin(self.losses)) >= self.patience
+            loss = ((answers - rows.y) / self.ranked.units.scale) ** 2
+        self.losses.append(float(np.average(loss, weights=rows.w)))
+        return at - int(np.argmin(self.losses)) >= self.patience
 
 
-def _stages(booster: Any, x: Floats, coding: Coding) -> Iterator[Any]:
-    yield from booster.staged_predict_proba(x) if coding.classes else booster.staged_predict(x)
+def _boosted(booster: Any, ranked: Ranked, rounds: list[tuple[Tree, ...]]) -> Ensemble:
+    if classes := bool(ranked.coding.classes):
+        logs = np.log(booster.init_.class_prior_)
+        start = np.diff(logs) if len(logs) == 2 else logs
+    else:
+        start = ranked.units.undo(np.ravel(booster.init_.constant_))
+    rate = float(booster.learning_rate)
+    return Ensemble(tuple(rounds), start, rate, log_odds=classes, places=ranked.places)
 
 
-def _curvature(classes: Any) -> float:
+def _curvature(classes: Any, weights: Floats | None) -> float:
     """What xgboost takes as a row's weight before the first tree, averaged over the classes."""
-    shares = np.bincount(classes) / len(classes)
+    shares = np.bincount(classes, weights) / len(classes)
     return float(np.mean(shares * (1 - shares))) * (1 if len(shares) == 2 else 2)
-
-
-def _held_out(y: Any, share: float, seed: int, *, by_class: bool) -> Mask:
-    """A random share of the rows, which leaves at least one of each class to train on."""
-    order = np.random.default_rng(seed).permutation(len(y))
-    firsts = np.unique(y[order], return_index=True)[1] if by_class else [0]
-    held = np.zeros(len(y), dtype=bool)
-    held[np.delete(order, firsts)[: math.ceil(share * len(y))]] = True
-    return held

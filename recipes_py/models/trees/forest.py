@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -14,18 +13,18 @@ from recipes_py.arguments import one_of, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import FitError
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.estimators.shared import (
-    Coding,
-    SharingEngine,
+from recipes_py.models.estimators.fitting import running
+from recipes_py.models.trees.growing import (
+    Ranked,
+    TreeEngine,
     TreesFit,
-    at_stages,
-    predictors_tried,
+    TreesPath,
+    averaged,
     smallest_node,
 )
-from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.trees.plain import Ensemble
+from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.numerics.trees.plain import Tree
 from recipes_py.numerics.trees.pruning import impurity_removed
-from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
 from recipes_py.rng import stream_for
@@ -49,8 +48,9 @@ def rand_forest(
     error on its out-of-bag rows when the predictor is shuffled.
 
     The defaults are ranger's under every name, and class probabilities are averaged over the trees,
-    not voted. Unlike ranger, it needs dummies for categories, draws other random numbers, and
-    counts a row that the bootstrap drew twice only once towards `min_n`.
+    not voted. Levels, missing values and several outcomes are treated as in `decision_tree()`, so
+    levels are ordered as by ranger's `respect.unordered.factors = "order"`. Unlike ranger, it draws
+    other random numbers, and counts a row that the bootstrap drew twice once towards `min_n`.
 
     >>> rand_forest("regression", trees=tune()).set_engine("ranger", importance="impurity")
     rand_forest(trees=tune(), importance='impurity', mode='regression', engine='ranger')
@@ -59,7 +59,7 @@ def rand_forest(
 
 
 @frozen(kw_only=True)
-class Forest(SharingEngine):
+class Forest(TreeEngine):
     aliases = ("ranger", "randomForest")
     path_arguments = ("trees",)
 
@@ -69,73 +69,73 @@ class Forest(SharingEngine):
     importance: str = arg(one_of("impurity", "permutation", "none"), "impurity")
     seed: int | None = seed_arg()
 
+    @property
+    def takes_several_outcomes(self) -> bool:
+        return True
+
     def fit_one(self, batch: Batch) -> TreesFit:
-        forest, coding = self._grow(batch, self.trees)
-        fit = TreesFit(coding=coding, estimator=forest, trees=Ensemble.averaged(forest.estimators_))
+        forest, ranked, trees = self._grow(batch, self.trees)
+        fit = TreesFit(coding=ranked.coding, estimator=forest, trees=averaged(trees, ranked))
         if self.importance == "none":
             return fit
         if self.importance == "permutation":
-            scores = _permutation_importance(forest, coding, batch)
-        else:
-            scores = sum(map(impurity_removed, forest.estimators_), np.zeros(1)) / self.trees
-        return evolve(fit, scores=scores * coding.outcome.scale**2)
+            return evolve(fit, scores=_permutation_importance(forest, ranked, trees))
+        return evolve(fit, scores=np.mean(list(map(impurity_removed, forest)), axis=0))
 
     @classmethod
-    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> ForestPath:
+    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> TreesPath:
+        """Trees take their seeds in turn, so a forest's first trees are the smaller forest."""
         counts = tuple(each.trees for each in settings)
-        return ForestPath(*settings[0]._grow(batch, max(counts)), counts)
+        _, ranked, trees = settings[0]._grow(batch, max(counts))
+        weights = tuple(1 / count for count in counts)
+        return TreesPath(averaged(trees, ranked), ranked.coding, counts, weights)
 
-    def _grow(self, batch: Batch, trees: int) -> tuple[Any, Coding]:
+    def _grow(self, batch: Batch, trees: int) -> tuple[Any, Ranked, list[Tree]]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        coding = Coding.of(batch, Units.for_trees, Units.for_trees)
+        ranked = Ranked.of(batch)
         usual = 10 if batch.classes else 5
         min_n = usual if self.min_n is None else smallest_node(self.min_n, batch)
         forest = (RandomForestClassifier if batch.classes else RandomForestRegressor)(
             n_estimators=trees,
-            max_features=predictors_tried(self.mtry or math.isqrt(len(batch.predictors)), batch),
+            max_features=ranked.columns_tried(self.mtry or math.isqrt(len(batch.predictors))),
             min_samples_split=max(min_n, 2),
             n_jobs=1,
             random_state=stream_for(self.seed).new_seed(),
         )
-        return forest.fit(*coding.encode(batch)), coding
+        with running():
+            forest.fit(ranked.ranks, ranked.y, ranked.weights)
+        for tree, drawn in zip(forest, forest.estimators_samples_, strict=True):
+            ranked.restore_splits(tree, np.flatnonzero(np.bincount(drawn)))
+        forest.n_features_in_ = len(batch.predictors)
+        return forest, ranked, [ranked.finished(tree) for tree in forest]
 
 
-@frozen(eq=False)
-class ForestPath:
-    """Trees take their seeds in turn, so a forest's first trees are the smaller forest."""
+def _permutation_importance(forest: Any, ranked: Ranked, trees: list[Tree]) -> Floats:
+    x, random = ranked.x, np.random.default_rng(forest.random_state)
 
-    forest: Any
-    coding: Coding
-    counts: tuple[int, ...]
-
-    def predict(self, x: Floats) -> Floats:
-        rows = self.coding.inputs.apply(x).astype(np.float32)
-        sums = accumulate(self.coding.ask(tree, rows, check_input=False) for tree in self.forest)
-        means = (total / count for count, total in enumerate(sums, start=1))
-        return at_stages(means, self.counts, self.coding)
-
-
-def _permutation_importance(forest: Any, coding: Coding, batch: Batch) -> Floats:
-    x, y = coding.encode(batch)
-    random = np.random.default_rng(forest.random_state)
-
-    def error(tree: Any, rows: Any, truth: Any) -> float:
-        answers = coding.ask(tree, rows, check_input=False)
-        misses = 1 - answers[np.arange(len(truth)), truth] if coding.classes else truth - answers
-        return float(np.mean(misses**2))
+    def error(tree: Tree, rows: Floats, unseen: Mask) -> float:
+        answers, truth = tree.predict(rows), ranked.y[unseen]
+        weights = None if ranked.weights is None else ranked.weights[unseen]
+        if ranked.coding.classes:
+            squares = (1 - answers[np.arange(len(truth)), truth]) ** 2
+        else:
+            misses = truth.reshape(answers.shape) - ranked.units.apply(answers)
+            squares = ranked.in_outcome_units((misses**2).mean(axis=1))
+        return float(np.average(squares, weights=weights))
 
     rises, judges = np.zeros(x.shape[1]), 0
-    for tree, drawn in zip(forest, forest.estimators_samples_, strict=True):
-        unseen = np.bincount(drawn, minlength=len(x)) == 0
+    for tree, drawn in zip(trees, forest.estimators_samples_, strict=True):
+        # A row whose copy was drawn is not new to the tree.
+        unseen = ~np.isin(ranked.ids, ranked.ids[drawn])
         if not unseen.any():
             continue
-        rows, truth, judges = x[unseen].astype(np.float32), y[unseen], judges + 1
-        intact = error(tree, rows, truth)
-        for column in np.unique(tree.tree_.feature[tree.tree_.feature >= 0]):
+        rows, judges = x[unseen], judges + 1
+        intact = error(tree, rows, unseen)
+        for column in np.unique(tree.column[tree.left >= 0]):
             values = rows[:, column].copy()
             rows[:, column] = random.permutation(values)
-            rises[column] += error(tree, rows, truth) - intact
+            rises[column] += error(tree, rows, unseen) - intact
             rows[:, column] = values
     if not judges:
         raise FitError("no tree has out-of-bag rows to measure importance on. Use more `trees`.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from attrs import frozen
@@ -12,10 +12,14 @@ from recipes_py.arguments import number, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.models.core.engine import EngineFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.estimators.shared import Coding, SharingEngine, TreesFit, smallest_node
-from recipes_py.numerics.trees.plain import Ensemble
+from recipes_py.models.trees.growing import (
+    Ranked,
+    TreeEngine,
+    TreesFit,
+    averaged,
+    smallest_node,
+)
 from recipes_py.numerics.trees.pruning import impurity_removed, pruned
-from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
 
@@ -34,10 +38,14 @@ def decision_tree(
     - `tree_depth` (30): the most splits on the way to a leaf.
     - `min_n` (20): the fewest rows in a node that is split. A leaf has at least a third as many.
 
-    Unlike rpart, it needs dummies for categories, has no surrogate splits for missing values or
-    for importance, and may take another of two equally good splits. Its pruning is exact, where
-    rpart's short cuts now and then lose a branch that would have paid. The estimator sees a column
-    standardised if its values are tiny, or far from zero for their range.
+    Predictors may be nominal or missing. A split parts two sets of levels, and sends missing values
+    to the side where they fit best, or to the larger side if training had none there. Unordered
+    levels are put in order once, by their mean outcome, and not anew in each node as in rpart.
+    Among more than ten, those with too few rows for their mean to be trusted stay together.
+
+    Unlike rpart, it has no surrogate splits, and may take another of two equally good splits. Its
+    pruning is exact, where rpart's short cuts now and then lose a branch that would have paid.
+    Several outcomes share one tree, in which each is weighed by its own variance.
 
     >>> steps = pd.DataFrame({"x": range(40), "y": [1] * 25 + [5] * 15})
     >>> fit = workflow(recipe("y ~ x", data=steps), decision_tree("regression")).fit(steps)
@@ -49,13 +57,17 @@ def decision_tree(
 
 
 @frozen(kw_only=True)
-class Tree(SharingEngine):
+class Tree(TreeEngine):
     aliases = ("rpart",)
     path_arguments = ("cost_complexity",)
 
     tree_depth: int = arg(whole(1), 30, tunable=catalog.tree_depth())
     min_n: int | None = arg(optional(whole(1)), None, tunable=catalog.min_n())
     cost_complexity: float = arg(number(0), 0.01, tunable=catalog.cost_complexity())
+
+    @property
+    def takes_several_outcomes(self) -> bool:
+        return True
 
     def fit_one(self, batch: Batch) -> EngineFit:
         return self.fit_together(batch, [self]).fits[0]
@@ -64,7 +76,7 @@ class Tree(SharingEngine):
     def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> SeparateFits:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        first, coding = settings[0], Coding.of(batch, Units.for_trees, Units.for_trees)
+        first, ranked = settings[0], Ranked.of(batch)
         min_n = 20 if first.min_n is None else smallest_node(first.min_n, batch)
         grown = (DecisionTreeClassifier if batch.classes else DecisionTreeRegressor)(
             max_depth=first.tree_depth,
@@ -72,16 +84,14 @@ class Tree(SharingEngine):
             min_samples_leaf=max(round(min_n / 3), 1),
             # It only chooses among equally good splits, and rpart needs no seed.
             random_state=0,
-        ).fit(*coding.encode(batch))
-        trees = [pruned(grown, each.cost_complexity) for each in settings]
-        unit = coding.outcome.scale**2
-        fits = tuple(
-            TreesFit(
-                coding=coding,
-                scores=impurity_removed(tree) * unit,
-                estimator=tree,
-                trees=Ensemble.averaged([tree]),
-            )
-            for tree in trees
-        )
+        ).fit(ranked.ranks, ranked.y, ranked.weights)
+        # A value exactly on a threshold goes with the larger values, as in rpart.
+        ranked.restore_splits(grown, ties_go_left=False)
+        fits = tuple(_fit_of(pruned(grown, each.cost_complexity), ranked) for each in settings)
         return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+
+
+def _fit_of(estimator: Any, ranked: Ranked) -> TreesFit:
+    trees = averaged([ranked.finished(estimator)], ranked)
+    scores = impurity_removed(estimator)
+    return TreesFit(coding=ranked.coding, scores=scores, estimator=estimator, trees=trees)

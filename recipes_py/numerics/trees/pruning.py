@@ -16,7 +16,7 @@ LEAF, NO_SPLIT = -1, -2
 def pruned(estimator: Any, cost_complexity: float) -> Any:
     """A fitted tree cut to the subtree with the least error plus a price for each leaf.
 
-    The price is a share of the root's error. Error is the sum of squares or the count of rows
+    The price is a share of the root's error. Error is the sum of squares or the weight of rows
     misclassified; scikit-learn's own pruning would use the Gini index for classes.
     """
     tree = estimator.tree_
@@ -36,8 +36,7 @@ def pruned(estimator: Any, cost_complexity: float) -> Any:
     for side in ("left_child", "right_child"):
         table[side] = np.where(split, np.searchsorted(kept, table[side]), LEAF)
     table["feature"][~split] = NO_SPLIT
-    # A value exactly on a threshold goes with the larger values, as in rpart.
-    table["threshold"] = np.where(split, np.nextafter(table["threshold"], -np.inf), NO_SPLIT)
+    table["threshold"][~split] = NO_SPLIT
     sizes = {"max_depth": len(levels) - 1, "node_count": len(kept)}
     result = copy.deepcopy(estimator)
     result.tree_.__setstate__(state | sizes | {"nodes": table, "values": state["values"][kept]})
@@ -52,10 +51,10 @@ def impurity_removed(estimator: Any) -> Floats:
 
 
 def _node_errors(tree: Any) -> Floats:
-    rows = tree.n_node_samples
+    rows = tree.weighted_n_node_samples
     if tree.max_n_classes == 1:
         return np.asarray(rows * tree.impurity)
-    return np.asarray(np.round(rows * (1 - tree.value[:, 0].max(axis=1))))
+    return np.asarray(rows * np.sort(tree.value[:, 0], axis=1)[:, :-1].sum(axis=1))
 
 
 def _levels(left: Positions, right: Positions, splits: Any) -> list[Positions]:

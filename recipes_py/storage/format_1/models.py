@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
-from recipes_py.storage.rewrites import Rewrite
+from recipes_py.storage.rewrites import Rewrite, adding
 
-REWRITES: dict[str, Rewrite] = {}
+REWRITES: dict[str, Rewrite] = {
+    "part.ensemble": adding(places={"dict": []}, single_precision=True),
+}

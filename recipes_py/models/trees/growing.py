@@ -1,0 +1,227 @@
+"""How rows are put to scikit-learn's trees, and how those come back in the rows' own units.
+
+scikit-learn holds predictors in single precision and takes values within 1e-7 as equal, so its
+trees are grown on ranks. Each split then moves to the midpoint of the values that it parts.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.weights import IMPORTANCES, Kind
+from recipes_py.errors import ArgumentError, counted
+from recipes_py.models.core.engine import NominalCoding
+from recipes_py.models.estimators.inner_splits import distinct_rows
+from recipes_py.models.estimators.shared import (
+    Coding,
+    EstimatorFit,
+    SharingEngine,
+    at_most,
+    unordered_columns,
+)
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.trees.level_order import level_places
+from recipes_py.numerics.trees.plain import Ensemble, Tree, placed
+from recipes_py.numerics.units import Units
+from recipes_py.storage.objects import spare_estimator
+
+
+@frozen(kw_only=True)
+class TreeEngine(SharingEngine):
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        # With frequencies, samples and the choice among equal splits would not be those of copies.
+        return IMPORTANCES
+
+    @property
+    def takes_missing(self) -> bool:
+        return True
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "codes"
+
+
+@frozen(kw_only=True, eq=False)
+class Ranked:
+    """The training rows, as the trees see them."""
+
+    x: Floats
+    """The predictors, with unordered levels at their `places`."""
+    places: dict[int, Floats]
+    ranks: Any
+    sources: Positions
+    """The predictor that each column of ranks is of."""
+    boosted: bool
+    y: Any
+    units: Units
+    weights: Floats | None
+    ids: Positions
+    coding: Coding
+
+    @classmethod
+    def of(cls, batch: Batch, *, boosted: bool = False) -> Ranked:
+        """For an estimator that cannot be given NaN, a predictor with gaps has two columns: the
+        gaps rank lowest in the first and highest in the second.
+        """
+        coding = Coding.of(batch)
+        units = Units.unchanged(batch.y) if batch.classes else Units.for_trees(batch.y)
+        y = coding.outcome_of(batch) if batch.classes else units.apply(batch.y)
+        places = _places(batch, y)
+        x = placed(batch.x, places)
+        ranks, sources = np.empty(x.shape, dtype=np.float32), np.arange(x.shape[1])
+        for column, values in enumerate(x.T):
+            ranks[:, column] = np.unique(values, return_inverse=True)[1]
+        gaps = np.isnan(x)
+        if boosted or not _trees_take_nan():
+            twice = np.flatnonzero(gaps.any(axis=0))
+            ranks = np.hstack([np.where(gaps, np.float32(-1), ranks), ranks[:, twice]])
+            sources = np.append(sources, twice)
+        else:
+            ranks[gaps] = np.nan
+        return cls(
+            x=x,
+            places=places,
+            ranks=ranks,
+            sources=sources,
+            boosted=boosted,
+            y=y,
+            units=units,
+            weights=batch.counts,
+            ids=batch.ids,
+            coding=coding,
+        )
+
+    def restore_splits(
+        self, estimator: Any, rows: Any = slice(None), *, ties_go_left: bool = True
+    ) -> None:
+        """Rewrite a tree that was grown on some of the rows, so that it reads the predictors."""
+        tree, width = estimator.tree_, self.x.shape[1]
+        nodes = np.flatnonzero(tree.children_left >= 0)
+        left, right = tree.children_left[nodes], tree.children_right[nodes]
+        highest, lowest, has_gaps = self._reach(tree, rows)
+        below, above = highest[left], lowest[right]
+        with np.errstate(invalid="ignore"):
+            middle = below / 2 + above / 2
+        # Neighbouring floats have none between them.
+        middle = np.minimum(middle, np.nextafter(above, -np.inf))
+        middle = middle if ties_go_left else np.maximum(np.nextafter(middle, -np.inf), below)
+        # A side without values has only missing ones.
+        middle = np.where(np.isinf(above), np.inf, np.where(np.isinf(below), -np.inf, middle))
+        sizes = tree.weighted_n_node_samples
+        gaps_left = np.where(
+            has_gaps[left] | has_gaps[right], has_gaps[left], sizes[left] > sizes[right]
+        )
+        # Each of these is a view of the tree's own memory.
+        tree.threshold[nodes], tree.missing_go_to_left[nodes] = middle, gaps_left
+        tree.feature[nodes] = self.sources[tree.feature[nodes]]
+        tree.n_features = estimator.n_features_in_ = width
+
+    def finished(self, estimator: Any) -> Tree:
+        """Put a tree's values in the outcome's units too, and give its plain form."""
+        tree = estimator.tree_
+        if self.coding.classes:
+            return Tree.of(tree, tree.value[:, 0])
+        # A booster's trees fit what is left over, which has no centre.
+        units = evolve(self.units, center=np.zeros(1)) if self.boosted else self.units
+        tree.value[:, :, 0] = units.undo(tree.value[:, :, 0])
+        tree.impurity[:] = self.in_outcome_units(tree.impurity)
+        return Tree.of(tree, tree.value[:, :, 0])
+
+    def columns_tried(self, mtry: int) -> int:
+        """As large a share of the columns of ranks as `mtry` is of the predictors."""
+        width = self.x.shape[1]
+        tried = at_most("mtry", mtry, width, counted(width, "predictor"))
+        return round(tried * len(self.sources) / width)
+
+    def in_outcome_units(self, squares: Floats) -> Floats:
+        """Sums of squares as the user would measure them. Of several outcomes, in variances."""
+        return squares * self.units.scale**2 if self.y.ndim == 1 else squares
+
+    def _reach(self, tree: Any, rows: Any) -> tuple[Floats, Floats, Any]:
+        """Of each node's rows, in its parent's column: the extremes, and whether any is missing."""
+        paths = tree.decision_path(self.ranks[rows])
+        owners = np.repeat(np.arange(len(self.x))[rows], np.diff(paths.indptr) - 1)
+        steps = np.flatnonzero(paths.indices)
+        nodes, parents = paths.indices[steps], paths.indices[steps - 1]
+        values = self.x[owners, self.sources[np.maximum(tree.feature, 0)][parents]]
+        gaps, size = np.isnan(values), tree.node_count
+        has_gaps = np.bincount(nodes[gaps], minlength=size) > 0
+        if has_gaps.any():
+            nodes, values = nodes[~gaps], values[~gaps]
+        highest, lowest = np.full(size, -np.inf), np.full(size, np.inf)
+        np.maximum.at(highest, nodes, values)
+        np.minimum.at(lowest, nodes, values)
+        return highest, lowest, has_gaps
+
+
+def _trees_take_nan() -> bool:
+    """Early versions that accept NaN overlook splits on it, and trace its rows wrongly."""
+    import sklearn
+
+    return tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
+
+
+def _places(batch: Batch, y: Any) -> dict[int, Floats]:
+    sizes = {at: len(batch.levels[batch.predictors[at]]) for at in unordered_columns(batch)}
+    if not sizes:
+        return {}
+    targets = np.eye(y.max() + 1)[y] if batch.classes else y.reshape(len(y), -1)
+    weights = np.ones(len(y)) if batch.counts is None else batch.counts
+    distinct = distinct_rows(batch.ids)[0]
+    return {
+        at: level_places(batch.x[:, at], size, targets, weights, distinct)
+        for at, size in sizes.items()
+    }
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class TreesFit(EstimatorFit):
+    """Fitted trees. The plain ones predict; scikit-learn's are kept for `extract_fit_engine()`."""
+
+    estimator: Any = spare_estimator()
+    trees: Ensemble
+
+    def predict(self, x: Floats) -> Floats:
+        return self.coding.decode(self.trees.predict(self.coding.inputs.apply(x)))
+
+    def engine_object(self) -> Any:
+        if self.estimator is None:
+            raise ArgumentError(
+                "The fit was saved with another version of scikit-learn, whose estimator this one "
+                "cannot open. It predicts all the same."
+            )
+        return self.estimator
+
+    def __repr__(self) -> str:
+        count = sum(map(len, self.trees.rounds))
+        return f"<{counted(count, 'tree')}>" if self.estimator is None else repr(self.estimator)
+
+
+@frozen(eq=False)
+class TreesPath:
+    """Candidates that each take some leading rounds of one ensemble."""
+
+    trees: Ensemble
+    coding: Coding
+    counts: tuple[int, ...]
+    weights: tuple[float, ...]
+
+    def predict(self, x: Floats) -> Floats:
+        trees = self.trees
+        pairs = zip(self.weights, trees.sums(x, self.counts), strict=True)
+        return np.array([self.coding.decode(trees.finished(trees.start + w * s)) for w, s in pairs])
+
+
+def averaged(trees: list[Tree], ranked: Ranked) -> Ensemble:
+    """A forest's trees, or a single one."""
+    rounds = tuple((tree,) for tree in trees)
+    return Ensemble(rounds, np.zeros(1), 1 / len(trees), log_odds=False, places=ranked.places)
+
+
+def smallest_node(min_n: int, batch: Batch) -> int:
+    return at_most("min_n", min_n, len(batch.y), counted(len(batch.y), "row"))
