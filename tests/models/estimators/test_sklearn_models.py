@@ -5,34 +5,29 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from attrs import frozen
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.pipeline import make_pipeline
+from model_cases import (
+    CLASSES,
+    DATA,
+    NUMBERS,
+    X,
+    assert_reuse_changes_nothing,
+    crossed,
+    engine_fit,
+    fitted,
+    predictions,
+)
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeRegressor
-from support import quiet, simulated
-from threadpoolctl import threadpool_info, threadpool_limits
+from sklearn.utils.validation import has_fit_parameter
+from support import quiet
+from threadpoolctl import threadpool_limits
 
 from recipes_py import *
-from recipes_py.metrics.base import Metric
-from recipes_py.metrics.defaults import DEFAULT_METRICS
 from recipes_py.models.estimators import svm
-from recipes_py.models.estimators.any_estimator import sklearn_model
-from recipes_py.models.estimators.knn import nearest_neighbor
-from recipes_py.models.estimators.network import mlp
-from recipes_py.models.estimators.svm import svm_linear, svm_rbf
-from recipes_py.models.null import null_model
-from recipes_py.models.trees.boosting import boost_tree
-from recipes_py.models.trees.forest import rand_forest
-from recipes_py.models.trees.tree import decision_tree
 from recipes_py.numerics.distances.weighted_neighbors import nearest_rows
 
-NUMBERS = simulated(rows=80, columns=4)
-CLASSES = NUMBERS.assign(y=pd.qcut(NUMBERS["y"], 3, labels=["low", "mid", "high"]))
-DATA = {"regression": NUMBERS, "classification": CLASSES}
-X = NUMBERS.drop(columns="y").to_numpy()
 MODELS = [
     decision_tree(),
     rand_forest(trees=10),
@@ -46,53 +41,9 @@ every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.m
 both_modes = pytest.mark.parametrize("mode", list(DATA))
 
 
-@frozen(kw_only=True, repr=False)
-class TrueShare(Metric):
-    """The mean probability of the true class."""
-
-    name, mode, direction = "true_share", "classification", "maximize"
-
-    def score(self, batch, predictions):
-        return predictions[:, np.arange(len(batch)), batch.y.astype(int)].mean(axis=1)
-
-    def read(self, data, truth, estimate):
-        raise NotImplementedError
-
-
 @pytest.fixture(autouse=True)
-def _seed_and_class_metric(monkeypatch):
+def _seed():
     set_seed(1)
-    monkeypatch.setitem(DEFAULT_METRICS, "classification", metric_set(TrueShare()))
-
-
-def fitted(model, data=NUMBERS):
-    mode = "regression" if data["y"].dtype.kind == "f" else "classification"
-    return workflow(recipe("y ~ .", data=data), model.set_mode(mode)).fit(data)
-
-
-def predictions(model, data=NUMBERS, new=None):
-    fit = fitted(model, data)
-    type = "prob" if fit._pipeline.model.classes else "numeric"
-    return fit.predict(data if new is None else new, type).to_numpy()
-
-
-def engine_fit(model, data=NUMBERS):
-    return fitted(model, data)._pipeline.model.fit
-
-
-def assert_reuse_changes_nothing(flow, data, grid):
-    folds, tables = vfold_cv(data, v=2, seed=1), []
-    for reuse in (True, False):
-        set_seed(2)
-        with quiet():
-            results = flow.tune_grid(folds, grid=grid, save_pred=True, reuse=reuse)
-        tables.append(results.collect_predictions())
-    assert len(tables[0]) == len(grid) * len(data)
-    pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-10)
-
-
-def crossed(**values):
-    return pd.MultiIndex.from_product(values.values(), names=list(values)).to_frame(index=False)
 
 
 @pytest.mark.parametrize(
@@ -218,25 +169,6 @@ def test_one_fit_serves_a_path_at_each_width(model, values, mode):
     assert_reuse_changes_nothing(workflow(steps, model.set_mode(mode)), DATA[mode], grid)
 
 
-def test_a_path_of_trees_grows_one_forest_for_each_fold(monkeypatch):
-    sizes, fit = [], RandomForestRegressor.fit
-    monkeypatch.setattr(
-        RandomForestRegressor,
-        "fit",
-        lambda self, x, y: sizes.append(self.n_estimators) or fit(self, x, y),
-    )
-    flow = workflow(recipe("y ~ .", data=NUMBERS), rand_forest("regression", trees=tune()))
-    flow.tune_grid(vfold_cv(NUMBERS, v=2), grid=crossed(trees=[2, 9, 5]))
-    assert sizes == [9, 9]
-
-
-@pytest.mark.parametrize("model", [rand_forest, boost_tree])
-def test_too_large_an_mtry_is_cut_down(model):
-    with pytest.warns(RecipesWarning, match="`mtry` is 9, too many for 4 predictors, so 4 is used"):
-        cut = predictions(model(mtry=9, trees=3).set_args(seed=1))
-    np.testing.assert_array_equal(cut, predictions(model(mtry=4, trees=3).set_args(seed=1)))
-
-
 @pytest.mark.parametrize("power", [0.5, 1, 2, 3])
 @pytest.mark.parametrize("count", [1, 4, 90])
 def test_distance_ties_go_to_the_earlier_row(power, count):
@@ -259,34 +191,6 @@ def test_neighbours_take_bounded_memory_even_when_all_are_tied():
     tracemalloc.stop()
     assert values.tolist() == [1, 2] * 2000
     assert peak < 4000**2 * 8 / 4
-
-
-def test_boosting_arguments_mean_what_they_do_in_xgboost():
-    # The one useful split takes 20 * 2 ** 2 = 80 from the sum of squares.
-    data = pd.DataFrame({"x": range(20), "y": [0.0] * 10 + [4.0] * 10})
-
-    def first(frame, **arguments):
-        return predictions(boost_tree(trees=1, **arguments), frame)[0, 0]
-
-    assert first(data, loss_reduction=79, min_n=10) == pytest.approx(2 - 0.3 * 2)
-    assert first(data, loss_reduction=81) == first(data, min_n=11) == pytest.approx(2)
-    # Each half has a gradient of 5 and a curvature of 2.5: a step of 2, and a gain of 2 * 10.
-    classes = data.assign(y=["a"] * 10 + ["b"] * 10)
-    assert first(classes, loss_reduction=19, min_n=2) == pytest.approx(1 / (1 + np.exp(-0.3 * 2)))
-    assert first(classes, loss_reduction=21) == first(classes, min_n=3) == pytest.approx(0.5)
-    # Among three classes the curvature is 4 / 9, and the gradients are 2 / 3 and -1 / 3.
-    three = pd.DataFrame({"x": range(30), "y": np.repeat(["a", "b", "c"], 10)})
-    assert first(three) == pytest.approx(1 / (1 + 2 * np.exp(-0.3 * 9 / 4)))
-
-
-def test_boosting_stops_and_keeps_the_best_trees():
-    model = boost_tree(trees=200, stop_iter=3).set_args(validation=0.3, seed=1)
-    fit = engine_fit(model)
-    kept = len(fit.engine_object().estimators_)
-    assert kept < 40
-    np.testing.assert_array_equal(fit.predict(X), predictions(model.set_args(trees=kept))[:, 0])
-    assert not np.allclose(fit.predict(X), predictions(model.set_args(trees=kept - 1))[:, 0])
-    assert len(engine_fit(boost_tree(trees=12, stop_iter=3)).engine_object().estimators_) == 12
 
 
 def test_a_networks_penalty_is_nnets_decay():
@@ -323,13 +227,6 @@ def test_importance_finds_the_predictor_that_matters(model, mode):
     assert scores.argmax() == 2
 
 
-def test_a_trees_importance_is_the_error_that_it_removes():
-    fit = engine_fit(decision_tree(cost_complexity=0.05))
-    y = NUMBERS["y"].to_numpy()
-    removed = ((y - y.mean()) ** 2).sum() - ((y - fit.predict(X)) ** 2).sum()
-    assert fit.importance().sum() == pytest.approx(removed)
-
-
 @pytest.mark.parametrize("model", [nearest_neighbor(), svm_rbf(), null_model()], ids=repr)
 def test_some_models_have_no_importance_of_their_own(model):
     with pytest.raises(ArgumentError, match="no measure of importance"):
@@ -350,60 +247,91 @@ def test_the_null_model_tidies_to_its_value():
     ) == {"value": ["b"]}
 
 
-def test_any_estimator_is_fitted_as_a_copy():
-    ridge = Ridge(alpha=3, copy_X=False)
-    model = sklearn_model(ridge, fit_intercept=False)
-    ridge.set_params(alpha=1000)
-    fit = engine_fit(model)
-    slopes = np.linalg.solve(X.T @ X + 3 * np.eye(4), X.T @ NUMBERS["y"])
-    np.testing.assert_allclose(fit.predict(X), X @ slopes)
-    np.testing.assert_allclose(fit.importance(), np.abs(slopes))
-    assert vars(ridge) == vars(Ridge(alpha=1000, copy_X=False))
+WITH_LEVELS = NUMBERS.assign(g=list("abcd") * 20, y=NUMBERS["y"] + np.tile([0, 30, 0, 30], 20))
+EVERY = [*MODELS, null_model(), sklearn_model(RandomForestRegressor(5, min_samples_leaf=5))]
 
 
-def test_any_argument_can_be_tuned_even_to_none():
-    pipeline = make_pipeline(StandardScaler(), DecisionTreeRegressor(max_depth=1, max_features=2))
-    model = sklearn_model(pipeline, decisiontreeregressor__max_depth=tune("depth"))
-    grid = pd.DataFrame({"depth": pd.Series([2, None], dtype=object)})
-    assert_reuse_changes_nothing(workflow(recipe("y ~ .", data=NUMBERS), model), NUMBERS, grid)
-    np.testing.assert_allclose(
-        predictions(model.finalize_model({"depth": None}))[:, 0], NUMBERS["y"]
+def with_weights(model, data, weights):
+    set_seed(1)
+    flow = (
+        workflow("y ~ x0 + x1", model).add_case_weights(weights)
+        if weights
+        else workflow("y ~ x0 + x1", model)
+    )
+    with quiet():
+        return flow.fit(data).predict(NUMBERS, "prob" if model.mode == "classification" else None)
+
+
+@every_model
+def test_levels_reach_the_model(model):
+    with quiet():
+        values = predictions(model, WITH_LEVELS)[:, 0]
+    assert np.corrcoef(values, WITH_LEVELS["y"])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(each.set_mode(mode) for each in EVERY[:-1] for mode in DATA),
+        EVERY[-1],
+        k_means(num_clusters=3),
+    ],
+    ids=lambda model: f"{model.model}-{model.mode}",
+)
+def test_frequencies_are_repeated_rows(model):
+    data = DATA.get(model.mode, NUMBERS).assign(n=np.arange(80) % 4)
+    pd.testing.assert_frame_equal(
+        with_weights(model, data, frequency_weights("n")),
+        with_weights(model, data.loc[data.index.repeat(data["n"])], None),
+        rtol=1e-12,
     )
 
 
-def test_only_an_unset_random_state_is_seeded():
-    def state(shared_seed, **arguments):
-        set_seed(shared_seed)
-        model = sklearn_model(RandomForestClassifier(n_estimators=2), **arguments)
-        return engine_fit(model, CLASSES).engine_object().random_state
-
-    assert state(1) == state(1) != state(2)
-    assert state(1, seed=7) == state(2, seed=7)
-    assert state(1, random_state=7) == 7
-
-
-class ThreadCounter(RegressorMixin, BaseEstimator):
-    def __init__(self, n_jobs=None):
-        self.n_jobs = n_jobs
-
-    def fit(self, x, y):
-        self.threads_ = {pool["num_threads"] for pool in threadpool_info()}
-        return self
+@pytest.mark.parametrize("model", EVERY, ids=lambda model: model.model)
+def test_importances_are_used_or_refused(model):
+    data = NUMBERS.assign(y=np.tile([0.0, 1.0], 40), w=np.tile([1e-3, 1], 40))
+    model = model.set_mode("regression")
+    # Older forests weigh rows within a leaf, and do not draw them by weight.
+    model = model.set_args(min_n=30) if model.model == "rand_forest" else model
+    old = model.model == "mlp" and not has_fit_parameter(MLPRegressor(), "sample_weight")
+    if model.model == "nearest_neighbor" or old:
+        with pytest.raises(InputError, match=r"cannot use importance_weights\('w'\)"):
+            with_weights(model, data, importance_weights("w"))
+    else:
+        assert with_weights(model, data, importance_weights("w"))[".pred"].mean() > 0.75
 
 
-def test_an_estimator_gets_one_thread_and_the_limits_are_put_back():
-    with threadpool_limits(2):
-        before = threadpool_info()
-        estimator = engine_fit(sklearn_model(ThreadCounter())).engine_object()
-        assert threadpool_info() == before
-    assert (estimator.n_jobs, estimator.threads_) == (1, {1})
+def test_importances_move_a_centre():
+    data = pd.DataFrame({"x": [0, 1, 10, 10], "w": [3, 1, 1, 3.0]})
+    fit = k_means(num_clusters=2).fit("~ x", data, case_weights=importance_weights("w"))
+    assert fit.tidy()[["x", "size"]].to_numpy().tolist() == [[0.25, 2], [10, 2]]
 
 
-def test_a_classifier_without_probabilities_says_so():
-    model = sklearn_model(RidgeClassifier())
-    with pytest.warns(RecipesWarning, match="no predict_proba.*CalibratedClassifierCV"):
-        shares = predictions(model, CLASSES)
-    codes = CLASSES["y"].cat.codes
-    np.testing.assert_array_equal(shares, np.eye(3)[RidgeClassifier().fit(X, codes).predict(X)])
-    with pytest.warns(RecipesWarning, match="no predict_proba"):
-        workflow(recipe("y ~ .", data=CLASSES), model).fit_resamples(vfold_cv(CLASSES, v=2))
+@pytest.mark.parametrize(
+    "model", [*EVERY[:2], EVERY[3], mlp(), *EVERY[-2:]], ids=lambda model: model.model
+)
+def test_several_outcomes_keep_their_own_units(model):
+    data = NUMBERS.assign(z=5 - 1000 * NUMBERS["y"])
+    flow = workflow(recipe("y + z ~ .", data=data), model.set_mode("regression"))
+    result = flow.fit(data).predict(data)
+    assert np.abs(5 - 1000 * result[".pred_y"] - result[".pred_z"]).mean() < 0.1 * data["z"].std()
+    assert result[".pred_y"].mean() == pytest.approx(data["y"].mean(), abs=0.2 * data["y"].std())
+
+
+@every_model
+def test_a_class_without_rows_changes_nothing(model):
+    data = CLASSES.assign(g=list("abcd") * 20)
+    wider = data.assign(y=data["y"].cat.set_categories(["none", "low", "mid", "high"]))
+    results = []
+    for each in (data, wider):
+        set_seed(1)
+        with quiet():
+            results.append(predictions(model, each)[:, -3:])
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize("penalty", [None, 0.1])
+def test_a_network_learns_from_large_values_without_a_warning(penalty):
+    data = load_dataset("penguins").dropna().rename(columns={"body_mass_g": "y"})
+    values = predictions(mlp(penalty=penalty), data.astype({"y": float}))[:, 0]
+    assert np.corrcoef(values, data["y"])[0, 1] > 0.9
