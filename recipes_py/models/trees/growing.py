@@ -134,7 +134,7 @@ class Ranked:
 
     def columns_tried(self, mtry: int) -> int:
         """As large a share of the columns of ranks as `mtry` is of the predictors."""
-        width = self.x.shape[1]
+        width: int = self.x.shape[1]
         tried = at_most("mtry", mtry, width, counted(width, "predictor"))
         return round(tried * len(self.sources) / width)
 
