@@ -2,86 +2,128 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
-from recipes_py.columns.frames import Name, Names, names_of, pick, snapshot
+from recipes_py.columns.frames import Names, names_of, pick, snapshot, with_nan_as_missing
+from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, collecting, counted
+from recipes_py.steps.core.step import Reach
+from recipes_py.steps.custom.arithmetic import without_overflow
+from recipes_py.steps.custom.probing import attempt, reach_of, reads_own_row, same, with_gaps
+from recipes_py.steps.custom.reading import mentioned, named_columns
 
 
 @frozen(eq=False)
 class Expression:
-    """A user's function of the frame, or a constant, and the columns that it was seen to need."""
+    """A user's function of the frame, or a constant, and what it reads."""
 
     function: Any
     reads: Names
+    """The columns that it is shown, in the frame's order."""
+    optional: Names = ()
+    """Those of them that it can do without."""
+    reach: Reach = "own"
+    lagged: Names = ()
+    """Those of them that it reads only in earlier rows."""
+    widens: bool = True
+    """Whether its numbers are kept from overflowing."""
 
     @classmethod
-    def traced(cls, function: Any, frame: pd.DataFrame, optional: Names) -> Expression:
-        """Find the columns that a function needs by trying it on fewer.
+    def traced(
+        cls, function: Any, frame: pd.DataFrame, schema: Schema, *, chooses_rows: bool = False
+    ) -> tuple[Expression, pd.Series[Any]]:
+        """A function with the columns that it could read, and its result for the training rows.
 
-        The columns that it asks for by name are enough if they give the same result as the whole
-        frame. Otherwise it needs them all, but for those of `optional` that change nothing.
+        One that only names columns needs those. Any other needs every predictor, and each other
+        column that it mentions or is moved by. An outcome that it does not need is kept from it,
+        so that it cannot reach a predictor, unless all that the function does is to choose rows.
         """
-        if not callable(function):
-            return cls(function, ())
-        names = names_of(frame)
-        expected = cls(function, names).evaluate(frame)
-        asked: list[Name] = []
-        while True:
-            trial = cls(function, tuple(name for name in names if name in asked))
-            outcome = trial._attempt(frame)
-            missing = _named_in(outcome, [name for name in names if name not in asked])
-            if not missing:
-                break
-            asked += missing
-        if isinstance(outcome, pd.Series) and outcome.equals(expected):
-            return trial
-        trial = cls(function, tuple(n for n in names if n in asked or n not in optional))
-        outcome = trial._attempt(frame)
-        return (
-            trial
-            if isinstance(outcome, pd.Series) and outcome.equals(expected)
-            else cls(function, names)
-        )
+        whole = cls(function, names_of(frame))
+        named = named_columns(function, whole.reads) if callable(function) else ()
+        if named is not None:
+            plain = cls(function, named)
+            if (result := attempt(plain.evaluate, frame)) is not None:
+                return plain, result
+        with collecting(foreign=True):
+            result = whole.evaluate(frame)
+        spare = whole._spare(frame, result, schema)
+        if chooses_rows:
+            return evolve(whole, optional=spare), result
+        return whole._without(spare), result
+
+    def with_reach(self, frame: pd.DataFrame, result: pd.Series[Any], schema: Schema) -> Expression:
+        """The same, knowing which rows it reads."""
+        if not callable(self.function):
+            return self
+        x = pick(frame, self.reads)
+        if (reach := reach_of(self.evaluate, x, result)) != "earlier":
+            return evolve(self, reach=reach)
+        # Only what may hold the outcome is worth the trials.
+        plain = {name for name in schema.predictors if schema.columns[name].raw}
+        suspects = [name for name in self.reads if name not in plain]
+        lagged = [name for name in suspects if not reads_own_row(self.evaluate, x, result, name)]
+        return evolve(self, reach=reach, lagged=tuple(lagged))
+
+    def can_run_on(self, frame: pd.DataFrame) -> bool:
+        return all(name in frame.columns or name in self.optional for name in self.reads)
 
     def evaluate(self, frame: pd.DataFrame) -> pd.Series[Any]:
         """One value for each row. The function gets a copy, so it cannot change the data."""
-        value = self.function
-        if callable(value):
-            value = value(snapshot(pick(frame, self.reads)))
-        if isinstance(value, pd.Series):
-            if value.index.equals(frame.index):
-                return value
-            if (
-                len(value) == len(frame)
-                and frame.index.is_unique
-                and value.index.isin(frame.index).all()
-            ):
-                return value.reindex(frame.index)
-            value = value.array
-        if np.ndim(value) and np.shape(value) != (len(frame),):
-            raise InputError(
-                f"a function must give one value for each of {counted(len(frame), 'row')}, and "
-                f"gave the shape {np.shape(value)}."
-            )
-        return pd.Series(value, index=frame.index)
+        x = pick(frame, [name for name in self.reads if name in frame.columns])
+        return without_overflow(self._called, x) if self.widens else self._called(x)
 
-    def _attempt(self, frame: pd.DataFrame) -> pd.Series[Any] | Exception:
-        try:
-            with collecting(foreign=True):
-                return self.evaluate(frame)
-        except Exception as error:
-            return error
+    def _called(self, x: pd.DataFrame) -> pd.Series[Any]:
+        value = self.function(snapshot(x)) if callable(self.function) else self.function
+        column = _on_rows(value, x.index)
+        if isinstance(column.dtype, np.dtype):
+            return column
+        return with_nan_as_missing(column.to_frame()).iloc[:, 0]
+
+    def _without(self, names: Iterable[Any]) -> Expression:
+        hidden = set(names)
+        return evolve(self, reads=tuple([name for name in self.reads if name not in hidden]))
+
+    def _spare(self, frame: pd.DataFrame, result: pd.Series[Any], schema: Schema) -> Names:
+        """The columns, other than predictors, that make no difference to it."""
+        needed = {*mentioned(self.function), *schema.predictors}
+        others = [name for name in schema.names if name not in needed]
+        if not others:
+            return ()
+        # What draws random numbers never agrees with itself, and can only be seen to run.
+        random = not same(attempt(self.evaluate, frame), result)
+        spare: Names = ()
+        for name in others:
+            trials = [(frame, result)]
+            if name not in schema.outcomes:
+                holed = with_gaps(frame.iloc[:20], [name])[0]
+                trials.append((holed, attempt(self._without(spare).evaluate, holed)))
+            fewer = self._without([*spare, name])
+            found = [(attempt(fewer.evaluate, x), full) for x, full in trials if full is not None]
+            if all(part is not None if random else same(part, full) for part, full in found):
+                spare += (name,)
+        return spare
 
 
-def _named_in(outcome: object, names: list[Name]) -> list[Name]:
-    """The columns whose absence an exception complains of."""
-    if not isinstance(outcome, KeyError | AttributeError | NameError):
-        return []
-    if isinstance(outcome, KeyError) and (exact := [n for n in names if (n,) == outcome.args]):
-        return exact
-    return [name for name in names if repr(name) in str(outcome)]
+def widest_reach(expressions: Iterable[Expression]) -> Reach:
+    reaches = {each.reach for each in expressions}
+    return "batch" if "batch" in reaches else "earlier" if "earlier" in reaches else "own"
+
+
+def _on_rows(value: Any, index: pd.Index[Any]) -> pd.Series[Any]:
+    if isinstance(value, pd.Series):
+        if value.index.equals(index):
+            return value
+        if len(value) == len(index) and index.is_unique and value.index.isin(index).all():
+            return value.reindex(index)
+        value = value.array
+    if np.ndim(value) and np.shape(value) != (len(index),):
+        raise InputError(
+            f"a function must give one value for each of {counted(len(index), 'row')}, and "
+            f"gave the shape {np.shape(value)}."
+        )
+    return pd.Series(value, index=index)

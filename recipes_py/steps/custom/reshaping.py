@@ -8,13 +8,15 @@ from typing import Any
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import function, must_be
+from recipes_py.arguments import flag, function, must_be
 from recipes_py.columns.frames import Name, Names, names_of, pick, snapshot
+from recipes_py.columns.schema import type_of
 from recipes_py.columns.selectors import all_of
-from recipes_py.errors import ArgumentError, InputError, listed
+from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, listed, warn
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.step import Context, FittedStep, Step
-from recipes_py.steps.custom.expressions import Expression
+from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
+from recipes_py.steps.custom.expressions import Expression, widest_reach
+from recipes_py.steps.custom.probing import attempt, undeclared
 
 
 def _expressions(name: str, value: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,13 +39,27 @@ def _old_names(name: str, value: Mapping[str, Any]) -> dict[str, Name]:
 @frozen(kw_only=True, eq=False)
 class FittedMutate(FittedStep):
     expressions: dict[Name, Expression]
+    levels_vary: bool
+    """Whether a result's categories are those that the rows happen to have."""
 
     copes_with_fewer_columns = True
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        baked = self.computed(x)
+        reaching = [n for n in names_of(baked) if self.expressions[n].reach == "earlier"]
+        if empty := [name for name in reaching if baked[name].iloc[:1].isna().any()]:
+            warn(
+                f"the first rows have no earlier rows to make {listed(empty)} from; put some "
+                "above them.",
+                topic="nothing to lag from",
+                kind=MissingResultWarning,
+            )
+        return baked
+
+    def computed(self, x: pd.DataFrame) -> pd.DataFrame:
         frame, made = snapshot(x), []
         for name, expression in self.expressions.items():
-            if all(column in frame.columns for column in expression.reads):
+            if expression.can_run_on(frame):
                 frame[name] = expression.evaluate(frame)
                 made.append(name)
             else:
@@ -54,12 +70,27 @@ class FittedMutate(FittedStep):
     def also_reads(self) -> Names:
         return self.sources(self.expressions.keys())
 
+    @property
+    def reach(self) -> Reach:
+        return widest_reach(self.expressions.values())
+
+    @property
+    def finds_levels(self) -> bool:
+        return self.levels_vary
+
     def sources(self, results: Set[Name]) -> Names:
+        return self._traced_back(results, own_row=False)
+
+    def own_row_sources(self, results: Set[Name]) -> Names:
+        return self._traced_back(results, own_row=True)
+
+    def _traced_back(self, results: Set[Name], *, own_row: bool) -> Names:
         needed = dict.fromkeys(name for name in self.expressions if name in results)
         for name, expression in reversed(self.expressions.items()):
             if name in needed:
                 del needed[name]
-                needed.update(dict.fromkeys(expression.reads))
+                skipped = expression.lagged if own_row else ()
+                needed.update(dict.fromkeys(n for n in expression.reads if n not in skipped))
         return tuple(needed)
 
     def tidy(self) -> pd.DataFrame:
@@ -70,27 +101,52 @@ class FittedMutate(FittedStep):
 class StepMutate(Step):
     """Add or replace columns, each with a function of the frame or with one value.
 
-    As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. A
-    function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. It is
-    called several times at `prep`, to find the columns that new data must have.
+    As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. New data
+    needs the columns that a function names in that way; one that uses the frame as a whole needs
+    every predictor. Numbers come to it in 64 bits, and integers that would overflow become floats.
+
+    A function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. So one
+    that reads across rows is refused, unless `across_rows` is set. To find that out, `prep` calls
+    it many times, on a few rows and on altered ones. One that reads only earlier rows, such as
+    `d["y"].shift()`, is treated as `step_lag` is.
     """
 
     inputs: Mapping[str, Any] = arg(_expressions, {})
+    across_rows: bool = arg(flag, False)
 
     positional = None
     keywords = "inputs"
 
+    @property
+    def row_wise(self) -> bool:  # type: ignore[override]
+        return not self.across_rows
+
+    @property
+    def reach(self) -> Reach:
+        return "batch" if self.across_rows else "own"
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedMutate:
-        schema = context.schema
+        schema, levels_vary = context.schema, False
         frame = snapshot(pick(context.frame, schema.names))
-        optional = tuple(
-            n for n, column in schema.columns.items() if "predictor" not in column.roles
-        )
         expressions: dict[Name, Expression] = {}
-        for name, expression in self.inputs.items():
-            expressions[name] = Expression.traced(expression, frame, optional)
-            frame[name] = expressions[name].evaluate(frame)
-        return FittedMutate(columns=(), expressions=expressions)
+        for name, given in self.inputs.items():
+            expression, result = Expression.traced(given, frame, schema)
+            expression = expressions[name] = expression.with_reach(frame, result, schema)
+            if expression.reach != "own" and not self.across_rows:
+                raise undeclared(f"the function for {name!r}", expression.reach)
+            if isinstance(result.dtype, pd.CategoricalDtype):
+                first = attempt(expression.evaluate, frame.iloc[:1])
+                levels_vary |= first is None or first.dtype != result.dtype
+            frame[name] = result
+            made: dict[Name, str] = {name: type_of(result)}
+            writes, adds = (made, {}) if name in schema.columns else ({}, made)
+            schema = schema.changed((), writes, adds, self.role)
+        return FittedMutate(columns=(), expressions=expressions, levels_vary=levels_vary)
+
+    def bake_training(
+        self, fitted: FittedMutate, x: pd.DataFrame, context: Context
+    ) -> pd.DataFrame:
+        return fitted.computed(x)
 
     def tidy(self) -> pd.DataFrame:
         return _mutations(self.inputs)

@@ -12,11 +12,11 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, optional, require_room, text
-from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
-from recipes_py.columns.levels import UNKNOWN, Levels, level_codes
-from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name, types_of
+from recipes_py.columns.frames import Names, names_of, numbers, pick
+from recipes_py.columns.schema import NUMERIC, types_of
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
+from recipes_py.columns.weights import ANY_WEIGHTS, IMPORTANCES, NO_WEIGHTS, Kind
 from recipes_py.errors import (
     ArgumentError,
     FitError,
@@ -28,52 +28,16 @@ from recipes_py.errors import (
     warn,
 )
 from recipes_py.numerics.arrays import Mask, Positions
+from recipes_py.params.estimators import check_parameters, seed_estimator, seeded_numpy
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.named_columns import warn_of_unlabelled
-from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
+from recipes_py.steps.custom import traits
+from recipes_py.steps.custom.intake import Intake, as_input, as_table, own_names
+from recipes_py.steps.custom.probing import attempt, reach_of, same, undeclared
 
 _BLAMES_A_GAP = re.compile("contains NaN|contains infinity|unknown categories")
-
-
-@frozen(eq=False)
-class Intake:
-    """How columns reach a transformer: the same way, however a frame happens to store them."""
-
-    names: Names
-    numeric: Names
-    levels: dict[Name, Levels]
-    """The levels that the training rows have, for each nominal column."""
-
-    @classmethod
-    def of(cls, x: pd.DataFrame, context: Context) -> Intake:
-        types, levels = types_by_name(x), {}
-        for name in [name for name, type in types.items() if type in NOMINAL - NUMERIC]:
-            known = context.levels(name, many=True)
-            seen = np.unique(level_codes(x[name], known))
-            levels[name] = tuple([known[code] for code in seen[seen >= 0]])
-        return cls(names_of(x), tuple([n for n, type in types.items() if type in NUMERIC]), levels)
-
-    def plain(self, x: pd.DataFrame) -> pd.DataFrame:
-        """A copy with text for names, floats for numbers, objects for levels and NaN for gaps."""
-        parts = [pd.DataFrame(numbers(pick(x, self.numeric)), columns=list(self.numeric))]
-        numeric = set(self.numeric)
-        for name in [name for name in self.names if name not in numeric]:
-            column = x[name].reset_index(drop=True)
-            if name in self.levels:
-                codes = level_codes(column, self.levels[name])
-                values = np.array([*self.levels[name], np.nan, np.nan], dtype=object)[codes]
-                values[codes == UNKNOWN] = column[codes == UNKNOWN].to_numpy(dtype=object)
-                column = pd.Series(values, name=name, dtype=object)
-            parts.append(column.to_frame())
-        plain = pick(pd.concat(parts, axis=1), self.names).copy()
-        return plain.set_axis([str(name) for name in self.names], axis=1)
-
-    def gaps(self, x: pd.DataFrame) -> Mask:
-        """Where the rows have missing values, infinite values and unknown levels."""
-        unknown = [level_codes(x[name], levels) == UNKNOWN for name, levels in self.levels.items()]
-        infinite = np.isinf(numbers(pick(x, self.numeric)))
-        return np.column_stack([x.isna().to_numpy(), infinite, *unknown])
 
 
 @frozen(kw_only=True, eq=False)
@@ -83,6 +47,8 @@ class FittedSklearn(FittedStep):
     names: Names
     texts: tuple[int, ...]
     """The positions of the results that are not numbers."""
+    seed: int | None
+    """For NumPy's global state, if the transformer may draw from it."""
 
     @property
     def also_reads(self) -> Names:
@@ -100,7 +66,7 @@ class FittedSklearn(FittedStep):
             return []
         require_room(len(rows), len(self.names), "the result", "Bake fewer rows at a time.")
         plain = self.intake.plain(x)
-        with relaying_warnings():
+        with relaying_warnings(), seeded_numpy(self.seed):
             pieces = [self._attempt(plain, rows)]
             if isinstance(pieces[0], ValueError):
                 gaps = self.intake.gaps(x)
@@ -146,10 +112,10 @@ class FittedSklearn(FittedStep):
 
     def _attempt(self, plain: pd.DataFrame, rows: Positions) -> pd.DataFrame | ValueError:
         try:
-            result = self.transformer.transform(_as_input(self.transformer, plain, rows))
+            result = self.transformer.transform(as_input(self.transformer, plain, rows))
         except ValueError as error:
             return error
-        frame = _as_frame(result, rows)
+        frame = as_table(result, rows)
         if frame.shape[1] != len(self.names):
             raise FitError(
                 f"the transformer gave {counted(frame.shape[1], 'column')} for new rows, but "
@@ -179,9 +145,13 @@ class StepSklearn(Step):
     Any of its parameters may be `tune()`, as in `transformer=PCA(n_components=tune())`. In a grid
     it goes by its id or else by scikit-learn's name for it, and has no default range.
 
-    A fresh copy is fitted with `fit_transform`; yours is never changed. An unset `random_state`
-    comes from `seed`. It is given `outcome`, by default the recipe's, and learns only from the rows
-    that have one. A new row that it refuses gets missing results.
+    A fresh copy is fitted with `fit_transform`; yours is never changed. Whatever is random in it
+    and has no seed of its own follows `seed`. A new row that it refuses gets missing results. One
+    whose result for a row depends on the other rows is refused, unless `across_rows` is set.
+
+    One that uses an outcome is given `outcome`, by default the recipe's, and any importance weights
+    as `sample_weight`; it learns only from the rows that have an outcome. If it splits those rows,
+    as `TargetEncoder` does, it is given only one of a row's copies.
 
     The results have the transformer's own names, after any `prefix`. One that has the name of a
     selected column takes its place. The other selected columns go, unless `keep_original_cols` is
@@ -192,6 +162,7 @@ class StepSklearn(Step):
     outcome: Terms | None = arg(optional(selection), None)
     prefix: str | None = arg(optional(text), None)
     keep_original_cols: bool = arg(flag, False)
+    across_rows: bool = arg(flag, False)
     seed: int | None = seed_arg()
     tuned: Mapping[str, Any] = spread_arg()
     """The transformer's parameters that were written as `tune()`, open or since filled."""
@@ -205,16 +176,37 @@ class StepSklearn(Step):
         unfilled = {name: value for name, value in parameters.items() if isinstance(value, Tune)}
         object.__setattr__(self, "tuned", {**self.tuned, **unfilled})
         if not unfilled:
-            _check_parameters([self.transformer, *parameters.values()])
+            check_parameters(self.transformer)
+
+    @property
+    def reach(self) -> Reach:
+        return "batch" if self.across_rows else "own"
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:  # type: ignore[override]
+        from sklearn.preprocessing import StandardScaler
+
+        # To others, such as KMeans, a weight is not quite so many rows; they get the rows.
+        if type(self.transformer) is StandardScaler:
+            return ANY_WEIGHTS
+        return IMPORTANCES if traits.weight_keywords(self.transformer) else NO_WEIGHTS
+
+    def sees_outcome(self, context: Context) -> bool:
+        if self.outcome is not None:
+            return True
+        return bool(context.schema.outcomes) and traits.uses_outcome(self.transformer)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedSklearn:
-        intake, transformer = Intake.of(x, context), self._seeded_copy()
+        intake, transformer = Intake.of(x, context), _own_copy("transformer", self.transformer)
+        seed, plain = seed_estimator(transformer, stream_for(self.seed)), intake.plain(x)
         y, labelled = self._target(context)
         rows = np.flatnonzero(labelled)
-        result = _fit_transform(transformer, intake.plain(x), rows, y, x, context)
-        learned = _as_frame(result, rows).infer_objects()
+        with seeded_numpy(seed):
+            result, learned = _learn(transformer, plain, rows, y, x, context)
+            if not self.across_rows and traits.runs_users_code(transformer):
+                _require_own_rows(transformer, plain.take(rows))
         columns = () if self.keep_original_cols else intake.names
-        names = self._names(_own_names(transformer, result, learned.shape[1]), intake.names)
+        names = self._names(own_names(transformer, result, learned.shape[1]), intake.names)
         if taken := set(names).intersection(context.schema.names).difference(columns):
             raise InputError(
                 f"the transformer's results would clash with the columns "
@@ -222,7 +214,12 @@ class StepSklearn(Step):
             )
         texts = tuple([at for at, type in enumerate(types_of(learned)) if type not in NUMERIC])
         fitted = FittedSklearn(
-            columns=columns, transformer=transformer, intake=intake, names=names, texts=texts
+            columns=columns,
+            transformer=transformer,
+            intake=intake,
+            names=names,
+            texts=texts,
+            seed=seed,
         )
         _training_results[fitted] = [learned, *fitted.transformed(x, np.flatnonzero(~labelled))]
         return fitted
@@ -235,17 +232,10 @@ class StepSklearn(Step):
     def code(self) -> str:
         return re.sub(r"\n\s*", " ", super().code())
 
-    def _seeded_copy(self) -> Any:
-        transformer = _own_copy("transformer", self.transformer)
-        stream = stream_for(self.seed)
-        for name, value in transformer.get_params(deep=True).items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                transformer.set_params(**{name: stream.new_seed()})
-        return transformer
-
     def _target(self, context: Context) -> tuple[Any, Mask]:
         """The outcome, if there is one, in the rows that have it; and which rows those are."""
-        names = context.select(self.outcome or context.schema.outcomes)
+        wanted = self.outcome or context.schema.outcomes
+        names = context.select(wanted) if self.sees_outcome(context) else ()
         outcomes = pick(context.frame, names)
         labelled = np.asarray(outcomes.notna().to_numpy().all(axis=1))
         if not names or not labelled.any():
@@ -261,6 +251,45 @@ class StepSklearn(Step):
         return tuple([originals.get(name, name) for name in own])
 
 
+def _learn(
+    transformer: Any,
+    plain: pd.DataFrame,
+    rows: Positions,
+    y: Any,
+    x: pd.DataFrame,
+    context: Context,
+) -> tuple[Any, pd.DataFrame]:
+    """What `fit_transform` gives, and that as a frame with a row for each of `rows`."""
+    originals = pd.factorize(context.batch.ids[rows])[0]
+    firsts = np.unique(originals, return_index=True)[1]
+    copied = y is not None and len(firsts) < len(rows)
+    if not (copied and traits.splits_rows(transformer)):
+        result = _fit_transform(transformer, plain, rows, y, x, context)
+        learned = as_table(result, rows).infer_objects()
+        # Copies that come out unlike have been on different sides of some split.
+        if not copied or same(learned, learned.take(firsts[originals])):
+            return result, learned
+    twins = plain.take(rows[firsts[originals]]).set_axis(rows)
+    if not twins.equals(plain.take(rows)):
+        raise InputError(
+            "it splits the rows, and copies of a row have come to differ, so they cannot be kept "
+            "together. Put this step before the one that repeats rows."
+        )
+    result = _fit_transform(transformer, plain, rows[firsts], y[firsts], x, context)
+    return result, as_table(result, rows[firsts]).infer_objects().take(originals).set_axis(rows)
+
+
+def _require_own_rows(transformer: Any, plain: pd.DataFrame) -> None:
+    def run(some: pd.DataFrame) -> pd.DataFrame:
+        rows = np.arange(len(some))
+        given = as_input(transformer, some.reset_index(drop=True), rows)
+        return as_table(transformer.transform(given), rows)
+
+    sample = plain.iloc[:1000]
+    if (result := attempt(run, sample)) is not None and reach_of(run, sample, result) != "own":
+        raise undeclared(type(transformer).__name__, "batch")
+
+
 def _fit_transform(
     transformer: Any,
     plain: pd.DataFrame,
@@ -269,12 +298,18 @@ def _fit_transform(
     x: pd.DataFrame,
     context: Context,
 ) -> Any:
-    given = _as_input(transformer, plain, rows)
+    from sklearn import config_context
+
+    given, weights = as_input(transformer, plain, rows), {}
+    if context.weights is not None:
+        weights = dict.fromkeys(traits.weight_keywords(transformer), context.weights[rows])
+    # With routing, each part would have to ask for the weights.
+    unrouted = config_context(enable_metadata_routing=False if weights else None)
     try:
-        with relaying_warnings():
+        with relaying_warnings(), unrouted:
             if hasattr(transformer, "fit_transform"):
-                return transformer.fit_transform(given, y)
-            transformer.fit(given, y)
+                return transformer.fit_transform(given, y, **weights)
+            transformer.fit(given, y, **weights)
             return transformer.transform(given)
     except (ValueError, TypeError) as error:
         # Where the data is to blame, say so as any other step would.
@@ -290,61 +325,11 @@ def _fit_transform(
         ) from error
 
 
-def _as_input(transformer: Any, plain: pd.DataFrame, rows: Positions) -> Any:
-    """A copy of some rows, which the transformer may overwrite. Vectorizers take one column."""
-    from sklearn.base import BaseEstimator
-    from sklearn.utils import get_tags
-
-    taken = plain.take(rows).copy()
-    if isinstance(transformer, BaseEstimator) and plain.shape[1] == 1:
-        takes = get_tags(transformer).input_tags
-        if takes.string and not takes.two_d_array:
-            return taken.iloc[:, 0]
-    return taken
-
-
-def _as_frame(result: Any, rows: Positions) -> pd.DataFrame:
-    from scipy.sparse import issparse
-
-    if issparse(result):
-        height, width = result.shape
-        require_room(height, width, "the dense result", "Have the transformer make fewer columns.")
-        result = result.toarray()
-    frame = pd.DataFrame(result if isinstance(result, pd.DataFrame) else np.asarray(result))
-    if len(frame) != len(rows):
-        raise FitError(
-            f"the transformer gave {counted(len(frame), 'row')} for {len(rows):,}; it must give "
-            "one for each."
-        )
-    return frame.set_axis(rows).set_axis(range(frame.shape[1]), axis=1)
-
-
-def _own_names(transformer: Any, result: Any, width: int) -> list[str]:
-    if isinstance(result, pd.DataFrame):
-        return [str(name) for name in result.columns]
-    try:
-        return [str(name) for name in transformer.get_feature_names_out()]
-    except AttributeError:
-        # scikit-learn's own pattern, for a transformer that names nothing.
-        return [f"{type(transformer).__name__.lower()}{at}" for at in range(width)]
-
-
 def _holds_tune(value: object) -> bool:
     parts = list(value.values()) if isinstance(value, Mapping) else value
     return isinstance(parts, list | tuple) and any(
         isinstance(part, Tune) or _holds_tune(part) for part in parts
     )
-
-
-def _check_parameters(estimators: list[Any]) -> None:
-    """scikit-learn would not check them until `fit`, and has no public way to do so sooner."""
-    for estimator in estimators:
-        checks = all(hasattr(estimator, n) for n in ("_parameter_constraints", "_validate_params"))
-        if checks and not isinstance(estimator, type):
-            try:
-                estimator._validate_params()
-            except ValueError as error:
-                raise ArgumentError(str(error)) from None
 
 
 def _first_line(error: Exception) -> str:

@@ -14,6 +14,7 @@ from recipes_py.columns.levels import MISSING, Levels, event_of, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
+from recipes_py.columns.weights import IMPORTANCES
 from recipes_py.errors import ColumnError, InputError, listed
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import Parameter
@@ -91,7 +92,9 @@ class StepTargetEncode(Step):
 
     The training rows are split into `v` folds, from `seed`, and each fold is encoded from the
     others, so that no row sees its own outcome. Get them with `bake()`: passing the training frame
-    as new data would give the outcome away.
+    as new data would give the outcome away. Copies of a row, from a bootstrap or `step_upsample`,
+    share a fold. With importance weights the means are weighted, and a row counts as its weight
+    over the mean weight.
     """
 
     outcome: Terms | None = arg(optional(selection), None)
@@ -101,24 +104,32 @@ class StepTargetEncode(Step):
 
     accepts = NOMINAL
     in_place = False
+    takes_weights = IMPORTANCES
     tidy_columns = ("level", "value")
+
+    def sees_outcome(self, context: Context) -> bool:
+        return True
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedTargetEncode:
         columns = names_of(x)
         outcome = self._outcome(columns, context)
         classes, targets, labelled = _targets(outcome, context)
         warn_of_unlabelled(int((~labelled).sum()), (outcome,))
-        overall = targets[labelled].mean(axis=0)
+        weights = _weights(context)
+        if not weights[labelled].any():
+            raise InputError(f"every row that has the outcome {outcome!r} has a weight of zero.")
+        overall = np.average(targets[labelled], axis=0, weights=weights[labelled])
         deviations, encodings = targets - overall, []
         for name in columns:
             levels = context.levels(name, many=True)
             require_room(len(levels), len(overall), f"the encoding of {name!r}", _POOL)
             codes = level_codes(x[name], levels)
             used = labelled & (codes >= 0)
-            counts, sums = _totals(codes[used], deviations[used], len(levels))
+            counts, sums = _totals(codes[used], deviations[used], weights[used], len(levels))
             smooth = self.smooth
             if smooth is None:
-                smooth = _variance_ratio(counts, sums, float(np.sum(deviations[used] ** 2)))
+                squares = np.sum(weights[used, None] * deviations[used] ** 2)
+                smooth = _variance_ratio(counts, sums, float(squares))
             encodings.append(Encoding(levels, smooth, _shrunk(counts, sums, smooth)))
         return FittedTargetEncode(
             columns=columns, classes=classes, overall=overall, encodings=tuple(encodings)
@@ -131,14 +142,16 @@ class StepTargetEncode(Step):
         require_room(len(x), len(fitted.columns) * len(fitted.overall), "the encodings", _POOL)
         # Every fold shrinks to the same mean: one of its own would mark its rows for the model.
         deviations, blocks = targets - fitted.overall, []
-        folds = stream_for(self.seed).sample(len(x)) % self.v
+        originals, distinct = pd.factorize(context.batch.ids)
+        folds = stream_for(self.seed).sample(len(distinct))[originals] % self.v
+        weights = _weights(context)
         for name, encoding in zip(fitted.columns, fitted.encodings, strict=True):
             codes = level_codes(x[name], encoding.levels)
             effects = np.full(targets.shape, np.nan)
             for fold in range(min(self.v, len(x))):
                 held, used = (codes >= 0) & (folds == fold), (codes >= 0) & (folds != fold)
                 used &= labelled
-                totals = _totals(codes[used], deviations[used], len(encoding.levels))
+                totals = _totals(codes[used], deviations[used], weights[used], len(encoding.levels))
                 effects[held] = _shrunk(*totals, encoding.smooth)[codes[held]]
             blocks.append(effects)
         return fitted.from_effects(blocks, x)
@@ -180,14 +193,20 @@ def _targets(name: Name, context: Context) -> tuple[Levels, Floats, Mask]:
     return tuple([levels[at] for at in wanted]), shares.astype(float), labelled
 
 
-def _totals(codes: Positions, values: Floats, levels: int) -> tuple[Floats, Floats]:
+def _weights(context: Context) -> Floats:
+    return np.ones(len(context.batch)) if context.weights is None else context.weights
+
+
+def _totals(
+    codes: Positions, values: Floats, weights: Floats, levels: int
+) -> tuple[Floats, Floats]:
     """Each level's count of rows, and its sum of each column."""
-    sums = [np.bincount(codes, column, levels) for column in values.T]
-    return np.bincount(codes, minlength=levels).astype(float), np.array(sums, dtype=float).T
+    sums = [np.bincount(codes, weights * column, levels) for column in values.T]
+    return np.bincount(codes, weights, levels).astype(float), np.array(sums, dtype=float).T
 
 
 def _shrunk(counts: Floats, sums: Floats, smooth: float) -> Floats:
-    return sums / (np.maximum(counts, 1) + smooth)[:, None]
+    return sums / (np.where(counts > 0, counts, 1) + smooth)[:, None]
 
 
 def _variance_ratio(counts: Floats, sums: Floats, squares: float) -> float:

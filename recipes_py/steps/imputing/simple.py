@@ -10,18 +10,20 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, must_be, odd_size, one_of, text
+from recipes_py.arguments import flag, must_be, one_of, text, whole
 from recipes_py.columns.coding import Coding
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.distributions import FittedImputer
-from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.imputing.constants import require_known_values
+from recipes_py.steps.rows.alignment import alignment, reach_of_window, require_middle
 
 
 def coding_of(names: Names, context: Context, as_numbers: Names = ()) -> Coding:
@@ -77,6 +79,7 @@ class StepImputeLower(Step):
 
     accepts = NUMERIC
     takes_infinite = False
+    takes_weights = ANY_WEIGHTS
     columnwise = True
     tidy_columns = ("value",)
 
@@ -96,6 +99,7 @@ class StepImputeLower(Step):
 class FittedRoll(FittedImputer):
     statistic: str | Callable[[Floats], float]
     window: int
+    align: str
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         names, given = names_of(x), numbers(x)
@@ -103,7 +107,10 @@ class FittedRoll(FittedImputer):
         rows, columns = np.nonzero(np.isnan(given))
         for gaps in row_chunks(len(rows), size, least=1):
             starts = np.clip(rows[gaps] - self.window // 2, 0, len(x) - size)
-            windows = given[starts[:, None] + np.arange(size), columns[gaps, None]]
+            if self.align == "right":
+                starts = rows[gaps] - size + 1
+            places = starts[:, None] + np.arange(size)
+            windows = np.where(places < 0, np.nan, given[places, columns[gaps, None]])
             usable = ~np.isnan(windows).all(axis=1)
             values[rows[gaps][usable], columns[gaps][usable]] = self._summaries(windows[usable])
         reason = "where the window has too few values; a wider window= may fill them"
@@ -135,22 +142,37 @@ class StepImputeRoll(Step):
     """Fill each missing number from the `window` rows around it, in the data being baked.
 
     `statistic` is "mean", "median", "sd", "var", "sum", "prod", "min" or "max", or a function of
-    an array of the window's values that are not missing. At either end the window shifts to keep
-    its size. Filled values never fill others. The window looks ahead as well as back, and the
+    an array of the window's values that are not missing. Filled values never fill others, and the
     result depends on which rows are baked together and on their order.
+
+    With `align="center"` the window is odd, and shifts at either end to keep its size. That reads
+    later rows, so time resamples refuse it. With `align="right"` it ends at the row itself, and is
+    shorter in the first rows.
     """
 
     statistic: str | Callable[[Any], float] = arg(
         _statistic, "median", tunable=catalog.summary_stat()
     )
-    window: int = arg(odd_size, 5, tunable=catalog.window_size())
+    window: int = arg(whole(2), 5, tunable=catalog.window_size())
+    align: str = arg(alignment, "center")
 
     accepts = NUMERIC
     columnwise = True
+    row_wise = True
+    fills = True
     tidy_columns = ("window",)
 
+    def __attrs_post_init__(self) -> None:
+        require_middle("window", self.window, self.align)
+
+    @property
+    def reach(self) -> Reach:
+        return reach_of_window(self.align)
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedRoll:
-        return FittedRoll(columns=names_of(x), statistic=self.statistic, window=self.window)
+        return FittedRoll(
+            columns=names_of(x), statistic=self.statistic, window=self.window, align=self.align
+        )
 
 
 @frozen(kw_only=True, eq=False)

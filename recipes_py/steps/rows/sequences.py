@@ -14,10 +14,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from recipes_py.arguments import (
     flag,
     must_be,
-    odd_size,
     one_of,
     optional,
     require_room,
+    several,
     text,
     whole,
 )
@@ -28,14 +28,7 @@ from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
-
-
-def _lags(name: str, value: Any) -> tuple[int, ...]:
-    given = value if pd.api.types.is_list_like(value) else [value]
-    lags = tuple(whole(0)(name, each) for each in given)
-    if not lags or len(set(lags)) < len(lags):
-        raise must_be(name, "one or more whole numbers, all different", value)
-    return lags
+from recipes_py.steps.rows.alignment import alignment, reach_of_window, require_middle
 
 
 def _filler(name: str, value: Any) -> Hashable:
@@ -115,7 +108,9 @@ class StepLag(Step):
     rows being baked are read, so the first ones get `default`, which is missing unless given.
     """
 
-    lag: tuple[int, ...] = arg(_lags, (1,), hint="int | Iterable[int]")
+    lag: tuple[int, ...] = arg(
+        several(whole(0), repeats="refuse"), (1,), hint="int | Iterable[int]"
+    )
     prefix: str = arg(text, "lag_")
     default: Hashable = arg(_filler, None)
     keep_original_cols: bool = arg(flag, True)
@@ -138,7 +133,7 @@ class StepLag(Step):
         )
 
     def bake_training(self, fitted: FittedLag, x: pd.DataFrame, context: Context) -> pd.DataFrame:
-        # Every lag starts with a gap; whatever drops or refuses those rows says so.
+        # Every lag starts with a gap, which is no news in the training rows.
         return fitted.lagged(x)
 
     def _can_fill(self, name: Name, context: Context) -> bool:
@@ -165,38 +160,44 @@ _STATISTICS: dict[str, tuple[Any, Any, int]] = {
 }
 
 
-def _new_names(name: str, value: Any) -> tuple[str, ...]:
-    given = value if pd.api.types.is_list_like(value, allow_sets=False) else [value]
-    names = tuple(text(name, each) for each in given)
-    if not names or len(set(names)) < len(names):
-        raise must_be(name, "one or more names, all different", value)
-    return names
-
-
 @frozen(kw_only=True, eq=False)
 class FittedWindow(FittedStep):
     size: int
     statistic: str
     na_rm: bool
+    align: str
     new_names: dict[Name, Name]
 
     copes_with_fewer_columns = True
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        problem = ""
+        if self.align == "right":
+            first = counted(min(self.size - 1, len(x)), "row")
+            problem = f"so the first {first} got none; put earlier rows above them"
+        elif len(x) < self.size:
+            problem = f"and got {len(x)}; bake more rows together"
+        if problem and len(x):
+            warn(
+                f"a window needs {self.size} rows, {problem}.",
+                topic="too few rows for a window",
+                kind=MissingResultWarning,
+            )
+        return self.smoothed(x)
+
+    def smoothed(self, x: pd.DataFrame) -> pd.DataFrame:
         names = [self.new_names[name] for name in names_of(x)]
         if len(x) < self.size:
-            if len(x):
-                warn(
-                    f"a window needs {self.size} rows, and got {len(x)}; bake more rows together.",
-                    topic="too few rows for a window",
-                    kind=MissingResultWarning,
-                )
             return frame_of(np.full(x.shape, np.nan), names, x)
         # Each window is summed afresh: running sums, as in pandas, carry an outlier's error along.
         windows = sliding_window_view(numbers(x), self.size, axis=0)
         chunks = row_chunks(len(windows), x.shape[1] * self.size, least=1)
         middle = np.concatenate([self._summarised(windows[chunk]) for chunk in chunks])
-        return frame_of(np.pad(middle, [(self.size // 2,) * 2, (0, 0)], mode="edge"), names, x)
+        if self.align == "right":
+            values = np.pad(middle, [(self.size - 1, 0), (0, 0)], constant_values=np.nan)
+        else:
+            values = np.pad(middle, [(self.size // 2,) * 2, (0, 0)], mode="edge")
+        return frame_of(values, names, x)
 
     def sources(self, results: Set[Name]) -> Names:
         return tuple(old for old, new in self.new_names.items() if new in results)
@@ -218,22 +219,36 @@ class FittedWindow(FittedStep):
 
 @frozen(kw_only=True)
 class StepWindow(Step):
-    """Smooth each column with a `statistic` of the `size` rows that are centred on each row.
+    """Smooth each column with a `statistic` of a window of `size` rows, which must be in order.
 
-    The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Rows near
-    an end get the nearest whole window, and `na_rm` leaves missing values out. The results replace
-    the columns, unless `names` gives one new name for each. The rows must be in order. A window
-    reads later rows too, so it does not suit forecasting.
+    With `align="center"` the size is odd, and rows near an end get the nearest whole window. That
+    reads later rows, so time resamples refuse it. With `align="right"` the window ends at the row
+    itself, and the first `size - 1` rows are missing.
+
+    The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max", and `na_rm`
+    leaves missing values out. The results replace the columns, unless `names` gives one new name
+    for each.
     """
 
-    size: int = arg(odd_size, 3, tunable=catalog.window_size())
+    size: int = arg(whole(2), 3, tunable=catalog.window_size())
+    align: str = arg(alignment, "center")
     na_rm: bool = arg(flag, True)
     statistic: str = arg(one_of(*_STATISTICS), "mean", tunable=catalog.summary_stat())
-    names: Names | None = arg(optional(_new_names), None, hint="str | Sequence[str] | None")
+    names: Names | None = arg(
+        optional(several(text, repeats="refuse")), None, hint="str | Sequence[str] | None"
+    )
     keep_original_cols: bool = arg(flag, True)
 
     accepts = NUMERIC
+    row_wise = True
     tidy_columns = ("statistic", "size")
+
+    def __attrs_post_init__(self) -> None:
+        require_middle("size", self.size, self.align)
+
+    @property
+    def reach(self) -> Reach:
+        return reach_of_window(self.align)
 
     @property
     def in_place(self) -> bool:  # type: ignore[override]
@@ -250,14 +265,22 @@ class StepWindow(Step):
                 f"`names` has {counted(len(self.names), 'name')} for "
                 f"{counted(len(columns), 'column')}: {listed(columns)}."
             )
-        if len(x) < self.size:
+        # In resampling, a fold's windows come from the whole frame.
+        history, whole = context.batch.history, context.levels_for(columns[0]).column(columns[0])
+        if (rows := len(history.rows if history else whole)) < self.size:
             raise InputError(
-                f"a window needs {self.size} rows, and the training data has {len(x)}. Lower size=."
+                f"a window needs {self.size} rows, and the training data has {rows}. Lower size=."
             )
         return FittedWindow(
             columns=columns,
             size=self.size,
             statistic=self.statistic,
             na_rm=self.na_rm,
+            align=self.align,
             new_names=dict(zip(columns, self.names or columns, strict=True)),
         )
+
+    def bake_training(
+        self, fitted: FittedWindow, x: pd.DataFrame, context: Context
+    ) -> pd.DataFrame:
+        return fitted.smoothed(x)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, require_room, whole
 from recipes_py.columns.frames import Name, Names, names_of, pick
@@ -16,11 +16,13 @@ from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, level_codes, lev
 from recipes_py.columns.ordering import Descending
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.value_checks import warn_of_dropped_rows
+from recipes_py.columns.weights import ANY_WEIGHTS, NO_WEIGHTS, Kind
 from recipes_py.errors import InputError, MissingResultWarning, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.step import Context, FittedRows, Step
-from recipes_py.steps.custom.expressions import Expression
+from recipes_py.steps.core.step import Context, FittedRows, Reach, Step
+from recipes_py.steps.custom.expressions import Expression, widest_reach
+from recipes_py.steps.custom.probing import undeclared
 
 
 @frozen(kw_only=True, eq=False)
@@ -37,6 +39,7 @@ class FittedNaomit(FittedRows):
 class StepNaomit(Step):
     """Drop the rows that have a missing value in any of the columns, and count them in a warning.
 
+    There is no warning for the first training rows, where a lag or trailing window has no value.
     As in R, it is skipped for new data by default. With `skip=False`, `bake` drops such rows too,
     while `predict` keeps them with a missing prediction.
     """
@@ -69,6 +72,10 @@ class SortKey:
     def reads(self) -> Names:
         return self.source.reads if isinstance(self.source, Expression) else (self.source,)
 
+    def can_run_on(self, x: pd.DataFrame) -> bool:
+        source = self.source
+        return source.can_run_on(x) if isinstance(source, Expression) else source in x.columns
+
     def ranks(self, x: pd.DataFrame) -> Positions:
         """Numbers that sort as the rows should, with missing values last."""
         values = self.source.evaluate(x) if isinstance(self.source, Expression) else x[self.source]
@@ -89,7 +96,7 @@ class FittedArrange(FittedRows):
     copes_with_fewer_columns = True
 
     def rows(self, x: pd.DataFrame) -> Positions:
-        ranks = [key.ranks(x) for key in reversed(self.keys) if _has(x, key.reads)]
+        ranks = [key.ranks(x) for key in reversed(self.keys) if key.can_run_on(x)]
         return np.asarray(np.lexsort(ranks)) if ranks else np.arange(len(x))
 
     def tidy(self) -> pd.DataFrame:
@@ -111,6 +118,11 @@ class StepArrange(Step):
 
     positional = "inputs"
 
+    @property
+    def takes_weights(self) -> frozenset[Kind]:  # type: ignore[override]
+        # A function may read across rows, and so needs the rows that frequencies stand for.
+        return NO_WEIGHTS if any(map(callable, self.inputs)) else ANY_WEIGHTS
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedArrange:
         keys = tuple(_sort_key(each, context) for each in self.inputs)
         return FittedArrange(columns=_read_by(keys), keys=keys, labels=_labels(self.inputs))
@@ -121,7 +133,8 @@ class StepArrange(Step):
 
 def _sort_key(key: Any, context: Context) -> SortKey:
     if callable(key):
-        return SortKey(_traced(key, context))
+        frame = pick(context.frame, context.schema.names)
+        return SortKey(Expression.traced(key, frame, context.schema, chooses_rows=True)[0])
     descending = isinstance(key, Descending)
     (name,) = context.select(key.name if descending else key)
     has_order = context.schema.columns[name].type in ("factor", "ordered")
@@ -143,10 +156,14 @@ class FittedFilter(FittedRows):
 
     copes_with_fewer_columns = True
 
+    @property
+    def reach(self) -> Reach:
+        return widest_reach(self.conditions)
+
     def rows(self, x: pd.DataFrame) -> Positions:
         keep = np.ones(len(x), dtype=bool)
         for condition in self.conditions:
-            if _has(x, condition.reads):
+            if condition.can_run_on(x):
                 holds = condition.evaluate(x)
                 if type_of(holds) != "logical" and holds.notna().any():
                     raise InputError(
@@ -167,16 +184,37 @@ class StepFilter(Step):
     As in `step_filter(lambda d: d["age"] >= 18)`; a missing answer drops the row. It is skipped
     for new data by default. With `skip=False`, `bake` drops such rows too, while `predict` keeps
     them with a missing prediction, and ignores any condition on the outcome.
+
+    As in `step_mutate`, a function that reads across rows, such as `d["a"] > d["a"].median()`, is
+    refused unless `across_rows` is set.
     """
 
     inputs: tuple[Any, ...] = arg(_conditions, (), hint="Callable[[pd.DataFrame], Any]")
+    across_rows: bool = arg(flag, False)
     skip: bool = arg(flag, True)
 
     positional = "inputs"
 
+    @property
+    def row_wise(self) -> bool:  # type: ignore[override]
+        return not self.across_rows
+
+    @property
+    def reach(self) -> Reach:
+        return "batch" if self.across_rows else "own"
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedFilter:
-        conditions = tuple(_traced(condition, context) for condition in self.inputs)
+        conditions = tuple(self._condition(at, context) for at in range(len(self.inputs)))
         return FittedFilter(columns=_read_by(conditions), conditions=conditions, skipped=self.skip)
+
+    def _condition(self, at: int, context: Context) -> Expression:
+        schema = context.schema
+        frame = pick(context.frame, schema.names)
+        condition, result = Expression.traced(self.inputs[at], frame, schema, chooses_rows=True)
+        condition = condition.with_reach(frame, result, schema)
+        if condition.reach != "own" and not self.across_rows:
+            raise undeclared(f"condition {at + 1}", condition.reach)
+        return condition
 
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame({"terms": list(_labels(self.inputs))})
@@ -264,20 +302,8 @@ def reported(kept: Positions, rows: int, skipped: bool) -> Positions:
     return kept
 
 
-def _traced(function: Any, context: Context) -> Expression:
-    names, predictors = context.schema.names, context.schema.predictors
-    others = tuple(set(names).difference(predictors))
-    expression = Expression.traced(function, pick(context.frame, names), others)
-    # One like `d.notna().all(axis=1)` names no column, and may seem to need none on clean rows.
-    return expression if expression.reads else evolve(expression, reads=predictors)
-
-
 def _read_by(readers: Iterable[SortKey | Expression]) -> Names:
     return tuple(dict.fromkeys(name for reader in readers for name in reader.reads))
-
-
-def _has(x: pd.DataFrame, names: Names) -> bool:
-    return all(name in x.columns for name in names)
 
 
 def _labels(inputs: Iterable[Any]) -> Names:

@@ -5,6 +5,16 @@ from __future__ import annotations
 from recipes_py.storage.rewrites import Rewrite, adding
 
 REWRITES: dict[str, Rewrite] = {
+    "part.expression": adding(optional=[], reach="own", lagged=[], widens=False),
+    "step.mutate": adding(across_rows=False),
+    "fitted.mutate": adding(levels_vary=False),
+    "step.filter": adding(across_rows=False),
+    "step.sklearn": adding(across_rows=False),
+    "fitted.sklearn": adding(seed=None),
+    "step.window": adding(align="center"),
+    "fitted.window": adding(align="center"),
+    "step.impute_roll": adding(align="center"),
+    "fitted.roll": adding(align="center"),
     "fitted.mode": adding(passes_new_levels=False),
     "fitted.unknown": adding(passes_new_levels=False),
 }

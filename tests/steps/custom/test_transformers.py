@@ -3,15 +3,19 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, f_classif, f_regression
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
 from sklearn.manifold import TSNE
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import ShuffleSplit
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
+    MaxAbsScaler,
     OneHotEncoder,
     PowerTransformer,
     StandardScaler,
+    TargetEncoder,
 )
 from sklearn.random_projection import GaussianRandomProjection
 from support import simulated
@@ -153,3 +157,88 @@ def test_integer_names_and_nullable_columns_keep_their_places():
     data = pd.DataFrame({3: [1, 3, None], "b": [True, False, True]}).convert_dtypes()
     baked = steps(data, SimpleImputer()).prep().bake(data)
     assert baked.to_dict("list") == {3: [1, 3, 2], "b": [1, 0, 1]}
+
+
+class Noisy(StandardScaler):
+    def fit(self, X, y=None):
+        super().fit(X)
+        self.mean_ = self.mean_ + np.random.random()  # noqa: NPY002
+        return self
+
+
+@pytest.mark.parametrize(
+    "transformer",
+    [
+        TargetEncoder(),
+        make_pipeline(TargetEncoder(), StandardScaler()),
+        make_pipeline(OneHotEncoder(sparse_output=False), Noisy()),
+        make_pipeline(OneHotEncoder(), RFECV(Ridge(), cv=ShuffleSplit(1), step=3)),
+    ],
+)
+def test_a_seed_reaches_all_that_is_random_and_leaves_numpy_alone(transformer):
+    data = simulated()[["y"]].assign(g=list("abcdefghij") * 6)
+    before = repr(np.random.get_state())  # noqa: NPY002
+    baked = [steps(data, transformer, seed=seed).prep().bake() for seed in (1, 1, 2, 3)]
+    assert repr(np.random.get_state()) == before  # noqa: NPY002
+    assert baked[0].equals(baked[1])
+    assert not all(baked[0].equals(each) for each in baked)
+
+
+def test_a_pipeline_may_start_with_a_vectorizer():
+    data = pd.DataFrame({"note": ["red red fox", "blue fox"]})
+    words = make_pipeline(make_union(CountVectorizer()), MaxAbsScaler())
+    np.testing.assert_array_equal(steps(data, words).prep().bake(), [[0, 1, 1], [1, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda r: r.step_target_encode("g", seed=1),
+        lambda r: r.step_sklearn("g", transformer=TargetEncoder(), seed=1),
+        lambda r: r.step_sklearn("g", transformer=make_pipeline(TargetEncoder(), PCA()), seed=1),
+    ],
+)
+def test_copies_of_a_row_are_never_encoded_from_each_other(encode):
+    data = simulated(300)[["y"]].assign(g=pd.Categorical(np.arange(300) // 2))
+    baked = encode(recipe("y ~ g", data=data).step_slice(list(range(300)) * 4)).prep().bake()
+    assert (baked.groupby(level=0).nunique() == 1).all(axis=None)
+    assert abs(baked.corr().iloc[0, 1]) < 0.25
+
+
+@pytest.mark.parametrize("function", [lambda x: x - x.mean(), lambda x: x.fillna(x.median())])
+def test_a_transformer_that_reads_across_rows_must_say_so(function):
+    data, transformer = simulated(), FunctionTransformer(function)
+    with pytest.raises(InputError, match="across_rows=True"):
+        steps(data, transformer).prep()
+    baked = steps(data, transformer, across_rows=True).prep().bake()
+    np.testing.assert_allclose(baked["x0"], function(data)["x0"])
+
+
+@pytest.mark.parametrize(
+    ("transformer", "supervised"),
+    [
+        (PCA(2), False),
+        (make_pipeline(FunctionTransformer(np.tanh), Noisy()), False),
+        (SelectKBest(f_regression, k=2), True),
+        (make_pipeline(StandardScaler(), SelectFromModel(Ridge())), True),
+    ],
+)
+def test_only_a_transformer_that_uses_the_outcome_spoils_intervals(transformer, supervised):
+    data = simulated()
+    fit = workflow(steps(data, transformer), linear_reg()).fit(data)
+    if supervised:
+        with pytest.raises(RecipesError, match="step_sklearn"):
+            fit.predict(data, type="conf_int")
+    else:
+        assert fit.predict(data, type="conf_int").notna().all(axis=None)
+
+
+def test_importances_reach_a_supervised_transformer_or_are_refused():
+    data = simulated(columns=2).assign(w=[1.0] * 10 + [0.0] * 50)
+    data["y"] = data["x0"].where(data["w"] > 0, data["x1"])
+    start = recipe("y ~ .", data=data, case_weights=importance_weights("w"))
+    chooser = make_pipeline(StandardScaler(), SelectFromModel(Ridge()))
+    baked = start.step_sklearn(all_predictors(), transformer=chooser).prep().bake()
+    assert list(baked) == ["x0", "y", "w"]
+    with pytest.raises(InputError, match="step_sklearn: .*cannot use importance_weights"):
+        start.step_sklearn(all_predictors(), transformer=SelectKBest(f_regression, k=1)).prep()

@@ -103,3 +103,10 @@ def test_it_finds_skill_where_there_is_some():
         resamples=vfold_cv(data, v=3, seed=1), grid=3, metrics=metric_set(rmse)
     )
     assert results.collect_metrics()["mean"].min() < 1.1
+
+
+def test_importances_weight_the_means():
+    data = DATA.assign(w=[3, 1, 0, 1, 0.5, 0.5])
+    start = recipe("y ~ .", data=data, case_weights=importance_weights("w"))
+    table = start.step_target_encode("g", smooth=0).prep().tidy(1)
+    np.testing.assert_allclose(table["value"], [5 / 4, 11.5 / 1.5, 8, 20.5 / 6])

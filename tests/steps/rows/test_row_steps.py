@@ -201,8 +201,7 @@ def test_a_lag_after_sorting_reaches_the_right_rows():
     time = np.random.default_rng(0).permutation(30)
     data = pd.DataFrame({"time": time, "x": np.sin(time), "y": 2 * np.sin(time - 1)})
     steps = recipe("y ~ .", data=data).step_arrange("time").step_lag("x")
-    with pytest.warns(RecipesWarning, match="dropped 1 of 30 rows"):
-        fit = workflow(steps, linear_reg()).fit(data)
+    fit = workflow(steps, linear_reg()).fit(data)
     with pytest.warns(MissingResultWarning, match="nothing to lag from in the first 1 row"):
         predicted = fit.predict(data.drop(columns="y"))
     np.testing.assert_allclose(predicted[".pred"], data["y"].where(time > 0), atol=1e-10)
