@@ -59,7 +59,7 @@ CLASSES = {
     "fitted.rename_at": "steps.custom.reshaping.FittedRenameAt",
     "step.rename": "steps.custom.reshaping.StepRename",
     "step.rename_at": "steps.custom.reshaping.StepRenameAt",
-    "part.intake": "steps.custom.transformers.Intake",
+    "part.intake": "steps.custom.intake.Intake",
     "fitted.sklearn": "steps.custom.transformers.FittedSklearn",
     "step.sklearn": "steps.custom.transformers.StepSklearn",
     "fitted.date": "steps.dates.features.FittedDate",

@@ -41,6 +41,9 @@ def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
             f"`{argument}` has {counted(len(repeats), 'duplicate column name')}: "
             f"{listed(repeats)}. Rename or drop the repeats."
         )
+    if not data.flags.allows_duplicate_labels:
+        # Steps and resamples repeat rows, with their labels.
+        data = data.set_flags(allows_duplicate_labels=True)
     return with_nan_as_missing(data)
 
 

@@ -15,7 +15,7 @@ from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.frames import Name, require_columns
 from recipes_py.columns.levels import Levels, level_codes, scoring_unseen_levels
 from recipes_py.columns.value_checks import with_gaps_explained
-from recipes_py.errors import counted, listed, located, warn
+from recipes_py.errors import collecting, counted, listed, located, warn
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.inputs import model_batch
@@ -123,7 +123,9 @@ def model_inputs(
     schema = training.schema
     require_sound_predictors(training.steps, blueprint.schema, schema, blueprint.unnamed)
     require_one_scale(training.steps, training.rescaled, schema.predictors)
-    with located(learner.name):
-        return model_batch(
+    with located(learner.name), collecting() as warnings:
+        batch, matrix = model_batch(
             training.batch, schema, learner.mode, learner.engine, training.context.levels_for
         )
+    training.pass_on(warnings, batch.ids)
+    return batch, matrix

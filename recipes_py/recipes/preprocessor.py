@@ -127,6 +127,8 @@ class Preprocessor:
         for step in reversed(self.active):
             blamed = sources([step], blamed) & holed.pop()
         names = [name for name in names_of(rows.frame) if name in blamed]
+        if not alone:
+            own = rows.take(np.arange(gaps.max() + 1))
         return gap_causes(pick(own.frame, names), fillable=names)
 
     def card(self) -> Card:

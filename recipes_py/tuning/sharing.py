@@ -140,7 +140,7 @@ def _once_for_all(step: Step, training: Training) -> tuple[Training, list[Recipe
     # The levels of text that a step makes are learned from the analysis rows.
     if step.skip != done.changes_rows or any(c.type == "string" and not c.raw for c in made):
         return None
-    return after, warnings
+    return None if done.fitted and done.fitted.finds_levels else (after, warnings)
 
 
 def _noting(

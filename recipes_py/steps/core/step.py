@@ -120,6 +120,11 @@ class FittedStep(ABC):
         return None
 
     @property
+    def finds_levels(self) -> bool:
+        """Whether a result's categories come from the rows, so that each fold has its own."""
+        return False
+
+    @property
     def contrasts_by_column(self) -> Mapping[Name, Contrast]:
         """How it turns nominal columns into numbers, if it does so level by level."""
         return {}

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.columns.batch import Batch
+from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name, Names, pick
 from recipes_py.columns.levels import KnownLevels
 from recipes_py.columns.schema import Schema, types_by_name
 from recipes_py.columns.value_checks import refuse_types, require_values
-from recipes_py.errors import InputError, collecting, listed, located
+from recipes_py.errors import InputError, RecipesWarning, collecting, issue, listed, located
+from recipes_py.numerics.arrays import Positions
 from recipes_py.steps.core.prepped import PreppedStep, name_clash, record
 from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
 
@@ -33,6 +35,8 @@ class Training:
     """The names of the steps that learned from an outcome."""
     rescaled: Mapping[int, Names] = field(factory=dict)
     """By a skipped step's position, the columns whose values it changed."""
+    warm_up: frozenset[int] = frozenset()
+    """The ids of the first rows, which steps that read earlier rows are bound to leave empty."""
 
     @property
     def context(self) -> Context:
@@ -55,9 +59,11 @@ class Training:
             x = pick(context.frame, names)
             require_values(x, missing=step.takes_missing, infinite=step.takes_infinite)
             fitted = step.prep(x, context)
+            if repeated and PreppedStep(step, fitted).reads_neighbours:
+                raise _no_neighbours(self.batch)
             # A step that treats training rows apart must go on with the rows that it was given.
             apart = type(step).bake_training is not Step.bake_training
-            keeps = repeated and (apart or isinstance(fitted, FittedRows))
+            keeps = repeated and (apart or isinstance(fitted, FittedRows) or step.reach == "batch")
             training = evolve(self, batch=context.batch) if keeps else self
             if supervised and not PreppedStep(step, fitted).idle:
                 training = evolve(training, supervised=(*self.supervised, step.name()))
@@ -65,6 +71,15 @@ class Training:
                 x = pick(training.batch.frame, fitted.columns + fitted.also_reads)
             prepped, batch, result, schema = training._baked(step, fitted, x, context)
         return training._after(prepped, batch, result, schema)
+
+    def pass_on(self, warnings: Iterable[RecipesWarning], kept: Positions) -> None:
+        """Give the warnings from dropping all but the rows with some ids, unless it is no news."""
+        expected = bool(self.warm_up) and self.warm_up.issuperset(
+            np.setdiff1d(self.batch.ids, kept).tolist()
+        )
+        for warning in warnings:
+            if not (expected and warning.topic.endswith("rows dropped for missing values")):
+                issue(warning)
 
     def _context_for(self, step: Step, supervised: bool) -> tuple[Context, bool]:
         """What a step is given, and whether that is the rows which frequencies stand for."""
@@ -81,10 +96,7 @@ class Training:
                 "step or the weights."
             )
         if step.reach in ("earlier", "around"):
-            raise InputError(
-                f"it reads a row's neighbours, which {weights.column!r} leaves undefined. Make "
-                "those columns before the recipe."
-            )
+            raise _no_neighbours(batch)
         return evolve(self.context, batch=batch.repeated()), True
 
     def _baked(
@@ -97,7 +109,10 @@ class Training:
         if isinstance(fitted, FittedCheck) or prepped.idle:
             return prepped, batch, None, self.schema
         if isinstance(fitted, FittedRows):
-            if not len(rows := fitted.rows(x)):
+            with collecting() as warnings:
+                rows = fitted.rows(x)
+            self.pass_on(warnings, batch.ids[rows])
+            if not len(rows):
                 raise InputError(f"no rows are left of the {len(batch):,} training rows.")
             batch = batch.take(rows)
             if not fitted.rewrites:
@@ -113,6 +128,9 @@ class Training:
     def _after(
         self, prepped: PreppedStep, batch: Batch, result: pd.DataFrame | None, schema: Schema
     ) -> Training:
+        warm_up = self.warm_up
+        if prepped.reach == "earlier" and result is not None:
+            warm_up |= _left_empty(prepped, batch, result, warm_up)
         if batch.history is not None:
             history, borrowed = prepped.from_history(batch.history, batch.ids)
             batch = evolve(batch, history=history)
@@ -131,7 +149,7 @@ class Training:
             known_levels = known_levels.renamed(prepped.fitted.renames)
         steps = (*self.steps, prepped)
         return Training(
-            batch, schema, known_levels, steps, self.forecasts, self.supervised, rescaled
+            batch, schema, known_levels, steps, self.forecasts, self.supervised, rescaled, warm_up
         )
 
     def _require_sound_reach(self, prepped: PreppedStep) -> None:
@@ -148,6 +166,26 @@ class Training:
                 "an earlier step has repeated some rows, so a row's neighbour may be its own copy. "
                 "Put this step before that one."
             )
+
+
+def _no_neighbours(batch: Batch) -> InputError:
+    return InputError(
+        f"it reads a row's neighbours, which {batch.weights and batch.weights.column!r} leaves "
+        "undefined. Make those columns before the recipe."
+    )
+
+
+def _left_empty(
+    prepped: PreppedStep, batch: Batch, result: pd.DataFrame, known: frozenset[int]
+) -> set[int]:
+    """The ids of the first rows that lack a result though the data has no gap in them."""
+    if batch.history is not None:
+        batch = batch.history.rows
+        made = prepped.from_history(History(batch, None), batch.ids)[1]
+        result = result if made is None else made
+    gaps = batch.columns(prepped.reads).isna().to_numpy().any(axis=1)
+    empty = result.isna().to_numpy().any(axis=1) & (~gaps | np.isin(batch.ids, list(known)))
+    return set(batch.ids[np.logical_and.accumulate(empty)].tolist())
 
 
 def _differs(before: pd.Series[Any], after: pd.Series[Any]) -> bool:

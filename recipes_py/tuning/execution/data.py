@@ -84,7 +84,7 @@ def run_start(blueprint: Blueprint, source: Source, folds: Sequence[Fold]) -> Tr
     """The rows that some folds refer to. Their ids are their places in the frame's own order."""
     start = blueprint.start(source.frame)
     batch, levels, steps = start.batch, start.known_levels, blueprint.steps
-    if readers := [step.id for step in steps if step.reach in ("earlier", "around")]:
+    if readers := [step.id for step in steps if step.reach != "own"]:
         batch = evolve(batch, history=History(batch, readers[-1]))
     if source.rows is not None:
         batch = batch.take(spelled_out(source.rows))

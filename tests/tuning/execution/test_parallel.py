@@ -168,9 +168,9 @@ def test_a_worker_may_die_in_the_middle(folds, client, tmp_path):
         return frame["x2"]
 
     with joblib.parallel_config(backend="dask"):
-        survived = outcome(forest(x2=fatal), folds)
+        survived = outcome(forest(x2=fatal, across_rows=True), folds)
     assert lock.exists()
-    assert_same(survived, outcome(forest(x2=fatal), folds))
+    assert_same(survived, outcome(forest(x2=fatal, across_rows=True), folds))
 
 
 SLOW_RUN = """
@@ -183,7 +183,7 @@ def slow(frame):
         time.sleep(0.1)
 
 iris = load_dataset("iris")
-steps = recipe("Sepal.Length ~ Sepal.Width", data=iris).step_mutate(slow=slow)
+steps = recipe("Sepal.Length ~ Sepal.Width", data=iris).step_mutate(slow=slow, across_rows=True)
 workflow(steps, linear_reg()).fit_resamples(vfold_cv(iris), n_jobs=2)
 """
 
