@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import random
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from recipes_py.errors import ArgumentError
 from recipes_py.rng import Stream
 
-_global_state = threading.RLock()
+_SEEDED_WHOLLY = ("sklearn.", "xgboost.", "lightgbm.")
+"""The libraries that are known to take all that matters from `random_state`."""
 
 
 def parts_of(estimator: Any) -> list[Any]:
@@ -39,7 +41,7 @@ def check_parameters(estimator: Any) -> None:
 def seed_estimator(estimator: Any, stream: Stream) -> int | None:
     """Set each `random_state` that is None, at any depth and in `cv` splitters too.
 
-    Gives a seed for `seeded_numpy` if some part may still draw from NumPy's global state.
+    Gives a seed for `global_random_states` if some part may still draw from those.
     """
     values = sorted(estimator.get_params(deep=True).items())
     for key, value in values:
@@ -54,21 +56,36 @@ def seed_estimator(estimator: Any, stream: Stream) -> int | None:
     # From scikit-learn 1.9, TargetEncoder shuffles though its random_state is "deprecated".
     loose = any(key.endswith("random_state") and isinstance(v, str) for key, v in values)
     functions = any(callable(v) and not isinstance(v, type) for _, v in values)
-    if loose or functions or not all(map(is_sklearns, parts_of(estimator))):
-        return stream.new_seed()
-    return None
+    known = all(type(part).__module__.startswith(_SEEDED_WHOLLY) for part in parts_of(estimator))
+    return stream.new_seed() if loose or functions or not known else None
 
 
-@contextmanager
-def seeded_numpy(seed: int | None) -> Iterator[None]:
-    """Seed NumPy's global state for a block, one thread at a time, and then put it back."""
-    if seed is None:
-        yield
-        return
-    with _global_state:
-        before = np.random.get_state()  # noqa: NPY002
-        np.random.seed(seed)  # noqa: NPY002
+class _GlobalRandomStates:
+    """NumPy's and Python's, which only the last thread to leave may put back."""
+
+    def __init__(self) -> None:
+        self._lock, self._turn, self._users = threading.Lock(), threading.RLock(), 0
+        self._saved: tuple[Any, Any] = (None, None)
+
+    @contextmanager
+    def lent(self, seed: int | None) -> Iterator[None]:
+        """Put them back after a block. With a seed they are seeded, and such blocks take turns."""
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._saved = np.random.get_state(legacy=False), random.getstate()  # noqa: NPY002
         try:
-            yield
+            with nullcontext() if seed is None else self._turn:
+                if seed is not None:
+                    np.random.seed(seed)  # noqa: NPY002
+                    random.seed(seed)
+                yield
         finally:
-            np.random.set_state(before)  # noqa: NPY002
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    np.random.set_state(self._saved[0])  # noqa: NPY002
+                    random.setstate(self._saved[1])
+
+
+global_random_states = _GlobalRandomStates()

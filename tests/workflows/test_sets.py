@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from support import assert_matches_r, counts, reference, simulated
 
@@ -98,8 +99,10 @@ def test_wrong_pairings_fail_before_any_workflow_is_fitted(penguins):
     calls = []
     spy = new_numeric_metric(lambda *_: calls.append(1) or 0)
     bare = recipe("body_mass_g ~ .", data=penguins).step_normalize(all_numeric_predictors())
-    both = workflow_set({"good": "body_mass_g ~ .", "text": bare}, {"svm": svm_rbf("regression")})
-    with pytest.raises(ColumnTypeError, match="text_svm.*'species'.*step_dummy"):
+    both = workflow_set(
+        {"good": "body_mass_g ~ .", "text": bare}, {"ridge": sklearn_model(Ridge())}
+    )
+    with pytest.raises(ColumnTypeError, match="text_ridge.*'species'.*step_dummy"):
         both.workflow_map(resamples=vfold_cv(penguins), metrics=spy)
     with pytest.raises(ArgumentError, match="'accuracy' cannot score a regression"):
         both.workflow_map(resamples=vfold_cv(penguins), metrics=accuracy)

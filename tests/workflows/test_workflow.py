@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from support import assert_matches_r, pcr_workflow, quiet, reference, simulated
 
 from recipes_py import *
@@ -156,7 +157,7 @@ def test_update_and_remove(hitters):
             "needs one outcome",
         ),
         (
-            lambda wf, d: workflow(recipe("Salary ~ .", data=d), svm_rbf("regression")).fit(d),
+            lambda wf, d: workflow(recipe("Salary ~ .", data=d), sklearn_model(Ridge())).fit(d),
             "'League'.*step_dummy",
         ),
         (

@@ -17,7 +17,7 @@ from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.models.core.engine import NominalCoding, PathFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, engine_of
 from recipes_py.models.estimators.boosters import Library, library_of
-from recipes_py.models.estimators.fitting import global_random_states, running
+from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.inner_splits import (
     fit_with_copies_together,
     held_out,
@@ -33,6 +33,7 @@ from recipes_py.models.estimators.shared import (
     unordered_columns,
 )
 from recipes_py.numerics.arrays import Floats
+from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.rng import stream_for
 
@@ -126,10 +127,7 @@ class AnyEstimator(SklearnEngine):
                 near = get_close_matches(name, known)
                 hint = f"Did you mean {listed(near)}?" if near else f"It takes {listed(known, 20)}."
                 raise ArgumentError(f"{title} has no argument `{name}`. {hint}")
-        try:
-            _check_parameters(self._template)
-        except (ValueError, TypeError) as error:
-            raise ArgumentError(str(error)) from error
+        check_parameters(self._template)
         if self.validation is not None and not library:
             raise ArgumentError(f"`validation` is for XGBoost and LightGBM, and not for {title}.")
 
@@ -155,9 +153,10 @@ class AnyEstimator(SklearnEngine):
 
         estimator, coding = clone(self._template), Coding.of(batch)
         seed = stream_for(self.seed).new_seed()
-        estimator.set_params(**_seeds(estimator, seed), **_single_threads(estimator))
+        loose = seed_estimator(estimator, stream_for(seed))
+        estimator.set_params(**_single_threads(estimator))
         cure = "Allow the estimator more iterations, or normalise the predictors."
-        with global_random_states.lent(seed, estimator), running(cure):
+        with global_random_states.lent(loose), running(cure):
             self._train(estimator, batch, coding, seed)
             scores = _own_importance(estimator, len(batch.predictors))
             fit = EstimatorFit(estimator, coding, scores)
@@ -251,18 +250,6 @@ class BoostedPath:
         with running():
             answers = [self.library.ask(estimator, coding, x, count) for count in self.rounds]
         return np.array([coding.decode(each) for each in answers])
-
-
-def _check_parameters(estimator: Any) -> None:
-    """scikit-learn would otherwise check the values only when it fits."""
-    if hasattr(estimator, "_parameter_constraints"):
-        estimator._validate_params()
-
-
-def _seeds(estimator: Any, seed: int) -> dict[str, int]:
-    """A seed for each `random_state` that is None, at any depth."""
-    stream = stream_for(seed)
-    return {key: stream.new_seed() for key in _unset(estimator, "random_state")}
 
 
 def _single_threads(estimator: Any) -> dict[str, int]:

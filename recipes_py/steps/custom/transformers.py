@@ -28,7 +28,7 @@ from recipes_py.errors import (
     warn,
 )
 from recipes_py.numerics.arrays import Mask, Positions
-from recipes_py.params.estimators import check_parameters, seed_estimator, seeded_numpy
+from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.named_columns import warn_of_unlabelled
@@ -66,7 +66,7 @@ class FittedSklearn(FittedStep):
             return []
         require_room(len(rows), len(self.names), "the result", "Bake fewer rows at a time.")
         plain = self.intake.plain(x)
-        with relaying_warnings(), seeded_numpy(self.seed):
+        with relaying_warnings(), global_random_states.lent(self.seed):
             pieces = [self._attempt(plain, rows)]
             if isinstance(pieces[0], ValueError):
                 gaps = self.intake.gaps(x)
@@ -201,7 +201,7 @@ class StepSklearn(Step):
         seed, plain = seed_estimator(transformer, stream_for(self.seed)), intake.plain(x)
         y, labelled = self._target(context)
         rows = np.flatnonzero(labelled)
-        with seeded_numpy(seed):
+        with global_random_states.lent(seed):
             result, learned = _learn(transformer, plain, rows, y, x, context)
             if not self.across_rows and traits.runs_users_code(transformer):
                 _require_own_rows(transformer, plain.take(rows))
