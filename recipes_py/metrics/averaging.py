@@ -15,6 +15,8 @@ from recipes_py.metrics.labels import check_event_level
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
 
+NO_TRUE_ROWS = "no row is truly in the class"
+
 
 @frozen(kw_only=True, repr=False)
 class ClassificationMetric(Metric):
@@ -33,8 +35,6 @@ class AveragedMetric(ClassificationMetric):
     averages: ClassVar[tuple[str, ...]]
     """The estimators other than "binary". The first is the default for over two classes."""
     why_undefined: ClassVar[str]
-    skips_undefined: ClassVar[bool] = False
-    """Whether an average leaves out a class that has no value. R's metrics differ in this."""
 
     chosen_estimator: str | None = field(default=None, alias="estimator")
 
@@ -58,19 +58,23 @@ class AveragedMetric(ClassificationMetric):
     def averaged(self, values: Floats, sizes: Floats, classes: Levels) -> Floats:
         """One value for each candidate, from its values for the `judged` classes.
 
-        `sizes` has the number of rows that are truly in each class.
+        `sizes` has the weight of the rows that are truly in each class. A class that has no value
+        is left out of an average.
         """
         judged, estimator = self.judged(classes), self.estimator(classes)
         weights = sizes if estimator == "macro_weighted" else np.ones(len(judged))
         undefined = np.isnan(values)
-        counts = np.where(undefined & self.skips_undefined, 0.0, weights)
+        counts = np.where(undefined, 0.0, weights)
         with np.errstate(invalid="ignore"):
-            means = np.where(counts > 0, values * counts, 0.0).sum(axis=1) / counts.sum(axis=1)
+            means = np.where(undefined, 0.0, values * counts).sum(axis=1) / counts.sum(axis=1)
         if undefined.any():
-            which = listed(classes[judged[at]] for at in np.flatnonzero(undefined.any(axis=0)))
+            at_fault = undefined.any(axis=0)
+            which = listed(classes[judged[at]] for at in np.flatnonzero(at_fault))
+            absent = estimator != "binary" and not sizes[at_fault].any()
+            why = NO_TRUE_ROWS if absent else self.why_undefined
             effect = "the result is missing" if np.isnan(means).any() else "the average skips that"
             warn(
-                f"undefined for {which}, because {self.why_undefined}; {effect}.",
+                f"undefined for {which}, because {why}; {effect}.",
                 topic=f"undefined for a class; {effect}",
             )
         return np.asarray(means)

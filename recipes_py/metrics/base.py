@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -13,14 +13,22 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, must_be
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, as_frame, column_of
+from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located, warn
-from recipes_py.metrics.reading import class_and_probability_columns
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.metrics.reading import (
+    Columns,
+    WeightsColumn,
+    class_and_probability_columns,
+    complete_rows,
+    groups_of,
+    outcome_pairs,
+    read_rows,
+)
+from recipes_py.metrics.tallies import PairMoments, Totals, total_weight, totals, weighty_rows
+from recipes_py.numerics.arrays import Floats
 
-Columns = Name | Sequence[Name]
 Direction = Literal["minimize", "maximize", "zero"]
 Takes = Literal["numeric", "class", "prob"]
 
@@ -37,22 +45,46 @@ class Metric(ABC):
     """The type of prediction that it reads from a frame."""
     thread_safe: ClassVar[bool] = True
     """Whether several folds may call it at once, though the user asked for no workers."""
+    merges: ClassVar[bool] = False
+    """Whether its tallies hold no rows and can be merged. If not, it needs all the rows at once."""
+    takes_moments: ClassVar[bool] = False
+    """Whether it has `from_moments`."""
 
     @abstractmethod
     def score(self, batch: Batch, predictions: Floats) -> Floats:
         """A value for each candidate, from at least one row, none with missing values.
 
         For regression `predictions` is candidates by rows. For classification it is candidates by
-        rows by classes, of probabilities, and `batch.y` holds positions among `classes`.
+        rows by classes, of probabilities, and `batch.y` holds positions among `batch.classes`.
+        Each row counts by its weight in `batch.w`, if there are any.
         """
 
     @abstractmethod
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        """A frame's truth, estimate and classes for `score_one`, with NaN for missing."""
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+        """The rows with a column as their outcome, and their estimate, with NaN for missing."""
 
-    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
+    def score_one(self, batch: Batch, estimate: Floats) -> float:
         """The value for some complete rows of what `read` gave."""
-        return float(self.score(Batch.of_outcome(truth, classes), estimate[None])[0])
+        return float(self.score(batch, estimate[None])[0])
+
+    def tally(self, batch: Batch, predictions: Floats) -> Any:
+        """What `from_tally` needs of the rows that `score` would be given, for all candidates."""
+        return batch, predictions
+
+    def merge(self, a: Any, b: Any) -> Any:
+        """The tally of the rows of two tallies, which have the same candidates and classes."""
+        raise ArgumentError(
+            f"{self.name} needs all the rows at once, so it cannot be scored in pieces. Use a "
+            "metric such as rmse, mae, accuracy or mn_log_loss."
+        )
+
+    def from_tally(self, tally: Any, classes: Levels) -> Floats:
+        """A value for each candidate."""
+        return self.score(*tally)
+
+    def from_moments(self, moments: PairMoments) -> Floats:
+        """A value for each candidate, without the rows."""
+        raise ArgumentError(f"{self.name} cannot be worked out from means and sums of squares.")
 
     def as_loss(self, values: Floats) -> Floats:
         """The metric's values, turned so that less is better."""
@@ -66,34 +98,49 @@ class Metric(ABC):
     def __call__(
         self,
         data: pd.DataFrame,
-        truth: Name,
+        truth: Columns,
         estimate: Term,
         *,
         by: Columns | None = None,
         na_rm: bool = True,
+        case_weights: WeightsColumn = None,
         **options: Any,
     ) -> pd.DataFrame:
         """The metric of a frame's columns, or of each group that `by` makes.
 
         Rows with a missing value are left out; with `na_rm=False` they make the result missing.
+        `case_weights` names a column of weights; whole numbers give the result of repeated rows.
+        Several numeric outcomes in `truth` go with `.pred_<outcome>`, and add an `.outcome` column.
         """
-        frame, na_rm = as_frame(data), flag("na_rm", na_rm)
-        metric = self.with_options(**options)
+        metric, na_rm = self.with_options(**options), flag("na_rm", na_rm)
         with located(self.name):
-            observed, predicted, classes = metric.read(frame, truth, estimate)
-            labels = {".metric": self.name, ".estimator": metric.estimator(classes)}
-            usable = complete_rows(observed, predicted)
-            keys, groups = groups_of(frame, by)
-            values = np.full(len(groups), np.nan)
-            for at, rows in enumerate(groups):
-                kept = rows[usable[rows]]
-                if len(kept) < len(rows) and not na_rm:
-                    continue
-                if len(kept):
-                    values[at] = metric.score_one(observed[kept], predicted[kept], classes)
-                else:
-                    warn("no row has both a truth and an estimate, so the result is missing.")
-        return keys.assign(**labels, **{".estimate": values})
+            rows = read_rows(data, case_weights)
+        return metric._table(rows, truth, estimate, by, na_rm)
+
+    def _table(
+        self, rows: Batch, truth: Columns, estimate: Any, by: Columns | None, na_rm: bool
+    ) -> pd.DataFrame:
+        with located(self.name):
+            pairs = outcome_pairs(rows.frame, truth, estimate)
+            if len(pairs) > 1 and self.takes != "numeric":
+                raise must_be("truth", "one column of classes", truth)
+            keys, groups = groups_of(rows.frame, by)
+            tables = []
+            for outcome, column in pairs:
+                batch, predicted = self.read(rows, outcome, column)
+                labels: dict[str, Any] = {".outcome": outcome} if len(pairs) > 1 else {}
+                labels |= {".metric": self.name, ".estimator": self.estimator(batch.classes)}
+                usable, values = complete_rows(batch, predicted), np.full(len(groups), np.nan)
+                for at, group in enumerate(groups):
+                    kept = group[usable[group]]
+                    if len(kept) < len(group) and not na_rm:
+                        continue
+                    if len(kept):
+                        values[at] = self.score_one(batch.take(kept), predicted[kept])
+                    else:
+                        warn("no row has both a truth and an estimate, so the result is missing.")
+                tables.append(keys.assign(**labels, **{".estimate": values}))
+        return pd.concat(tables, ignore_index=True)
 
     @property
     def option_names(self) -> tuple[str, ...]:
@@ -118,6 +165,43 @@ class Metric(ABC):
         return self.name
 
 
+class MergingMetric(Metric):
+    """A metric that can be scored in pieces. Scoring all the rows is the case of one piece."""
+
+    merges = True
+
+    @abstractmethod
+    def tally(self, batch: Batch, predictions: Floats) -> Any:
+        """A small value with no rows inside. The batch may be empty."""
+
+    @abstractmethod
+    def merge(self, a: Any, b: Any) -> Any: ...
+
+    @abstractmethod
+    def from_tally(self, tally: Any, classes: Levels) -> Floats: ...
+
+    def score(self, batch: Batch, predictions: Floats) -> Floats:
+        return self.from_tally(self.tally(batch, predictions), batch.classes)
+
+
+class MeanLoss(MergingMetric):
+    """The weighted mean of a value that each row has by itself."""
+
+    @abstractmethod
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        """Each candidate's weighted sum over some rows."""
+
+    def tally(self, batch: Batch, predictions: Floats) -> Totals:
+        batch, predictions = weighty_rows(batch, predictions)
+        return Totals(total_weight(batch), totals(self.sums, batch, predictions))
+
+    def merge(self, a: Totals, b: Totals) -> Totals:
+        return Totals(a.weight + b.weight, a.sums + b.sums, a.divided_by_zero or b.divided_by_zero)
+
+    def from_tally(self, tally: Totals, classes: Levels) -> Floats:
+        return tally.means
+
+
 @frozen(repr=False)
 class MetricSet:
     """What `metric_set()` returns. Call it on a frame as you would one metric."""
@@ -127,11 +211,12 @@ class MetricSet:
     def __call__(
         self,
         data: pd.DataFrame,
-        truth: Name,
+        truth: Columns,
         estimate: Term,
         *,
         by: Columns | None = None,
         na_rm: bool = True,
+        case_weights: WeightsColumn = None,
         **options: Any,
     ) -> pd.DataFrame:
         """Each metric of a frame's columns. An option goes to the metrics that have it.
@@ -140,16 +225,17 @@ class MetricSet:
         probability columns together, or just ".pred_class" if the frame has the `.pred_<level>`
         columns. The class metrics then come first, as in R.
         """
-        frame = as_frame(data)
         if unknown := set(options).difference(*(metric.option_names for metric in self)):
             raise ArgumentTypeError(f"No metric of {self!r} has the option {listed(unknown)}.")
         columns = {metric.takes: estimate for metric in self}
-        if len(columns) > 1:
-            with located("metric_set"):
-                columns["class"], columns["prob"] = class_and_probability_columns(frame, estimate)
+        with located("metric_set"):
+            rows, na_rm = read_rows(data, case_weights), flag("na_rm", na_rm)
+            if len(columns) > 1:
+                parts = class_and_probability_columns(rows.frame, estimate)
+                columns["class"], columns["prob"] = parts
         tables = [
-            metric.with_shared_options(options)(
-                frame, truth, columns[metric.takes], by=by, na_rm=na_rm
+            metric.with_shared_options(options)._table(
+                rows, truth, columns[metric.takes], by, na_rm
             )
             for metric in sorted(self, key=lambda metric: metric.takes == "prob")
         ]
@@ -181,19 +267,3 @@ def metric_set(*metrics: Metric) -> MetricSet:
     if len({metric.mode for metric in metrics}) > 1:
         raise ArgumentError(f"A metric set cannot mix regression and classes: {listed(names)}.")
     return MetricSet(metrics)
-
-
-def complete_rows(truth: Floats, estimate: Floats) -> Mask:
-    return np.asarray(~np.isnan(np.column_stack([truth, estimate])).any(axis=1))
-
-
-def groups_of(frame: pd.DataFrame, by: Columns | None) -> tuple[pd.DataFrame, list[Positions]]:
-    """A row of keys for each group, in sorted order, and the positions of its rows."""
-    names = list(by) if isinstance(by, list | tuple) else [by]
-    if by is None or not names:
-        return pd.DataFrame(index=range(1)), [np.arange(len(frame))]
-    keys = pd.DataFrame({name: column_of(frame, name, "by").array for name in names})
-    group = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
-    order = np.argsort(group, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(frame) else []
-    return keys.take([rows[0] for rows in groups]).reset_index(drop=True), groups

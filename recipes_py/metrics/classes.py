@@ -5,16 +5,17 @@ Those that judge one class against the rest have two options.
 - `event_level`, "first" or "second", says which of two classes is the event. By default it is 1
   or True where there is such a class, and otherwise the first level of the truth.
 - `estimator` is "binary" for two classes and "macro" for more: the mean over the classes.
-  "macro_weighted" weights each class by its rows, and "micro" pools the classes' counts.
+  "macro_weighted" weights each class by its rows, and "micro" pools the classes' counts. All
+  three leave out a class that is neither true nor predicted in any row.
 """
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import number, one_of, optional, require_room
@@ -22,42 +23,51 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
-from recipes_py.metrics.averaging import AveragedMetric, ClassificationMetric
+from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
+from recipes_py.metrics.base import MergingMetric
 from recipes_py.metrics.reading import read_classes
-from recipes_py.numerics.arrays import Floats, Positions, row_chunks
+from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params.tunable import arg
 
 
-def confusion_tables(truth: Floats, predicted: Floats | Positions, classes: int) -> Positions:
-    """Counts as candidates by predicted classes by true classes, from positions among them."""
-    candidates = len(predicted)
+def confusion_tables(batch: Batch, predicted: Floats | Positions) -> Floats:
+    """Weights as candidates by predicted classes by true classes, from positions among them."""
+    candidates, classes = len(predicted), len(batch.classes)
     hint = "Check that the truth and the estimate hold classes, and not identifiers."
     require_room(candidates * classes, classes, "The confusion matrix", hint)
-    rows = np.arange(candidates)[:, None] * classes + predicted.astype(np.intp)
-    cells = (rows * classes + truth.astype(np.intp)).ravel()
-    counts = np.bincount(cells, minlength=candidates * classes**2)
-    return counts.reshape(candidates, classes, classes)
+    rows = np.arange(candidates)[:, None] * classes + predicted.astype(np.intp, copy=False)
+    cells = (rows * classes + batch.y.astype(np.intp)).ravel()
+    weights = None if batch.w is None else np.tile(batch.w, candidates)
+    tables = np.bincount(cells, weights, candidates * classes**2).astype(float, copy=False)
+    return tables.reshape(candidates, classes, classes)
 
 
-class ClassMetric(ClassificationMetric):
+class ClassMetric(MergingMetric, ClassificationMetric):
+    """A metric whose tally is a stack of confusion matrices, which share their truth."""
+
     takes = "class"
 
     @abstractmethod
-    def score_tables(self, tables: Positions, classes: Levels) -> Floats:
-        """A value for each of a stack of confusion matrices, which share their truth."""
+    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
+        """A value for each candidate."""
 
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        return read_classes(data, truth, estimate)
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+        return read_classes(rows, truth, estimate)
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        predicted, size = predictions.argmax(axis=2), len(batch.classes)
-        chunks = row_chunks(len(predicted), size**2, least=1)
-        stacks = (confusion_tables(batch.y, predicted[chunk], size) for chunk in chunks)
-        return np.concatenate([self.score_tables(tables, batch.classes) for tables in stacks])
+    def tally(self, batch: Batch, predictions: Floats) -> Floats:
+        return confusion_tables(batch, predictions.argmax(axis=2))
 
-    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
-        tables = confusion_tables(truth, estimate[None], len(classes))
-        return float(self.score_tables(tables, classes)[0])
+    def merge(self, a: Floats, b: Floats) -> Floats:
+        return a + b
+
+    def from_tally(self, tally: Floats, classes: Levels) -> Floats:
+        if not (weight := tally[0].sum()):
+            return np.full(len(tally), np.nan)
+        # Products of weights could leave the range of floats. A power of two rounds nothing.
+        return self.score_tables(np.ldexp(tally, -math.frexp(weight)[1]), classes)
+
+    def score_one(self, batch: Batch, estimate: Floats) -> float:
+        return float(self.from_tally(confusion_tables(batch, estimate[None]), batch.classes)[0])
 
 
 class Accuracy(ClassMetric):
@@ -72,7 +82,7 @@ class Accuracy(ClassMetric):
     name = "accuracy"
     direction = "maximize"
 
-    def score_tables(self, tables: Positions, classes: Levels) -> Floats:
+    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
         return np.asarray(np.einsum("cii->c", tables) / tables.sum(axis=(1, 2)))
 
 
@@ -88,12 +98,12 @@ class Kap(ClassMetric):
 
     weighting: str = arg(one_of("none", "linear", "quadratic"), "none")
 
-    def score_tables(self, tables: Positions, classes: Levels) -> Floats:
+    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
         order = np.arange(len(classes))
         apart = np.abs(order[:, None] - order)
         costs = apart ** (1 + (self.weighting == "quadratic"))
         costs = apart > 0 if self.weighting == "none" else costs
-        _, predicted, actual = _margins(tables)
+        predicted, actual = tables.sum(axis=2), tables.sum(axis=1)
         by_chance = ((predicted @ costs) * actual).sum(axis=1) / actual.sum(axis=1)
         if not by_chance.all():
             warn("the truth and the predictions are all one class, so the result is missing.")
@@ -106,11 +116,11 @@ class Mcc(ClassMetric):
     name = "mcc"
     direction = "maximize"
 
-    def score_tables(self, tables: Positions, classes: Levels) -> Floats:
-        hits, predicted, actual = _margins(tables)
-        rows = actual.sum(axis=1, keepdims=True)
-        covariance = (rows * hits - predicted * actual).sum(axis=1)
-        first, second = ((each * (rows - each)).sum(axis=1) for each in (predicted, actual))
+    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
+        hits, alarms, misses, rest = Counts.of(tables)
+        covariance = (hits * rest - alarms * misses).sum(axis=1)
+        first = ((hits + alarms) * (rest + misses)).sum(axis=1)
+        second = ((hits + misses) * (rest + alarms)).sum(axis=1)
         if not (first * second).all():
             warn("the truth or the predictions are all one class, so the result is missing.")
         return _ratio(covariance, np.sqrt(first * second))
@@ -125,10 +135,12 @@ class Counts(NamedTuple):
     true_negative: Floats
 
     @classmethod
-    def of(cls, tables: Positions) -> Counts:
-        hits, predicted, actual = _margins(tables)
-        rest = actual.sum(axis=1, keepdims=True) - predicted - actual + hits
-        return cls(hits, predicted - hits, actual - hits, rest)
+    def of(cls, tables: Floats) -> Counts:
+        # Each is a sum of its own cells, so that fractional weights leave a zero exactly zero.
+        others = ~np.eye(tables.shape[1], dtype=bool)
+        wrong, elsewhere = tables * others, (tables.sum(axis=2, keepdims=True) - tables) * others
+        hits = np.einsum("cii->ci", tables)
+        return cls(hits, wrong.sum(axis=2), wrong.sum(axis=1), elsewhere.sum(axis=1))
 
     @property
     def sensitivity(self) -> Floats:
@@ -150,18 +162,18 @@ class Counts(NamedTuple):
 class CountMetric(AveragedMetric, ClassMetric):
     direction = "maximize"
     averages = ("macro", "macro_weighted", "micro")
-    skips_undefined: ClassVar[bool] = True
 
     @abstractmethod
     def of_counts(self, counts: Counts) -> Floats:
         """The value for each candidate and class, or NaN."""
 
-    def score_tables(self, tables: Positions, classes: Levels) -> Floats:
-        counts = Counts.of(tables)
-        if self.estimator(classes) != "micro":
-            values = self.of_counts(counts)[:, self.judged(classes)]
-            return self.averaged(values, tables[0].sum(axis=0), classes)
-        pooled = self.of_counts(Counts(*(each.sum(axis=1) for each in counts)))
+    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
+        counts, estimator = Counts.of(tables), self.estimator(classes)
+        used = counts.true_positive + counts.false_positive + counts.false_negative > 0
+        if estimator != "micro":
+            values = np.where(used | (estimator == "binary"), self.of_counts(counts), np.nan)
+            return self.averaged(values[:, self.judged(classes)], tables[0].sum(axis=0), classes)
+        pooled = self.of_counts(Counts(*((each * used).sum(axis=1) for each in counts)))
         if np.isnan(pooled).any():
             warn(f"undefined, because {self.why_undefined}; the result is missing.")
         return pooled
@@ -181,7 +193,7 @@ class Sens(CountMetric):
     """
 
     name = "sens"
-    why_undefined = "no row is truly in the class"
+    why_undefined = NO_TRUE_ROWS
 
     def of_counts(self, counts: Counts) -> Floats:
         return counts.sensitivity
@@ -217,18 +229,18 @@ class Precision(CountMetric):
 class FMeas(CountMetric):
     """The harmonic mean of precision and recall, in which recall matters `beta` times as much.
 
-    Other options as for `sens`.
+    It is 0 for a class that has rows and is never predicted. Other options as for `sens`.
     """
 
     name = "f_meas"
-    why_undefined = "no row is truly in the class, or none is predicted to be"
+    why_undefined = "no row is truly in the class, or `beta` is 0 and none is predicted to be"
 
     beta: float = arg(number(0), 1.0)
 
     def of_counts(self, counts: Counts) -> Floats:
         hits = (1 + self.beta**2) * counts.true_positive
         values = _ratio(hits, hits + self.beta**2 * counts.false_negative + counts.false_positive)
-        return np.where(np.isnan(counts.precision + counts.sensitivity), np.nan, values)
+        return np.where(np.isnan(counts.sensitivity), np.nan, values)
 
 
 class JIndex(CountMetric):
@@ -246,7 +258,6 @@ class BalAccuracy(CountMetric):
 
     name = "bal_accuracy"
     why_undefined = JIndex.why_undefined
-    skips_undefined = False
 
     def of_counts(self, counts: Counts) -> Floats:
         return (counts.sensitivity + counts.specificity) / 2
@@ -265,7 +276,6 @@ class DetectionPrevalence(CountMetric):
 @frozen(kw_only=True, repr=False)
 class PredictiveValue(CountMetric):
     why_undefined = "the truth or the predictions lack the class, or have no other"
-    skips_undefined = False
 
     prevalence: float | None = arg(optional(number(0, 1)), None)
 
@@ -301,12 +311,6 @@ class Npv(PredictiveValue):
     def of_counts(self, counts: Counts) -> Floats:
         shares = self.shares(counts)
         return _ratio(shares.true_negative, shares.true_negative + shares.false_negative)
-
-
-def _margins(tables: Positions) -> tuple[Floats, Floats, Floats]:
-    """For each candidate and class: the rows predicted rightly, all those predicted, the true."""
-    hits = np.einsum("cii->ci", tables).astype(float)
-    return hits, tables.sum(axis=2, dtype=float), tables.sum(axis=1, dtype=float)
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

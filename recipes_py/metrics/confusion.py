@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
+from numpy.typing import NDArray
 
 from recipes_py.arguments import must_be, one_of, text
-from recipes_py.columns.frames import Name, as_frame
+from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, located
 from recipes_py.metrics import classes as metrics
-from recipes_py.metrics.base import Columns, complete_rows, groups_of
-from recipes_py.metrics.reading import read_classes
-from recipes_py.numerics.arrays import Positions
+from recipes_py.metrics.reading import (
+    Columns,
+    WeightsColumn,
+    complete_rows,
+    groups_of,
+    read_classes,
+    read_rows,
+)
 from recipes_py.plots.confusion import heatmap, mosaic
 
 if TYPE_CHECKING:
@@ -33,7 +39,7 @@ _SUMMARY = (
 class ConfusionMatrix:
     """What `conf_mat()` returns."""
 
-    _counts: Positions
+    _counts: NDArray[Any]
     classes: Levels
     dnn: tuple[str, str]
 
@@ -61,9 +67,8 @@ class ConfusionMatrix:
         }
         rows = []
         for metric in [each.with_shared_options(options) for each in _SUMMARY]:
-            assert isinstance(metric, metrics.ClassMetric)
             with located(metric.name):
-                value = metric.score_tables(self._counts[None], self.classes)[0]
+                value = metric.from_tally(self._counts[None].astype(float), self.classes)[0]
                 rows.append((metric.name, metric.estimator(self.classes), value))
         return pd.DataFrame(rows, columns=[".metric", ".estimator", ".estimate"])
 
@@ -84,11 +89,23 @@ class ConfusionMatrix:
 
 @overload
 def conf_mat(
-    data: pd.DataFrame, truth: Name, estimate: Name, dnn: Sequence[str] = ..., *, by: None = None
+    data: pd.DataFrame,
+    truth: Name,
+    estimate: Name,
+    dnn: Sequence[str] = ...,
+    *,
+    by: None = None,
+    case_weights: WeightsColumn = None,
 ) -> ConfusionMatrix: ...
 @overload
 def conf_mat(
-    data: pd.DataFrame, truth: Name, estimate: Name, dnn: Sequence[str] = ..., *, by: Columns
+    data: pd.DataFrame,
+    truth: Name,
+    estimate: Name,
+    dnn: Sequence[str] = ...,
+    *,
+    by: Columns,
+    case_weights: WeightsColumn = None,
 ) -> pd.DataFrame: ...
 def conf_mat(
     data: pd.DataFrame,
@@ -97,29 +114,33 @@ def conf_mat(
     dnn: Sequence[str] = ("Prediction", "Truth"),
     *,
     by: Columns | None = None,
+    case_weights: WeightsColumn = None,
 ) -> ConfusionMatrix | pd.DataFrame:
     """The number of rows with each predicted and true class. Rows that lack either are left out.
 
     The result has `table`, `summary()`, `tidy()` and `autoplot()`; `dnn` names the table's rows
     and columns. With `by`, it is a frame that has each group's matrix in its `conf_mat` column.
+    With `case_weights`, each cell is the sum of its rows' weights.
 
     >>> frame = pd.DataFrame({"y": list("abba"), ".pred_class": list("abbb")})
     >>> conf_mat(frame, truth="y", estimate=".pred_class").table.to_numpy().tolist()
     [[1, 0], [1, 2]]
     """
-    frame = as_frame(data)
     with located("conf_mat"):
         if not isinstance(dnn, list | tuple) or len(dnn) != 2:
             raise must_be("dnn", "two names, for the predictions and the truth", dnn)
         titles = text("dnn", dnn[0]), text("dnn", dnn[1])
-        observed, predicted, classes = read_classes(frame, truth, estimate)
-        usable = complete_rows(observed, predicted)
+        rows = read_rows(data, case_weights)
+        batch, predicted = read_classes(rows, truth, estimate)
+        usable = complete_rows(batch, predicted)
         if not usable.any():
             raise InputError("no row has both a truth and an estimate.")
-        keys, groups = groups_of(frame, by)
+        keys, groups = groups_of(rows.frame, by)
+        whole = batch.weights is None or (batch.weights.frequency and batch.observations < 2**63)
         matrices = []
-        for rows in groups:
-            kept = rows[usable[rows]]
-            counts = metrics.confusion_tables(observed[kept], predicted[kept][None], len(classes))
-            matrices.append(ConfusionMatrix(counts[0], classes, titles))
+        for group in groups:
+            kept = group[usable[group]]
+            counts = metrics.confusion_tables(batch.take(kept), predicted[kept][None])[0]
+            cells = counts.astype(np.int64) if whole else counts
+            matrices.append(ConfusionMatrix(cells, batch.classes, titles))
     return matrices[0] if by is None else keys.assign(conf_mat=np.array(matrices, dtype=object))

@@ -9,14 +9,21 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import flag
-from recipes_py.columns.frames import Name, as_frame, names_of, require_columns
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, names_of, require_columns
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, counted, listed, located, warn
-from recipes_py.metrics.base import Columns, complete_rows, groups_of
 from recipes_py.metrics.labels import check_event_level
-from recipes_py.metrics.reading import read_probabilities
-from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.metrics.reading import (
+    Columns,
+    WeightsColumn,
+    complete_rows,
+    groups_of,
+    read_probabilities,
+    read_rows,
+)
+from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.curves import pr_plot, roc_plot
 
 if TYPE_CHECKING:
@@ -73,11 +80,13 @@ def roc_curve(
     by: Columns | None = None,
     na_rm: bool = True,
     event_level: str | None = None,
+    case_weights: WeightsColumn = None,
 ) -> RocCurve:
     """The `specificity` and `sensitivity` of calling a row an event from each `.threshold` up.
 
     `estimate` and `event_level` are as for `roc_auc`. With over two classes, each `.level` is set
-    against the rest. `by` gives a curve for each group. The result is a frame with `autoplot()`.
+    against the rest. `by` gives a curve for each group, and `case_weights` names a column of
+    weights. The result is a frame with `autoplot()`.
 
     >>> roc_curve(pd.DataFrame({"y": [0, 1], "p": [0.2, 0.7]}), truth="y", estimate="p")
        .threshold  specificity  sensitivity
@@ -87,7 +96,8 @@ def roc_curve(
     3         inf          1.0          0.0
     """
     with located("roc_curve"):
-        return _curves(RocCurve, _roc_points, data, truth, estimate, by, na_rm, event_level)
+        rows = read_rows(data, case_weights)
+        return _curves(RocCurve, _roc_points, rows, truth, estimate, by, na_rm, event_level)
 
 
 def pr_curve(
@@ -98,32 +108,40 @@ def pr_curve(
     by: Columns | None = None,
     na_rm: bool = True,
     event_level: str | None = None,
+    case_weights: WeightsColumn = None,
 ) -> PrCurve:
     """The `recall` and `precision` of calling a row an event from each `.threshold` up.
 
     The arguments are those of `roc_curve`. The result is a frame with `autoplot()`.
     """
     with located("pr_curve"):
-        return _curves(PrCurve, _pr_points, data, truth, estimate, by, na_rm, event_level)
+        rows = read_rows(data, case_weights)
+        return _curves(PrCurve, _pr_points, rows, truth, estimate, by, na_rm, event_level)
 
 
-def _roc_points(is_event: Mask, scores: Floats, event: Hashable) -> Points:
+def _roc_points(batch: Batch, scores: Floats, at: int) -> Points:
     from sklearn import metrics
 
+    is_event, event = batch.y == at, batch.classes[at]
     if is_event.all() or not is_event.any():
         raise InputError(
             f"{'every' if is_event.any() else 'no'} row is truly {listed([event])}, so it has no "
             "curve. Each group needs rows of every class; use fewer groups, or drop the class."
         )
-    alarms, found, thresholds = metrics.roc_curve(is_event, scores, drop_intermediate=False)
+    alarms, found, thresholds = metrics.roc_curve(
+        is_event, scores, sample_weight=batch.w, drop_intermediate=False
+    )
     return np.r_[-np.inf, thresholds[::-1]], np.r_[0, 1 - alarms[::-1]], np.r_[1, found[::-1]]
 
 
-def _pr_points(is_event: Mask, scores: Floats, event: Hashable) -> Points:
+def _pr_points(batch: Batch, scores: Floats, at: int) -> Points:
     from sklearn import metrics
 
+    is_event, event = batch.y == at, batch.classes[at]
     if is_event.any():
-        precision, recall, thresholds = metrics.precision_recall_curve(is_event, scores)
+        precision, recall, thresholds = metrics.precision_recall_curve(
+            is_event, scores, sample_weight=batch.w
+        )
     else:
         warn(f"no row is truly {listed([event])}, so its recall is missing.")
         thresholds = np.unique(scores)
@@ -133,26 +151,26 @@ def _pr_points(is_event: Mask, scores: Floats, event: Hashable) -> Points:
 
 def _curves(
     kind: type[C],
-    points: Callable[[Mask, Floats, Hashable], Points],
-    data: pd.DataFrame,
+    points: Callable[[Batch, Floats, int], Points],
+    rows: Batch,
     truth: Name,
     estimate: Term,
     by: Columns | None,
     na_rm: bool,
     event_level: str | None,
 ) -> C:
-    frame, event_level = as_frame(data), check_event_level("event_level", event_level)
-    observed, scores, classes = read_probabilities(frame, truth, estimate, event_level)
-    usable = complete_rows(observed, scores)
+    event_level = check_event_level("event_level", event_level)
+    batch, scores = read_probabilities(rows, truth, estimate, event_level)
+    usable, classes = complete_rows(batch, scores), batch.classes
     if not flag("na_rm", na_rm) and not usable.all():
         raise InputError(
             f"there are missing values in {counted(int((~usable).sum()), 'row')}. "
             "Use na_rm=True to leave them out."
         )
-    keys, groups = groups_of(frame, by)
+    keys, groups = groups_of(rows.frame, by)
     if taken := [name for name in keys if name in (*kind._points, ".level")]:
         raise InputError(f"`by` has {listed(taken)}, which is a column of the curve. Rename it.")
-    groups = [rows[usable[rows]] for rows in groups]
+    groups = [each[usable[each]] for each in groups]
     if not groups or not all(map(len, groups)):
         where = " of a group" if keys.shape[1] and groups else ""
         raise InputError(f"no row{where} has both a truth and an estimate, so there is no curve.")
@@ -160,7 +178,7 @@ def _curves(
     events = range(len(classes)) if len(classes) > 2 else [event_of(classes, event_level)]
     lines = [(group, event) for group in range(len(groups)) for event in events]
     parts = [
-        np.array(points(observed[groups[group]] == at, scores[groups[group], at], classes[at]))
+        np.array(points(batch.take(groups[group]), scores[groups[group], at], at))
         for group, at in lines
     ]
     group, event = np.repeat(lines, [part.shape[1] for part in parts], axis=0).T

@@ -20,7 +20,10 @@ from recipes_py.metrics.averaging import plain_estimator
 from recipes_py.metrics.base import Direction, Metric, Takes
 from recipes_py.metrics.labels import check_event_level
 from recipes_py.metrics.reading import read_classes, read_numbers, read_probabilities
+from recipes_py.metrics.tallies import PairMoments, weighty_rows
 from recipes_py.numerics.arrays import Floats
+
+_WEIGHT_KEYWORDS = ("case_weights", "sample_weight")
 
 
 @frozen(kw_only=True, repr=False)
@@ -43,26 +46,44 @@ class FunctionMetric(NamedMetric):
     @property
     def option_names(self) -> tuple[str, ...]:
         own = ["event_level"] if self.takes == "prob" else []
-        return tuple(dict.fromkeys(own + _keywords(self.fn)))
+        names = dict.fromkeys([*own, *_keywords(self.fn)])
+        return tuple(name for name in names if name not in _WEIGHT_KEYWORDS)
 
     def estimator(self, classes: Levels) -> str:
         return "standard" if self.takes == "numeric" else plain_estimator(classes)
 
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
         if self.takes == "prob":
-            return read_probabilities(data, truth, estimate, self.options.get("event_level"))
-        return (read_classes if self.takes == "class" else read_numbers)(data, truth, estimate)
+            return read_probabilities(rows, truth, estimate, self.options.get("event_level"))
+        return (read_classes if self.takes == "class" else read_numbers)(rows, truth, estimate)
 
     def score(self, batch: Batch, predictions: Floats) -> Floats:
+        batch, predictions = weighty_rows(batch, predictions)
+        if not len(batch):
+            return np.full(len(predictions), np.nan)
         estimates: Any = predictions.argmax(axis=2) if self.takes == "class" else predictions
-        return np.array([self.score_one(batch.y, each, batch.classes) for each in estimates])
+        return np.array([self.score_one(batch, each) for each in estimates])
 
-    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
-        options = dict(self.options)
-        if "event_level" in options and "event_level" not in _keywords(self.fn):
-            del options["event_level"]
+    def score_one(self, batch: Batch, estimate: Floats) -> float:
+        options, keywords = dict(self.options), _keywords(self.fn)
+        if "event_level" not in keywords:
+            options.pop("event_level", None)
+        if keyword := next((name for name in _WEIGHT_KEYWORDS if name in keywords), None):
+            if batch.w is not None:
+                options[keyword] = pd.Series(batch.w, copy=True)
+            elif keywords[keyword] is inspect.Parameter.empty:
+                options[keyword] = pd.Series(np.ones(len(batch)))
+        elif batch.weights is not None:
+            if not batch.weights.frequency:
+                raise ArgumentError(
+                    f"the weights in {batch.weights.column.name!r} are not frequencies, so rows "
+                    "cannot be repeated for them. Give the function a `case_weights` argument."
+                )
+            times = batch.weights.values
+            batch = batch.repeated()
+            estimate = estimate.repeat(times.astype(np.intp), axis=0)
         # Copies, since the function may change what it is given.
-        given = self._arguments(truth.copy(), estimate.copy(), classes)
+        given = self._arguments(batch.y.copy(), estimate.copy(), batch.classes)
         value = self.fn(*given, **options)
         value = value[()] if isinstance(value, np.ndarray) else value
         if not isinstance(value, Real | np.bool_):
@@ -104,14 +125,34 @@ class TweakedMetric(NamedMetric):
     def estimator(self, classes: Levels) -> str:
         return self.metric.estimator(classes)
 
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        return self.metric.read(data, truth, estimate)
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+        return self.metric.read(rows, truth, estimate)
 
     def score(self, batch: Batch, predictions: Floats) -> Floats:
         return self.metric.score(batch, predictions)
 
-    def score_one(self, truth: Floats, estimate: Floats, classes: Levels) -> float:
-        return self.metric.score_one(truth, estimate, classes)
+    def score_one(self, batch: Batch, estimate: Floats) -> float:
+        return self.metric.score_one(batch, estimate)
+
+    @property
+    def merges(self) -> bool:  # type: ignore[override]
+        return self.metric.merges
+
+    @property
+    def takes_moments(self) -> bool:  # type: ignore[override]
+        return self.metric.takes_moments
+
+    def tally(self, batch: Batch, predictions: Floats) -> Any:
+        return self.metric.tally(batch, predictions)
+
+    def merge(self, a: Any, b: Any) -> Any:
+        return self.metric.merge(a, b)
+
+    def from_tally(self, tally: Any, classes: Levels) -> Floats:
+        return self.metric.from_tally(tally, classes)
+
+    def from_moments(self, moments: PairMoments) -> Floats:
+        return self.metric.from_moments(moments)
 
     def with_options(self, **options: Any) -> Metric:
         if again := [name for name in options if name in self.fixed]:
@@ -127,6 +168,9 @@ def new_numeric_metric(
     `fn` gets two Series of floats without missing values. Any further keywords that it has are
     the metric's options. `direction` says what is best: "minimize", "maximize" or "zero". `name`
     is by default the function's.
+
+    Case weights go, as a Series, to a keyword called `case_weights` or `sample_weight`. A function
+    with neither gets repeated rows for frequencies, and cannot be used with other weights.
 
     >>> worst = new_numeric_metric(lambda y, p: (y - p).abs().max(), "minimize", name="worst")
     >>> worst(pd.DataFrame({"y": [0, 0], ".pred": [1, 7]}), truth="y", estimate=".pred")
@@ -206,10 +250,13 @@ def _signature(fn: Callable[..., Any]) -> inspect.Signature | None:
         return None
 
 
-def _keywords(fn: Callable[..., Any]) -> list[str]:
+def _keywords(fn: Callable[..., Any]) -> dict[str, Any]:
+    """The arguments after the truth and the estimate, with their defaults."""
     signature = _signature(fn)
     further = list(signature.parameters.values())[2:] if signature else []
-    return [p.name for p in further if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    return {
+        p.name: p.default for p in further if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    }
 
 
 def _labels(positions: Floats, classes: Levels) -> pd.Series[Any]:

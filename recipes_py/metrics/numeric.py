@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, number
@@ -13,11 +14,22 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
-from recipes_py.metrics.base import Metric
+from recipes_py.metrics.base import MeanLoss, MergingMetric, Metric
 from recipes_py.metrics.reading import read_numbers
-from recipes_py.numerics.arrays import Floats, squared_lengths
-from recipes_py.numerics.statistics.summary import is_constant
+from recipes_py.metrics.tallies import (
+    PairMoments,
+    Totals,
+    row_sums,
+    sums_of_squares,
+    total_weight,
+    totals,
+    unit_weight,
+    weighty_rows,
+)
+from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
+
+_NO_ERROR = "the predictions have no error"
 
 
 @frozen(kw_only=True, repr=False)
@@ -25,11 +37,58 @@ class NumericMetric(Metric):
     mode = "regression"
     takes = "numeric"
 
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        return read_numbers(data, truth, estimate)
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+        return read_numbers(rows, truth, estimate)
 
 
-class Rmse(NumericMetric):
+class MomentMetric(MergingMetric, NumericMetric):
+    """A metric whose tally is the moments themselves."""
+
+    takes_moments = True
+
+    def tally(self, batch: Batch, predictions: Floats) -> PairMoments:
+        return PairMoments.of(batch, predictions)
+
+    def merge(self, a: PairMoments, b: PairMoments) -> PairMoments:
+        return a.merge(b)
+
+    def from_tally(self, tally: PairMoments, classes: Levels) -> Floats:
+        return self.from_moments(tally)
+
+
+class PercentError(MeanLoss, NumericMetric):
+    """The mean of an error in percent of a size, which may be zero."""
+
+    why_zero: ClassVar[str] = "a truth is zero"
+
+    @abstractmethod
+    def shares(self, truth: Floats, predictions: Floats) -> Floats:
+        """Each error over its size."""
+
+    def has_zero(self, truth: Floats, predictions: Floats) -> bool:
+        return not truth.all()
+
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        return 100 * row_sums(self.shares(truth, predictions), weights)
+
+    def tally(self, batch: Batch, predictions: Floats) -> Totals:
+        batch, predictions = weighty_rows(batch, predictions)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            weight, sums, _ = super().tally(batch, predictions)
+        return Totals(weight, sums, self.has_zero(batch.y, predictions))
+
+    def merge(self, a: Totals, b: Totals) -> Totals:
+        # Infinite errors of both signs have no sum.
+        with np.errstate(invalid="ignore"):
+            return super().merge(a, b)
+
+    def from_tally(self, tally: Totals, classes: Levels) -> Floats:
+        if tally.divided_by_zero:
+            warn(f"{self.why_zero}, so the result is missing or infinite.")
+        return tally.means
+
+
+class Rmse(MergingMetric, NumericMetric):
     """Root mean squared error, in the outcome's units.
 
     >>> rmse(pd.DataFrame({"y": [0, 0], ".pred": [1, 7]}), truth="y", estimate=".pred")
@@ -39,100 +98,121 @@ class Rmse(NumericMetric):
 
     name = "rmse"
     direction = "minimize"
+    takes_moments = True
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        return _root_mean_squares(predictions - batch.y)
+    def tally(self, batch: Batch, predictions: Floats) -> tuple[float, Floats]:
+        """The weight, and the errors' lengths, which exist even where their squares do not."""
+        batch, predictions = weighty_rows(batch, predictions)
+        squares = totals(_squared_errors, batch, predictions)
+        # The candidates share their units, so one of them shows whether squaring is safe.
+        if 1e-290 < squares.item(0) < 1e308:
+            return total_weight(batch), np.sqrt(squares)
+        lengths, roots = np.sqrt(squares), 1 if batch.w is None else np.sqrt(batch.w)
+        for at in np.flatnonzero((squares <= 1e-290) | np.isinf(squares)):
+            lengths[at] = np.hypot.reduce((predictions[at] - batch.y) * roots, initial=0)
+        return total_weight(batch), lengths
+
+    def merge(self, a: tuple[float, Floats], b: tuple[float, Floats]) -> tuple[float, Floats]:
+        return a[0] + b[0], np.hypot(a[1], b[1])
+
+    def from_tally(self, tally: tuple[float, Floats], classes: Levels) -> Floats:
+        weight, lengths = tally
+        return lengths / math.sqrt(weight or math.nan)
+
+    def from_moments(self, moments: PairMoments) -> Floats:
+        return self.from_tally((moments.weight, np.sqrt(moments.squared_errors)), ())
 
 
-class Mae(NumericMetric):
+class Mae(MeanLoss, NumericMetric):
     """Mean absolute error, in the outcome's units."""
 
     name = "mae"
     direction = "minimize"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        errors = predictions - batch.y
-        return np.asarray(np.abs(errors, out=errors).mean(axis=1))
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        errors = predictions - truth
+        return row_sums(np.abs(errors, out=errors), weights)
 
 
-class Rsq(NumericMetric):
+class Rsq(MomentMetric):
     """The squared correlation of the predictions with the truth. Missing if either is constant."""
 
     name = "rsq"
     direction = "maximize"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        flat = _is_flat(predictions) | _is_flat(batch.y[None])
+    def from_moments(self, moments: PairMoments) -> Floats:
+        flat = moments.constant_predictions | moments.constant_truth
         if flat.any():
             warn("the truth or the predictions are constant, so there is no correlation.")
-        observed = batch.y - batch.y.mean()
-        with np.errstate(divide="ignore", invalid="ignore"):
-            predicted = predictions - predictions.mean(axis=1, keepdims=True)
-            lengths = np.sqrt(squared_lengths(predicted)) * np.linalg.norm(observed)
-            return np.where(flat, np.nan, (predicted @ observed / lengths) ** 2)
+        squares = np.where(flat, np.nan, moments.prediction_squares)
+        with np.errstate(invalid="ignore"):
+            correlations = moments.products / np.sqrt(squares) / math.sqrt(moments.truth_squares)
+        return np.asarray(np.minimum(correlations**2, 1))
 
 
-class RsqTrad(NumericMetric):
+class RsqTrad(MomentMetric):
     """One minus the squared error over that of the mean. It is negative for a worse model."""
 
     name = "rsq_trad"
     direction = "maximize"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        if _is_flat(batch.y[None]).all():
+    def from_moments(self, moments: PairMoments) -> Floats:
+        if moments.constant_truth:
             warn("the truth is constant, so there is no variance to explain.")
-            return np.full(len(predictions), np.nan)
-        return np.asarray(
-            1 - squared_lengths(predictions - batch.y) / (batch.y.var() * len(batch.y))
-        )
+            return np.full(len(moments.products), np.nan)
+        return 1 - moments.squared_errors / moments.truth_squares
 
 
-class Mape(NumericMetric):
+class Mape(PercentError):
     """Mean absolute error, in percent of the truth. It is not finite if a truth is zero."""
 
     name = "mape"
     direction = "minimize"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        return np.asarray(np.abs(_percent_errors(batch.y, predictions)).mean(axis=1))
+    def shares(self, truth: Floats, predictions: Floats) -> Floats:
+        return np.asarray(np.abs((truth - predictions) / truth))
 
 
-class Mpe(NumericMetric):
+class Mpe(PercentError):
     """The mean of truth minus prediction, in percent of the truth. Zero is best."""
 
     name = "mpe"
     direction = "zero"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        # Infinite errors of both signs have no mean.
-        with np.errstate(invalid="ignore"):
-            return np.asarray(_percent_errors(batch.y, predictions).mean(axis=1))
+    def shares(self, truth: Floats, predictions: Floats) -> Floats:
+        return (truth - predictions) / truth
 
 
-class Smape(NumericMetric):
+class Smape(PercentError):
     """Mean absolute error, in percent of the mean size of the truth and the prediction."""
 
     name = "smape"
     direction = "minimize"
+    why_zero = "a truth and its prediction are both zero"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        sizes = (np.abs(predictions) + np.abs(batch.y)) / 2
-        why = "a truth and its prediction are both zero"
-        return np.asarray(100 * _divided(np.abs(predictions - batch.y), sizes, why).mean(axis=1))
+    def shares(self, truth: Floats, predictions: Floats) -> Floats:
+        return np.asarray(2 * np.abs(predictions - truth) / (np.abs(predictions) + np.abs(truth)))
+
+    def has_zero(self, truth: Floats, predictions: Floats) -> bool:
+        return not predictions[:, truth == 0].all()
 
 
-class Msd(NumericMetric):
+class Msd(MeanLoss, NumericMetric):
     """Mean signed deviation, truth minus prediction: positive where predictions are too low."""
 
     name = "msd"
     direction = "zero"
+    takes_moments = True
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        return np.asarray((batch.y - predictions).mean(axis=1))
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        return row_sums(truth - predictions, weights)
+
+    def from_moments(self, moments: PairMoments) -> Floats:
+        return Totals(moments.weight, -moments.weight * moments.error_means).means
 
 
 @frozen(kw_only=True, repr=False)
-class Ccc(NumericMetric):
+class Ccc(MomentMetric):
     """Lin's concordance: a correlation that also falls with any shift or change of scale.
 
     With `bias=True` the variances are divided by the number of rows, and not by one less.
@@ -143,17 +223,14 @@ class Ccc(NumericMetric):
 
     bias: bool = arg(flag, False)
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        means = predictions.mean(axis=1)
-        observed, predicted = batch.y - batch.y.mean(), predictions - means[:, None]
-        shift = (len(batch.y) - (not self.bias)) * (means - batch.y.mean()) ** 2
-        spread = observed @ observed + squared_lengths(predicted) + shift
-        why = "neither the truth nor the predictions vary"
-        return _divided(2 * predicted @ observed, spread, why)
+    def from_moments(self, moments: PairMoments) -> Floats:
+        shift = (moments.weight if self.bias else moments.degrees) * moments.error_means**2
+        spread = moments.truth_squares + moments.prediction_squares + shift
+        return _divided(2 * moments.products, spread, "neither the truth nor the predictions vary")
 
 
 @frozen(kw_only=True, repr=False)
-class HuberLoss(NumericMetric):
+class HuberLoss(MeanLoss, NumericMetric):
     """Half the squared error up to an error of `delta`, and growing linearly beyond it."""
 
     name = "huber_loss"
@@ -161,23 +238,24 @@ class HuberLoss(NumericMetric):
 
     delta: float = arg(number(0), 1.0)
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        errors = np.abs(predictions - batch.y)
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        errors = np.abs(predictions - truth)
         capped = np.minimum(errors, self.delta)
-        return np.asarray((capped * (errors - capped / 2)).mean(axis=1))
+        return row_sums(capped * (errors - capped / 2), weights)
 
 
-class Rpd(NumericMetric):
+class Rpd(MomentMetric):
     """The truth's standard deviation over the root mean squared error."""
 
     name = "rpd"
     direction = "maximize"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        if len(batch.y) == 1:
+    def from_moments(self, moments: PairMoments) -> Floats:
+        if not moments.degrees:
             warn("one row has no standard deviation, so the result is missing.")
-            return np.full(len(predictions), np.nan)
-        return _over_rmse(batch.y.std(ddof=1), predictions - batch.y)
+            return np.full(len(moments.products), np.nan)
+        deviation = math.sqrt(moments.truth_squares / moments.degrees)
+        return _divided(deviation, rmse.from_moments(moments), _NO_ERROR)
 
 
 class Rpiq(NumericMetric):
@@ -187,30 +265,33 @@ class Rpiq(NumericMetric):
     direction = "maximize"
 
     def score(self, batch: Batch, predictions: Floats) -> Floats:
-        return _over_rmse(np.ptp(np.quantile(batch.y, [0.25, 0.75])), predictions - batch.y)
+        batch, predictions = weighty_rows(batch, predictions)
+        spread = _interquartile_range(batch) if len(batch) else np.nan
+        return _divided(spread, rmse.score(batch, predictions), _NO_ERROR)
 
 
-def _percent_errors(truth: Floats, predictions: Floats) -> Floats:
-    return 100 * _divided(truth - predictions, truth, "a truth is zero")
+def _squared_errors(truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    return sums_of_squares(predictions - truth, weights)
 
 
-def _over_rmse(spread: Any, errors: Floats) -> Floats:
-    return _divided(spread, _root_mean_squares(errors), "the predictions have no error")
+def _interquartile_range(batch: Batch) -> float:
+    """R's default quantile is the mean of the sorted values over a span of one observation."""
+    if batch.w is None:
+        return float(np.ptp(np.quantile(batch.y, [0.25, 0.75])))
+    order, unit = np.argsort(batch.y), unit_weight(batch)
+    edges = np.append(0, np.cumsum(batch.w[order])) / unit
+    starts = (edges[-1] - 1) * np.array([[0.25], [0.75]])
+    shares = np.diff(np.clip(edges - starts, 0, 1))
+    used = shares.any(axis=0)
+    values = batch.y[order[used]]
+    return float(np.ptp(shares[:, used] @ (values - values[0])))
 
 
-def _divided(top: Floats, bottom: Floats, why_zero: str) -> Floats:
+def _divided(top: Floats | float, bottom: Floats, why_zero: str) -> Floats:
     if not bottom.all():
         warn(f"{why_zero}, so the result is missing or infinite.")
     with np.errstate(divide="ignore", invalid="ignore"):
         return top / bottom
-
-
-def _root_mean_squares(rows: Floats) -> Floats:
-    return np.asarray(np.sqrt(squared_lengths(rows) / rows.shape[1]))
-
-
-def _is_flat(rows: Floats) -> Any:
-    return is_constant(rows.min(axis=1), rows.max(axis=1))
 
 
 rmse, mae, rsq, rsq_trad = Rmse(), Mae(), Rsq(), RsqTrad()

@@ -7,7 +7,6 @@ from itertools import permutations
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag
@@ -15,38 +14,38 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, listed, warn
-from recipes_py.metrics.averaging import AveragedMetric, ClassificationMetric
+from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
+from recipes_py.metrics.base import MeanLoss
 from recipes_py.metrics.reading import read_probabilities
-from recipes_py.numerics.arrays import EPS, Floats, Mask
+from recipes_py.metrics.tallies import Totals, row_sums, sums_of_squares, weighty_rows
+from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions
 from recipes_py.params.tunable import arg
 
 # Probabilities that were held as float32 can stray this far outside 0 to 1.
 _ROUNDING = 1e-6
 
 
-class ProbMetric(ClassificationMetric):
-    takes = "prob"
-
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        return read_probabilities(data, truth, estimate, self.event_level)
-
-
-class CurveArea(AveragedMetric, ProbMetric):
+class CurveArea(AveragedMetric):
     """A metric of how the rows are ranked, so that any scores will do for probabilities."""
 
+    takes = "prob"
     direction = "maximize"
     averages: ClassVar[tuple[str, ...]] = ("macro", "macro_weighted")
-    why_undefined = "no row is truly in the class"
+    why_undefined = NO_TRUE_ROWS
 
     @abstractmethod
-    def areas(self, is_event: Mask, scores: Floats) -> Floats:
+    def areas(self, is_event: Mask, scores: Floats, weights: Floats | None) -> Floats:
         """The area for each candidate's row of scores, or NaN. There is at least one event."""
 
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+        return read_probabilities(rows, truth, estimate, self.event_level, ranks=True)
+
     def score(self, batch: Batch, predictions: Floats) -> Floats:
-        sizes = np.bincount(batch.y.astype(np.intp), minlength=len(batch.classes))
+        batch, predictions = weighty_rows(batch, predictions)
+        sizes = np.bincount(batch.y.astype(np.intp), batch.w, len(batch.classes))
         missing = np.full(len(predictions), np.nan)
         columns = [
-            self.areas(batch.y == at, predictions[:, :, at]) if sizes[at] else missing
+            self.areas(batch.y == at, predictions[:, :, at], batch.w) if sizes[at] else missing
             for at in self.judged(batch.classes)
         ]
         return self.averaged(np.column_stack(columns), sizes.astype(float), batch.classes)
@@ -73,19 +72,16 @@ class RocAuc(CurveArea):
     averages = ("hand_till", "macro", "macro_weighted")
     why_undefined = "no row is truly in the class, or every row is"
 
-    def areas(self, is_event: Mask, scores: Floats) -> Floats:
-        # Mann and Whitney's statistic, which ranks all the candidates in one call.
-        from scipy.stats import rankdata
-
-        events = int(is_event.sum())
-        if events == len(is_event):
+    def areas(self, is_event: Mask, scores: Floats, weights: Floats | None) -> Floats:
+        events, others = np.flatnonzero(is_event), np.flatnonzero(~is_event)
+        if not len(others):
             return np.full(len(scores), np.nan)
-        wins = rankdata(scores, axis=1)[:, is_event].sum(axis=1) - events * (events + 1) / 2
-        return np.asarray(wins / (events * (len(is_event) - events)))
+        return _share_in_order(scores, events, others, weights)
 
     def score(self, batch: Batch, predictions: Floats) -> Floats:
         if self.estimator(batch.classes) != "hand_till":
             return super().score(batch, predictions)
+        batch, predictions = weighty_rows(batch, predictions)
         rows = {int(at): np.flatnonzero(batch.y == at) for at in np.unique(batch.y)}
         if len(rows) < 2:
             warn("the truth has only one class, so the result is missing.")
@@ -97,8 +93,7 @@ class RocAuc(CurveArea):
             )
         total = np.zeros(len(predictions))
         for event, other in permutations(rows, 2):
-            both = np.concatenate([rows[event], rows[other]])
-            total += self.areas(batch.y[both] == event, predictions[:, both, event])
+            total += _share_in_order(predictions[:, :, event], rows[event], rows[other], batch.w)
         return total / (len(rows) * (len(rows) - 1))
 
 
@@ -111,10 +106,10 @@ class PrAuc(CurveArea):
 
     name = "pr_auc"
 
-    def areas(self, is_event: Mask, scores: Floats) -> Floats:
+    def areas(self, is_event: Mask, scores: Floats, weights: Floats | None) -> Floats:
         from sklearn.metrics import auc, precision_recall_curve
 
-        curves = (precision_recall_curve(is_event, each) for each in scores)
+        curves = (precision_recall_curve(is_event, each, sample_weight=weights) for each in scores)
         return np.array([auc(recall, precision) for precision, recall, _ in curves])
 
 
@@ -123,25 +118,28 @@ class AveragePrecision(CurveArea):
 
     name = "average_precision"
 
-    def areas(self, is_event: Mask, scores: Floats) -> Floats:
+    def areas(self, is_event: Mask, scores: Floats, weights: Floats | None) -> Floats:
         from sklearn.metrics import average_precision_score
 
-        return np.array([average_precision_score(is_event, each) for each in scores])
+        return np.array(
+            [average_precision_score(is_event, each, sample_weight=weights) for each in scores]
+        )
 
 
-class ProbLoss(ProbMetric):
+class ProbLoss(MeanLoss, ClassificationMetric):
     """A metric of the probabilities themselves, which other scores would make meaningless."""
 
+    takes = "prob"
     direction = "minimize"
 
-    def read(self, data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-        observed, values, classes = super().read(data, truth, estimate)
+    def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+        batch, values = read_probabilities(rows, truth, estimate, self.event_level)
         if (np.abs(values - 0.5) > 0.5 + _ROUNDING).any():
             raise InputError(
                 "`estimate` has values outside 0 to 1. It needs probabilities, not percentages "
                 "or scores."
             )
-        return observed, values, classes
+        return batch, values
 
 
 @frozen(kw_only=True, repr=False)
@@ -155,10 +153,12 @@ class MnLogLoss(ProbLoss):
 
     sum: bool = arg(flag, False)
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        given = predictions[:, np.arange(len(batch.y)), batch.y.astype(np.intp)]
-        total = -np.log(np.clip(given, EPS, 1 - EPS)).sum(axis=1)
-        return np.asarray(total if self.sum else total / len(batch.y))
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        given = predictions[:, np.arange(len(truth)), truth.astype(np.intp)]
+        return -row_sums(np.log(np.clip(given, EPS, 1 - EPS)), weights)
+
+    def from_tally(self, tally: Totals, classes: Levels) -> Floats:
+        return tally.sums if self.sum else tally.means
 
 
 class BrierClass(ProbLoss):
@@ -169,9 +169,29 @@ class BrierClass(ProbLoss):
 
     name = "brier_class"
 
-    def score(self, batch: Batch, predictions: Floats) -> Floats:
-        errors = predictions - (batch.y[:, None] == np.arange(len(batch.classes)))
-        return np.asarray(np.einsum("cij,cij->c", errors, errors) / (2 * len(batch.y)))
+    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+        errors = predictions - (truth[:, None] == np.arange(predictions.shape[2]))
+        each = None if weights is None else weights.repeat(predictions.shape[2])
+        return sums_of_squares(errors.reshape(len(errors), errors[0].size), each) / 2
+
+
+def _share_in_order(
+    scores: Floats, events: Positions, others: Positions, weights: Floats | None
+) -> Floats:
+    """Of the pairs of an event and another row, the share with the event above. A tie is half."""
+    shares = np.empty(len(scores))
+    for at, each in enumerate(scores):
+        # Both sides are sorted, since a search for rising values stays in the cache.
+        if weights is None:
+            high, low = np.sort(each[events]), np.sort(each[others])
+            twice = (low.searchsorted(high) + low.searchsorted(high, "right")).sum(dtype=float)
+            shares[at] = twice / (2 * len(high) * len(low))
+        else:
+            upper, lower = (rows[each[rows].argsort()] for rows in (events, others))
+            high, low, below = each[upper], each[lower], np.append(0, weights[lower].cumsum())
+            beaten = below[low.searchsorted(high)] + below[low.searchsorted(high, "right")]
+            shares[at] = np.average(beaten / (2 * below[-1]), weights=weights[upper])
+    return shares
 
 
 roc_auc, pr_auc, average_precision = RocAuc(), PrAuc(), AveragePrecision()

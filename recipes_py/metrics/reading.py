@@ -1,79 +1,162 @@
-"""A frame's truth and estimate as arrays: numbers, positions among classes, or probabilities."""
+"""A frame's truth and weights as a batch, and its estimate as an array."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from recipes_py.columns.frames import Name, Names, column_of, names_of, numbers, pick
-from recipes_py.columns.levels import UNKNOWN, Levels, event_of, levels_of
+from recipes_py.arguments import must_be
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.blanks import without_empty_rows
+from recipes_py.columns.frames import Name, Names, as_frame, column_of, names_of, numbers, pick
+from recipes_py.columns.levels import (
+    UNKNOWN,
+    Levels,
+    event_of,
+    level_codes,
+    levels_of,
+    places_among,
+)
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Selector, as_terms
 from recipes_py.columns.value_checks import refuse_types
-from recipes_py.errors import ArgumentError, ColumnTypeError, InputError, counted, listed, located
-from recipes_py.metrics.labels import not_among, places_among, require_not_misspelt
-from recipes_py.numerics.arrays import Floats
+from recipes_py.columns.weights import CaseWeights, Weights
+from recipes_py.errors import ArgumentError, InputError, counted, listed, located
+from recipes_py.metrics.labels import (
+    classes_in,
+    in_order,
+    is_categorical,
+    joined,
+    meant_by,
+    not_among,
+    strangers_among,
+)
+from recipes_py.numerics.arrays import Floats, Mask, Positions
 
 PREFIX, CLASS_COLUMN = ".pred_", ".pred_class"
 
-_CATEGORICAL = ("factor", "ordered")
+Columns = Name | Sequence[Name]
+WeightsColumn = Name | CaseWeights | None
 
 
-def read_numbers(data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
-    columns = [column_of(data, truth, "truth"), _one_column(data, estimate)]
+def read_rows(data: pd.DataFrame, case_weights: WeightsColumn) -> Batch:
+    """The rows that count: not those that are wholly empty, or have a weight of zero.
+
+    A column that is only named holds frequencies if all its values are whole.
+    """
+    frame = without_empty_rows(as_frame(data))
+    if case_weights is None:
+        return Batch.of(frame)
+    if isinstance(case_weights, CaseWeights):
+        weights = case_weights.read(frame)
+    else:
+        weights = CaseWeights(case_weights, "importance").read(frame)
+        if not (weights.values % 1).any():
+            weights = Weights(CaseWeights(case_weights, "frequency"), weights.values)
+    rows = Batch.of(frame, weights)
+    return rows if weights.values.all() else rows.take(np.flatnonzero(weights.values))
+
+
+def complete_rows(batch: Batch, estimate: Floats) -> Mask:
+    return np.asarray(~np.isnan(np.column_stack([batch.y, estimate])).any(axis=1))
+
+
+def groups_of(frame: pd.DataFrame, by: Columns | None) -> tuple[pd.DataFrame, list[Positions]]:
+    """A row of keys for each group, in sorted order, and the positions of its rows."""
+    names = list(by) if isinstance(by, list | tuple) else [by]
+    if by is None or not names:
+        return pd.DataFrame(index=range(1)), [np.arange(len(frame))]
+    keys = pd.DataFrame({name: column_of(frame, name, "by").array for name in names})
+    group = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
+    order = np.argsort(group, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(frame) else []
+    return keys.take([rows[0] for rows in groups]).reset_index(drop=True), groups
+
+
+def outcome_pairs(data: pd.DataFrame, truth: Any, estimate: Any) -> list[tuple[Name, Any]]:
+    """Each outcome with its estimate: `.pred_<outcome>`, or else the column in its place."""
+    if not isinstance(truth, list | tuple):
+        return [(truth, estimate)]
+    for name in truth:
+        column_of(data, name, "truth")
+    if not truth or len(set(truth)) < len(truth):
+        raise must_be("truth", "one or more columns, all different", truth)
+    if len(truth) == 1:
+        return [(truth[0], estimate)]
+    names, own = _selected(data, estimate), [f"{PREFIX}{name}" for name in truth]
+    lacking = [name for name in own if name not in names]
+    if not lacking and (len(names) == len(own) or isinstance(estimate, Selector)):
+        return list(zip(truth, own, strict=True))
+    if len(lacking) == len(own) == len(names):
+        return list(zip(truth, names, strict=True))
+    raise ArgumentError(
+        f"`estimate` needs one column for each outcome, got {listed(names)}. Give {listed(own)}, "
+        "or columns with other names in the order of `truth`."
+    )
+
+
+def read_numbers(rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
+    columns = [column_of(rows.frame, truth, "truth"), _one_column(rows.frame, estimate)]
     if wrong := [column for column in columns if type_of(column) not in NUMERIC]:
         refuse_types(wrong, NUMERIC, "")
-    return numbers(columns[0]), numbers(columns[1]), ()
+    return Batch.of_outcome(numbers(columns[0]), (), rows.weights, truth), numbers(columns[1])
 
 
-def read_classes(data: pd.DataFrame, truth: Name, estimate: Any) -> tuple[Floats, Floats, Levels]:
+def read_classes(rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
     """Both columns as positions among their classes, whose order is the truth's."""
-    observed, predicted = column_of(data, truth, "truth"), _one_column(data, estimate)
-    own = _classes_in(observed, named_elsewhere=type_of(predicted) in NOMINAL)
-    offered = _classes_in(predicted, named_elsewhere=type_of(observed) in NOMINAL)
+    observed, predicted = column_of(rows.frame, truth, "truth"), _one_column(rows.frame, estimate)
+    own = classes_in(observed, levels_of(predicted) if type_of(predicted) in NOMINAL else None)
+    offered = classes_in(predicted, own if type_of(observed) in NOMINAL else None)
     # A model's categories list every class, even those that this truth happens to lack.
-    complete = type_of(predicted) in _CATEGORICAL and not not_among(own, offered)
+    complete = is_categorical(predicted) and not not_among(own, offered)
     if not complete:
-        offered = tuple(predicted.dropna().unique().tolist())
-    strangers = not_among(offered, own)
-    require_not_misspelt(strangers, own)
+        offered = tuple(offered[at] for at in np.unique(level_codes(predicted, offered)) if at >= 0)
+    strangers = strangers_among(offered, own)
     unrelated = len(strangers) == len(offered) and len(own + offered) > 2
-    if strangers and own and not complete and (unrelated or _lists_its_classes(observed, own)):
+    lists_all = is_categorical(observed) or own == (0, 1)
+    if strangers and own and not complete and (unrelated or lists_all):
         raise InputError(
             f"{predicted.name!r} has {listed(strangers)}, and the classes of {truth!r} are "
             f"{listed(own)}. Recode one of them, or make both categoricals that list every class."
         )
-    classes = _joined(observed, own, strangers)
-    return _positions(observed, classes), _positions(predicted, classes), classes
+    classes = joined(observed, own, offered)
+    batch = Batch.of_outcome(_positions(observed, classes), classes, rows.weights, truth)
+    return batch, _positions(predicted, classes)
 
 
 def read_probabilities(
-    data: pd.DataFrame, truth: Name, estimate: Any, event_level: str | None
-) -> tuple[Floats, Floats, Levels]:
-    """The truth as positions among the classes, and a column of probabilities for each class."""
-    observed, names = column_of(data, truth, "truth"), _selected(data, estimate)
+    rows: Batch, truth: Name, estimate: Any, event_level: str | None, *, ranks: bool = False
+) -> tuple[Batch, Floats]:
+    """The truth as positions among the classes, and a column of probabilities for each class.
+
+    `ranks` says that only the order of a column's values matters.
+    """
+    observed, names = column_of(rows.frame, truth, "truth"), _selected(rows.frame, estimate)
     if len(names) > 1:
         # A selector such as starts_with(".pred_") takes the predicted classes along.
         names = tuple(name for name in names if name != CLASS_COLUMN)
-    values = _probabilities(data, names)
-    labels = tuple(str(name).removeprefix(PREFIX) for name in names if _is_prefixed(name))
-    own = _classes_in(observed, named_elsewhere=len(labels) == len(names))
-    strangers = not_among(labels, own)
-    require_not_misspelt(strangers, own)
+    values = _probabilities(rows.frame, names)
+    texts = tuple(str(name).removeprefix(PREFIX) for name in names if _is_prefixed(name))
+    classes = own = classes_in(observed, texts if len(texts) == len(names) else None)
+    if type_of(observed) in NUMERIC and CLASS_COLUMN in rows.frame:
+        classes = own = _as_predicted(observed, own, rows.frame[CLASS_COLUMN])
+    strangers_among(labels := meant_by(texts, own), own)
     if len(names) == 1:
-        classes = _joined(observed, own, strangers) if len(own) == 1 else own
-        values = _with_complement(values[:, 0], labels, classes, event_level)
+        classes = joined(observed, own, labels) if len(own) == 1 else own
+        # Taking tiny values from 1 would make ties of them.
+        pair = [values, -values if ranks else 1 - values]
+        values = np.hstack(pair[::-1] if _class_of_one(labels, classes, event_level) else pair)
     elif labels:
-        classes = _joined(observed, own, strangers)
         _require_every_class(names, labels, own)
+        if not_among(labels, own) or not all(isinstance(each, str) for each in own):
+            classes = joined(observed, own, in_order(labels))
         values = values[:, np.argsort(places_among(labels, classes))]
     else:
-        classes = own
         values = values[:, _order_of_plain_names(names, classes)]
-    return _positions(observed, classes), values, classes
+    return Batch.of_outcome(_positions(observed, classes), classes, rows.weights, truth), values
 
 
 def class_and_probability_columns(data: pd.DataFrame, estimate: Any) -> tuple[Name, Names]:
@@ -117,25 +200,6 @@ def _one_column(data: pd.DataFrame, estimate: Any) -> pd.Series[Any]:
     return data[names[0]]
 
 
-def _classes_in(column: pd.Series[Any], *, named_elsewhere: bool) -> Levels:
-    """A column's classes. Numbers other than 0 and 1 count only beside something nominal."""
-    if type_of(column) in NOMINAL:
-        return levels_of(column)
-    if type_of(column) in NUMERIC and _is_whole(column):
-        values = np.unique(numbers(column.dropna()))
-        if not len(values):
-            return ()
-        if np.isin(values, (0, 1)).all():
-            return (0, 1)
-        if named_elsewhere:
-            return tuple(int(value) for value in values)
-    raise ColumnTypeError(
-        f"{column.name!r} must hold classes: categories, text, booleans or 0/1. If its values are "
-        "classes, convert it with .astype('category'). Predicted probabilities go with metrics "
-        "such as roc_auc, and numbers with metrics such as rmse."
-    )
-
-
 def _is_whole(column: pd.Series[Any]) -> bool:
     if type_of(column) not in NUMERIC:
         return False
@@ -143,21 +207,16 @@ def _is_whole(column: pd.Series[Any]) -> bool:
     return bool((np.isfinite(values) & (values == np.rint(values))).all())
 
 
-def _lists_its_classes(column: pd.Series[Any], classes: Levels) -> bool:
-    """Whether the classes would be the same if the column lacked some rows."""
-    return type_of(column) in _CATEGORICAL or classes == (0, 1)
-
-
-def _joined(truth: pd.Series[Any], own: Levels, others: Levels) -> Levels:
-    """The truth's classes and those that it lacks. Plain values sort as if it had them all."""
-    if others and type_of(truth) not in _CATEGORICAL:
-        return levels_of(pd.Series([*own, *others], dtype=object))
-    return own + others
+def _as_predicted(truth: pd.Series[Any], own: Levels, predicted: pd.Series[Any]) -> Levels:
+    """A truth's classes as the class metrics have them, so that all agree on the event."""
+    offered = levels_of(predicted) if type_of(predicted) in NOMINAL else ()
+    alike = len(offered) == len(own) and not not_among(own, offered)
+    return joined(truth, own, offered) if alike else own
 
 
 def _positions(column: pd.Series[Any], classes: Levels) -> Floats:
-    codes, labels = column.array.factorize()
-    return np.array([*places_among(labels.tolist(), classes), np.nan]).take(np.asarray(codes))
+    codes = level_codes(column, classes)
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _is_prefixed(name: Name) -> bool:
@@ -166,7 +225,7 @@ def _is_prefixed(name: Name) -> bool:
 
 def _probability_columns_beside(data: pd.DataFrame) -> Names:
     names = [name for name in names_of(data) if _is_prefixed(name) and name != CLASS_COLUMN]
-    if type_of(data[CLASS_COLUMN]) in _CATEGORICAL:
+    if is_categorical(data[CLASS_COLUMN]):
         labels = (str(name).removeprefix(PREFIX) for name in names)
         places = places_among(labels, levels_of(data[CLASS_COLUMN]))
         names = [name for name, at in zip(names, places, strict=True) if at != UNKNOWN]
@@ -185,10 +244,8 @@ def _probabilities(data: pd.DataFrame, names: Names) -> Floats:
     return values
 
 
-def _with_complement(
-    values: Floats, labels: Levels, classes: Levels, event_level: str | None
-) -> Floats:
-    """Two classes' probabilities from one's: the class that it is named after, or the event's."""
+def _class_of_one(labels: Levels, classes: Levels, event_level: str | None) -> int:
+    """Whose probabilities a single column holds: the class that it is named after, or the event."""
     if len(classes) > 2:
         raise InputError(
             f"the truth has {len(classes):,} classes ({listed(classes)}), so `estimate` needs a "
@@ -196,8 +253,7 @@ def _with_complement(
             "them with .cat.remove_unused_categories()."
         )
     event = event_of(classes, event_level)
-    at = next((at for at in places_among(labels, classes) if at != UNKNOWN), event)
-    return np.column_stack([1 - values, values] if at else [values, 1 - values])
+    return next((at for at in places_among(labels, classes) if at != UNKNOWN), event)
 
 
 def _require_every_class(names: Names, labels: Levels, classes: Levels) -> None:
@@ -206,8 +262,7 @@ def _require_every_class(names: Names, labels: Levels, classes: Levels) -> None:
             f"`estimate` has no column {listed(f'{PREFIX}{each}' for each in lacking)}. It needs "
             f"one for each class of the truth, got {listed(names)}."
         )
-    known = [at for at in places_among(labels, classes) if at != UNKNOWN]
-    if len(labels) < len(names) or len(known) > len(classes):
+    if len(labels) < len(names):
         raise InputError(
             f"`estimate` must have one column for each class and no others, got {listed(names)}."
         )

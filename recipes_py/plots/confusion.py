@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.errors import InputError
-from recipes_py.plots.style import canvas, colours, literal
+from recipes_py.plots.style import canvas, colours, literal, spread_out
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,8 +24,10 @@ def heatmap(table: pd.DataFrame) -> Figure:
 
     counts, size = table.to_numpy(), len(table)
     figure, axes = _frame_for(table)
-    image = axes.imshow(counts, cmap="Blues", vmin=0, vmax=max(counts.max(), 1))
-    figure.colorbar(image, ax=axes, label="Rows", shrink=0.8, ticks=MaxNLocator(integer=True))
+    image = axes.imshow(counts, cmap="Blues", vmin=0, vmax=counts.max() or 1)
+    whole = counts.dtype.kind == "i"
+    label, ticks = "Rows" if whole else "Weight", MaxNLocator(integer=whole)
+    figure.colorbar(image, ax=axes, label=label, shrink=0.8, ticks=ticks)
     if size <= MOST_NUMBERED:
         for (row, column), count in np.ndenumerate(counts):
             _write_count(axes, column, row, count, image.cmap(image.norm(count)), size)
@@ -56,7 +58,7 @@ def mosaic(table: pd.DataFrame) -> Figure:
             _write_count(axes, x, y, counts[row, truth], fills[row], size)
     # The rows are named beside the first column; names of thin tiles are moved apart.
     bottom = 1 + _GAP * (size - 1)
-    middles = _spread(tops[:, 0] + heights[:, 0] / 2, min(0.045, 1 / size), bottom)
+    middles = spread_out(tops[:, 0] + heights[:, 0] / 2, min(0.045, 1 / size), 0, bottom)
     _name_classes(axes, lefts + widths / 2, table.columns[present], middles, table.index)
     axes.set(xlim=(0, lefts[-1] + widths[-1]), ylim=(bottom, 0))
     if size <= MOST_NUMBERED:
@@ -72,12 +74,6 @@ def _starts(lengths: Any) -> Any:
     return np.cumsum(lengths + _GAP, axis=0) - lengths - _GAP
 
 
-def _spread(places: Any, least: float, end: float) -> Any:
-    """Rising places, moved so that they are `least` apart and none is beyond `end`."""
-    steps = least * np.arange(len(places))
-    return np.minimum(np.maximum.accumulate(places - steps), end - steps[-1]) + steps
-
-
 def _frame_for(table: pd.DataFrame) -> tuple[Figure, Axes]:
     side = float(np.clip(3.6 + 0.3 * len(table), 4.6, 10))
     for_names = 0.08 * min(max(len(str(name)) for name in table.index), 40)
@@ -89,12 +85,13 @@ def _frame_for(table: pd.DataFrame) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _write_count(axes: Axes, x: float, y: float, count: int, fill: Any, classes: int) -> None:
+def _write_count(axes: Axes, x: float, y: float, count: float, fill: Any, classes: int) -> None:
     from matplotlib.colors import to_rgb
 
     ink = "black" if np.dot(to_rgb(fill), (0.3, 0.59, 0.11)) > 0.5 else "white"
     points = 10 if classes <= 10 else 8
-    axes.text(x, y, f"{count:,}", color=ink, fontsize=points, ha="center", va="center")
+    text = f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+    axes.text(x, y, text, color=ink, fontsize=points, ha="center", va="center")
 
 
 def _name_classes(

@@ -209,6 +209,28 @@ def test_conf_mat(case, frame, options):
     assert_matches_r(matrix.summary(**options), expected["options"])
 
 
+def test_fractional_weights():
+    expected = R["weighted"]
+    numeric, two, many = (each.assign(w=expected["w"]) for each in (NUMERIC, TWO, MANY))
+    sound = metric_set(rmse, mae, rsq, rsq_trad, *OF_NUMBERS.metrics[:-1])
+    assert_matches_r(sound(numeric, "y", "p", by="g", case_weights="w"), expected["numeric"])
+    assert_matches_r(ccc(numeric, "y", "p", bias=True, case_weights="w"), expected["bias"])
+    assert_matches_r(OF_CLASSES(two, "y", ".pred_class", case_weights="w"), expected["two"])
+    for estimator, table in expected["many"].items():
+        ours = OF_CLASSES(many, "y", ".pred_class", estimator=estimator, case_weights="w")
+        assert_matches_r(ours, table)
+    ours = metric_set(*AREAS, mn_log_loss)(two, "y", ".pred_no", case_weights="w")
+    assert_matches_r(ours, expected["probability"])
+    for estimator, table in expected["areas"].items():
+        ours = AREAS(many, "y", PROBABILITIES, estimator=estimator, case_weights="w")
+        assert_matches_r(ours, table)
+    for curve in (roc_curve, pr_curve):
+        ours = curve(two, "y", ".pred_no", case_weights=importance_weights("w"))
+        assert_matches_r(spelled(ours), expected[curve.__name__])
+    matrix = conf_mat(many, "y", ".pred_class", case_weights="w")
+    np.testing.assert_allclose(matrix.table, expected["table"])
+
+
 @pytest.mark.parametrize("frame", [TWO, MANY, MANY[MANY["y"] != "top"]], ids=["2", "4", "3 of 4"])
 def test_candidates_scored_together_match_those_scored_on_a_frame(frame):
     truth = frame["y"].dropna()

@@ -134,6 +134,50 @@ def test_a_mixed_set_passes_over_columns_of_no_class():
     np.testing.assert_allclose(table[".estimate"], [1, THREE_LOSS])
 
 
+@pytest.mark.parametrize("codes", [("02", "03"), ("10", "9"), ("1.50", "2.50"), ("007", "1e3")])
+def test_text_that_came_back_as_numbers_is_the_same_classes_and_event(codes):
+    text = pd.DataFrame({"y": np.take(codes, Y), ".pred_class": np.take(codes, PREDICTED)})
+    text[f".pred_{codes[1]}"], text[f".pred_{codes[0]}"] = P, 1 - P
+    metrics = metric_set(sens, pr_auc)
+    expected = metrics(text, "y", ".pred_class")
+    assert expected[".estimate"][0] == 3 / 4
+    for frame in (text, text.astype({".pred_class": "category"})):
+        again = metrics(frame.assign(y=pd.to_numeric(text["y"])), "y", ".pred_class")
+        pd.testing.assert_frame_equal(again, expected)
+    assert value(sens(text.assign(e=pd.to_numeric(text[".pred_class"])), "y", "e")) == 3 / 4
+
+
+@pytest.mark.parametrize(
+    ("y", "e", "classes"),
+    [
+        ([2, 3, 3], pd.Categorical(["01", "03", "03"], ["01", "02", "03"]), ("01", "02", "03")),
+        ([1, 1, 1], pd.Categorical([2, 1, 1]), (1, 2)),
+        ([2**60, 2**60 + 1, 2**60 + 1], pd.Categorical([2**60 + 1] * 3, [2**60, 2**60 + 1]), None),
+        ([True, False, False], ["FALSE"] * 3, (False, True)),
+    ],
+)
+def test_classes_stored_in_two_ways(y, e, classes):
+    frame = pd.DataFrame({"y": y, "e": e})
+    assert value(accuracy(frame, "y", "e")) == 2 / 3
+    assert conf_mat(frame, "y", "e").classes == (classes or tuple(e.categories))
+
+
+def test_a_number_that_could_be_two_classes_is_refused():
+    frame = pd.DataFrame({"n": [1, 1, 2], "text": ["1", "01", "2"]})
+    frame[[".pred_1", ".pred_01", ".pred_2"]] = 1 / 3
+    for metric, truth, estimate in [
+        (accuracy, "n", "text"),
+        (accuracy, "text", "n"),
+        (roc_auc, "n", starts_with(".pred_")),
+    ]:
+        with pytest.raises(RecipesError, match="could be.*as text"):
+            metric(frame, truth, estimate)
+
+
+def test_tiny_scores_of_the_other_class_keep_their_order():
+    assert value(roc_auc(TEXT.assign(**{".pred_yes": P * 1e-30}), "y", ".pred_yes")) == 11 / 12
+
+
 MIXED = metric_set(accuracy, roc_auc)
 
 
@@ -147,7 +191,7 @@ MIXED = metric_set(accuracy, roc_auc)
         (lambda: accuracy(TEXT.assign(y=Y, e=pd.Categorical(2 * PREDICTED)), "y", "e"), "Recode"),
         (lambda: accuracy(TEXT, "y", ["class", "p"]), "one column"),
         (lambda: accuracy(TEXT, "y", TEXT["class"]), "the name of a column"),
-        (lambda: accuracy(TEXT, "y", "class", case_weights="p"), "no option 'case_weights'"),
+        (lambda: accuracy(TEXT, "y", "class", weights="p"), "no option 'weights'"),
         (lambda: accuracy(TEXT, "y", "class", na_rm="no"), "True or False"),
         (lambda: sens(TEXT.assign(y="a", e="a"), "y", "e"), "needs two classes"),
         (lambda: sens(THREE, "y", "y", estimator="binary"), "there are 3"),

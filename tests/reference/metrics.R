@@ -47,9 +47,38 @@ sparse_classes <- function(case) {
   parts <- strsplit(strsplit(case, "/")[[1]], "")
   data <- tibble(y = factor(parts[[1]], parts[[3]]), p = factor(parts[[2]], parts[[3]]))
   estimators <- c(if (length(parts[[3]]) == 2) "binary", averages)
-  each_of(estimators, \(e) of_classes(data, y, estimate = p, estimator = e))
+  each_of(estimators, function(e) {
+    table <- of_classes(data, y, estimate = p, estimator = e)
+    by_class <- !table$.metric %in% c("accuracy", "kap", "mcc")
+    table$.estimate[by_class] <- sapply(table$.metric[by_class], \(name) over_classes(name, data, e))
+    table
+  })
+}
+# Our averages leave out the classes without rows or without a value, and our F is 0 for a class that
+# is never predicted. So they are put together here from R's values for one class against the rest.
+over_classes <- function(name, data, estimator) {
+  used <- if (estimator == "binary") levels(data$y)[1] else union(as.character(data$y), as.character(data$p))
+  of <- function(classes) {
+    marks <- \(x) factor(outer(as.character(x), classes, "=="), c(TRUE, FALSE))
+    missed <- name == "f_meas" && any(data$y %in% classes) && !any(data$p %in% classes)
+    if (missed) 0 else get(paste0(name, "_vec"), asNamespace("yardstick"))(marks(data$y), marks(data$p))
+  }
+  if (estimator %in% c("binary", "micro")) return(of(used))
+  sizes <- if (estimator == "macro") rep(1, length(used)) else as.vector(table(data$y)[used])
+  weighted.mean(sapply(used, of), sizes, na.rm = TRUE)
 }
 no_top <- filter(many, y != "top")
+# For the same reason, the areas are R's with the unused class dropped.
+three <- droplevels(no_top)
+no_top_table <- of_probabilities(no_top, y, all_of(columns)) |> suppressWarnings()
+no_top_table[1:3, ] <- areas(three, y, all_of(columns[1:3]))
+
+w <- round(rexp(rows) + 0.05, 2)
+weighted <- function(data) mutate(data, w = w)
+# Not rpiq, whose weighted quantiles in R are not the plain ones when the weights are equal, nor
+# brier_class, which takes the exponential of the weights.
+sound <- metric_set(rmse, mae, rsq, rsq_trad, mape, smape, mpe, msd, ccc, huber_loss, rpd)
+sound_of_probabilities <- metric_set(roc_auc, pr_auc, average_precision, mn_log_loss)
 matrix_of <- function(data, ...) {
   counts <- conf_mat(data, y, .pred_class)
   list(table = unclass(counts$table), tidy = tidy(counts), summary = summary(counts), options = summary(counts, ...))
@@ -80,8 +109,8 @@ suppressWarnings(save_reference(name = "metrics", list(
     many = of_probabilities(many, y, all_of(columns)),
     grouped = of_probabilities(group_by(many, g), y, all_of(columns)),
     averaged = each_of(averages[1:2], \(e) areas(many, y, all_of(columns), estimator = e)),
-    no_top = of_probabilities(no_top, y, all_of(columns)),
-    no_top_averaged = each_of(averages[1:2], \(e) areas(no_top, y, all_of(columns), estimator = e)),
+    no_top = no_top_table,
+    no_top_averaged = each_of(averages[1:2], \(e) areas(three, y, all_of(columns[1:3]), estimator = e)),
     only = each_of(c("no", "yes"), \(each) of_probabilities(filter(two, y == each), y, .pred_no)),
     only_low = roc_auc(filter(many, y == "low"), y, all_of(columns)),
     sum = mn_log_loss(many, y, all_of(columns), sum = TRUE),
@@ -97,6 +126,19 @@ suppressWarnings(save_reference(name = "metrics", list(
       grouped = curve(group_by(many, g), y, all_of(columns))
     )
   }),
+  weighted = list(
+    w = w,
+    numeric = sound(group_by(weighted(numeric), g), y, p, case_weights = w),
+    # With weights, ccc(bias = TRUE) is not what it is of repeated rows, so the rows are repeated.
+    bias = ccc(uncount(numeric, round(100 * w)), y, p, bias = TRUE),
+    two = of_classes(weighted(two), y, estimate = .pred_class, case_weights = w),
+    many = each_of(averages, \(e) of_classes(weighted(many), y, estimate = .pred_class, estimator = e, case_weights = w)),
+    probability = sound_of_probabilities(weighted(two), y, .pred_no, case_weights = w),
+    areas = each_of(averages[1:2], \(e) areas(weighted(many), y, all_of(columns), estimator = e, case_weights = w)),
+    roc_curve = spelled(roc_curve(weighted(two), y, .pred_no, case_weights = w)),
+    pr_curve = spelled(pr_curve(weighted(two), y, .pred_no, case_weights = w)),
+    table = unclass(conf_mat(weighted(many), y, .pred_class, case_weights = w)$table)
+  ),
   no_events = spelled(pr_curve(filter(two, y == "yes"), y, .pred_no)),
   conf_mat = list(
     two = matrix_of(two, prevalence = 0.2, beta = 0.5, event_level = "second"),
