@@ -13,7 +13,7 @@ from recipes_py.numerics.arrays import Floats, squared_lengths
 from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, require_squarable
 
 _HAS_VECDOT = hasattr(np, "vecdot")
-_TILE = 2**16
+_TILE = 2**18
 """How many numbers a temporary array may hold and still stay in the processor's cache."""
 
 
