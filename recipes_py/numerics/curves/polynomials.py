@@ -29,12 +29,14 @@ class OrthogonalPolynomials:
     """The norm of the constant, then what each degree is divided by."""
 
     @classmethod
-    def of(cls, points: Floats, degree: int) -> OrthogonalPolynomials:
+    def of(cls, points: Floats, degree: int, counts: Floats | None = None) -> OrthogonalPolynomials:
         """For points with more distinct values than `degree`, by Lanczos's method."""
-        center, scale = float(points.mean()), float(np.ptp(points))
+        center, scale = float(np.average(points, weights=counts)), float(np.ptp(points))
         z = (points - center) / scale
-        shifts, norms = np.empty(degree), np.full(degree + 1, np.sqrt(len(z)))
-        basis = np.full((len(z), degree + 1), 1 / norms[0], order="F")
+        roots = np.ones(len(z)) if counts is None else np.sqrt(counts)
+        shifts, norms = np.empty(degree), np.full(degree + 1, np.linalg.norm(roots))
+        basis = np.empty((len(z), degree + 1), order="F")
+        basis[:, 0] = roots / norms[0]
         for done in range(degree):
             lower, column = basis[:, : done + 1], z * basis[:, done]
             shifts[done] = column @ basis[:, done]

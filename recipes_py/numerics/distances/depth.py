@@ -9,16 +9,19 @@ from recipes_py.numerics.components.pca import principal_components
 from recipes_py.numerics.statistics.summary import Summary
 
 
-def whitener_of_rows(x: Floats) -> Floats | None:
-    """A matrix W for which `x @ W` has unit covariance; None if the covariance is singular."""
-    rows, width = x.shape
-    if rows <= width or (summary := Summary.of_rows(x)).constant.any():
+def whitener_of_rows(summary: Summary, freedom: float) -> Floats | None:
+    """A matrix W for which `x @ W` has unit covariance; None if the covariance is singular.
+
+    The covariance is the summary's cross-products over `freedom`.
+    """
+    width = len(summary.squares)
+    if summary.rows <= width or summary.constant.any():
         return None
     found = principal_components(summary.rescaled(np.zeros(width), summary.sd))
     if found.count < width:
         return None
     return np.asarray(
-        found.loadings / summary.sd[:, None] * np.sqrt(rows - 1) / found.singular_values
+        found.loadings / summary.sd[:, None] * np.sqrt(freedom) / found.singular_values
     )
 
 

@@ -12,10 +12,12 @@ from attrs import field, frozen
 from recipes_py.arguments import flag, require_room
 from recipes_py.columns.frames import Name, frame_of, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import listed, warn
-from recipes_py.numerics.arrays import Floats, row_chunks
+from recipes_py.numerics.arrays import row_chunks
 from recipes_py.numerics.curves.polynomials import OrthogonalPolynomials, RawPolynomials
 from recipes_py.numerics.curves.splines import Splines
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params.tunable import arg, open_arguments
 from recipes_py.steps.core.step import Context, FittedStep, Step
 from recipes_py.steps.scaling.ranges import varying_columns
@@ -69,6 +71,7 @@ class Expansion(Step):
     accepts = NUMERIC
     in_place = False
     takes_infinite = False
+    takes_weights = ANY_WEIGHTS
     infix: ClassVar[str] = ""
     pads_names: ClassVar[bool] = True
 
@@ -82,7 +85,7 @@ class Expansion(Step):
         """The number of new columns for each old one."""
 
     @abstractmethod
-    def basis(self, name: Name, values: Floats) -> Basis:
+    def basis(self, name: Name, sample: Sample) -> Basis:
         """The functions for a column with these training values, which vary and are finite."""
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedExpansion:
@@ -92,7 +95,7 @@ class Expansion(Step):
         digits = len(str(width)) if self.pads_names else 1
         return FittedExpansion(
             columns=names_of(x),
-            bases=tuple(self.basis(name, values) for name, values in varying_columns(x)),
+            bases=tuple(self.basis(*column) for column in varying_columns(x, context.weights)),
             suffixes=tuple(f"{self.infix}_{count:0{digits}}" for count in range(1, width + 1)),
             reported={name: getattr(self, name) for name in self.tidy_columns},
         )

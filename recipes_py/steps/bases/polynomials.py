@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, interval, optional, whole
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, FitError, InputError
-from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves.polynomials import OrthogonalPolynomials, RawPolynomials
 from recipes_py.numerics.curves.splines import b_splines
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.bases.expansions import Basis, Expansion
@@ -35,15 +34,16 @@ class StepPoly(Expansion):
     def width(self) -> int:
         return self.degree
 
-    def basis(self, name: Name, values: Floats) -> Basis:
+    def basis(self, name: Name, sample: Sample) -> Basis:
         if self.raw:
             return RawPolynomials(self.degree)
-        if (distinct := len(pd.unique(values))) <= self.degree:
+        if not sample.has_distinct(self.degree + 1):
+            distinct = len(np.unique(sample.values))
             raise (FitError if self.tuned else InputError)(
                 f"a degree of {self.degree} needs more distinct values than the {distinct} of "
                 f"{name!r}. Lower `degree`, or leave the column out."
             )
-        return OrthogonalPolynomials.of(values, self.degree)
+        return OrthogonalPolynomials.of(sample.values, self.degree, sample.counts)
 
 
 @frozen(kw_only=True)
@@ -69,7 +69,7 @@ class StepPolyBernstein(Expansion):
     def width(self) -> int:
         return self.degree + self.complete_set
 
-    def basis(self, name: Name, values: Floats) -> Basis:
-        ends = self.Boundary_knots or (values.min(), values.max())
+    def basis(self, name: Name, sample: Sample) -> Basis:
+        ends = self.Boundary_knots or (sample.values.min(), sample.values.max())
         polynomials = b_splines(np.empty(0), ends, self.degree)
         return polynomials if self.complete_set else polynomials.without_first()

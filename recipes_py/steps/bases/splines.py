@@ -15,7 +15,7 @@ from recipes_py.errors import ArgumentError, FitError, InputError, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves import splines
 from recipes_py.numerics.curves.splines import Ends, Splines
-from recipes_py.numerics.statistics.quantiles import sample_quantiles
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, open_arguments
 from recipes_py.steps.bases.expansions import Expansion
@@ -65,21 +65,21 @@ class Spline(Expansion):
             return f"`deg_free` must be {self.width} or more for this basis, got {self.deg_free}."
         return None
 
-    def _ends(self, values: Floats) -> Ends:
-        return self.Boundary_knots or (values.min(), values.max())
+    def _ends(self, sample: Sample) -> Ends:
+        return self.Boundary_knots or (sample.values.min(), sample.values.max())
 
-    def _within(self, values: Floats, ends: Ends) -> Floats:
+    def _within(self, sample: Sample, ends: Ends) -> Sample:
         """The values whose quantiles are the knots."""
-        return values[(values >= ends[0]) & (values <= ends[1])]
+        return sample.where((sample.values >= ends[0]) & (sample.values <= ends[1]))
 
-    def basis(self, name: Name, values: Floats) -> Splines:
+    def basis(self, name: Name, sample: Sample) -> Splines:
         if conflict := self._conflict():
             raise FitError(conflict)
-        low, high = ends = self._ends(values)
+        low, high = ends = self._ends(sample)
         if low == high:
             raise InputError(f"one value of {name!r} is left after trimming. Lower `trim`.")
         if self.knots is None:
-            return self.on_knots(self._placed_knots(name, self._within(values, ends), ends), ends)
+            return self.on_knots(self._placed_knots(name, self._within(sample, ends), ends), ends)
         inner = np.sort(self.knots)
         if inner[0] <= low or inner[-1] >= high:
             raise InputError(
@@ -88,11 +88,11 @@ class Spline(Expansion):
             )
         return self.on_knots(inner, ends)
 
-    def _placed_knots(self, name: Name, values: Floats, ends: Ends) -> Floats:
+    def _placed_knots(self, name: Name, sample: Sample, ends: Ends) -> Floats:
         count = self.width - self.knotless_width
-        if not len(values):
+        if not sample.size:
             raise InputError(f"no value of {name!r} lies within `Boundary_knots`. Widen them.")
-        inner = np.sort(sample_quantiles(values, np.linspace(0, 1, count + 2)[1:-1]))
+        inner = np.sort(sample.quantiles(np.linspace(0, 1, count + 2)[1:-1]))
         if (np.diff([ends[0], *inner, ends[1]]) > 0).all():
             return inner
         if self.keeps_tied_knots:
@@ -188,10 +188,10 @@ class StepSplineNatural(Spline):
     def knotless_width(self) -> int:
         return 1 + self.complete_set
 
-    def _ends(self, values: Floats) -> Ends:
+    def _ends(self, sample: Sample) -> Ends:
         if not self.trim:
-            return super()._ends(values)
-        low, high = sample_quantiles(values, np.array([self.trim, 1 - self.trim]))
+            return super()._ends(sample)
+        low, high = sample.quantiles(np.array([self.trim, 1 - self.trim]))
         return low, high
 
     def on_knots(self, inner: Floats, ends: Ends) -> Splines:
@@ -261,10 +261,10 @@ class LocalSpline(PiecewiseSpline):
             )
         return super()._conflict()
 
-    def _within(self, values: Floats, ends: Ends) -> Floats:
+    def _within(self, sample: Sample, ends: Ends) -> Sample:
         if self.periodic:
-            return ends[0] + (values - ends[0]) % (ends[1] - ends[0])
-        return super()._within(values, ends)
+            return Sample(ends[0] + (sample.values - ends[0]) % (ends[1] - ends[0]), sample.counts)
+        return super()._within(sample, ends)
 
     def _b_splines(self, inner: Floats, ends: Ends) -> Splines:
         make = splines.periodic_splines if self.periodic else splines.b_splines

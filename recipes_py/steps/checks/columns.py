@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, must_be, number, one_of, optional
+from recipes_py.arguments import flag, must_be, number, one_of, optional, several
 from recipes_py.columns.coding import seconds
 from recipes_py.columns.frames import Name, Names, names_of, numbers, positions_of
 from recipes_py.columns.levels import UNKNOWN, Levels, level_codes, levels_of
 from recipes_py.columns.schema import ANY_TYPE, DATED, NUMERIC, type_of, types_by_name
 from recipes_py.columns.value_checks import require_values
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ColumnError, ColumnTypeError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.params.tunable import arg
@@ -33,6 +33,7 @@ _CLASSES = {
     "other": ("other",),
 }
 """R's classes for each type of column."""
+_CLASS_NAME = one_of(*dict.fromkeys(each for classes in _CLASSES.values() for each in classes))
 
 MOST_FAULTS_SHOWN = 4
 
@@ -41,10 +42,6 @@ def _joined(faults: list[str]) -> str:
     more = len(faults) - MOST_FAULTS_SHOWN
     rest = [f"likewise {counted(more, 'more column')}"] if more > 0 else []
     return "; ".join(faults[:MOST_FAULTS_SHOWN] + rest)
-
-
-def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 @frozen(kw_only=True, eq=False)
@@ -77,13 +74,6 @@ class FittedClass(FittedCheck):
         return super().tidy().assign(value=["-".join(each) for each in self.classes.values()])
 
 
-def _class_names(name: str, value: Any) -> tuple[str, ...]:
-    known = one_of(*dict.fromkeys(each for classes in _CLASSES.values() for each in classes))
-    if not (items := _items(value)):
-        raise must_be(name, "one or more names of classes", value)
-    return tuple(known(name, item) for item in items)
-
-
 @frozen(kw_only=True)
 class CheckClass(Step):
     """Stop if a column is not of the class `class_nm` or, by default, the one it had in training.
@@ -95,11 +85,12 @@ class CheckClass(Step):
     """
 
     class_nm: tuple[str, ...] | None = arg(
-        optional(_class_names), None, hint="str | Sequence[str] | None"
+        optional(several(_CLASS_NAME)), None, hint="str | Sequence[str] | None"
     )
     allow_additional: bool = arg(flag, False)
 
     columnwise = True
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value",)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedClass:
@@ -125,6 +116,8 @@ class CheckCols(Step):
 
     Outcomes are exempt, since data to predict has none.
     """
+
+    row_wise = True
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedCols:
         names, outcomes = names_of(x), context.schema.outcomes
@@ -198,6 +191,7 @@ class CheckNewValues(Step):
 
     accepts = ANY_TYPE - {"other"}
     columnwise = True
+    takes_weights = ANY_WEIGHTS
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedNewValues:
         names = names_of(x)
@@ -240,10 +234,10 @@ class FittedRangeCheck(FittedCheck):
 
 
 def _slack(name: str, value: Any) -> float | tuple[float, ...]:
-    shares = tuple(number(0)(name, item) for item in _items(value))
+    shares = several(number(0))(name, value)
     if len(shares) not in (1, 2):
         raise must_be(name, "a number, or one for each end", value)
-    return shares if len(shares) == 2 else shares[0]
+    return tuple(shares) if len(shares) == 2 else float(shares[0])
 
 
 @frozen(kw_only=True)
@@ -260,6 +254,7 @@ class CheckRange(Step):
     accepts = NUMERIC
     takes_infinite = False
     columnwise = True
+    takes_weights = ANY_WEIGHTS
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedRangeCheck:
         require_some_values(x)

@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, instance, number, one_of, optional, require_room, text, whole
+from recipes_py.arguments import (
+    Default,
+    flag,
+    instance,
+    number,
+    one_of,
+    optional,
+    require_room,
+    text,
+    whole,
+)
 from recipes_py.columns.frames import Names, frame_of, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
@@ -105,7 +115,7 @@ class Embedder(Step, Nested):
 
 @frozen(kw_only=True)
 class KernelPca(Embedder):
-    num_comp: int = arg(whole(0), 5, tunable=catalog.num_comp())
+    num_comp: int = arg(whole(0), Default(5), tunable=catalog.num_comp())
 
     nested_arguments = ("num_comp",)
 
@@ -203,8 +213,8 @@ class StepIsomap(Embedder):
     rows. Memory grows with the square of their number, so at most 32,768 are taken.
     """
 
-    num_terms: int = arg(whole(0), 5, tunable=catalog.num_terms((1, 4)))
-    neighbors: int = arg(whole(1), 50, tunable=catalog.neighbors((20, 80)))
+    num_terms: int = arg(whole(0), Default(5), tunable=catalog.num_terms((1, 4)))
+    neighbors: int = arg(whole(1), Default(50), tunable=catalog.neighbors((20, 80)))
     prefix: str = arg(text, "Isomap")
 
     nested_arguments = ("num_terms",)
@@ -215,7 +225,7 @@ class StepIsomap(Embedder):
 
     def embed(self, rows: Floats) -> Embedding:
         neighbors = min(self.neighbors, len(rows) - 1)
-        if neighbors < self.neighbors:
+        if neighbors < self.neighbors and not isinstance(self.neighbors, Default):
             warn(
                 f"{self.neighbors:,} neighbors asked for, but a row has only {neighbors:,} others, "
                 "so it takes them all.",

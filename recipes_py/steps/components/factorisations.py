@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, number, one_of, text, whole
+from recipes_py.arguments import Default, flag, number, one_of, text, whole
 from recipes_py.columns.frames import Names, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.value_checks import columns_where
@@ -83,7 +83,7 @@ class StepIca(Factorisation):
     `tol` or after `maxit` rounds.
     """
 
-    num_comp: int = arg(whole(0), 5, tunable=catalog.num_comp())
+    num_comp: int = arg(whole(0), Default(5), tunable=catalog.num_comp())
     alg_typ: Literal["parallel", "deflation"] = arg(one_of("parallel", "deflation"), "parallel")
     fun: Literal["logcosh", "exp"] = arg(one_of("logcosh", "exp"), "logcosh")
     alpha: float = arg(number(1, 2), 1.0)
@@ -131,7 +131,7 @@ class StepNnmfSparse(Factorisation):
     `tol` of the loss.
     """
 
-    num_comp: int = arg(whole(0), 2, tunable=catalog.num_comp())
+    num_comp: int = arg(whole(0), Default(2), tunable=catalog.num_comp())
     penalty: float = arg(number(0, 1), 0.001, tunable=catalog.penalty())
     maxit: int = arg(whole(1), 100)
     prefix: str = arg(text, "NNMF")

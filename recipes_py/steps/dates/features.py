@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import product
 from typing import Any, ClassVar
 
@@ -91,7 +92,8 @@ def _decimal_year(times: pd.DatetimeIndex) -> Floats:
 
 
 def _seconds(times: pd.DatetimeIndex) -> Floats:
-    return np.asarray(times.second + times.microsecond / 1e6 + times.nanosecond / 1e9)
+    whole, micro, nano = map(np.asarray, (times.second, times.microsecond, times.nanosecond))
+    return np.asarray(whole + micro / 1e6 + nano / 1e9)
 
 
 def _is_morning(times: pd.DatetimeIndex) -> Any:
@@ -103,23 +105,28 @@ _DATE_FEATURES: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
     "year": lambda times: counts_of(times.year),
     "doy": lambda times: counts_of(times.day_of_year),
     "mday": lambda times: counts_of(times.day),
-    "week": lambda times: counts_of((times.day_of_year + 6) // 7),
+    "week": lambda times: counts_of((times.day_of_year.to_numpy() + 6) // 7),
     "decimal": _decimal_year,
-    "semester": lambda times: counts_of((times.month + 5) // 6),
+    "semester": lambda times: counts_of((times.month.to_numpy() + 5) // 6),
     "quarter": lambda times: counts_of(times.quarter),
-    "dow": lambda times: counts_of((times.day_of_week + 1) % 7 + 1),
+    "dow": lambda times: counts_of((times.day_of_week.to_numpy() + 1) % 7 + 1),
     "month": lambda times: counts_of(times.month),
 }
 _TIME_FEATURES: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
     "am": _is_morning,
     "hour": lambda times: counts_of(times.hour),
-    "hour12": lambda times: counts_of((times.hour + 11) % 12 + 1),
+    "hour12": lambda times: counts_of((times.hour.to_numpy() + 11) % 12 + 1),
     "minute": lambda times: counts_of(times.minute),
     "second": _seconds,
     "decimal_day": lambda times: (
         np.asarray(times.hour + times.minute / 60) + _seconds(times) / 3600
     ),
 }
+
+
+@cache
+def _labelled(feature: str, short: bool, ordered: bool) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype([each[:3] if short else each for each in _LABELS[feature]], ordered)
 
 
 @frozen(kw_only=True, eq=False)
@@ -132,9 +139,9 @@ class FittedDate(FittedFeatures):
         for feature in self.features:
             values = _DATE_FEATURES[feature](times)
             if self.label and feature in _LABELS:
-                levels = [label[:3] if self.abbr else label for label in _LABELS[feature]]
+                dtype = _labelled(feature, self.abbr, self.ordinal)
                 codes = np.nan_to_num(values).astype(np.int8) - 1
-                values = pd.Categorical.from_codes(codes, pd.Index(levels), ordered=self.ordinal)
+                values = pd.Categorical.from_codes(codes, dtype=dtype)
             yield values
 
     def tidy(self) -> pd.DataFrame:

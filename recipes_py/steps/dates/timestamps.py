@@ -39,7 +39,7 @@ def zone_of(column: pd.Series[Any]) -> str | None:
 
 def timestamps(column: pd.Series[Any], zone: str | None) -> pd.DatetimeIndex:
     """A column in the training zone. A plain date stands for its own start there."""
-    if column.isna().all():
+    if column.array.isna().all():
         return pd.DatetimeIndex(np.full(len(column), "NaT", "datetime64[s]")).tz_localize(zone)
     if type_of(column) == "date":
         days = _native(column) if column.dtype != object else _from_objects(column, "D")
@@ -75,8 +75,10 @@ def _from_objects(column: pd.Series[Any], unit: str) -> pd.DatetimeIndex:
 
 
 def _zones(column: pd.Series[Any]) -> list[dt.tzinfo | None]:
-    if column.dtype != object:
+    if isinstance(column.dtype, pd.ArrowDtype):
         return [_native(column.iloc[:0]).tz]
+    if column.dtype != object:
+        return [getattr(column.dtype, "tz", None)]
     zones = [getattr(value, "tzinfo", None) for value in column.dropna()]
     return list({id(zone): zone for zone in zones}.values())
 

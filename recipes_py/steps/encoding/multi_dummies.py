@@ -12,11 +12,14 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, optional, require_room, text
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.collation import sorted_levels
+from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of
-from recipes_py.columns.levels import UNKNOWN, Levels, known_codes, level_codes
+from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, level_codes
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.columns.value_checks import refuse_types
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ArgumentError, InputError, listed
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
@@ -104,6 +107,7 @@ class StepDummyExtract(Step):
 
     accepts = TEXT
     in_place = False
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("columns",)
 
     def __attrs_post_init__(self) -> None:
@@ -112,7 +116,7 @@ class StepDummyExtract(Step):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedDummyExtract:
         splitter = Splitter(str(self.sep or self.pattern), between=self.sep is not None)
-        counts = {name: self._kept(x[name], splitter) for name in names_of(x)}
+        counts = {name: self._kept(x[name], splitter, context.batch) for name in names_of(x)}
         names = []
         for name, kept in counts.items():
             require_free_level(self.other, tuple(kept), name)
@@ -121,13 +125,14 @@ class StepDummyExtract(Step):
             columns=names_of(x), splitter=splitter, counts=counts, names=tuple(names)
         )
 
-    def _kept(self, column: pd.Series[Any], splitter: Splitter) -> dict[str, int]:
+    def _kept(self, column: pd.Series[Any], splitter: Splitter, batch: Batch) -> dict[str, int]:
         codes, texts = distinct_texts(column)
         rows: Counter[str] = Counter()
-        repeats = np.bincount(codes[codes >= 0]).tolist()
+        repeats = np.bincount(codes + 1, batch.w)[1:].astype(np.int64).tolist()
         for labels, times in zip(splitter.labels(texts), repeats, strict=True):
             rows.update(dict.fromkeys(labels, times))
-        keep = frequent(np.fromiter(rows.values(), dtype=np.intp), len(column), self.threshold)
+        counts = np.fromiter(rows.values(), dtype=np.intp)
+        keep = frequent(counts, batch.observations, self.threshold)
         kept = sorted_levels(label for label, wanted in zip(rows, keep, strict=True) if wanted)
         return {label: rows[label] for label in kept}
 
@@ -147,8 +152,8 @@ class FittedDummyMultiChoice(FittedStep):
                 codes = level_codes(x[name], self.retained)
                 codes[codes == UNKNOWN] = len(self.retained)
             else:
-                codes = known_codes(x[name], self.retained)
-                unknown |= (codes < 0) & x[name].notna().to_numpy()
+                codes = Contrast(self.retained, "one_hot").codes_of(x[name])
+                unknown |= (codes == MISSING) & x[name].notna().to_numpy()
             values[codes >= 0, codes[codes >= 0]] = 1
         values[unknown] = np.nan
         return frame_of(values, self.names, x)
@@ -175,6 +180,7 @@ class StepDummyMultiChoice(Step):
     keep_original_cols: bool = arg(flag, False)
 
     in_place = False
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("columns",)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedDummyMultiChoice:
@@ -188,12 +194,10 @@ class StepDummyMultiChoice(Step):
             raise InputError(f"there are only missing values in {listed(names)}. Leave them out.")
         spelled = {str(level): level for n in used for level in context.levels(n, many=True)}
         levels = tuple(spelled[label] for label in sorted_levels(spelled))
-        codes = np.concatenate([level_codes(x[name], levels) for name in used])
-        retained = retained_levels(
-            levels,
-            np.bincount(codes[codes >= 0], minlength=len(levels)).astype(float),
-            self.threshold,
-        )
+        counts = np.zeros(len(levels) + 1)
+        for name in used:
+            counts += np.bincount(level_codes(x[name], levels) + 1, context.weights, len(counts))
+        retained = retained_levels(levels, counts[1:], self.threshold)
         if pooled := len(retained) < len(levels):
             require_free_level(self.other, retained, names[0])
         labels = (*map(str, retained), *([self.other] if pooled else []))

@@ -10,9 +10,11 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, function, optional
+from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, names_of
-from recipes_py.columns.levels import Levels, categorical, known_codes, level_codes, levels_of
+from recipes_py.columns.levels import Levels, categorical, level_codes, levels_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
@@ -64,6 +66,7 @@ class StepInteger(Step):
 
     accepts = NOMINAL | NUMERIC
     columnwise = True
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value",)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedInteger:
@@ -85,7 +88,9 @@ class FittedOrdinalscore(FittedByColumn):
 
     def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
         scores = self.scores[name]
-        values = np.append(scores, np.nan)[known_codes(column, self.levels[name])]
+        codes = Contrast(self.levels[name], "codes").codes_of(column)
+        # A level that a fold lacks gets the middle score; UNKNOWN and MISSING index from the end.
+        values = np.r_[scores, np.sort(scores)[len(scores) // 2 :][:1], np.nan][codes]
         small_and_whole = (scores % 1 == 0) & (np.abs(scores) < 2**53)
         return as_integers(values) if small_and_whole.all() else values
 
@@ -103,6 +108,7 @@ class StepOrdinalscore(Step):
 
     accepts = frozenset({"ordered"})
     columnwise = True
+    takes_weights = ANY_WEIGHTS
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedOrdinalscore:
         levels = {name: context.levels(name) for name in names_of(x)}

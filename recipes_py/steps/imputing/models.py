@@ -10,24 +10,24 @@ import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
-from recipes_py.arguments import require_room, whole
+from recipes_py.arguments import whole
 from recipes_py.columns.coding import Coding
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, positions_of
 from recipes_py.columns.kinds import all_predictors
-from recipes_py.columns.levels import UNKNOWN
+from recipes_py.columns.levels import MISSING, UNKNOWN
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Terms, as_terms
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
-from recipes_py.errors import InputError, counted, listed, warn
+from recipes_py.columns.weights import Weights
+from recipes_py.errors import InputError, listed
 from recipes_py.numerics.arrays import Floats, Positions, row_chunks
 from recipes_py.numerics.distances.gower import Gower, nearest
-from recipes_py.numerics.regression.least_squares import least_squares
-from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.trees.bagging import BaggedTrees, bag_trees
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.distributions import FittedImputer
+from recipes_py.steps.core.levels import Recoding
 from recipes_py.steps.core.step import Context, Step
 from recipes_py.steps.imputing.simple import (
     coding_of,
@@ -41,6 +41,7 @@ class FittedFromOthers(FittedImputer):
     predictors: Names
     """What `impute_with` chose. A column being imputed may be among them."""
     coding: Coding
+    passes_new_levels: bool = True
 
     copes_with_fewer_columns = True
     unfilled_reason: ClassVar[str]
@@ -68,12 +69,20 @@ class FittedFromOthers(FittedImputer):
         for at, name in enumerate(numeric):
             values[needy[gaps[name]], at] = fills.get(name, np.nan)
         nominal = {
-            name: self.coding.filled_levels(x[name], name, fills.get(name, np.empty(0)))
+            name: self._filled(x[name], name, fills.get(name, np.empty(0)))
             for name in names
             if name in self.coding.levels
         }
         baked = frame_of(values, numeric, x)
         return pd.concat([baked, pd.DataFrame(nominal, x.index)], axis=1) if nominal else baked
+
+    def _filled(self, column: pd.Series[Any], name: Name, fills: Floats) -> Any:
+        if (type := self.coding.types[name]) == "logical" or not self.passes_new_levels:
+            return self.coding.filled_levels(column, name, fills)
+        passed = Recoding(self.coding.levels[name], type == "ordered").apply(column)
+        codes = passed.codes.copy()
+        codes[codes == MISSING] = np.nan_to_num(fills, nan=MISSING)
+        return pd.Categorical.from_codes(codes, dtype=passed.dtype)
 
     @property
     def also_reads(self) -> Names:
@@ -94,9 +103,18 @@ class FromOthers(Step):
 
     accepts = NUMERIC | NOMINAL
     takes_infinite = False
+    fills = True
+
+    def sees_outcome(self, context: Context) -> bool:
+        outcomes = set(context.schema.outcomes)
+        imputed = [name for name in self.select(context) if name in outcomes]
+        reads = not outcomes.isdisjoint(context.select(self.impute_with))
+        return reads or any(context.frame[name].hasnans for name in imputed)
 
     @abstractmethod
-    def learn(self, given: Floats, wanted: Floats, **fields: Any) -> FittedFromOthers:
+    def learn(
+        self, given: Floats, wanted: Floats, weights: Weights | None, **fields: Any
+    ) -> FittedFromOthers:
         """Learn to tell `wanted` from `given`. `fields` are those of `FittedFromOthers`."""
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedFromOthers:
@@ -117,7 +135,7 @@ class FromOthers(Step):
         given = coding.encode(pick(context.frame, predictors))
         require_no_infinity(np.isinf(given), predictors)
         fields = {"columns": names, "predictors": predictors, "coding": coding}
-        return self.learn(given, coding.encode(x), **fields)
+        return self.learn(given, coding.encode(x), context.batch.weights, **fields)
 
 
 @frozen(kw_only=True, eq=False)
@@ -186,106 +204,11 @@ class StepImputeKnn(FromOthers):
 
     tidy_columns = ("predictors", "neighbors")
 
-    def learn(self, given: Floats, wanted: Floats, **fields: Any) -> FittedKnn:
+    def learn(
+        self, given: Floats, wanted: Floats, weights: Weights | None, **fields: Any
+    ) -> FittedKnn:
         gower = Gower.to(given, fields["coding"].is_nominal(fields["predictors"]))
         return FittedKnn(**fields, neighbors=self.neighbors, gower=gower, known=wanted)
-
-
-@frozen(eq=False)
-class LinearFill:
-    """A regression on some of the coded predictors."""
-
-    used: Positions
-    levels: dict[int, Floats]
-    """For each nominal one among `used`, the codes that the complete rows had."""
-    center: Floats
-    mean: float
-    slopes: Floats
-
-    @classmethod
-    def fit(cls, x: Floats, y: Floats, used: Positions, nominal: Positions) -> LinearFill:
-        levels = {at: np.unique(x[:, at]) for at in nominal.tolist()}
-        summary = Summary.of_rows(np.column_stack([_design(x, used, levels), y]))
-        fit = least_squares(summary)
-        slopes = fit.slopes(np.array([fit.width]))[:, 0]
-        return cls(used, levels, summary.mean[:-1], float(summary.mean[-1]), slopes)
-
-    def predict(self, x: Floats) -> Floats:
-        design = _design(x, self.used, self.levels)
-        usable = ~np.isnan(design).any(axis=1)
-        for at, codes in self.levels.items():
-            usable &= np.isin(x[:, at], codes)
-        return np.where(usable, self.mean + (design - self.center) @ self.slopes, np.nan)
-
-    def coefficients(self, names: Names, coding: Coding) -> pd.Series[float]:
-        terms = ["(Intercept)"]
-        for at in self.used.tolist():
-            if at in self.levels:
-                own = coding.levels[names[at]]
-                terms += [f"{names[at]}_{own[int(code)]}" for code in self.levels[at][1:]]
-            else:
-                terms.append(str(names[at]))
-        return pd.Series([self.mean - self.center @ self.slopes, *self.slopes], index=terms)
-
-
-def _design(x: Floats, used: Positions, levels: Mapping[int, Floats]) -> Floats:
-    if not levels:
-        return x[:, used]
-    width = len(used) + sum(len(codes) - 2 for codes in levels.values())
-    require_room(len(x), width, "the regression", "Pool rare levels with step_other().")
-    parts = [x[:, [at]] == levels[at][1:] if at in levels else x[:, [at]] for at in used.tolist()]
-    return np.hstack(parts, dtype=np.float64)
-
-
-@frozen(kw_only=True, eq=False)
-class FittedLinear(FittedFromOthers):
-    models: dict[Name, LinearFill]
-
-    unfilled_reason = (
-        "where an impute_with= column is missing too, or has a level that no complete training "
-        "row has; impute that column first, or use step_impute_knn()"
-    )
-
-    def predict(self, given: Floats, gaps: Mapping[Name, Positions]) -> dict[Name, Floats]:
-        return {name: self.models[name].predict(given[rows]) for name, rows in gaps.items()}
-
-    def tidy(self) -> pd.DataFrame:
-        models = [fit.coefficients(self.predictors, self.coding) for fit in self.models.values()]
-        return pd.DataFrame(zip(self.columns, models, strict=True), columns=["terms", "model"])
-
-
-@frozen(kw_only=True)
-class StepImputeLinear(FromOthers):
-    """Fill missing numbers from a linear regression on the `impute_with` columns.
-
-    Those are all predictors by default, and may be nominal. Each regression is fitted on the
-    training rows that are complete in its columns. A row that lacks one of them stays missing.
-    `tidy()` gives each regression's coefficients as a Series.
-    """
-
-    accepts = NUMERIC
-    tidy_columns = ("model",)
-
-    def learn(self, given: Floats, wanted: Floats, **fields: Any) -> FittedLinear:
-        predictors, coding = fields["predictors"], fields["coding"]
-        nominal, holes, models = coding.is_nominal(predictors), np.isnan(given), {}
-        for name, y in zip(fields["columns"], wanted.T, strict=True):
-            used = _others(predictors, name)
-            rows = ~(holes[:, used].any(axis=1) | np.isnan(y))
-            if not rows.any():
-                raise InputError(
-                    f"no training row has {name!r} and all of the impute_with= columns. "
-                    "Choose columns with fewer missing values, or use step_impute_knn()."
-                )
-            models[name] = LinearFill.fit(given[rows], y[rows], used, used[nominal[used]])
-            if (count := int(rows.sum())) <= len(models[name].slopes):
-                warn(
-                    f"the regression for {name!r} has more terms than its "
-                    f"{counted(count, 'complete row')}, so what it imputes is arbitrary. "
-                    "Choose fewer impute_with= columns.",
-                    topic=f"too few rows to impute {name!r}",
-                )
-        return FittedLinear(**fields, models=models)
 
 
 @frozen(kw_only=True, eq=False)
@@ -301,7 +224,7 @@ class FittedBag(FittedFromOthers):
         unknown = (given == UNKNOWN) & self.coding.is_nominal(self.predictors)
         given, fills = np.where(unknown, np.nan, given), {}
         for name, rows in gaps.items():
-            x = given[np.ix_(rows, _others(self.predictors, name))]
+            x = given[np.ix_(rows, other_places(self.predictors, name))]
             fills[name] = np.where(np.isnan(x).all(axis=1), np.nan, self.models[name].predict(x))
         return fills
 
@@ -322,11 +245,13 @@ class StepImputeBag(FromOthers):
 
     tidy_columns = ("model",)
 
-    def learn(self, given: Floats, wanted: Floats, **fields: Any) -> FittedBag:
+    def learn(
+        self, given: Floats, wanted: Floats, weights: Weights | None, **fields: Any
+    ) -> FittedBag:
         predictors, coding = fields["predictors"], fields["coding"]
         seed, models = stream_for(self.seed).new_seed(), {}
         for name, y in zip(fields["columns"], wanted.T, strict=True):
-            used, rows = _others(predictors, name), np.flatnonzero(~np.isnan(y))
+            used, rows = other_places(predictors, name), np.flatnonzero(~np.isnan(y))
             unordered = {
                 at: len(coding.levels[other])
                 for at, other in enumerate(predictors[place] for place in used)
@@ -343,6 +268,6 @@ class StepImputeBag(FromOthers):
         return FittedBag(**fields, models=models)
 
 
-def _others(predictors: Names, name: Name) -> Positions:
+def other_places(predictors: Names, name: Name) -> Positions:
     """Where the predictors stand that a column is imputed from: all but itself."""
     return np.flatnonzero([other != name for other in predictors])

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, must_be, optional, text, whole
-from recipes_py.columns.frames import Name, names_of, numbers
+from recipes_py.arguments import flag, must_be, number, optional, several, text, whole
+from recipes_py.columns.frames import Name, Names, names_of, numbers
 from recipes_py.columns.levels import MISSING, Levels, categorical
 from recipes_py.columns.schema import NUMERIC
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.levels import FittedByColumn
@@ -34,13 +36,19 @@ class FittedBins(FittedByColumn):
     cure: str | None
     """What would take in the values outside the breaks, or None if the end bins take them."""
     missing_level: str | None = None
+    gapless: Names = ()
+    """The columns that do without the `missing_level`, as no training row would have it."""
+    rounds_breaks: bool = False
+    """Whether the breaks were typed in, so that a float32 of 0.1 is on the break 0.1."""
 
     def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
         if name not in self.breaks:
             return column.array
         values, breaks, levels = numbers(column), self.breaks[name], self.labels[name]
+        if self.rounds_breaks:
+            breaks = _as_stored(breaks, column)
         codes, missing_code = np.searchsorted(breaks[1:-1], values), MISSING
-        if self.missing_level is not None:
+        if self.missing_level is not None and name not in self.gapless:
             codes, missing_code, levels = codes + 1, 0, (self.missing_level, *levels)
         codes[np.isnan(values)] = missing_code
         if self.cure and (outside := (values < breaks[0]) | (values > breaks[-1])).any():
@@ -58,12 +66,23 @@ class FittedBins(FittedByColumn):
         return pd.DataFrame(rows, columns=["terms", "value"])
 
 
+def _as_stored(breaks: Floats, column: pd.Series[Any]) -> Floats:
+    """Breaks as a column of short floats would hold them."""
+    dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
+    if dtype not in (np.float32, np.float16):
+        return breaks
+    with np.errstate(over="ignore"):
+        return breaks.astype(dtype).astype(np.float64)
+
+
+def _break(name: str, value: Any) -> float:
+    endless = isinstance(value, Real) and math.isinf(value)
+    return float(value if endless else number()(name, value))
+
+
 def _breaks(name: str, value: Any) -> tuple[float, ...]:
-    breaks = list(value) if pd.api.types.is_list_like(value) else [value]
-    numeric = all(isinstance(each, Real) and not isinstance(each, bool) for each in breaks)
-    if not (breaks and numeric) or any(map(math.isnan, breaks)):
-        raise must_be(name, "one or more numbers", value, wrong_type=not numeric)
-    return tuple(sorted(set(map(float, breaks))))
+    given = list(value) if isinstance(value, set | frozenset) else value
+    return tuple(sorted(several(_break, repeats="drop")(name, given)))
 
 
 @frozen(kw_only=True)
@@ -79,13 +98,15 @@ class StepCut(Step):
 
     accepts = NUMERIC
     columnwise = True
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value",)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedBins:
         breaks, labels = {}, {}
         for name, values in zip(names_of(x), numbers(x).T, strict=True):
-            low = np.fmin.reduce(values, initial=self.breaks[0])
-            high = np.fmax.reduce(values, initial=self.breaks[-1])
+            first, last = _as_stored(np.array(self.breaks), x[name])[[0, -1]]
+            low = np.fmin.reduce(values[values < first], initial=self.breaks[0])
+            high = np.fmax.reduce(values[values > last], initial=self.breaks[-1])
             if low == high:
                 raise InputError(
                     f"{name!r} has no value but the break {low:g}, so there is no bin. "
@@ -96,7 +117,9 @@ class StepCut(Step):
         if single := [name for name, levels in labels.items() if len(levels) == 1]:
             warn(f"the breaks leave only one bin for {listed(single)}.")
         cure = None if self.include_outside_range else "include_outside_range=True"
-        return FittedBins(columns=names_of(x), breaks=breaks, labels=labels, cure=cure)
+        return FittedBins(
+            columns=names_of(x), breaks=breaks, labels=labels, cure=cure, rounds_breaks=True
+        )
 
 
 @frozen(kw_only=True)
@@ -106,34 +129,40 @@ class StepDiscretize(Step):
     A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and
     tied values can leave fewer bins; both give a warning. The levels are `prefix` followed by a
     number or by one of `labels`; with neither a prefix nor labels, they show the intervals.
-    `keep_na` gives missing values the first level, `bin_missing`. `infs` leaves the end bins open;
-    without it, values outside the training range become missing.
+    `infs` leaves the end bins open; without it, values outside the training range become missing.
+
+    In a column with gaps in training, missing values get the first level, `bin_missing`; in the
+    others they stay missing. `keep_na=True` gives every column that level, and False none.
     """
 
     num_breaks: int = arg(whole(2), 4, tunable=catalog.num_breaks())
     min_unique: int = arg(whole(1), 10, tunable=catalog.min_unique())
     prefix: str | None = arg(optional(text), "bin")
     labels: Levels | None = arg(optional(distinct_levels), None, hint="Sequence[str] | None")
-    keep_na: bool = arg(flag, True)
+    keep_na: bool | None = arg(optional(flag), None)
     infs: bool = arg(flag, True)
 
     accepts = NUMERIC
     takes_infinite = False
     columnwise = True
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value",)
 
     def __attrs_post_init__(self) -> None:
         if self.labels and len(self.labels) != self.num_breaks:
             raise must_be("labels", f"one for each of the {self.num_breaks} bins", self.labels)
-        if self.keep_na and self._missing_level in self._labelled():
+        if self.keep_na is not False and self._missing_level in self._labelled():
             raise must_be("labels", "other than the level for missing values", self.labels)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedBins:
-        names, breaks = names_of(x), {}
+        names, breaks, gapless = names_of(x), {}, []
         for name, values in zip(names, numbers(x).T, strict=True):
+            sample = Sample.known(values, context.weights)
+            if not (gaps := len(sample.values) < len(values)):
+                gapless.append(name)
             # As in R, missing counts as one distinct value.
-            if len(np.unique(values)) >= self.min_unique * (self.num_breaks + 1):
-                breaks[name] = _quantile_breaks(values, self.num_breaks)
+            if sample.has_distinct(self.min_unique * (self.num_breaks + 1) - gaps):
+                breaks[name] = _quantile_breaks(sample, self.num_breaks)
                 if self.infs:
                     breaks[name][[0, -1]] = -np.inf, np.inf
         if left := [name for name in names if name not in breaks]:
@@ -152,7 +181,8 @@ class StepDiscretize(Step):
             breaks=breaks,
             labels={name: self._levels(each) for name, each in breaks.items()},
             cure=None if self.infs else "infs=True",
-            missing_level=self._missing_level if self.keep_na else None,
+            missing_level=None if self.keep_na is False else self._missing_level,
+            gapless=() if self.keep_na else tuple(gapless),
         )
 
     @property
@@ -171,12 +201,11 @@ class StepDiscretize(Step):
         return tuple(f"{self.prefix}{rank:0{width}}" for rank in range(1, len(breaks)))
 
 
-def _quantile_breaks(values: Floats, bins: int) -> Floats:
+def _quantile_breaks(sample: Sample, bins: int) -> Floats:
     """The distinct quantiles at 0, 1 / bins, ..., 1."""
-    ordered = np.sort(values[~np.isnan(values)])
     # Integer arithmetic: rounding would put a break just under a value, and that in the next bin.
-    below, rest = np.divmod(np.arange(bins + 1) * (len(ordered) - 1), bins)
-    low, high = ordered[below], ordered[below + (rest > 0)]
+    below, rest = np.divmod(np.arange(bins + 1) * (sample.size - 1), bins)
+    low, high = sample.ranked(np.array([below, below + (rest > 0)]))
     return np.asarray(np.unique(low + (high - low) * rest / bins))
 
 

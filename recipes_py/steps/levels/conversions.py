@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,27 +11,38 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, function, must_be, optional
 from recipes_py.columns.frames import Name, names_of, numbers
-from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, categorical, level_codes
+from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, categorical, level_codes, spelling
 from recipes_py.columns.schema import NOMINAL, NUMERIC, type_of
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Mask
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.levels import FittedByColumn, Recoding
-from recipes_py.steps.core.step import Context, Step
-from recipes_py.steps.levels.categories import (
-    distinct_levels,
+from recipes_py.steps.core.levels import (
+    FittedByColumn,
+    FittedRecode,
+    LevelCounts,
+    LevelStep,
+    Recoding,
 )
+from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.levels.categories import distinct_levels
 
 
 @frozen(kw_only=True, eq=False)
 class FittedBin2factor(FittedByColumn):
     levels: Levels
     ref_first: bool
+    others_are_missing: bool = True
 
     def bake_column(self, name: Name, column: pd.Series[Any]) -> pd.Categorical:
         values = numbers(column)
         missing = np.isnan(values)
-        if (odd := ~missing & (values != 0) & (values != 1)).any():
+        odd = ~missing & (values != 0) & (values != 1)
+        if self.others_are_missing:
+            _warn_of_lost(column, odd, "are not 0 or 1; step_num2factor() takes other codes")
+            missing |= odd
+        elif odd.any():
             warn(
                 f"{name!r} has values other than 0 and 1 ({listed(np.unique(values[odd]), 3)}), "
                 f"which become {self.levels[1]!r}; step_num2factor() takes more levels.",
@@ -45,7 +56,8 @@ class FittedBin2factor(FittedByColumn):
 class StepBin2factor(Step):
     """Make categories of 0/1 or boolean columns: 1 gets the first of `levels`, and 0 the second.
 
-    The level for 1 comes first, as the reference, unless `ref_first` is False.
+    The level for 1 comes first, as the reference, unless `ref_first` is False. Other numbers
+    become missing.
     """
 
     levels: Levels = arg(distinct_levels, ("yes", "no"), hint="Sequence[Hashable]")
@@ -94,7 +106,8 @@ class StepNum2factor(Step):
 
     `transform` first turns a column, as a Series of floats, into such codes, as in
     `transform=lambda s: s + 1` for codes from 0. If it returns categories, their order in the
-    training rows gives the codes. Fractions are cut off, and other numbers become missing.
+    training rows gives the codes. Fractions are cut off, and other numbers become missing. A
+    function that reads other rows, such as `s - s.min() + 1`, is refused.
     """
 
     transform: Callable[[pd.Series[Any]], Any] | None = arg(optional(function), None)
@@ -103,12 +116,14 @@ class StepNum2factor(Step):
 
     accepts = NUMERIC
     columnwise = True
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("ordered",)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedNum2factor:
         categories = {}
         for name in names_of(x) if self.transform else ():
             values = _transformed(self.transform, x[name])
+            _require_own_rows(self.transform, x[name], values)
             if isinstance(values.dtype, pd.CategoricalDtype):
                 categories[name] = tuple(values.dtype.categories.tolist())
         return FittedNum2factor(
@@ -133,17 +148,43 @@ def _transformed(transform: Callable[..., Any] | None, column: pd.Series[Any]) -
     raise InputError(f"`transform` must give a number or category for each row of {column.name!r}.")
 
 
+def _require_own_rows(
+    transform: Callable[..., Any] | None, column: pd.Series[Any], together: pd.Series[Any]
+) -> None:
+    """Refuse a function that gives the least, middle or greatest value another code by itself."""
+    known = Sample.known(values := numbers(column), None)
+    if not known.size:
+        return
+    for value in known.ranked(np.array([0, known.size // 2, known.size - 1])):
+        at = int((values == value).argmax())
+        try:
+            alone = _transformed(transform, column.iloc[[at]]).tolist()
+        except ValueError:
+            # As pandas.qcut() does, for want of other rows.
+            alone = []
+        if not pd.Index(alone, dtype=object).equals(pd.Index([together.iloc[at]], dtype=object)):
+            raise InputError(
+                f"`transform` reads across the rows of {column.name!r}, so a row's level would "
+                "depend on the rows baked with it. Write its limits into it as numbers, or use "
+                "step_discretize() or step_integer(), which learn them."
+            )
+
+
 @frozen(kw_only=True, eq=False)
-class FittedString2factor(FittedByColumn):
+class FittedString2factor(FittedRecode):
     levels: dict[Name, Levels]
     ordered: dict[Name, bool]
     closed: dict[Name, bool]
     """Whether the user listed a column's levels, so that no other value may pass."""
 
+    def recoding(self, name: Name) -> Recoding:
+        others = MISSING if self.closed[name] else UNKNOWN
+        return Recoding(self.levels[name], self.ordered[name], others)
+
     def bake_column(self, name: Name, column: pd.Series[Any]) -> pd.Categorical:
         levels, ordered = self.levels[name], self.ordered[name]
         if not self.closed[name]:
-            return Recoding(levels, ordered).apply(column)
+            return self.recoding(name).apply(column)
         codes = level_codes(column, levels)
         _warn_of_lost(column, codes == UNKNOWN, "are not among levels=")
         return categorical(np.maximum(codes, MISSING), levels, ordered=ordered)
@@ -153,7 +194,7 @@ class FittedString2factor(FittedByColumn):
 
 
 @frozen(kw_only=True)
-class StepString2factor(Step):
+class StepString2factor(LevelStep):
     """Make categories of plain text, with its sorted values as levels, or else with `levels`.
 
     Values that `levels` leaves out become missing. Columns that are already categorical stay as
@@ -163,20 +204,31 @@ class StepString2factor(Step):
     levels: Levels | None = arg(optional(distinct_levels), None, hint="Sequence[Hashable] | None")
     ordered: bool = arg(flag, False)
 
-    accepts = NOMINAL
     columnwise = True
     row_wise = True
     tidy_columns = ("ordered",)
 
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedString2factor:
-        levels, closed, left = {}, {}, []
-        ordered = {name: context.schema.columns[name].type == "ordered" for name in names_of(x)}
+    @property
+    def needs_rows(self) -> bool:
+        return super().needs_rows or self.levels is not None
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
+        columns = {}
         for name in names_of(x):
-            if context.schema.columns[name].type in ("factor", "ordered"):
-                levels[name], closed[name] = context.levels(name), False
+            # Text whose levels are listed need not look like categories.
+            type = context.schema.columns[name].type
+            levels = self.levels if self.levels and type == "string" else context.levels(name)
+            columns[name] = LevelCounts(type, levels, np.empty(0))
+        return self.prep_levels(columns)
+
+    def prep_levels(self, columns: Mapping[Name, LevelCounts]) -> FittedString2factor:
+        levels, closed, ordered, left = {}, {}, {}, []
+        for name, each in columns.items():
+            if each.type in ("factor", "ordered"):
+                levels[name], closed[name], ordered[name] = each.levels, False, each.ordered
                 left.append(name)
             else:
-                levels[name] = self.levels or context.levels(name)
+                levels[name] = self.levels or each.levels
                 closed[name], ordered[name] = self.levels is not None, self.ordered
         if left and (self.levels or self.ordered):
             warn(
@@ -184,7 +236,7 @@ class StepString2factor(Step):
                 f"{listed(left)}. An earlier step_factor2string() would make them text."
             )
         return FittedString2factor(
-            columns=names_of(x), levels=levels, ordered=ordered, closed=closed
+            columns=tuple(columns), levels=levels, ordered=ordered, closed=closed
         )
 
 
@@ -194,8 +246,14 @@ class FittedFactor2string(FittedByColumn):
 
     def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
         # Going by the training levels spells 4.0 in new data as the level 4 was spelled.
-        values = Recoding(self.levels[name], ordered=False).apply(column)
-        return np.array([*map(str, values.categories), None], dtype=object)[values.codes]
+        levels = self.levels[name]
+        codes = level_codes(column, levels)
+        texts = np.array([*map(str, levels), None, None], dtype=object)[codes]
+        if (unknown := codes == UNKNOWN).any():
+            places, others = column.array[unknown].factorize()
+            spelled = list(map(spelling if levels else str, others.tolist()))
+            texts[unknown] = np.array(spelled, dtype=object)[places]
+        return texts
 
 
 @frozen(kw_only=True)
@@ -205,6 +263,7 @@ class StepFactor2string(Step):
     accepts = NOMINAL
     # Not row_wise: the text loses the known levels, so later steps find them in a fold's rows.
     columnwise = True
+    takes_weights = ANY_WEIGHTS
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedFactor2string:
         levels = {

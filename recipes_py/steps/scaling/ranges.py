@@ -13,11 +13,12 @@ from recipes_py.arguments import flag, must_be, number, one_of, optional, severa
 from recipes_py.columns.frames import Name, Names, names_of, numbers, positions_of
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.value_checks import columns_where
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, listed, warn
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.statistics.affine import Clip, MatrixMap, Rescale
 from recipes_py.numerics.statistics.distributions import Distributions
-from recipes_py.numerics.statistics.quantiles import sample_quantiles
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import constant_columns, is_constant
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.affine import FittedAffine
@@ -26,7 +27,7 @@ from recipes_py.steps.core.step import Context
 from recipes_py.steps.transforms.elementwise import FittedInvertible, Transform, warn_of_domain
 
 
-def varying_columns(x: pd.DataFrame) -> Iterator[tuple[Name, Floats]]:
+def varying_columns(x: pd.DataFrame, counts: Floats | None) -> Iterator[tuple[Name, Sample]]:
     """Each column's name and the values that it has. A constant column is an error."""
     values, names = numbers(x), names_of(x)
     constant = constant_columns(values)
@@ -36,7 +37,7 @@ def varying_columns(x: pd.DataFrame) -> Iterator[tuple[Name, Floats]]:
             f"{listed(columns_where(constant[None], names))}. Put step_zv() first."
         )
     for name, column in zip(names, values.T, strict=True):
-        yield name, column[~np.isnan(column)]
+        yield name, Sample.known(column, counts)
 
 
 @frozen(kw_only=True, eq=False)
@@ -182,6 +183,7 @@ class StepPercentile(Transform):
 
     row_wise = False
     takes_infinite = False
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value", "percentile")
 
     def __attrs_post_init__(self) -> None:
@@ -191,8 +193,8 @@ class StepPercentile(Transform):
     def prep(self, x: pd.DataFrame, context: Context) -> FittedPercentile:
         probs = np.arange(101) / 100 if self.probs is None else np.sort(self.probs)
         distinct = [
-            np.unique(sample_quantiles(values, probs, self.type), return_index=True)
-            for _, values in varying_columns(x)
+            np.unique(sample.quantiles(probs, self.type), return_index=True)
+            for _, sample in varying_columns(x, context.weights)
         ]
         return FittedPercentile(
             columns=names_of(x),

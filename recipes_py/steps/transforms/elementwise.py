@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, must_be, number, one_of, optional, text
+from recipes_py.arguments import flag, must_be, number, one_of
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.value_checks import columns_where
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.params.tunable import arg
@@ -183,6 +184,7 @@ class StepInverse(Transform):
     offset: float = arg(number(), 0.0)
 
     row_wise = False
+    takes_weights = ANY_WEIGHTS
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedInverse:
         shifted = numbers(x) + self.offset
@@ -303,49 +305,3 @@ class StepHyperbolic(Transform):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedHyperbolic:
         return FittedHyperbolic(columns=names_of(x), func=self.func, inverse=self.inverse)
-
-
-@frozen(kw_only=True, eq=False)
-class FittedRelu(FittedStep):
-    shift: float
-    reverse: bool
-    smooth: bool
-    prefix: str
-
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        beyond = self.shift - numbers(x) if self.reverse else numbers(x) - self.shift
-        with np.errstate(invalid="ignore"):
-            hinges = np.logaddexp(beyond, 0) if self.smooth else np.maximum(beyond, 0)
-        return frame_of(hinges, [f"{self.prefix}{name}" for name in self.columns], x)
-
-    def tidy(self) -> pd.DataFrame:
-        return super().tidy().assign(shift=self.shift, reverse=self.reverse)
-
-
-@frozen(kw_only=True)
-class StepRelu(Step):
-    """Add a hinge of each column: `max(x - shift, 0)`, or with `reverse` `max(shift - x, 0)`.
-
-    `smooth` rounds the corner (softplus). The new column is `<prefix><column>`; the prefix is
-    `right_relu_`, or with `reverse` `left_relu_`, unless you give one.
-    """
-
-    shift: float = arg(number(), 0.0)
-    reverse: bool = arg(flag, False)
-    smooth: bool = arg(flag, False)
-    prefix: str | None = arg(optional(text), None)
-
-    accepts = NUMERIC
-    in_place = False
-    keep_original_cols = True
-    row_wise = True
-    tidy_columns = ("shift", "reverse")
-
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedRelu:
-        return FittedRelu(
-            columns=names_of(x),
-            shift=self.shift,
-            reverse=self.reverse,
-            smooth=self.smooth,
-            prefix=self.prefix or ("left_relu_" if self.reverse else "right_relu_"),
-        )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,18 @@ from attrs import frozen
 from recipes_py.arguments import flag, interval, whole
 from recipes_py.columns.frames import Name, Names, names_of, numbers, positions_of
 from recipes_py.columns.value_checks import require_values
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import listed, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves import power_transforms as family
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context
 from recipes_py.steps.transforms.elementwise import FittedInvertible, Transform, warn_of_domain
 
 # Results whose range is a smaller share of their size keep under six digits of it.
 _LEAST_SPREAD = 1e-10
+_LIMITS = (-5.0, 5.0)
 
 
 @frozen(kw_only=True, eq=False)
@@ -38,9 +40,10 @@ class FittedPower(FittedInvertible):
 class FittedBoxCox(FittedPower):
     def transform(self, values: Floats, names: Names) -> Floats:
         results = family.box_cox(values, self.powers_of(*names))
-        problem = "values at or below 0 have no finite Box-Cox transform"
-        outside = (values <= 0) & ~np.isfinite(results)
-        warn_of_domain(outside, names, problem, "step_YeoJohnson() takes them")
+        if (outside := values <= 0).any():
+            problem = "values at or below 0 have no finite Box-Cox transform"
+            outside &= ~np.isfinite(results)
+            warn_of_domain(outside, names, problem, "step_YeoJohnson() takes them")
         return results
 
     def invert(self, name: Name, values: Floats) -> Floats:
@@ -58,36 +61,39 @@ class FittedYeoJohnson(FittedPower):
 
 @frozen(kw_only=True)
 class Power(Transform):
-    limits: tuple[float, float] = arg(interval, (-5.0, 5.0), hint="Sequence[float]")
+    limits: tuple[float, float] = arg(interval, _LIMITS, hint="Sequence[float]")
     num_unique: int = arg(whole(0), 5)
 
     row_wise = False
     takes_infinite = False
+    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value",)
 
-    def _obstacle(self, values: Floats) -> str | None:
+    def _obstacle(self, sample: Sample) -> str | None:
         """Why a column gets no power, if it cannot. An empty reason is not worth a warning."""
-        if len(pd.unique(values)) < max(self.num_unique, 2):
+        if not sample.has_distinct(max(self.num_unique, 2)):
             return "have fewer distinct values than num_unique="
         return None
 
-    def _learn(
-        self,
-        x: pd.DataFrame,
-        estimate: Callable[[Floats, tuple[float, float]], float],
-        transform: Callable[[Floats, float], Floats],
-    ) -> tuple[Names, Floats]:
-        powers, left = {}, defaultdict(list)
+    def _learn(self, x: pd.DataFrame, context: Context, *, shifted: bool) -> tuple[Names, Floats]:
+        likelihoods, ends, left = {}, [], defaultdict(list)
         for name, column in zip(names_of(x), numbers(x).T, strict=True):
-            values = column[~np.isnan(column)]
-            if (reason := self._obstacle(values)) is not None:
+            sample = Sample.known(np.ascontiguousarray(column), context.weights)
+            if (reason := self._obstacle(sample)) is not None:
                 left[reason].append(name)
                 continue
-            power = estimate(values, self.limits)
-            with np.errstate(all="ignore"):
-                low, high = transform(np.array([values.min(), values.max()]), power)
+            values, counts = sample.values, sample.counts
+            likelihoods[name] = family.Likelihood.of(values, counts, self.limits, shifted=shifted)
+            ends.append((values.min(), values.max()))
+        best, powers = family.best_powers(list(likelihoods.values()), self.limits), {}
+        transform = family.yeo_johnson if shifted else family.box_cox
+        with np.errstate(all="ignore"):
+            ranges = transform(np.reshape(ends, (-1, 2)).T, best).T.tolist()
+        for name, power, (low, high) in zip(likelihoods, best.tolist(), ranges, strict=True):
             if min(abs(power - limit) for limit in self.limits) <= family.NEGLIGIBLE:
-                left["have their best power at an end of limits="].append(name)
+                # Years and other columns far from 0 often end there, and need no transform.
+                given = self.limits != _LIMITS
+                left["have their best power at an end of limits=" * given].append(name)
             elif not high - low > _LEAST_SPREAD * max(abs(low), abs(high)):
                 left["would be rounded to nearly one value by their best power"].append(name)
             else:
@@ -103,8 +109,9 @@ class StepBoxCox(Power):
     """Replace positive values with `(x**power - 1) / power`, for the power within `limits` that
     makes each column most nearly normal.
 
-    A column is left as it is, with a warning, if it has values at or below 0, has fewer than
-    `num_unique` distinct values, or has its best power at a limit. Missing values stay missing.
+    A column is left as it is, with a warning, if it has values at or below 0 or fewer than
+    `num_unique` distinct values. So is one whose best power is at a limit, with a warning only if
+    you set the limits. `tidy()` lists those that were changed. Missing values stay missing.
 
     On an outcome it is undone. A prediction below the transform's range becomes 0; one above it,
     which a negative power allows, becomes infinite, with a warning.
@@ -114,13 +121,13 @@ class StepBoxCox(Power):
     def name(cls) -> str:
         return "step_BoxCox"
 
-    def _obstacle(self, values: Floats) -> str | None:
-        if (values <= 0).any():
+    def _obstacle(self, sample: Sample) -> str | None:
+        if (sample.values <= 0).any():
             return "have values at or below 0, which step_YeoJohnson() takes,"
-        return super()._obstacle(values)
+        return super()._obstacle(sample)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedBoxCox:
-        columns, powers = self._learn(x, family.box_cox_power, family.box_cox)
+        columns, powers = self._learn(x, context, shifted=False)
         return FittedBoxCox(columns=columns, powers=powers)
 
 
@@ -129,8 +136,9 @@ class StepYeoJohnson(Power):
     """Make each column most nearly normal with a power within `limits`. Unlike `step_BoxCox`, it
     takes zeros and negative values.
 
-    A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is; so,
-    with a warning, is one whose best power is at a limit. `na_rm=False` refuses missing values.
+    A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is. So
+    is one whose best power is at a limit, with a warning only if you set the limits. `tidy()` lists
+    those that were changed. `na_rm=False` refuses missing values.
 
     On an outcome it is undone. A prediction beyond the transform's range, which a power below 0 or
     above 2 allows, becomes infinite, with a warning.
@@ -142,10 +150,10 @@ class StepYeoJohnson(Power):
     def name(cls) -> str:
         return "step_YeoJohnson"
 
-    def _obstacle(self, values: Floats) -> str | None:
-        return "" if super()._obstacle(values) else None
+    def _obstacle(self, sample: Sample) -> str | None:
+        return "" if super()._obstacle(sample) else None
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedYeoJohnson:
         require_values(x, missing=self.na_rm, infinite=True)
-        columns, powers = self._learn(x, family.yeo_johnson_power, family.yeo_johnson)
+        columns, powers = self._learn(x, context, shifted=True)
         return FittedYeoJohnson(columns=columns, powers=powers)

@@ -139,7 +139,7 @@ def test_isomap_with_too_few_or_too_many_neighbors():
     with pytest.raises(FitError, match="2 groups.*Raise neighbors"):
         prepped("step_isomap", x, 1, neighbors=5)
     with pytest.warns(RecipesWarning, match="only 19 others"):
-        prepped("step_isomap", x, 1)
+        prepped("step_isomap", x, 1, neighbors=50)
 
 
 @pytest.mark.parametrize("options", [{}, {"alg_typ": "deflation"}, {"fun": "exp"}, {"alpha": 2}])

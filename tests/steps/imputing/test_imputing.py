@@ -222,8 +222,8 @@ def test_linear_does_not_take_an_unfitted_level_for_the_first():
     np.testing.assert_allclose(result, [2, 6, NAN, NAN])
 
 
-def test_linear_warns_when_it_has_more_terms_than_rows():
-    with pytest.warns(RecipesWarning, match="more terms than its 4 complete rows"):
+def test_linear_refuses_more_terms_than_rows():
+    with pytest.raises(InputError, match="more terms than its 4 complete rows"):
         prepped(simulated(4, 6), "step_impute_linear", "y")
 
 

@@ -174,8 +174,8 @@ def test_column_names_may_be_integers(steps):
     [
         (lambda r: r.step_other("sex", threshold=2.5), "a share below 1, or a whole number"),
         (lambda r: r.step_relevel("sex"), "`ref_level` is required"),
-        (lambda r: r.step_cut("code", breaks=[]), "one or more numbers"),
-        (lambda r: r.step_cut("code", breaks=[1, np.nan]), "one or more numbers"),
+        (lambda r: r.step_cut("code", breaks=[]), "at least one value"),
+        (lambda r: r.step_cut("code", breaks=[1, np.nan]), "must be a number"),
         (lambda r: r.step_discretize("code", num_breaks=1), "2 or more"),
         (lambda r: r.step_discretize("code", labels=["a"]), "each of the 4 bins"),
         (lambda r: r.step_bin2factor("male", levels=["a", "b", "c"]), "two levels"),
@@ -286,6 +286,7 @@ def test_missing_text_gives_missing_results():
     ("steps", "training", "new", "cure"),
     [
         (lambda r: r.step_cut("x", breaks=2), [1, 3], 4, "include_outside_range=True"),
+        (lambda r: r.step_bin2factor("x"), [0, 1], 2, "not 0 or 1"),
         (lambda r: r.step_discretize("x", infs=False), range(60), -1, "infs=True"),
         (lambda r: r.step_num2factor("x", levels=["a", "b"]), [1, 2], 0, "from 1 to 2"),
         (lambda r: r.step_string2factor("x", levels=["a"]), ["a"], "b", "not among levels="),
@@ -341,7 +342,7 @@ def test_scores_may_be_fractions_and_integers_are_integers():
 
 def test_discretize_puts_a_value_on_a_break_in_the_lower_bin():
     fitted = prepped(lambda r: r.step_discretize("x", num_breaks=49, min_unique=1), x=range(99))
-    assert fitted.bake()["x"].value_counts(sort=False).tolist() == [0, 3, *[2] * 48]
+    assert fitted.bake()["x"].value_counts(sort=False).tolist() == [3, *[2] * 48]
 
 
 @pytest.mark.parametrize(
@@ -350,7 +351,6 @@ def test_discretize_puts_a_value_on_a_break_in_the_lower_bin():
         (lambda r: r.step_discretize("code"), "too few distinct values stay numeric: 'code'"),
         (CASES["discretize_tied"], "fewer than 4 bins for 'tied'"),
         (lambda r: r.step_cut("code", breaks=[0, 9]), "only one bin for 'code'"),
-        (lambda r: r.step_bin2factor("code"), "other than 0 and 1 .* become 'no'"),
         (lambda r: r.step_string2factor("size", ordered=True), "already categorical: 'size'"),
     ],
 )
