@@ -177,7 +177,7 @@ def test_a_default_size_is_cut_down_in_silence(name):
     [
         lambda r: r.step_string2factor("g_0"),
         lambda r: r.step_string2factor("g_0", ordered=True),
-        lambda r: r.step_other("g_0").step_string2factor("g_0", ordered=True),
+        lambda r: r.step_other("g_0").step_string2factor("g_0"),
         lambda r: r.step_string2factor("g_0", levels=["d", "c", "b", "a", "_rare"]),
         lambda r: r.step_string2factor("g_0", ordered=True).step_ordinalscore("g_0"),
         lambda r: r.step_dummy_multi_choice("g_0"),
