@@ -15,6 +15,11 @@ REWRITES: dict[str, Rewrite] = {
     "fitted.window": adding(align="center"),
     "step.impute_roll": adding(align="center"),
     "fitted.roll": adding(align="center"),
+    "fitted.bin2factor": adding(others_are_missing=False),
+    "fitted.bins": adding(gapless=[], rounds_breaks=False),
+    "fitted.bag": adding(passes_new_levels=False),
+    "fitted.knn": adding(passes_new_levels=False),
+    "fitted.linear": adding(passes_new_levels=False),
     "fitted.mode": adding(passes_new_levels=False),
     "fitted.unknown": adding(passes_new_levels=False),
 }
