@@ -8,21 +8,29 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import one_of, optional
-from recipes_py.columns.frames import Name, as_frame, own_copy, with_columns
+from recipes_py.arguments import must_be, number, one_of, optional
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, as_frame, column_of, own_copy, with_columns
 from recipes_py.columns.libraries import as_given
-from recipes_py.columns.weights import CaseWeights, Weights, check_case_weights, importance_weights
+from recipes_py.columns.weights import CaseWeights, check_case_weights, importance_weights
 from recipes_py.errors import ArgumentError, located
 from recipes_py.models.core.inputs import formula_batch
 from recipes_py.models.core.model import Model
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.spec import learner_of
-from recipes_py.models.linear.lm import LmFit
+from recipes_py.models.linear.anova import comparison_table, sequential_table
+from recipes_py.models.linear.inference import by_response, coefficient_table
+from recipes_py.models.linear.lm import LmFit, SeveralLmFit
+from recipes_py.models.linear.residuals import Residuals
 from recipes_py.models.linear.specs import linear_reg
+from recipes_py.numerics.arrays import Floats
 from recipes_py.plots import regression
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_MOST_POINTS = 100_000
+"""Frequencies that sum to more are thinned evenly in plots."""
 
 
 def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = None) -> LinearModel:
@@ -30,7 +38,11 @@ def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = No
 
     The formula is R's: `a:b`, `a*b`, `a/b`, `(a + b)^2`, `.`, `- 1`, and calls such as `log(x)`,
     `I(x^2)`, `factor(x)` and `poly(x, 2)`. Dummy terms are named as `step_dummy` names them. Rows
-    with missing values are dropped, and counted in a warning.
+    with missing values are dropped, and counted in a warning. `cbind(a, b) ~ x` fits several
+    outcomes.
+
+    `weights` names a column of R's weights, to which each row's variance is inversely proportional.
+    For a column that counts repeated rows, give `frequency_weights("n")`.
 
     >>> lm("Sepal.Length ~ Species", data=load_dataset("iris")).coef().round(3).to_dict()
     {'(Intercept)': 5.006, 'Species_versicolor': 0.93, 'Species_virginica': 1.582}
@@ -42,7 +54,7 @@ def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = No
         weights = optional(check_case_weights)("weights", weights)
         batch, matrix = formula_batch(formula, frame, weights, learner.mode, learner.engine)
     return LinearModel(
-        learner.fit(batch, matrix), formula, own_copy(frame).take(batch.ids), batch.weights
+        learner.fit(batch, matrix), formula, own_copy(frame).take(batch.ids), batch.bare()
     )
 
 
@@ -53,19 +65,78 @@ class LinearModel:
     _model: Model
     formula: str
     _data: pd.DataFrame
-    _weights: Weights | None
+    _rows: Batch
+    """The outcomes and weights of `_data`."""
 
-    def coef(self) -> pd.Series[float]:
-        """The estimates by term."""
+    def coef(self) -> Any:
+        """The estimates by term: a series, or for several outcomes a frame with a column each."""
         return self._fit.coef()
 
     def summary(self) -> str:
         """The report of R's `summary()`."""
-        return self._fit.summary(f"lm(formula = {self.formula})")
+        weights = ""
+        if given := self._rows.weights:
+            weights = f", weights = {given.column if given.frequency else given.column.name}"
+        return self._fit.summary(f"lm(formula = {self.formula}{weights})")
 
-    def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
-        """`term`, `estimate`, `std.error`, `statistic`, `p.value`; and `conf.low`, `conf.high`."""
-        return self._fit.tidy(conf_int, conf_level)
+    def tidy(
+        self,
+        conf_int: bool = False,
+        conf_level: float = 0.95,
+        *,
+        vcov: str | None = None,
+        cluster: Name | None = None,
+    ) -> pd.DataFrame:
+        """`term`, `estimate`, `std.error`, `statistic`, `p.value`; and `conf.low`, `conf.high`.
+
+        `vcov`, from "HC0" to "HC3", allows for unequal variances as sandwich's `vcovHC` does.
+        `cluster` names a column of the data within whose groups errors may be correlated. The
+        standard errors are then `vcovCL`'s, "HC1" by default or else "HC0", and the tests have one
+        degree of freedom fewer than there are clusters.
+
+        >>> fit = lm("Sepal.Length ~ Petal.Length", data=load_dataset("iris"))
+        >>> fit.tidy(vcov="HC3")["std.error"].round(4).tolist()
+        [0.0761, 0.0196]
+        """
+        if vcov is None and cluster is None:
+            return self._fit.tidy(conf_int, conf_level)
+        tables = []
+        with located("lm"):
+            vcov = optional(one_of("HC0", "HC1", "HC2", "HC3"))("vcov", vcov) or "HC1"
+            if not isinstance(cluster, str | int | None):
+                raise must_be("cluster", "the name of one column", cluster, wrong_type=True)
+            groups = None if cluster is None else column_of(self._data, cluster, "cluster")
+            for each in self._residuals():
+                errors, df = (
+                    each.robust_errors(vcov)
+                    if groups is None
+                    else each.clustered_errors(vcov, groups)
+                )
+                tables.append(coefficient_table(each.fit.coef(), errors, df, conf_int, conf_level))
+        return by_response(tables, self._model.outcomes)
+
+    def anova(self, *others: LinearModel) -> pd.DataFrame:
+        """F tests, with broom's columns: of each term after those before it, or of each model.
+
+        Models are compared in turn. They must be nested, and fitted to the same rows.
+
+        >>> iris = load_dataset("iris")
+        >>> smaller = lm("Sepal.Length ~ Petal.Length", iris)
+        >>> larger = lm("Sepal.Length ~ Petal.Length + Species", iris)
+        >>> smaller.anova(larger)["statistic"].round(2).tolist()
+        [nan, 34.32]
+        """
+        with located("anova"):
+            if not others:
+                assert self._model.matrix is not None
+                tables = [sequential_table(fit, self._model.matrix) for fit in self._fits]
+                return by_response(tables, self._model.outcomes)
+            for other in others:
+                self._require_same_rows(other)
+            formulas = [each.formula for each in (self, *others)]
+            by_outcome = zip(*[each._residuals() for each in (self, *others)], strict=True)
+            tables = [comparison_table(formulas, each) for each in by_outcome]
+        return by_response(tables, self._model.outcomes)
 
     def glance(self) -> pd.DataFrame:
         """One row: `r.squared`, `sigma`, the F `statistic`, `AIC` and the rest of broom's."""
@@ -74,7 +145,15 @@ class LinearModel:
     def predict(
         self, new_data: pd.DataFrame | None = None, type: str = "numeric", level: float = 0.95
     ) -> pd.DataFrame:
-        """`.pred`; or `.pred_lower` and `.pred_upper` for "conf_int" and "pred_int"."""
+        """`.pred`; or `.pred_lower` and `.pred_upper` for "conf_int" and "pred_int".
+
+        As in R, a prediction interval is for a weight of 1; without `new_data`, for the row's own.
+        """
+        weights = self._rows.weights
+        if new_data is None and type == "pred_int" and weights and not weights.frequency:
+            level = number(0, 1, exclusive=True)("level", level)
+            limits = self._fit.interval(self._x, level, of_mean=False, weights=weights.values)
+            return self._model.prediction_frame(limits, type, self._data.index)
         return ModelFit(self._model).predict(
             self._data if new_data is None else new_data, type, level=level
         )
@@ -82,65 +161,90 @@ class LinearModel:
     def augment(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
         """The rows that were fitted, then `.fitted`, `.resid`, `.hat`, `.sigma`, `.cooksd` and
         `.std.resid`. New data gets `.fitted`, and `.resid` if it has the outcome.
+
+        Under frequencies they are those of one copy of the row. Several outcomes have a set each,
+        such as `.fitted_fat`.
         """
+        outcomes = self._model.outcomes
+        endings = [f"_{name}" for name in outcomes] if len(outcomes) > 1 else [""]
         if new_data is None:
-            return with_columns(self._data, self._diagnostics(), front=False)
+            pairs = zip(self._residuals(), endings, strict=True)
+            tables = [each.diagnostics().add_suffix(ending) for each, ending in pairs]
+            return with_columns(self._data, pd.concat(tables, axis=1), front=False)
         frame = as_frame(new_data, "new_data")
-        bare = frame.drop(columns=[".pred", ".resid"], errors="ignore")
-        new = ModelFit(self._model).augment(bare).filter(items=[".pred", ".resid"])
-        new = new.rename(columns={".pred": ".fitted"})
+        names = [stem + ending for stem in (".pred", ".resid") for ending in endings]
+        new = ModelFit(self._model).augment(frame.drop(columns=names, errors="ignore"))
+        new = new.filter(items=names).rename(columns={f".pred{e}": f".fitted{e}" for e in endings})
         return as_given(with_columns(frame, new, front=False), new_data)
 
-    def autoplot(self, type: str = "residuals", *, term: Name | None = None) -> Figure:
+    def autoplot(
+        self, type: str = "residuals", *, term: Name | None = None, outcome: Name | None = None
+    ) -> Figure:
         """A check on the fit.
 
         "residuals" are drawn against the fitted values, "qq" against normal quantiles, and
         "observed" against predicted. "t_test" shows a `term`'s t statistic, by default the last's,
-        on the distribution that it would have if the coefficient were 0.
+        on the distribution that it would have if the coefficient were 0. Of several outcomes,
+        name one.
         """
+        outcomes = self._model.outcomes
+        if outcome is not None or len(outcomes) > 1:
+            outcome = one_of(*outcomes)("outcome", outcome)
+        at = 0 if outcome is None else outcomes.index(outcome)
+        fit = self._fits[at]
         if one_of("residuals", "qq", "observed", "t_test")("type", type) == "t_test":
-            table = self.tidy().dropna().set_index("term")
+            table = fit.tidy().dropna().set_index("term")
             if table.empty:
                 raise ArgumentError("No term has a t statistic: the fit leaves no residuals.")
             name = table.index[-1] if term is None else one_of(*table.index)("term", term)
             row: Any = table.loc[name]
-            return regression.t_plot(name, row["statistic"], self._fit.df_residual, row["p.value"])
-        fitted, residuals, *_, standardised = self._diagnostics().to_numpy().T
+            return regression.t_plot(name, row["statistic"], fit.df_residual, row["p.value"])
+        points = self._residuals()[at].diagnostics().to_numpy()
+        if (weights := self._rows.weights) and weights.frequency:
+            count = min(fit.rows, max(_MOST_POINTS, len(points)))
+            ranks = (np.arange(count) + 0.5) * (fit.rows / count)
+            points = points[np.searchsorted(np.cumsum(weights.values), ranks)]
+        fitted, residuals, *_, standardised = points.T
         if type == "qq":
             return regression.qq_plot(standardised)
         if type == "observed":
-            return regression.observed_plot(fitted, fitted + residuals, self._model.outcomes[0])
+            return regression.observed_plot(fitted, fitted + residuals, outcomes[at])
         return regression.residuals_plot(fitted, residuals)
 
-    def _diagnostics(self) -> pd.DataFrame:
-        fit, matrix = self._fit, self._model.matrix
-        assert matrix is not None
-        x = matrix.values(self._data)
-        fitted, hat = fit.predict(x), fit.leverage(x)
-        residuals = np.asarray(matrix.outcomes_in(self._data), dtype=float)[:, 0] - fitted
-        # A row that the fit must pass through has no residual to judge.
-        hat = np.where(hat > 1 - 1e-10, 1, hat)
-        free = np.where(hat == 1, np.nan, 1 - hat)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            standardised = residuals / (fit.sigma * np.sqrt(free))
-            without = np.sqrt(
-                (fit.rss - np.nan_to_num(residuals**2 / free)) / (fit.df_residual - 1)
+    def _require_same_rows(self, other: LinearModel) -> None:
+        if not isinstance(other, LinearModel):
+            raise must_be("others", "fits made by lm()", other, wrong_type=True)
+        ours, theirs = self._rows, other._rows
+        both = f"{self.formula!r} and {other.formula!r}"
+        if len(ours) != len(theirs):
+            raise ArgumentError(
+                f"{both} were fitted to different rows ({len(ours):,} and {len(theirs):,}). If one "
+                "has a column with missing values, drop those rows before fitting either."
             )
-        return pd.DataFrame(
-            {
-                ".fitted": fitted,
-                ".resid": residuals,
-                ".hat": hat,
-                ".sigma": without,
-                ".cooksd": standardised**2 * hat / free / max(fit.rank, 1),
-                ".std.resid": standardised,
-            }
-        )
+        if not np.array_equal(ours.y, theirs.y):
+            raise ArgumentError(f"{both} were fitted to different rows, or different outcomes.")
+        weights = [np.ones(len(ours)) if each.w is None else each.w for each in (ours, theirs)]
+        if ours.observations != theirs.observations or not np.array_equal(*weights):
+            raise ArgumentError(f"{both} were fitted with different weights.")
+
+    def _residuals(self) -> list[Residuals]:
+        x, rows = self._x, self._rows
+        y = rows.y.reshape(len(x), -1)
+        return [Residuals(fit, x, y[:, at], rows.weights) for at, fit in enumerate(self._fits)]
 
     @property
-    def _fit(self) -> LmFit:
-        assert isinstance(self._model.fit, LmFit)
+    def _x(self) -> Floats:
+        assert self._model.matrix is not None
+        return self._model.matrix.values(self._data)
+
+    @property
+    def _fit(self) -> LmFit | SeveralLmFit:
+        assert isinstance(self._model.fit, LmFit | SeveralLmFit)
         return self._model.fit
+
+    @property
+    def _fits(self) -> tuple[LmFit, ...]:
+        return self._fit.fits if isinstance(self._fit, SeveralLmFit) else (self._fit,)
 
     def __repr__(self) -> str:
         return f"lm({self.formula!r})\n\n{self._fit!r}"

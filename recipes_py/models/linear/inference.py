@@ -1,4 +1,4 @@
-"""Tests and confidence limits for coefficients."""
+"""Tests and confidence limits for coefficients, and the rows that they can predict."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import flag, number
+from recipes_py.columns.frames import Names
+from recipes_py.errors import MissingResultWarning, listed, warn
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.regression.aliasing import Aliasing
 
 
 def coefficient_table(
@@ -30,3 +33,30 @@ def coefficient_table(
         margin = stdtrit(df, (1 + level) / 2) * errors
         table |= {"conf.low": values - margin, "conf.high": values + margin}
     return pd.DataFrame(table)
+
+
+def by_response(tables: list[pd.DataFrame], outcomes: Names) -> pd.DataFrame:
+    """One outcome's table as it is; those of several, under broom's `response` column."""
+    if len(tables) == 1:
+        return tables[0]
+    table = pd.concat(tables, ignore_index=True)
+    table.insert(0, "response", pd.Index(outcomes).repeat([len(each) for each in tables]))
+    return table
+
+
+def where_estimable(
+    values: Floats, x: Floats, aliasing: Aliasing | None, predictors: Names
+) -> Floats:
+    """Predictions, made missing for the rows about which the training rows say nothing."""
+    if aliasing is None or not (broken := aliasing.broken(x)).any():
+        return values
+    names = listed(predictors[at] for at in aliasing.columns[broken.any(axis=0)].tolist())
+    warn(
+        f"the training rows could not tell {names} from earlier predictors, and some new rows "
+        "break that relation, so any prediction for them would be arbitrary. Remove such "
+        "predictors with step_lincomb(), or use a penalty.",
+        topic="rows that are not estimable",
+        kind=MissingResultWarning,
+    )
+    values[broken.any(axis=1)] = np.nan
+    return values

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
+from recipes_py.columns.weights import Weights
 from recipes_py.errors import Text, listed, warn
 from recipes_py.models.core.engine import (
     EngineFit,
@@ -19,17 +20,20 @@ from recipes_py.models.core.engine import (
     NominalCoding,
     batch_summary,
 )
-from recipes_py.models.linear.inference import coefficient_table
+from recipes_py.models.linear.inference import by_response, coefficient_table, where_estimable
 from recipes_py.models.linear.reports import (
     coefficient_lines,
     deleted_lines,
     p_values,
     quartile_lines,
+    response_lines,
     significant,
 )
 from recipes_py.numerics.arrays import Floats, Positions, squared_lengths
+from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.least_squares import LeastSquares, least_squares
 from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.statistics.wide import Stack
 
 
 @frozen(kw_only=True)
@@ -47,22 +51,25 @@ class Lm(LinearEngine):
     def takes_several_outcomes(self) -> bool:
         return True
 
-    def fit(self, batch: Batch) -> LmFit:
-        summary = batch_summary(batch)
-        solution = _solve(summary, batch.predictors)
-        line = LinearFits.through_means(summary, solution.slopes(np.array([solution.width])))
-        residuals = batch.y - line.predict(batch.x)[0]
-        return LmFit(
-            predictors=batch.predictors,
-            intercept=batch.intercept,
-            line=line,
-            means=summary.mean[:-1],
-            solution=solution,
-            rows=len(residuals),
-            dropped=batch.dropped,
-            rss=float(residuals @ residuals),
-            residual_quartiles=np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]),
-        )
+    def fit(self, batch: Batch) -> LmFit | SeveralLmFit:
+        summary, width = batch_summary(batch), len(batch.predictors)
+        if len(batch.outcomes) < 2:
+            solution = _solve(summary, batch.predictors)
+            aliasing = Aliasing.of(batch.x, solution.kept, batch.intercept)
+            return LmFit.of(batch, summary, solution, aliasing)
+        # After one QR of the rows, each outcome's own is of a small triangle.
+        triangle = np.linalg.qr(summary.root("least squares"), mode="r")
+        summary = evolve(summary, factor=Stack.of(np.asarray(triangle)))
+        ends = range(width, len(summary.squares))
+        alone = [summary.take(np.append(np.arange(width), at)) for at in ends]
+        solutions = [_solve(alone[0], batch.predictors), *map(least_squares, alone[1:])]
+        aliasing = Aliasing.of(batch.x, solutions[0].kept, batch.intercept)
+        batch = evolve(batch, x=batch.x, y=batch.y)
+        fits = [
+            LmFit.of(batch.for_outcome(at), alone[at], solution, aliasing)
+            for at, solution in enumerate(solutions)
+        ]
+        return SeveralLmFit(batch.outcomes, tuple(fits))
 
     @classmethod
     def slopes(
@@ -88,6 +95,40 @@ class LmFit(EngineFit):
     dropped: int
     rss: float
     residual_quartiles: Floats
+    aliasing: Aliasing | None
+    importance_means: tuple[float, float] | None
+    """The mean of any importance weights, and that of their logs. In `solution` they average 1."""
+
+    @classmethod
+    def of(
+        cls, batch: Batch, summary: Summary, solution: LeastSquares, aliasing: Aliasing | None
+    ) -> LmFit:
+        line = LinearFits.through_means(summary, solution.slopes(np.array([solution.width])))
+        residuals, w, means = batch.y - line.predict(batch.x)[0], batch.w, None
+        if w is not None and batch.weights and not batch.weights.frequency:
+            means = float(w.mean()), float(np.log(w).mean())
+        return cls(
+            predictors=batch.predictors,
+            intercept=batch.intercept,
+            line=line,
+            means=summary.mean[:-1],
+            solution=solution,
+            rows=batch.observations,
+            dropped=batch.dropped,
+            rss=float(residuals @ (residuals if w is None else w * residuals)),
+            residual_quartiles=_quartiles(residuals, batch.weights),
+            aliasing=aliasing,
+            importance_means=means,
+        )
+
+    @property
+    def mean_weight(self) -> float:
+        return self.importance_means[0] if self.importance_means else 1.0
+
+    @property
+    def explained(self) -> Floats:
+        """What each predictor that was kept takes from the sum of squares, in their order."""
+        return self.mean_weight * self.solution.effects**2
 
     @property
     def rank(self) -> int:
@@ -109,38 +150,52 @@ class LmFit(EngineFit):
         return self._by_term(at_zero, slopes[self.solution.kept])
 
     def predict(self, x: Floats) -> Floats:
-        return np.asarray(self.line.predict(x)[0])
+        return where_estimable(self.line.predict(x)[0], x, self.aliasing, self.predictors)
 
     def leverage(self, x: Floats) -> Floats:
         """The variance of the fitted mean at each row, in units of the residual variance."""
         kept = self.solution.kept
         spread = (x[:, kept] - self.means[kept]) @ np.linalg.inv(self.solution.r)
-        return np.asarray(squared_lengths(spread) + self.intercept / self.rows)
+        return np.asarray((squared_lengths(spread) + self.intercept / self.rows) / self.mean_weight)
 
-    def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
+    def influence(self, x: Floats) -> Floats:
+        """Rows by terms: how far a unit of weight times outcome at a row moves each estimate."""
+        kept, inverse = self.solution.kept, np.linalg.inv(self.solution.r)
+        moves = np.full((len(x), len(self.predictors) + 1), np.nan)
+        moves[:, 1 + kept] = slopes = (x[:, kept] - self.means[kept]) @ inverse @ inverse.T
+        moves[:, 0] = 1 / self.rows - slopes @ self.means[kept]
+        return moves[:, 1 - self.intercept :] / self.mean_weight
+
+    def interval(
+        self, x: Floats, level: float, *, of_mean: bool, weights: Floats | float = 1
+    ) -> Floats:
+        """As in R, a new outcome has an importance of 1 unless `weights` are given."""
         from scipy.special import stdtrit
 
-        error = self.sigma * np.sqrt(self.leverage(x) + (not of_mean))
+        error = self.sigma * np.sqrt(self.leverage(x) + (not of_mean) / weights)
         margin = stdtrit(self.df_residual, (1 + level) / 2) * error
         return np.asarray(self.predict(x)[:, None] + margin[:, None] * [-1, 1])
 
     def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:  # type: ignore[override]
         """`term`, `estimate`, `std.error`, `statistic` and `p.value`; optionally the limits."""
         at_zero = self.leverage(np.zeros((1, len(self.predictors))))[0]
-        variances = self._by_term(at_zero, (np.linalg.inv(self.solution.r) ** 2).sum(axis=1))
+        of_slopes = squared_lengths(np.linalg.inv(self.solution.r)) / self.mean_weight
+        variances = self._by_term(at_zero, of_slopes)
         errors = self.sigma * np.sqrt(variances.to_numpy())
         return coefficient_table(self.coef(), errors, self.df_residual, conf_int, conf_level)
 
     def glance(self) -> pd.DataFrame:
         from scipy.special import fdtrc
 
-        explained = np.float64(self.solution.effects @ self.solution.effects)
+        explained = self.explained.sum()
         df, rows = len(self.solution.kept), self.rows
         with np.errstate(divide="ignore", invalid="ignore"):
             r_squared = explained / (explained + self.rss)
             adjusted = 1 - (1 - r_squared) * (rows - self.intercept) / self.df_residual
             statistic = explained / df / self.sigma**2
             log_likelihood = -rows / 2 * (np.log(2 * np.pi * self.rss / rows) + 1)
+        if self.importance_means:
+            log_likelihood += rows * self.importance_means[1] / 2
         figures = {
             "r.squared": r_squared,
             "adj.r.squared": adjusted,
@@ -164,7 +219,8 @@ class LmFit(EngineFit):
         """The report of R's `summary.lm`."""
         figures = self.glance().iloc[0]
         lines = ["Call:", call, ""] if call else []
-        lines += ["Residuals:", *quartile_lines(self.residual_quartiles), ""]
+        heading = "Weighted Residuals:" if self.importance_means else "Residuals:"
+        lines += [heading, *quartile_lines(self.residual_quartiles), ""]
         lines += [*coefficient_lines(self.tidy(), "t"), ""]
         lines.append(
             f"Residual standard error: {significant(self.sigma)} "
@@ -187,6 +243,60 @@ class LmFit(EngineFit):
 
     def __repr__(self) -> str:
         return f"Coefficients:\n{self.coef().to_string(max_rows=30)}"
+
+
+@frozen(eq=False, repr=False)
+class SeveralLmFit(EngineFit):
+    """A least-squares fit for each of several outcomes."""
+
+    outcomes: Names
+    fits: tuple[LmFit, ...]
+
+    def coef(self) -> pd.DataFrame:
+        """The estimates, terms by outcomes."""
+        return pd.concat([fit.coef() for fit in self.fits], axis=1, keys=self.outcomes)
+
+    def predict(self, x: Floats) -> Floats:
+        values = np.column_stack([fit.line.predict(x)[0] for fit in self.fits])
+        return where_estimable(values, x, self.fits[0].aliasing, self.fits[0].predictors)
+
+    def interval(
+        self, x: Floats, level: float, *, of_mean: bool, weights: Floats | float = 1
+    ) -> Floats:
+        fits = [evolve(fit, aliasing=None) for fit in self.fits]
+        limits = np.stack([f.interval(x, level, of_mean=of_mean, weights=weights) for f in fits], 1)
+        return where_estimable(limits, x, self.fits[0].aliasing, self.fits[0].predictors)
+
+    def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:  # type: ignore[override]
+        return by_response([fit.tidy(conf_int, conf_level) for fit in self.fits], self.outcomes)
+
+    def glance(self) -> pd.DataFrame:
+        """A row for each outcome."""
+        return by_response([fit.glance() for fit in self.fits], self.outcomes)
+
+    def importance(self) -> Floats:
+        """The size of each predictor's largest t statistic."""
+        return np.asarray(np.max([fit.importance() for fit in self.fits], axis=0))
+
+    def summary(self, call: str = "") -> str:
+        reports = [fit.summary(call) for fit in self.fits]
+        return Text("\n".join(response_lines(reports, self.outcomes)).rstrip())
+
+    def __repr__(self) -> str:
+        return f"Coefficients:\n{self.coef().to_string(max_rows=30)}"
+
+
+def _quartiles(residuals: Floats, weights: Weights | None) -> Floats:
+    """Of the repeated residuals under frequencies, and of the scaled ones under importances."""
+    shares = np.linspace(0, 1, 5)
+    if weights is None or not weights.frequency:
+        scaled = residuals if weights is None else residuals * np.sqrt(weights.values)
+        return np.asarray(np.quantile(scaled, shares))
+    order = np.argsort(residuals)
+    ends = np.cumsum(weights.values[order])
+    ranks = (ends[-1] - 1) * shares
+    low, high = residuals[order[np.searchsorted(ends, [np.floor(ranks), np.ceil(ranks)], "right")]]
+    return np.asarray(low + (ranks % 1) * (high - low))
 
 
 def _solve(summary: Summary, predictors: Sequence[Any]) -> LeastSquares:

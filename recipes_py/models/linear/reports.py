@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from recipes_py.columns.frames import Names
 from recipes_py.errors import counted
 from recipes_py.numerics.arrays import EPS, Floats
 
@@ -68,6 +69,11 @@ def coefficient_lines(table: pd.DataFrame, statistic: str) -> list[str]:
     if any(stars):
         lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
     return lines
+
+
+def response_lines(reports: list[str], outcomes: Names) -> list[str]:
+    """The reports of several outcomes, each under its name."""
+    return [f"Response {name} :\n\n{each}\n" for name, each in zip(outcomes, reports, strict=True)]
 
 
 def deleted_lines(dropped: int) -> list[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import compress
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,67 +13,111 @@ from attrs import frozen
 from recipes_py.arguments import number, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, Text, listed, warn
-from recipes_py.models.core.engine import Engine
-from recipes_py.models.linear.inference import coefficient_table
+from recipes_py.models.core.engine import NominalCoding, PathFit
+from recipes_py.models.linear.inference import coefficient_table, where_estimable
 from recipes_py.models.linear.reports import aligned, coefficient_lines, deleted_lines
 from recipes_py.models.logistic.log_odds import (
     LogOdds,
+    LogOddsEngine,
     LogOddsFit,
+    LogOddsPath,
+    aliasing_of,
     basis_of,
     exponentiated,
     present_classes,
     warn_of_ending,
 )
-from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.binomial import Binomial, Scoring
+from recipes_py.numerics.regression.nested_logistic import nested_maxima
 from recipes_py.numerics.regression.softmax import Ending
 from recipes_py.params.tunable import arg
 from recipes_py.storage.objects import not_saved
 
 
 @frozen(kw_only=True)
-class Glm(Engine):
+class Glm(LogOddsEngine):
     """Fisher scoring, for `maxit` steps or until the deviance changes by the share `epsilon`."""
 
     epsilon: float = arg(number(0, exclusive=True), 1e-8)
     maxit: int = arg(whole(1), 25)
 
     name = "glm"
-    modes = ("classification",)
-    can_omit_intercept = True
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "contrasts"
 
     def fit(self, batch: Batch) -> GlmFit:
         present, _ = present_classes(batch, binary=True)
         basis = basis_of(batch)
-        likelihood = Binomial(basis.columns, batch.y)
-        best = likelihood.fit(self.epsilon, self.maxit)
+        likelihood = Binomial(basis.columns, batch.y, batch.w)
+        best = likelihood.fit(self.epsilon, self.maxit, odds=_starting_odds(batch))
         ending, heading = likelihood.ending(best)
         drift = np.abs(basis.to_terms @ heading) * np.append(1, np.ptp(batch.x, axis=0))
-        unbounded = drift > 1e-3
+        unbounded = (drift > 1e-3) & (ending == "separated")
         culprits = tuple(compress(batch.predictors, unbounded[1:].tolist()))
         warn_of_ending(ending, "Allow more steps with set_engine('glm', maxit=).", culprits)
-        estimates = basis.to_terms @ best.coefficients
+        # R's rule can stop 1e-7 short of the maximum, where `fit_path` ends. Otherwise its digits stay.
+        short = np.abs(basis.columns @ heading).max() > 2e-8
+        finish = short and ending == "converged" and self._is_thorough
+        estimates = basis.to_terms @ (best.coefficients + finish * heading)
         spread = basis.to_terms @ likelihood.spread(best.weights)
-        rows, rank = basis.columns.shape
-        share = batch.y.mean() if batch.intercept else 0.5
+        share = np.average(batch.y, weights=batch.w) if batch.intercept else 0.5
         return GlmFit(
             predictors=batch.predictors,
             classes=batch.classes,
             intercept=batch.intercept,
             log_odds=LogOdds(np.array([np.zeros_like(estimates), estimates]), present),
+            aliasing=aliasing_of(batch, basis),
             estimable=basis.estimable,
+            spread=spread,
             errors=np.where(basis.estimable, np.linalg.norm(spread, axis=1), np.nan),
-            null_deviance=likelihood.deviance(np.full(rows, np.log(share / (1 - share)))),
+            null_deviance=likelihood.deviance(np.full(len(batch), np.log(share / (1 - share)))),
             deviance=best.deviance,
-            rows=rows,
-            rank=rank,
+            rows=batch.observations,
+            rank=basis.columns.shape[1],
             steps=best.steps,
             training=(basis, likelihood, best),
             ending=ending,
             unbounded=unbounded,
             dropped=batch.dropped,
         )
+
+    @classmethod
+    def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
+        """The widths share a basis, and each starts from the last.
+
+        Where the result depends on R's own steps, a width is fitted alone: if the classes are
+        separated, or the steps are cut short.
+        """
+        batch = batch.leading(int(widths.max()))
+        present, _ = present_classes(batch, binary=True)
+        basis = basis_of(batch)
+        ranks = basis.ranks(widths).tolist()
+        rising = sorted(set(ranks))
+        maxima = nested_maxima(Binomial(basis.columns, batch.y, batch.counts), rising)
+        found = dict(zip(rising, maxima, strict=False))
+        coefficients = [
+            np.outer([0, 1], basis.to_terms[:, :rank] @ found[rank])
+            if rank in found and each._is_thorough
+            else each.fit(batch.leading(width)).log_odds.coefficients
+            for each, width, rank in zip(settings, widths.tolist(), ranks, strict=True)
+        ]
+        return LogOddsPath(tuple(coefficients), present)
+
+    @property
+    def _is_thorough(self) -> bool:
+        usual = Glm()
+        return self.epsilon <= usual.epsilon and self.maxit >= usual.maxit
+
+
+def _starting_odds(batch: Batch) -> Floats | float:
+    """R's, on which the last digits of its standard errors depend. Far higher ones diverge."""
+    if batch.weights is None or batch.weights.frequency:
+        return 3
+    return 2 * np.minimum(batch.weights.values, 20) + 1
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -80,6 +126,8 @@ class GlmFit(LogOddsFit):
 
     estimable: Mask
     errors: Floats
+    spread: Floats | None
+    """S, where S S' is the covariance of the intercept and slopes. Format 1 did not hold it."""
     null_deviance: float
     deviance: float
     rows: int
@@ -95,6 +143,19 @@ class GlmFit(LogOddsFit):
     def coef(self) -> pd.Series[float]:
         """The estimates by term, missing for an aliased one."""
         return self.by_term(np.where(self.estimable, self.log_odds.coefficients[1], np.nan))
+
+    def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
+        """Wald limits of the log-odds, as probabilities. As in parsnip, the quantile is t's."""
+        from scipy.special import expit, stdtrit
+
+        if self.spread is None:
+            raise ArgumentError("a fit that was saved by 0.1.0 gives no intervals. Fit it again.")
+        terms = np.column_stack([np.ones(len(x)), x])
+        errors = np.linalg.norm(terms @ self.spread, axis=1)
+        margin = stdtrit(self.rows - self.rank, (1 + level) / 2) * errors
+        ends = (terms @ self.log_odds.coefficients[1])[:, None] + margin[:, None] * [-1, 1]
+        limits = expit(np.stack([-ends[:, ::-1], ends], axis=1))
+        return where_estimable(limits, x, self.aliasing, self.predictors)
 
     def tidy(  # type: ignore[override]
         self, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False

@@ -13,9 +13,17 @@ from attrs import evolve, frozen
 from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError
-from recipes_py.models.core.engine import Engine, PathFit
-from recipes_py.models.logistic.log_odds import LogOdds, LogOddsFit, present_classes, warn_of_ending
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.models.core.engine import PathFit
+from recipes_py.models.logistic.log_odds import (
+    LogOdds,
+    LogOddsEngine,
+    LogOddsFit,
+    LogOddsPath,
+    present_classes,
+    total_weight,
+    warn_of_ending,
+)
+from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.elastic_net import reaching
 from recipes_py.numerics.regression.softmax import Solution
 from recipes_py.numerics.regression.softmax_path import ElasticNet
@@ -27,7 +35,7 @@ _PENALTY = number(0)
 
 
 @frozen(kw_only=True)
-class LogisticGlmnet(Engine):
+class LogisticGlmnet(LogOddsEngine):
     """Two classes, solved at the penalty asked for. Coefficients are for the second."""
 
     penalty: float = arg(_PENALTY, tunable=catalog.penalty())
@@ -35,8 +43,6 @@ class LogisticGlmnet(Engine):
     standardize: bool = arg(flag, True)
 
     name = "glmnet"
-    modes = ("classification",)
-    can_omit_intercept = True
     path_arguments = ("penalty", "mixture")
     binary: ClassVar[bool] = True
 
@@ -50,10 +56,11 @@ class LogisticGlmnet(Engine):
             classes=batch.classes,
             intercept=batch.intercept,
             log_odds=LogOdds(solution.coefficients, present),
+            aliasing=None,
             training=problem,
             symmetric=problem.symmetric,
-            null_deviance=problem.null_deviance(),
-            rows=len(y),
+            null_deviance=2 * total_weight(batch) * problem.null_loss(),
+            rows=batch.observations,
             penalty=self.penalty,
             steps=solution.steps,
         )
@@ -69,12 +76,13 @@ class LogisticGlmnet(Engine):
             problem = engine._problem(batch.leading(width), y)
             solutions = _solved(problem, [settings[at].penalty for at in members])
             found.update(zip(members, solutions, strict=True))
-        return _Path(tuple(found[at].coefficients for at in range(len(settings))), present)
+        return LogOddsPath(tuple(found[at].coefficients for at in range(len(settings))), present)
 
     def _problem(self, batch: Batch, y: Positions) -> ElasticNet:
         return ElasticNet(
             x=batch.x,
             y=y,
+            counts=batch.counts,
             mixture=self.mixture,
             standardize=self.standardize,
             intercept=batch.intercept,
@@ -87,15 +95,6 @@ class MultinomGlmnet(LogisticGlmnet):
     """Any number of classes, each with coefficients of its own."""
 
     binary = False
-
-
-@frozen(eq=False)
-class _Path:
-    coefficients: tuple[Floats, ...]
-    present: Mask
-
-    def predict(self, x: Floats) -> Floats:
-        return np.array([LogOdds(each, self.present).predict(x) for each in self.coefficients])
 
 
 @frozen(kw_only=True, eq=False, repr=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,27 @@ from recipes_py.arguments import flag
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
+from recipes_py.columns.weights import ANY_WEIGHTS, Kind
 from recipes_py.errors import FitError, InputError, listed, warn
-from recipes_py.models.core.engine import EngineFit
+from recipes_py.models.core.engine import Engine, EngineFit, Mode
+from recipes_py.models.linear.inference import where_estimable
 from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.softmax import Ending, probabilities
+
+
+@frozen(kw_only=True)
+class LogOddsEngine(Engine):
+    """The base of the engines of `logistic_reg()` and `multinom_reg()`."""
+
+    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
+    can_omit_intercept = True
+    is_linear = True
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return ANY_WEIGHTS
 
 
 @frozen(eq=False)
@@ -37,6 +53,17 @@ class LogOdds:
         return chances
 
 
+@frozen(eq=False)
+class LogOddsPath:
+    """The coefficients of many candidates."""
+
+    coefficients: tuple[Floats, ...]
+    present: Mask
+
+    def predict(self, x: Floats) -> Floats:
+        return np.array([LogOdds(each, self.present).predict(x) for each in self.coefficients])
+
+
 @frozen(kw_only=True, eq=False, repr=False)
 class LogOddsFit(EngineFit):
     """The base of the fits of `logistic_reg()` and `multinom_reg()`."""
@@ -45,9 +72,10 @@ class LogOddsFit(EngineFit):
     classes: Levels
     intercept: bool
     log_odds: LogOdds
+    aliasing: Aliasing | None
 
     def predict(self, x: Floats) -> Floats:
-        return self.log_odds.predict(x)
+        return where_estimable(self.log_odds.predict(x), x, self.aliasing, self.predictors)
 
     @property
     def fitted_classes(self) -> list[Any]:
@@ -90,7 +118,7 @@ def present_classes(batch: Batch, *, binary: bool = False) -> tuple[Mask, Positi
 
 def basis_of(batch: Batch) -> Basis:
     """The basis of a batch's terms, with a warning that names any that are aliased."""
-    basis = Basis.of(batch.x, batch.intercept)
+    basis = Basis.of(batch.x, batch.intercept, batch.counts)
     if aliased := list(compress(batch.predictors, (~basis.estimable[1:]).tolist())):
         warn(
             f"there is no estimate for {listed(aliased)}: constant, or aliased with earlier "
@@ -98,6 +126,14 @@ def basis_of(batch: Batch) -> Basis:
             topic="aliased predictors",
         )
     return basis
+
+
+def aliasing_of(batch: Batch, basis: Basis) -> Aliasing | None:
+    return Aliasing.of(batch.x, np.flatnonzero(basis.estimable[1:]), batch.intercept)
+
+
+def total_weight(batch: Batch) -> float:
+    return len(batch) if batch.w is None else float(batch.w.sum())
 
 
 def warn_of_ending(ending: Ending, cure: str, culprits: Names = ()) -> None:

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import number
 from recipes_py.columns.batch import Batch
-from recipes_py.models.core.engine import Engine
+from recipes_py.models.core.engine import NominalCoding, PathFit
 from recipes_py.models.linear.inference import coefficient_table
 from recipes_py.models.logistic.log_odds import (
     LogOdds,
+    LogOddsEngine,
     LogOddsFit,
+    LogOddsPath,
+    aliasing_of,
     basis_of,
     exponentiated,
     present_classes,
+    total_weight,
     warn_of_ending,
 )
 from recipes_py.numerics.arrays import Floats, Positions
@@ -25,9 +32,11 @@ from recipes_py.numerics.regression.softmax_path import rotated, unpenalised
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 
+_CURE = "Use a larger penalty, or step_normalize()."
+
 
 @frozen(kw_only=True)
-class Multinom(Engine):
+class Multinom(LogOddsEngine):
     """Minimises the negative log-likelihood plus `penalty` times the sum of squared coefficients.
 
     As in R, the intercepts are penalised too, and the predictors are not standardised.
@@ -36,23 +45,25 @@ class Multinom(Engine):
     penalty: float = arg(number(0), 0.0, tunable=catalog.penalty())
 
     name = "nnet"
-    modes = ("classification",)
-    can_omit_intercept = True
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "contrasts"
 
     def fit(self, batch: Batch) -> MultinomFit:
         present, y = present_classes(batch)
-        rows = len(y)
+        counts, total = batch.counts, total_weight(batch)
         if self.penalty:
-            basis = Basis.of(batch.x, batch.intercept)
-            terms = np.vstack([np.full(rows, float(batch.intercept)), batch.x.T])
+            basis = Basis.of(batch.x, batch.intercept, counts)
+            terms = np.vstack([np.full(len(y), float(batch.intercept)), batch.x.T])
             to_terms, columns = rotated(terms)
-            likelihood = unpenalised(columns.T, y)
+            likelihood = unpenalised(columns.T, y, counts)
             likelihood = evolve(likelihood, penalised=~likelihood.penalised)
         else:
             basis = basis_of(batch)
-            to_terms, likelihood = basis.to_terms, unpenalised(basis.columns, y)
-        best = likelihood.solve(ridge=2 * self.penalty / rows)
-        warn_of_ending(best.ending, "Use a larger penalty, or step_normalize().")
+            to_terms, likelihood = basis.to_terms, unpenalised(basis.columns, y, counts)
+        best = likelihood.solve(ridge=2 * self.penalty / total)
+        warn_of_ending(best.ending, _CURE)
         decay = self.penalty * float((best.coefficients**2).sum())
         log_odds = LogOdds(best.coefficients @ to_terms.T, present)
         return MultinomFit(
@@ -60,12 +71,34 @@ class Multinom(Engine):
             classes=batch.classes,
             intercept=batch.intercept,
             log_odds=log_odds,
+            aliasing=None if self.penalty else aliasing_of(batch, basis),
             aliased=np.flatnonzero(~basis.estimable & (self.penalty == 0)),
-            errors=_errors(basis, y, probabilities(best.coefficients @ likelihood.columns)),
+            errors=_errors(batch, basis, y, probabilities(best.coefficients @ likelihood.columns)),
             edf=(len(best.coefficients) - 1) * basis.columns.shape[1],
-            deviance=2 * (rows * likelihood.loss(best.coefficients) + decay),
-            rows=rows,
+            deviance=2 * (total * likelihood.loss(best.coefficients) + decay),
+            rows=batch.observations,
         )
+
+    @classmethod
+    def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
+        """Without a penalty, the widths share a basis, and each starts from the last."""
+        if any(each.penalty for each in settings):
+            return super().fit_path(batch, settings, widths)
+        batch = batch.leading(int(widths.max()))
+        (present, y), basis = present_classes(batch), basis_of(batch)
+        ranks, found = basis.ranks(widths).tolist(), {}
+        point = np.zeros((present.sum(), max(ranks)))
+        for rank in sorted(set(ranks)):
+            likelihood = unpenalised(basis.columns[:, :rank], y, batch.counts)
+            best = likelihood.solve(start=point[:, :rank])
+            if best.ending == "converged":
+                point[:, :rank] = best.coefficients
+            elif point.any():
+                # Without a maximum, where the steps stop depends on where they began.
+                best, point = likelihood.solve(), np.zeros_like(point)
+            warn_of_ending(best.ending, _CURE)
+            found[rank] = best.coefficients @ basis.to_terms[:, :rank].T
+        return LogOddsPath(tuple(found[rank] for rank in ranks), present)
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -111,11 +144,11 @@ class MultinomFit(LogOddsFit):
         return f"Coefficients:\n{self.coef().T.to_string(max_rows=30)}"
 
 
-def _errors(basis: Basis, y: Positions, chances: Floats) -> Floats:
+def _errors(batch: Batch, basis: Basis, y: Positions, chances: Floats) -> Floats:
     """Standard errors from the likelihood's curvature, which as in R leaves the penalty out."""
-    likelihood = unpenalised(basis.columns, y)
-    curvatures, axes = np.linalg.eigh(len(y) * likelihood.hessian(chances, likelihood.free))
+    likelihood, rows = unpenalised(basis.columns, y, batch.counts), batch.observations
+    curvatures, axes = np.linalg.eigh(rows * likelihood.hessian(chances, likelihood.free))
     # Separation flattens some directions to rounding noise, of either sign.
-    spread = axes / np.sqrt(np.maximum(curvatures, 1e-16))
+    spread = axes / np.sqrt(np.maximum(curvatures, 1e-16) * total_weight(batch) / rows)
     by_class = basis.to_terms @ spread.reshape(len(chances) - 1, basis.columns.shape[1], len(axes))
     return np.where(basis.estimable, np.linalg.norm(by_class, axis=2), np.nan)

@@ -17,8 +17,9 @@ def logistic_reg(
 ) -> ModelSpec:
     """Logistic regression for two classes. Its coefficients are log-odds of the second.
 
-    - "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`, `glance()`
-      and `summary()`. `set_engine` takes `maxit` and `epsilon`.
+    - "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`, `glance()`,
+      `summary()` and `predict(type="conf_int")`. It codes nominal predictors by R's contrasts.
+      `set_engine` takes `maxit` and `epsilon`.
     - "glmnet" needs a `penalty`, of which the share `mixture` (by default 1) is lasso and the rest
       ridge. It applies to standardised predictors unless `set_engine` has `standardize=False`, and
       0 is maximum likelihood. `predict` and `tidy` take another `penalty`.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import EPS, Floats
 from recipes_py.numerics.regression.least_squares import least_squares
@@ -29,13 +29,15 @@ class Binomial:
 
     columns: Floats
     y: Floats
+    weights: Floats | None = None
+    """Case weights, which multiply the rows' terms in the likelihood."""
     offset: Floats | float = 0.0
 
     def log_odds(self, coefficients: Floats) -> Floats:
         return np.asarray(self.offset + self.columns @ coefficients)
 
     def deviance(self, log_odds: Floats) -> float:
-        return 2 * float(np.logaddexp(0, (1 - 2 * self.y) * log_odds).sum())
+        return 2 * float(self._weighted(np.logaddexp(0, (1 - 2 * self.y) * log_odds)).sum())
 
     def residuals(self, log_odds: Floats) -> Floats:
         """The outcomes less their probabilities."""
@@ -44,11 +46,17 @@ class Binomial:
         sign = 2 * self.y - 1
         return np.asarray(sign * expit(-sign * log_odds))
 
-    def fit(self, epsilon: float, most: int, start: Floats | None = None) -> Scoring:
-        """Step until the deviance changes by less than the share `epsilon`, as R's `glm` does."""
+    def fit(
+        self, epsilon: float, most: int, start: Floats | None = None, odds: Floats | float = 3
+    ) -> Scoring:
+        """Step until the deviance changes by less than the share `epsilon`, as R's `glm` does.
+
+        Without a `start`, each row begins at these `odds` on its own outcome.
+        """
         point = np.zeros(self.columns.shape[1]) if start is None else start
-        # Unless told otherwise, each row starts at odds of 3 to 1 on its own outcome.
-        log_odds = (2 * self.y - 1) * np.log(3) if start is None else self.log_odds(point)
+        log_odds = (2 * self.y - 1) * np.log(odds) if start is None else self.log_odds(point)
+        # R adds 0.1 whatever the weights, and so stops at once if they are tiny.
+        floor = 0.1 if self.weights is None else 0.1 * min(float(self.weights.mean()), 1)
         deviance, count, settled = self.deviance(log_odds), 0, False
         while count < most and not settled:
             step, weights = self._step(point, log_odds)
@@ -57,12 +65,15 @@ class Binomial:
                 log_odds = self.log_odds(point + share * step)
                 if (reached := self.deviance(log_odds)) <= ceiling:
                     break
-            settled = share == 1 and abs(reached - deviance) < epsilon * (reached + 0.1)
+            settled = share == 1 and abs(reached - deviance) < epsilon * (reached + floor)
             point, deviance, count = point + share * step, reached, count + 1
         return Scoring(point, deviance, weights, count, bool(settled))
 
     def ending(self, fit: Scoring) -> tuple[Ending, Floats]:
-        """Whether a fit is at a maximum, and which way its coefficients are still heading."""
+        """Whether a fit is at a maximum, and which way its coefficients are still heading.
+
+        For one that has converged, that is the last small step to the maximum.
+        """
         point, log_odds = fit.coefficients, self.log_odds(fit.coefficients)
         if ((2 * self.y - 1) * log_odds > 0).all():
             return "separated", point
@@ -72,7 +83,9 @@ class Binomial:
         heading = self._step(point, self.log_odds(point))[0]
         if further.settled and np.abs(self.columns @ heading).max() > STILL_MOVING:
             return "separated", heading
-        return "converged" if fit.settled else "unfinished", np.zeros_like(point)
+        if fit.settled:
+            return "converged", point + heading - fit.coefficients
+        return "unfinished", np.zeros_like(point)
 
     def spread(self, weights: Floats) -> Floats:
         """A matrix S for which S S' is the covariance of the coefficients."""
@@ -89,7 +102,7 @@ class Binomial:
             # The change in the log-odds for each standard error, were the deviance quadratic.
             trend = self.columns @ (spread @ (contrast @ spread)) / error
             others = self.columns @ null_space(contrast[None])
-            held = Binomial(others, self.y, self.log_odds(best.coefficients))
+            held = evolve(self, columns=others, offset=self.log_odds(best.coefficients))
             reach = [way * held._reach(way * trend, best.deviance, rise) for way in (-1, 1)]
             limits[at] = contrast @ best.coefficients + error * np.array(reach)
         return limits
@@ -99,10 +112,10 @@ class Binomial:
         distance, point = rise**0.5, np.zeros(self.columns.shape[1])
         # The profile is convex, and its slope comes free with each fit, so Newton's method is safe.
         for _ in range(40):
-            moved = Binomial(self.columns, self.y, self.offset + distance * trend)
+            moved = evolve(self, offset=self.offset + distance * trend)
             fit = moved.fit(1e-11, 100, point)
             point = fit.coefficients
-            slope = -2 * float(trend @ moved.residuals(moved.log_odds(point)))
+            slope = -2 * float(trend @ self._weighted(moved.residuals(moved.log_odds(point))))
             if not (fit.settled and slope > 0):
                 break
             step = min((least + rise - fit.deviance) / slope, distance)
@@ -116,6 +129,10 @@ class Binomial:
         residuals = self.residuals(log_odds)
         weights = np.maximum(np.abs(residuals) * (1 - np.abs(residuals)), EPS)
         working = log_odds - self.log_odds(point) + residuals / weights
+        weights = self._weighted(weights)
         rows = np.column_stack([self.columns, working]) * np.sqrt(weights)[:, None]
         solution = least_squares(Summary.of_rows(rows).about_origin())
         return solution.slopes(np.array([solution.width]))[:, 0], weights
+
+    def _weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else self.weights * values

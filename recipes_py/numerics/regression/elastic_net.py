@@ -7,13 +7,10 @@ from functools import cached_property
 import numpy as np
 from attrs import frozen
 
-from recipes_py.errors import FitError, collecting
-from recipes_py.numerics.arrays import EPS, Floats, Mask
+from recipes_py.numerics.arrays import Floats, Mask, squared_lengths
 from recipes_py.numerics.components.pca import principal_coordinates
+from recipes_py.numerics.regression.lasso import Squares, lasso_minimum
 from recipes_py.numerics.statistics.summary import Summary
-
-STEPS_BEFORE_DESCENT = 30
-"""Active-set steps to try from the last solution before coordinate descent takes a long stride."""
 
 
 @frozen(eq=False)
@@ -55,7 +52,8 @@ class ElasticNet:
             usable = self._not_repeats if mixture == 1 else np.ones(len(self.scale), dtype=bool)
             x, start = np.asfortranarray(self._x[:, usable]), np.zeros(int(usable.sum()))
             for at in np.argsort(-penalties)[: np.count_nonzero(penalties)]:
-                start = _solve(x, self.y, penalties[at] * mixture, ridges[at], start)
+                lassos = np.full(len(start), penalties[at] * mixture)
+                start = lasso_minimum(Squares(x, self.y, ridges[at]), lassos, start)
                 slopes[:, at] = 0
                 slopes[usable, at] = start
         return np.asarray(slopes / self.scale[:, None])
@@ -66,21 +64,22 @@ class ElasticNet:
 
     @cached_property
     def _not_repeats(self) -> Mask:
-        """The columns that are not, up to sign, copies of an earlier one."""
-        x = self._x
-        lengths = np.linalg.norm(x, axis=0)
-        # Twins have the same projection on any line, so they sort next to each other.
-        marks = np.abs(np.cos(np.arange(1, len(x) + 1)) @ x)
-        order = np.argsort(marks)
-        first = np.ones(x.shape[1], dtype=bool)
-        for run in np.split(
-            order, 1 + np.flatnonzero(np.diff(marks[order]) > 1e-10 * lengths.max())
-        ):
-            for column in np.sort(run)[1:]:
-                earlier, own = x[:, run[run < column]], x[:, [column]]
-                gaps = np.minimum(abs(earlier - own).max(axis=0), abs(earlier + own).max(axis=0))
-                first[column] = gaps.min() > 1e-10 * lengths[column]
-        return first
+        return not_repeats(self._x)
+
+
+def not_repeats(x: Floats) -> Mask:
+    """The columns that are not, up to sign, copies of an earlier one."""
+    lengths = np.sqrt(squared_lengths(x.T))
+    # Twins have the same projection on any line, so they sort next to each other.
+    marks = np.abs(np.cos(np.arange(1, len(x) + 1)) @ x)
+    order, first = np.argsort(marks), np.ones(x.shape[1], dtype=bool)
+    apart = np.diff(marks[order]) > 1e-10 * lengths.max(initial=0)
+    for run in np.split(order, 1 + np.flatnonzero(apart)):
+        for column in np.sort(run)[1:]:
+            earlier, own = x[:, run[run < column]], x[:, [column]]
+            gaps = np.minimum(abs(earlier - own).max(axis=0), abs(earlier + own).max(axis=0))
+            first[column] = gaps.min() > 1e-10 * lengths[column]
+    return first
 
 
 def penalty_range(top: float, rows: int, columns: int, count: int = 100) -> Floats:
@@ -93,79 +92,3 @@ def reaching(penalties: Floats, penalty: float) -> Floats:
     if not 0 < penalty < penalties[-1]:
         return penalties
     return np.geomspace(penalties[0], penalty, len(penalties))
-
-
-def _solve(x: Floats, y: Floats, lasso: float, ridge: float, start: Floats) -> Floats:
-    """Minimise |y - xb|^2 / 2 + lasso * |b|_1 + ridge * |b|^2 / 2.
-
-    scikit-learn's coordinate descent finds roughly the right columns, but on correlated ones it
-    takes millions of sweeps to settle. Solving on the active set ends at the exact minimum.
-    """
-    slopes, solved = _active_set(x, y, lasso, ridge, start, STEPS_BEFORE_DESCENT)
-    if not solved:
-        from sklearn.linear_model import enet_path
-
-        with collecting(foreign=True):
-            _, path, _ = enet_path(
-                x,
-                np.ascontiguousarray(y),
-                l1_ratio=lasso / (lasso + ridge),
-                alphas=[(lasso + ridge) / len(x)],
-                precompute=False,
-                coef_init=slopes,
-                check_input=False,
-                max_iter=300,
-                tol=1e-9,
-            )
-        slopes, solved = _active_set(x, y, lasso, ridge, path[:, 0], 1000 + 20 * x.shape[1])
-    if not solved:
-        raise FitError("the penalised fit did not converge. Try a larger penalty.")
-    return slopes
-
-
-def _active_set(
-    x: Floats, y: Floats, lasso: float, ridge: float, start: Floats, steps: int
-) -> tuple[Floats, bool]:
-    """Solve with the signs held; drop a column that changes sign, or add the most wanted one."""
-    slopes, signs, added = start.copy(), np.sign(start), -1
-    barred = np.zeros(len(slopes), dtype=bool)
-    for _ in range(steps):
-        active = np.flatnonzero(signs)
-        columns, now = x[:, active], slopes[active]
-        target = _with_signs_held(columns, y, lasso * signs[active], ridge, now)
-        if len(crossing := np.flatnonzero(target * signs[active] < 0)):
-            shares = now[crossing] / (now[crossing] - target[crossing])
-            leaving = active[crossing[shares.argmin()]]
-            slopes[active] = now + shares.min() * (target - now)
-            slopes[leaving] = signs[leaving] = 0
-            # A column that leaves as it enters was wanted only by rounding.
-            barred[leaving] = leaving == added and shares.min() == 0
-            continue
-        slopes[active] = target
-        pull = np.where(barred | (signs != 0), 0, (y - columns @ target) @ x)
-        added = int(np.abs(pull).argmax())
-        if abs(pull[added]) <= lasso * (1 + 1e-10):
-            return slopes, True
-        signs[added] = np.sign(pull[added])
-    return slopes, False
-
-
-def _with_signs_held(x: Floats, y: Floats, push: Floats, ridge: float, slopes: Floats) -> Floats:
-    """Newton's steps. Repeating them wins back the digits that cross-products lose."""
-    rows, width = x.shape
-    if not width:
-        return slopes
-    # The extra ridge keeps dependent columns solvable. It slows the steps, not their end.
-    extra = 16 * EPS * np.einsum("ij,ij->j", x, x)
-    dual = width > rows and ridge > 1e6 * extra.max()
-    small = x @ x.T + ridge * np.eye(rows) if dual else x.T @ x + np.diag(ridge + extra)
-    inverse, last = np.linalg.inv(small), np.inf
-    for _ in range(50):
-        gradient = (y - x @ slopes) @ x - push - ridge * slopes
-        step = (gradient - inverse @ (x @ gradient) @ x) / ridge if dual else inverse @ gradient
-        if not (size := np.abs(step).max()) < 0.9 * last:
-            break
-        slopes, last = slopes + step, size
-        if size <= 1e-13 * np.abs(slopes).max():
-            break
-    return slopes

@@ -12,8 +12,8 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.arguments import require_room
-from recipes_py.numerics.arrays import Floats, Mask, Positions
-from recipes_py.numerics.regression.lasso_step import SLACK, lasso_step
+from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
+from recipes_py.numerics.regression.lasso import SLACK, Expansion, lasso_minimum
 
 Ending: TypeAlias = Literal["converged", "separated", "unfinished"]
 
@@ -39,6 +39,8 @@ class Softmax:
     """Classes by terms: the coefficients that are not held at zero."""
     penalised: Mask
     """The terms that the penalty applies to."""
+    weights: Floats
+    """Each row's share of the loss. They sum to 1."""
 
     def loss(self, coefficients: Floats) -> float:
         """The mean negative log-likelihood, to full relative accuracy even when it is tiny."""
@@ -46,14 +48,29 @@ class Softmax:
         scores -= scores.max(axis=0)
         others = np.exp(scores)
         others[scores.argmax(axis=0), rows] = 0
-        return float(np.mean(np.log1p(others.sum(axis=0)) - scores[self.y, rows]))
+        return float(self.weights @ (np.log1p(others.sum(axis=0)) - scores[self.y, rows]))
 
-    def gradient(self, chances: Floats) -> Floats:
-        """The slope of the loss, where the classes have these probabilities."""
-        residuals, own = chances.copy(), (self.y, np.arange(len(self.y)))
-        residuals[own] = 0
-        residuals[own] = -residuals.sum(axis=0)
-        return np.asarray(residuals @ self.columns.T / len(self.y))
+    def slope(self, coefficients: Floats) -> tuple[Floats, float]:
+        """The gradient of the loss, and the mean probability of the classes that did not occur."""
+        gradient, misses = np.zeros(self.free.shape), 0.0
+        for rows in row_chunks(len(self.y), len(self.columns), least=2048):
+            columns, y, weights = self.columns[:, rows], self.y[rows], self.weights[rows]
+            if len(gradient) == 2:
+                signs = 2.0 * y - 1
+                with np.errstate(over="ignore"):
+                    odds = np.exp(signs * ((coefficients[1] - coefficients[0]) @ columns))
+                missed = weights / (1 + odds)
+                gradient[0] += (pull := columns @ (signs * missed))
+                gradient[1] -= pull
+            else:
+                residuals, own = probabilities(coefficients @ columns), (y, np.arange(len(y)))
+                residuals *= weights
+                residuals[own] = 0
+                missed = residuals.sum(axis=0)
+                residuals[own] = -missed
+                gradient += residuals @ columns.T
+            misses += float(missed.sum())
+        return gradient, misses
 
     def hessian(self, chances: Floats, among: Mask) -> Floats:
         """The curvature of the loss in some of the coefficients, taken class by class."""
@@ -61,18 +78,22 @@ class Softmax:
         size = int(edges[-1])
         # A step holds a few copies of this matrix.
         require_room(4 * size, size, "The solver's matrices", "Use fewer predictors or classes.")
-        hessian = np.empty((size, size))
+        hessian = np.zeros((size, size))
         for a, b in combinations_with_replacement(np.flatnonzero(among.any(axis=1)), 2):
             left, right = slice(edges[a], edges[a + 1]), slice(edges[b], edges[b + 1])
-            if a == b:
-                rest = np.delete(chances, a, axis=0).sum(axis=0)
-                weighted = self.columns[among[a]] * np.sqrt(chances[a] * rest)
-                hessian[left, left] = weighted @ weighted.T
-            else:
-                weighted = self.columns[among[a]] * (-chances[a] * chances[b])
-                hessian[left, right] = weighted @ self.columns[among[b]].T
+            other = np.delete(chances, a, axis=0).sum(axis=0) if a == b else chances[b]
+            roots = np.sqrt(self.weights * chances[a] * other)
+            for rows in row_chunks(len(roots), 4 * size, least=2048):
+                weighted = self.columns[among[a], rows] * roots[rows]
+                if a == b:
+                    hessian[left, left] += weighted @ weighted.T
+                else:
+                    hessian[left, right] -= (
+                        weighted @ (self.columns[among[b], rows] * roots[rows]).T
+                    )
+            if a != b:
                 hessian[right, left] = hessian[left, right].T
-        return hessian / len(self.y)
+        return hessian
 
     def solve(self, lasso: float = 0, ridge: float = 0, start: Floats | None = None) -> Solution:
         """Minimise `loss + lasso * sum(|b|) + ridge * sum(b ** 2) / 2` by Newton's method."""
@@ -104,14 +125,15 @@ class Softmax:
     def _newton_step(self, point: Floats, lassos: Floats, ridges: Floats) -> tuple[Floats, float]:
         """The step, and twice the least that the quadratic model gains by it."""
         chances = probabilities(point @ self.columns)
-        gradient = self.gradient(chances) + ridges * point
+        gradient = self.slope(point)[0] + ridges * point
         working = self.free & ((point != 0) | (lassos == 0))
         # Of the zeros that want to move, only the keenest join, which keeps wide data cheap.
         excess = np.where(self.free & ~working, np.abs(gradient) - lassos * (1 + SLACK), 0).ravel()
         keenest = np.argsort(-excess, kind="stable")[: max(int(working.sum()), 30)]
         working.flat[keenest[excess[keenest] > 0]] = True
         hessian = self.hessian(chances, working) + np.diag(ridges[working])
-        moved = lasso_step(hessian, gradient[working], point[working], lassos[working])
+        model = Expansion(hessian, gradient[working], point[working])
+        moved = lasso_minimum(model, lassos[working], point[working])
         step = np.zeros_like(point)
         step[working] = moved - point[working]
         return step, float(step[working] @ hessian @ step[working])

@@ -9,8 +9,9 @@ from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.basis import Basis
-from recipes_py.numerics.regression.elastic_net import penalty_range
-from recipes_py.numerics.regression.softmax import Softmax, Solution, against_first, probabilities
+from recipes_py.numerics.regression.elastic_net import not_repeats, penalty_range
+from recipes_py.numerics.regression.softmax import Softmax, Solution, against_first
+from recipes_py.numerics.regression.softmax_tracking import Tracker
 from recipes_py.numerics.statistics.summary import Summary
 
 RUNG = 0.25
@@ -27,6 +28,8 @@ class ElasticNet:
     x: Floats
     y: Positions
     """Each row's class, from 0. Every class has rows."""
+    counts: Floats | None
+    """How many observations each row counts for."""
     mixture: float
     standardize: bool
     intercept: bool
@@ -38,8 +41,8 @@ class ElasticNet:
         positive = np.unique(penalties[penalties > 0])[::-1]
         found = dict(zip(positive.tolist(), self._descend(positive), strict=True))
         if (penalties == 0).any():
-            basis = Basis.of(self.x, self.intercept)
-            best = unpenalised(basis.columns, self.y).solve()
+            basis = Basis.of(self.x, self.intercept, self.counts)
+            best = unpenalised(basis.columns, self.y, self.counts).solve()
             found[0] = self._reported(best, best.coefficients @ basis.to_terms.T, centre=True)
         return [found[penalty] for penalty in penalties.tolist()]
 
@@ -47,11 +50,12 @@ class ElasticNet:
         """glmnet's 100 penalties, down from the least at which the lasso keeps no predictor."""
         columns = self._scaled()[0]
         top = _steepest(*self._problem(columns)) / max(self.mixture, 1e-3)
-        return penalty_range(top, *self.x.shape)
+        rows = len(self.y) if self.counts is None else round(self.counts.sum())
+        return penalty_range(top, rows, self.x.shape[1])
 
-    def null_deviance(self) -> float:
+    def null_loss(self) -> float:
         problem, null = self._problem(np.empty((0, len(self.y))))
-        return 2 * len(self.y) * problem.loss(null)
+        return problem.loss(null)
 
     def _descend(self, penalties: Floats) -> Iterator[Solution]:
         if not len(penalties):
@@ -62,10 +66,11 @@ class ElasticNet:
             rotation, columns = rotated(columns)
         problem, point = self._problem(columns)
         reached = _steepest(problem, point) / self.mixture if self.mixture else 0
+        tracker = Tracker(problem, point)
         for penalty in penalties.tolist():
             steps = 0
             for rung in _rungs(reached, penalty):
-                best = problem.solve(rung * self.mixture, rung * (1 - self.mixture), point)
+                best = tracker.solve(rung * self.mixture, rung * (1 - self.mixture))
                 point, steps = best.coefficients, steps + best.steps
             reached = min(reached, penalty)
             slopes = (point[:, 1:] if rotation is None else point[:, 1:] @ rotation.T) / scale
@@ -75,26 +80,27 @@ class ElasticNet:
 
     def _scaled(self) -> tuple[Floats, Positions, Floats, Floats]:
         """The predictors in use, as they are penalised; their positions, centres and scales."""
-        summary = Summary.of_rows(self.x)
+        summary = Summary.of_rows(self.x, self.counts)
         used = np.flatnonzero(~summary.constant)
         center = summary.mean[used] * self.intercept
-        scale = np.sqrt(summary.squares[used] / len(self.x)) ** self.standardize
+        scale = np.sqrt(summary.squares[used] / summary.rows) ** self.standardize
         columns = np.ascontiguousarray(((self.x[:, used] - center) / scale).T)
         if self.mixture < 1:
             return columns, used, center, scale
         # The lasso is indifferent to how copies share a slope, so the first takes all of it.
-        first = _first_copies(columns)
-        return columns[first], used[first], center[first], scale[first]
+        first = not_repeats(columns.T)
+        return columns if first.all() else columns[first], used[first], center[first], scale[first]
 
     def _problem(self, columns: Floats) -> tuple[Softmax, Floats]:
         """The likelihood on some columns, and its maximum when they have no slopes."""
-        counts, terms = np.bincount(self.y), len(columns) + 1
+        counts, terms = np.bincount(self.y, self.counts), len(columns) + 1
         free, slope = against_first(len(counts), terms), np.arange(terms) > 0
         free[0, 1:] = self.symmetric
         free[:, 0] &= self.intercept
         null = np.zeros(free.shape)
         null[:, 0] = np.log(counts / counts[0]) * self.intercept
-        return Softmax(np.vstack([np.ones(len(self.y)), columns]), self.y, free, slope), null
+        columns = np.vstack([np.ones(len(self.y)), columns])
+        return Softmax(columns, self.y, free, slope, _shares(self.y, self.counts)), null
 
     def _reported(self, solution: Solution, terms: Floats, centre: bool) -> Solution:
         """Only differences between classes matter, so what no lasso pins down sums to zero."""
@@ -104,11 +110,11 @@ class ElasticNet:
         return evolve(solution, coefficients=terms)
 
 
-def unpenalised(columns: Floats, y: Positions) -> Softmax:
+def unpenalised(columns: Floats, y: Positions, counts: Floats | None) -> Softmax:
     """The likelihood of each class against the first, on a matrix of rows by terms."""
     free = against_first(int(y.max()) + 1, columns.shape[1])
     none: Mask = np.zeros(columns.shape[1], dtype=bool)
-    return Softmax(np.ascontiguousarray(columns.T), y, free, none)
+    return Softmax(np.ascontiguousarray(columns.T), y, free, none, _shares(y, counts))
 
 
 def rotated(columns: Floats) -> tuple[Floats, Floats]:
@@ -120,23 +126,15 @@ def rotated(columns: Floats) -> tuple[Floats, Floats]:
     return rotation, lengths[:, None] * directions
 
 
+def _shares(y: Positions, counts: Floats | None) -> Floats:
+    return np.full(len(y), 1 / len(y)) if counts is None else counts / counts.sum()
+
+
 def _steepest(problem: Softmax, null: Floats) -> float:
-    gradient = problem.gradient(probabilities(null @ problem.columns))
-    return float(np.abs(gradient[:, 1:]).max(initial=0))
+    return float(np.abs(problem.slope(null)[0][:, 1:]).max(initial=0))
 
 
 def _rungs(above: float, penalty: float) -> Iterator[float]:
     while (above := above * RUNG) > max(penalty, 1e-16):
         yield above
     yield penalty
-
-
-def _first_copies(columns: Floats) -> Positions:
-    """The terms that do not repeat an earlier one, or its negative, to single precision."""
-    first: dict[tuple[float, bytes], int] = {}
-    for at, column in enumerate(columns):
-        size = np.abs(column).max()
-        shape = np.round(column / size, 9).astype(np.float32)
-        shape = shape * np.sign(shape[(shape != 0).argmax()]) + 0
-        first.setdefault((float(f"{size:.7g}"), shape.tobytes()), at)
-    return np.array(list(first.values()), dtype=np.intp)

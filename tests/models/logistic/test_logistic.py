@@ -11,7 +11,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.spec import learner_of
 from recipes_py.models.logistic.specs import logistic_reg, multinom_reg
-from recipes_py.numerics.regression import softmax
+from recipes_py.numerics.regression import softmax, softmax_tracking
 
 SIZES = ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")
 R = reference("classes")
@@ -126,6 +126,11 @@ def hard_design(name, classes):
     if name == "spectra":
         meats = load_dataset("meats")
         x, score = meats.to_numpy()[:, :100:4], meats["fat"] + random.normal(0, 4, 215)
+    elif name == "lone outlier":
+        # One row, whose class is most unlikely, has a column to itself.
+        x = np.column_stack([random.normal(size=(400, 3)), np.arange(400) == 0])
+        score = x[:, 0] + random.normal(0, 0.2, 400)
+        x[0, 0], score[0] = 6, -6
     else:
         x = random.normal(size=(30, 70) if name == "wide" else (80, 6))
         x[:, 4], x[:, 5] = -x[:, 0], 7
@@ -134,7 +139,7 @@ def hard_design(name, classes):
     return design_of(frame, range(x.shape[1]), "y")
 
 
-@pytest.mark.parametrize("name", ["spectra", "wide", "separated"])
+@pytest.mark.parametrize("name", ["spectra", "wide", "separated", "lone outlier"])
 @pytest.mark.parametrize(("classes", "mixture"), [(2, 1), (2, 0.3), (2, 0), (3, 0.5), (4, 1)])
 def test_the_path_and_separate_fits_reach_the_same_optimum(name, classes, mixture):
     design, penalties = hard_design(name, classes), [1e-5, 0.5, 1e-10, 0.01]
@@ -212,6 +217,7 @@ def test_only_the_separating_term_lacks_limits(penguins):
 )
 def test_non_convergence_is_reported(spec, penguins, monkeypatch):
     monkeypatch.setattr(softmax, "MOST_STEPS", 1)
+    monkeypatch.setattr(softmax_tracking, "MOST_STEPS", 1)
     with pytest.warns(RecipesWarning, match="did not converge"):
         fitted(spec, "sex ~ bill_depth_mm + body_mass_g", penguins)
 
@@ -249,3 +255,23 @@ def test_arguments_are_checked(penguins):
         fit.predict(penguins, penalty=-1)
     with pytest.raises(ArgumentError, match="does not use 'mixture'"):
         fit.predict(penguins, mixture=0)
+
+
+@pytest.mark.parametrize("spec", [logistic_reg(), multinom_reg()], ids=repr)
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weights", [None, frequency_weights("n"), importance_weights("n")])
+def test_a_path_of_widths_is_the_separate_fits(spec, intercept, weights, penguins):
+    data = penguins.assign(
+        twice=2 * penguins["bill_depth_mm"],
+        rare=(penguins["body_mass_g"] > 6000).astype(int),
+        n=1 + np.arange(len(penguins)) % 3,
+    )
+    design = design_of(data, [*SIZES[:2], "twice", *SIZES[2:], "rare"], "sex", intercept)
+    design, engine = evolve(design, weights=weights and weights.read(data)), spec._make_engine()
+    widths = np.array([3, 0, 6, 1, 5, 2, 4, 3])
+    with pytest.warns(RecipesWarning) as caught:
+        path = engine.fit_path(design, [engine] * len(widths), widths)
+    assert sum("perfectly separated" in str(each.message) for each in caught) == 1
+    with quiet():
+        expected = [engine.fit(design.leading(k)).predict(design.x[:, :k]) for k in widths]
+    np.testing.assert_allclose(path.predict(design.x), expected, rtol=0, atol=1e-8)
