@@ -10,9 +10,9 @@ lambda <- doubles("penalties")
 glmnet.control(fdev = 0, devmax = 1)
 times <- c()
 while (length(times) < 5 && sum(times) < 2) {
-  # Newer versions would rather have `thresh` and `maxit` in a list, and warn.
+  # Newer versions would rather have `thresh` in a list, and warn.
   used <- system.time(gcFirst = FALSE, fit <- suppressWarnings(
-    glmnet(x, y, "binomial", lambda = lambda, thresh = as.numeric(arguments[2]), maxit = 1e6)
+    glmnet(x, y, "binomial", lambda = lambda, thresh = as.numeric(arguments[2]))
   ))
   times <- c(times, used[["user.self"]] + used[["sys.self"]])
 }

@@ -89,7 +89,8 @@ def penalised_path(names=("course", "ames", "tall", "wide")):
         top = np.abs((y - y.mean()) @ x).max() / len(y)
         penalties = top * np.geomspace(1, 1e-2 if len(x) < x.shape[1] else 1e-3, 100)
         mine, path = ours(x, y, penalties)
-        assert (gap := violation(x, y, penalties, path)) < 1e-6
+        gap = violation(x, y, penalties, path)
+        assert gap < 1e-6, "Our path is not at the minimum"
         yield name, "recipes_py", mine, 1.0, gap
         for label, solver, tolerance in solvers:
             used, path = solver(x, y, penalties, tolerance)

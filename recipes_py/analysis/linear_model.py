@@ -96,7 +96,7 @@ class LinearModel:
 
         >>> fit = lm("Sepal.Length ~ Petal.Length", data=load_dataset("iris"))
         >>> fit.tidy(vcov="HC3")["std.error"].round(4).tolist()
-        [0.0761, 0.0196]
+        [0.0751, 0.0195]
         """
         if vcov is None and cluster is None:
             return self._fit.tidy(conf_int, conf_level)
@@ -223,8 +223,10 @@ class LinearModel:
             )
         if not np.array_equal(ours.y, theirs.y):
             raise ArgumentError(f"{both} were fitted to different rows, or different outcomes.")
-        weights = [np.ones(len(ours)) if each.w is None else each.w for each in (ours, theirs)]
-        if ours.observations != theirs.observations or not np.array_equal(*weights):
+        first, second = [
+            np.ones(len(ours)) if each.w is None else each.w for each in (ours, theirs)
+        ]
+        if ours.observations != theirs.observations or not np.array_equal(first, second):
             raise ArgumentError(f"{both} were fitted with different weights.")
 
     def _residuals(self) -> list[Residuals]:

@@ -164,7 +164,7 @@ class LmFit(EngineFit):
         moves = np.full((len(x), len(self.predictors) + 1), np.nan)
         moves[:, 1 + kept] = slopes = (x[:, kept] - self.means[kept]) @ inverse @ inverse.T
         moves[:, 0] = 1 / self.rows - slopes @ self.means[kept]
-        return moves[:, 1 - self.intercept :] / self.mean_weight
+        return np.asarray(moves[:, 1 - self.intercept :] / self.mean_weight)
 
     def interval(
         self, x: Floats, level: float, *, of_mean: bool, weights: Floats | float = 1
@@ -179,7 +179,7 @@ class LmFit(EngineFit):
     def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:  # type: ignore[override]
         """`term`, `estimate`, `std.error`, `statistic` and `p.value`; optionally the limits."""
         at_zero = self.leverage(np.zeros((1, len(self.predictors))))[0]
-        of_slopes = squared_lengths(np.linalg.inv(self.solution.r)) / self.mean_weight
+        of_slopes = (np.linalg.inv(self.solution.r) ** 2).sum(axis=1) / self.mean_weight
         variances = self._by_term(at_zero, of_slopes)
         errors = self.sigma * np.sqrt(variances.to_numpy())
         return coefficient_table(self.coef(), errors, self.df_residual, conf_int, conf_level)

@@ -59,7 +59,7 @@ class Glm(LogOddsEngine):
         unbounded = (drift > 1e-3) & (ending == "separated")
         culprits = tuple(compress(batch.predictors, unbounded[1:].tolist()))
         warn_of_ending(ending, "Allow more steps with set_engine('glm', maxit=).", culprits)
-        # R's rule can stop 1e-7 short of the maximum, where `fit_path` ends. Otherwise its digits stay.
+        # R's rule can stop 1e-7 short of the maximum, where `fit_path` ends; then go on to it.
         short = np.abs(basis.columns @ heading).max() > 2e-8
         finish = short and ending == "converged" and self._is_thorough
         estimates = basis.to_terms @ (best.coefficients + finish * heading)
@@ -117,7 +117,7 @@ def _starting_odds(batch: Batch) -> Floats | float:
     """R's, on which the last digits of its standard errors depend. Far higher ones diverge."""
     if batch.weights is None or batch.weights.frequency:
         return 3
-    return 2 * np.minimum(batch.weights.values, 20) + 1
+    return np.asarray(2 * np.minimum(batch.weights.values, 20) + 1)
 
 
 @frozen(kw_only=True, eq=False, repr=False)

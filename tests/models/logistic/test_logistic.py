@@ -126,11 +126,6 @@ def hard_design(name, classes):
     if name == "spectra":
         meats = load_dataset("meats")
         x, score = meats.to_numpy()[:, :100:4], meats["fat"] + random.normal(0, 4, 215)
-    elif name == "lone outlier":
-        # One row, whose class is most unlikely, has a column to itself.
-        x = np.column_stack([random.normal(size=(400, 3)), np.arange(400) == 0])
-        score = x[:, 0] + random.normal(0, 0.2, 400)
-        x[0, 0], score[0] = 6, -6
     else:
         x = random.normal(size=(30, 70) if name == "wide" else (80, 6))
         x[:, 4], x[:, 5] = -x[:, 0], 7
@@ -139,7 +134,7 @@ def hard_design(name, classes):
     return design_of(frame, range(x.shape[1]), "y")
 
 
-@pytest.mark.parametrize("name", ["spectra", "wide", "separated", "lone outlier"])
+@pytest.mark.parametrize("name", ["spectra", "wide", "separated"])
 @pytest.mark.parametrize(("classes", "mixture"), [(2, 1), (2, 0.3), (2, 0), (3, 0.5), (4, 1)])
 def test_the_path_and_separate_fits_reach_the_same_optimum(name, classes, mixture):
     design, penalties = hard_design(name, classes), [1e-5, 0.5, 1e-10, 0.01]
@@ -161,6 +156,20 @@ def test_the_path_and_separate_fits_reach_the_same_optimum(name, classes, mixtur
         gap = np.where(slopes == 0, np.abs(pull) - lasso, np.abs(pull - lasso * np.sign(slopes)))
         assert gap.max() < 1e-11 + 1e-6 * engine.penalty
         assert np.abs(residuals.mean(axis=0)).max() < 1e-10
+
+
+def test_the_path_does_not_overshoot_on_a_lone_outlier():
+    # One row, whose class is most unlikely, has a column to itself: there is next to no curvature.
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.normal(size=(2000, 2)), np.arange(2000) == 0])
+    y = (3 * x[:, 0] + random.logistic(size=2000) > 0).astype(int)
+    x[0, 0], y[0] = 6, 0
+    design = design_of(pd.DataFrame(x).assign(y=y), range(3), "y")
+    penalties = np.geomspace(0.1, 0.001, 60)
+    engines = [glmnet(2, penalty=p)._make_engine() for p in penalties.tolist()]
+    chances = engines[0].fit_path(design, engines, np.full(60, 3)).predict(x)[:, :, 1]
+    pull = (y - chances) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / len(x)
+    np.testing.assert_allclose(np.abs(pull).max(axis=1), penalties, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
