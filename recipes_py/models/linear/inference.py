@@ -7,6 +7,7 @@ import pandas as pd
 
 from recipes_py.arguments import flag, number
 from recipes_py.columns.frames import Names
+from recipes_py.columns.levels import unseen_levels_are_scored
 from recipes_py.errors import MissingResultWarning, listed, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.regression.aliasing import Aliasing
@@ -47,8 +48,14 @@ def by_response(tables: list[pd.DataFrame], outcomes: Names) -> pd.DataFrame:
 def where_estimable(
     values: Floats, x: Floats, aliasing: Aliasing | None, predictors: Names
 ) -> Floats:
-    """Predictions, made missing for the rows about which the training rows say nothing."""
-    if aliasing is None or not (broken := aliasing.broken(x)).any():
+    """Predictions, made missing for the rows about which the training rows say nothing.
+
+    Assessment rows are still scored, as those with an unseen level are, so that every candidate
+    is judged on the same rows.
+    """
+    if aliasing is None or unseen_levels_are_scored.get():
+        return values
+    if not (broken := aliasing.broken(x)).any():
         return values
     names = listed(predictors[at] for at in aliasing.columns[broken.any(axis=0)].tolist())
     warn(

@@ -26,10 +26,18 @@ class Aliasing:
 
     @classmethod
     def of(cls, x: Floats, kept: Positions, intercept: bool) -> Aliasing | None:
+        """None if there are no relations, or if there are only because the rows ran out.
+
+        Such a fit passes through every row, and is the model of its first predictors.
+        """
         columns = other_than(kept, x.shape[1])
         left_out = x[:, columns]
         columns = columns[~constant_columns(left_out) if intercept else left_out.any(axis=0)]
         if not len(columns):
+            return None
+        # Copies of a row fall on the same point of any line.
+        points = np.unique((x * np.cos(np.arange(1, x.shape[1] + 1))).sum(axis=1))
+        if len(points) <= len(kept) + intercept:
             return None
         centre = x.mean(axis=0) * intercept
         centred = x - centre

@@ -195,3 +195,9 @@ def test_rows_that_are_not_estimable_get_no_prediction(spec, tmp_path):
         predictions = load(tmp_path / "fit.zip").predict(new)
     assert_same(predictions[:2], spec.fit("y ~ x0 + x1", data).predict(new[:2]))
     assert predictions[2:].isna().all(axis=None)
+
+    flow = workflow("y ~ x0 + x1 + both", spec)
+    data.loc[0, "both"] += 1
+    with quiet():
+        results = flow.fit_resamples(vfold_cv(data, v=3, seed=1), save_pred=True, reuse=False)
+    assert results.collect_predictions().notna().all(axis=None)
