@@ -7,9 +7,10 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from recipes_py.storage.format_1 import formulas, models, recipes, steps
+from recipes_py.storage.format_1 import formulas, linear_models, models, recipes, steps
 
 _REWRITES = formulas.REWRITES | models.REWRITES | recipes.REWRITES | steps.REWRITES
+_REWRITES |= linear_models.REWRITES
 
 
 def upgraded(node: Any) -> Any:
