@@ -11,7 +11,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.spec import learner_of
 from recipes_py.models.logistic.specs import logistic_reg, multinom_reg
-from recipes_py.numerics.regression import softmax
+from recipes_py.numerics.regression import softmax, softmax_tracking
 
 SIZES = ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")
 R = reference("classes")
@@ -158,6 +158,20 @@ def test_the_path_and_separate_fits_reach_the_same_optimum(name, classes, mixtur
         assert np.abs(residuals.mean(axis=0)).max() < 1e-10
 
 
+def test_the_path_does_not_overshoot_on_a_lone_outlier():
+    # One row, whose class is most unlikely, has a column to itself: there is next to no curvature.
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.normal(size=(2000, 2)), np.arange(2000) == 0])
+    y = (3 * x[:, 0] + random.logistic(size=2000) > 0).astype(int)
+    x[0, 0], y[0] = 6, 0
+    design = design_of(pd.DataFrame(x).assign(y=y), range(3), "y")
+    penalties = np.geomspace(0.1, 0.001, 60)
+    engines = [glmnet(2, penalty=p)._make_engine() for p in penalties.tolist()]
+    chances = engines[0].fit_path(design, engines, np.full(60, 3)).predict(x)[:, :, 1]
+    pull = (y - chances) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / len(x)
+    np.testing.assert_allclose(np.abs(pull).max(axis=1), penalties, rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("name", "outcome", "decay"),
     [("plain", "island", None), ("decay", "island", 0.1), ("two", "sex", 0.1)],
@@ -212,6 +226,7 @@ def test_only_the_separating_term_lacks_limits(penguins):
 )
 def test_non_convergence_is_reported(spec, penguins, monkeypatch):
     monkeypatch.setattr(softmax, "MOST_STEPS", 1)
+    monkeypatch.setattr(softmax_tracking, "MOST_STEPS", 1)
     with pytest.warns(RecipesWarning, match="did not converge"):
         fitted(spec, "sex ~ bill_depth_mm + body_mass_g", penguins)
 
@@ -249,3 +264,23 @@ def test_arguments_are_checked(penguins):
         fit.predict(penguins, penalty=-1)
     with pytest.raises(ArgumentError, match="does not use 'mixture'"):
         fit.predict(penguins, mixture=0)
+
+
+@pytest.mark.parametrize("spec", [logistic_reg(), multinom_reg()], ids=repr)
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weights", [None, frequency_weights("n"), importance_weights("n")])
+def test_a_path_of_widths_is_the_separate_fits(spec, intercept, weights, penguins):
+    data = penguins.assign(
+        twice=2 * penguins["bill_depth_mm"],
+        rare=(penguins["body_mass_g"] > 6000).astype(int),
+        n=1 + np.arange(len(penguins)) % 3,
+    )
+    design = design_of(data, [*SIZES[:2], "twice", *SIZES[2:], "rare"], "sex", intercept)
+    design, engine = evolve(design, weights=weights and weights.read(data)), spec._make_engine()
+    widths = np.array([3, 0, 6, 1, 5, 2, 4, 3])
+    with pytest.warns(RecipesWarning) as caught:
+        path = engine.fit_path(design, [engine] * len(widths), widths)
+    assert sum("perfectly separated" in str(each.message) for each in caught) == 1
+    with quiet():
+        expected = [engine.fit(design.leading(k)).predict(design.x[:, :k]) for k in widths]
+    np.testing.assert_allclose(path.predict(design.x), expected, rtol=0, atol=1e-8)
