@@ -97,8 +97,9 @@ class StepMethods:
         """Replace positive values with `(x**power - 1) / power`, for the power within `limits` that
         makes each column most nearly normal.
 
-        A column is left as it is, with a warning, if it has values at or below 0, has fewer than
-        `num_unique` distinct values, or has its best power at a limit. Missing values stay missing.
+        A column is left as it is, with a warning, if it has values at or below 0 or fewer than
+        `num_unique` distinct values. So is one whose best power is at a limit, with a warning only if
+        you set the limits. `tidy()` lists those that were changed. Missing values stay missing.
 
         On an outcome it is undone. A prediction below the transform's range becomes 0; one above it,
         which a negative power allows, becomes infinite, with a warning.
@@ -117,8 +118,9 @@ class StepMethods:
         """Make each column most nearly normal with a power within `limits`. Unlike `step_BoxCox`, it
         takes zeros and negative values.
 
-        A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is; so,
-        with a warning, is one whose best power is at a limit. `na_rm=False` refuses missing values.
+        A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is. So
+        is one whose best power is at a limit, with a warning only if you set the limits. `tidy()` lists
+        those that were changed. `na_rm=False` refuses missing values.
 
         On an outcome it is undone. A prediction beyond the transform's range, which a power below 0 or
         above 2 allows, becomes infinite, with a warning.
@@ -149,7 +151,8 @@ class StepMethods:
     ) -> _R:
         """Make categories of 0/1 or boolean columns: 1 gets the first of `levels`, and 0 the second.
 
-        The level for 1 comes first, as the reference, unless `ref_first` is False.
+        The level for 1 comes first, as the reference, unless `ref_first` is False. Other numbers
+        become missing.
         """
 
     def step_bs(
@@ -328,6 +331,9 @@ class StepMethods:
         - "Mahalanobis": 1 / (1 + the squared Mahalanobis distance to the class's mean).
         - "spatial": 1 less the length of the mean unit vector from the class's rows, once whitened.
           Its time grows with the rows baked times the training rows.
+
+        As in R, a training row is part of its own class, where it lies deeper than a new row would.
+        Judge a model on these columns by resampling, and not by its training rows.
         """
 
     def step_discretize(
@@ -337,7 +343,7 @@ class StepMethods:
         min_unique: int | Tune = 10,
         prefix: str | None = 'bin',
         labels: Sequence[str] | None = None,
-        keep_na: bool = True,
+        keep_na: bool | None = None,
         infs: bool = True,
         role: str = 'predictor',
         skip: bool = False,
@@ -348,8 +354,10 @@ class StepMethods:
         A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and
         tied values can leave fewer bins; both give a warning. The levels are `prefix` followed by a
         number or by one of `labels`; with neither a prefix nor labels, they show the intervals.
-        `keep_na` gives missing values the first level, `bin_missing`. `infs` leaves the end bins open;
-        without it, values outside the training range become missing.
+        `infs` leaves the end bins open; without it, values outside the training range become missing.
+
+        In a column with gaps in training, missing values get the first level, `bin_missing`; in the
+        others they stay missing. `keep_na=True` gives every column that level, and False none.
         """
 
     def step_downsample(
@@ -446,6 +454,7 @@ class StepMethods:
     def step_filter(
         self: _R,
         *inputs: Callable[[pd.DataFrame], Any],
+        across_rows: bool = False,
         role: str = 'predictor',
         skip: bool = True,
         id: str | None = None,
@@ -455,6 +464,9 @@ class StepMethods:
         As in `step_filter(lambda d: d["age"] >= 18)`; a missing answer drops the row. It is skipped
         for new data by default. With `skip=False`, `bake` drops such rows too, while `predict` keeps
         them with a missing prediction, and ignores any condition on the outcome.
+
+        As in `step_mutate`, a function that reads across rows, such as `d["a"] > d["a"].median()`, is
+        refused unless `across_rows` is set.
         """
 
     def step_filter_missing(
@@ -679,6 +691,7 @@ class StepMethods:
         *terms: Term,
         statistic: str | Callable[[Any], float] | Tune = 'median',
         window: int | Tune = 5,
+        align: str = 'center',
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
@@ -686,9 +699,12 @@ class StepMethods:
         """Fill each missing number from the `window` rows around it, in the data being baked.
 
         `statistic` is "mean", "median", "sd", "var", "sum", "prod", "min" or "max", or a function of
-        an array of the window's values that are not missing. At either end the window shifts to keep
-        its size. Filled values never fill others. The window looks ahead as well as back, and the
+        an array of the window's values that are not missing. Filled values never fill others, and the
         result depends on which rows are baked together and on their order.
+
+        With `align="center"` the window is odd, and shifts at either end to keep its size. That reads
+        later rows, so time resamples refuse it. With `align="right"` it ends at the row itself, and is
+        shorter in the first rows.
         """
 
     def step_indicate_na(
@@ -733,9 +749,9 @@ class StepMethods:
         """Add the products of columns that a formula names, as in `"~ a:b + c:starts_with('d')"`.
 
         `a:b` is a product, named `a_x_b` (see `sep`). `a*b*c` is every product of those columns,
-        `(a + b + c)^2` is every pair, and `- a:b` takes one away. A selector stands for the sum of its
-        columns, and `.` for the predictors. Put backticks round awkward names. The formula is never
-        run as code, so `log(a)` needs a step of its own.
+        `(a + b + c)^2` is every pair, and `- a:b` takes one away; `/` and `%in%` nest as in R.
+        A selector stands for the sum of its columns, and `.` for the predictors. Put backticks round
+        awkward names. The formula is never run as code, so `log(a)` needs a step of its own.
 
         A nominal column takes part through the columns that `step_dummy` would give it.
         """
@@ -924,6 +940,7 @@ class StepMethods:
     def step_mutate(
         self: _R,
         *,
+        across_rows: bool = False,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
@@ -931,9 +948,14 @@ class StepMethods:
     ) -> _R:
         """Add or replace columns, each with a function of the frame or with one value.
 
-        As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. A
-        function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. It is
-        called several times at `prep`, to find the columns that new data must have.
+        As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. New data
+        needs the columns that a function names in that way; one that uses the frame as a whole needs
+        every predictor. Numbers come to it in 64 bits, and integers that would overflow become floats.
+
+        A function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. So one
+        that reads across rows is refused, unless `across_rows` is set. To find that out, `prep` calls
+        it many times, on a few rows and on altered ones. One that reads only earlier rows, such as
+        `d["y"].shift()`, is treated as `step_lag` is.
         """
 
     def step_naomit(
@@ -945,6 +967,7 @@ class StepMethods:
     ) -> _R:
         """Drop the rows that have a missing value in any of the columns, and count them in a warning.
 
+        There is no warning for the first training rows, where a lag or trailing window has no value.
         As in R, it is skipped for new data by default. With `skip=False`, `bake` drops such rows too,
         while `predict` keeps them with a missing prediction.
         """
@@ -1032,7 +1055,8 @@ class StepMethods:
 
         `transform` first turns a column, as a Series of floats, into such codes, as in
         `transform=lambda s: s + 1` for codes from 0. If it returns categories, their order in the
-        training rows gives the codes. Fractions are cut off, and other numbers become missing.
+        training rows gives the codes. Fractions are cut off, and other numbers become missing. A
+        function that reads other rows, such as `s - s.min() + 1`, is refused.
         """
 
     def step_nzv(
@@ -1385,6 +1409,7 @@ class StepMethods:
         outcome: Term | None = None,
         prefix: str | None = None,
         keep_original_cols: bool = False,
+        across_rows: bool = False,
         seed: int | None = None,
         role: str = 'predictor',
         skip: bool = False,
@@ -1395,9 +1420,13 @@ class StepMethods:
         Any of its parameters may be `tune()`, as in `transformer=PCA(n_components=tune())`. In a grid
         it goes by its id or else by scikit-learn's name for it, and has no default range.
 
-        A fresh copy is fitted with `fit_transform`; yours is never changed. An unset `random_state`
-        comes from `seed`. It is given `outcome`, by default the recipe's, and learns only from the rows
-        that have one. A new row that it refuses gets missing results.
+        A fresh copy is fitted with `fit_transform`; yours is never changed. Whatever is random in it
+        and has no seed of its own follows `seed`. A new row that it refuses gets missing results. One
+        whose result for a row depends on the other rows is refused, unless `across_rows` is set.
+
+        One that uses an outcome is given `outcome`, by default the recipe's, and any importance weights
+        as `sample_weight`; it learns only from the rows that have an outcome. If it splits those rows,
+        as `TargetEncoder` does, it is given only one of a row's copies.
 
         The results have the transformer's own names, after any `prefix`. One that has the name of a
         selected column takes its place. The other selected columns go, unless `keep_original_cols` is
@@ -1584,7 +1613,9 @@ class StepMethods:
 
         The training rows are split into `v` folds, from `seed`, and each fold is encoded from the
         others, so that no row sees its own outcome. Get them with `bake()`: passing the training frame
-        as new data would give the outcome away.
+        as new data would give the outcome away. Copies of a row, from a bootstrap or `step_upsample`,
+        share a fold. With importance weights the means are weighted, and a row counts as its weight
+        over the mean weight.
         """
 
     def step_time(
@@ -1651,6 +1682,7 @@ class StepMethods:
         self: _R,
         *terms: Term,
         size: int | Tune = 3,
+        align: str = 'center',
         na_rm: bool = True,
         statistic: str | Tune = 'mean',
         names: str | Sequence[str] | None = None,
@@ -1659,12 +1691,15 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Smooth each column with a `statistic` of the `size` rows that are centred on each row.
+        """Smooth each column with a `statistic` of a window of `size` rows, which must be in order.
 
-        The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Rows near
-        an end get the nearest whole window, and `na_rm` leaves missing values out. The results replace
-        the columns, unless `names` gives one new name for each. The rows must be in order. A window
-        reads later rows too, so it does not suit forecasting.
+        With `align="center"` the size is odd, and rows near an end get the nearest whole window. That
+        reads later rows, so time resamples refuse it. With `align="right"` the window ends at the row
+        itself, and the first `size - 1` rows are missing.
+
+        The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max", and `na_rm`
+        leaves missing values out. The results replace the columns, unless `names` gives one new name
+        for each.
         """
 
     def step_zv(

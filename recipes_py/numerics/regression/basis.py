@@ -26,7 +26,7 @@ class Basis:
         summary = Summary.of_rows(with_outcome, counts)
         if summary.factor and len(x) > x.shape[1]:
             (centred,) = summary.factor.blocks
-            summary = evolve(summary, cross=centred.T @ centred, gross=summary.squares)
+            summary = evolve(summary, cross=centred.T @ centred, magnitudes=summary.squares)
         summary = summary if intercept else summary.about_origin()
         found = least_squares(summary)
         means, inverse = summary.mean[found.kept], np.linalg.inv(found.r)
