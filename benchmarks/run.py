@@ -13,9 +13,12 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
+import everyday
+import logistic
 import searches
 import serving
 import steps
+import tables
 import tuning
 
 from recipes_py import RecipesWarning
@@ -24,6 +27,11 @@ BENCHMARKS = {
     "numpy": tuning.against_numpy,
     "libraries": tuning.against_libraries,
     "recipes": tuning.other_recipes,
+    "everyday": everyday.steps_and_resamples,
+    "spectra": everyday.unscaled_spectra,
+    "groups": everyday.many_groups,
+    "logistic": logistic.penalised_path,
+    "dask": tables.larger_than_memory,
     "models": tuning.other_models,
     "rows": tuning.ten_times_the_rows,
     "serving": serving.baking_and_predicting,

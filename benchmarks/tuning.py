@@ -26,7 +26,9 @@ def tuned(frame, folds, most, steps=usual, last="step_pca", parameter=num_comp, 
     chain = getattr(steps(recipe("y ~ .", data=frame)), last)(ALL, **{parameter.__name__: tune()})
     ends = (1, most) if parameter is num_comp else (0.3, 0.9)
     options.setdefault("grid", grid_regular(parameter(range=ends), levels=most))
-    results = workflow(chain, linear_reg()).tune_grid(folds, **{"metrics": mae} | options)
+    results = workflow(chain, options.pop("model", linear_reg())).tune_grid(
+        folds, **{"metrics": mae} | options
+    )
     results.collect_metrics()
     return results
 
@@ -122,18 +124,19 @@ def other_recipes():
         frame, folds, most, _ = setting(name)
         for label, call in calls(frame, folds, most).items():
             if isinstance(results := call(), TuneResults):
-                _require_the_plain_loops_answer(results, call)
+                require_the_plain_loops_answer(results, call)
             other, plain = in_turns(call, partial(tuned, frame, folds, most), budget=3)
             ratios.setdefault(label, []).append(other / plain)
     rows = [(label, *values) for label, values in ratios.items()]
     table("Other runs, as multiples of the usual recipe's time", ("Run", "ames", "tall"), rows)
 
 
-def _require_the_plain_loops_answer(results, call):
+def require_the_plain_loops_answer(results, call):
     """For one candidate on one fold, which is all that the plain loop can afford."""
-    first = results.collect_metrics(summarize=False).query("`.metric` == 'mae'").iloc[[0]]
+    first = results.collect_metrics(summarize=False).iloc[[0]]
     frame, _, *rest = call.args
-    options = call.keywords | {"grid": first.filter(["num_comp", "threshold"]), "metrics": mae}
+    options = call.keywords | {"grid": first.filter(["num_comp", "threshold"])}
+    options["metrics"] = results.metrics.metrics[0]
     plain = tuned(frame, manual_rset([results.resamples[0]], ["a"]), *rest, reuse=False, **options)
     require_agreement(first[".estimate"], by_fold(plain)[0], "The plain loop")
 
@@ -186,7 +189,7 @@ def other_models():
 def ten_times_the_rows():
     small, large = setting("tall")[:3], setting("tall10")[:3]
     frame, folds, _ = large
-    _require_the_plain_loops_answer(tuned(*large), partial(tuned, *large))
+    require_the_plain_loops_answer(tuned(*large), partial(tuned, *large))
     tracemalloc.start()
     tuned(*large)
     peak = tracemalloc.get_traced_memory()[1]

@@ -10,7 +10,9 @@ DELAY_SECONDS = 1.5
 
 
 @contextmanager
-def progress(total: int, verbose: bool, unit: str = "fit") -> Iterator[Callable[[int], object]]:
+def progress(
+    total: int, verbose: bool, unit: str = "fit", label: str = "Resampling"
+) -> Iterator[Callable[[int], object]]:
     """Gives a function to call with the number of fits just done. `verbose` always shows it."""
     in_notebook = "ipykernel" in sys.modules
     if not (verbose or in_notebook or (sys.stderr is not None and sys.stderr.isatty())):
@@ -20,5 +22,5 @@ def progress(total: int, verbose: bool, unit: str = "fit") -> Iterator[Callable[
 
     # The text bar needs no widgets, so it works in every notebook.
     delay = 0 if verbose else DELAY_SECONDS
-    with tqdm(total=total, desc="Resampling", unit=unit, delay=delay, leave=verbose) as bar:
+    with tqdm(total=total, desc=label, unit=unit, delay=delay, leave=verbose) as bar:
         yield bar.update

@@ -24,6 +24,8 @@ from recipes_py.numerics.arrays import Floats, Positions
 Levels: TypeAlias = tuple[Hashable, ...]
 
 MISSING, UNKNOWN = -1, -2
+MOST_LEVELS = 4096
+"""The most that a column can have and still be worked on through merged counts."""
 unseen_levels_are_scored: ContextVar[bool] = ContextVar("unseen_levels_are_scored", default=False)
 
 _READABLE = re.compile(

@@ -1,4 +1,4 @@
-"""Frames of other libraries, such as polars and pyarrow: into pandas at the door, and back out."""
+"""Frames of other libraries, such as polars and pyarrow: into pandas, and back out."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Any, cast
 import pandas as pd
 
 from recipes_py.columns.collation import sorted_levels
-from recipes_py.errors import ArgumentTypeError, InputError
+from recipes_py.columns.lazy import is_lazy
+from recipes_py.errors import ArgumentTypeError, InputError, listed
 from recipes_py.extras import require_extra
 
 
@@ -16,6 +17,12 @@ def library_of(data: object) -> str | None:
     """The library whose frame this is; None for pandas, and for what is no frame at all."""
     if isinstance(data, pd.DataFrame | str | None):
         return None
+    if is_lazy(data):
+        raise ArgumentTypeError(
+            "This call needs all its rows in memory, so call .compute() on the Dask frame, or on a "
+            "sample of it. recipe, prep, bake, vfold_cv, group_vfold_cv, initial_split and a "
+            "workflow's fit, predict and augment take one as it is."
+        )
     import narwhals as nw
 
     try:
@@ -23,7 +30,10 @@ def library_of(data: object) -> str | None:
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"The data has duplicate column names; rename them. {error}") from None
     if isinstance(wrapped, nw.LazyFrame):
-        raise ArgumentTypeError("A lazy frame has no rows yet. Call .collect() on it first.")
+        verb = {"duckdb": "df", "ibis": "execute", "polars": "collect"}.get(
+            str(wrapped.implementation), "toPandas"
+        )
+        raise ArgumentTypeError(f"A lazy frame has no rows yet. Call .{verb}() on it first.")
     return str(wrapped.implementation) if isinstance(wrapped, nw.DataFrame) else None
 
 
@@ -32,6 +42,10 @@ def to_pandas(data: Any) -> pd.DataFrame:
 
     pa = require_extra("pyarrow", "polars", "A frame of another library than pandas")
     wrapped = nw.from_native(data, eager_only=True)
+    if wide := [name for name, type in wrapped.schema.items() if str(type).endswith("Int128")]:
+        raise InputError(
+            f"pandas has no 128-bit integers; cast {listed(wide)} to Int64 or Float64."
+        )
     table = wrapped.to_arrow()
     for at, field in enumerate(table.schema):
         # polars' codes are unsigned, which not every pyarrow can turn into pandas'.

@@ -28,8 +28,8 @@ class CaseWeights:
     name: Name
     kind: Kind
 
-    def read(self, frame: pd.DataFrame) -> Weights:
-        """The checked weights of a frame's rows."""
+    def read(self, frame: pd.DataFrame, *, whole: bool = True) -> Weights:
+        """The checked weights of a frame's rows. Unless those are the `whole`, all may be zero."""
         column = column_of(frame, self.name, "case_weights")
         if type_of(column) not in NUMERIC:
             with located("case_weights"):
@@ -46,7 +46,7 @@ class CaseWeights:
                 raise InputError(
                     f"The weights in {self.name!r} are {fault} in {counted(count, 'row')}. {cure}"
                 )
-        if len(values) and not values.any():
+        if whole and len(values) and not values.any():
             raise InputError(
                 f"The weights in {self.name!r} are zero in all {counted(len(values), 'row')}."
             )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import whole
 from recipes_py.columns.frames import as_frame
+from recipes_py.columns.lazy import by_partition, is_lazy
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import NoImportanceError, located
 from recipes_py.fitting.coefficients import original_coefficients
@@ -20,6 +22,7 @@ from recipes_py.models.core.model_fit import ModelFit, augmented_type, importanc
 from recipes_py.plots.cards import Card, html
 from recipes_py.plots.coefficients import importance_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.recipes.table_prep import for_partitions
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
 
@@ -40,8 +43,10 @@ class FittedWorkflow:
 
         New data needs only the columns that the predictors are made from. `type` is "numeric",
         "conf_int" or "pred_int" (with `level=`) for regression, and "class" or "prob" for classes.
-        Several outcomes are `.pred_<outcome>`.
+        Several outcomes are `.pred_<outcome>`. A Dask frame gives a lazy one.
         """
+        if is_lazy(new_data):
+            return self._lazily(new_data, FittedWorkflow.predict, type=type, **options)
         frame, model = as_frame(new_data, "new_data"), self._pipeline.model
         type = model.prediction_type(type)
         values = self._pipeline.predict(frame, type, **options)
@@ -49,6 +54,8 @@ class FittedWorkflow:
 
     def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
+        if is_lazy(new_data):
+            return self._lazily(new_data, FittedWorkflow.augment, **options)
         frame, own = as_frame(new_data, "new_data"), self._pipeline
         values = own.predict(frame, augmented_type(own.model, options), **options)
         return as_given(own.model.augmented(frame, values, own.truth(frame)), new_data)
@@ -127,6 +134,12 @@ class FittedWorkflow:
     def extract_fit_engine(self) -> Any:
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
         return self.extract_fit_parsnip().extract_fit_engine()
+
+    def _lazily(self, data: Any, verb: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
+        recipe = self._pipeline.recipe
+        fit = FittedWorkflow(evolve(self._pipeline, recipe=for_partitions(recipe, recipe.active)))
+        result: pd.DataFrame = by_partition(data, lambda part: verb(fit, part, **options))
+        return result
 
     def __repr__(self) -> str:
         return f"Fitted workflow\n\n{self.extract_recipe()!r}\n\n{self._pipeline.model!r}"

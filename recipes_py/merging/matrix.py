@@ -7,6 +7,7 @@ a mark of the gaps. Imputing, pooling levels and making dummies are then linear 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import TypeAlias
@@ -17,8 +18,9 @@ from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, column_positions, names_of, numbers, positions_of
-from recipes_py.columns.levels import MISSING, Coded, KnownLevels
+from recipes_py.columns.levels import MISSING, MOST_LEVELS, Coded, KnownLevels
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, types_by_name
+from recipes_py.errors import InputError
 from recipes_py.merging.sharing import Sharing
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.threads import side_by_side
@@ -31,8 +33,8 @@ Key: TypeAlias = Hashable
 Table: TypeAlias = tuple[pd.DataFrame, Names, tuple[Key, ...]]
 """A frame, some of its numeric columns, and their keys."""
 
-MOST_LEVELS, MOST_LEVELS_TO_POOL = 4096, 256
-"""A column with more is left out. Pooling on the rows is then quicker than its indicators."""
+MOST_LEVELS_TO_POOL = 256
+"""A column with more is left out, as pooling on the rows is then quicker than its indicators."""
 
 
 def early_key(position: int, name: Name) -> Key:
@@ -92,15 +94,24 @@ class Columns:
 
     @classmethod
     def of(
-        cls, sharing: Sharing, steps: Sequence[Step], outcomes: Names, *, sample: bool = False
+        cls, sharing: Sharing, steps: Sequence[Step], outcomes: Names, crowded: Names | None = None
     ) -> Columns:
         """For the steps that are left, and a model that needs these `outcomes` as numbers.
 
-        If the rows are only a `sample`, there is room for gaps that other rows may have.
+        With the `crowded` columns of a table, the rows are only its sample. There is then room for
+        the gaps that other rows may have, and for all that the steps select.
         """
         training, early = sharing.training, sharing.early
         schema, batch, left = training.schema, training.batch, steps[len(training.steps) :]
-        wanted = schema.names if sample else schema.predictors
+        wanted, sample = schema.predictors, crowded is not None
+        for later in left if sample else ():
+            with suppress(InputError):
+                wanted += later.terms.resolve(schema, batch.frame)
+        wanted = (
+            tuple([n for n in dict.fromkeys(wanted) if n not in crowded])
+            if crowded is not None
+            else wanted
+        )
         numeric, nominal = _by_kind(wanted, schema, any(isinstance(s, LevelStep) for s in left))
         names = tuple(dict.fromkeys(outcomes + numeric)) if sample else outcomes + numeric
         tables: list[Table] = [(batch.frame, names, names)]
@@ -117,7 +128,7 @@ class Columns:
                 coded[early_key(position, name)] = KnownLevels(step.results).coded(name)
         pools = any(isinstance(step, LevelStep) and step.takes_many_levels for step in left)
         most = MOST_LEVELS_TO_POOL if pools and not sample else MOST_LEVELS
-        most = min(most, max(len(batch) // 2, 20))
+        most = most if sample else min(most, max(len(batch) // 2, 20))
         coded = {key: each for key, each in coded.items() if len(each.levels) <= most}
         first = [early_key(at, n) for at in early for n in outcomes if n in early[at].results]
         first = [*outcomes, *first]

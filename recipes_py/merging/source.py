@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from attrs import frozen
@@ -59,8 +59,8 @@ class Counting:
     ) -> Counting:
         """`labelled` is in the `order` already."""
         at = slice(None) if order is None else order
-        counts = None if trainable is None else np.asarray(trainable[at], dtype=np.float64)
-        importances: Floats | None = None
+        counts: Any = None if trainable is None else trainable[at].astype(float)
+        importances: Any = None
         if weights is not None and weights.frequency:
             counts = (
                 weights.values[at] if counts is None else np.where(counts, weights.values[at], 0.0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,6 +58,8 @@ class MergedState:
     """Whether any row lacks an outcome."""
     final: bool = False
     """Whether the fitted steps are to be kept, and so must be whole and as exact as can be."""
+    blank: set[int] | None = None
+    """Without rows to turn to: the indicators whose assessment rows get no prediction."""
     maps: tuple[MatrixMap, ...] = ()
     linear_from: tuple[int, Summary]
     """The position among the maps after which all are linear, and `labelled` as it was there."""
@@ -147,17 +148,26 @@ class MergedState:
             warn_of_dropped(merged.unlabelled, merged.rows, self.schema.outcomes)
         return self.labelled
 
-    def with_gaps(self, names: Names) -> Names:
-        """Those of some columns that have missing values, on either side of the fold."""
+    def with_gaps(self, names: Names, *, spreads: bool = True) -> Names:
+        """Those of some columns that have missing values, on either side of the fold.
+
+        Where a gap `spreads` to the prediction, one that only assessment rows have may be `blank`.
+        """
         found, fold, spans = [], self.fold, self.fold.source.encoding.spans
         for name in names if self.layout.gaps or self.layout.nominals else ():
+            marks = []
             if (key := self.layout.gaps.get(name)) is not None:
-                found += [name] * bool(fold.gaps(key) or fold.is_assessed(spans[gap_key(key)])[0])
+                marks = [spans[gap_key(key)].start]
             elif (nominal := self.layout.nominals.get(name)) and None in nominal.values:
-                there = (fold.level_counts(nominal.source) > 0) | fold.is_assessed(
-                    spans[nominal.source]
-                )
-                found += [name] * any(value is None for value in compress(nominal.values, there))
+                first = spans[nominal.source].start
+                marks = [first + at for at, value in enumerate(nominal.values) if value is None]
+            if fold.ones[marks].any():
+                found.append(name)
+            elif any(fold.is_assessed(slice(at, at + 1))[0] for at in marks):
+                if spreads and self.blank is not None:
+                    self.blank.update(marks)
+                else:
+                    found.append(name)
         return tuple(found)
 
     def level_counts(self, name: Name, *, many: bool) -> LevelCounts:
@@ -244,7 +254,7 @@ class MergedState:
         if read is None or extra is None or (others and others != self.schema.outcomes):
             return self.detour(f"{step.name()} needs the rows of its columns")
         counts = None
-        if gaps := self.with_gaps(names):
+        if gaps := self.with_gaps(names, spreads=not step.columnwise):
             columns = self._distributions(gaps)
             if not (step.columnwise and step.takes_missing and np.isfinite(columns.means()).all()):
                 return self.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")

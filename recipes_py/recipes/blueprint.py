@@ -13,6 +13,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, alike, blank_columns, only, require_columns
 from recipes_py.columns.levels import KnownLevels, Levels, level_codes
 from recipes_py.columns.schema import Schema
+from recipes_py.columns.table import surveyed
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, collecting, located
 from recipes_py.params.parameter import ParameterSet, Slot
@@ -39,6 +40,8 @@ class Blueprint:
     library: str | None = None
     case_weights: CaseWeights | None = None
     """Their column is in no schema, so that nothing can select it."""
+    lazy: Any = None
+    """The Dask frame that it was made from, if any. Then `frame` has only its columns."""
 
     def with_step(self, step: Step) -> Blueprint:
         ids = [each.id for each in self.steps]
@@ -67,7 +70,7 @@ class Blueprint:
         return evolve(self, steps=tuple(map(with_seed, self.steps)))
 
     def without_rows(self) -> Blueprint:
-        return evolve(self, frame=self.frame.iloc[:0].copy())
+        return evolve(self, frame=self.frame.iloc[:0].copy(), lazy=None)
 
     def finalized(self, values: Mapping[str, Any]) -> Blueprint:
         return evolve(self, steps=tuple(filled(step, values) for step in self.steps))
@@ -90,7 +93,9 @@ class Blueprint:
 
         Steps are prepped, at the top of their ranges, only while some range is still unknown.
         """
-        training = training or evolve(self, case_weights=None).start(self.frame)
+        if training is None:
+            frame = self.frame if self.lazy is None else surveyed(self.lazy)[0].sample
+            training = evolve(self, case_weights=None).start(frame)
         with collecting():
             for step in self.steps:
                 ids, batch = open_arguments(step).values(), training.batch

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
+from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import as_frame, names_of, pick, snapshot
+from recipes_py.columns.lazy import by_partition, is_lazy
 from recipes_py.columns.libraries import as_given, in_library
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.value_checks import with_gaps_explained
 from recipes_py.errors import (
     ArgumentError,
+    collecting,
 )
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.cards import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.recipes.table_prep import for_partitions
 from recipes_py.steps.components.linear import FittedPca
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
@@ -38,13 +43,16 @@ class PreppedRecipe:
         """Apply the steps to new data, keeping its index; without any, give the training rows.
 
         New data needs only the columns that the predictors are made from: outcomes and ids come
-        through if they are there. `terms` choose among the resulting columns.
+        through if they are there. `terms` choose among the resulting columns. A Dask frame
+        gives a lazy one.
 
         >>> sizes = pd.DataFrame({"size": [1, 2, 6]})
         >>> recipe("~ .", data=sizes).step_center("size").prep().bake(sizes[:2])["size"].tolist()
         [-2.0, -1.0]
         """
         own = self._preprocessor
+        if is_lazy(lazy := own.lazy_training if new_data is None else new_data):
+            return _baked_lazily(own, lazy, terms, training=new_data is None)
         frame = None if new_data is None else as_frame(new_data, "new_data")
         baked = _training_frame(own) if frame is None else _baked_frame(own, frame)
         if terms:
@@ -135,6 +143,24 @@ class PreppedRecipe:
 
 def preprocessor_of(prepped: PreppedRecipe) -> Preprocessor:
     return prepped._preprocessor
+
+
+def _baked_lazily(
+    own: Preprocessor, data: Any, terms: tuple[Term, ...], *, training: bool
+) -> pd.DataFrame:
+    steps = own.steps
+    if training:
+        steps = tuple([evolve(each, step=evolve(each.step, skip=False)) for each in steps])
+    own = evolve(own, steps=steps)
+    prepped = PreppedRecipe(for_partitions(own, own.active))
+
+    def bake(part: pd.DataFrame) -> pd.DataFrame:
+        # Prepping has given the training rows' warnings.
+        with collecting() if training else nullcontext():
+            return prepped.bake(without_empty_rows(part) if training else part, *terms)
+
+    baked: pd.DataFrame = by_partition(data, bake)
+    return baked
 
 
 def _training_frame(own: Preprocessor) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,8 @@ class Preprocessor:
     _training: Batch | None = not_saved()
     library: str | None = not_saved()
     """Whose kind of frame the training data was, if not pandas'."""
+    lazy_training: Any = not_saved(default=None)
+    """The Dask frame that it was prepped on, if any."""
 
     def with_spellings(self, frame: pd.DataFrame) -> Preprocessor:
         """The same, with what it needs to know text in a file that pandas reads as numbers."""
@@ -53,6 +56,8 @@ class Preprocessor:
     @property
     def training(self) -> Batch:
         """The baked training rows."""
+        if self.lazy_training is not None:
+            raise ArgumentError("The training rows are a Dask frame. Pass some rows in memory.")
         if self._training is None:
             raise ArgumentError("A saved recipe holds no training rows. Pass the rows to use.")
         return self._training

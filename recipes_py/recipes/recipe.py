@@ -20,6 +20,7 @@ from recipes_py.columns.frames import (
     unnamed_among,
     warn_if_shifted,
 )
+from recipes_py.columns.lazy import is_lazy
 from recipes_py.columns.libraries import library_of
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Term, as_terms
@@ -36,6 +37,7 @@ from recipes_py.recipes import describe
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.step_methods import StepMethods
+from recipes_py.recipes.table_prep import prep_table
 from recipes_py.steps.core.step import Step
 
 if TYPE_CHECKING:
@@ -61,7 +63,8 @@ def recipe(
     if not isinstance(formula, str) and data is None:
         formula, data = None, formula
     case_weights = optional(check_case_weights)("case_weights", case_weights)
-    frame = without_empty_rows(as_frame(data))
+    lazy: Any = data if is_lazy(data) else None
+    frame = without_empty_rows(as_frame(data if lazy is None else lazy._meta))
     roles: dict[Name, tuple[str, ...]]
     unnamed: Names = ()
     takes_any = False
@@ -79,7 +82,8 @@ def recipe(
     weighted = () if case_weights is None else (case_weights.read(frame).column.name,)
     frame = own_copy(only(frame, tuple(dict.fromkeys([*roles, *weighted]))))
     schema = Schema.of(only(frame, tuple(roles)), roles)
-    blueprint = Blueprint(frame, schema, unnamed, (), takes_any, library_of(data))
+    blueprint = Blueprint(frame, schema, unnamed, (), takes_any, lazy=lazy)
+    blueprint = blueprint if lazy is not None else evolve(blueprint, library=library_of(data))
     return Recipe(blueprint.with_weights(case_weights))
 
 
@@ -131,6 +135,8 @@ class Recipe(StepMethods):
         """Learn every step, in order, from `training` or else from the recipe's own data."""
         own = self._blueprint
         require_filled(own.parameters.ids, "prep the recipe")
+        if is_lazy(lazy := own.lazy if training is None else training):
+            return PreppedRecipe(prep_table(own, lazy))
         frame = own.frame
         if training is not None:
             frame = own_copy(without_empty_rows(as_frame(training, "training")))
@@ -167,7 +173,8 @@ class Recipe(StepMethods):
     @property
     def data(self) -> pd.DataFrame:
         """The columns that the recipe was made from."""
-        return snapshot(self._blueprint.frame)
+        own = self._blueprint
+        return snapshot(own.frame) if own.lazy is None else own.lazy[list(own.frame.columns)]
 
     def _with_roles(
         self,

@@ -10,7 +10,13 @@ from recipes_py.arguments import number, one_of, optional, whole
 from recipes_py.columns.frames import Name, column_of
 from recipes_py.errors import ArgumentError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import require_room_for, rows_by_fold, rows_to_split
+from recipes_py.resampling.positions import (
+    require_room_for,
+    rows_by_fold,
+    rows_to_deal,
+    rows_to_split,
+    spelled_out,
+)
 from recipes_py.resampling.splits import Resamples, Split, described, fold_ids
 from recipes_py.resampling.strata import strata_of
 from recipes_py.rng import Stream, stream_for
@@ -85,10 +91,9 @@ def group_vfold_cv(
     >>> [split.assessment()["Neighborhood"].nunique() for split in folds]
     [7, 7, 7, 7]
     """
-    source, stream = rows_to_split(data), stream_for(seed)
-    frame = source.frame
     v, repeats = optional(whole(2))("v", v), whole(1, 10_000)("repeats", repeats)
     balance = one_of("groups", "observations")("balance", balance)
+    (source, frame), stream = rows_to_deal(data, group=group, strata=strata), stream_for(seed)
     groups = _groups_of(frame, group, strata)
     count = len(groups.sizes)
     if v is not None and v > count:
@@ -111,7 +116,9 @@ def group_vfold_cv(
             fold = stream.sample(count) % v
         else:
             fold = _even_groups(members, v, stream)
-        splits += [Split(source, out_id=rows) for rows in rows_by_fold(fold[groups.of_row], v)]
+        splits += [
+            Split(source, out_id=rows) for rows in rows_by_fold(source, fold[groups.of_row], v)
+        ]
     assert v is not None
     description = described(f"{v}-fold cross-validation by groups of {group!r}", note, repeats)
     return Resamples(source, tuple(splits), fold_ids("Resample", v, repeats), description)
@@ -148,7 +155,8 @@ def _groups_by_stratum(
     leads = np.zeros(len(frame), dtype=bool)
     leads[groups.first_rows] = True
     by_stratum = strata_of(frame, strata, 1, pool, stream, groups=len(groups.sizes))
-    members = [groups.of_row[rows[leads[rows]]] for rows in by_stratum.groups if leads[rows].any()]
+    each = map(spelled_out, by_stratum.groups)
+    members = [groups.of_row[rows[leads[rows]]] for rows in each if leads[rows].any()]
     return members, by_stratum.note
 
 

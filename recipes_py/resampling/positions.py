@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,25 @@ from attrs import field, frozen
 from recipes_py.arguments import MAX_CELLS, must_be
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.frames import as_frame, own_copy, snapshot
+from recipes_py.columns.lazy import is_lazy
+from recipes_py.columns.table import Table, surveyed
 from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, TooLargeError, listed
 from recipes_py.numerics.arrays import Positions, other_than
 
-Rows: TypeAlias = Positions | range
+
+@frozen(eq=False)
+class Dealt:
+    """The rows of one fold, as a byte or two for each row that all the folds of a deal share."""
+
+    folds: Positions
+    which: int
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+
+Rows: TypeAlias = Positions | range | Dealt
 """Positions in a frame. A range takes the same room however many rows it spans."""
 
 SPLIT_OVERHEAD = 64
@@ -22,12 +38,14 @@ SPLIT_OVERHEAD = 64
 
 
 def spelled_out(rows: Rows) -> Positions:
+    if isinstance(rows, Dealt):
+        return np.flatnonzero(rows.folds == rows.which)
     return np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
 
 
 def read_only(rows: Rows | None) -> Rows | None:
     """Positions that nobody can change: a copy, unless that holds already."""
-    if rows is None or isinstance(rows, range):
+    if rows is None or isinstance(rows, range | Dealt):
         return rows
     owner = rows if getattr(rows, "base", None) is None else rows.base
     if isinstance(owner, np.ndarray) and not owner.flags.writeable and rows.dtype == np.intp:
@@ -48,10 +66,14 @@ def other_rows(rows: Rows, total: int) -> Positions:
     return other_than(spelled_out(rows), total)
 
 
-def rows_by_fold(fold: Positions, v: int) -> list[Positions]:
+def rows_by_fold(source: Source, fold: Positions, v: int) -> Sequence[Rows]:
     """The rows of each of `v` folds, from the fold of each row."""
-    order = np.argsort(fold.astype(np.min_scalar_type(v)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(fold, minlength=v))[:-1])
+    fold = fold.astype(np.min_scalar_type(v), copy=False)
+    runs = np.array_split(fold, len(fold) // 2**20 + 1)
+    counts = np.sum([np.bincount(run, minlength=v) for run in runs], axis=0)
+    if source.table is not None:
+        return [Dealt(fold, at, count) for at, count in enumerate(counts.tolist())]
+    return np.split(np.argsort(fold, kind="stable"), np.cumsum(counts)[:-1])
 
 
 def checked_positions(name: str, value: Any, total: int) -> Positions:
@@ -139,8 +161,12 @@ class Source:
     """The user's frame, if that has empty rows as well. Their positions are reported in it."""
     places: Positions | None = None
     """Where the rows of `frame` stand in `given`."""
+    table: Table | None = None
+    """A Dask frame that has the rows. Then `frame` is only its sample."""
 
     def __len__(self) -> int:
+        if self.table is not None:
+            return len(self.table)
         return len(self.frame if self.rows is None else self.rows)
 
     def ids(self, positions: Positions) -> Positions:
@@ -152,6 +178,8 @@ class Source:
         return positions if self.places is None else self.places[positions]
 
     def take(self, positions: Positions) -> pd.DataFrame:
+        if self.table is not None:
+            return cast("pd.DataFrame", self.table.take(positions))
         return self.frame.take(self.ids(positions))
 
     def subset(self, rows: Rows) -> Source:
@@ -164,6 +192,8 @@ class Source:
 
     @property
     def data(self) -> pd.DataFrame:
+        if self.table is not None:
+            return cast("pd.DataFrame", self.table.data)
         return snapshot(self.whole if self.given is None else self.given)
 
 
@@ -173,6 +203,18 @@ def rows_to_split(data: object) -> Source:
     source = Source(given)
     if (places := filled_rows(given)) is not None:
         source = Source(given.take(places), None, given, places)
+    return _with_two_rows(source)
+
+
+def rows_to_deal(data: object, **columns: object) -> tuple[Source, pd.DataFrame]:
+    """As `rows_to_split`, or of a Dask frame; and a frame of all the rows that has some columns."""
+    if not is_lazy(data):
+        return (source := rows_to_split(data)), source.frame
+    table, frame = surveyed(data, columns)
+    return _with_two_rows(Source(table.sample, places=table.rows, table=table)), frame
+
+
+def _with_two_rows(source: Source) -> Source:
     if len(source) < 2:
         raise InputError(
             f"`data` has {'one row' if len(source) else 'no rows'}; a split needs two."

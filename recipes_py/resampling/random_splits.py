@@ -9,7 +9,12 @@ from recipes_py.arguments import flag, number, whole
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import require_room_for, rows_by_fold, rows_to_split
+from recipes_py.resampling.positions import (
+    require_room_for,
+    rows_by_fold,
+    rows_to_deal,
+    rows_to_split,
+)
 from recipes_py.resampling.splits import (
     APPARENT,
     Resamples,
@@ -40,9 +45,8 @@ def initial_split(
     >>> initial_split(load_dataset("hitters").dropna(), seed=13)
     <Split: analysis/assessment/total 197/66/263>
     """
-    source, stream = rows_to_split(data), stream_for(seed)
-    frame = source.frame
-    prop = number(0, 1, exclusive=True)("prop", prop)
+    prop, stream = number(0, 1, exclusive=True)("prop", prop), stream_for(seed)
+    source, frame = rows_to_deal(data, strata=strata)
     groups = strata_of(frame, strata, breaks, pool, stream)
     return Split(source, in_id=draw_rows(groups, prop, 1, stream)[0])
 
@@ -65,17 +69,18 @@ def vfold_cv(
     >>> folds.splits[0].assessment()["Species"].value_counts().tolist()
     [10, 10, 10]
     """
-    source, stream = rows_to_split(data), stream_for(seed)
-    frame = source.frame
     v, repeats = whole(2)("v", v), whole(1, 10_000)("repeats", repeats)
+    (source, frame), stream = rows_to_deal(data, strata=strata), stream_for(seed)
     if v > len(frame):
         raise ArgumentError(f"`v` must be at most the number of rows, {len(frame)}, got {v}.")
-    require_room_for(v * repeats, len(frame) * repeats, "Use fewer `repeats`.")
+    require_room_for(
+        v * repeats, len(frame) * repeats // (8 if source.table else 1), "Use fewer `repeats`."
+    )
     splits = []
     for _ in range(repeats):
         groups = strata_of(frame, strata, breaks, pool, stream)
         fold = _deal(groups, v, strata, stream)
-        splits += [Split(source, out_id=rows) for rows in rows_by_fold(fold, v)]
+        splits += [Split(source, out_id=rows) for rows in rows_by_fold(source, fold, v)]
     description = described(f"{v}-fold cross-validation", groups.note, repeats)
     return Resamples(source, tuple(splits), fold_ids("Fold", v, repeats), description)
 
@@ -183,7 +188,8 @@ def draw_rows(
     # R makes every draw from one stratum before it turns to the next.
     for rows, block in zip(groups, np.split(drawn, np.cumsum(sizes)[:-1], axis=1), strict=True):
         for sample in block:
-            sample[:] = rows[draw(len(rows), len(sample))]
+            picks = draw(len(rows), len(sample))
+            sample[:] = picks if isinstance(rows, range) else rows[picks]
         if strata.note:
             block.sort(axis=1)
     drawn.flags.writeable = False
@@ -198,8 +204,10 @@ def _deal(found: Strata, v: int, strata: Name | None, stream: Stream) -> Positio
             f"`v={v}` would leave empty folds: the largest stratum of {strata!r} has "
             f"{max(map(len, groups))} rows. Use fewer folds, or no strata."
         )
-    fold = np.empty(sum(map(len, groups)), dtype=np.intp)
+    fold = np.empty(sum(map(len, groups)), dtype=np.min_scalar_type(v))
     for rows in groups:
-        fold[rows] = (start + stream.sample(len(rows))) % v
+        turns = np.tile(np.roll(np.arange(v, dtype=fold.dtype), -start), len(rows) // v + 1)
+        at = slice(None) if isinstance(rows, range) else rows
+        fold[at] = stream.drawn_from(turns[: len(rows)], len(rows))
         start += 0 if found.as_in_r else len(rows)
     return fold

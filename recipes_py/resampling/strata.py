@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
@@ -25,8 +26,8 @@ ROWS_PER_BIN = 20
 
 @frozen(eq=False)
 class Strata:
-    groups: list[Positions]
-    """The rows of each stratum."""
+    groups: Sequence[Positions | range]
+    """The rows of each stratum. A range is all of them."""
     note: str = ""
     """What a description says of them."""
     as_in_r: bool = True
@@ -56,7 +57,7 @@ def strata_of(
     """
     breaks, pool = whole(1)("breaks", breaks), number(0, 1)("pool", pool)
     if strata is None:
-        return Strata([np.arange(len(frame))])
+        return Strata([range(len(frame))])
     column = column_of(frame, strata, "strata")
     with located("strata"):
         codes, pooled, as_in_r = _strata_codes(

@@ -30,9 +30,9 @@ MIGRATIONS = {1: format_1.upgraded}
 """By version, in order: what rewrites a tree of that format as one of the next."""
 
 
-def not_saved() -> Any:
+def not_saved(default: Any = attrs.NOTHING) -> Any:
     """A field that holds training rows. It is None after loading."""
-    return attrs.field(metadata={"saved": False})
+    return attrs.field(default=default, metadata={"saved": False})
 
 
 def spare_estimator() -> Any:

@@ -129,7 +129,9 @@ def with_ranges(
     if resamples is not None:
         start = blueprint.start(source_of(resamples).whole)
         sizes = [fold_of(split).sizes[0] for split in resamples]
-        rows = start.batch.take(fold_of(resamples[sizes.index(min(sizes))]).in_id).observations
+        rows = min(sizes)
+        if source_of(resamples).table is None:
+            rows = start.batch.take(fold_of(resamples[sizes.index(rows)]).in_id).observations
     parameters, training = blueprint.with_ranges(parameters, start, rows)
     size = rows or training.batch.observations, len(training.schema.predictors)
     return parameters.sized(parameters.ids, *size)
@@ -160,7 +162,9 @@ def tuning_parameters(
 def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:
     """Refuse columns that the model could not take, by prepping the recipe once if need be."""
     training = blueprint.start(source_of(resamples).whole)
-    if not training.schema.not_of_type(training.schema.names, NUMERIC):
+    if source_of(resamples).table or not training.schema.not_of_type(
+        training.schema.names, NUMERIC
+    ):
         return
     # A setting that has no range, or cannot be fitted, says nothing about the columns.
     with collecting(), suppress(ArgumentError, FitError), seeded(0):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -43,13 +43,16 @@ class Note:
 
 
 def collect_notes(
-    candidates: Candidates, rows: Batch, splits: Sequence[Fold], folds: Sequence[FoldResult]
+    candidates: Candidates,
+    causes: Callable[[Positions], str],
+    splits: Sequence[Fold],
+    folds: Sequence[FoldResult],
 ) -> tuple[Note, ...]:
     notes = []
     for at, fold in enumerate(folds):
         notes += [Note(at, w.location, "warning", str(w), w.topic) for w in fold.warnings]
         if fold.unscored.any():
-            text = _unscored_text(candidates, rows, splits[at].out_id[fold.unscored])
+            text = causes(splits[at].out_id[fold.unscored])
             notes.append(Note(at, "assessment", "warning", text, _UNSCORED))
         for member, error in sorted(fold.failures.items()):
             location = str(error).partition(":")[0]
@@ -59,8 +62,7 @@ def collect_notes(
 
 
 def report(
-    candidates: Candidates,
-    rows: Batch,
+    causes: Callable[[Positions], str],
     resamples: Resamples,
     splits: Sequence[Fold],
     folds: Sequence[FoldResult],
@@ -79,7 +81,7 @@ def report(
         text, kind = same[0].text, RecipesWarning
         if topic == _UNSCORED:
             lost = np.concatenate([splits[at].out_id[folds[at].unscored] for at in places])
-            text, kind = _unscored_text(candidates, rows, np.unique(lost)), MissingResultWarning
+            text, kind = causes(np.unique(lost)), MissingResultWarning
         elif same[0].type == "error":
             text = f"{counted(len(same), 'fit')} failed, and the rest went on. {text}"
         elif len({note.text for note in same}) > 1:
@@ -98,13 +100,16 @@ def require_tuned_steps_at_work(candidates: Candidates, folds: Sequence[FoldResu
             )
 
 
-def _unscored_text(candidates: Candidates, rows: Batch, lost: Positions) -> str:
+def unscored_text(candidates: Candidates, rows: Batch, lost: Positions, *, sample: bool) -> str:
+    """A table's `sample` lacks the lost rows, but has a row for each column with gaps."""
     schema, steps = candidates.blueprint.schema, candidates.blueprint.steps
     lead = f"{counted(len(lost), 'assessment row')} had no outcome or prediction to score."
     # Which gaps a step has filled is known only to a fit, so only the others are named.
     filled = {n for step in steps if step.fills for n in _named(step, schema)}
     names = [name for name in schema.predictors if name not in filled]
-    used = rows.take(lost).columns(tuple(dict.fromkeys([*names, *schema.outcomes])))
+    used = (rows if sample else rows.take(lost)).columns(
+        tuple(dict.fromkeys([*names, *schema.outcomes]))
+    )
     return " ".join([lead, *gap_causes(used, fillable=set(schema.predictors))])
 
 

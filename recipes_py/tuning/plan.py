@@ -42,9 +42,9 @@ class Branch:
 Node: TypeAlias = Branch | Leaf
 
 
-def plan(candidates: Candidates) -> tuple[Node, ...]:
-    """The nodes of the first step."""
-    return _nodes(candidates, 0, range(len(candidates)))
+def plan(candidates: Candidates, members: Sequence[int] | None = None) -> tuple[Node, ...]:
+    """The nodes of the first step, for some of the candidates or for all."""
+    return _nodes(candidates, 0, members or range(len(candidates)))
 
 
 def nodes_of(work: Sequence[Node] | Sequence[int]) -> list[Node]:

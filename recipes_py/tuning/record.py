@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
@@ -133,3 +133,12 @@ class FoldResult:
         self.route.take_in(other.route)
         if other.truth is not None:
             self.judge_by(other.truth)
+
+
+def joined_truth(rows: Sequence[Batch], y: Floats | None = None) -> Batch:
+    """Rows that have only their outcomes and weights, under one another."""
+    y, weights = np.concatenate([each.y for each in rows]) if y is None else y, rows[0].weights
+    if weights is not None:
+        values = np.concatenate([each.w for each in rows if each.w is not None])
+        weights = evolve(weights, values=values)
+    return evolve(rows[0], ids=np.arange(len(y)), taken=None, y=y, weights=weights)

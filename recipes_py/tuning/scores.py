@@ -18,7 +18,7 @@ from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.notes import Note
-from recipes_py.tuning.record import FoldResult
+from recipes_py.tuning.record import FoldResult, joined_truth
 
 JACKKNIFE_GROUPS = 500
 
@@ -156,11 +156,5 @@ def _pooled(
 
 def _joined_truth(folds: Sequence[FoldResult], classes: Levels) -> Batch:
     rows = [fold.truth.rows for fold in folds if fold.truth and fold.truth.rows is not None]
-    first, y = rows[0], np.concatenate([kept_truth(fold, classes) for fold in folds])
-    weights = first.weights
-    if weights is not None:
-        weights = evolve(
-            weights, values=np.concatenate([each.w for each in rows if each.w is not None])
-        )
-    levels = dict.fromkeys(first.outcomes, classes) if classes else {}
-    return evolve(first, ids=np.arange(len(y)), y=y, weights=weights, levels=levels)
+    joined = joined_truth(rows, np.concatenate([kept_truth(fold, classes) for fold in folds]))
+    return evolve(joined, levels=dict.fromkeys(joined.outcomes, classes) if classes else {})

@@ -11,11 +11,14 @@ from attrs import evolve, frozen
 from recipes_py.arguments import flag, instance, must_be, text
 from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import Name, as_frame, own_copy
+from recipes_py.columns.lazy import is_lazy
 from recipes_py.columns.libraries import library_of
+from recipes_py.columns.table import surveyed
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import fit_pipeline
+from recipes_py.fitting.table_fit import fit_table, require_merging
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model import Learner
 from recipes_py.models.core.spec import ModelSpec, engine_of, learner_of
@@ -25,6 +28,7 @@ from recipes_py.plots.cards import Card, html
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.from_formula import formula_blueprint
 from recipes_py.recipes.recipe import Recipe, blueprint_of
+from recipes_py.recipes.table_prep import all_in_one_block
 from recipes_py.resampling.manual_splits import from_splitter, is_splitter
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
@@ -186,6 +190,12 @@ class Workflow:
         `seed` is for the random steps and models that have none of their own.
         """
         require_filled(self._open_parameters(), "fit")
+        if is_lazy(data):
+            require_merging(*self._parts(as_frame(data._meta)))
+            table = surveyed(data)[0]
+            return FittedWorkflow(
+                fit_table(*self._parts(table.sample), table, all_in_one_block(table))
+            )
         frame = own_copy(without_empty_rows(as_frame(data)))
         blueprint, learner = self._parts(frame)
         blueprint = evolve(blueprint, library=library_of(data))

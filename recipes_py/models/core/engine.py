@@ -6,7 +6,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,9 @@ from recipes_py.errors import (
 )
 from recipes_py.numerics.arrays import Floats, Positions, row_chunks
 from recipes_py.numerics.statistics.summary import Summary
+
+if TYPE_CHECKING:
+    from recipes_py.numerics.regression.newton import Newton
 
 Mode: TypeAlias = Literal["regression", "classification", "partition"]
 NominalCoding: TypeAlias = Literal["refused", "contrasts", "codes"]
@@ -68,6 +71,14 @@ class EngineFit(ABC):
     def coefficient_path(self) -> pd.DataFrame:
         """`penalty`, `term` and `estimate` (and `class`, if several) along a range of penalties."""
         raise ArgumentError("this engine has no path of penalties.")
+
+    def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> EngineFit:
+        """The fit, given that its rows only stood in for a table's, whose moments they have.
+
+        So many of the table's were `dropped`. `importances` are the mean of any such weights, which
+        the stand-ins took to be 1, and the mean of their logs.
+        """
+        return self
 
     def engine_object(self) -> Any:
         """What `extract_fit_engine()` gives: a library's own fitted object, where there is one."""
@@ -201,6 +212,21 @@ class LinearEngine(Engine):
     @classmethod
     def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
         return LinearPath(cls.fit_summary(batch_summary(batch), batch.predictors, settings, widths))
+
+
+class IteratedEngine(ABC):
+    """An engine for two classes that can fit a Dask frame, with a pass for each of its steps.
+
+    Both methods get a few rows that have the moments of the predictors and of the 0/1 outcome.
+    """
+
+    iterates: ClassVar[bool] = True
+
+    @abstractmethod
+    def first_iterate(self, stand_ins: Batch) -> Newton: ...
+
+    @abstractmethod
+    def fit_from(self, stand_ins: Batch, last: Newton) -> EngineFit: ...
 
 
 @frozen(eq=False)

@@ -53,7 +53,11 @@ class Learner:
 
     def fit(self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None) -> Model:
         with engine_at_work(self.name):
-            fit = self.engine.fit(batch)
+            return self.fitted(self.engine.fit(batch), batch, matrix, caveat)
+
+    def fitted(
+        self, fit: EngineFit, batch: Batch, matrix: ModelMatrix | None, caveat: str | None
+    ) -> Model:
         return Model(
             model=self.name,
             mode=self.mode,

@@ -121,6 +121,15 @@ class LmFit(EngineFit):
             importance_means=means,
         )
 
+    def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> LmFit:
+        return evolve(
+            self,
+            dropped=dropped,
+            rss=self.rss * (importances[0] if importances else 1),
+            residual_quartiles=np.full(5, np.nan),
+            importance_means=importances,
+        )
+
     @property
     def mean_weight(self) -> float:
         return self.importance_means[0] if self.importance_means else 1.0
@@ -220,7 +229,8 @@ class LmFit(EngineFit):
         figures = self.glance().iloc[0]
         lines = ["Call:", call, ""] if call else []
         heading = "Weighted Residuals:" if self.importance_means else "Residuals:"
-        lines += [heading, *quartile_lines(self.residual_quartiles), ""]
+        if not np.isnan(self.residual_quartiles).all():
+            lines += [heading, *quartile_lines(self.residual_quartiles), ""]
         lines += [*coefficient_lines(self.tidy(), "t"), ""]
         lines.append(
             f"Residual standard error: {significant(self.sigma)} "
@@ -251,6 +261,9 @@ class SeveralLmFit(EngineFit):
 
     outcomes: Names
     fits: tuple[LmFit, ...]
+
+    def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> SeveralLmFit:
+        return evolve(self, fits=tuple(fit.of_stand_ins(dropped, importances) for fit in self.fits))
 
     def coef(self) -> pd.DataFrame:
         """The estimates, terms by outcomes."""

@@ -8,12 +8,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import number, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, Text, listed, warn
-from recipes_py.models.core.engine import NominalCoding, PathFit
+from recipes_py.models.core.engine import IteratedEngine, NominalCoding, PathFit
 from recipes_py.models.linear.inference import coefficient_table, where_estimable
 from recipes_py.models.linear.reports import aligned, coefficient_lines, deleted_lines
 from recipes_py.models.logistic.log_odds import (
@@ -24,20 +24,25 @@ from recipes_py.models.logistic.log_odds import (
     aliasing_of,
     basis_of,
     exponentiated,
+    iterated_log_odds,
+    iterated_null_deviance,
     present_classes,
+    unpenalised_iterate,
     warn_of_ending,
 )
 from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
-from recipes_py.numerics.regression.binomial import Binomial, Scoring
+from recipes_py.numerics.regression.binomial import Binomial, Scoring, starting_odds
 from recipes_py.numerics.regression.nested_logistic import nested_maxima
+from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.softmax import Ending
 from recipes_py.params.tunable import arg
 from recipes_py.storage.objects import not_saved
 
 
 @frozen(kw_only=True)
-class Glm(LogOddsEngine):
+class Glm(LogOddsEngine, IteratedEngine):
     """Fisher scoring, for `maxit` steps or until the deviance changes by the share `epsilon`."""
 
     epsilon: float = arg(number(0, exclusive=True), 1e-8)
@@ -53,7 +58,13 @@ class Glm(LogOddsEngine):
         present, _ = present_classes(batch, binary=True)
         basis = basis_of(batch)
         likelihood = Binomial(basis.columns, batch.y, batch.w)
-        best = likelihood.fit(self.epsilon, self.maxit, odds=_starting_odds(batch))
+        best = likelihood.fit(
+            self.epsilon,
+            self.maxit,
+            odds=starting_odds(
+                None if batch.weights is None or batch.weights.frequency else batch.w
+            ),
+        )
         ending, heading = likelihood.ending(best)
         drift = np.abs(basis.to_terms @ heading) * np.append(1, np.ptp(batch.x, axis=0))
         unbounded = (drift > 1e-3) & (ending == "separated")
@@ -107,17 +118,41 @@ class Glm(LogOddsEngine):
         ]
         return LogOddsPath(tuple(coefficients), present)
 
+    def first_iterate(self, stand_ins: Batch) -> Newton:
+        first = unpenalised_iterate(stand_ins)
+        return evolve(first, epsilon=self.epsilon, most=self.maxit, goes_on=self._is_thorough)
+
+    def fit_from(self, stand_ins: Batch, last: Newton) -> GlmFit:
+        assert last.ending is not None
+        assert last.last is not None
+        warn_of_ending(last.ending, "Allow more steps with set_engine('glm', maxit=).")
+        values, vectors = np.linalg.eigh(last.last[2].hessian)
+        spread = last.to_terms @ (vectors / np.sqrt(np.maximum(values, 1e-300)))
+        estimable = np.asarray(last.to_terms.any(axis=1))
+        return GlmFit(
+            predictors=stand_ins.predictors,
+            classes=stand_ins.classes,
+            intercept=True,
+            log_odds=iterated_log_odds(last),
+            aliasing=Aliasing.of(stand_ins.x, np.flatnonzero(estimable[1:]), True),
+            estimable=estimable,
+            spread=spread,
+            errors=np.where(estimable, np.linalg.norm(spread, axis=1), np.nan),
+            null_deviance=iterated_null_deviance(stand_ins, last),
+            deviance=last.deviance,
+            rows=stand_ins.observations,
+            rank=len(values),
+            steps=last.steps,
+            training=None,
+            ending=last.ending,
+            unbounded=np.zeros(len(estimable), dtype=bool),
+            dropped=stand_ins.dropped,
+        )
+
     @property
     def _is_thorough(self) -> bool:
         usual = Glm()
         return self.epsilon <= usual.epsilon and self.maxit >= usual.maxit
-
-
-def _starting_odds(batch: Batch) -> Floats | float:
-    """R's, on which the last digits of its standard errors depend. Far higher ones diverge."""
-    if batch.weights is None or batch.weights.frequency:
-        return 3
-    return np.asarray(2 * np.minimum(batch.weights.values, 20) + 1)
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -221,8 +256,8 @@ class GlmFit(LogOddsFit):
 
         if self.training is None:
             raise ArgumentError(
-                "profile-likelihood limits need the training rows, which a saved fit does not "
-                "hold. Take them before saving."
+                "profile-likelihood limits need the training rows, which a fit does not hold once "
+                "it is saved, or if it is of a Dask frame. Take them before saving."
             )
         basis, likelihood, start = self.training
         limits = np.full((len(self.unbounded), 2), np.nan)

@@ -13,18 +13,22 @@ from attrs import evolve, frozen
 from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError
-from recipes_py.models.core.engine import PathFit
+from recipes_py.models.core.engine import IteratedEngine, PathFit
 from recipes_py.models.logistic.log_odds import (
     LogOdds,
     LogOddsEngine,
     LogOddsFit,
     LogOddsPath,
+    iterated_log_odds,
+    iterated_null_deviance,
     present_classes,
     total_weight,
+    unpenalised_iterate,
     warn_of_ending,
 )
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.elastic_net import reaching
+from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.softmax import Solution
 from recipes_py.numerics.regression.softmax_path import ElasticNet
 from recipes_py.params import catalog
@@ -35,7 +39,7 @@ _PENALTY = number(0)
 
 
 @frozen(kw_only=True)
-class LogisticGlmnet(LogOddsEngine):
+class LogisticGlmnet(LogOddsEngine, IteratedEngine):
     """Two classes, solved at the penalty asked for. Coefficients are for the second."""
 
     penalty: float = arg(_PENALTY, tunable=catalog.penalty())
@@ -78,6 +82,35 @@ class LogisticGlmnet(LogOddsEngine):
             found.update(zip(members, solutions, strict=True))
         return LogOddsPath(tuple(found[at].coefficients for at in range(len(settings))), present)
 
+    def first_iterate(self, stand_ins: Batch) -> Newton:
+        if not self.penalty:
+            return unpenalised_iterate(stand_ins)
+        _, used, center, scale = self._problem(stand_ins, np.empty(0, dtype=np.intp)).scaled()
+        width = len(stand_ins.predictors)
+        return Newton(
+            centre=np.bincount(used, center, width).astype(float),
+            turn=np.eye(width)[:, used] / scale,
+            lasso=self.penalty * self.mixture,
+            ridge=self.penalty * (1 - self.mixture),
+        )
+
+    def fit_from(self, stand_ins: Batch, last: Newton) -> ClassGlmnetFit:
+        assert last.ending is not None
+        warn_of_ending(last.ending, "Use a larger penalty.")
+        return ClassGlmnetFit(
+            predictors=stand_ins.predictors,
+            classes=stand_ins.classes,
+            intercept=True,
+            log_odds=iterated_log_odds(last),
+            aliasing=None,
+            training=None,
+            symmetric=False,
+            null_deviance=iterated_null_deviance(stand_ins, last),
+            rows=stand_ins.observations,
+            penalty=self.penalty,
+            steps=last.steps,
+        )
+
     def _problem(self, batch: Batch, y: Positions) -> ElasticNet:
         return ElasticNet(
             x=batch.x,
@@ -95,6 +128,7 @@ class MultinomGlmnet(LogisticGlmnet):
     """Any number of classes, each with coefficients of its own."""
 
     binary = False
+    iterates = False
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -113,8 +147,8 @@ class ClassGlmnetFit(LogOddsFit):
     def problem(self) -> ElasticNet:
         if self.training is None:
             raise ArgumentError(
-                "another penalty needs the training rows, which a saved fit does not hold. "
-                "Fit with that penalty."
+                "another penalty needs the training rows, which a fit does not hold once it is "
+                "saved, or if it is of a Dask frame. Fit with that penalty."
             )
         return self.training
 

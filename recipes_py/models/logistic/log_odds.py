@@ -20,6 +20,7 @@ from recipes_py.models.linear.inference import where_estimable
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
+from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.softmax import Ending, probabilities
 
 
@@ -126,6 +127,25 @@ def basis_of(batch: Batch) -> Basis:
             topic="aliased predictors",
         )
     return basis
+
+
+def unpenalised_iterate(stand_ins: Batch) -> Newton:
+    """In columns that are uncorrelated, with a variance of 1."""
+    turn = basis_of(stand_ins).to_terms[1:, 1:] * stand_ins.observations**0.5
+    return Newton(centre=np.average(stand_ins.x, axis=0, weights=stand_ins.w), turn=turn)
+
+
+def iterated_log_odds(last: Newton) -> LogOdds:
+    assert last.point is not None
+    return LogOdds(np.outer([0, 1], last.to_terms @ last.point), np.ones(2, dtype=bool))
+
+
+def iterated_null_deviance(stand_ins: Batch, last: Newton) -> float:
+    assert last.last is not None
+    share = np.average(stand_ins.y, weights=stand_ins.w)
+    return float(
+        -2 * last.last[2].weight * (share * np.log(share) + (1 - share) * np.log1p(-share))
+    )
 
 
 def aliasing_of(batch: Batch, basis: Basis) -> Aliasing | None:

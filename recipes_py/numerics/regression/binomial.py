@@ -136,3 +136,8 @@ class Binomial:
 
     def _weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else self.weights * values
+
+
+def starting_odds(importances: Floats | None) -> Floats | float:
+    """R's, on which the last digits of its standard errors depend. Far higher ones diverge."""
+    return 3 if importances is None else np.asarray(2 * np.minimum(importances, 20) + 1)

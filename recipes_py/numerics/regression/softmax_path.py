@@ -48,7 +48,7 @@ class ElasticNet:
 
     def usual_penalties(self) -> Floats:
         """glmnet's 100 penalties, down from the least at which the lasso keeps no predictor."""
-        columns = self._scaled()[0]
+        columns = self.scaled()[0]
         top = _steepest(*self._problem(columns)) / max(self.mixture, 1e-3)
         rows = len(self.y) if self.counts is None else round(self.counts.sum())
         return penalty_range(top, rows, self.x.shape[1])
@@ -60,7 +60,7 @@ class ElasticNet:
     def _descend(self, penalties: Floats) -> Iterator[Solution]:
         if not len(penalties):
             return
-        columns, used, center, scale = self._scaled()
+        columns, used, center, scale = self.scaled()
         rotation = None
         if self.mixture == 0:
             rotation, columns = rotated(columns)
@@ -78,7 +78,7 @@ class ElasticNet:
             terms[:, 0], terms[:, 1 + used] = point[:, 0] - slopes @ center, slopes
             yield self._reported(evolve(best, steps=steps), terms, centre=self.mixture == 0)
 
-    def _scaled(self) -> tuple[Floats, Positions, Floats, Floats]:
+    def scaled(self) -> tuple[Floats, Positions, Floats, Floats]:
         """The predictors in use, as they are penalised; their positions, centres and scales."""
         summary = Summary.of_rows(self.x, self.counts)
         used = np.flatnonzero(~summary.constant)

@@ -94,7 +94,7 @@ class RowDistributions:
 
 def sample_for(enough: float) -> int:
     """How many rows are likely to show that a column has over `enough` distinct values."""
-    return int(1.15 * enough) + 20
+    return int(1.15 * min(enough, 2**60)) + 20
 
 
 def distinct_counts(x: Floats) -> Floats:

@@ -110,6 +110,18 @@ class Summary:
         values, vectors = np.linalg.eigh(self.cross / lengths / lengths[:, None])
         return np.asarray(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths)
 
+    def stand_in_rows(self) -> tuple[Floats, Floats]:
+        """A few rows, and how many times each counts, that have this summary."""
+        _, lengths, axes = np.linalg.svd(
+            self.root("stand-in rows") / self.unit, full_matrices=False
+        )
+        root = (lengths[:, None] * axes)[: self.rows - 1] * self.unit * ~self.constant
+        # The other columns of this are orthogonal to the first, so the rows keep their mean.
+        turn = np.linalg.qr(np.ones((len(root) + 1, 1)), mode="complete")[0][:, 1:]
+        rows = self.anchor + (self.offset + np.vstack([turn @ root, np.zeros(root.shape[1])]))
+        counts = np.append(np.ones(len(turn)), self.rows - len(turn))
+        return rows[counts > 0], counts[counts > 0]
+
     def take(self, positions: Positions) -> Summary:
         """The summary of some of the columns."""
         at = as_slice(positions)

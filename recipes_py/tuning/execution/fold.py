@@ -22,7 +22,7 @@ from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.state import Detour, MergedState
 from recipes_py.models.core.engine import LinearEngine
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.tuning.candidates import Candidates
@@ -77,8 +77,7 @@ class Walk:
         shelf: Shelf | None = None,
     ) -> None:
         self.data, self.candidates, self.fold, self._tick = data, candidates, fold, tick
-        self._out_id = fold.out_id
-        self.result = FoldResult.empty(len(candidates), len(self._out_id))
+        self.result = FoldResult.empty(len(candidates), fold.sizes[1])
         self.last_fit: Pipeline | None = None
         self._shelf, self._warnings = shelf, list[RecipesWarning]()
         self._rows_until = 0
@@ -232,7 +231,7 @@ class Walk:
                     node.step.terms.resolve(nesting.narrowest(node.members, state.schema))
             after = state.advance(node.step)
         except FitError as error:
-            return self._one_by_one(node, state, f"{str(error).partition(':')[0]} failed")
+            return self._failed(node, state, error)
         if isinstance(after, Detour):
             return after
         if isinstance(after, MergedState) and after.inexact:
@@ -258,12 +257,9 @@ class Walk:
         fitter = state if isinstance(state, RowState) else self._fitter(state)
         if isinstance(fitter, Detour):
             return fitter
-        predictors = fitter.predictors
-        widths = np.full(len(leaf.members), len(predictors))
-        if nesting:
-            widths = np.array(nesting.widths(leaf.members, predictors))
-            if not fitter.same_rows_for(widths):
-                return self._one_by_one(leaf, state, "they can use different rows")
+        widths = self._widths(leaf, fitter.predictors, nesting)
+        if nesting and not fitter.same_rows_for(widths):
+            return self._one_by_one(leaf, state, "they can use different rows")
         size = max(fitter.batch_cells // max(len(self._out_id) * len(state.schema.outcomes), 1), 1)
         if self._shelf and not self.candidates.learner.engine.fits_paths():
             size = 1
@@ -294,6 +290,15 @@ class Walk:
         training = self.data.analysis(self.fold, sharing.training, sharing.trainable)
         return fits.as_rows(training, self.data.analysis_rows(self.fold, sharing.trainable))
 
+    @staticmethod
+    def _widths(leaf: Leaf, predictors: Names, nesting: Nesting | None) -> Positions:
+        if nesting is None:
+            return np.full(len(leaf.members), len(predictors))
+        return np.array(nesting.widths(leaf.members, predictors))
+
+    def _failed(self, node: Node, state: RowState | MergedState, error: FitError) -> Detour | None:
+        return self._one_by_one(node, state, f"{str(error).partition(':')[0]} failed")
+
     def _one_by_one(self, node: Node, state: RowState | MergedState, why: str) -> Detour | None:
         """So that a failure, or a lost row, counts only against the candidates that have it."""
         if isinstance(state, MergedState):
@@ -321,6 +326,10 @@ class Walk:
     def _saw(self, position: int, done: PreppedStep) -> None:
         idle = self.result.route.idle
         idle[position] = done.fitted is None and idle.get(position, True)
+
+    @cached_property
+    def _out_id(self) -> Positions:
+        return self.fold.out_id
 
     @cached_property
     def _assessment(self) -> Batch:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from attrs import evolve
@@ -24,8 +24,14 @@ from recipes_py.tuning.execution.checkpoint import Checkpoint
 from recipes_py.tuning.execution.data import RunData, run_start, scored_folds
 from recipes_py.tuning.execution.fold import Task, Tick, Walk
 from recipes_py.tuning.execution.parallel import Workers, run_task
+from recipes_py.tuning.execution.table import TableRun, require_table_run
 from recipes_py.tuning.explain import explain
-from recipes_py.tuning.notes import collect_notes, report, require_tuned_steps_at_work
+from recipes_py.tuning.notes import (
+    collect_notes,
+    report,
+    require_tuned_steps_at_work,
+    unscored_text,
+)
 from recipes_py.tuning.plan import Node, levels, nodes_of, plan, restricted
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.scores import Run, Scores
@@ -42,8 +48,10 @@ class Runner:
     ) -> None:
         self.resamples, self._blueprint, self._learner = resamples, blueprint, learner
         metrics, folds = control.metrics_for(learner), [fold_of(split) for split in resamples]
-        start = run_start(blueprint, source_of(resamples), folds)
-        self.folds = scored_folds(folds, start.batch)
+        if (table := (source := source_of(resamples)).table) is not None:
+            require_table_run(blueprint, learner, control)
+        start = run_start(blueprint, source, folds)
+        self.folds = scored_folds(folds, start.batch) if table is None else folds
         if not any(fold.sizes[1] for fold in self.folds):
             raise InputError(
                 "There are no rows to score: every assessment row is an analysis row too. Hold "
@@ -56,10 +64,13 @@ class Runner:
             keep_predictions=control.save_pred,
             pooled=len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds),
         )
-        self._checkpoint = None
+        self._checkpoint = self._table = None
+        if table is not None:
+            self._table = TableRun(blueprint, learner, source, folds, self.data, control.verbose)
         if control.checkpoint is not None:
-            source, kept = source_of(resamples), control.save_pred or self.data.pooled
+            kept = control.save_pred or self.data.pooled
             rows = source.frame, source.rows, start.forecasts
+            rows = rows if table is None else (table.digest(), table.rows, False)  # type: ignore[assignment]
             recipe = start.schema, blueprint.unnamed, blueprint.case_weights
             options = metrics, kept, self.data.pooled
             self._checkpoint = Checkpoint(control.checkpoint, rows, recipe, options)
@@ -104,9 +115,14 @@ class Runner:
     def finish(self, candidates: Candidates, folds: Sequence[FoldResult], search: str = "") -> Run:
         """Sum up a run, and give its warnings. `search` is a line for `explain()`."""
         data, source = self.data, source_of(self.resamples)
-        notes = collect_notes(candidates, data.start.batch, self.folds, folds)
+        if self._table is not None:
+            search = "\n".join(filter(None, [search, self._table.line]))
+        causes = partial(
+            unscored_text, candidates, data.start.batch, sample=self._table is not None
+        )
+        notes = collect_notes(candidates, causes, self.folds, folds)
         require_tuned_steps_at_work(candidates, folds)
-        report(candidates, data.start.batch, self.resamples, self.folds, folds, notes)
+        report(causes, self.resamples, self.folds, folds, notes)
         return Run(
             candidates=candidates,
             resamples=self.resamples,
@@ -134,6 +150,8 @@ class Runner:
     def _done(
         self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick
     ) -> dict[int, FoldResult]:
+        if self._table is not None and tasks:
+            return self._table.run(candidates, tasks, tick)
         found = dict(self._by_merging(candidates, tasks, tick)) if tasks else {}
         done = {at: each for at, each in found.items() if isinstance(each, FoldResult)}
         if left := {at: task for at, task in tasks.items() if at not in done}:

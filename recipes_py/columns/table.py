@@ -1,0 +1,244 @@
+"""A Dask frame after one pass: its partitions' sizes, and a sample that has all its levels.
+
+Recipes are checked and planned on the sample. No figure in a result comes from it.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.columns.blanks import filled_rows
+from recipes_py.columns.frames import Name, Names, as_frame, column_of, names_of, pick
+from recipes_py.columns.lazy import one_pass
+from recipes_py.columns.levels import MOST_LEVELS
+from recipes_py.columns.schema import NOMINAL, types_of
+from recipes_py.errors import InputError
+from recipes_py.numerics.arrays import Mask, Positions, other_than
+from recipes_py.storage.fingerprints import fingerprint
+
+T = TypeVar("T")
+
+SAMPLE_CELLS, FEWEST_SAMPLED = 2**18, 1024
+
+_orders: dict[str, Positions] = {}
+"""By the name of a lazy split's side, the order in which its rows would stand in memory."""
+
+
+@frozen(eq=False)
+class Table:
+    data: Any
+    parts: Sequence[Any]
+    """The partitions as tasks. They are kept, since Dask may divide the same frame another way."""
+    edges: Positions
+    marks: Sequence[str]
+    """A fingerprint of a few rows of each partition."""
+    sample: pd.DataFrame
+    """Rows at random, then the first row with each level, and with a gap or a value in a column."""
+    crowded: Names
+    """The columns of text with too many values for the sample to have them all."""
+    rows: Positions | None
+    """The rows that hold anything, in the order in which splits count them; None for all."""
+
+    def __len__(self) -> int:
+        return int(self.edges[-1]) if self.rows is None else len(self.rows)
+
+    def spread(self, values: Any, others: int) -> Any:
+        """A value for each row of the partitions, from one for each of the `rows`."""
+        if self.rows is None:
+            return values
+        spread = np.full(self.edges[-1], others, dtype=values.dtype)
+        spread[self.rows] = values
+        return spread
+
+    def read(
+        self,
+        read: Callable[..., T],
+        per_row: Sequence[Any],
+        merge: Callable[[Sequence[T]], T],
+        label: str,
+        verbose: bool = False,
+    ) -> T:
+        """One pass. `read` gets a partition, its first row's place, and its part of each array."""
+        extras = [
+            (mark, span.start, [each[span] for each in per_row])
+            for mark, span in zip(self.marks, self._spans(), strict=True)
+        ]
+        return one_pass(
+            self.parts, partial(_as_surveyed, read, self._levels), extras, merge, label, verbose
+        )
+
+    def digest(self) -> str:
+        """A fingerprint of all the rows, which takes a pass."""
+        whole: Callable[..., str] = lambda part, *_: fingerprint(part)  # noqa: E731
+        return self.read(whole, (), fingerprint, "Fingerprinting")
+
+    def take(self, rows: Positions) -> Any:
+        """A lazy frame of some of the `rows`, in the table's order."""
+        import dask.dataframe as dd
+        from dask.delayed import delayed
+
+        places, wanted = (
+            rows if self.rows is None else self.rows[rows],
+            np.zeros(self.edges[-1], bool),
+        )
+        wanted[places] = True
+        parts = [
+            delayed(_as_surveyed)(_taken, self._levels, part, (mark, 0, [wanted[span]]))
+            for part, mark, span in zip(self.parts, self.marks, self._spans(), strict=True)
+        ]
+        taken = dd.from_delayed(parts, meta=self.sample.iloc[:0], verify_meta=False)
+        if (places[1:] < places[:-1]).any():
+            # R shuffles a training set, and the folds that are dealt from it follow that order.
+            _orders[taken._name] = (np.cumsum(wanted) - 1)[places]
+            weakref.finalize(taken.expr, _orders.pop, taken._name, None)
+        return taken
+
+    @property
+    def _levels(self) -> dict[Name, pd.Index[Any]]:
+        dtypes = zip(names_of(self.sample), self.sample.dtypes, strict=True)
+        return {
+            name: each.categories for name, each in dtypes if isinstance(each, pd.CategoricalDtype)
+        }
+
+    def _spans(self) -> Iterator[slice]:
+        return (slice(*pair) for pair in pairwise(self.edges.tolist()))
+
+
+def surveyed(data: Any, columns: dict[str, object] | None = None) -> tuple[Table, pd.DataFrame]:
+    """Read a Dask frame once. Also gives the whole of the columns that some arguments name."""
+    meta = as_frame(data._meta)
+    given = {argument: name for argument, name in (columns or {}).items() if name is not None}
+    keys: Any = tuple(
+        dict.fromkeys(column_of(meta, name, each).name for each, name in given.items())
+    )
+    size, parts = max(SAMPLE_CELLS // max(meta.shape[1], 1), FEWEST_SAMPLED), data.to_delayed()
+    read, merge = partial(_survey, keys, size), partial(_merged, size)
+    found = one_pass(parts, read, range(len(parts)), merge, "Surveying")
+    edges = np.cumsum([0, *found.sizes])
+    empty = np.concatenate([own + start for own, start in zip(found.empty, edges, strict=False)])
+    rows = other_than(empty, edges[-1]) if len(empty) else _orders.get(data._name)
+    drawn = found.drawn if len(found.drawn) else found.drawn.astype(meta.dtypes.to_dict())
+    others = found.witnesses[~np.isin(found.witness_lots, found.lots)]
+    table = Table(data, parts, edges, found.marks, _stacked([drawn, others]), found.crowded, rows)
+    whole = _stacked(found.keys) if keys else pd.DataFrame(index=range(edges[-1]))
+    return table, whole if rows is None else whole.take(rows)
+
+
+@frozen(eq=False)
+class _Survey:
+    sizes: list[int]
+    marks: list[str]
+    empty: list[Positions]
+    keys: list[pd.DataFrame]
+    drawn: pd.DataFrame
+    lots: Any
+    """The random numbers of the rows that were drawn. The lowest of all win."""
+    witnesses: pd.DataFrame
+    witness_lots: Any
+    crowded: Names
+
+
+def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Survey:
+    whole = frame = as_frame(part)
+    empty = np.empty(0, dtype=np.intp)
+    if (filled := filled_rows(frame)) is not None:
+        frame, empty = frame.take(filled), other_than(filled, len(frame))
+    lots = np.random.default_rng(at).random(len(frame))
+    drawn, (shown, crowded) = _lowest(lots, size), _witnesses(frame, ())
+    kept = pick(whole, keys).reset_index(drop=True)
+    texts = [n for n, type in zip(keys, types_of(kept), strict=True) if type == "string"]
+    return _Survey(
+        [len(whole)],
+        [_mark(whole)],
+        [empty],
+        [kept.astype(dict.fromkeys(texts, "category")).copy()] if keys else [],
+        frame.take(drawn),
+        lots[drawn],
+        frame.take(shown),
+        lots[shown],
+        crowded,
+    )
+
+
+def _merged(size: int, parts: Sequence[_Survey]) -> _Survey:
+    lots = np.concatenate([part.lots for part in parts])
+    witnesses, drawn = _stacked([part.witnesses for part in parts]), _lowest(lots, size)
+    shown, crowded = _witnesses(witnesses, tuple({n for part in parts for n in part.crowded}))
+    return _Survey(
+        [each for part in parts for each in part.sizes],
+        [each for part in parts for each in part.marks],
+        [each for part in parts for each in part.empty],
+        [each for part in parts for each in part.keys],
+        _stacked([part.drawn for part in parts]).take(drawn),
+        lots[drawn],
+        witnesses.take(shown),
+        np.concatenate([part.witness_lots for part in parts])[shown],
+        crowded,
+    )
+
+
+def _lowest(lots: Any, size: int) -> Positions:
+    return np.sort(np.argpartition(lots, size)[:size]) if len(lots) > size else np.arange(len(lots))
+
+
+def _witnesses(frame: pd.DataFrame, crowded: Names) -> tuple[Positions, Names]:
+    if not len(frame):
+        return np.empty(0, dtype=np.intp), crowded
+    rows = []
+    for name, type in zip(names_of(frame), types_of(frame), strict=True):
+        column = frame[name]
+        gaps = np.asarray(column.array.isna())
+        rows.append([gaps.argmax(), gaps.argmin()])
+        if type in NOMINAL and name not in crowded:
+            firsts = np.flatnonzero(~column.duplicated())
+            if len(firsts) > MOST_LEVELS:
+                crowded += (name,)
+            else:
+                rows.append(firsts)  # type: ignore[arg-type]
+    return np.unique(np.concatenate(rows)), crowded
+
+
+def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Rows under one another. Categories keep their order, or are sorted if partitions differ."""
+    levels = {}
+    for name, dtype in frames[0].dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            each = [frame[name].astype("category").cat.categories for frame in frames]
+            longest = max(each, key=len)
+            union = longest.append([one for one in each if len(one)]).unique()
+            levels[name] = longest if len(union) == len(longest) else union.sort_values()
+    full = [frame for frame in frames if len(frame)] or frames[:1]
+    return pd.concat([_with_levels(frame, levels) for frame in full])
+
+
+def _with_levels(frame: pd.DataFrame, levels: dict[Any, pd.Index[Any]]) -> pd.DataFrame:
+    frame = frame.copy(deep=False) if levels else frame
+    for name, categories in levels.items():
+        frame[name] = frame[name].astype("category").cat.set_categories(categories)
+    return frame
+
+
+def _mark(part: pd.DataFrame) -> str:
+    return fingerprint(len(part), repr(part.iloc[:: len(part) // 16 + 1, :8].to_numpy().tolist()))
+
+
+def _as_surveyed(read: Callable[..., T], levels: Any, part: pd.DataFrame, extra: Any) -> T:
+    mark, start, per_row = extra
+    if _mark(frame := as_frame(part)) != mark:
+        raise InputError(
+            "The rows are not those of the last pass: the files have changed, or the frame is "
+            "shuffled anew each time. Write it to Parquet, and split that."
+        )
+    return read(_with_levels(frame, levels), start, *per_row)
+
+
+def _taken(frame: pd.DataFrame, start: int, wanted: Mask) -> pd.DataFrame:
+    return frame.take(np.flatnonzero(wanted))

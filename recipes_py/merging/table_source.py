@@ -1,0 +1,240 @@
+"""The blocks of a Dask frame, and each fold's statistics from them.
+
+The first pass finds what every fold is sure to need. A fold that wants more, such as the values
+around its median, gets a rough answer and leaves a demand. One more pass meets all the demands.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+from attrs import define, evolve, field, frozen
+
+from recipes_py.columns.frames import Name
+from recipes_py.columns.levels import Levels, level_codes
+from recipes_py.columns.table import Table
+from recipes_py.merging.blocks import FoldBlocks
+from recipes_py.merging.matrix import Encoding, Key, gap_key
+from recipes_py.merging.partitions import Partition, Reader
+from recipes_py.merging.source import Statistics, merge_statistics, statistics_of
+from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.statistics.distributions import RowDistributions
+from recipes_py.numerics.statistics.histograms import (
+    Histogram,
+    ValueCounts,
+    bins_of,
+    merged_by_column,
+)
+from recipes_py.numerics.statistics.runs import Runs
+
+T = TypeVar("T")
+Place: TypeAlias = tuple[int, int]
+"""A deal, and a block of it."""
+
+
+@frozen(kw_only=True, eq=False)
+class Block:
+    statistics: Statistics
+    present: Mask
+    """Which indicators any row has, trained on or not."""
+    texts: Mapping[Name, Mask]
+    """Which levels of some text any row has."""
+    histograms: Mapping[int, Histogram]
+    values: Mapping[int, ValueCounts]
+    log_importance: float
+
+    @classmethod
+    def merged(cls, parts: Sequence[Block]) -> Block:
+        return cls(
+            statistics=merge_statistics([part.statistics for part in parts]),
+            present=np.any([part.present for part in parts], axis=0),
+            texts={n: np.any([part.texts[n] for part in parts], axis=0) for n in parts[0].texts},
+            histograms=merged_by_column([part.histograms for part in parts]),
+            values=merged_by_column([part.values for part in parts]),
+            log_importance=sum(part.log_importance for part in parts),
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class Request:
+    """What a pass is to find of each block."""
+
+    root: bool
+    texts: Mapping[Name, Levels]
+    edges: Mapping[int, Floats]
+    """By position, the columns to put in bins."""
+    share: float
+    bins: Mapping[int, frozenset[int]] = field(factory=dict)
+    """By column, the bins whose very values are wanted."""
+
+    def __call__(self, deal: int, part: Partition) -> dict[Place, Block]:
+        return {(deal, at): self._block(part, at, rows) for at, rows in part.blocks.items()}
+
+    def _block(self, part: Partition, at: int, rows: slice) -> Block:
+        (x, counting), encoding = part.matrix, part.columns.encoding
+        own, histograms, values = counting.take(rows), {}, {}
+        counts = np.ones(rows.stop - rows.start) if own.counts is None else own.counts
+        for column, edges in self.edges.items():
+            known = counts > 0
+            if (key := encoding.numeric[column]) in encoding.fills:
+                known &= x[rows, encoding.spans[gap_key(key)].start] == 0
+            found, times = x[rows, column][known], counts[known]
+            histograms[column] = Histogram.of(found, times, edges, self.share)
+            if column in self.bins:
+                wanted = np.isin(bins_of(found, edges), list(self.bins[column]))
+                values[column] = ValueCounts.of(found[wanted], times[wanted])
+        texts, batch = {}, part.rows(at)
+        for name, levels in self.texts.items():
+            codes = level_codes(batch.columns((name,))[name], levels)
+            if batch.weights is not None and batch.weights.frequency:
+                codes = codes[batch.weights.values > 0]
+            texts[name] = np.bincount(codes[codes >= 0], minlength=len(levels)) > 0
+        logs = 0.0
+        if own.importances is not None:
+            fitted = own.importances * counts * (1 if own.labelled is None else own.labelled)
+            logs = float(np.log(fitted[fitted > 0]).sum())
+        return Block(
+            statistics=statistics_of(x, rows, encoding, counting, root=self.root),
+            present=np.asarray(x[rows, len(encoding.numeric) :].any(axis=0)),
+            texts=texts,
+            histograms=histograms,
+            values=values,
+            log_importance=logs,
+        )
+
+
+@define(eq=False)
+class Passes:
+    """Reads a table for some deals of its rows into blocks, all in the same passes."""
+
+    table: Table
+    reader: Reader
+    deals: Sequence[Positions]
+    """For each deal, the block of every row of the partitions."""
+    request: Request
+    verbose: bool = False
+    count: int = field(default=0, init=False)
+    _demands: Request | None = field(default=None, init=False)
+    _sources: list[TableSource] = field(factory=list, init=False)
+
+    def read(
+        self,
+        work: Callable[[int, Partition], Mapping[Any, T]],
+        merge: Callable[[Sequence[T]], T],
+        purpose: str,
+    ) -> dict[Any, T]:
+        """One pass, in which the values that partitions give for the same key are merged."""
+        self.count += 1
+        reader = self.reader
+
+        def by_key(parts: Sequence[Mapping[Any, T]]) -> dict[Any, T]:
+            found = defaultdict(list)
+            for part in parts:
+                for key, value in part.items():
+                    found[key].append(value)
+            return {key: merge(each) if each[1:] else each[0] for key, each in found.items()}
+
+        def one(frame: pd.DataFrame, start: int, *codes: Positions) -> dict[Any, T]:
+            parts = (evolve(p, places=p.places + start) for p in reader.deals(frame, codes))
+            return by_key([work(deal, part) for deal, part in enumerate(parts)])
+
+        label = f"Pass {self.count}, {purpose}"
+        return self.table.read(one, self.deals, by_key, label, self.verbose)
+
+    def source(self, deal: int) -> TableSource:
+        if not self._sources:
+            blocks = self.read(self.request, Block.merged, "statistics")
+            for at in range(len(self.deals)):
+                own = {block: blocks[of, block] for of, block in sorted(blocks) if of == at}
+                self._sources.append(TableSource(self, own))
+        return self._sources[deal]
+
+    def demand(
+        self, *, root: bool = False, column: int = 0, bins: frozenset[int] = frozenset()
+    ) -> None:
+        now = self._demands or self.request
+        if not bins <= self.request.bins.get(column, bins - bins) or root > self.request.root:
+            wider = {column: bins | now.bins.get(column, bins)} if bins else {}
+            self._demands = evolve(now, root=now.root or root, bins={**now.bins, **wider})
+
+    def settled(self, work: Callable[[], T]) -> T:
+        """Do some work on the statistics, again and again until it leaves no demand."""
+        while True:
+            result = work()
+            if self._demands is None:
+                return result
+            self.request, self._demands, self._sources = self._demands, None, []
+
+
+class TableSource:
+    """One deal's blocks. A fold's `assessment` is a slice of one block's number."""
+
+    def __init__(self, passes: Passes, blocks: Mapping[int, Block]) -> None:
+        self._passes, self._blocks = passes, blocks
+        self._places = {block: at for at, block in enumerate(blocks)}
+        self._runs = Runs(list(blocks.values()), Block.merged)
+        self._last: tuple[FoldBlocks, Block] | None = None
+
+    @property
+    def encoding(self) -> Encoding:
+        return self._passes.reader.encoding
+
+    def without(self, block: int) -> FoldBlocks:
+        """The fold that holds out a block, which may have no rows."""
+        at = self._places.get(block, len(self._blocks))
+        return FoldBlocks((range(at), range(at + 1, len(self._blocks))), slice(block, block + 1))
+
+    def analysis(self, fold: FoldBlocks) -> Block:
+        if self._last is None or self._last[0] is not fold:
+            self._last = fold, Block.merged([p for run in fold.runs for p in self._runs.parts(run)])
+        return self._last[1]
+
+    def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:
+        return self.analysis(fold).statistics
+
+    def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
+        assert isinstance(fold.assessment, slice)
+        first, block = len(self.encoding.numeric), self._blocks.get(fold.assessment.start)
+        if block is None:
+            return np.zeros(span.stop - span.start, dtype=bool)
+        return block.present[span.start - first : span.stop - first]
+
+    def trimmed_means(
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], trim: float
+    ) -> Floats:
+        each = [self._values(fold, at, filled, trim).trimmed_means(trim) for at in columns.tolist()]
+        return np.concatenate(each)
+
+    def frequencies(
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], enough: float
+    ) -> Floats:
+        figures, histograms = np.ones((3, len(columns))), self.analysis(fold).histograms
+        for place, at in enumerate(columns.tolist()):
+            if histograms[at].has_more_than(enough, self._passes.request.share):
+                figures[0, place] = enough + 1
+            else:
+                figures[:, place] = self._values(fold, at, filled, None).frequencies(np.inf)[:, 0]
+        return figures
+
+    def _values(
+        self, fold: FoldBlocks, column: int, filled: Mapping[Key, float], trim: float | None
+    ) -> RowDistributions:
+        block, request, key = (
+            self.analysis(fold),
+            self._passes.request,
+            self.encoding.numeric[column],
+        )
+        edges, known = request.edges[column], request.bins.get(column, frozenset())
+        histogram, values = block.histograms[column], [block.values[column]] if known else []
+        if key in filled and (moments := block.statistics.everyone):
+            mark = self.encoding.spans[gap_key(key)].start
+            gaps = np.rint((moments.anchor + moments.offset)[[mark]] * moments.rows)
+            fill = np.array([filled[key]])
+            histogram = Histogram.merged([histogram, Histogram.of(fill, gaps, edges, 0)])
+            values += [ValueCounts(fill, gaps)] * bool(bins_of(fill, edges)[0] in known and gaps[0])
+        self._passes.demand(column=column, bins=frozenset(histogram.open_bins(trim)))
+        return histogram.as_rows(edges, known, ValueCounts.merged(values))

@@ -1,0 +1,143 @@
+"""Scoring candidates on a partition of a Dask frame, and merging the partitions' scores."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.levels import scoring_unseen_levels
+from recipes_py.errors import collecting, located
+from recipes_py.fitting.merged import MatrixPath, PredictorMap
+from recipes_py.fitting.prediction import Outcomes, predictions
+from recipes_py.fitting.scoring import scored_rows
+from recipes_py.merging.partitions import Partition
+from recipes_py.merging.state import MergedState
+from recipes_py.metrics.base import MetricSet
+from recipes_py.models.core.engine import PathFit
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.tuning.record import FoldResult, Truth, joined_truth
+
+
+@frozen(eq=False)
+class MappedPath:
+    map: PredictorMap
+    path: PathFit
+
+    def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, PathFit]:
+        return self.map.predictors(x, finite=finite), self.path
+
+
+@frozen(eq=False)
+class Scored:
+    """What is kept of some assessment rows: tallies, or else the rows' predictions."""
+
+    metrics: MetricSet
+    truth: Batch
+    """Without rows, unless they are kept."""
+    places: Positions
+    """Where the rows that are kept stand in the table; with tallies, those that were not scored."""
+    count: int
+    tallies: Sequence[Any] = ()
+    """For each outcome, for each metric."""
+    predictions: Sequence[Floats] = ()
+
+    @classmethod
+    def merged(cls, parts: Sequence[Scored]) -> Scored:
+        metrics = parts[0].metrics.metrics * len(parts[0].truth.outcomes)
+        tallies = zip(metrics, zip(*(part.tallies for part in parts), strict=True), strict=False)
+        return cls(
+            parts[0].metrics,
+            joined_truth([part.truth for part in parts]),
+            np.concatenate([part.places for part in parts]),
+            sum(part.count for part in parts),
+            [reduce(metric.merge, each) for metric, each in tallies],
+            [each for part in parts for each in part.predictions],
+        )
+
+    def enter(
+        self,
+        result: FoldResult,
+        members: Sequence[int],
+        rows: Positions,
+        *,
+        keep: bool,
+        pooled: bool,
+    ) -> None:
+        """Record the scores of the fold whose assessment `rows` stand at these places."""
+        truth = self.truth
+        if self.predictions:
+            order = np.searchsorted(self.places, rows)
+            truth, values = truth.take(order), np.concatenate(self.predictions, axis=1)[:, order]
+            result.judge_by(Truth.of(truth, keep=keep))
+            result.predictions.update(zip(members, values, strict=True) if keep else ())
+            result.score(members, truth, values, None if pooled else self.metrics)
+            return
+        result.judge_by(Truth.of(truth, keep=False))
+        result.tried[list(members)], result.scored[list(members)] = True, self.count
+        if len(self.places):
+            result.unscored |= np.isin(rows, self.places)
+            result.which_rows[list(members)] = zlib.crc32(self.places.tobytes())
+        columns = []
+        for metric, tally in zip(
+            self.metrics.metrics * len(truth.outcomes), self.tallies, strict=True
+        ):
+            with located(metric.name):
+                columns += [metric.from_tally(tally, truth.classes)] if self.count else []
+        scores = np.transpose(columns).reshape(-1, len(truth.outcomes), len(self.metrics.metrics))
+        result.scores.update(zip(members, scores, strict=False))
+
+
+@frozen(eq=False)
+class Job:
+    """Candidates that were fitted together on the fold that holds out a block of a deal."""
+
+    deal: int
+    block: int
+    members: Sequence[int]
+    path: MatrixPath | MappedPath
+    outcomes: Outcomes
+    blank: list[int]
+    """The indicators of gaps that leave a row without a prediction."""
+
+    def score(self, part: Partition, metrics: MetricSet, *, gather: bool) -> Scored:
+        span, rows = part.blocks[self.block], part.rows(self.block)
+        places, x = part.places[part.order[span]], part.matrix[0][span]
+        size, each = max(MergedState.batch_cells // len(self.members), 1), []
+        for start in range(0, len(x), size):
+            some = slice(start, start + size)
+            batch = rows.take(np.arange(len(x))[some])
+            finite = bool(np.isfinite(x[some].sum()))
+            with scoring_unseen_levels(), collecting():
+                ready, path = self.path.ready(x[some], finite=finite)
+                values = predictions(
+                    batch, batch, ready, path.predict, self.outcomes, finite=finite
+                )
+            values[:, x[some, self.blank].any(axis=1)] = np.nan
+            truth = self.outcomes.truth(batch).bare()
+            if gather:
+                each.append(Scored(metrics, truth, places[some], len(batch), (), [values]))
+            else:
+                each.append(_tallied(metrics, truth, values, places[some]))
+        return Scored.merged(each)
+
+
+def _tallied(metrics: MetricSet, truth: Batch, values: Floats, places: Positions) -> Scored:
+    scored = scored_rows(truth, values[0])
+    lost = places[~scored if truth.w is None else ~scored & (truth.w > 0)]
+    if not scored.all():
+        truth, values = truth.take(np.flatnonzero(scored)), values[:, scored]
+    several, tallies = len(truth.outcomes) > 1, []
+    for at in range(len(truth.outcomes)):
+        for metric in metrics:
+            with located(metric.name):
+                tallies.append(
+                    metric.tally(truth.for_outcome(at), values[:, :, at] if several else values)
+                )
+    none = truth.take(np.empty(0, dtype=np.intp))
+    return Scored(metrics, evolve(none, taken=None), lost, len(truth), tallies)
