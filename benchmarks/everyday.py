@@ -87,7 +87,7 @@ def unscaled_spectra():
     folds = vfold_cv(frame, seed=1)
 
     def peer():
-        fits = [(PLS(algorithm=1, scale_X=False, scale_Y=False), split) for split in folds]
+        fits = [(PLS(algorithm=1), split) for split in folds]
         for model, split in fits:
             model.fit(x[split.in_id], y[split.in_id], 20)
         return [abs(m.predict(x[s.out_id])[..., 0] - y[s.out_id]).mean(axis=1) for m, s in fits]

@@ -15,7 +15,7 @@ def filled_rows(frame: pd.DataFrame) -> Positions | None:
     A label such as a date counts as something. So does the row of a frame of one column, since
     pandas reads no row from an empty line.
     """
-    if frame.shape[1] < 2 or not len(empty := np.flatnonzero(frame.iloc[:, 0].isna())):
+    if frame.shape[1] < 2 or not len(empty := np.flatnonzero(pd.isna(frame.iloc[:, 0].array))):
         return None
     if frame.index.dtype.kind not in "iu":
         empty = empty[frame.index.take(empty).to_frame().isna().to_numpy().all(axis=1)]

@@ -76,6 +76,8 @@ def own_copy(frame: pd.DataFrame) -> pd.DataFrame:
     Copy-on-write knows only of pandas' own references. Copying every frame would double a large
     run's memory, so only the blocks that something else can write to are copied.
     """
+    if frame.size < 2**16:
+        return frame.copy()
     copy = snapshot(frame)
     for block in copy._mgr.blocks if _COPIES_ON_WRITE else ():
         if not isinstance(block.values, np.ndarray) or _held_elsewhere(block):
@@ -103,7 +105,12 @@ def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
     there = names_of(frame)
     if len(names) == len(there) and tuple(names) == there:
         return frame
-    return frame.take(positions_of(tuple(names), there), axis=1)
+    at = positions_of(tuple(names), there)
+    runs = np.split(at, np.flatnonzero(np.diff(at) != 1) + 1) if len(frame) > 10_000 else []
+    if _COPIES_ON_WRITE and len(at) and 1 < len(runs) < 100:
+        # Slices share the frame's memory, where `take` would copy it.
+        return pd.concat([frame.iloc[:, run[0] : run[-1] + 1] for run in runs], axis=1)
+    return frame.take(at, axis=1)
 
 
 def only(frame: pd.DataFrame, names: Names) -> pd.DataFrame:

@@ -32,6 +32,8 @@ def parse_formula(formula: str, columns: Names) -> Formula:
     outcomes = tuple(dict.fromkeys(map(column, sides.left)))
     if others := sides.operators.difference("+-()"):
         raise _needs_a_step(f"{formula!r} has `{min(others)}`.")
+    if sides.right == ".":
+        return Formula(outcomes, tuple(lookup.dot(outcomes)), ())
     terms, _ = expand(
         sides.right, lambda leaf: lookup.dot(outcomes) if leaf == "." else [column(leaf)], limit=0
     )

@@ -7,7 +7,7 @@ otherwise cost more than the arithmetic.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, positions_of
 from recipes_py.columns.levels import UNKNOWN, Levels
 from recipes_py.columns.schema import NUMERIC, Schema, types_by_name
+from recipes_py.errors import RecipesWarning, collecting, issue
 from recipes_py.merging.matrix import Encoding, Key, early_key, gap_key, level_key
 from recipes_py.merging.sharing import EarlyStep
 from recipes_py.numerics.arrays import Floats, Positions, other_than
@@ -91,6 +92,18 @@ class Layout:
     def marks(self, names: Names) -> Positions:
         """Where the marks of some columns' gaps stand."""
         return positions_of(tuple([gap_key(self.gaps[name]) for name in names]), self.keys)
+
+    def prepped_once(self, step: Step, given: bytes, prep: Callable[[], FittedStep]) -> FittedStep:
+        """What `prep` gives, warnings and all, which is the same as long as `given` is."""
+
+        def recorded() -> tuple[FittedStep, list[RecipesWarning]]:
+            with collecting() as warnings:
+                return prep(), warnings
+
+        fitted, warnings = self._once(("prepped", id(step)), (step, given), recorded)
+        for warning in warnings:
+            issue(warning)
+        return fitted
 
     def after_affine(
         self, step: Step, fitted: FittedAffine
@@ -257,6 +270,7 @@ def _arrivals(
     return nominals, {name: key for name, key in keys.items() if key in encoding.fills}
 
 
+@lru_cache(maxsize=1024)
 def _columns_of(
     contrast: Contrast, values: tuple[Hashable, ...]
 ) -> list[tuple[int, Floats | None]]:

@@ -12,7 +12,7 @@ from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns, Key, gap_key
 from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
 from recipes_py.numerics.statistics.distributions import (
     RowDistributions,
     distinct_counts,
@@ -73,8 +73,9 @@ class RowSource:
         if 2 * sample_for(enough) < len(rows):
             some = self._values(rows[: sample_for(enough)], columns.tolist(), filled)
             figures[0], figures[1:] = distinct_counts(some.x), 1
-        for at in np.flatnonzero(figures[0] <= enough).tolist():
-            figures[:, at] = self._values(rows, [columns[at]], filled).frequencies(len(rows))[:, 0]
+        few = np.flatnonzero(figures[0] <= enough)
+        for at in (few[run] for run in row_chunks(len(few), 2 * len(rows), least=1)):
+            figures[:, at] = self._values(rows, columns[at].tolist(), filled).frequencies(len(rows))
         return figures
 
     def _analysis_rows(self, fold: FoldBlocks) -> Positions:

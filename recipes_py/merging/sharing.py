@@ -40,6 +40,8 @@ class Sharing:
     trainable: Mask | None = None
     """The rows that those steps leave to be trained on, if not all."""
     warnings: tuple[RecipesWarning, ...] = ()
+    drop_warnings: tuple[RecipesWarning, ...] = ()
+    """Those of dropping rows, which concern only the folds that would have trained on any."""
     texts: Names = ()
     """The columns of text whose levels were used. They suit only folds that have every level."""
     early: Mapping[int, EarlyStep] = field(factory=dict)
@@ -81,6 +83,8 @@ def _leading(steps: Sequence[Step], shared: Sharing, *, stop_at_levels: bool) ->
             kept = np.isin(before.batch.ids, after.batch.ids)
             trainable = kept if trainable is None else trainable & kept
             after = evolve(after, batch=evolve(before.batch, history=after.batch.history))
+            shared = evolve(shared, drop_warnings=(*shared.drop_warnings, *done[1]))
+            done = done[0], []
         shared = _noting(evolve(shared, training=after, trainable=trainable), before, *done)
     return shared
 

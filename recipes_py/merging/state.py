@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,7 +27,7 @@ from recipes_py.steps.core.affine import AffineStep, FittedAffine
 from recipes_py.steps.core.distributions import DistributionStep, FittedFill
 from recipes_py.steps.core.levels import FittedRecode, LevelCounts, LevelStep
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
-from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.step import FittedStep, Step
 
 
 class TextLevels(Protocol):
@@ -155,12 +156,13 @@ class MergedState:
         """
         found, fold, spans = [], self.fold, self.fold.source.encoding.spans
         for name in names if self.layout.gaps or self.layout.nominals else ():
-            marks = []
             if (key := self.layout.gaps.get(name)) is not None:
                 marks = [spans[gap_key(key)].start]
             elif (nominal := self.layout.nominals.get(name)) and None in nominal.values:
                 first = spans[nominal.source].start
                 marks = [first + at for at, value in enumerate(nominal.values) if value is None]
+            else:
+                continue
             if fold.ones[marks].any():
                 found.append(name)
             elif any(fold.is_assessed(slice(at, at + 1))[0] for at in marks):
@@ -176,10 +178,11 @@ class MergedState:
         if levels is None:
             # This checks the text, once for all folds.
             known = self.known_levels.of(name, many=many) if column.raw else None
-            levels = tuple(
-                [v for v, n in zip(nominal.values, counts, strict=True) if n and v is not None]
-            )
-            levels = known if self.own_levels and known is not None else levels
+            if known is None or not self.own_levels:
+                gaps = counts.pop() if nominal.values[-1:] == (None,) else 0.0
+                levels = tuple(compress(nominal.values, counts))
+                return LevelCounts(column.type, levels, np.array([*filter(None, counts), gaps]))
+            levels = known
         totals = dict.fromkeys((*levels, None), 0.0)
         for value, count in zip(nominal.values, counts, strict=True):
             if count:
@@ -191,7 +194,16 @@ class MergedState:
         if unknown := [name for name in names if name not in layout.nominals]:
             return self.detour(f"{step.name()} needs the rows of {listed(unknown, 3)}")
         many = step.takes_many_levels
-        fitted = step.prep_levels({name: self.level_counts(name, many=many) for name in names})
+
+        def prep() -> FittedStep:
+            return step.prep_levels({name: self.level_counts(name, many=many) for name in names})
+
+        if step.row_wise and not self.own_levels:
+            # It reads only which levels there are, and most folds have the same.
+            present = self.fold.ones[len(self.fold.source.encoding.numeric) :] > 0
+            fitted = layout.prepped_once(step, present.tobytes(), prep)
+        else:
+            fitted = prep()
         if isinstance(fitted, FittedRecode):
             if any(layout.is_number(name) for name in names):
                 return self.detour(f"{step.name()} makes categories of booleans")

@@ -31,8 +31,10 @@ class Truth:
     @classmethod
     def of(cls, rows: Batch, *, keep: bool) -> Truth:
         y = np.abs(rows.y.reshape(len(rows), len(rows.outcomes)))
-        y = np.where(np.isfinite(y), y, 0) * (1 if rows.w is None else rows.w[:, None])
-        fingerprint = np.append(y.sum(axis=0), np.arange(len(y)) % 7 @ y)
+        y[~np.isfinite(y)] = 0
+        if rows.w is not None:
+            y *= rows.w[:, None]
+        fingerprint = np.concatenate([np.add.reduce(y), np.add.reduce(y[::3])])
         return cls(rows.outcomes, rows.classes, fingerprint, rows.bare() if keep else None)
 
     def matches(self, other: Truth) -> bool:

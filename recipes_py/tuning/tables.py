@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,11 +50,16 @@ def _table(
         {
             **run.candidates.columns(member),
             **({".outcome": pd.Index(outcomes)[outcome]} if len(outcomes) > 1 else {}),
-            ".metric": np.array([each.name for each in run.metrics])[metric],
-            ".estimator": np.array([each.estimator(classes) for each in run.metrics])[metric],
+            ".metric": _texts([each.name for each in run.metrics], metric),
+            ".estimator": _texts([each.estimator(classes) for each in run.metrics], metric),
             **figures,
-            ".config": np.array(run.candidates.configs)[member],
+            ".config": _texts(run.candidates.configs, member),
             **({".iter": np.array(rounds)[member]} if rounds else {}),
         },
         copy=False,
     )
+
+
+def _texts(values: Sequence[str], at: Positions) -> Any:
+    """pandas takes objects quicker than NumPy's own text."""
+    return np.array(values, dtype=object)[at]

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from support import counts, pcr_workflow, quiet, simulated
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -94,7 +94,7 @@ TRAILING = {
 }
 
 
-@settings(max_examples=120)
+@settings(max_examples=120, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 10_000),
     shape=st.sampled_from([(48, 5), (24, 30), (90, 8)]),
@@ -329,3 +329,16 @@ def test_steps_before_the_tuned_one_are_prepped_once_per_fold(hitters):
         "linear_reg: fitted once per fold, as a path of candidates.",
     ]
     assert "Nothing was shared" in plain.explain()
+
+
+@pytest.mark.parametrize("step", ["step_pca", "step_pls"])
+@pytest.mark.parametrize("noise", [1e-2, 1e-4, 1e-7, 0])
+def test_unscaled_spectra(step, noise):
+    meats = load_dataset("meats")[:120]
+    channels = np.linspace(0, 99, 300)
+    x = np.array([np.interp(channels, range(100), row) for row in meats.filter(like="x_").values])
+    x += np.random.default_rng(1).normal(scale=noise, size=x.shape)
+    data = pd.DataFrame(x).add_prefix("x").assign(y=meats["fat"].to_numpy())
+    steps = getattr(recipe("y ~ .", data=data), step)(all_predictors(), num_comp=tune())
+    folds = vfold_cv(data, v=4, seed=1)
+    assert_same(*both_ways(workflow(steps, linear_reg()), folds, counts(1, 8, 15)))

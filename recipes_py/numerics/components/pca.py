@@ -9,8 +9,9 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import EPS, Floats, Mask, squared_lengths
+from recipes_py.numerics.components.deflation import is_steep, leading_by_deflation
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import RowWeights
+from recipes_py.numerics.statistics.wide import RowWeights, Stack
 
 TIE = 1e-8
 """Eigenvalues, or the sizes of loadings, this close in relative terms count as equal."""
@@ -59,17 +60,25 @@ def principal_components(
 
 def components_by_rows(
     summary: Summary, count: int | None = None, share: float | None = None
-) -> tuple[Components, RowWeights] | None:
-    """The same components of wide data, without their loadings.
+) -> tuple[Components, RowWeights | None] | None:
+    """The same components of wide data, without their loadings where those can be spared.
 
     None where that would not do: the data is not wide, digits are at risk, or there are ties, whose
     basis comes from the loadings.
     """
     stack, total = summary.factor, float(summary.squares.sum())
-    if stack is None or not (total and summary.quick and summary.wide):
+    if not isinstance(stack, Stack) or not (total and summary.quick and summary.wide):
         return None
     wanted = partial(_wanted, count, share, total)
-    found = _leading_eigenvectors(stack.gram(), summary, wanted)
+    if is_steep(gram := stack.gram()) and count and share is None:
+        steep = leading_by_deflation(stack.dense(), gram, count)
+        if (
+            steep
+            and _real(summary, *steep).all()
+            and (np.diff(steep[0]) < -1e-5 * steep[0][1:]).all()
+        ):
+            return Components(steep[0][:count], steep[1][:, :count], count, total), None
+    found = _leading_eigenvectors(gram, summary, wanted)
     if found is None or tied_to_next(found[0]).any():
         return None
     singular, vectors = np.sqrt(found[0]), found[1]
@@ -107,11 +116,15 @@ def _by_svd(summary: Summary) -> tuple[Floats, Floats]:
     else:
         _, singular, turn = np.linalg.svd(np.linalg.qr(root, mode="r"))
         axes = turn.T
+    real = _real(summary, singular, axes)
+    return singular[real] ** 2, axes[:, real]
+
+
+def _real(summary: Summary, singular: Floats, axes: Floats) -> Mask:
     # Noise has three sources: the solver, columns that cancel, and the last digits of the data.
     uncancelled = NOISE**2 * summary.squares + (4 * EPS * summary.mean) ** 2 * summary.rows
     solver = 8 * EPS * np.sqrt(len(summary.squares)) * singular[0]
-    real = singular > np.maximum(solver, np.sqrt(uncancelled @ axes**2))
-    return singular[real] ** 2, axes[:, real]
+    return np.asarray(singular > np.maximum(solver, np.sqrt(uncancelled @ axes**2)))
 
 
 def _by_eigh(summary: Summary, wanted: Callable[[Floats], int]) -> tuple[Floats, Floats] | None:

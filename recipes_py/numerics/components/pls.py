@@ -25,6 +25,8 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
     """Up to `count` components of the first `width` columns, for the others as outcomes."""
     if not width:
         return Pls(np.empty((0, 0)), np.empty(0))
+    if summary.quick and summary.wide and (quick := _by_products(summary, width, count)):
+        return quick
     found, left = principal_coordinates(summary, width)
     # In these coordinates the columns are the diagonal matrix of their singular values.
     singular = found.singular_values
@@ -49,6 +51,34 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
     if count:
         settle_signs(rotation)
     return Pls(rotation, singular**2 @ directions**2)
+
+
+def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
+    """From two products with the rows for each component; None if anything is nearly used up."""
+    if not 0 < 4 * count < summary.rows:
+        return None
+    root = summary.root("the components")
+    x, left = root[:, :width], root[:, width:]
+    weights, scores = np.zeros((count, width)).T, np.zeros((count, len(x))).T
+    triangle, size = np.zeros((count, count)), np.linalg.norm(left)
+    floor = 1e-7 * np.sqrt(
+        summary.squares[:width].sum() + 1e-12 * summary.rows * (summary.mean**2).sum()
+    )
+    for at in range(count):
+        pull = _without(weights[:, :at], (left.T @ x).T)
+        remaining, strength = np.linalg.norm(left), np.linalg.norm(pull)
+        if remaining <= 1e-6 * size or strength <= floor * remaining:
+            return None
+        several = pull.shape[1] > 1
+        weights[:, at] = np.linalg.svd(pull, False)[0][:, 0] if several else pull[:, 0] / strength
+        score = x @ weights[:, at]
+        scores[:, at] = _without(scores[:, :at], score)
+        scores[:, at] /= np.linalg.norm(scores[:, at])
+        triangle[: at + 1, at] = score @ scores[:, : at + 1]
+        left = _without(scores[:, : at + 1], left)
+    rotation = weights @ (np.linalg.inv(triangle) * triangle.diagonal())
+    settle_signs(rotation)
+    return Pls(rotation, squared_lengths(scores.T @ x))
 
 
 def _without(basis: Floats, vectors: Floats) -> Floats:

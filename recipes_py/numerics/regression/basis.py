@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice, row_chunks
 from recipes_py.numerics.regression.least_squares import least_squares
 from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.statistics.wide import Stack
 
 
 @frozen(eq=False)
@@ -24,7 +25,7 @@ class Basis:
         with_outcome = np.zeros((len(x), x.shape[1] + 1), order="F")
         with_outcome[:, :-1] = x
         summary = Summary.of_rows(with_outcome, counts)
-        if summary.factor and len(x) > x.shape[1]:
+        if isinstance(summary.factor, Stack) and len(x) > x.shape[1]:
             (centred,) = summary.factor.blocks
             summary = evolve(summary, cross=centred.T @ centred, magnitudes=summary.squares)
         summary = summary if intercept else summary.about_origin()

@@ -7,7 +7,7 @@ the digits of all the others.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 from attrs import evolve, frozen
@@ -32,8 +32,8 @@ class Moments:
     products: Floats
     """The p-by-p cross-products; for wide data, only their diagonal."""
     roots: tuple[Floats, ...] = ()
-    """Matrices that, stood on one another, are a factor of the cross-products. That is the R of a
-    QR if it was asked for; wide data has no smaller one than its centred rows."""
+    """Matrices that, stood on one another, are a factor of the cross-products. They are
+    there if QR was asked for, and for wide data, whose smallest factor is its centred rows."""
 
     @classmethod
     def of(
@@ -67,8 +67,13 @@ class Moments:
             anchor=anchor,
             offset=offset,
             products=products,
-            roots=(centred,) if wide else (_triangle([centred]),) if root else (),
+            roots=(centred,) if wide else _compact((centred,), 2) if root else (),
         )
+
+    @cached_property
+    def rim(self) -> Floats:
+        """`low`, `high`, `anchor` and `offset` as one array, which is quicker to merge."""
+        return np.array([self.low, self.high, self.anchor, self.offset])
 
     @property
     def finite(self) -> bool:
@@ -105,13 +110,12 @@ def merged(parts: Sequence[Moments]) -> Moments:
         return parts[0]
     sizes, wide = np.array([part.weight for part in parts]), parts[0].products.ndim == 1
     weight = float(sizes.sum())
-    low = reduce(np.minimum, [part.low for part in parts])
-    high = reduce(np.maximum, [part.high for part in parts])
+    lows, highs, between, offsets = np.array([part.rim for part in parts]).swapaxes(0, 1)
+    low, high = np.minimum.reduce(lows), np.maximum.reduce(highs)
     with np.errstate(over="ignore", invalid="ignore"):
-        between = np.array([part.anchor for part in parts])
         anchor = np.where(low == high, low, sizes @ between / weight)
-        between -= anchor
-        between += [part.offset for part in parts]
+        between = between - anchor
+        between += offsets
         offset = sizes @ between / weight
         between -= offset
         between *= np.sqrt(sizes)[:, None]
@@ -130,8 +134,11 @@ def merged(parts: Sequence[Moments]) -> Moments:
     if not parts[0].roots:
         return whole
     roots = (*(root for part in parts for root in part.roots), between)
-    return evolve(whole, roots=roots if wide else (_triangle(roots),))
+    return evolve(whole, roots=roots if wide else _compact(roots, 12))
 
 
-def _triangle(blocks: Sequence[Floats]) -> Floats:
-    return np.asarray(np.linalg.qr(blocks[0] if len(blocks) == 1 else np.vstack(blocks), mode="r"))
+def _compact(roots: tuple[Floats, ...], most: int) -> tuple[Floats, ...]:
+    """Up to `most` times as many rows as columns are left for a QR of the columns that are used."""
+    if sum(map(len, roots)) <= most * roots[0].shape[1]:
+        return roots
+    return (np.asarray(np.linalg.qr(np.vstack(roots) if roots[1:] else roots[0], mode="r")),)

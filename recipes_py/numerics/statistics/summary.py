@@ -7,7 +7,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions, as_slice, column_sums
-from recipes_py.numerics.statistics.wide import RowWeights, Stack
+from recipes_py.numerics.statistics.wide import Mixed, RowWeights, Stack
 
 CONSTANT_RANGE = 16 * EPS
 
@@ -31,7 +31,7 @@ class Summary:
     squares: Floats
     """Each column's centred sum of squares."""
     constant: Mask
-    factor: Stack | None = None
+    factor: Stack | Mixed | None = None
     cross: Floats | None = None
     magnitudes: Floats | None = None
     """The sums of squares as if nothing had cancelled; the error in `cross` scales with them."""
@@ -112,9 +112,7 @@ class Summary:
 
     def stand_in_rows(self) -> tuple[Floats, Floats]:
         """A few rows, and how many times each counts, that have this summary."""
-        _, lengths, axes = np.linalg.svd(
-            self.root("stand-in rows") / self.unit, full_matrices=False
-        )
+        _, lengths, axes = np.linalg.svd(self.root("stand-in rows") / self.unit, False)
         root = (lengths[:, None] * axes)[: self.rows - 1] * self.unit * ~self.constant
         # The other columns of this are orthogonal to the first, so the rows keep their mean.
         turn = np.linalg.qr(np.ones((len(root) + 1, 1)), mode="complete")[0][:, 1:]
@@ -125,6 +123,8 @@ class Summary:
     def take(self, positions: Positions) -> Summary:
         """The summary of some of the columns."""
         at = as_slice(positions)
+        if isinstance(at, slice) and len(positions) == len(self.squares):
+            return self
         return Summary(
             rows=self.rows,
             quick=self.quick,
@@ -145,8 +145,12 @@ class Summary:
         if (cross := self.cross) is not None:
             cross = cross * factor
             cross *= factor[:, None]
-        return evolve(
-            self,
+        return Summary(
+            rows=self.rows,
+            counts=self.counts,
+            constant=self.constant,
+            quick=self.quick,
+            doubts=self.doubts,
             anchor=(self.anchor - center) * factor,
             offset=self.offset * factor,
             squares=self.squares * factor**2,
@@ -161,17 +165,16 @@ class Summary:
         """The summary of the `kept` columns, then `(x[:, read] - center) @ weights`."""
         old, at, edge = self.take(kept), as_slice(read), len(kept)
         off_center = self.anchor[at] - center + self.offset[at]
-        cross = magnitudes = root = None
+        cross = magnitudes = None
+        factor: Stack | Mixed | None = None
         if isinstance(weights, RowWeights):
-            assert self.factor is not None
+            assert isinstance(self.factor, Stack)
             own = self.factor.blocks is weights.rows.blocks
             scores = weights.scores if own else weights.apply(self.factor.take(at).dense())
             negligible = self.rows * (off_center @ off_center) <= EPS**2 * self.squares[at].sum()
             mean = np.zeros(scores.shape[1]) if negligible else weights.apply(off_center[None])[0]
         else:
             mean = off_center @ weights
-            if self.factor is not None:
-                scores = self.factor.take(at).times(weights)
             if self.cross is not None and self.magnitudes is not None:
                 half = self.cross[:, at] @ weights
                 cross = np.empty((edge + len(mean),) * 2)
@@ -180,17 +183,25 @@ class Summary:
                 magnitudes = np.concatenate(
                     [self.magnitudes[kept], self.magnitudes[at] @ weights**2]
                 )
-        if old.factor is not None:
-            root = np.hstack([old.factor.dense(), scores])
+            if self.factor is not None and cross is not None:
+                mixed = Mixed.of(self.factor)
+                mix = np.hstack([mixed.mix[:, kept], mixed.mix[:, at] @ weights])
+                factor = Mixed(mixed.rows, mix)
+            elif self.factor is not None:
+                scores = self.factor.take(at).times(weights)
+        if old.factor is not None and factor is None:
+            factor = Stack.of(np.hstack([old.factor.dense(), scores]))
         if (
             cross is not None
             and magnitudes is not None
             and (EPS * magnitudes > 1e-11 * cross.diagonal()).any()
         ):
             self.doubts.append("columns that nearly cancel")
-            cross = cross if root is None else None
+            cross = cross if factor is None else None
         if cross is None:
-            assert root is not None
+            assert factor is not None
+            factor = factor if isinstance(factor, Stack) else Stack.of(factor.dense())
+            (root,) = factor.blocks
             squares = np.einsum("ij,ij->j", root, root)
             narrow = self.quick and len(squares) <= len(root)
             cross, magnitudes = (root.T @ root, squares) if narrow else (None, None)
@@ -204,7 +215,7 @@ class Summary:
             offset=np.concatenate([old.offset, np.zeros(len(mean))]),
             squares=squares,
             constant=np.concatenate([old.constant, spread <= CONSTANT_RANGE * np.abs(mean)]),
-            factor=None if root is None else Stack.of(root),
+            factor=factor,
             cross=cross,
             magnitudes=magnitudes,
             quick=self.quick,
@@ -220,7 +231,10 @@ class Summary:
             self.magnitudes,
         )
         offset[targets] += times * self.mean[sources]
-        if factor is not None:
+        if factor is not None and cross is not None:
+            factor = Mixed(Mixed.of(factor).rows, mix := Mixed.of(factor).mix.copy())
+            mix[:, targets] += mix[:, sources] * times
+        elif factor is not None:
             root = factor.dense()
             root[:, targets] += root[:, sources] * times
             factor, squares = Stack.of(root), np.einsum("ij,ij->j", root, root)

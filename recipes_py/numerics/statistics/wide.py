@@ -78,6 +78,30 @@ class Stack:
 
 
 @frozen(eq=False)
+class Mixed:
+    """The matrix `rows.dense() @ mix`, which steps change without a pass over the rows."""
+
+    rows: Stack
+    mix: Floats
+
+    @classmethod
+    def of(cls, matrix: Stack | Mixed) -> Mixed:
+        return matrix if isinstance(matrix, Mixed) else cls(matrix, np.eye(len(matrix.factor)))
+
+    def take(self, at: Positions | slice) -> Mixed:
+        return Mixed(self.rows, self.mix[:, at])
+
+    def scaled(self, factor: Floats) -> Mixed:
+        return Mixed(self.rows, self.mix * factor)
+
+    def dense(self) -> Floats:
+        return self.rows.times(self.mix)
+
+    def times(self, weights: Floats) -> Floats:
+        return self.rows.times(self.mix @ weights)
+
+
+@frozen(eq=False)
 class RowWeights:
     """The weights `rows.dense().T @ shares`: each component as a combination of rows."""
 

@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name
+from recipes_py.errors import RecipesWarning
 from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.sharing import Sharing
 from recipes_py.metrics.base import MetricSet
@@ -59,6 +60,13 @@ class RunData:
             if lacking:
                 return f"its analysis rows lack a level of {lacking[0]!r}"
         return None
+
+    def shared_warnings(self, fold: Fold) -> tuple[RecipesWarning, ...]:
+        assert self.sharing is not None
+        trainable, warnings = self.sharing.trainable, self.sharing.warnings
+        if trainable is None or trainable[fold.in_id].all():
+            return warnings
+        return warnings + self.sharing.drop_warnings
 
     def truth(self, outcomes: Outcomes, rows: Positions) -> Batch:
         """Some assessment rows as metrics take them."""

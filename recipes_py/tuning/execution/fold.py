@@ -109,7 +109,9 @@ class Walk:
         levels, nodes = own.known_levels if own else None, below(work, len(sharing.training.steps))
         found = self._attempt(nodes, merger, partial(merger.state, source, at, levels), None)
         if not isinstance(found, Detour):
-            found.warnings = distinct([*sharing.warnings, *sharing.early_warnings, *found.warnings])
+            found.warnings = distinct(
+                [*self.data.shared_warnings(self.fold), *sharing.early_warnings, *found.warnings]
+            )
             shared = source.division.folds[at].alone is None
             found.route.note(
                 "moments merged from blocks stood in for the rows"
@@ -147,7 +149,7 @@ class Walk:
             whole, trainable = data.start, None
             self.result.route.note(f"the row-wise steps were run again, because {misfit}")
         else:
-            for warning in sharing.warnings:
+            for warning in data.shared_warnings(self.fold):
                 issue(warning)
         rows = whole.batch.take(self._out_id)
         return RowState(self.candidates, data.analysis(self.fold, whole, trainable), rows, rows)
