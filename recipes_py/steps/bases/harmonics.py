@@ -106,15 +106,25 @@ class FittedHarmonic(FittedStep):
 
 @frozen(kw_only=True)
 class StepHarmonic(Step):
-    """Replace each column with the sine and cosine of
-    `2 * pi * frequency * (x - starting_val) / cycle_size`, for each `frequency`.
+    """Replace each column with sines and cosines of it, for a pattern that repeats.
 
-    They are `<column>_sin_1`, `<column>_cos_1` and so on, from the lowest frequency up.
-    `cycle_size` and `starting_val` are one value, or one for each column.
+    The angle is `2 * pi * frequency * (x - starting_val) / cycle_size`. The new columns are
+    `<column>_sin_1`, `<column>_cos_1` and so on, from the lowest frequency up.
 
-    For dates and timestamps, give a `pd.Timedelta` and a `pd.Timestamp`. Plain numbers count, as
-    in R, days for `datetime.date` values and seconds for timestamps, from 1970. Timestamps with a
-    time zone count the time that has passed, so their phase does not jump with summer time.
+    For dates and timestamps, give a `pd.Timedelta` and a `pd.Timestamp`. Plain numbers count, as in
+    R, days for `datetime.date` values and seconds for timestamps, from 1970. Timestamps with a time
+    zone count the time that has passed, so their phase does not jump with summer time.
+
+    Args:
+        frequency: The waves in a cycle; one number or several. Can be `tune()`.
+        cycle_size: The length of a cycle; one value, or one for each column.
+        starting_val: Where a cycle starts; one value, or one for each column.
+
+    Examples:
+        >>> d = pd.DataFrame({"hour": [3, 9]})
+        >>> rec = recipe("~ .", data=d).step_harmonic("hour", frequency=1, cycle_size=24)
+        >>> rec.prep().bake().round(3).to_dict("list")
+        {'hour_sin_1': [0.707, 0.707], 'hour_cos_1': [0.707, -0.707]}
     """
 
     frequency: float | tuple[float, ...] = arg(

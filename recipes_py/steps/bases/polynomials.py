@@ -18,9 +18,17 @@ from recipes_py.steps.bases.expansions import Basis, Expansion
 
 @frozen(kw_only=True)
 class StepPoly(Expansion):
-    """Replace each column with polynomials of it, `<column>_poly_1` up to `degree`.
+    """Replace each column with polynomials of it, `<column>_poly_1` and so on.
 
-    They are orthonormal over the training rows; with `raw`, they are the plain powers.
+    Args:
+        degree: The highest power, and so the number of new columns. Can be `tune()`.
+        raw: Give the plain powers, and not polynomials that are orthonormal over the training rows.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 3, 4]})
+        >>> rec = recipe("~ .", data=d).step_poly("x", degree=2)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_poly_1': [-0.67, -0.22, 0.22, 0.67], 'x_poly_2': [0.5, -0.5, -0.5, 0.5]}
     """
 
     degree: int = arg(whole(1), 2, tunable=catalog.degree_int())
@@ -48,10 +56,21 @@ class StepPoly(Expansion):
 
 @frozen(kw_only=True)
 class StepPolyBernstein(Expansion):
-    """Replace each column with the Bernstein polynomials of `degree`, `<column>_01` and so on.
+    """Replace each column with Bernstein polynomials of it.
 
-    They span the training range, or `Boundary_knots`; beyond that they are extended, with a
-    warning. The first is left out, as the rest determine it, unless `complete_set` is set.
+    The new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more. Beyond
+    the boundary knots they are extended, with a warning.
+
+    Args:
+        degree: The degree of the polynomials. Can be `tune()`.
+        complete_set: Keep the first polynomial too, which the rest determine.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2]})
+        >>> rec = recipe("~ .", data=d).step_poly_bernstein("x", degree=2)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_1': [0.0, 0.5, 0.0], 'x_2': [0.0, 0.25, 1.0]}
     """
 
     degree: int = arg(whole(0), 10, tunable=catalog.degree_int((1, 15)))

@@ -116,11 +116,22 @@ def _degree_arg(low: int, high: int) -> Any:
 
 @frozen(kw_only=True)
 class StepNs(Spline):
-    """Replace each column with `deg_free` natural cubic splines, `<column>_ns_1` and so on.
+    """Replace each column with natural cubic splines, as R's `splines::ns` makes them.
 
-    The inner knots are at evenly spaced training quantiles, unless you give `knots`. Beyond the
-    training range, or `Boundary_knots`, the splines are straight lines. With `intercept`, they
-    span the constants too.
+    The new columns are `<column>_ns_1` and so on. Beyond the boundary knots the splines are
+    straight lines.
+
+    Args:
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        intercept: Let the splines span the constants too.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2]})
+        >>> rec = recipe("~ .", data=d).step_ns("x", deg_free=2)
+        >>> rec.prep().bake(d[1:]).round(3).to_dict("list")
+        {'x_ns_1': [0.566, 0.344], 'x_ns_2': [-0.211, 0.771]}
     """
 
     deg_free: int = arg(whole(1), 2, tunable=catalog.spline_degree((1, 15)))
@@ -139,12 +150,24 @@ class StepNs(Spline):
 
 @frozen(kw_only=True)
 class StepBs(Spline):
-    """Replace each column with `deg_free` B-splines of `degree`, `<column>_bs_1` and so on.
+    """Replace each column with B-splines, as R's `splines::bs` makes them.
 
-    There are never fewer than `degree`, which is the default and has no inner knots. Those are at
-    evenly spaced training quantiles, unless you give `knots`. Beyond the training range, or
-    `Boundary_knots`, the end pieces are extended, with a warning. With `intercept`, the splines
-    span the constants too.
+    The new columns are `<column>_bs_1` and so on. There are never fewer than `degree`, which is the
+    default and has no inner knots. Beyond the boundary knots the end pieces are extended, with a
+    warning.
+
+    Args:
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        degree: The degree of the polynomial pieces. Can be `tune()`.
+        intercept: Let the splines span the constants too.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 4]})
+        >>> rec = recipe("~ .", data=d).step_bs("x", degree=1, knots=[2])
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_bs_1': [0.0, 0.5, 1.0, 0.0], 'x_bs_2': [0.0, 0.0, 0.0, 1.0]}
     """
 
     deg_free: int | None = arg(optional(whole(1)), None, tunable=catalog.spline_degree((1, 15)))
@@ -167,12 +190,23 @@ class StepBs(Spline):
 
 @frozen(kw_only=True)
 class StepSplineNatural(Spline):
-    """Replace each column with `deg_free` natural cubic splines, `<column>_01` and so on.
+    """Replace each column with natural cubic splines, for a smooth curve with straight ends.
 
-    The inner knots are at evenly spaced training quantiles, unless you give `knots`. The boundary
-    knots are `Boundary_knots`, or else the training range less a share `trim` at each end. Between
-    them no spline is negative, and beyond them all are straight lines. With `complete_set`, they
-    span the constants too.
+    The new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more. Between
+    the boundary knots no spline is negative, and beyond them all are straight lines.
+
+    Args:
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        complete_set: Let the splines span the constants too.
+        trim: The share of the training values to leave beyond each boundary knot.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2]})
+        >>> rec = recipe("~ .", data=d).step_spline_natural("x", deg_free=2)
+        >>> rec.prep().bake().round(3).to_dict("list")
+        {'x_1': [0.0, 0.4, 0.0], 'x_2': [0.0, 0.1, 0.6]}
     """
 
     deg_free: int = arg(whole(2), 10, tunable=catalog.spline_degree((2, 15)))
@@ -214,10 +248,23 @@ class PiecewiseSpline(Spline):
 
 @frozen(kw_only=True)
 class StepSplineMonotone(PiecewiseSpline):
-    """Replace each column with `deg_free` I-splines, `<column>_01` and so on, which rise from 0
-    to 1. Positive coefficients then give a rising curve.
+    """Replace each column with I-splines, so that positive coefficients give a rising curve.
 
-    They are the integrals of the splines of `step_spline_nonnegative`, and take its arguments.
+    They are the integrals of the splines of `step_spline_nonnegative`, and rise from 0 to 1. The
+    new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more.
+
+    Args:
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        complete_set: Keep the first spline too.
+        degree: The degree of the splines that are integrated. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+        >>> rec = recipe("~ .", data=d).step_spline_monotone("x", deg_free=2, degree=0)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_1': [0.0, 0.5, 1.0, 1.0, 1.0], 'x_2': [0.0, 0.0, 0.0, 0.5, 1.0]}
     """
 
     degree: int = _degree_arg(0, 4)
@@ -228,11 +275,24 @@ class StepSplineMonotone(PiecewiseSpline):
 
 @frozen(kw_only=True)
 class StepSplineConvex(PiecewiseSpline):
-    """Replace each column with `deg_free` C-splines, `<column>_01` and so on. Positive
-    coefficients then give a convex curve.
+    """Replace each column with C-splines, so that positive coefficients give a convex curve.
 
-    They are the integrals of the splines of `step_spline_monotone`, and take its arguments. With
-    `scale`, each ends at 1.
+    They are the integrals of the splines of `step_spline_monotone`. The new columns are
+    `<column>_1` and so on, or `<column>_01` if there are ten or more.
+
+    Args:
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        degree: The degree of the splines that are integrated twice. Can be `tune()`.
+        complete_set: Keep the first spline too.
+        scale: Make each spline end at 1.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+        >>> rec = recipe("~ .", data=d).step_spline_convex("x", deg_free=2, degree=0)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_1': [0.0, 0.08, 0.33, 0.67, 1.0], 'x_2': [0.0, 0.0, 0.0, 0.25, 1.0]}
     """
 
     scale: bool = arg(flag, True)
@@ -273,12 +333,25 @@ class LocalSpline(PiecewiseSpline):
 
 @frozen(kw_only=True)
 class StepSplineB(LocalSpline):
-    """Replace each column with `deg_free` B-splines of `degree`, `<column>_01` and so on.
+    """Replace each column with B-splines, for a curve made of polynomial pieces.
 
-    The inner knots are at evenly spaced training quantiles (evenly spaced values, if those are
-    tied), unless you give `knots`. Beyond the training range, or `Boundary_knots`, the end pieces
-    are extended, with a warning; with `periodic`, that range is one cycle and the splines repeat.
-    With `complete_set`, the first spline is kept, and they sum to 1.
+    The new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more. If the
+    training quantiles are tied, the inner knots are evenly spaced, with a warning. Beyond the
+    boundary knots the end pieces are extended, with a warning too.
+
+    Args:
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        complete_set: Keep the first spline too, so that they sum to 1.
+        periodic: Make the splines repeat, with the span of the boundary knots as one cycle.
+        degree: The degree of the polynomial pieces. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+        >>> rec = recipe("~ .", data=d).step_spline_b("x", deg_free=2, degree=1)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_1': [0.0, 0.5, 1.0, 0.5, 0.0], 'x_2': [0.0, 0.0, 0.0, 0.5, 1.0]}
     """
 
     degree: int = _degree_arg(1, 4)
@@ -289,10 +362,24 @@ class StepSplineB(LocalSpline):
 
 @frozen(kw_only=True)
 class StepSplineNonnegative(LocalSpline):
-    """Replace each column with `deg_free` M-splines, `<column>_01` and so on. Positive
-    coefficients then give a curve that is not negative.
+    """Replace each column with M-splines, so that positive coefficients give no negative value.
 
-    They are the splines of `step_spline_b`, each scaled to an area of 1, and take its arguments.
+    They are the splines of `step_spline_b`, each scaled to an area of 1. The new columns are
+    `<column>_1` and so on, or `<column>_01` if there are ten or more.
+
+    Args:
+        deg_free: The number of new columns for each column. Can be `tune()`.
+        knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+        Boundary_knots: The two outer knots; by default, the ends of the training range.
+        degree: The degree of the polynomial pieces. Can be `tune()`.
+        complete_set: Keep the first spline too.
+        periodic: Make the splines repeat, with the span of the boundary knots as one cycle.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+        >>> rec = recipe("~ .", data=d).step_spline_nonnegative("x", deg_free=2, degree=1)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x_1': [0.0, 0.25, 0.5, 0.25, 0.0], 'x_2': [0.0, 0.0, 0.0, 0.5, 1.0]}
     """
 
     def on_knots(self, inner: Floats, ends: Ends) -> Splines:

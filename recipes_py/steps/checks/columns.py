@@ -76,12 +76,22 @@ class FittedClass(FittedCheck):
 
 @frozen(kw_only=True)
 class CheckClass(Step):
-    """Stop if a column is not of the class `class_nm` or, by default, the one it had in training.
+    """Stop if a column is not of the class that it should be.
 
     Classes have R's names: "numeric", "integer", "character" (plain text), "factor" (categorical),
-    ["ordered", "factor"], "logical", "Date" and ["POSIXct", "POSIXt"] (timestamps). With
-    `allow_additional`, a column may have more classes than those asked for. Integers pass as
-    "numeric", whole floats as "integer", and a column without values as anything.
+    ["ordered", "factor"], "logical", "Date" and ["POSIXct", "POSIXt"] (timestamps). Integers pass
+    as "numeric", whole floats as "integer", and a column without values as anything.
+
+    Args:
+        class_nm: The class of every selected column; by default, the one each had in training.
+        allow_additional: Let a column have more classes than those asked for.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [30, 40]})
+        >>> rec = recipe("~ .", data=d).check_class("age")
+        >>> rec.prep().bake(pd.DataFrame({"age": [41.5]}))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        recipes_py.errors.ColumnTypeError: ...'age' must be integer, but is numeric...
     """
 
     class_nm: tuple[str, ...] | None = arg(
@@ -115,6 +125,13 @@ class CheckCols(Step):
     """Stop if new data lacks any of the columns, even one that no predictor is made from.
 
     Outcomes are exempt, since data to predict has none.
+
+    Examples:
+        >>> d = pd.DataFrame({"key": [1, 2], "age": [30, 40]})
+        >>> rec = recipe("~ .", data=d).check_cols("key").step_rm("key")
+        >>> rec.prep().bake(pd.DataFrame({"age": [41]}))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        recipes_py.errors.ColumnError: ...there is no column 'key'...
     """
 
     row_wise = True
@@ -132,7 +149,15 @@ class FittedMissing(FittedCheck):
 
 @frozen(kw_only=True)
 class CheckMissing(Step):
-    """Stop if any of the columns has a missing value, in the training rows or in new data."""
+    """Stop if any of the columns has a missing value, in the training rows or in new data.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [30, 40]})
+        >>> rec = recipe("~ .", data=d).check_missing("age")
+        >>> rec.prep().bake(pd.DataFrame({"age": [41, None]}))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        recipes_py.errors.InputError: ...missing values, and found 1 in 'age'...
+    """
 
     columnwise = True
     row_wise = True
@@ -184,7 +209,15 @@ def _distinct(column: pd.Series[Any]) -> Floats | Levels:
 class CheckNewValues(Step):
     """Stop if a column has a value that it did not have in the training rows.
 
-    With `ignore_NA=False`, a missing value is new too, unless the training rows had one.
+    Args:
+        ignore_NA: Let missing values pass. If False, they pass only where training had one.
+
+    Examples:
+        >>> d = pd.DataFrame({"size": ["S", "L"]})
+        >>> rec = recipe("~ .", data=d).check_new_values("size")
+        >>> rec.prep().bake(pd.DataFrame({"size": ["XL"]}))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        recipes_py.errors.InputError: ...'size' has 'XL' in 1 row...
     """
 
     ignore_NA: bool = arg(flag, True)
@@ -242,10 +275,18 @@ def _slack(name: str, value: Any) -> float | tuple[float, ...]:
 
 @frozen(kw_only=True)
 class CheckRange(Step):
-    """Stop, or with `warn` give a warning, if a number falls outside its training range.
+    """Stop if a number falls outside its training range. Missing values pass.
 
-    The range is widened at each end by `slack_prop` of its length; give two shares for the lower
-    and the upper end. Missing values pass.
+    Args:
+        slack_prop: The share of the range's length to allow beyond each end, or one for each end.
+        warn: Give a warning, and go on.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [20, 60]})
+        >>> rec = recipe("~ .", data=d).check_range("age", slack_prop=0.1)
+        >>> rec.prep().bake(pd.DataFrame({"age": [30, 99]}))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        recipes_py.errors.InputError: ...from 30 to 99, and may run from 16 to 64...
     """
 
     slack_prop: float | tuple[float, float] = arg(_slack, 0.05, hint="float | Sequence[float]")

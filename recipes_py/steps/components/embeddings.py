@@ -138,17 +138,31 @@ def _kernel_parameters(name: str, value: Any) -> dict[str, float]:
 
 @frozen(kw_only=True)
 class StepKpca(KernelPca):
-    """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on.
+    """Replace numeric columns with kernel principal components, `kPC1` and so on.
 
-    `kernel` has the name that R's kernlab gives it, and `kpar` holds its parameters:
+    The kernels have the names that R's kernlab gives them:
 
     - "rbfdot", `exp(-sigma |x - y|^2)`, and "laplacedot", `exp(-sigma |x - y|)`; sigma is 0.2.
     - "polydot", `(scale x.y + offset)^degree`, and "tanhdot", `tanh(scale x.y + offset)`; all 1.
     - "vanilladot", `x.y`.
 
-    Centre and scale the columns first. It stops at the kernel's numerical rank, and `num_comp=0`
-    turns it off. Each component's largest training score is positive. The training rows are kept,
-    and memory grows with the square of their number, so at most 32,768 are taken.
+    Centre and scale the columns first. It stops at the kernel's numerical rank. Each component's
+    largest training score is positive. The training rows are kept, and memory grows with the square
+    of their number, so at most 32,768 are taken.
+
+    Args:
+        prefix: How the names of the new columns start.
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        kernel: One of the kernels above.
+        kpar: Its parameters by name, where they differ from those above.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [-5, 0, 0, 0, 5]})
+        >>> rec = recipe("~ .", data=d).step_kpca(
+        ...     "x", num_comp=1, kernel="laplacedot", kpar={"sigma": 3}
+        ... )
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'kPC1': [1.64, -1.1, -1.1, -1.1, 1.64]}
     """
 
     kernel: Literal["rbfdot", "laplacedot", "polydot", "tanhdot", "vanilladot"] = arg(
@@ -175,10 +189,23 @@ class StepKpca(KernelPca):
 
 @frozen(kw_only=True)
 class StepKpcaPoly(KernelPca):
-    """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on, for
-    the polynomial kernel `(scale_factor x.y + offset)^degree`.
+    """Replace numeric columns with principal components of a polynomial kernel, `kPC1` and so on.
 
-    Centre and scale the columns first. Rank, signs and limits are as for `step_kpca`.
+    The kernel is `(scale_factor x.y + offset)^degree`. Centre and scale the columns first. Rank,
+    signs and limits are as for `step_kpca`.
+
+    Args:
+        prefix: How the names of the new columns start.
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        degree: The power. Can be `tune()`.
+        scale_factor: What the product of two rows is multiplied by. Can be `tune()`.
+        offset: What is then added to it. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [-1, 0, 1]})
+        >>> rec = recipe("~ .", data=d).step_kpca_poly("x", num_comp=1, degree=2, offset=0)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'kPC1': [-0.58, 1.15, -0.58]}
     """
 
     degree: float = arg(_POSITIVE, 2.0, tunable=catalog.degree())
@@ -191,10 +218,21 @@ class StepKpcaPoly(KernelPca):
 
 @frozen(kw_only=True)
 class StepKpcaRbf(KernelPca):
-    """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on, for
-    the radial kernel `exp(-sigma |x - y|^2)`.
+    """Replace numeric columns with principal components of a radial kernel, `kPC1` and so on.
 
-    Centre and scale the columns first. Rank, signs and limits are as for `step_kpca`.
+    The kernel is `exp(-sigma |x - y|^2)`. Centre and scale the columns first. Rank, signs and
+    limits are as for `step_kpca`.
+
+    Args:
+        prefix: How the names of the new columns start.
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        sigma: How fast the likeness of two rows falls with their distance. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [-5, 0, 0, 0, 5]})
+        >>> rec = recipe("~ .", data=d).step_kpca_rbf("x", num_comp=1, sigma=1)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'kPC1': [1.64, -1.1, -1.1, -1.1, 1.64]}
     """
 
     sigma: float = arg(_POSITIVE, 0.2, tunable=catalog.rbf_sigma())
@@ -205,12 +243,24 @@ class StepKpcaRbf(KernelPca):
 
 @frozen(kw_only=True)
 class StepIsomap(Embedder):
-    """Replace numeric columns with `num_terms` coordinates, `Isomap1` and so on, that keep the
-    lengths of the paths which hop from each row to its nearest `neighbors`.
+    """Replace numeric columns with coordinates along the surface that the rows lie on.
 
-    Centre and scale the columns first. There are never more coordinates than columns, and each
-    one's largest training score is positive. A new row is placed through its nearest training
-    rows. Memory grows with the square of their number, so at most 32,768 are taken.
+    The coordinates, `Isomap1` and so on, keep the lengths of the paths which hop from each row to
+    its nearest neighbours. Centre and scale the columns first. There are never more coordinates
+    than columns, and each one's largest training score is positive. A new row is placed through its
+    nearest training rows. Memory grows with the square of their number, so at most 32,768 are
+    taken.
+
+    Args:
+        num_terms: The number of coordinates; 0 turns the step off. Can be `tune()`.
+        neighbors: How many of its nearest rows each row is joined to. Can be `tune()`.
+        prefix: How the names of the new columns start.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [0, 1, 1, 1], "b": [0, 0, 2, 5]})  # A path round a corner.
+        >>> rec = recipe("~ .", data=d).step_isomap("a", "b", num_terms=1, neighbors=1)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'Isomap1': [-2.5, -1.5, 0.5, 3.5]}
     """
 
     num_terms: int = arg(whole(0), Default(5), tunable=catalog.num_terms((1, 4)))

@@ -72,15 +72,26 @@ class Factorisation(Step):
 
 @frozen(kw_only=True)
 class StepIca(Factorisation):
-    """Replace numeric columns with `num_comp` independent components, `IC1` and so on, by FastICA.
+    """Replace numeric columns with independent components, `IC1` and so on, by FastICA.
 
-    Centre and scale the columns first. It stops at the numerical rank, and `num_comp=0` turns it
-    off. The components that hold more of the variance come first, and each one's largest loading
-    is positive.
+    Centre and scale the columns first. It stops at the numerical rank. The components that hold
+    more of the variance come first, and each one's largest loading is positive.
 
-    `alg_typ` finds them all at once or one by one. `fun` is the measure of non-normality, and
-    `alpha` the constant of "logcosh". The search starts from `seed`, and ends at a change below
-    `tol` or after `maxit` rounds.
+    Args:
+        tol: The search ends at a change below this.
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        alg_typ: "parallel" finds the components all at once, and "deflation" one by one.
+        fun: The measure of non-normality, "logcosh" or "exp".
+        alpha: The constant of "logcosh", from 1 to 2.
+        maxit: The most rounds that the search takes.
+        prefix: How the names of the new columns start.
+
+    Examples:
+        >>> s, t = np.array([-1, -1, 1, 1]), np.array([-1, 1, -1, 1])
+        >>> d = pd.DataFrame({"a": 3 * s + t, "b": s + 2 * t})
+        >>> rec = recipe("~ .", data=d).step_ica("a", "b", num_comp=2, seed=1)
+        >>> rec.prep().bake().round(1).to_dict("list")
+        {'IC1': [-1.0, -1.0, 1.0, 1.0], 'IC2': [-1.0, 1.0, -1.0, 1.0]}
     """
 
     num_comp: int = arg(whole(0), Default(5), tunable=catalog.num_comp())
@@ -119,16 +130,27 @@ class StepIca(Factorisation):
 
 @frozen(kw_only=True)
 class StepNnmfSparse(Factorisation):
-    """Replace non-negative columns with `num_comp` weighted means of them, `NNMF1` and so on.
+    """Replace non-negative columns with a few weighted means of them, `NNMF1` and so on.
 
     The weights are the loadings of a non-negative matrix factorisation, each set scaled to sum to
-    1. `penalty` is a lasso on them: 0 is none, and 1 leaves nothing. Components that it empties
-    are dropped, and the largest come first. It stops at the numerical rank, and `num_comp=0` turns
-    it off.
+    1. Components that the penalty empties are dropped, and the largest come first. It stops at the
+    numerical rank.
 
     The search starts near the principal components, at a point that `seed` picks. It runs without
-    the penalty and then with it, each for `maxit` rounds or until a round gains less than a share
-    `tol` of the loss.
+    the penalty and then with it.
+
+    Args:
+        tol: A run ends when a round gains less than this share of the loss.
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        penalty: A lasso on the weights: 0 is none, and 1 leaves nothing. Can be `tune()`.
+        maxit: The most rounds in each run.
+        prefix: How the names of the new columns start.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, 2, 3], "b": [3, 6, 9]})
+        >>> rec = recipe("~ .", data=d).step_nnmf_sparse("a", "b", num_comp=1, penalty=0)
+        >>> rec.prep().bake().round(2).to_dict("list")  # a / 4 + 3 * b / 4
+        {'NNMF1': [2.5, 5.0, 7.5]}
     """
 
     num_comp: int = arg(whole(0), Default(2), tunable=catalog.num_comp())

@@ -101,14 +101,24 @@ class FittedMutate(FittedStep):
 class StepMutate(Step):
     """Add or replace columns, each with a function of the frame or with one value.
 
-    As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. New data
-    needs the columns that a function names in that way; one that uses the frame as a whole needs
-    every predictor. Numbers come to it in 64 bits, and integers that would overflow become floats.
+    Later ones see the earlier ones. New data needs the columns that a function names, as in
+    `d["a"]`; one that uses the frame as a whole needs every predictor. Numbers come to it in 64
+    bits, and integers that would overflow become floats.
 
     A function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. So one
     that reads across rows is refused, unless `across_rows` is set. To find that out, `prep` calls
     it many times, on a few rows and on altered ones. One that reads only earlier rows, such as
-    `d["y"].shift()`, is treated as `step_lag` is.
+    `d["y"].shift()`, is then treated as `step_lag` is.
+
+    Args:
+        across_rows: Allow functions whose result for a row depends on other rows.
+        **inputs: For each column to make, a function of the frame or one value.
+
+    Examples:
+        >>> d = pd.DataFrame({"price": [300, 500], "area": [60, 125]})
+        >>> rec = recipe("~ .", data=d).step_mutate(rate=lambda d: d["price"] / d["area"])
+        >>> rec.prep().bake()["rate"].tolist()
+        [5.0, 4.0]
     """
 
     inputs: Mapping[str, Any] = arg(_expressions, {})
@@ -185,7 +195,17 @@ class FittedRenameAt(FittedRename):
 
 @frozen(kw_only=True)
 class StepRename(Step):
-    """Rename columns, as in `step_rename(new="old")`. They keep their places and roles."""
+    """Rename columns. They keep their places and roles.
+
+    Args:
+        **inputs: Each new name, set to the old one.
+
+    Examples:
+        >>> d = pd.DataFrame({"Sale Price": [300, 500], "area": [60, 125]})
+        >>> rec = recipe("~ .", data=d).step_rename(price="Sale Price")
+        >>> list(rec.prep().bake())
+        ['price', 'area']
+    """
 
     inputs: Mapping[str, Name] = arg(_old_names, {}, hint="Name")
 
@@ -206,7 +226,17 @@ class StepRename(Step):
 
 @frozen(kw_only=True)
 class StepRenameAt(Step):
-    """Rename the selected columns with a function from an old name to a new one."""
+    """Rename the selected columns with a function. They keep their places and roles.
+
+    Args:
+        fn: A function from an old name to a new one.
+
+    Examples:
+        >>> d = pd.DataFrame({"Price": [300, 500], "AREA": [60, 125]})
+        >>> rec = recipe("~ .", data=d).step_rename_at(all_predictors(), fn=str.lower)
+        >>> list(rec.prep().bake())
+        ['price', 'area']
+    """
 
     fn: Callable[[Any], Name] = arg(function)
 

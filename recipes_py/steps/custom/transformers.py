@@ -140,22 +140,33 @@ def _own_copy(name: str, value: Any) -> Any:
 
 @frozen(kw_only=True)
 class StepSklearn(Step):
-    """Run a scikit-learn `transformer` on the selected columns.
-
-    Any of its parameters may be `tune()`, as in `transformer=PCA(n_components=tune())`. In a grid
-    it goes by its id or else by scikit-learn's name for it, and has no default range.
+    """Run a scikit-learn transformer on the selected columns.
 
     A fresh copy is fitted with `fit_transform`; yours is never changed. Whatever is random in it
-    and has no seed of its own follows `seed`. A new row that it refuses gets missing results. One
-    whose result for a row depends on the other rows is refused, unless `across_rows` is set.
+    and has no seed of its own follows `seed`. A new row that it refuses gets missing results. Any
+    of its parameters may be left open, as in `PCA(n_components=tune())`. In a grid that goes by its
+    id or else by scikit-learn's name for it, and has no default range.
 
-    One that uses an outcome is given `outcome`, by default the recipe's, and any importance weights
-    as `sample_weight`; it learns only from the rows that have an outcome. If it splits those rows,
-    as `TargetEncoder` does, it is given only one of a row's copies.
+    One that uses an outcome is given it, and any importance weights as `sample_weight`; it learns
+    only from the rows that have an outcome. If it splits those rows, as `TargetEncoder` does, it is
+    given only one of a row's copies.
 
-    The results have the transformer's own names, after any `prefix`. One that has the name of a
-    selected column takes its place. The other selected columns go, unless `keep_original_cols` is
-    set. Sparse results are made dense.
+    The results have the transformer's own names. One that has the name of a selected column takes
+    its place. The other selected columns go, unless `keep_original_cols` is set. Sparse results are
+    made dense.
+
+    Args:
+        transformer: An object with scikit-learn's `fit` and `transform`.
+        outcome: The column that it learns from; by default, the recipe's outcome.
+        prefix: What to put before the names of the results.
+        across_rows: Allow a transformer whose result for a row depends on the other rows.
+
+    Examples:
+        >>> from sklearn.preprocessing import MaxAbsScaler
+        >>> d = pd.DataFrame({"x": [-4, 1, 2]})
+        >>> rec = recipe("~ .", data=d).step_sklearn("x", transformer=MaxAbsScaler())
+        >>> rec.prep().bake()["x"].tolist()
+        [-1.0, 0.25, 0.5]
     """
 
     transformer: Any = arg(_own_copy)

@@ -153,13 +153,24 @@ class FittedDate(FittedFeatures):
 class StepDate(Dated):
     """Add calendar features of each date, as `<column>_<feature>`.
 
-    The `features` are "year", "semester", "quarter", "month", "week" (seven-day periods from
-    1 January), "doy", "mday" and "dow" (the day of the year, month and week; Sunday is 1) and
-    "decimal" (the year with its fraction). With `label`, "dow" and "month" are categories in
-    English, whatever the locale: shortened with `abbr`, and ordered with `ordinal`.
+    The features are "year", "semester", "quarter", "month", "week" (seven-day periods from 1
+    January), "doy", "mday" and "dow" (the day of the year, month and week; Sunday is 1) and
+    "decimal" (the year with its fraction).
 
     Timestamps are read in the training column's time zone, and new data in another zone is
     converted to it. To have a zone in only one of the two is an error.
+
+    Args:
+        features: Which of those to add.
+        abbr: Shorten the labels to three letters.
+        label: Give "dow" and "month" as categories, always in English, and not as numbers.
+        ordinal: Make those categories ordered.
+
+    Examples:
+        >>> d = pd.DataFrame({"day": pd.to_datetime(["2024-02-29", "2025-12-25"])})
+        >>> rec = recipe("~ .", data=d).step_date("day", keep_original_cols=False)
+        >>> rec.prep().bake().to_dict("list")
+        {'day_dow': ['Thu', 'Thu'], 'day_month': ['Feb', 'Dec'], 'day_year': [2024, 2025]}
     """
 
     features: tuple[str, ...] = arg(
@@ -205,11 +216,20 @@ class FittedTime(FittedFeatures):
 class StepTime(Dated):
     """Add clock features of each timestamp, as `<column>_<feature>`.
 
-    The `features` are "am" (a boolean), "hour", "hour12", "minute", "second" and "decimal_day"
-    (the hour with its fraction).
+    The features are "am" (a boolean), "hour", "hour12", "minute", "second" and "decimal_day" (the
+    hour with its fraction).
 
-    The clock is that of the training column's time zone, and new data in another zone is converted
-    to it. To have a zone in only one of the two is an error.
+    Timestamps are read in the training column's time zone, and new data in another zone is
+    converted to it. To have a zone in only one of the two is an error.
+
+    Args:
+        features: Which of those to add.
+
+    Examples:
+        >>> d = pd.DataFrame({"at": pd.to_datetime(["2024-02-29 06:30", "2024-03-01 18:15"])})
+        >>> rec = recipe("~ .", data=d).step_time("at", features="decimal_day")
+        >>> rec.prep().bake()["at_decimal_day"].tolist()
+        [6.5, 18.25]
     """
 
     features: tuple[str, ...] = arg(

@@ -69,7 +69,7 @@ class FittedHoliday(FittedFeatures):
 
 @frozen(kw_only=True)
 class StepHoliday(Dated):
-    """Add a 0/1 column, `<column>_<holiday>`, that marks each of some `holidays`.
+    """Add a 0/1 column, `<column>_<holiday>`, that marks each of some holidays.
 
     The names are those of R's timeDate, such as "Easter", "USThanksgivingDay" and
     "GBSummerBankHoliday"; "LaborDay" is 1 May, and "USLaborDay" is in September. The day itself is
@@ -78,6 +78,15 @@ class StepHoliday(Dated):
 
     Timestamps are read in the training column's time zone, and new data in another zone is
     converted to it. To have a zone in only one of the two is an error.
+
+    Args:
+        holidays: The names of the holidays to mark.
+
+    Examples:
+        >>> d = pd.DataFrame({"day": pd.to_datetime(["2024-03-31", "2025-03-31", "2025-04-20"])})
+        >>> rec = recipe("~ .", data=d).step_holiday("day", holidays="Easter")
+        >>> rec.prep().bake()["day_Easter"].tolist()
+        [1, 0, 1]
     """
 
     holidays: tuple[str, ...] = arg(

@@ -66,16 +66,26 @@ class FittedDummy(FittedStep):
 
 @frozen(kw_only=True)
 class StepDummy(LevelStep):
-    """Replace each nominal column with a 0/1 column, `<column>_<level>`, for all levels but the
-    first; with `one_hot`, for every level. `naming(column, level)` gives other names.
+    """Replace each nominal column with a 0/1 column, `<column>_<level>`, for each later level.
 
-    An ordered categorical gets orthogonal polynomial contrasts, `<column>_1`, `<column>_2` and so
-    on, unless `one_hot` is set. A missing value or an unknown level gives missing dummies.
+    The first level is the reference, and gets none. An ordered categorical gets orthogonal
+    polynomial contrasts, `<column>_1`, `<column>_2` and so on, unless `one_hot` is set. A missing
+    value or an unknown level gives missing dummies.
 
-    `contrasts` codes the unordered columns in another way: "contr.SAS" leaves out the last level,
-    "contr.sum" gives it -1 in every column, "contr.helmert" sets each level against those before
-    it, and "contr.poly" is as for ordered ones. A mapping with the keys "unordered" and "ordered"
-    sets both.
+    Of the other contrasts, "contr.SAS" leaves out the last level, "contr.sum" gives it -1 in every
+    column, "contr.helmert" sets each level against those before it, and "contr.poly" is as for
+    ordered columns.
+
+    Args:
+        one_hot: Give every level a column, the first too.
+        contrasts: How to code unordered columns, or a mapping for "unordered" and "ordered" ones.
+        naming: A function from a column's name and a level to the new column's name.
+
+    Examples:
+        >>> d = pd.DataFrame({"pet": ["cat", "dog", "fish"]})
+        >>> rec = recipe("~ .", data=d).step_dummy("pet")
+        >>> rec.prep().bake().to_dict("list")
+        {'pet_dog': [0.0, 1.0, 0.0], 'pet_fish': [0.0, 0.0, 1.0]}
     """
 
     one_hot: bool = arg(flag, False)

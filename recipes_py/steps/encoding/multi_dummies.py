@@ -92,10 +92,21 @@ class FittedDummyExtract(FittedStep):
 class StepDummyExtract(Step):
     """Replace text that lists labels, like "red, blue", with a count of each: `<column>_<label>`.
 
-    Give one Python regular expression: `sep` for what lies between the labels, or `pattern` for
-    the labels themselves. `<column>_other` counts the labels first met in new data, and those in
-    a smaller share of the training rows than `threshold`; a threshold of 1 or more is a count of
-    rows. Missing text gives missing counts. `naming(column, label)` gives other names.
+    Give one of `sep` and `pattern`. `<column>_other` counts the rare labels, and those first met in
+    new data. Missing text gives missing counts.
+
+    Args:
+        sep: A Python regular expression for what lies between the labels.
+        pattern: One for the labels themselves.
+        threshold: The share of rows (from 1 up, the count) that a label needs. Can be `tune()`.
+        other: What to call the rare and new labels.
+        naming: A function from a column's name and a label to the new column's name.
+
+    Examples:
+        >>> d = pd.DataFrame({"tags": ["red, blue", "red"]})
+        >>> rec = recipe("~ .", data=d).step_dummy_extract("tags", sep=", ")
+        >>> rec.prep().bake().to_dict("list")
+        {'tags_blue': [1.0, 0.0], 'tags_red': [1.0, 1.0], 'tags_other': [0.0, 0.0]}
     """
 
     sep: str | None = arg(optional(regex), None)
@@ -166,11 +177,21 @@ class FittedDummyMultiChoice(FittedStep):
 class StepDummyMultiChoice(Step):
     """Replace columns that hold a row's several choices with one 0/1 column for each level.
 
-    `<prefix>_<level>` is 1 if any of the columns has that level; `prefix` is the first column's
-    name by default. A missing value is no choice. Levels with a smaller share of all the training
-    choices than `threshold` are pooled into `<prefix>_other`, which also takes levels first met in
-    new data; a threshold of 1 or more is a count. If none is pooled, a row with a new level gets
-    missing dummies. `naming(prefix, level)` gives other names.
+    `<prefix>_<level>` is 1 if any of the columns has that level. A missing value is no choice. Rare
+    levels are pooled into `<prefix>_other`, which also takes levels first met in new data. If none
+    is pooled, a row with a new level gets missing dummies.
+
+    Args:
+        threshold: The share of choices (from 1 up, the count) that a level needs. Can be `tune()`.
+        other: What to call the pooled levels.
+        prefix: How the new names start; by default, with the first column's name.
+        naming: A function from the prefix and a level to the new column's name.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": ["en", "fr"], "b": ["fr", None]})
+        >>> rec = recipe("~ .", data=d).step_dummy_multi_choice("a", "b", prefix="speaks")
+        >>> rec.prep().bake().to_dict("list")
+        {'speaks_en': [1.0, 0.0], 'speaks_fr': [1.0, 1.0]}
     """
 
     threshold: float = pooling_arg(0.0, top=1)

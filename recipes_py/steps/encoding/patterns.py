@@ -116,11 +116,21 @@ class SearchStep(Step):
 
 @frozen(kw_only=True)
 class StepRegex(SearchStep):
-    """Add a column that is 1 where the text holds `pattern`, and 0 where it does not.
+    """Add a column that is 1 where the text holds a pattern, and 0 where it does not.
 
-    `pattern` is a Python regular expression, or plain text with `fixed`. The column is called
-    `result`, or after the pattern; for several columns, each is `<column>_<result>`. Missing text
-    gives a missing result.
+    For several columns, each result is `<column>_<result>`. Missing text gives a missing result.
+
+    Args:
+        pattern: A Python regular expression.
+        ignore_case: Match capitals and small letters alike.
+        fixed: Take `pattern` as plain text.
+        result: What to call the new column; by default, it is named after the pattern.
+
+    Examples:
+        >>> d = pd.DataFrame({"soil": ["very stony", "clay"]})
+        >>> rec = recipe("~ .", data=d).step_regex("soil", pattern="ston|rock", result="hard")
+        >>> rec.prep().bake()["hard"].tolist()
+        [1, 0]
     """
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedSearch:
@@ -129,12 +139,22 @@ class StepRegex(SearchStep):
 
 @frozen(kw_only=True)
 class StepCount(SearchStep):
-    """Add a column that counts the matches of `pattern` in the text; per character, with
-    `normalize`.
+    """Add a column that counts the matches of a pattern in the text.
 
-    `pattern` is a Python regular expression, or plain text with `fixed`. The column is called
-    `result`, or after the pattern; for several columns, each is `<column>_<result>`. Missing text
-    gives a missing result.
+    For several columns, each result is `<column>_<result>`. Missing text gives a missing result.
+
+    Args:
+        pattern: A Python regular expression.
+        ignore_case: Match capitals and small letters alike.
+        fixed: Take `pattern` as plain text.
+        result: What to call the new column; by default, it is named after the pattern.
+        normalize: Divide the count by the number of characters.
+
+    Examples:
+        >>> d = pd.DataFrame({"dna": ["GATTACA", "GGCC"]})
+        >>> rec = recipe("~ .", data=d).step_count("dna", pattern="[GC]", result="gc")
+        >>> rec.prep().bake()["gc"].tolist()
+        [2, 4]
     """
 
     normalize: bool = arg(flag, False)

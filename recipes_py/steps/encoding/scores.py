@@ -56,9 +56,18 @@ class FittedInteger(FittedByColumn):
 class StepInteger(Step):
     """Replace each level, or each distinct number, with its rank: 1, 2, 3 and so on.
 
-    A value first met in new data gets 0. With `zero_based`, the ranks start at 0 and such a value
-    gets the one after the last. The results are integers, or floats if `strict` is False. In
-    `tidy()`, each `value` is a frame that holds a column's key.
+    A value first met in new data gets 0. In `tidy()`, each `value` is a frame that holds a column's
+    key.
+
+    Args:
+        strict: Give integers. If False, give floats.
+        zero_based: Start the ranks at 0, and give a new value the one after the last.
+
+    Examples:
+        >>> d = pd.DataFrame({"pet": ["dog", "cat", "dog"]})
+        >>> rec = recipe("~ .", data=d).step_integer("pet")
+        >>> rec.prep().bake(pd.DataFrame({"pet": ["cat", "dog", "fish"]})).to_dict("list")
+        {'pet': [1, 2, 0]}
     """
 
     strict: bool = arg(flag, True)
@@ -99,9 +108,17 @@ class FittedOrdinalscore(FittedByColumn):
 class StepOrdinalscore(Step):
     """Replace ordered categories with scores, which are 1, 2, 3 and so on by default.
 
-    `convert` gives other scores. It is called once for each column, with a categorical Series that
-    has each level once, and returns a number for each:
-    `convert=lambda s: s.map({"low": 1, "mid": 3, "high": 7})`.
+    `convert` is called once for each column, with a categorical Series that has each level once, as
+    in `convert=lambda s: s.map({"low": 1, "mid": 3, "high": 7})`.
+
+    Args:
+        convert: A function that gives a number for each level.
+
+    Examples:
+        >>> risk = pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered=True)
+        >>> rec = recipe("~ .", data=pd.DataFrame({"risk": risk})).step_ordinalscore("risk")
+        >>> rec.prep().bake()["risk"].tolist()
+        [3, 1]
     """
 
     convert: Callable[[pd.Series[Any]], Any] | None = arg(optional(function), None)

@@ -82,19 +82,26 @@ class FittedTargetEncode(FittedStep):
 class StepTargetEncode(Step):
     """Replace each nominal column with the mean outcome of its levels, shrunk to the overall mean.
 
-    `outcome` defaults to the recipe's one outcome; new data does not need it. With two classes the
-    mean is the share of the event: 1 or True, or else the first level. With more there is a column
-    for each, `<column>_<class>`. An unknown level gets the overall mean, and a missing value stays
-    missing.
+    With two classes the mean is the share of the event: 1 or True, or else the first level. With
+    more there is a column for each, `<column>_<class>`. An unknown level gets the overall mean, and
+    a missing value stays missing. By default `smooth` comes from the data, as the variance within
+    levels over the variance between them.
 
-    Each level is given `smooth` extra rows at the overall mean. By default that number comes from
-    the data, as the variance within levels over the variance between them.
+    The training rows are split into folds, and each fold is encoded from the others, so that no row
+    sees its own outcome. Get them with `bake()`: passing the training frame as new data would give
+    the outcome away. Copies of a row, from a bootstrap or `step_upsample`, share a fold. With
+    importance weights the means are weighted, and a row counts as its weight over the mean weight.
 
-    The training rows are split into `v` folds, from `seed`, and each fold is encoded from the
-    others, so that no row sees its own outcome. Get them with `bake()`: passing the training frame
-    as new data would give the outcome away. Copies of a row, from a bootstrap or `step_upsample`,
-    share a fold. With importance weights the means are weighted, and a row counts as its weight
-    over the mean weight.
+    Args:
+        outcome: The column to average; by default, the recipe's one outcome. New data may lack it.
+        smooth: How many extra rows, at the overall mean, each level is given. Can be `tune()`.
+        v: The number of folds of the training rows.
+
+    Examples:
+        >>> d = pd.DataFrame({"town": ["a", "a", "b", "b"], "y": [1, 3, 5, 7]})
+        >>> rec = recipe("y ~ .", data=d).step_target_encode("town", smooth=2, seed=1)
+        >>> rec.prep().bake(pd.DataFrame({"town": ["a", "b", "new"]})).to_dict("list")
+        {'town': [3.0, 5.0, 4.0]}
     """
 
     outcome: Terms | None = arg(optional(selection), None)

@@ -31,14 +31,24 @@ def _column_choice(name: str, value: Any) -> Terms:
 
 @frozen(kw_only=True)
 class StepSelectBackward(AffineStep):
-    """Keep `num_terms` of the selected columns, chosen by backward stepwise least squares.
+    """Keep some of the selected columns, chosen by backward stepwise least squares.
 
-    It regresses `outcome`, by default the recipe's one outcome, on all the selected columns and
-    an intercept. Then it removes, one at a time, the column whose loss adds least to the residual
-    sum of squares, as R's `leaps::regsubsets(method = "backward")` does. `tidy` lists what went.
+    It regresses the outcome on all the selected columns and an intercept. Then it removes, one at a
+    time, the column whose loss adds least to the residual sum of squares, as R's
+    `leaps::regsubsets(method = "backward")` does. `tidy` lists what went.
 
     It needs more rows than columns. Columns that are constant, or aliased with earlier ones, are
     always removed. Rows without an outcome take no part in the choice.
+
+    Args:
+        outcome: The numeric column to predict; by default, the recipe's one outcome.
+        num_terms: How many columns to keep. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "noise": [1, 0, 0, 1], "y": [2, 4, 6, 9]})
+        >>> rec = recipe("y ~ .", data=d).step_select_backward(all_predictors(), num_terms=1)
+        >>> list(rec.prep().bake())
+        ['a', 'y']
     """
 
     outcome: Terms | None = arg(optional(_column_choice), None, hint="Term | None")

@@ -28,7 +28,14 @@ from recipes_py.steps.core.step import Context, FittedStep
 
 @frozen(kw_only=True)
 class StepRm(DistributionStep):
-    """Remove columns. New data need not have them."""
+    """Remove columns. New data need not have them.
+
+    Examples:
+        >>> d = pd.DataFrame({"note_1": ["a", "b"], "note_2": ["c", "d"], "x": [1, 2]})
+        >>> rec = recipe("~ .", data=d).step_rm(starts_with("note"))
+        >>> list(rec.prep().bake())
+        ['x']
+    """
 
     row_wise = True
 
@@ -44,9 +51,17 @@ class StepRm(DistributionStep):
 class StepZv(DistributionStep):
     """Remove the columns that hold a single value in the training rows, missing values aside.
 
-    Numbers that differ only by rounding count as one value. With `group`, a column goes if it
-    holds a single value within any group of rows; the grouping columns themselves stay, and rows
-    that lack one of them belong to no group.
+    Numbers that differ only by rounding count as one value. Grouping columns themselves stay, and
+    rows that lack one of them belong to no group.
+
+    Args:
+        group: Columns that group the rows. A column goes if it has a single value in any group.
+
+    Examples:
+        >>> d = pd.DataFrame({"flat": [7, 7, None], "x": [1, 2, 3]})
+        >>> rec = recipe("~ .", data=d).step_zv(all_predictors())
+        >>> list(rec.prep().bake())
+        ['x']
     """
 
     group: Terms | None = field(default=None, converter=converters.optional(as_terms))
@@ -94,9 +109,18 @@ def _single_in_a_group(values: Floats, keys: Names, context: Context) -> Mask:
 class StepNzv(DistributionStep):
     """Remove the columns that hold a single value, or nearly so, in the training rows.
 
-    Nearly so means that the commonest value is over `freq_cut` times as common as the next, and
-    that the distinct values number at most `unique_cut` percent of the rows. A missing value is
-    not counted as a value.
+    Nearly so means that a column is both lopsided and of few values. A missing value is not counted
+    as a value.
+
+    Args:
+        freq_cut: Lopsided is a ratio of the two highest counts above this. Can be `tune()`.
+        unique_cut: Few is a number of values up to this percentage of the rows. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"rare": [0] * 29 + [1], "even": [0, 1] * 15})
+        >>> rec = recipe("~ .", data=d).step_nzv(all_predictors())
+        >>> list(rec.prep().bake())
+        ['even']
     """
 
     freq_cut: float = arg(number(0), 95 / 5, tunable=catalog.freq_cut())
@@ -116,7 +140,17 @@ class StepNzv(DistributionStep):
 
 @frozen(kw_only=True)
 class StepFilterMissing(DistributionStep):
-    """Remove the columns in which the share of missing training values is above `threshold`."""
+    """Remove the columns that have too many missing values in the training rows.
+
+    Args:
+        threshold: The largest share of missing values that a column may have. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, None, None, None], "b": [1, 2, 3, None]})
+        >>> rec = recipe("~ .", data=d).step_filter_missing(all_predictors(), threshold=0.5)
+        >>> list(rec.prep().bake())
+        ['b']
+    """
 
     threshold: float = arg(number(0, 1), 0.1, tunable=catalog.threshold((0.05, 1)))
 
@@ -134,13 +168,26 @@ _USES = ("pairwise.complete.obs", "complete.obs", "na.or.complete", "everything"
 
 @frozen(kw_only=True)
 class StepCorr(AffineStep):
-    """Remove columns so that no two have an absolute correlation above `threshold`.
+    """Remove columns so that no two are highly correlated.
 
     Of each such pair, the one that is more correlated with all the selected columns goes; of two
-    alike, the first. `use` says what to do about missing values: "pairwise.complete.obs" takes the
-    rows that each pair has, "complete.obs" and "na.or.complete" the rows that have every column,
-    "everything" leaves out the columns that have any, and "all.obs" refuses them. A pair without a
-    correlation, as when a column is constant, counts as uncorrelated, with a warning.
+    alike, the first. A pair without a correlation, as when a column is constant, counts as
+    uncorrelated, with a warning.
+
+    Where values are missing, "pairwise.complete.obs" takes the rows that each pair has,
+    "complete.obs" and "na.or.complete" the rows that have every column, "everything" leaves out the
+    columns that have any, and "all.obs" refuses them.
+
+    Args:
+        threshold: The largest absolute correlation that may stay. Can be `tune()`.
+        use: Which of those ways to deal with missing values.
+        method: "pearson", "spearman" or "kendall".
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "b": [2, 4, 6, 9], "c": [1, 0, 0, 1]})
+        >>> rec = recipe("~ .", data=d).step_corr(all_predictors(), threshold=0.9)
+        >>> list(rec.prep().bake())
+        ['a', 'c']
     """
 
     threshold: float = arg(number(0, 1), 0.9, tunable=catalog.threshold())
@@ -215,8 +262,16 @@ class StepLincomb(AffineStep):
     """Remove each column that is a linear combination of earlier ones in the training rows.
 
     A column goes when those before it account for all but 1e-7 of its length. As in R, there is no
-    intercept, so a full set of one-hot columns stays. One pass finds every such column, so
-    `max_steps`, R's limit on the passes, is never reached.
+    intercept, so a full set of one-hot columns stays.
+
+    Args:
+        max_steps: R's limit on the passes. It is never reached, as one pass finds them all.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, 2, 3], "b": [5, 0, 1], "total": [6, 2, 4]})
+        >>> rec = recipe("~ .", data=d).step_lincomb(all_predictors())
+        >>> list(rec.prep().bake())
+        ['a', 'b']
     """
 
     max_steps: int = arg(whole(1), 5)

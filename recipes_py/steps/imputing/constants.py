@@ -61,7 +61,14 @@ class Filling(DistributionStep):
 class StepImputeMean(Filling):
     """Fill missing numbers with the column's training mean. The result is floats, never rounded.
 
-    `trim` is the share of the values at each end that the mean leaves out; 0.5 gives the median.
+    Args:
+        trim: The share to leave out at each end; 0.5 gives the median. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 9, None]})
+        >>> rec = recipe("~ .", data=d).step_impute_mean("x")
+        >>> rec.prep().bake()["x"].tolist()
+        [1.0, 2.0, 9.0, 4.0]
     """
 
     trim: float = arg(number(0, 0.5), 0.0, tunable=catalog.trim_amount())
@@ -76,7 +83,14 @@ class StepImputeMean(Filling):
 
 @frozen(kw_only=True)
 class StepImputeMedian(Filling):
-    """Fill missing numbers with the column's training median. The result is floats."""
+    """Fill missing numbers with the column's training median. The result is floats.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 9, None]})
+        >>> rec = recipe("~ .", data=d).step_impute_median("x")
+        >>> rec.prep().bake()["x"].tolist()
+        [1.0, 2.0, 9.0, 2.0]
+    """
 
     @property
     def needs(self) -> Figure:
@@ -112,6 +126,12 @@ class StepImputeMode(LevelStep):
     """Fill missing values of nominal columns with the commonest level in the training rows.
 
     Of levels that are equally common, the first is used.
+
+    Examples:
+        >>> d = pd.DataFrame({"pet": ["dog", "cat", "dog", None]})
+        >>> rec = recipe("~ .", data=d).step_impute_mode("pet")
+        >>> rec.prep().bake()["pet"].tolist()
+        ['dog', 'cat', 'dog', 'dog']
     """
 
     columnwise = True
@@ -141,9 +161,18 @@ class FittedUnknown(FittedNovel):
 
 @frozen(kw_only=True)
 class StepUnknown(StepNovel):
-    """Give the missing values of nominal columns a level of their own, `new_level`, placed last.
+    """Give the missing values of nominal columns a level of their own, placed last.
 
     A level first met in new data is not a missing value, and is passed on for `step_novel`.
+
+    Args:
+        new_level: What to call that level.
+
+    Examples:
+        >>> d = pd.DataFrame({"pet": ["dog", None, "cat"]})
+        >>> rec = recipe("~ .", data=d).step_unknown("pet")
+        >>> rec.prep().bake()["pet"].tolist()
+        ['dog', 'unknown', 'cat']
     """
 
     new_level: str = arg(text, "unknown")

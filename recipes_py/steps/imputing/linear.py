@@ -90,11 +90,19 @@ class FittedLinear(FittedFromOthers):
 
 @frozen(kw_only=True)
 class StepImputeLinear(FromOthers):
-    """Fill missing numbers from a linear regression on the `impute_with` columns.
+    """Fill missing numbers from a linear regression on other columns.
 
-    Those are all predictors by default, and may be nominal. Each regression is fitted on the
-    training rows that are complete in its columns. A row that lacks one of them stays missing.
-    `tidy()` gives each regression's coefficients as a Series.
+    Each regression is fitted on the training rows that are complete in its columns. A row that
+    lacks one of them stays missing. `tidy()` gives each regression's coefficients as a Series.
+
+    Args:
+        impute_with: The columns to regress on, which may be nominal; by default, all predictors.
+
+    Examples:
+        >>> d = pd.DataFrame({"cm": [150, 160, 170, 190], "kg": [50, 60, 70, None]})
+        >>> rec = recipe("~ .", data=d).step_impute_linear("kg", impute_with="cm")
+        >>> rec.prep().bake()["kg"].round(2).tolist()
+        [50.0, 60.0, 70.0, 90.0]
     """
 
     accepts = NUMERIC

@@ -191,13 +191,23 @@ def _commonest(groups: Positions, codes: Floats) -> tuple[Positions, Floats]:
 class StepImputeKnn(FromOthers):
     """Fill missing values with the mean, or the commonest level, of the nearest training rows.
 
-    The `neighbors` nearest are found among the rows that have the value, by Gower's distance on
-    the `impute_with` columns (all predictors by default): the mean, over the columns that both
-    rows have, of the difference as a share of the training range, or of 0 or 1 for levels. Of rows
-    equally far the earlier is taken, and of levels equally common the nearest row's.
+    They are found among the rows that have the value, by Gower's distance: the mean, over the
+    columns that both rows have, of the difference as a share of the training range, or of 0 or 1
+    for levels. Of rows equally far the earlier is taken, and of levels equally common the nearest
+    row's.
 
-    The prepped step holds the training rows. Time grows as their number times that of the rows
-    with gaps; memory does not.
+    The prepped step holds the training rows. Time grows as their number times that of the rows with
+    gaps; memory does not.
+
+    Args:
+        impute_with: The columns that distance is measured on; by default, all predictors.
+        neighbors: How many rows each value is made from. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"cm": [150, 180, 182, 181], "kg": [50, 80, 84, None]})
+        >>> rec = recipe("~ .", data=d).step_impute_knn("kg", neighbors=2)
+        >>> rec.prep().bake()["kg"].tolist()
+        [50.0, 80.0, 84.0, 82.0]
     """
 
     neighbors: int = arg(whole(1), 5, tunable=catalog.neighbors((1, 10)))
@@ -234,10 +244,20 @@ class FittedBag(FittedFromOthers):
 
 @frozen(kw_only=True)
 class StepImputeBag(FromOthers):
-    """Fill missing numbers or levels from `trees` bagged trees on the `impute_with` columns.
+    """Fill missing numbers or levels from bagged trees on other columns.
 
-    Those are all predictors by default, and may have missing values themselves. Trees are grown
-    for every selected column, with gaps in training or not, so select only those that need it.
+    Those may have missing values themselves. Trees are grown for every selected column, with gaps
+    in training or not, so select only those that need it.
+
+    Args:
+        impute_with: The columns that the trees split on; by default, all predictors.
+        trees: The number of trees for each column. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"legs": [2, 4] * 30, "pet": ["bird", "dog"] * 30})
+        >>> rec = recipe("~ .", data=d).step_impute_bag("pet", trees=5, seed=1)
+        >>> rec.prep().bake(pd.DataFrame({"legs": [4], "pet": [None]})).to_dict("list")
+        {'legs': [4], 'pet': ['dog']}
     """
 
     trees: int = arg(whole(1), 25, tunable=catalog.trees((5, 25)))

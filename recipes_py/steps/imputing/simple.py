@@ -73,6 +73,12 @@ class StepImputeLower(Step):
     It is for measurements that are recorded as the limit of detection when they fall below it.
     Missing values stay missing. A draw is fixed by `seed`, the column's name and the row's index
     label, so a row gets the same one in any batch, and rows that share a label share it.
+
+    Examples:
+        >>> d = pd.DataFrame({"lead": [0.5, 0.5, 2.0, 7.0]})
+        >>> rec = recipe("~ .", data=d).step_impute_lower("lead", seed=1)
+        >>> (rec.prep().bake()["lead"] < 0.5).tolist()
+        [True, True, False, False]
     """
 
     seed: int | None = seed_arg()
@@ -139,15 +145,24 @@ def _statistic(name: str, value: Any) -> Any:
 
 @frozen(kw_only=True)
 class StepImputeRoll(Step):
-    """Fill each missing number from the `window` rows around it, in the data being baked.
+    """Fill each missing number from the rows around it, in the data being baked.
 
-    `statistic` is "mean", "median", "sd", "var", "sum", "prod", "min" or "max", or a function of
-    an array of the window's values that are not missing. Filled values never fill others, and the
-    result depends on which rows are baked together and on their order.
+    The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Filled values
+    never fill others, and the result depends on which rows are baked together and on their order.
 
-    With `align="center"` the window is odd, and shifts at either end to keep its size. That reads
-    later rows, so time resamples refuse it. With `align="right"` it ends at the row itself, and is
-    shorter in the first rows.
+    A centred window is odd, and shifts at either end to keep its size. It reads later rows, so time
+    resamples refuse it. One that ends at the row itself is shorter in the first rows.
+
+    Args:
+        statistic: One of those, or a function of an array of the known values. Can be `tune()`.
+        window: The number of rows in a window. Can be `tune()`.
+        align: "center" puts the row in the middle of its window, and "right" at the end.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, None, 4, 10]})
+        >>> rec = recipe("~ .", data=d).step_impute_roll("x", window=3)
+        >>> rec.prep().bake()["x"].tolist()
+        [1.0, 2.0, 3.0, 4.0, 10.0]
     """
 
     statistic: str | Callable[[Any], float] = arg(
@@ -195,9 +210,18 @@ class FittedIndicateNa(FittedStep):
 
 @frozen(kw_only=True)
 class StepIndicateNa(Step):
-    """Add a column `<prefix>_<column>` that is 1 where the column is missing and 0 elsewhere.
+    """Add a column, `<prefix>_<column>`, that is 1 where the column is missing and 0 elsewhere.
 
     Put it before the step that imputes the column.
+
+    Args:
+        prefix: How the names of the new columns start.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, None, 3]})
+        >>> rec = recipe("~ .", data=d).step_indicate_na("x").step_impute_mean("x")
+        >>> rec.prep().bake().to_dict("list")
+        {'x': [1.0, 2.0, 3.0], 'na_ind_x': [0, 1, 0]}
     """
 
     prefix: str = arg(text, "na_ind")

@@ -87,10 +87,19 @@ def _breaks(name: str, value: Any) -> tuple[float, ...]:
 
 @frozen(kw_only=True)
 class StepCut(Step):
-    """Cut numbers into categories at `breaks`, with levels such as `[1,3]` and `(3,10]`.
+    """Cut numbers into categories at given breaks, with levels such as `[1,3]` and `(3,10]`.
 
-    The training minimum and maximum close the end bins, unless `breaks` reach beyond them. New
-    values outside the bins become missing; with `include_outside_range`, the end bins take them.
+    The training minimum and maximum close the end bins, unless the breaks reach beyond them.
+
+    Args:
+        breaks: Where to cut. A value on a break belongs to the bin below it.
+        include_outside_range: Let the end bins take new values beyond them, which are else missing.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [2, 18, 70]})
+        >>> rec = recipe("~ .", data=d).step_cut("age", breaks=[18, 65])
+        >>> rec.prep().bake()["age"].tolist()
+        ['[2,18]', '[2,18]', '(65,70]']
     """
 
     breaks: tuple[float, ...] = arg(_breaks, hint="float | Iterable[float]")
@@ -124,15 +133,27 @@ class StepCut(Step):
 
 @frozen(kw_only=True)
 class StepDiscretize(Step):
-    """Cut numbers into `num_breaks` categories, each with about as many training rows.
+    """Cut numbers into categories, each with about as many training rows.
 
-    A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and
-    tied values can leave fewer bins; both give a warning. The levels are `prefix` followed by a
-    number or by one of `labels`; with neither a prefix nor labels, they show the intervals.
-    `infs` leaves the end bins open; without it, values outside the training range become missing.
+    A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and tied
+    values can leave fewer bins; both give a warning.
 
-    In a column with gaps in training, missing values get the first level, `bin_missing`; in the
-    others they stay missing. `keep_na=True` gives every column that level, and False none.
+    By default, missing values get the first level, `bin_missing`, in a column that had gaps in
+    training; in the others they stay missing.
+
+    Args:
+        num_breaks: The number of bins. Can be `tune()`.
+        min_unique: The distinct values that a column needs for each bin. Can be `tune()`.
+        prefix: How the levels start. With neither this nor `labels`, they show the intervals.
+        labels: What follows the prefix in each level; by default, a number.
+        keep_na: True gives every column the level for missing values, and False none.
+        infs: Leave the end bins open. If False, values outside the training range become missing.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 30, 400]})
+        >>> rec = recipe("~ .", data=d).step_discretize("x", num_breaks=2, min_unique=1)
+        >>> rec.prep().bake()["x"].tolist()
+        ['bin1', 'bin1', 'bin2', 'bin2']
     """
 
     num_breaks: int = arg(whole(2), 4, tunable=catalog.num_breaks())

@@ -90,7 +90,19 @@ class FittedNovel(FittedRecode):
 
 @frozen(kw_only=True)
 class StepNovel(LevelStep):
-    """Add a level, `new_level`, that takes in any level first met in new data."""
+    """Add a level that takes in any level first met in new data.
+
+    Put it before `step_dummy`, which would give such a row missing dummies.
+
+    Args:
+        new_level: What to call that level.
+
+    Examples:
+        >>> d = pd.DataFrame({"pet": ["cat", "dog"]})
+        >>> rec = recipe("~ .", data=d).step_novel("pet")
+        >>> rec.prep().bake(pd.DataFrame({"pet": ["dog", "fish"]})).to_dict("list")
+        {'pet': ['dog', 'new']}
+    """
 
     new_level: str = arg(text, "new")
 
@@ -131,11 +143,20 @@ class FittedOther(FittedRecode):
 
 @frozen(kw_only=True)
 class StepOther(LevelStep):
-    """Pool rare levels into one, `other`, which also takes any level first met in new data.
+    """Pool rare levels into one, which also takes any level first met in new data.
 
-    A level is rare if its share of the training values is below `threshold`; a threshold of 1 or
-    more is a count of rows. The commonest level is always kept. A column with no rare level gets
-    no `other`, and passes new levels on as they are.
+    The commonest level is always kept. A column with no rare level gets no pooled one, and passes
+    new levels on as they are.
+
+    Args:
+        threshold: The share of values (from 1 up, the count) that a level needs. Can be `tune()`.
+        other: What to call the pooled level.
+
+    Examples:
+        >>> d = pd.DataFrame({"pet": ["dog", "dog", "dog", "cat", "fish"]})
+        >>> rec = recipe("~ .", data=d).step_other("pet", threshold=0.25)
+        >>> rec.prep().bake()["pet"].tolist()
+        ['dog', 'dog', 'dog', 'other', 'other']
     """
 
     threshold: float = pooling_arg(0.05, top=0.1)
@@ -174,6 +195,12 @@ class StepUnorder(LevelStep):
     """Make ordered categories unordered, so that `step_dummy` gives them plain dummies.
 
     The levels keep their places.
+
+    Examples:
+        >>> d = pd.DataFrame({"size": pd.Categorical(["S", "L"], ["S", "M", "L"], ordered=True)})
+        >>> rec = recipe("~ .", data=d).step_unorder("size").step_dummy("size")
+        >>> list(rec.prep().bake())
+        ['size_M', 'size_L']
     """
 
     columnwise = True
@@ -192,7 +219,17 @@ class FittedRelevel(FittedUnorder):
 
 @frozen(kw_only=True)
 class StepRelevel(LevelStep):
-    """Move the level `ref_level` to the front, where `step_dummy` takes it as the reference."""
+    """Move a level to the front, where `step_dummy` takes it as the reference.
+
+    Args:
+        ref_level: The level to put first.
+
+    Examples:
+        >>> d = pd.DataFrame({"arm": ["drug", "placebo"]})
+        >>> rec = recipe("~ .", data=d).step_relevel("arm", ref_level="placebo")
+        >>> rec.step_dummy("arm").prep().bake().to_dict("list")
+        {'arm_drug': [1.0, 0.0]}
+    """
 
     ref_level: Hashable = arg(one_level)
 

@@ -54,10 +54,17 @@ class FittedBin2factor(FittedByColumn):
 
 @frozen(kw_only=True)
 class StepBin2factor(Step):
-    """Make categories of 0/1 or boolean columns: 1 gets the first of `levels`, and 0 the second.
+    """Make categories of 0/1 or boolean columns. Other numbers become missing.
 
-    The level for 1 comes first, as the reference, unless `ref_first` is False. Other numbers
-    become missing.
+    Args:
+        levels: The level for 1, and the level for 0.
+        ref_first: Put the level for 1 first, as the reference.
+
+    Examples:
+        >>> d = pd.DataFrame({"smokes": [1, 0, 0]})
+        >>> rec = recipe("~ .", data=d).step_bin2factor("smokes")
+        >>> rec.prep().bake()["smokes"].tolist()
+        ['yes', 'no', 'no']
     """
 
     levels: Levels = arg(distinct_levels, ("yes", "no"), hint="Sequence[Hashable]")
@@ -102,12 +109,22 @@ class FittedNum2factor(FittedByColumn):
 
 @frozen(kw_only=True)
 class StepNum2factor(Step):
-    """Make categories of numeric codes: 1 gets the first of `levels`, 2 the second, and so on.
+    """Make categories of numeric codes: 1 gets the first level, 2 the second, and so on.
 
-    `transform` first turns a column, as a Series of floats, into such codes, as in
-    `transform=lambda s: s + 1` for codes from 0. If it returns categories, their order in the
-    training rows gives the codes. Fractions are cut off, and other numbers become missing. A
-    function that reads other rows, such as `s - s.min() + 1`, is refused.
+    Fractions are cut off, and other numbers become missing. For codes from 0, give
+    `transform=lambda s: s + 1`. If `transform` returns categories, their order in the training rows
+    gives the codes. One that reads other rows, such as `s - s.min() + 1`, is refused.
+
+    Args:
+        transform: A function that first turns a column, as a Series of floats, into such codes.
+        levels: The level for each code.
+        ordered: Make the categories ordered.
+
+    Examples:
+        >>> d = pd.DataFrame({"size": [3, 1, 2]})
+        >>> rec = recipe("~ .", data=d).step_num2factor("size", levels=["S", "M", "L"])
+        >>> rec.prep().bake()["size"].tolist()
+        ['L', 'S', 'M']
     """
 
     transform: Callable[[pd.Series[Any]], Any] | None = arg(optional(function), None)
@@ -195,10 +212,17 @@ class FittedString2factor(FittedRecode):
 
 @frozen(kw_only=True)
 class StepString2factor(LevelStep):
-    """Make categories of plain text, with its sorted values as levels, or else with `levels`.
+    """Make categories of plain text. Columns that are already categorical stay as they are.
 
-    Values that `levels` leaves out become missing. Columns that are already categorical stay as
-    they are.
+    Args:
+        levels: The levels, in order; by default, the sorted values. Other values become missing.
+        ordered: Make the categories ordered.
+
+    Examples:
+        >>> d = pd.DataFrame({"size": ["L", "S", "M"]})
+        >>> rec = recipe("~ .", data=d).step_string2factor("size", levels=["S", "M", "L"])
+        >>> rec.prep().bake()["size"].sort_values().tolist()
+        ['S', 'M', 'L']
     """
 
     levels: Levels | None = arg(optional(distinct_levels), None, hint="Sequence[Hashable] | None")
@@ -258,7 +282,14 @@ class FittedFactor2string(FittedByColumn):
 
 @frozen(kw_only=True)
 class StepFactor2string(Step):
-    """Make plain text of categories, such as those of a column that only labels the rows."""
+    """Make plain text of categories, such as those of a column that only labels the rows.
+
+    Examples:
+        >>> d = pd.DataFrame({"ward": pd.Categorical([12, 7])})
+        >>> rec = recipe("~ .", data=d).step_factor2string("ward")
+        >>> rec.prep().bake()["ward"].tolist()
+        ['12', '7']
+    """
 
     accepts = NOMINAL
     # Not row_wise: the text loses the known levels, so later steps find them in a fold's rows.

@@ -125,12 +125,21 @@ class FittedClassdist(FittedByClass):
 
 @frozen(kw_only=True)
 class StepClassdist(ByClass):
-    """Add each row's squared Mahalanobis distance to the centre of each class of `class_`.
+    """Add each row's squared Mahalanobis distance to the centre of each class.
 
-    The columns are `classdist_<class>`, and `log` takes their natural logarithms. Each class has
-    its own covariance or, with `pool`, all share that of all the rows together. `mean_func` (of a
-    Series) and `cov_func` (of a frame) replace the mean and the sample covariance. New data needs
-    no class column.
+    Args:
+        class_: The nominal column that holds the classes. New data need not have it.
+        prefix: What comes before the class in the name of each new column.
+        mean_func: A function of a Series, in place of the mean.
+        cov_func: A function of a frame, in place of the sample covariance.
+        pool: Use the covariance of all the rows together, and not each class's own.
+        log: Take the natural logarithm of the distance.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 4, 6, 8], "y": list("aaabbb")})
+        >>> rec = recipe("y ~ .", data=d).step_classdist("x", class_="y", log=False)
+        >>> rec.prep().bake(pd.DataFrame({"x": [3]})).round(2).to_dict("list")
+        {'x': [3], 'classdist_a': [4.0], 'classdist_b': [2.25]}
     """
 
     mean_func: Callable[[pd.Series[Any]], float] | None = arg(optional(function), None)
@@ -215,13 +224,23 @@ class FittedClassdistShrunken(FittedByClass):
 
 @frozen(kw_only=True)
 class StepClassdistShrunken(ByClass):
-    """Add each row's squared distance to the shrunken centroid of each class of `class_`.
+    """Add each row's squared distance to the shrunken centroid of each class.
 
     This is the method of Tibshirani, Hastie, Narasimhan and Chu (2002). Each column is measured in
-    its standard deviation within classes, plus the `sd_offset` quantile of all of those. A
-    `threshold` of 0 leaves the centroids alone, and 1 moves them all to the overall mean. The
-    columns are `classdist_<class>`, and `log` takes their natural logarithms. New data needs no
-    class column.
+    its standard deviation within classes, plus an offset.
+
+    Args:
+        class_: The nominal column that holds the classes. New data need not have it.
+        prefix: What comes before the class in the name of each new column.
+        threshold: 0 leaves the centroids alone; 1 moves all to the overall mean. Can be `tune()`.
+        sd_offset: Which quantile of the columns' standard deviations is the offset.
+        log: Take the natural logarithm of the distance.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 4, 5, 6], "y": list("aaabbb")})
+        >>> rec = recipe("y ~ .", data=d).step_classdist_shrunken("x", class_="y", log=False)
+        >>> rec.prep().bake(pd.DataFrame({"x": [0]})).round(2).to_dict("list")
+        {'x': [0], 'classdist_a': [1.0], 'classdist_b': [4.0]}
     """
 
     threshold: float = arg(

@@ -52,18 +52,30 @@ def _depth_metric(name: str, value: Any) -> Any:
 
 @frozen(kw_only=True)
 class StepDepth(ByClass):
-    """Add how deep each row lies among the training rows of each class of `class_`, from 0 to 1.
+    """Add how deep each row lies among the training rows of each class, from 0 to 1.
 
-    The columns are `depth_<class>`. New data needs no class column. The `metric` is one of:
+    The metrics are:
 
     - "halfspace": the least share of the class on one side of a plane through the row. As in R,
-      the planes are random, `num_directions` of them, so the true depth can be a little lower.
+      the planes are random, so the true depth can be a little lower.
     - "Mahalanobis": 1 / (1 + the squared Mahalanobis distance to the class's mean).
     - "spatial": 1 less the length of the mean unit vector from the class's rows, once whitened.
       Its time grows with the rows baked times the training rows.
 
     As in R, a training row is part of its own class, where it lies deeper than a new row would.
     Judge a model on these columns by resampling, and not by its training rows.
+
+    Args:
+        class_: The nominal column that holds the classes. New data need not have it.
+        metric: One of the metrics above.
+        num_directions: The number of planes, for "halfspace".
+        prefix: What comes before the class in the name of each new column.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 1, 2, 4, 6, 8], "y": list("aaabbb")})
+        >>> rec = recipe("y ~ .", data=d).step_depth("x", class_="y", metric="Mahalanobis")
+        >>> rec.prep().bake(pd.DataFrame({"x": [2]})).round(2).to_dict("list")
+        {'x': [2], 'depth_a': [0.5], 'depth_b': [0.2]}
     """
 
     metric: Literal["halfspace", "Mahalanobis", "spatial"] = arg(_depth_metric, "halfspace")

@@ -45,8 +45,16 @@ class FittedSpatialsign(FittedStep):
 class StepSpatialsign(Step):
     """Divide each row of the selected columns by its length, which puts it on the unit sphere.
 
-    Centre and scale the columns first. With `na_rm`, missing values are left out of the length;
-    without it, they make the whole row missing.
+    That tames outliers. Centre and scale the columns first.
+
+    Args:
+        na_rm: Leave missing values out of the length. If False, they make the whole row missing.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [3, 400], "b": [4, -300]})
+        >>> rec = recipe("~ .", data=d).step_spatialsign("a", "b")
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'a': [0.6, 0.8], 'b': [0.8, -0.6]}
     """
 
     na_rm: bool = arg(flag, True)
@@ -95,10 +103,24 @@ _GEODIST_TABLE = ["latitude", "longitude", "ref_latitude", "ref_longitude", "is_
 
 @frozen(kw_only=True)
 class StepGeodist(Step):
-    """Add a column, `name`, of the distance from each row's `lat` and `lon` to a reference point.
+    """Add a column of the distance from each row's place to a reference point.
 
-    With `is_lat_lon`, they are degrees and it is the great-circle distance in metres; without, it
-    is the straight-line distance on a plane. `log` takes its natural logarithm.
+    For degrees, it is the great-circle distance in metres.
+
+    Args:
+        lat: The column of latitudes.
+        lon: The column of longitudes.
+        ref_lat: The latitude of the reference point.
+        ref_lon: Its longitude.
+        is_lat_lon: The places are in degrees. If False, they are points on a plane.
+        log: Take the natural logarithm of the distance.
+        name: What to call the new column.
+
+    Examples:
+        >>> d = pd.DataFrame({"n": [51, 52], "e": [0, 0]})
+        >>> rec = recipe("~ .", data=d).step_geodist(lat="n", lon="e", ref_lat=51, ref_lon=0)
+        >>> rec.prep().bake()["geo_dist"].round().tolist()
+        [0.0, 111195.0]
     """
 
     lat: Terms = arg(selection)

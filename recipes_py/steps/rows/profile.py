@@ -53,14 +53,24 @@ class FittedProfile(FittedRows):
 
 @frozen(kw_only=True)
 class StepProfile(Step):
-    """Replace the rows with a grid along one column, `profile`, with the selected columns fixed.
+    """Replace the rows with a grid along one column, with the selected columns held fixed.
 
-    Predicting from the result shows what a model makes of that column. All other columns go.
+    Predicting from the result shows what a model makes of that column. All other columns go. The
+    grid is some numbers without their repeats, every level of a category, or the first, median and
+    last of dates. A date is fixed at whichever of those three is nearest to `pct`.
 
-    A number is fixed at its `pct` quantile, a date at its first, median or last value (whichever
-    is nearest to `pct`), and a category at the level with the 0-based `index`. The grid is `len`
-    quantiles without their repeats or, unless `pctl`, evenly spaced numbers; every level of a
-    category; or the first, median and last of dates.
+    Args:
+        profile: The column that varies.
+        pct: The quantile at which a number is fixed.
+        index: The 0-based position of the level at which a category is fixed.
+        pctl: Make the grid of quantiles. If False, its numbers are evenly spaced.
+        len: How many numbers the grid has.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [20, 25, 60], "pay": [1, 2, 9]})
+        >>> rec = recipe("~ .", data=d).step_profile("pay", profile="age", pctl=False, len=3)
+        >>> rec.prep().bake().to_dict("list")
+        {'pay': [2.0, 2.0, 2.0], 'age': [20.0, 40.0, 60.0]}
     """
 
     profile: Terms = arg(selection)

@@ -51,11 +51,21 @@ class FittedSample(FittedRows):
 
 @frozen(kw_only=True)
 class StepSample(Step):
-    """Keep a random sample of the rows: a share of them if `size` is below 1, or else so many.
+    """Keep a random sample of the rows.
 
-    The default is as many as the training data has. It never draws more rows than there are, even
-    with `replace`. It is skipped for new data by default; with `skip=False`, `predict` gives the
-    rows that are not drawn a missing prediction. A seed gives the rows that R gives.
+    It never draws more rows than there are, even with `replace`. It is skipped for new data by
+    default; with `skip=False`, `predict` gives the rows that are not drawn a missing prediction. A
+    seed gives the rows that R gives.
+
+    Args:
+        size: A share of the rows if below 1, or else their number; by default, that of training.
+        replace: Let a row be drawn more than once.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [10, 20, 30, 40, 50]})
+        >>> rec = recipe("~ .", data=d).step_sample(size=3, seed=1)
+        >>> rec.prep().bake()["x"].tolist()
+        [10, 40, 30]
     """
 
     size: float | None = arg(optional(_size), None)
@@ -102,10 +112,15 @@ class FittedShuffle(FittedStep):
 
 @frozen(kw_only=True)
 class StepShuffle(Step):
-    """Put the values of each column in a random order of its own, which breaks its ties to the
-    others.
+    """Put each column's values in a random order of its own, which breaks its ties to the others.
 
     New data is shuffled too: alike at every `bake` with a `seed`, and afresh without one.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, 2, 3, 4, 5], "b": [1, 2, 3, 4, 5]})
+        >>> rec = recipe("~ .", data=d).step_shuffle("a", seed=1)
+        >>> rec.prep().bake().to_dict("list")
+        {'a': [1, 4, 3, 5, 2], 'b': [1, 2, 3, 4, 5]}
     """
 
     seed: int | None = seed_arg()
@@ -174,11 +189,19 @@ class BalanceStep(Step):
 
 @frozen(kw_only=True)
 class StepDownsample(BalanceStep):
-    """Drop random training rows, until no class has over `under_ratio` times the rows of the
-    smallest.
+    """Drop random training rows of the larger classes, to balance them with the smallest.
 
     It takes one nominal or 0/1 column. Rows without a class are sampled as one more class, but do
     not set the size. The rows keep their order. New data is left whole, unless `skip` is False.
+
+    Args:
+        under_ratio: The most rows of any class, as a multiple of the smallest's. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 3, 4], "y": ["no", "no", "no", "yes"]})
+        >>> rec = recipe("y ~ .", data=d).step_downsample("y", seed=1)
+        >>> rec.prep().bake()["y"].tolist()
+        ['no', 'yes']
     """
 
     under_ratio: float = arg(_positive, 1.0, tunable=catalog.under_ratio())
@@ -189,12 +212,20 @@ class StepDownsample(BalanceStep):
 
 @frozen(kw_only=True)
 class StepUpsample(BalanceStep):
-    """Repeat random training rows, until every class has `over_ratio` times the rows of the
-    largest.
+    """Repeat random training rows of the smaller classes, to balance them with the largest.
 
     It takes one nominal or 0/1 column. Rows without a class are sampled as one more class, but do
     not set the size. Every row is kept, with its copies after it. New data is left as it is, unless
     `skip` is False.
+
+    Args:
+        over_ratio: The fewest rows of any class, as a multiple of the largest's. Can be `tune()`.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 3, 4], "y": ["no", "no", "no", "yes"]})
+        >>> rec = recipe("y ~ .", data=d).step_upsample("y", seed=1)
+        >>> rec.prep().bake().to_dict("list")
+        {'x': [1, 2, 3, 4, 4, 4], 'y': ['no', 'no', 'no', 'yes', 'yes', 'yes']}
     """
 
     over_ratio: float = arg(_positive, 1.0, tunable=catalog.over_ratio())

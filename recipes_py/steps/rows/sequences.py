@@ -102,10 +102,21 @@ class FittedLag(FittedStep):
 
 @frozen(kw_only=True)
 class StepLag(Step):
-    """Add each column's value from `lag` rows above, as `<prefix><lag>_<column>`.
+    """Add each column's value from some rows above, as `<prefix><lag>_<column>`.
 
-    `lag` is one number or several. The rows must be in order, as after `step_arrange`. Only the
-    rows being baked are read, so the first ones get `default`, which is missing unless given.
+    The rows must be in order, as after `step_arrange`. Only the rows being baked are read, so the
+    first ones have nothing above them.
+
+    Args:
+        lag: How many rows above; one number or several.
+        prefix: How the names of the new columns start.
+        default: What the first rows get; by default, a missing value.
+
+    Examples:
+        >>> d = pd.DataFrame({"sales": [5, 7, 4]})
+        >>> rec = recipe("~ .", data=d).step_lag("sales", lag=[1, 2])
+        >>> rec.prep().bake().to_dict("list")
+        {'sales': [5, 7, 4], 'lag_1_sales': [nan, 5.0, 7.0], 'lag_2_sales': [nan, nan, 5.0]}
     """
 
     lag: tuple[int, ...] = arg(
@@ -219,15 +230,26 @@ class FittedWindow(FittedStep):
 
 @frozen(kw_only=True)
 class StepWindow(Step):
-    """Smooth each column with a `statistic` of a window of `size` rows, which must be in order.
+    """Smooth each column with a statistic of a moving window of rows, which must be in order.
 
-    With `align="center"` the size is odd, and rows near an end get the nearest whole window. That
-    reads later rows, so time resamples refuse it. With `align="right"` the window ends at the row
-    itself, and the first `size - 1` rows are missing.
+    The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max".
 
-    The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max", and `na_rm`
-    leaves missing values out. The results replace the columns, unless `names` gives one new name
-    for each.
+    A centred window is odd, and rows near an end get the nearest whole one. It reads later rows, so
+    time resamples refuse it. With one that ends at the row itself, the first `size - 1` rows are
+    missing.
+
+    Args:
+        size: The number of rows in a window. Can be `tune()`.
+        align: "center" puts the row in the middle of its window, and "right" at the end.
+        na_rm: Leave missing values out of a window. If False, they make its result missing.
+        statistic: One of the statistics above. Can be `tune()`.
+        names: A new name for each column's result. Without them, the results replace the columns.
+
+    Examples:
+        >>> d = pd.DataFrame({"sales": [2, 4, 9, 5]})
+        >>> rec = recipe("~ .", data=d).step_window("sales", size=2, align="right")
+        >>> rec.prep().bake()["sales"].tolist()
+        [nan, 3.0, 6.5, 7.0]
     """
 
     size: int = arg(whole(2), 3, tunable=catalog.window_size())

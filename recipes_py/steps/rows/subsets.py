@@ -39,9 +39,15 @@ class FittedNaomit(FittedRows):
 class StepNaomit(Step):
     """Drop the rows that have a missing value in any of the columns, and count them in a warning.
 
-    There is no warning for the first training rows, where a lag or trailing window has no value.
-    As in R, it is skipped for new data by default. With `skip=False`, `bake` drops such rows too,
+    There is no warning for the first training rows, where a lag or trailing window has no value. As
+    in R, it is skipped for new data by default. With `skip=False`, `bake` drops such rows too,
     while `predict` keeps them with a missing prediction.
+
+    Examples:
+        >>> d = pd.DataFrame({"sales": [5, 7, 4]})
+        >>> rec = recipe("~ .", data=d).step_lag("sales").step_naomit(all_predictors())
+        >>> rec.prep().bake().to_dict("list")
+        {'sales': [7, 4], 'lag_1_sales': [5.0, 7.0]}
     """
 
     skip: bool = arg(flag, True)
@@ -105,11 +111,20 @@ class FittedArrange(FittedRows):
 
 @frozen(kw_only=True)
 class StepArrange(Step):
-    """Sort the rows by columns or by functions of the frame: `step_arrange("a", desc("b"))`.
+    """Sort the rows.
 
     Ties keep their order and missing values come last. Categories sort by their levels, and plain
     text by its code points. `bake` sorts new data too, and the index goes with the rows; `predict`
     still answers in the order of its input.
+
+    Args:
+        *inputs: What to sort by: names, `desc(name)` or functions of the frame.
+
+    Examples:
+        >>> d = pd.DataFrame({"shop": ["b", "a", "a"], "sales": [5, 4, 7]})
+        >>> rec = recipe("~ .", data=d).step_arrange("shop", desc("sales"))
+        >>> rec.prep().bake().to_dict("list")
+        {'shop': ['a', 'a', 'b'], 'sales': [7, 4, 5]}
     """
 
     inputs: tuple[Any, ...] = arg(
@@ -179,14 +194,24 @@ class FittedFilter(FittedRows):
 
 @frozen(kw_only=True)
 class StepFilter(Step):
-    """Keep the rows for which every function of the frame gives True.
+    """Keep the rows that meet every condition.
 
-    As in `step_filter(lambda d: d["age"] >= 18)`; a missing answer drops the row. It is skipped
-    for new data by default. With `skip=False`, `bake` drops such rows too, while `predict` keeps
-    them with a missing prediction, and ignores any condition on the outcome.
+    A missing answer drops the row. It is skipped for new data by default. With `skip=False`, `bake`
+    drops such rows too, while `predict` keeps them with a missing prediction, and ignores any
+    condition on the outcome.
 
     As in `step_mutate`, a function that reads across rows, such as `d["a"] > d["a"].median()`, is
     refused unless `across_rows` is set.
+
+    Args:
+        *inputs: Functions of the frame that give True or False for each row.
+        across_rows: Allow functions whose result for a row depends on other rows.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [12, 18, 40]})
+        >>> rec = recipe("~ .", data=d).step_filter(lambda d: d["age"] >= 18)
+        >>> rec.prep().bake()["age"].tolist()
+        [18, 40]
     """
 
     inputs: tuple[Any, ...] = arg(_conditions, (), hint="Callable[[pd.DataFrame], Any]")
@@ -266,10 +291,19 @@ class FittedSlice(FittedRows):
 
 @frozen(kw_only=True)
 class StepSlice(Step):
-    """Keep the rows at some 0-based positions, in the order given: `step_slice(range(100), 250)`.
+    """Keep the rows at some positions, in the order given.
 
     Positions may repeat, and those past the last row are left out. It is skipped for new data by
     default; with `skip=False`, `predict` gives the other rows a missing prediction.
+
+    Args:
+        *inputs: 0-based positions, or lists or ranges of them.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [10, 20, 30, 40, 50]})
+        >>> rec = recipe("~ .", data=d).step_slice(range(2), 4)
+        >>> rec.prep().bake()["x"].tolist()
+        [10, 20, 50]
     """
 
     inputs: tuple[RowList, ...] = arg(_row_lists, (), hint="int | Iterable[int]")

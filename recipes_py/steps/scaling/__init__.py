@@ -56,7 +56,17 @@ class Scaling(AffineStep):
 
 @frozen(kw_only=True)
 class StepCenter(Scaling):
-    """Subtract each column's training mean. With `na_rm`, missing values are left out of it."""
+    """Subtract each column's training mean.
+
+    Args:
+        na_rm: Learn from the values that are there. If False, missing training values are refused.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 6]})
+        >>> rec = recipe("~ .", data=d).step_center("x")
+        >>> rec.prep().bake()["x"].tolist()
+        [-2.0, -1.0, 3.0]
+    """
 
     def prep_summary(self, summary: Summary, columns: Names) -> FittedScaling:
         self._require_values(summary, columns)
@@ -66,10 +76,19 @@ class StepCenter(Scaling):
 
 @frozen(kw_only=True)
 class StepScale(Scaling):
-    """Divide each column by `factor` times its training standard deviation.
+    """Divide each column by its training standard deviation.
 
-    A `factor` of 2 puts numeric columns on a par with dummies. A constant column is left as it
-    is, with a warning.
+    A constant column is left as it is, with a warning.
+
+    Args:
+        na_rm: Learn from the values that are there. If False, missing training values are refused.
+        factor: How many standard deviations to divide by; 2 puts numbers on a par with dummies.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [10, 20, 30]})
+        >>> rec = recipe("~ .", data=d).step_scale("x")
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x': [1.0, 2.0, 3.0]}
     """
 
     factor: float = arg(number(0, exclusive=True), 1.0)
@@ -87,6 +106,15 @@ class StepNormalize(Scaling):
     """Centre and scale each column to a training mean of 0 and a standard deviation of 1.
 
     A constant column is centred and left unscaled, with a warning.
+
+    Args:
+        na_rm: Learn from the values that are there. If False, missing training values are refused.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [10, 20, 30]})
+        >>> rec = recipe("~ .", data=d).step_normalize("x")
+        >>> rec.prep().bake(pd.DataFrame({"x": [10, 45]})).round(2).to_dict("list")
+        {'x': [-1.0, 2.5]}
     """
 
     tidy_columns = ("statistic", "value")

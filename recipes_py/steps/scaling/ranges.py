@@ -76,11 +76,21 @@ class FittedRange(FittedInvertible, FittedAffine):
 class StepRange(DistributionStep):
     """Rescale each column so that its training values run from `min` to `max`.
 
-    With `clipping`, new values are held within those ends. A constant column is moved to `min` and
-    left unscaled, with a warning.
+    A constant column is moved to `min` and left unscaled, with a warning.
 
     On an outcome the rescaling is undone and nothing is clipped: predictions may leave the training
     range, and metrics compare them with the outcome as it is.
+
+    Args:
+        min: What the smallest training value becomes.
+        max: What the largest becomes.
+        clipping: Hold new values within those ends.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [10, 20, 50]})
+        >>> rec = recipe("~ .", data=d).step_range("x")
+        >>> rec.prep().bake(pd.DataFrame({"x": [20, 99]})).round(2).to_dict("list")
+        {'x': [0.25, 1.0]}
     """
 
     min: float = arg(number(), 0.0)
@@ -165,12 +175,22 @@ class FittedPercentile(FittedInvertible):
 class StepPercentile(Transform):
     """Replace each value with its percentile among the training values, from 0 to 1.
 
-    It interpolates between the quantiles at `probs`, by default 0, 0.01, ... 1; `type` is R's
-    number for the definition of a quantile. Tied quantiles take the lowest of their percentiles.
-    A value beyond them is missing, unless `outside` names its side: then it gets the percentile of
-    that end.
+    It interpolates between quantiles, and tied ones take the lowest of their percentiles. A value
+    beyond them is missing, unless `outside` names its side: then it gets the percentile of that
+    end.
 
     On an outcome it is undone, and predictions stay within the training quantiles.
+
+    Args:
+        probs: Where the quantiles are taken; by default, at 0, 0.01, ... 1.
+        type: R's number, from 1 to 9, for the definition of a quantile.
+        outside: "none", "lower", "upper" or "both".
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 10, 20, 100, 5000]})
+        >>> rec = recipe("~ .", data=d).step_percentile("x")
+        >>> rec.prep().bake(pd.DataFrame({"x": [10, 60]})).round(3).to_dict("list")
+        {'x': [0.25, 0.625]}
     """
 
     probs: tuple[float, ...] | None = arg(

@@ -86,14 +86,24 @@ def _as_formula(given: Any) -> Terms:
 
 @frozen(kw_only=True)
 class StepInteract(Step):
-    """Add the products of columns that a formula names, as in `"~ a:b + c:starts_with('d')"`.
+    """Add the products of columns that a formula names.
 
-    `a:b` is a product, named `a_x_b` (see `sep`). `a*b*c` is every product of those columns,
-    `(a + b + c)^2` is every pair, and `- a:b` takes one away; `/` and `%in%` nest as in R.
-    A selector stands for the sum of its columns, and `.` for the predictors. Put backticks round
-    awkward names. The formula is never run as code, so `log(a)` needs a step of its own.
+    `a:b` is a product, `a*b*c` is every product of those columns, `(a + b + c)^2` is every pair,
+    and `- a:b` takes one away; `/` and `%in%` nest as in R. A selector stands for the sum of its
+    columns, and `.` for the predictors. Put backticks round awkward names. The formula is never run
+    as code, so `log(a)` needs a step of its own.
 
     A nominal column takes part through the columns that `step_dummy` would give it.
+
+    Args:
+        *terms: One formula, such as `"~ a:b + c:starts_with('d')"`.
+        sep: What joins the names of the columns in the name of their product.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [2, 3], "b": [10, 20]})
+        >>> rec = recipe("~ .", data=d).step_interact("~ a:b")
+        >>> rec.prep().bake().to_dict("list")
+        {'a': [2, 3], 'b': [10, 20], 'a_x_b': [20.0, 60.0]}
     """
 
     terms: Terms = field(default=Terms(()), converter=_as_formula, metadata={"hint": "str"})
@@ -185,10 +195,17 @@ class FittedRatio(FittedStep):
 
 @frozen(kw_only=True)
 class StepRatio(Step):
-    """Add the ratio of each selected column to each column in `denom`, but for itself.
+    """Add the ratio of each selected column to each denominator, but for itself.
 
-    `denom` takes names and selectors. A ratio is called `<numerator>_o_<denominator>`, or what
-    the function `naming` makes of the two names.
+    Args:
+        denom: The columns to divide by, as names and selectors.
+        naming: A function from the two names to the new one; by default, `<top>_o_<bottom>`.
+
+    Examples:
+        >>> d = pd.DataFrame({"price": [300, 500], "area": [60, 125]})
+        >>> rec = recipe("~ .", data=d).step_ratio("price", denom="area")
+        >>> rec.prep().bake()["price_o_area"].tolist()
+        [5.0, 4.0]
     """
 
     denom: Terms = arg(selection)

@@ -32,9 +32,19 @@ class FittedIntercept(FittedStep):
 
 @frozen(kw_only=True)
 class StepIntercept(Step):
-    """Add a first column, called `name`, that holds `value` in every row.
+    """Add a first column that holds one value in every row.
 
     Models add their own intercept, so this is for baked data that is used elsewhere.
+
+    Args:
+        name: What to call the column.
+        value: The number that it holds.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [5, 7]})
+        >>> rec = recipe("~ .", data=d).step_intercept()
+        >>> rec.prep().bake().to_dict("list")
+        {'intercept': [1, 1], 'x': [5, 7]}
     """
 
     # Users write `name`, which as an attribute would hide the `name()` of every step.

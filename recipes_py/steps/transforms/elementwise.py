@@ -108,10 +108,21 @@ class FittedLog(FittedInvertible):
 
 @frozen(kw_only=True)
 class StepLog(Transform):
-    """Take the logarithm, to `base`, of each value plus `offset`.
+    """Take the logarithm of each value.
 
-    With `signed`, it is `sign(x) * log(abs(x))`, and 0 between -1 and 1. On an outcome, the
-    unsigned form is undone, so predictions and metrics are in the outcome's own units.
+    On an outcome, the unsigned form is undone, so predictions and metrics are in the outcome's own
+    units.
+
+    Args:
+        base: The base; by default, e.
+        offset: What to add to each value first, such as 1 for counts with zeros.
+        signed: Give `sign(x) * log(abs(x))`, and 0 between -1 and 1.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 9, 999]})
+        >>> rec = recipe("~ .", data=d).step_log("x", base=10, offset=1)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x': [0.0, 1.0, 3.0]}
     """
 
     base: float = arg(number(0, exclusive=True), math.e)
@@ -148,6 +159,12 @@ class StepSqrt(Transform):
     """Take the square root of each value.
 
     On an outcome it is undone, and a negative prediction becomes 0.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 4, 81]})
+        >>> rec = recipe("~ .", data=d).step_sqrt("x")
+        >>> rec.prep().bake()["x"].tolist()
+        [0.0, 2.0, 9.0]
     """
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedSqrt:
@@ -177,8 +194,17 @@ class FittedInverse(FittedInvertible):
 class StepInverse(Transform):
     """Replace each value with `1 / (x + offset)`.
 
-    On an outcome it is undone. If the training results all have one sign, a prediction of the
-    other sign has gone past infinity: it becomes infinite, with a warning.
+    On an outcome it is undone. If the training results all have one sign, a prediction of the other
+    sign has gone past infinity: it becomes infinite, with a warning.
+
+    Args:
+        offset: What to add to each value first.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 2, 10]})
+        >>> rec = recipe("~ .", data=d).step_inverse("x")
+        >>> rec.prep().bake()["x"].tolist()
+        [1.0, 0.5, 0.1]
     """
 
     offset: float = arg(number(), 0.0)
@@ -213,9 +239,18 @@ class FittedLogit(FittedInvertible):
 
 @frozen(kw_only=True)
 class StepLogit(Transform):
-    """Replace each proportion with its log odds. 0 counts as `offset`, and 1 as `1 - offset`.
+    """Replace each proportion with its log odds.
 
     On an outcome it is undone, so predictions are proportions; 0 and 1 come back `offset` away.
+
+    Args:
+        offset: What 0 counts as. 1 counts as `1 - offset`.
+
+    Examples:
+        >>> d = pd.DataFrame({"share": [0, 0.5, 0.9]})
+        >>> rec = recipe("~ .", data=d).step_logit("share", offset=0.01)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'share': [-4.6, 0.0, 2.2]}
     """
 
     offset: float = arg(number(0, 0.5), 0.0)
@@ -248,6 +283,12 @@ class StepInvlogit(Transform):
     """Replace each value with `1 / (1 + exp(-x))`, which lies between 0 and 1.
 
     On an outcome it is undone; a prediction outside that range becomes infinite, with a warning.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [-2, 0, 2]})
+        >>> rec = recipe("~ .", data=d).step_invlogit("x")
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x': [0.12, 0.5, 0.88]}
     """
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedInvlogit:
@@ -292,10 +333,20 @@ class FittedHyperbolic(FittedInvertible):
 
 @frozen(kw_only=True)
 class StepHyperbolic(Transform):
-    """Put each value through the inverse of `func`, or with `inverse=False` through `func`.
+    """Put each value through a hyperbolic function or, by default, its inverse.
 
     On an outcome all but cosh are undone. A prediction beyond the range of tanh becomes infinite,
     with a warning; one below the range of the inverse cosh becomes 1.
+
+    Args:
+        func: "sinh", "cosh" or "tanh".
+        inverse: Use the inverse of `func`. That of sinh is like a logarithm for values of any sign.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [-100, 0, 1000]})
+        >>> rec = recipe("~ .", data=d).step_hyperbolic("x", func="sinh")
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'x': [-5.3, 0.0, 7.6]}
     """
 
     func: Literal["sinh", "cosh", "tanh"] = arg(one_of(*_HYPERBOLIC), "sinh")

@@ -32,10 +32,19 @@ class FittedRelu(FittedStep):
 
 @frozen(kw_only=True)
 class StepRelu(Step):
-    """Add a hinge of each column: `max(x - shift, 0)`, or with `reverse` `max(shift - x, 0)`.
+    """Add a hinge of each column, `max(x - shift, 0)`, as `<prefix><column>`.
 
-    `smooth` rounds the corner (softplus). The new column is `<prefix><column>`; the prefix is
-    `right_relu_`, or with `reverse` `left_relu_`, unless you give one.
+    Args:
+        shift: Where the hinge bends.
+        reverse: Give `max(shift - x, 0)`, which rises to the left.
+        smooth: Round the corner (softplus).
+        prefix: How the new names start; by default `right_relu_`, or with `reverse` `left_relu_`.
+
+    Examples:
+        >>> d = pd.DataFrame({"age": [30, 65, 80]})
+        >>> rec = recipe("~ .", data=d).step_relu("age", shift=65)
+        >>> rec.prep().bake()["right_relu_age"].tolist()
+        [0.0, 0.0, 15.0]
     """
 
     shift: float = arg(number(), 0.0)

@@ -106,15 +106,24 @@ class Power(Transform):
 
 @frozen(kw_only=True)
 class StepBoxCox(Power):
-    """Replace positive values with `(x**power - 1) / power`, for the power within `limits` that
-    makes each column most nearly normal.
+    """Make each positive column most nearly normal, as `(x**power - 1) / power`.
 
-    A column is left as it is, with a warning, if it has values at or below 0 or fewer than
-    `num_unique` distinct values. So is one whose best power is at a limit, with a warning only if
-    you set the limits. `tidy()` lists those that were changed. Missing values stay missing.
+    A power of 0 is the logarithm. A column is left as it is, with a warning, if it has values at or
+    below 0 or too few distinct values. So is one whose best power is at a limit, with a warning
+    only if you set the limits. `tidy()` lists those that were changed. Missing values stay missing.
 
     On an outcome it is undone. A prediction below the transform's range becomes 0; one above it,
     which a negative power allows, becomes infinite, with a warning.
+
+    Args:
+        limits: The lowest and the highest power to try.
+        num_unique: The fewest distinct values that a column must have.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [1, 10, 100, 1000, 10000]})
+        >>> rec = recipe("~ .", data=d).step_BoxCox("x")
+        >>> rec.prep().bake().round(1).to_dict("list")
+        {'x': [0.0, 2.3, 4.6, 6.9, 9.2]}
     """
 
     @classmethod
@@ -133,15 +142,25 @@ class StepBoxCox(Power):
 
 @frozen(kw_only=True)
 class StepYeoJohnson(Power):
-    """Make each column most nearly normal with a power within `limits`. Unlike `step_BoxCox`, it
-    takes zeros and negative values.
+    """Make each column most nearly normal with a power, even if it has zeros or negative values.
 
-    A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is. So
-    is one whose best power is at a limit, with a warning only if you set the limits. `tidy()` lists
-    those that were changed. `na_rm=False` refuses missing values.
+    A column with too few distinct values, such as a dummy, is left as it is. So is one whose best
+    power is at a limit, with a warning only if you set the limits. `tidy()` lists those that were
+    changed.
 
     On an outcome it is undone. A prediction beyond the transform's range, which a power below 0 or
     above 2 allows, becomes infinite, with a warning.
+
+    Args:
+        limits: The lowest and the highest power to try.
+        num_unique: The fewest distinct values that a column must have.
+        na_rm: Learn from the values that are there. If False, missing training values are refused.
+
+    Examples:
+        >>> d = pd.DataFrame({"x": [0, 9, 99, 999, 9999]})
+        >>> rec = recipe("~ .", data=d).step_YeoJohnson("x")
+        >>> rec.prep().bake().round(1).to_dict("list")
+        {'x': [0.0, 2.3, 4.6, 6.9, 9.2]}
     """
 
     na_rm: bool = arg(flag, True)
