@@ -143,14 +143,23 @@ def _check_declarations(start: Recipe, step: Step, data: pd.DataFrame, baked: pd
 
 def _assert_same(actual: pd.DataFrame, expected: pd.DataFrame) -> None:
     pd.testing.assert_frame_equal(
-        actual,
-        expected,
+        _with_nan(actual),
+        _with_nan(expected),
         rtol=1e-9,
         atol=1e-11,
         check_dtype=False,
         check_index_type=False,
         check_column_type=False,
     )
+
+
+def _with_nan(frame: pd.DataFrame) -> pd.DataFrame:
+    """None as NaN: they mean the same, and `pd.concat` may turn one into the other."""
+    frame = frame.copy()
+    for at in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
+        values = frame.iloc[:, at].to_numpy(copy=True, na_value=np.nan)
+        frame.isetitem(at, values)
+    return frame
 
 
 @contextmanager
