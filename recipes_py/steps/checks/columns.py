@@ -190,6 +190,9 @@ class FittedNewValues(FittedCheck):
             new = level_codes(column, known) == UNKNOWN
         else:
             new = ~np.isin(_measures(column, self.types[name]), known)
+            if self.types[name] == "double" and (new & ~missing).any():
+                # One of the two may have been kept in 32 bits.
+                new[new] = level_codes(column[new], known.tolist()) == UNKNOWN
         return np.where(missing, not self.may_be_missing[name], new)
 
 
