@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
-import difflib
 import inspect
+import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import attrs
 
 from recipes_py.catalog import STEP_TAGS, class_of
 from recipes_py.errors import ArgumentTypeError, listed, located
+from recipes_py.recipes.r_arguments import inert_arguments, unknown_argument
 from recipes_py.steps.core.step import Step
+
+_SHARED = {
+    "*terms": "The columns, as names, lists of names and selectors.",
+    "keep_original_cols": "Keep the selected columns beside the new ones.",
+    "seed": "Fixes what is random. Without one, the step follows `set_seed()`.",
+    "role": "The role of any new columns.",
+    "skip": "Apply the step to the training rows only, and not to new data.",
+    "id": "A name for the step, as `tidy(id=...)` takes it.",
+}
+_STARS: dict[object, str] = {
+    inspect.Parameter.VAR_POSITIONAL: "*",
+    inspect.Parameter.VAR_KEYWORD: "**",
+}
+# An entry of the `Args:` section, with any further lines that are indented more.
+_ENTRY = re.compile(r"^    (\S+): (.*(?:\n     .*)*)", re.MULTILINE)
 
 
 class StepMethods:
@@ -36,8 +52,26 @@ def step_signature(step: type[Step]) -> inspect.Signature:
             parameters.append(
                 kind(str(field.alias), kind.KEYWORD_ONLY, default=default, annotation=annotation)
             )
+    for each in inert_arguments(step.name()):
+        hint = type(each.default).__name__
+        parameters.append(kind(each.name, kind.KEYWORD_ONLY, default=each.default, annotation=hint))
     parameters.sort(key=lambda parameter: parameter.kind)
     return inspect.Signature([kind("self", kind.POSITIONAL_ONLY), *parameters])
+
+
+def step_doc(step: type[Step]) -> str:
+    """The method's docstring: the class's, with the arguments that steps share among its own."""
+    text, heading, examples = inspect.cleandoc(step.__doc__ or "").partition("\n\nExamples:\n")
+    text, _, sections = text.partition("\n\nArgs:\n")
+    own, gap, later = sections.partition("\n\n")
+    inert = {
+        each.name: f"Accepted as in R. It changes nothing: {each.reason}."
+        for each in inert_arguments(step.name())
+    }
+    described = _SHARED | inert | dict(_ENTRY.findall(own))
+    names = [_STARS.get(p.kind, "") + n for n, p in step_signature(step).parameters.items()]
+    entries = "".join(f"\n    {name}: {described[name]}" for name in names if name in described)
+    return f"{text}\n\nArgs:{entries}{gap}{later}{heading}{examples}"
 
 
 def _method(step: type[Step]) -> Callable[..., Any]:
@@ -48,7 +82,7 @@ def _method(step: type[Step]) -> Callable[..., Any]:
             return self.add_step(step(**_fields(step, signature, positional, keywords)))
 
     method.__name__, method.__qualname__ = step.name(), f"Recipe.{step.name()}"
-    method.__doc__ = step.__doc__
+    method.__module__, method.__doc__ = "recipes_py.recipes.recipe", step_doc(step)
     method.__signature__ = signature  # type: ignore[attr-defined]
     return method
 
@@ -61,6 +95,8 @@ def _fields(
 ) -> dict[str, Any]:
     """A call's arguments as the step's fields."""
     keywords = {n: p for n, p in signature.parameters.items() if p.kind is p.KEYWORD_ONLY}
+    for each in inert_arguments(step.name()):
+        each.check(each.name, given.pop(each.name, each.default))
     fields = {name: given.pop(name) for name in keywords if name in given}
     if step.positional:
         # R's scripts often write terms= out.
@@ -71,10 +107,7 @@ def _fields(
     if step.keywords:
         fields[step.keywords] = given
     elif given:
-        name = next(iter(given))
-        near = difflib.get_close_matches(name, keywords)
-        hint = f"Did you mean {listed(near)}?" if near else f"It takes {listed(keywords, 20)}."
-        raise ArgumentTypeError(f"there is no argument `{name}`. {hint}")
+        raise unknown_argument(*next(iter(given.items())), keywords)
     for name, parameter in keywords.items():
         if parameter.default is parameter.empty and name not in fields:
             raise ArgumentTypeError(f"`{name}` is required.")
@@ -91,6 +124,22 @@ class _OnFirstUse:
         method = _method(class_of(STEP_TAGS[self._name]))
         setattr(StepMethods, self._name, method)
         return method if recipe is None else method.__get__(recipe, owner)
+
+
+class _ForHelp(_OnFirstUse):
+    # What `recipe.step_pca` is. Having `__get__` makes help() show it as a function.
+
+    __name__ = property(lambda self: self._name)
+    __doc__ = property(lambda self: getattr(StepMethods, self._name).__doc__)
+    __signature__ = property(lambda self: getattr(StepMethods, self._name).__signature__)
+
+    def __call__(self, *positional: Any, **keywords: Any) -> NoReturn:
+        raise ArgumentTypeError(f"Start a recipe first: recipe(formula, data).{self._name}(...).")
+
+
+def show_steps_on(function: Callable[..., Any]) -> None:
+    """Let `help(function.step_pca)` show the method, with no step imported until then."""
+    vars(function).update({name: _ForHelp(name) for name in STEP_TAGS})
 
 
 for _name in STEP_TAGS:

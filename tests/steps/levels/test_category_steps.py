@@ -185,7 +185,6 @@ def test_column_names_may_be_integers(steps):
         (lambda r: r.step_regex("tags", pattern="[[:alpha:]]"), "Python regular expression"),
         (lambda r: r.step_dummy_extract("tags"), "one of `sep` and `pattern`"),
         (lambda r: r.step_dummy_extract("tags", sep=",", pattern="a"), "one of `sep`"),
-        (lambda r: r.step_dummy_extract("tags", sep=",", sparse="yes"), "no argument `sparse`"),
     ],
 )
 def test_a_bad_argument_fails_where_it_is_written(steps, message):
