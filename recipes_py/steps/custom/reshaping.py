@@ -12,7 +12,14 @@ from recipes_py.arguments import flag, function, must_be
 from recipes_py.columns.frames import Name, Names, names_of, pick, snapshot
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.selectors import all_of
-from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, listed, warn
+from recipes_py.errors import (
+    ArgumentError,
+    InputError,
+    MissingResultWarning,
+    collecting,
+    listed,
+    warn,
+)
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.custom.expressions import Expression, widest_reach
@@ -144,9 +151,7 @@ class StepMutate(Step):
             expression = expressions[name] = expression.with_reach(frame, result, schema)
             if expression.reach != "own" and not self.across_rows:
                 raise undeclared(f"the function for {name!r}", expression.reach)
-            if isinstance(result.dtype, pd.CategoricalDtype):
-                first = attempt(expression.evaluate, frame.iloc[:1])
-                levels_vary |= first is None or first.dtype != result.dtype
+            levels_vary |= _levels_vary(expression, frame, result)
             frame[name] = result
             made: dict[Name, str] = {name: type_of(result)}
             writes, adds = (made, {}) if name in schema.columns else ({}, made)
@@ -162,9 +167,83 @@ class StepMutate(Step):
         return _mutations(self.inputs)
 
 
+def _levels_vary(expression: Expression, frame: pd.DataFrame, result: pd.Series[Any]) -> bool:
+    if not isinstance(result.dtype, pd.CategoricalDtype):
+        return False
+    first = attempt(expression.evaluate, frame.iloc[:1])
+    return first is None or first.dtype != result.dtype
+
+
 def _mutations(inputs: Mapping[Any, Any]) -> pd.DataFrame:
     values = [getattr(each, "__name__", None) or repr(each) for each in inputs.values()]
     return pd.DataFrame({"terms": list(inputs), "value": values})
+
+
+@frozen(eq=False)
+class OfColumn:
+    """A function of a column, as a function of a frame that has only that column."""
+
+    function: Callable[[pd.Series[Any]], Any]
+
+    def __call__(self, x: pd.DataFrame) -> Any:
+        return self.function(x.iloc[:, 0])
+
+
+@frozen(kw_only=True, eq=False)
+class FittedMutateAt(FittedMutate):
+    @property
+    def also_reads(self) -> Names:
+        return ()
+
+    def tidy(self) -> pd.DataFrame:
+        return FittedStep.tidy(self)
+
+
+@frozen(kw_only=True)
+class StepMutateAt(Step):
+    """Replace each selected column with a function of it.
+
+    As in `step_mutate`, the function learns nothing, so one that reads across rows, such as
+    `s - s.mean()`, is refused unless `across_rows` is set.
+
+    Args:
+        fn: A function from a column, as a Series, to one value for each row.
+        across_rows: Allow a function whose result for a row depends on other rows.
+
+    Examples:
+        >>> d = pd.DataFrame({"town": ["Ely", "ELY"], "pet": ["Cat", "dog"]})
+        >>> rec = recipe("~ .", data=d).step_mutate_at(all_string(), fn=lambda s: s.str.lower())
+        >>> rec.prep().bake().to_dict("list")
+        {'town': ['ely', 'ely'], 'pet': ['cat', 'dog']}
+    """
+
+    fn: Callable[[pd.Series[Any]], Any] = arg(function)
+    across_rows: bool = arg(flag, False)
+
+    @property
+    def row_wise(self) -> bool:  # type: ignore[override]
+        return not self.across_rows
+
+    @property
+    def reach(self) -> Reach:
+        return "batch" if self.across_rows else "own"
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedMutateAt:
+        expressions, levels_vary = {}, False
+        for name in names_of(x):
+            expression = Expression(OfColumn(self.fn), (name,))
+            with collecting(foreign=True):
+                result = expression.evaluate(x)
+            expression = expressions[name] = expression.with_reach(x, result, context.schema)
+            if expression.reach != "own" and not self.across_rows:
+                raise undeclared(f"`fn`, on {name!r},", expression.reach)
+            levels_vary |= _levels_vary(expression, x, result)
+        return FittedMutateAt(columns=names_of(x), expressions=expressions, levels_vary=levels_vary)
+
+    def bake_training(
+        self, fitted: FittedMutateAt, x: pd.DataFrame, context: Context
+    ) -> pd.DataFrame:
+        return fitted.computed(x)
 
 
 @frozen(kw_only=True, eq=False)

@@ -16,7 +16,7 @@ from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, pos
 from recipes_py.columns.kinds import all_predictors
 from recipes_py.columns.levels import MISSING, UNKNOWN
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC
-from recipes_py.columns.selectors import Terms, as_terms
+from recipes_py.columns.selectors import Term, Terms, as_terms
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import InputError, listed
@@ -34,6 +34,17 @@ from recipes_py.steps.imputing.simple import (
     require_some_values,
     warn_of_unfilled,
 )
+
+
+def imp_vars(*terms: Term) -> Terms:
+    """The columns for `impute_with`, as R writes them. A list of them does as well.
+
+    >>> d = pd.DataFrame({"cm": [150, 180, 181], "kg": [50, 80, None]})
+    >>> rec = recipe("~ .", data=d).step_impute_knn("kg", impute_with=imp_vars("cm"), neighbors=1)
+    >>> rec.prep().bake()["kg"].tolist()
+    [50.0, 80.0, 80.0]
+    """
+    return as_terms(terms)
 
 
 @frozen(kw_only=True, eq=False)

@@ -15,7 +15,7 @@ from recipes_py.arguments import flag, function, must_be, optional, require_room
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick, positions_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC
-from recipes_py.columns.selectors import Terms, selection
+from recipes_py.columns.selectors import Term, Terms, as_terms, selection
 from recipes_py.columns.value_checks import columns_where
 from recipes_py.errors import (
     ColumnError,
@@ -158,6 +158,16 @@ class StepInteract(Step):
     @property
     def _formulas(self) -> list[InteractionFormula]:
         return [part for part in self.terms.parts if isinstance(part, InteractionFormula)]
+
+
+def denom_vars(*terms: Term) -> Terms:
+    """The columns for `step_ratio`'s `denom`, as R writes them. A list of them does as well.
+
+    >>> d = pd.DataFrame({"a": [6], "b": [2], "c": [3]})
+    >>> list(recipe("~ .", data=d).step_ratio("a", denom=denom_vars("b", "c")).prep().bake())
+    ['a', 'b', 'c', 'a_o_b', 'a_o_c']
+    """
+    return as_terms(terms)
 
 
 @frozen(kw_only=True, eq=False)
