@@ -20,10 +20,10 @@ from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import stream_for
+from recipes_py.steps.core.alignment import alignment, reach_of_window, require_middle
 from recipes_py.steps.core.distributions import FittedImputer
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.imputing.constants import require_known_values
-from recipes_py.steps.rows.alignment import alignment, reach_of_window, require_middle
 
 
 def coding_of(names: Names, context: Context, as_numbers: Names = ()) -> Coding:

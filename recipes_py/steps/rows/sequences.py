@@ -27,8 +27,8 @@ from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, c
 from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
+from recipes_py.steps.core.alignment import alignment, reach_of_window, require_middle
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
-from recipes_py.steps.rows.alignment import alignment, reach_of_window, require_middle
 
 
 def _filler(name: str, value: Any) -> Hashable:
