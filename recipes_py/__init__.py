@@ -69,6 +69,8 @@ _PUBLIC = {
     "resampling.time_splits": "initial_time_split rolling_origin sliding_period sliding_window",
     "resampling.validation_splits": "initial_validation_split",
     "steps.core.step": "Context FittedStep Step",
+    "steps.imputing.models": "imp_vars",
+    "steps.terms.interactions": "denom_vars",
     "rng": "set_seed",
     "tuning.results": "TuneResults",
     "workflows.sets": "WorkflowSet as_workflow_set workflow_set",

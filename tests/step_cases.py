@@ -34,6 +34,10 @@ def step_data(rows, width=3, kinds=("x", "gappy", "g", "ordered", "bit", "code",
     return pd.DataFrame(columns | {"k": classes, "z": z, "y": z + random.normal(size=rows)})
 
 
+def halved(column):
+    return column / 2
+
+
 def doubled(frame):
     return 2 * frame["z"]
 
@@ -67,6 +71,7 @@ CASES = {
     **_cases("x", NUMBERS, "harmonic", frequency=1, cycle_size=2),
     **_cases("x", NUMBERS, "ratio", denom="z"),
     **_cases("x", NUMBERS, "profile", profile="z", len=5),
+    **_cases("x", NUMBERS, "mutate_at", fn=halved),
     **_cases("x", NUMBERS, "rename_at", fn=str.upper),
     **_cases("x", NUMBERS, "select_backward", num_terms=2),
     **_cases("x", NUMBERS, "sklearn", transformer=RobustScaler()),

@@ -147,7 +147,29 @@ def level_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions
         written = set(levels)
         values = [str(value) if str(value) in written else value for value in values]
     with located(f"column {column.name!r}"):
-        return _places(values, levels).take(np.asarray(factors))
+        places = _places(values, levels)
+    if column.dtype.kind == "f" and UNKNOWN in places:
+        places = _with_short_floats(places, values, levels)
+    return places.take(np.asarray(factors))
+
+
+def _with_short_floats(
+    places: Positions, values: list[float], levels: Sequence[Hashable]
+) -> Positions:
+    """Match a float32 with the one float64 that rounds to it, whichever of them is the level."""
+    known = np.array([n if isinstance(n, float | np.floating) else np.nan for n in levels], float)
+    given = np.array(values, float)
+    with np.errstate(over="ignore"):
+        short_known, short_given = known.astype(np.float32), given.astype(np.float32)
+    alone = np.flatnonzero(~pd.Index(short_known).duplicated(keep=False))
+    found = pd.Index(short_known[alone]).get_indexer(pd.Index(short_given))
+    for at in np.flatnonzero((places[:-1] == UNKNOWN) & (found >= 0)):
+        place, short = alone[found[at]], short_given[at]
+        # Whole numbers that round alike are different codes, and 0.5 is exact in any width.
+        rounded = not float(short).is_integer() and float(str(short)) != float(short)
+        if rounded and float(short) in (given[at], known[place]):
+            places[at] = place
+    return places
 
 
 def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:

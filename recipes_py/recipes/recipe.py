@@ -35,7 +35,7 @@ from recipes_py.plots.cards import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.step_methods import StepMethods
+from recipes_py.recipes.step_methods import StepMethods, show_steps_on
 from recipes_py.steps.core.step import Step
 
 if TYPE_CHECKING:
@@ -81,6 +81,9 @@ def recipe(
     schema = Schema.of(only(frame, tuple(roles)), roles)
     blueprint = Blueprint(frame, schema, unnamed, (), takes_any, library_of(data))
     return Recipe(blueprint.with_weights(case_weights))
+
+
+show_steps_on(recipe)
 
 
 @frozen(eq=False, repr=False)

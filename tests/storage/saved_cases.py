@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 import sklearn
 from sklearn.linear_model import Ridge
-from step_cases import CASES, doubled, is_small, step_data, with_step
+from step_cases import CASES, doubled, halved, is_small, step_data, with_step
 
 from recipes_py import *
 
-TRUSTED = [doubled, is_small, str.upper]
+TRUSTED = [doubled, halved, is_small, str.upper]
 DATA = step_data(45)
 FORMULA = " ~ poly(x_0, 2) + ns(x_1, df = 2) + log(z) + ordered_0 + bit_0:x_2"
 
