@@ -36,7 +36,7 @@ from recipes_py.plots.cards import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.step_methods import StepMethods
+from recipes_py.recipes.step_methods import StepMethods, show_steps_on
 from recipes_py.recipes.table_prep import prep_table
 from recipes_py.steps.core.step import Step
 
@@ -85,6 +85,9 @@ def recipe(
     blueprint = Blueprint(frame, schema, unnamed, (), takes_any, lazy=lazy)
     blueprint = blueprint if lazy is not None else evolve(blueprint, library=library_of(data))
     return Recipe(blueprint.with_weights(case_weights))
+
+
+show_steps_on(recipe)
 
 
 @frozen(eq=False, repr=False)

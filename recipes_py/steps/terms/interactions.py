@@ -15,7 +15,7 @@ from recipes_py.arguments import flag, function, must_be, optional, require_room
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick, positions_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC
-from recipes_py.columns.selectors import Terms, selection
+from recipes_py.columns.selectors import Term, Terms, as_terms, selection
 from recipes_py.columns.value_checks import columns_where
 from recipes_py.errors import (
     ColumnError,
@@ -86,14 +86,24 @@ def _as_formula(given: Any) -> Terms:
 
 @frozen(kw_only=True)
 class StepInteract(Step):
-    """Add the products of columns that a formula names, as in `"~ a:b + c:starts_with('d')"`.
+    """Add the products of columns that a formula names.
 
-    `a:b` is a product, named `a_x_b` (see `sep`). `a*b*c` is every product of those columns,
-    `(a + b + c)^2` is every pair, and `- a:b` takes one away; `/` and `%in%` nest as in R.
-    A selector stands for the sum of its columns, and `.` for the predictors. Put backticks round
-    awkward names. The formula is never run as code, so `log(a)` needs a step of its own.
+    `a:b` is a product, `a*b*c` is every product of those columns, `(a + b + c)^2` is every pair,
+    and `- a:b` takes one away; `/` and `%in%` nest as in R. A selector stands for the sum of its
+    columns, and `.` for the predictors. Put backticks round awkward names. The formula is never run
+    as code, so `log(a)` needs a step of its own.
 
     A nominal column takes part through the columns that `step_dummy` would give it.
+
+    Args:
+        *terms: One formula, such as `"~ a:b + c:starts_with('d')"`.
+        sep: What joins the names of the columns in the name of their product.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [2, 3], "b": [10, 20]})
+        >>> rec = recipe("~ .", data=d).step_interact("~ a:b")
+        >>> rec.prep().bake().to_dict("list")
+        {'a': [2, 3], 'b': [10, 20], 'a_x_b': [20.0, 60.0]}
     """
 
     terms: Terms = field(default=Terms(()), converter=_as_formula, metadata={"hint": "str"})
@@ -150,6 +160,16 @@ class StepInteract(Step):
         return [part for part in self.terms.parts if isinstance(part, InteractionFormula)]
 
 
+def denom_vars(*terms: Term) -> Terms:
+    """The columns for `step_ratio`'s `denom`, as R writes them. A list of them does as well.
+
+    >>> d = pd.DataFrame({"a": [6], "b": [2], "c": [3]})
+    >>> list(recipe("~ .", data=d).step_ratio("a", denom=denom_vars("b", "c")).prep().bake())
+    ['a', 'b', 'c', 'a_o_b', 'a_o_c']
+    """
+    return as_terms(terms)
+
+
 @frozen(kw_only=True, eq=False)
 class FittedRatio(FittedStep):
     numerators: Positions
@@ -185,10 +205,17 @@ class FittedRatio(FittedStep):
 
 @frozen(kw_only=True)
 class StepRatio(Step):
-    """Add the ratio of each selected column to each column in `denom`, but for itself.
+    """Add the ratio of each selected column to each denominator, but for itself.
 
-    `denom` takes names and selectors. A ratio is called `<numerator>_o_<denominator>`, or what
-    the function `naming` makes of the two names.
+    Args:
+        denom: The columns to divide by, as names and selectors.
+        naming: A function from the two names to the new one; by default, `<top>_o_<bottom>`.
+
+    Examples:
+        >>> d = pd.DataFrame({"price": [300, 500], "area": [60, 125]})
+        >>> rec = recipe("~ .", data=d).step_ratio("price", denom="area")
+        >>> rec.prep().bake()["price_o_area"].tolist()
+        [5.0, 4.0]
     """
 
     denom: Terms = arg(selection)
