@@ -71,9 +71,14 @@ class ModelFit:
         return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))
 
     def vi(self) -> pd.DataFrame:
-        """`Variable` and `Importance` by the engine's own measure, the most important first."""
-        with located(self._model.model):
-            return importance_table(self._model.predictors, self._model.fit.importance())
+        """`Variable` and `Importance` by the engine's own measure, the most important first.
+
+        A model with one slope for each predictor adds its `Sign`: "POS", or as in R "NEG" for a
+        slope of 0 or less.
+        """
+        model = self._model
+        with located(model.model):
+            return importance_table(model.predictors, model.fit.importance(), _signs(model))
 
     def vip(self, num_features: int = 10) -> Figure:
         """A bar chart of the first rows of `vi()`."""
@@ -103,6 +108,22 @@ def augmented_type(model: Model, options: dict[str, Any]) -> str:
     return model.prediction_type()
 
 
-def importance_table(names: Names, scores: Floats) -> pd.DataFrame:
+def importance_table(
+    names: Names, scores: Floats, signs: list[str | None] | None = None
+) -> pd.DataFrame:
     table = pd.DataFrame({"Variable": list(names), "Importance": scores})
+    table = table if signs is None else table.assign(Sign=pd.Series(signs))
     return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _signs(model: Model) -> list[str | None] | None:
+    try:
+        terms = model.fit.tidy()
+    except ArgumentError:
+        return None
+    if "estimate" not in terms:
+        return None
+    slopes = terms["estimate"][terms["term"] != "(Intercept)"]
+    if len(slopes) != len(model.predictors):
+        return None
+    return [None if pd.isna(slope) else "POS" if slope > 0 else "NEG" for slope in slopes]

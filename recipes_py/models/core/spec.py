@@ -9,7 +9,7 @@ import attrs
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.arguments import one_of, optional
+from recipes_py.arguments import Check, one_of, optional
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, listed, located
@@ -17,6 +17,7 @@ from recipes_py.models.core.engine import Engine, Mode
 from recipes_py.models.core.inputs import formula_batch
 from recipes_py.models.core.model import Learner, engine_parameters
 from recipes_py.models.core.model_fit import ModelFit
+from recipes_py.models.core.r_arguments import idle_check, our_spelling
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import (
     Tune,
@@ -33,7 +34,7 @@ class ModelSpec:
 
     model: str
     _engines: tuple[type[Engine], ...]
-    """The first is the default."""
+    """The first is the default. Two of one name are for different modes."""
     mode: Mode | None = None
     _chosen: str | None = None
     _arguments: Mapping[str, Any] = field(factory=dict, hash=False)
@@ -53,9 +54,14 @@ class ModelSpec:
             return evolve(self, mode=one_of(*modes)("mode", mode))
 
     def set_engine(self, engine: str, **arguments: Any) -> ModelSpec:
-        """Choose the method that fits the model, and set any arguments of its own."""
+        """Choose the method that fits the model, and set any arguments of its own.
+
+        Those of R's that change no result, such as `verbose`, `num_threads` or `keep_inbag`, are
+        accepted and do nothing. Any other that the engine does not use is an error.
+        """
+        names = dict.fromkeys(name for each in self._engines for name in (each.name, *each.aliases))
         with located(self.model):
-            one_of(*self._engines_by_name)("engine", engine)
+            one_of(*names)("engine", engine)
         return evolve(self, chosen=engine).set_args(**arguments)
 
     def set_args(self, **arguments: Any) -> ModelSpec:
@@ -66,7 +72,9 @@ class ModelSpec:
         possible = [spec._engine_class] if self._chosen else self._engines
         with located(self.model):
             for name, value in merged.items():
-                if field := spec._field(name, possible):
+                if check := spec._idle_check(name, possible):
+                    check(name, value)
+                elif field := spec._field(name, possible):
                     checked(field, value)
         return spec
 
@@ -94,9 +102,10 @@ class ModelSpec:
     def _make_engine(self) -> Engine:
         kind = self._engine_class
         with located(self.model):
-            own = {k: v for k, v in self._arguments.items() if self._field(k, [kind])}
+            used = {k: v for k, v in self._arguments.items() if not self._idle_check(k, [kind])}
+            own = {k: v for k, v in used.items() if self._field(k, [kind])}
             if spread := spread_field(kind):
-                own[spread] = {k: v for k, v in self._arguments.items() if k not in own}
+                own[spread] = {k: v for k, v in used.items() if k not in own}
             for each in attrs.fields(kind):
                 if each.default is attrs.NOTHING and each.name not in self._arguments:
                     raise ArgumentError(
@@ -105,12 +114,19 @@ class ModelSpec:
             return kind(**own)
 
     @property
-    def _engines_by_name(self) -> dict[str, type[Engine]]:
-        return {name: each for each in self._engines for name in (each.name, *each.aliases)}
+    def _named_engines(self) -> list[type[Engine]]:
+        return [each for each in self._engines if self.engine in (each.name, *each.aliases)]
 
     @property
     def _engine_class(self) -> type[Engine]:
-        return self._engines_by_name[self.engine]
+        named = self._named_engines
+        return next((each for each in named if self.mode in each.modes), named[0])
+
+    def _idle_check(self, name: str, engines: Sequence[type[Engine]]) -> Check | None:
+        """The check of an argument that is accepted, though none of the engines reads it."""
+        if any(name in attrs.fields_dict(each) or spread_field(each) for each in engines):
+            return None
+        return idle_check(name, [self.model, *(each.name for each in engines)])
 
     def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any] | None:
         """The field for an argument; None where an engine takes any argument."""
@@ -122,6 +138,9 @@ class ModelSpec:
         users = [each.name for each in self._engines if name in attrs.fields_dict(each)]
         own = listed(attrs.fields_dict(self._engine_class), 20) or "no arguments"
         hint = f"Choose one that does: set_engine({users[0]!r})." if users else f"It takes {own}."
+        known = [field for each in self._engines for field in attrs.fields_dict(each)]
+        if not users and (ours := our_spelling(name, known)):
+            hint = f"Write `{ours}`."
         raise ArgumentError(f"the {self.engine!r} engine does not use `{name}`. {hint}")
 
     def __repr__(self) -> str:
@@ -146,7 +165,7 @@ def engine_of(spec: ModelSpec) -> Engine:
 
 def learner_of(spec: ModelSpec) -> Learner:
     """What a specification comes to once its mode is needed."""
-    modes = spec._engine_class.modes
+    modes = [mode for engine in spec._named_engines for mode in engine.modes]
     if spec.mode is None and len(modes) > 1:
         raise ArgumentError(f"{spec.model} has no mode. Choose {listed(modes)} with set_mode().")
     with located(f"{spec.model}, on the {spec.engine!r} engine"):
