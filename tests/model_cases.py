@@ -39,3 +39,8 @@ def assert_reuse_changes_nothing(flow, data, grid):
 
 def crossed(**values):
     return pd.MultiIndex.from_product(values.values(), names=list(values)).to_frame(index=False)
+
+
+def held_back(data):
+    """The training rows and the new ones, as `reference/common.R` parts them."""
+    return data.drop(data.index[11::12]), data[11::12]

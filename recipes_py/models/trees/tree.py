@@ -31,12 +31,7 @@ def decision_tree(
     tree_depth: int | Tune | None = None,
     min_n: int | Tune | None = None,
 ) -> ModelSpec:
-    """A CART tree. The engine, "sklearn" or "rpart", grows scikit-learn's and prunes as rpart does.
-
-    - `cost_complexity` (0.01): the share of the root's error that each split must pay for. Error
-      is the sum of squares, or the rows misclassified. In tuning, one tree serves every value.
-    - `tree_depth` (30): the most splits on the way to a leaf.
-    - `min_n` (20): the fewest rows in a node that is split. A leaf has at least a third as many.
+    """A CART tree, grown by scikit-learn and pruned as rpart prunes.
 
     Predictors may be nominal or missing. A split parts two sets of levels, and sends missing values
     to the side where they fit best, or to the larger side if training had none there. Unordered
@@ -47,10 +42,19 @@ def decision_tree(
     pruning is exact, where rpart's short cuts now and then lose a branch that would have paid.
     Several outcomes share one tree, in which each is weighed by its own variance.
 
-    >>> steps = pd.DataFrame({"x": range(40), "y": [1] * 25 + [5] * 15})
-    >>> fit = workflow(recipe("y ~ x", data=steps), decision_tree("regression")).fit(steps)
-    >>> fit.predict(pd.DataFrame({"x": [24, 25]}))[".pred"].tolist()
-    [1.0, 5.0]
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn" or "rpart", which are the same.
+        cost_complexity: The share of the root's error that each split must pay for (0.01). Error is
+            the sum of squares, or the rows misclassified. In tuning, one tree serves every value.
+        tree_depth: The most splits on the way to a leaf (30).
+        min_n: The fewest rows in a node that is split (20). A leaf has at least a third as many.
+
+    Examples:
+        >>> steps = pd.DataFrame({"x": range(40), "y": [1] * 25 + [5] * 15})
+        >>> fit = workflow(recipe("y ~ x", data=steps), decision_tree("regression")).fit(steps)
+        >>> fit.predict(pd.DataFrame({"x": [24, 25]}))[".pred"].tolist()
+        [1.0, 5.0]
     """
     arguments = {"cost_complexity": cost_complexity, "tree_depth": tree_depth, "min_n": min_n}
     return model_spec("decision_tree", (Tree,), mode, engine, **arguments)
@@ -74,24 +78,37 @@ class Tree(TreeEngine):
 
     @classmethod
     def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> SeparateFits:
+        ranked = Ranked.of(batch)
+        grown = settings[0].grow(batch, ranked)
+        fits = tuple(each._pruned(grown, ranked) for each in settings)
+        return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+
+    def grow(self, batch: Batch, ranked: Ranked) -> list[Any]:
+        """The trees to be pruned and averaged."""
+        tree = self.estimator(batch).fit(ranked.ranks, ranked.y, ranked.weights)
+        # A value exactly on a threshold goes with the larger values, as in rpart.
+        ranked.restore_splits(tree, ties_go_left=False)
+        return [tree]
+
+    def estimator(self, batch: Batch) -> Any:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        first, ranked = settings[0], Ranked.of(batch)
-        min_n = 20 if first.min_n is None else smallest_node(first.min_n, batch)
-        grown = (DecisionTreeClassifier if batch.classes else DecisionTreeRegressor)(
-            max_depth=first.tree_depth,
+        min_n = 20 if self.min_n is None else smallest_node(self.min_n, batch)
+        return (DecisionTreeClassifier if batch.classes else DecisionTreeRegressor)(
+            max_depth=self.tree_depth,
             min_samples_split=max(min_n, 2),
             min_samples_leaf=max(round(min_n / 3), 1),
             # It only chooses among equally good splits, and rpart needs no seed.
             random_state=0,
-        ).fit(ranked.ranks, ranked.y, ranked.weights)
-        # A value exactly on a threshold goes with the larger values, as in rpart.
-        ranked.restore_splits(grown, ties_go_left=False)
-        fits = tuple(_fit_of(pruned(grown, each.cost_complexity), ranked) for each in settings)
-        return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+        )
 
+    def together(self, trees: list[Any]) -> Any:
+        """What `extract_fit_engine()` gives."""
+        return trees[0]
 
-def _fit_of(estimator: Any, ranked: Ranked) -> TreesFit:
-    trees = averaged([ranked.finished(estimator)], ranked)
-    scores = impurity_removed(estimator)
-    return TreesFit(coding=ranked.coding, scores=scores, estimator=estimator, trees=trees)
+    def _pruned(self, grown: list[Any], ranked: Ranked) -> TreesFit:
+        trees = [pruned(tree, self.cost_complexity) for tree in grown]
+        plain = averaged(list(map(ranked.finished, trees)), ranked)
+        scores = np.mean(list(map(impurity_removed, trees)), axis=0)
+        estimator = self.together(trees)
+        return TreesFit(coding=ranked.coding, scores=scores, estimator=estimator, trees=plain)

@@ -1,0 +1,1 @@
+"""Classifiers that model the predictors within each class, and apply Bayes' rule."""

@@ -1,0 +1,247 @@
+"""Linear and quadratic discriminant analysis, with the estimates of R's MASS."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recipes_py.arguments import number
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Names
+from recipes_py.columns.levels import Levels
+from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.errors import FitError, counted, listed, warn
+from recipes_py.models.bayes.priors import BayesEngine, Priors
+from recipes_py.models.core.engine import EngineFit, NominalCoding
+from recipes_py.models.core.spec import ModelSpec, model_spec
+from recipes_py.numerics.arrays import Floats, Mask, Positions, squared_lengths
+from recipes_py.numerics.components.pca import settle_signs
+from recipes_py.numerics.statistics.summary import constant_columns
+from recipes_py.params.tunable import Tune, arg
+
+
+def discrim_linear(
+    mode: str = "classification",
+    penalty: float | Tune | None = None,
+    regularization_method: str | Tune | None = None,
+    engine: str | None = None,
+) -> ModelSpec:
+    """Linear discriminant analysis: normal classes that share one covariance matrix.
+
+    Nominal predictors become R's contrasts, and constant ones are left out. It takes both kinds of
+    weights. `extract_fit_engine()` has MASS's `prior`, `means` and `scaling`.
+
+    Args:
+        mode: Only "classification".
+        penalty: For engines of R's that are not here; a value is an error.
+        regularization_method: Likewise.
+        engine: Only "MASS", whose figures it gives. `set_engine` takes `prior`, a probability for
+            each class (their shares of the rows), and `tol` (1e-4): a direction in which the
+            standardised predictors spread less than this is left out, with a warning.
+
+    Examples:
+        >>> birds = load_dataset("penguins").dropna()
+        >>> fit = discrim_linear().fit("species ~ bill_length_mm + bill_depth_mm", birds)
+        >>> fit.predict(birds.head(1))[".pred_class"].tolist()
+        ['Adelie']
+    """
+    unused = {"penalty": penalty, "regularization_method": regularization_method}
+    return model_spec("discrim_linear", (Lda,), mode, engine, **unused)
+
+
+def discrim_quad(
+    mode: str = "classification",
+    regularization_method: str | Tune | None = None,
+    engine: str | None = None,
+) -> ModelSpec:
+    """Quadratic discriminant analysis: normal classes, each with its own covariance matrix.
+
+    Each class needs more rows than there are predictors. Nominal predictors become R's contrasts,
+    and constant ones are left out. It takes both kinds of weights.
+
+    Args:
+        mode: Only "classification".
+        regularization_method: For an engine of R's that is not here; a value is an error.
+        engine: Only "MASS", whose figures it gives. `set_engine` takes `prior`, a probability for
+            each class (their shares of the rows).
+
+    Examples:
+        >>> birds = load_dataset("penguins").dropna()
+        >>> fit = discrim_quad().fit("species ~ bill_length_mm + bill_depth_mm", birds)
+        >>> list(fit.predict(birds, type="prob"))
+        ['.pred_Adelie', '.pred_Chinstrap', '.pred_Gentoo']
+    """
+    unused = {"regularization_method": regularization_method}
+    return model_spec("discrim_quad", (Qda,), mode, engine, **unused)
+
+
+@frozen(eq=False)
+class _Group:
+    """The rows of one class."""
+
+    label: object
+    mean: Floats
+    centred: Floats
+    """Times the roots of their weights."""
+    df: float
+    constant: Mask
+
+    @classmethod
+    def of(cls, batch: Batch, rows: Positions) -> _Group:
+        own = batch.take(rows)
+        weights = np.ones(len(rows)) if batch.counts is None else batch.counts[rows]
+        mean, size = np.average(own.x, axis=0, weights=weights), float(weights.sum())
+        centred = (own.x - mean) * np.sqrt(weights)[:, None]
+        # Importances say how much a class counts, but not how many rows it has.
+        df = size * (1 - 1 / own.observations)
+        return cls(batch.classes[int(own.y[0])], mean, centred, df, constant_columns(own.x))
+
+
+@frozen(kw_only=True)
+class Discriminant(BayesEngine):
+    name = "MASS"
+
+    @property
+    def takes_weights(self) -> frozenset[Kind]:
+        return ANY_WEIGHTS
+
+    @property
+    def nominal_coding(self) -> NominalCoding:
+        return "contrasts"
+
+    def fit(self, batch: Batch) -> DiscriminantFit:
+        priors, y = self.priors(batch)
+        groups = [_Group.of(batch, np.flatnonzero(y == at)) for at in range(len(priors.shares))]
+        return DiscriminantFit(
+            predictors=batch.predictors,
+            classes=tuple(compress(batch.classes, priors.present.tolist())),
+            priors=priors,
+            centres=np.array([group.mean for group in groups]),
+            **self._shapes(groups, priors, batch.predictors, ~constant_columns(batch.x)),
+        )
+
+    @abstractmethod
+    def _shapes(
+        self, groups: list[_Group], priors: Priors, names: Names, used: Mask
+    ) -> dict[str, Floats]:
+        """The fit's `whiteners` and `log_volumes`."""
+
+
+@frozen(kw_only=True)
+class Lda(Discriminant):
+    tol: float = arg(number(0, exclusive=True), 1e-4)
+
+    def _shapes(
+        self, groups: list[_Group], priors: Priors, names: Names, used: Mask
+    ) -> dict[str, Floats]:
+        if (flat := used & np.all([group.constant for group in groups], axis=0)).any():
+            raise FitError(
+                f"{listed(compress(names, flat.tolist()))} is constant within every class, so it "
+                "gives the class away and has no spread to estimate. Remove it with step_rm()."
+            )
+        centred = np.vstack([group.centred for group in groups])
+        whitener, _ = _whitener(centred, sum(group.df for group in groups), used, self.tol)
+        if whitener.shape[1] < used.sum():
+            warn(
+                f"the predictors are collinear: within the classes, {used.sum():,} of them span "
+                f"{counted(whitener.shape[1], 'direction')}, and only those are used.",
+                topic="collinear predictors",
+            )
+        means = np.array([group.mean for group in groups])
+        between = np.sqrt(priors.shares)[:, None] * (means - priors.shares @ means) @ whitener
+        scaling = whitener @ np.linalg.svd(between, full_matrices=False)[2][: len(groups) - 1].T
+        if scaling.size:
+            settle_signs(scaling)
+        return {"whiteners": scaling[None], "log_volumes": np.zeros(len(groups))}
+
+
+@frozen(kw_only=True)
+class Qda(Discriminant):
+    def _shapes(
+        self, groups: list[_Group], priors: Priors, names: Names, used: Mask
+    ) -> dict[str, Floats]:
+        whiteners, volumes = [], []
+        for group in groups:
+            flat = used & group.constant
+            whitener, volume = _whitener(group.centred, group.df, used & ~flat, 1e-7)
+            if whitener.shape[1] < used.sum():
+                why = "its predictors are collinear"
+                if len(group.centred) <= used.sum():
+                    rows = counted(len(group.centred), "row")
+                    why = f"it has {rows} for {counted(int(used.sum()), 'predictor')}"
+                elif flat.any():
+                    why = f"{listed(compress(names, flat.tolist()))} is constant in it"
+                raise FitError(
+                    f"the class {group.label!r} has no covariance matrix of full rank: {why}. Use "
+                    "fewer predictors, or discrim_linear()."
+                )
+            whiteners.append(whitener)
+            volumes.append(volume)
+        return {"whiteners": np.array(whiteners), "log_volumes": np.array(volumes)}
+
+
+def _whitener(centred: Floats, df: float, used: Mask, tol: float) -> tuple[Floats, float]:
+    """A matrix that gives the rows unit covariance, and the log of the volume that it shrinks."""
+    if not used.any():
+        return np.zeros((len(used), 0)), 0.0
+    lengths = np.linalg.norm(centred[:, used], axis=0)
+    root = np.linalg.qr(centred[:, used] / lengths, mode="r")
+    _, singular, axes = np.linalg.svd(root, full_matrices=False)
+    kept, spreads = singular > tol, lengths / np.sqrt(df)
+    whitener = np.zeros((len(used), int(kept.sum())))
+    whitener[used] = axes[kept].T / singular[kept] / spreads[:, None]
+    return whitener, float(np.log(singular[kept]).sum() + np.log(spreads).sum())
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class DiscriminantFit(EngineFit):
+    """A normal distribution for each class that had rows."""
+
+    predictors: Names
+    classes: Levels
+    priors: Priors
+    centres: Floats
+    whiteners: Floats
+    """For each class, or once for all, the matrix under which its rows have unit covariance."""
+    log_volumes: Floats
+
+    @property
+    def prior(self) -> pd.Series[float]:
+        return pd.Series(self.priors.shares, list(self.classes))
+
+    @property
+    def means(self) -> pd.DataFrame:
+        return pd.DataFrame(self.centres, list(self.classes), list(self.predictors))
+
+    @property
+    def scaling(self) -> pd.DataFrame | Floats:
+        """The coefficients of the linear discriminants, or each class's matrix."""
+        if len(self.whiteners) > 1:
+            return self.whiteners.copy()
+        names = [f"LD{at + 1}" for at in range(self.whiteners.shape[2])]
+        return pd.DataFrame(self.whiteners[0], list(self.predictors), names, copy=True)
+
+    def predict(self, x: Floats) -> Floats:
+        if len(self.whiteners) == 1:
+            # A row's own length is the same in every class, and far out would drown the rest.
+            origin, (scaling,) = self.priors.shares @ self.centres, self.whiteners
+            centres = (self.centres - origin) @ scaling
+            logs = centres @ ((x - origin) @ scaling).T - squared_lengths(centres)[:, None] / 2
+        else:
+            pairs = zip(self.centres, self.whiteners, strict=True)
+            logs = np.array([-squared_lengths((x - centre) @ each) / 2 for centre, each in pairs])
+        return self.priors.posteriors(logs - self.log_volumes[:, None])
+
+    def __repr__(self) -> str:
+        parts: dict[str, Any] = {
+            "Prior probabilities of groups": self.prior,
+            "Group means": self.means,
+        }
+        if isinstance(scaling := self.scaling, pd.DataFrame):
+            parts["Coefficients of linear discriminants"] = scaling
+        return "\n\n".join(f"{title}:\n{table.to_string()}" for title, table in parts.items())
