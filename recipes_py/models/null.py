@@ -20,13 +20,19 @@ from recipes_py.numerics.arrays import Floats
 def null_model(mode: str = "classification", engine: str | None = None) -> ModelSpec:
     """The baseline to beat: the mean outcome, or the classes' shares of the training rows.
 
-    The engine, "sklearn" or "parsnip", takes no arguments and gives R's results. Predictors may be
-    nominal or missing. It takes both kinds of weights, and several numeric outcomes.
+    Predictors may be nominal or missing. It takes both kinds of weights, and several numeric
+    outcomes.
 
-    >>> cars = pd.DataFrame({"km": [1, 2, 3, 4], "price": [9, 7, 5, 3]})
-    >>> fit = workflow(recipe("price ~ km", data=cars), null_model("regression")).fit(cars)
-    >>> fit.tidy()["value"].tolist()
-    [6.0]
+    Args:
+        mode: "classification", the default, or "regression".
+        engine: "sklearn" or "parsnip", which are the same. It takes no arguments, and gives R's
+            results.
+
+    Examples:
+        >>> cars = pd.DataFrame({"km": [1, 2, 3, 4], "price": [9, 7, 5, 3]})
+        >>> fit = workflow(recipe("price ~ km", data=cars), null_model("regression")).fit(cars)
+        >>> fit.tidy()["value"].tolist()
+        [6.0]
     """
     return model_spec("null_model", (Null,), mode, engine)
 

@@ -10,7 +10,10 @@ DATA = simulated(rows=2000, columns=4).assign(y=lambda d: 3 * d["x0"] - d["x2"] 
 def test_a_linear_models_importance_is_the_size_of_its_t_statistics(hitters):
     fit = workflow("Salary ~ Hits + Errors + Years", linear_reg()).fit(hitters)
     sizes = fit.tidy().set_index("term")["statistic"][1:].abs().sort_values(ascending=False)
-    assert fit.vi().to_dict("list") == {"Variable": list(sizes.index), "Importance": list(sizes)}
+    assert fit.vi().drop(columns="Sign").to_dict("list") == {
+        "Variable": list(sizes.index),
+        "Importance": list(sizes),
+    }
     labels = fit.vip(num_features=2).axes[0].get_yticklabels()
     assert [label.get_text() for label in labels] == list(sizes.index[:2])
 

@@ -41,11 +41,6 @@ from recipes_py.rng import stream_for
 def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
     """Any regressor or classifier with scikit-learn's interface, such as XGBoost's or LightGBM's.
 
-    The mode comes from the estimator, which is copied and never changed. `args` go to the copy's
-    `set_params`, None included. Any of them may be `tune()`; they have no default ranges, so give
-    the grid as a frame. A `random_state` that is unset is drawn from `seed`, or else from the
-    package's stream, and an `n_jobs` that is unset means one thread.
-
     The estimator is given an array of the predictors, and the classes that have rows as 0, 1, 2 and
     so on, in the order of their levels. It gets missing values and several outcomes if its tags say
     that it takes them, and importance weights if its `fit` has `sample_weight`. Copies of a row
@@ -58,10 +53,18 @@ def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
     rows, `validation` (0.2), that they do not train on. In tuning, their longest run serves every
     `n_estimators`, unless it is a forest, is linear, drops trees or has callbacks.
 
-    >>> from sklearn.linear_model import Ridge
-    >>> model = sklearn_model(Ridge(), alpha=tune())
-    >>> model.finalize_model({"alpha": 5})
-    sklearn_model(estimator=Ridge(), alpha=5, mode='regression', engine='sklearn')
+    Args:
+        estimator: An instance, which is copied and never changed. It decides the mode. A
+            `random_state` that is unset is drawn from `seed`, or else from the package's stream,
+            and an `n_jobs` that is unset means one thread.
+        **args: `seed`, `validation`, and arguments for the copy's `set_params`, None included.
+            Those may be `tune()`; they have no default ranges, so give the grid as a frame.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> model = sklearn_model(Ridge(), alpha=tune())
+        >>> model.finalize_model({"alpha": 5})
+        sklearn_model(estimator=Ridge(), alpha=5, mode='regression', engine='sklearn')
     """
     with located("sklearn_model"):
         kind = _engine_for(estimator)

@@ -30,26 +30,30 @@ def nearest_neighbor(
     weight_func: str | Tune | None = None,
     dist_power: float | Tune | None = None,
 ) -> ModelSpec:
-    """The weighted average or vote of the nearest rows. The engine is "sklearn" or "kknn".
+    """The weighted average or vote of the nearest rows.
 
-    - `neighbors` (5): how many. As in R, it is cut down to five fewer than the training rows.
-    - `weight_func` ("optimal"): "rectangular" is the plain average. "optimal" and "rank" weigh by
-      order; "triangular", "epanechnikov", "biweight", "triweight", "cos", "inv" and "gaussian" by
-      distance, as a share of that to the first row left out.
-    - `dist_power` (2): the power of the Minkowski distance.
-
-    Predictors are divided by their standard deviations, unless `set_engine` is given `scale=False`.
     In tuning, one search serves every `neighbors` and `weight_func`.
 
     Nominal predictors become R's contrasts. Unlike kknn, rows whose distances agree to about ten
     digits are tied, with the earlier training row first. scikit-learn only does the search, so
     there is no estimator to extract. The fit holds the training rows.
 
-    >>> cars = pd.DataFrame({"km": range(10), "price": range(100, 0, -10)})
-    >>> model = nearest_neighbor("regression", neighbors=2, weight_func="rectangular")
-    >>> fit = workflow(recipe("price ~ km", data=cars), model).fit(cars)
-    >>> fit.predict(pd.DataFrame({"km": [4]}))[".pred"].tolist()
-    [65.0]
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn" or "kknn", which are the same. Predictors are divided by their standard
+            deviations, unless `set_engine` has `scale=False`.
+        neighbors: How many rows (5). As in R, it is cut down to five fewer than the training rows.
+        weight_func: "rectangular" is the plain average. "optimal", the default, and "rank" weigh by
+            order; "triangular", "epanechnikov", "biweight", "triweight", "cos", "inv" and
+            "gaussian" by distance, as a share of that to the first row left out.
+        dist_power: The power of the Minkowski distance (2).
+
+    Examples:
+        >>> cars = pd.DataFrame({"km": range(10), "price": range(100, 0, -10)})
+        >>> model = nearest_neighbor("regression", neighbors=2, weight_func="rectangular")
+        >>> fit = workflow(recipe("price ~ km", data=cars), model).fit(cars)
+        >>> fit.predict(pd.DataFrame({"km": [4]}))[".pred"].tolist()
+        [65.0]
     """
     arguments = {"neighbors": neighbors, "weight_func": weight_func, "dist_power": dist_power}
     return model_spec("nearest_neighbor", (Neighbors,), mode, engine, **arguments)

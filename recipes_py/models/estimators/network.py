@@ -34,25 +34,30 @@ def mlp(
     activation: str | Tune | None = None,
     learn_rate: float | Tune | None = None,
 ) -> ModelSpec:
-    """A network with one hidden layer. The engine, "sklearn" or "nnet", is scikit-learn's L-BFGS.
+    """A network with one hidden layer, fitted by scikit-learn's L-BFGS.
 
-    - `hidden_units` (5).
-    - `penalty` (0): this times the sum of the squared weights is added to the sum of squared errors
-      or to minus the log-likelihood, as nnet's `decay` is.
-    - `epochs` (100): the most iterations. If you set it, a fit that needs more gives a warning.
-    - `activation` ("sigmoid", as in nnet): or "relu", "tanh" or "linear".
-
-    Like nnet it has no `dropout` or `learn_rate`. Nominal predictors become R's contrasts. The
-    penalty is on the weights of the columns as they are, so put `step_normalize()` first to treat
-    them alike. `set_engine` also takes `seed`. Importance weights need scikit-learn 1.7.
+    Nominal predictors become R's contrasts. Importance weights need scikit-learn 1.7.
 
     Unlike nnet, it searches in standard units first, so that large values do not leave it stuck at
     a constant. It does not penalise the biases, has no limit on the number of weights, and starts
     from other random weights, so it may find another minimum. Class probabilities are the network's
     own, which parsnip flattens with a second softmax.
 
-    >>> mlp("classification", "nnet", hidden_units=tune(), penalty=0.1)
-    mlp(hidden_units=tune(), penalty=0.1, mode='classification', engine='nnet')
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn" or "nnet", which are the same. `set_engine` takes `seed`.
+        hidden_units: The size of the hidden layer (5).
+        penalty: This times the sum of the squared weights is added to the sum of squared errors or
+            to minus the log-likelihood, as nnet's `decay` is (0). The weights are those of the
+            columns as they are, so put `step_normalize()` first to treat them alike.
+        dropout: For engines of R's that are not here; as for nnet, a value is an error.
+        epochs: The most iterations (100). If you set it, a fit that needs more gives a warning.
+        activation: "sigmoid", the default as in nnet, or "relu", "tanh" or "linear".
+        learn_rate: A value is an error, as for `dropout`.
+
+    Examples:
+        >>> mlp("classification", "nnet", hidden_units=tune(), penalty=0.1)
+        mlp(hidden_units=tune(), penalty=0.1, mode='classification', engine='nnet')
     """
     return model_spec(
         "mlp",

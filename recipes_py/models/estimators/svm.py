@@ -33,18 +33,27 @@ def svm_linear(
     cost: float | Tune | None = None,
     margin: float | Tune | None = None,
 ) -> ModelSpec:
-    """A linear support vector machine. The engine is "sklearn", "kernlab" or "LiblineaR".
+    """A linear support vector machine.
 
-    `cost`, `margin`, the scaling and the class probabilities are as in `svm_rbf()`. Importance is
-    the size of each slope on the standardised predictors, averaged over the pairs of classes.
+    Nominal predictors, weights and class probabilities are as in `svm_rbf()`. Importance is the
+    size of each slope on the standardised predictors, averaged over the pairs of classes.
 
     Under every name it solves kernlab's problem. R's default engine, LiblineaR, does not scale,
     squares the errors and gives no probabilities, so its `cost` means something else. Time grows at
     least as the square of the rows; for LiblineaR's method and speed, pass scikit-learn's
     `LinearSVC` or `LinearSVR` to `sklearn_model()`.
 
-    >>> svm_linear("classification", "kernlab", cost=tune())
-    svm_linear(cost=tune(), mode='classification', engine='kernlab')
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn", "kernlab" or "LiblineaR", which are the same. The predictors and a
+            numeric outcome are standardised, and the estimator works in those units, unless
+            `set_engine` has `scaled=False`. It also takes `seed`.
+        cost: The price of an error (1).
+        margin: For regression only, the error that is free, in standard deviations (0.1).
+
+    Examples:
+        >>> svm_linear("classification", "kernlab", cost=tune())
+        svm_linear(cost=tune(), mode='classification', engine='kernlab')
     """
     return model_spec("svm_linear", (LinearSvm,), mode, engine, cost=cost, margin=margin)
 
@@ -56,23 +65,26 @@ def svm_rbf(
     rbf_sigma: float | Tune | None = None,
     margin: float | Tune | None = None,
 ) -> ModelSpec:
-    """A support vector machine with a radial kernel. The engine is "sklearn" or "kernlab".
-
-    - `cost` (1): the price of an error.
-    - `rbf_sigma`: the kernel is exp(-rbf_sigma * distance ** 2). The default is the mean of the
-      inverses of the lowest and highest deciles of the squared distances between rows.
-    - `margin` (0.1), for regression only: the error that is free, in standard deviations.
-
-    The predictors and a numeric outcome are standardised, and the estimator works in those units,
-    unless `set_engine` is given `scaled=False`. `set_engine` also takes `seed`.
+    """A support vector machine with a radial kernel.
 
     Nominal predictors become R's contrasts. Unlike kernlab, it scales those too, takes importance
     weights, which multiply a row's cost, and goes on scaling if a column is constant. Probabilities
     come from a sigmoid for each class, not for each pair, fitted by three-fold cross-validation;
     the predicted class is the likeliest, not the vote's.
 
-    >>> svm_rbf("regression", cost=tune(), rbf_sigma=0.1)
-    svm_rbf(cost=tune(), rbf_sigma=0.1, mode='regression', engine='sklearn')
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn" or "kernlab", which are the same. The predictors and a numeric outcome are
+            standardised, and the estimator works in those units, unless `set_engine` has
+            `scaled=False`. It also takes `seed`.
+        cost: The price of an error (1).
+        rbf_sigma: The kernel is exp(-rbf_sigma * distance ** 2). The default is the mean of the
+            inverses of the lowest and highest deciles of the squared distances between rows.
+        margin: For regression only, the error that is free, in standard deviations (0.1).
+
+    Examples:
+        >>> svm_rbf("regression", cost=tune(), rbf_sigma=0.1)
+        svm_rbf(cost=tune(), rbf_sigma=0.1, mode='regression', engine='sklearn')
     """
     arguments = {"cost": cost, "rbf_sigma": rbf_sigma, "margin": margin}
     return model_spec("svm_rbf", (RadialSvm,), mode, engine, **arguments)

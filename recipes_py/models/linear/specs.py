@@ -16,16 +16,24 @@ def linear_reg(
 ) -> ModelSpec:
     """Linear regression.
 
-    The default engine, "lm", is least squares and takes no arguments. The engine "glmnet" needs a
-    `penalty`, which means what it does in R's glmnet, and takes a `mixture` from 0 (ridge) to 1
-    (the lasso, by default) and `standardize`. Unlike glmnet, it solves at exactly the penalty that
-    is asked for, and 0 is least squares.
+    Both engines take both kinds of weights.
 
-    >>> lasso = linear_reg(penalty=150).set_engine("glmnet")
-    >>> lasso.fit("Salary ~ Hits + Errors", load_dataset("hitters").dropna()).tidy().round(2)
-              term  estimate  penalty
-    0  (Intercept)    422.16    150.0
-    1         Hits      1.06    150.0
-    2       Errors      0.00    150.0
+    Args:
+        mode: Only "regression".
+        engine: "lm", the default, is least squares, with tests, intervals and `summary()`. It codes
+            nominal predictors by R's contrasts, and takes several outcomes. "glmnet" penalises
+            standardised predictors, unless `set_engine` has `standardize=False`; its `predict` and
+            `tidy` take another `penalty`, and `autoplot()` draws the path.
+        penalty: The amount of regularisation, which "glmnet" needs. It means what it does in R's
+            glmnet, but is solved for exactly, and 0 is least squares.
+        mixture: For "glmnet", the share of the penalty that is lasso (1); the rest is ridge.
+
+    Examples:
+        >>> lasso = linear_reg(penalty=150).set_engine("glmnet")
+        >>> lasso.fit("Salary ~ Hits + Errors", load_dataset("hitters").dropna()).tidy().round(2)
+                  term  estimate  penalty
+        0  (Intercept)    422.16    150.0
+        1         Hits      1.06    150.0
+        2       Errors      0.00    150.0
     """
     return model_spec("linear_reg", (Lm, Glmnet), mode, engine, penalty=penalty, mixture=mixture)

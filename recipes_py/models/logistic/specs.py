@@ -17,17 +17,21 @@ def logistic_reg(
 ) -> ModelSpec:
     """Logistic regression for two classes. Its coefficients are log-odds of the second.
 
-    - "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`, `glance()`,
-      `summary()` and `predict(type="conf_int")`. It codes nominal predictors by R's contrasts.
-      `set_engine` takes `maxit` and `epsilon`.
-    - "glmnet" needs a `penalty`, of which the share `mixture` (by default 1) is lasso and the rest
-      ridge. It applies to standardised predictors unless `set_engine` has `standardize=False`, and
-      0 is maximum likelihood. `predict` and `tidy` take another `penalty`.
+    Args:
+        mode: Only "classification".
+        engine: "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`,
+            `glance()`, `summary()` and `predict(type="conf_int")`. It codes nominal predictors by
+            R's contrasts, and `set_engine` takes `maxit` (25) and `epsilon` (1e-8). "glmnet"
+            penalises standardised predictors, unless `set_engine` has `standardize=False`; its
+            `predict` and `tidy` take another `penalty`.
+        penalty: The amount of regularisation, which "glmnet" needs. 0 is maximum likelihood.
+        mixture: For "glmnet", the share of the penalty that is lasso (1); the rest is ridge.
 
-    >>> birds = load_dataset("penguins").dropna()
-    >>> fit = workflow(recipe("sex ~ bill_depth_mm", data=birds), logistic_reg()).fit(birds)
-    >>> list(fit.predict(birds, type="prob"))
-    ['.pred_female', '.pred_male']
+    Examples:
+        >>> birds = load_dataset("penguins").dropna()
+        >>> fit = workflow(recipe("sex ~ bill_depth_mm", data=birds), logistic_reg()).fit(birds)
+        >>> list(fit.predict(birds, type="prob"))
+        ['.pred_female', '.pred_male']
     """
     engines = (Glm, LogisticGlmnet)
     return model_spec("logistic_reg", engines, mode, engine, penalty=penalty, mixture=mixture)
@@ -41,10 +45,20 @@ def multinom_reg(
 ) -> ModelSpec:
     """Multinomial regression, for any number of classes. One without rows gets a probability of 0.
 
-    - "nnet", the default, gives the log-odds of each class against the first. Its `penalty`, by
-      default 0, is weight decay: it multiplies the sum of all the squared coefficients, intercepts
-      included, so normalise the predictors first.
-    - "glmnet" takes what it takes in `logistic_reg()`, and gives coefficients for every class.
+    Args:
+        mode: Only "classification".
+        engine: "nnet", the default, gives the log-odds of each class against the first. "glmnet"
+            takes what it takes in `logistic_reg()`, and gives coefficients for every class.
+        penalty: For "nnet", weight decay (0): it multiplies the sum of all the squared
+            coefficients, intercepts included, so normalise the predictors first. "glmnet" needs
+            one.
+        mixture: For "glmnet", the share of the penalty that is lasso (1); the rest is ridge.
+
+    Examples:
+        >>> birds = load_dataset("penguins").dropna()
+        >>> fit = multinom_reg().fit("species ~ bill_length_mm", birds)
+        >>> fit.predict(birds.head(1))[".pred_class"].tolist()
+        ['Adelie']
     """
     engines = (Multinom, MultinomGlmnet)
     return model_spec("multinom_reg", engines, mode, engine, penalty=penalty, mixture=mixture)

@@ -41,18 +41,7 @@ def boost_tree(
     sample_size: float | Tune | None = None,
     stop_iter: int | Tune | None = None,
 ) -> ModelSpec:
-    """Boosted trees. The engine, "sklearn", "xgboost" or "lightgbm", is scikit-learn's boosting.
-
-    - `mtry` (all): how many predictors are tried at each split.
-    - `trees` (15). In tuning, the longest run serves every value.
-    - `min_n` (1): the least weight in a leaf. In regression the average row weighs 1. For classes
-      it weighs the curvature of the loss, as in xgboost, which is a quarter for two even classes.
-    - `tree_depth` (6) and `learn_rate` (0.3).
-    - `loss_reduction` (0): the least that a split must gain; in regression, in the sum of squares.
-    - `sample_size` (1): the share of the rows that each tree sees.
-    - `stop_iter` (never): stop after this many trees without a new lowest loss, and keep the trees
-      up to the lowest. That is the training loss, unless `set_engine` is given `validation`, a
-      share of the rows to hold out. `set_engine` also takes `seed`.
+    """Boosted trees, grown by scikit-learn.
 
     Under every name the defaults and ranges are those of R's xgboost engine, but neither XGBoost
     nor LightGBM runs: pass their estimators to `sklearn_model()` for that, as is best for large
@@ -61,8 +50,25 @@ def boost_tree(
     Levels and missing values are treated as in `decision_tree()`. Importance is each predictor's
     share of the total gain.
 
-    >>> boost_tree("regression", "xgboost", trees=tune(), learn_rate=0.1)
-    boost_tree(trees=tune(), learn_rate=0.1, mode='regression', engine='xgboost')
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn", "xgboost" or "lightgbm", which are the same. `set_engine` takes `seed`,
+            and `validation`, a share of the rows to hold out for `stop_iter`.
+        mtry: How many predictors are tried at each split (all).
+        trees: The number of rounds (15). In tuning, the longest run serves every value.
+        min_n: The least weight in a leaf (1). In regression the average row weighs 1. For classes
+            it weighs the curvature of the loss, as in xgboost, which is a quarter for two even
+            classes.
+        tree_depth: The most splits on the way to a leaf (6).
+        learn_rate: What each tree's values are multiplied by (0.3).
+        loss_reduction: The least that a split must gain (0); in regression, in the sum of squares.
+        sample_size: The share of the rows that each tree sees (1).
+        stop_iter: Stop after this many trees without a new lowest loss (never), and keep the trees
+            up to the lowest. That is the training loss, unless there is a `validation` share.
+
+    Examples:
+        >>> boost_tree("regression", "xgboost", trees=tune(), learn_rate=0.1)
+        boost_tree(trees=tune(), learn_rate=0.1, mode='regression', engine='xgboost')
     """
     return model_spec(
         "boost_tree",

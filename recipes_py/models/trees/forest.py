@@ -37,25 +37,35 @@ def rand_forest(
     trees: int | Tune | None = None,
     min_n: int | Tune | None = None,
 ) -> ModelSpec:
-    """A random forest. The engine, "sklearn", "ranger" or "randomForest", is scikit-learn's.
-
-    - `mtry` (the square root of the number of predictors): how many are tried at each split.
-    - `trees` (500). In tuning, the largest forest serves every value.
-    - `min_n` (5, or 10 for classes): the fewest rows in a node that is split.
-
-    `set_engine` also takes `seed`, and `importance`: "impurity", the default, is the impurity that
-    a predictor's splits remove from the average tree; "permutation" is the rise in a tree's squared
-    error on its out-of-bag rows when the predictor is shuffled.
+    """A random forest, grown by scikit-learn.
 
     The defaults are ranger's under every name, and class probabilities are averaged over the trees,
     not voted. Levels, missing values and several outcomes are treated as in `decision_tree()`, so
     levels are ordered as by ranger's `respect.unordered.factors = "order"`. Unlike ranger, it draws
     other random numbers, and counts a row that the bootstrap drew twice once towards `min_n`.
 
-    >>> rand_forest("regression", trees=tune()).set_engine("ranger", importance="impurity")
-    rand_forest(trees=tune(), importance='impurity', mode='regression', engine='ranger')
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn", "ranger" or "randomForest", which are the same. `set_engine` takes
+            `seed`, and `importance`: "impurity", the default, is the impurity that a predictor's
+            splits remove from the average tree; "permutation" or True is the rise in a tree's
+            squared error on its out-of-bag rows when the predictor is shuffled; "none" keeps
+            neither.
+        mtry: How many predictors are tried at each split (the square root of their number).
+        trees: The number of trees (500). In tuning, the largest forest serves every value.
+        min_n: The fewest rows in a node that is split (5, or 10 for classes).
+
+    Examples:
+        >>> rand_forest("regression", trees=tune()).set_engine("ranger", importance="impurity")
+        rand_forest(trees=tune(), importance='impurity', mode='regression', engine='ranger')
     """
     return model_spec("rand_forest", (Forest,), mode, engine, mtry=mtry, trees=trees, min_n=min_n)
+
+
+def _importance(name: str, value: Any) -> str:
+    if isinstance(value, bool):  # As R's randomForest has it.
+        return "permutation" if value else "impurity"
+    return str(one_of("impurity", "permutation", "none")(name, value))
 
 
 @frozen(kw_only=True)
@@ -66,7 +76,7 @@ class Forest(TreeEngine):
     mtry: int | None = arg(optional(whole(1)), None, tunable=catalog.mtry())
     trees: int = arg(whole(1), 500, tunable=catalog.trees())
     min_n: int | None = arg(optional(whole(1)), None, tunable=catalog.min_n())
-    importance: str = arg(one_of("impurity", "permutation", "none"), "impurity")
+    importance: str = arg(_importance, "impurity")
     seed: int | None = seed_arg()
 
     @property

@@ -72,7 +72,7 @@ def test_engines_answer_to_rs_names(model, names):
     [
         (lambda: mlp(dropout=0.1), "does not use `dropout`"),
         (lambda: mlp(learn_rate=0.1), "does not use `learn_rate`"),
-        (lambda: decision_tree().set_engine("rpart", xval=0), "'rpart' engine does not use `xval`"),
+        (lambda: decision_tree().set_engine("rpart", parms=0), "engine does not use `parms`"),
         (lambda: rand_forest().set_engine("ranger", importance="gain"), "`importance` must be"),
         (lambda: rand_forest(trees=0), "`trees` must be"),
         (lambda: boost_tree(sample_size=200), "a share of the rows"),
