@@ -46,6 +46,11 @@ _PUBLIC = {
     "models.linear.specs": "linear_reg",
     "models.logistic.specs": "logistic_reg multinom_reg",
     "models.estimators.network": "mlp",
+    "models.bayes.discriminant": "discrim_linear discrim_quad",
+    "models.bayes.naive": "naive_Bayes",
+    "models.counts.specs": "poisson_reg",
+    "models.pls": "pls",
+    "models.trees.bagging": "bag_tree",
     "models.null": "null_model",
     "models.core.spec": "ModelSpec",
     "models.estimators.svm": "svm_linear svm_rbf",
@@ -56,6 +61,7 @@ _PUBLIC = {
         mixture mtry neighbors num_breaks num_clusters num_comp num_terms over_ratio penalty
         rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
+        Laplace class_cost predictor_prop smoothness
     """,
     "params.grids": "grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",

@@ -29,6 +29,12 @@ def step_flow(name, data, model=None, **options):
 
 def engine_flow(name, data, **options):
     outcome, spec = MODELS[name]
+    outcome = "x_2" if spec.model == "poisson_reg" else outcome
+    if spec.model in ("discrim_quad", "naive_Bayes"):
+        # Neither is meant for dummies: a rare level's has no spread within a class.
+        nominal = " + g_1" * (spec.model == "naive_Bayes")
+        steps = recipe(f"{outcome} ~ x_0 + x_1 + z{nominal}", data=data, **options)
+        return workflow(steps.step_normalize("x_0"), spec)
     steps = recipe(f"{outcome} ~ x_0 + x_1 + z + g_1", data=data, **options)
     return workflow(steps.step_dummy("g_1").step_normalize("x_0"), spec)
 

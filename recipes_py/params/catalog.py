@@ -335,6 +335,32 @@ def num_clusters(range: tuple[int, int] = (1, 10)) -> Parameter:
     ).with_range(range)
 
 
+def smoothness(range: tuple[float, float] = (0.5, 1.5)) -> Parameter:
+    """What a kernel density's usual bandwidth is multiplied by. More is simpler."""
+    return Parameter(
+        name="smoothness", label="Kernel smoothness", limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def Laplace(range: tuple[float, float] = (0, 3)) -> Parameter:
+    """What naive Bayes adds to each level's count. More is simpler."""
+    return Parameter(
+        name="Laplace", label="Laplace correction", limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def predictor_prop(range: tuple[float, float] = (0, 1)) -> Parameter:
+    """The share of the predictors that a component may use. Less is simpler."""
+    return Parameter(
+        name="predictor_prop", label="Share of predictors", limits=(0, 1), simpler="low"
+    ).with_range(range)
+
+
+def class_cost(range: tuple[float, float] = (0, 5)) -> Parameter:
+    """The cost of missing the first class, over that of missing the second."""
+    return Parameter(name="class_cost", label="Class cost", limits=(0, math.inf)).with_range(range)
+
+
 def summary_stat(values: Sequence[str] | None = None) -> Parameter:
     """The statistic of a moving window."""
     choices = ("mean", "median", "sd", "var", "sum", "prod", "min", "max")

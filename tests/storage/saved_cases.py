@@ -24,6 +24,13 @@ MODELS = {
     "logistic_glmnet": ("k", logistic_reg(engine="glmnet", penalty=0.01)),
     "multinom": ("g_0", multinom_reg(penalty=0.1)),
     "multinom_glmnet": ("g_0", multinom_reg(engine="glmnet", penalty=0.01)),
+    "poisson": ("gappy_1", poisson_reg()),
+    "poisson_glmnet": ("gappy_1", poisson_reg(engine="glmnet", penalty=0.01)),
+    "discrim_linear": ("g_0", discrim_linear()),
+    "discrim_quad": ("k", discrim_quad()),
+    "naive_Bayes": ("k", naive_Bayes()),
+    "naive_Bayes_normal": ("k", naive_Bayes().set_engine("naivebayes", usekernel=False)),
+    "pls_sparse": ("y", pls("regression", predictor_prop=0.5)),
     "k_means": ("", k_means(num_clusters=2).set_args(seed=1)),
     "sklearn_model": ("y", sklearn_model(Ridge())),
     "boost_tree_multiclass": ("g_0", boost_tree("classification", trees=2).set_args(seed=1)),
@@ -39,6 +46,8 @@ for outcome, mode in (("y", "regression"), ("k", "classification")):
         svm_rbf(mode).set_args(seed=1),
         mlp(mode, hidden_units=2).set_args(seed=1),
         null_model(mode),
+        bag_tree(mode).set_args(times=2, seed=1),
+        pls(mode),
     ):
         MODELS[f"{spec.model}_{mode}"] = outcome, spec
 
