@@ -33,6 +33,7 @@ _PUBLIC = {
         accuracy bal_accuracy detection_prevalence f_meas j_index kap mcc npv ppv precision recall
         sens spec
     """,
+    "metrics.clusters": "cluster_metric_set silhouette_avg sse_ratio sse_total sse_within_total",
     "metrics.confusion": "conf_mat",
     "metrics.curves": "pr_curve roc_curve",
     "metrics.custom": "metric_tweak new_class_metric new_numeric_metric new_prob_metric",
@@ -41,6 +42,7 @@ _PUBLIC = {
     "models.estimators.any_estimator": "sklearn_model",
     "models.trees.boosting": "boost_tree",
     "models.estimators.clustering": "k_means",
+    "models.estimators.hierarchical": "hier_clust",
     "models.trees.forest": "rand_forest",
     "models.estimators.knn": "nearest_neighbor",
     "models.linear.specs": "linear_reg",
@@ -56,6 +58,7 @@ _PUBLIC = {
         mixture mtry neighbors num_breaks num_clusters num_comp num_terms over_ratio penalty
         rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
+        cut_height linkage_method
     """,
     "params.grids": "grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",
@@ -72,6 +75,7 @@ _PUBLIC = {
     "rng": "set_seed",
     "tuning.results": "TuneResults",
     "workflows.sets": "WorkflowSet as_workflow_set workflow_set",
+    "workflows.stacks": "stacks",
     "workflows.workflow": "Workflow workflow",
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}

@@ -226,6 +226,8 @@ CLASSES = {
     "fit.classes_only": "models.estimators.scores.ClassesOnlyFit",
     "fit.scores": "models.estimators.scores.ScoresFit",
     "fit.kmeans": "models.estimators.clustering.KMeansFit",
+    "fit.hclust": "models.estimators.hierarchical.HclustFit",
+    "fit.hclust_tree": "models.estimators.hierarchical.Tree",
     "model.neighbors_path": "models.estimators.knn.NeighborsPath",
     "fit.neighbors": "models.estimators.knn.NeighborsFit",
     "model.coding": "models.estimators.shared.Coding",
@@ -258,6 +260,9 @@ CLASSES = {
     "part.ensemble": "numerics.trees.plain.Ensemble",
     "part.units": "numerics.units.Units",
     "recipe.prepped": "recipes.preprocessor.Preprocessor",
+    "fit.blend": "workflows.blending.BlendFit",
+    "stack.fitted": "workflows.model_stack.ModelStack",
+    "stack.term": "workflows.stack_candidates.Term",
 }
 STEP_TAGS = {tag.replace(".", "_"): tag for tag in CLASSES if tag.startswith(("step.", "check."))}
 _TAGS = {f"recipes_py.{path}": tag for tag, path in CLASSES.items()}

@@ -16,7 +16,10 @@ from recipes_py.fitting.coefficients import original_coefficients
 from recipes_py.fitting.importance import permutation_importance
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.metrics.base import Metric
+from recipes_py.models.core.cluster_verbs import ClusterVerbs
+from recipes_py.models.core.model import Model
 from recipes_py.models.core.model_fit import ModelFit, augmented_type, importance_table
+from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.cards import Card, html
 from recipes_py.plots.coefficients import importance_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @frozen(eq=False, repr=False)
-class FittedWorkflow:
+class FittedWorkflow(ClusterVerbs):
     """What `Workflow.fit()` returns."""
 
     _pipeline: Pipeline
@@ -45,13 +48,15 @@ class FittedWorkflow:
         frame, model = as_frame(new_data, "new_data"), self._pipeline.model
         type = model.prediction_type(type)
         values = self._pipeline.predict(frame, type, **options)
-        return as_given(model.prediction_frame(values, type, frame.index), new_data, ())
+        table = model.cut_by(options).prediction_frame(values, type, frame.index)
+        return as_given(table, new_data, ())
 
     def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
         frame, own = as_frame(new_data, "new_data"), self._pipeline
         values = own.predict(frame, augmented_type(own.model, options), **options)
-        return as_given(own.model.augmented(frame, values, own.truth(frame)), new_data)
+        table = own.model.cut_by(options).augmented(frame, values, own.truth(frame))
+        return as_given(table, new_data)
 
     def save(self, path: FilePath) -> None:
         """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
@@ -127,6 +132,13 @@ class FittedWorkflow:
     def extract_fit_engine(self) -> Any:
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
         return self.extract_fit_parsnip().extract_fit_engine()
+
+    @property
+    def _model(self) -> Model:  # type: ignore[override]
+        return self._pipeline.model
+
+    def _values(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
+        return self._pipeline.predict(frame, type, **options)
 
     def __repr__(self) -> str:
         return f"Fitted workflow\n\n{self.extract_recipe()!r}\n\n{self._pipeline.model!r}"

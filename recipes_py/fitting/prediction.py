@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
@@ -66,6 +66,11 @@ class Outcomes:
         levels = {names[0]: classes} if classes else {}
         # As in R, importances shape the fit and not the judging of it.
         weights = rows.weights if rows.weights and rows.weights.frequency else None
+        if not names:
+            # Clusters have no truth. One nameless outcome gives their scores the usual shape.
+            return evolve(
+                rows, outcomes=("",), y=np.zeros(len(rows)), weights=weights, history=None
+            )
         return rows.with_outcomes(names, levels, weights)
 
 

@@ -341,6 +341,19 @@ def summary_stat(values: Sequence[str] | None = None) -> Parameter:
     return Parameter(name="summary_stat", label="Statistic", values=choices).with_values(values)
 
 
+def cut_height(range: tuple[float, float | None] = (0, None)) -> Parameter:
+    """The height at which a tree of clusters is cut; give its upper end. More is simpler."""
+    return Parameter(
+        name="cut_height", label="Cut height", limits=(0, math.inf), simpler="high"
+    ).with_range(range)
+
+
+def linkage_method(values: Sequence[str] | None = None) -> Parameter:
+    """How the distance between two clusters is measured."""
+    choices = "ward.D", "ward.D2", "single", "complete", "average", "mcquitty", "median", "centroid"
+    return Parameter(name="linkage_method", label="Linkage", values=choices).with_values(values)
+
+
 def weight_func(values: Sequence[str] | None = None) -> Parameter:
     """How neighbours are weighted by distance."""
     choices = (

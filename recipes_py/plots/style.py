@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from recipes_py.arguments import instance
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -41,6 +43,16 @@ def canvas(
         axes.grid(color="#e6e6e6", linewidth=0.6)
         axes.set_axisbelow(True)
     return figure, list(grid.flat)
+
+
+def canvas_or(ax: Axes | None, size: tuple[float, float] = (7.0, 4.4)) -> tuple[Figure, Axes]:
+    """The user's axes and their figure, or else new ones."""
+    if ax is None:
+        figure, (ax,) = canvas(size=size)
+        return figure, ax
+    from matplotlib.axes import Axes
+
+    return instance(Axes, "matplotlib axes")("ax", ax).figure.figure, ax
 
 
 def _close_once_shown(figure: Figure, **_: Any) -> None:

@@ -43,8 +43,6 @@ class Control:
 
     def metrics_for(self, learner: Learner) -> MetricSet:
         mode, metrics = learner.mode, self.metrics
-        if mode not in DEFAULT_METRICS:
-            raise ArgumentError(f"{learner.name} has no outcome to be scored against.")
         if metrics is None:
             metrics = DEFAULT_METRICS[mode]
         elif isinstance(metrics, Metric | list | tuple):

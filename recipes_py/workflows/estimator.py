@@ -115,7 +115,7 @@ class WorkflowClusterer(ClusterMixin, WorkflowEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's cluster, from 0."""
-        clusters = self._predicted(X)
+        clusters = self._predicted(X)[:, 0]
         _require_predictions(clusters)
         return clusters.astype(np.int64)
 

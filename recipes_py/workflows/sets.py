@@ -38,7 +38,7 @@ from recipes_py.workflows.workflow import RunOptions, Workflow, checked_resample
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SEARCHES = ("tune_grid", "tune_race_anova", "tune_bayes", "fit_resamples")
+_SEARCHES = ("tune_grid", "tune_race_anova", "tune_bayes", "tune_cluster", "fit_resamples")
 
 
 def workflow_set(

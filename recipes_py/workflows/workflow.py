@@ -234,6 +234,29 @@ class Workflow:
             candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
             return resample(candidates, folds, control)
 
+    def tune_cluster(self, resamples: Resamples, **arguments: Any) -> TuneResults:
+        """`tune_grid` for `k_means()` and `hier_clust()`.
+
+        Each candidate clusters the analysis rows, and is scored on where it puts the assessment
+        rows. Sums of squares fall as clusters are added, so look for the elbow in `autoplot()`, or
+        choose by `silhouette_avg`. They are in the baked units: a tuned step may change those.
+
+        Args:
+            resamples: The folds.
+            arguments: Those of `tune_grid`. `metrics` is a `cluster_metric_set()`, by default of
+                `sse_within_total` and `sse_total`.
+
+        >>> iris = load_dataset("iris").drop(columns="Species")
+        >>> flow = workflow("~ .", hier_clust(num_clusters=tune(), linkage_method="ward.D2"))
+        >>> grid, folds = pd.DataFrame({"num_clusters": [2, 3, 4]}), vfold_cv(iris, v=3, seed=1)
+        >>> results = flow.tune_cluster(folds, grid=grid, metrics=silhouette_avg)
+        >>> results.select_best()["num_clusters"]
+        2
+        """
+        if (learner := learner_of(self.extract_spec_parsnip())).mode != "partition":
+            raise ArgumentError(f"{learner.name} makes no clusters. Use tune_grid().")
+        return self.tune_grid(resamples, **arguments)
+
     def tune_race_anova(
         self,
         resamples: Resamples,

@@ -34,7 +34,7 @@ class EngineFit(ABC):
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
-        """For each row of predictors: a value, a row of class probabilities, or a cluster.
+        """For each row of predictors: a value, a row of class probabilities, or a placement.
 
         The predictors are finite, or NaN if the engine `takes_missing`. Several outcomes have a
         column each. So has each of the batch's classes, even one that had no rows.

@@ -121,6 +121,12 @@ class Model:
 
         return predict
 
+    def cut_by(self, options: Mapping[str, Any]) -> Model:
+        """The model with the clusters that the options of a prediction ask for."""
+        if self.mode != "partition":
+            return self
+        return evolve(self, classes=self.fit.at(**options).clusters)
+
     def prediction_frame(self, values: Floats, type: str, index: pd.Index[Any]) -> pd.DataFrame:
         return pd.DataFrame(prediction_columns(values, type, self.classes, self.outcomes), index)
 
@@ -198,7 +204,8 @@ def prediction_columns(
         codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
         return {".pred_class": categorical(codes, classes)}
     if type == "cluster":
-        return {".pred_cluster": categorical(np.nan_to_num(values, nan=-1).astype(int), classes)}
+        codes = np.nan_to_num(values[:, 0], nan=-1).astype(int)
+        return {".pred_cluster": categorical(codes, classes)}
     labels = classes or (outcomes if len(outcomes) > 1 else ())
     endings = [f"_{label}" for label in labels] or [""]
     stems = [".pred_lower", ".pred_upper"] if type.endswith("_int") else [".pred"]

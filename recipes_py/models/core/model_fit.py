@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 from attrs import frozen
@@ -12,6 +12,7 @@ from recipes_py.columns.frames import Names, as_frame, pick
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, Text, located
 from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.models.core.cluster_verbs import ClusterVerbs
 from recipes_py.models.core.engine import engine_at_work
 from recipes_py.models.core.model import Model, on_usable_rows
 from recipes_py.numerics.arrays import Floats
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @frozen(eq=False, repr=False)
-class ModelFit:
+class ModelFit(ClusterVerbs):
     """A fitted model, which `ModelSpec.fit()` and `extract_fit_parsnip()` return."""
 
     _model: Model
@@ -34,7 +35,8 @@ class ModelFit:
         """A row of predictions for each row of new data; from a workflow's model, of baked data."""
         frame, type = as_frame(new_data, "new_data"), self._model.prediction_type(type)
         values = self._values(frame, type, options)
-        return as_given(self._model.prediction_frame(values, type, frame.index), new_data, ())
+        table = self._model.cut_by(options).prediction_frame(values, type, frame.index)
+        return as_given(table, new_data, ())
 
     def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
@@ -45,7 +47,7 @@ class ModelFit:
         elif model.outcomes and set(model.outcomes).issubset(frame.columns):
             truth = pick(frame, model.outcomes)
         values = self._values(frame, augmented_type(model, options), options)
-        return as_given(model.augmented(frame, values, truth), new_data)
+        return as_given(model.cut_by(options).augmented(frame, values, truth), new_data)
 
     def summary(self) -> str:
         """The engine's report, laid out as R's."""
@@ -65,7 +67,12 @@ class ModelFit:
         return self._model.glance()
 
     def autoplot(self, top: int = 8) -> Figure:
-        """A penalised model's coefficients along its path, with the `top` largest named."""
+        """A penalised model's coefficients along its path, with the `top` largest named.
+
+        For `hier_clust()` it is the dendrogram.
+        """
+        if dendrogram := getattr(self._model.fit, "plot", None):
+            return cast("Figure", dendrogram())
         with engine_at_work(self._model.model):
             path = self._model.fit.coefficient_path()
         return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))

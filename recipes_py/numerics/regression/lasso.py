@@ -92,24 +92,29 @@ class Expansion:
         raise FitError("the likelihood's curvature is lost to rounding. Use a larger penalty.")
 
 
-def lasso_minimum(quadratic: Squares | Expansion, lassos: Floats, start: Floats) -> Floats:
+def lasso_minimum(
+    quadratic: Squares | Expansion, lassos: Floats, start: Floats, *, non_negative: bool = False
+) -> Floats:
     """The `b` that minimises `quadratic + lassos @ |b|`. Each of `lassos` is 0 or a common value.
 
     Coordinate descent is quick to find most of the signs, but crawls on correlated columns. So it
     only starts the work, and linear systems on the coefficients that are not zero finish it.
+    With `non_negative`, no coefficient under the lasso is below zero, at the start or after.
     """
-    point, solved = _by_signs(quadratic, lassos, start, MOVES_BEFORE_DESCENT)
-    if not solved:
+    moves = 1000 + 20 * len(start)
+    first = moves if non_negative else MOVES_BEFORE_DESCENT
+    point, solved = _by_signs(quadratic, lassos, start, first, non_negative)
+    if not (solved or non_negative):
         at = np.flatnonzero(lassos)
         point[at] = _by_coordinates(quadratic.squares(point, at), lassos[at[0]], point[at])
-        point, solved = _by_signs(quadratic, lassos, point, 1000 + 20 * len(start))
+        point, solved = _by_signs(quadratic, lassos, point, moves, False)
     if not solved:
         raise FitError("the penalised fit did not converge. Try a larger penalty.")
     return point
 
 
 def _by_signs(
-    quadratic: Squares | Expansion, lassos: Floats, start: Floats, moves: int
+    quadratic: Squares | Expansion, lassos: Floats, start: Floats, moves: int, non_negative: bool
 ) -> tuple[Floats, bool]:
     """Solve with the signs held; drop a coefficient that changes sign, or add the most wanted."""
     point, signs, added = start.copy(), np.sign(start), -1
@@ -128,7 +133,7 @@ def _by_signs(
             continue
         point[active] = target
         slope = quadratic.slope(point)
-        excess = np.abs(slope) - lassos * (1 + SLACK)
+        excess = (-slope if non_negative else np.abs(slope)) - lassos * (1 + SLACK)
         excess[active] = excess[barred] = 0
         if not (excess > 0).any():
             return point, True

@@ -41,6 +41,8 @@ class Softmax:
     """The terms that the penalty applies to."""
     weights: Floats
     """Each row's share of the loss. They sum to 1."""
+    non_negative: bool = False
+    """Whether `solve` keeps the coefficients under a lasso from going below zero."""
 
     def loss(self, coefficients: Floats) -> float:
         """The mean negative log-likelihood, to full relative accuracy even when it is tiny."""
@@ -128,12 +130,15 @@ class Softmax:
         gradient = self.slope(point)[0] + ridges * point
         working = self.free & ((point != 0) | (lassos == 0))
         # Of the zeros that want to move, only the keenest join, which keeps wide data cheap.
-        excess = np.where(self.free & ~working, np.abs(gradient) - lassos * (1 + SLACK), 0).ravel()
+        pull = -gradient if self.non_negative else np.abs(gradient)
+        excess = np.where(self.free & ~working, pull - lassos * (1 + SLACK), 0).ravel()
         keenest = np.argsort(-excess, kind="stable")[: max(int(working.sum()), 30)]
         working.flat[keenest[excess[keenest] > 0]] = True
         hessian = self.hessian(chances, working) + np.diag(ridges[working])
         model = Expansion(hessian, gradient[working], point[working])
-        moved = lasso_minimum(model, lassos[working], point[working])
+        moved = lasso_minimum(
+            model, lassos[working], point[working], non_negative=self.non_negative
+        )
         step = np.zeros_like(point)
         step[working] = moved - point[working]
         return step, float(step[working] @ hessian @ step[working])

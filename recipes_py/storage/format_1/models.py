@@ -5,5 +5,6 @@ from __future__ import annotations
 from recipes_py.storage.rewrites import Rewrite, adding
 
 REWRITES: dict[str, Rewrite] = {
+    "fit.kmeans": adding(middle=None),
     "part.ensemble": adding(places={"dict": []}, single_precision=True),
 }

@@ -21,6 +21,7 @@ from recipes_py.merging.merger import Merger
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.state import Detour, MergedState
+from recipes_py.metrics.clusters import PREDICTORS
 from recipes_py.models.core.engine import LinearEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.resampling.positions import Fold
@@ -310,7 +311,9 @@ class Walk:
         if outcomes.changed or result.truth is None:
             result.judge_by(Truth.of(truth, keep=keep))
         if keep:
-            result.predictions.update(zip(members, values, strict=True))
+            clusters = self.candidates.learner.mode == "partition"
+            kept = values[..., :PREDICTORS].copy() if clusters else values
+            result.predictions.update(zip(members, kept, strict=True))
         result.score(members, truth, values, None if data.pooled else data.metrics)
 
     def _finished(self, members: Sequence[int]) -> None:
