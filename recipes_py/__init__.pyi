@@ -72,6 +72,11 @@ from recipes_py.metrics.classes import precision as precision
 from recipes_py.metrics.classes import recall as recall
 from recipes_py.metrics.classes import sens as sens
 from recipes_py.metrics.classes import spec as spec
+from recipes_py.metrics.clusters import cluster_metric_set as cluster_metric_set
+from recipes_py.metrics.clusters import silhouette_avg as silhouette_avg
+from recipes_py.metrics.clusters import sse_ratio as sse_ratio
+from recipes_py.metrics.clusters import sse_total as sse_total
+from recipes_py.metrics.clusters import sse_within_total as sse_within_total
 from recipes_py.metrics.confusion import conf_mat as conf_mat
 from recipes_py.metrics.curves import pr_curve as pr_curve
 from recipes_py.metrics.curves import roc_curve as roc_curve
@@ -99,12 +104,19 @@ from recipes_py.metrics.probability import roc_auc as roc_auc
 from recipes_py.models.estimators.any_estimator import sklearn_model as sklearn_model
 from recipes_py.models.trees.boosting import boost_tree as boost_tree
 from recipes_py.models.estimators.clustering import k_means as k_means
+from recipes_py.models.estimators.hierarchical import hier_clust as hier_clust
 from recipes_py.models.trees.forest import rand_forest as rand_forest
 from recipes_py.models.estimators.knn import nearest_neighbor as nearest_neighbor
 from recipes_py.models.linear.specs import linear_reg as linear_reg
 from recipes_py.models.logistic.specs import logistic_reg as logistic_reg
 from recipes_py.models.logistic.specs import multinom_reg as multinom_reg
 from recipes_py.models.estimators.network import mlp as mlp
+from recipes_py.models.bayes.discriminant import discrim_linear as discrim_linear
+from recipes_py.models.bayes.discriminant import discrim_quad as discrim_quad
+from recipes_py.models.bayes.naive import naive_Bayes as naive_Bayes
+from recipes_py.models.counts.specs import poisson_reg as poisson_reg
+from recipes_py.models.pls import pls as pls
+from recipes_py.models.trees.bagging import bag_tree as bag_tree
 from recipes_py.models.null import null_model as null_model
 from recipes_py.models.core.spec import ModelSpec as ModelSpec
 from recipes_py.models.estimators.svm import svm_linear as svm_linear
@@ -150,6 +162,12 @@ from recipes_py.params.catalog import under_ratio as under_ratio
 from recipes_py.params.catalog import unique_cut as unique_cut
 from recipes_py.params.catalog import weight_func as weight_func
 from recipes_py.params.catalog import window_size as window_size
+from recipes_py.params.catalog import Laplace as Laplace
+from recipes_py.params.catalog import class_cost as class_cost
+from recipes_py.params.catalog import predictor_prop as predictor_prop
+from recipes_py.params.catalog import smoothness as smoothness
+from recipes_py.params.catalog import cut_height as cut_height
+from recipes_py.params.catalog import linkage_method as linkage_method
 from recipes_py.params.grids import grid_random as grid_random
 from recipes_py.params.grids import grid_regular as grid_regular
 from recipes_py.params.grids import grid_space_filling as grid_space_filling
@@ -179,11 +197,14 @@ from recipes_py.resampling.validation_splits import initial_validation_split as 
 from recipes_py.steps.core.step import Context as Context
 from recipes_py.steps.core.step import FittedStep as FittedStep
 from recipes_py.steps.core.step import Step as Step
+from recipes_py.steps.imputing.models import imp_vars as imp_vars
+from recipes_py.steps.terms.interactions import denom_vars as denom_vars
 from recipes_py.rng import set_seed as set_seed
 from recipes_py.tuning.results import TuneResults as TuneResults
 from recipes_py.workflows.sets import WorkflowSet as WorkflowSet
 from recipes_py.workflows.sets import as_workflow_set as as_workflow_set
 from recipes_py.workflows.sets import workflow_set as workflow_set
+from recipes_py.workflows.stacks import stacks as stacks
 from recipes_py.workflows.workflow import Workflow as Workflow
 from recipes_py.workflows.workflow import workflow as workflow
 
@@ -197,6 +218,7 @@ __all__ = [
     "FittedStep",
     "FittedWorkflow",
     "InputError",
+    "Laplace",
     "MissingExtraError",
     "MissingResultWarning",
     "ModelSpec",
@@ -243,21 +265,28 @@ __all__ = [
     "any_of",
     "as_workflow_set",
     "average_precision",
+    "bag_tree",
     "bal_accuracy",
     "boost_tree",
     "bootstraps",
     "brier_class",
     "ccc",
+    "class_cost",
+    "cluster_metric_set",
     "conf_mat",
     "contains",
     "cost",
     "cost_complexity",
+    "cut_height",
     "decision_tree",
     "deg_free",
     "degree",
     "degree_int",
+    "denom_vars",
     "desc",
     "detection_prevalence",
+    "discrim_linear",
+    "discrim_quad",
     "dist_power",
     "ends_with",
     "epochs",
@@ -275,7 +304,9 @@ __all__ = [
     "has_role",
     "has_type",
     "hidden_units",
+    "hier_clust",
     "huber_loss",
+    "imp_vars",
     "importance_weights",
     "initial_split",
     "initial_time_split",
@@ -286,6 +317,7 @@ __all__ = [
     "kernel_offset",
     "learn_rate",
     "linear_reg",
+    "linkage_method",
     "lm",
     "load",
     "load_dataset",
@@ -310,6 +342,7 @@ __all__ = [
     "msd",
     "mtry",
     "multinom_reg",
+    "naive_Bayes",
     "nearest_neighbor",
     "neighbors",
     "nested_cv",
@@ -326,12 +359,15 @@ __all__ = [
     "parameters",
     "pcr",
     "penalty",
+    "pls",
     "plsr",
+    "poisson_reg",
     "ppv",
     "pr_auc",
     "pr_curve",
     "prcomp",
     "precision",
+    "predictor_prop",
     "rand_forest",
     "rbf_sigma",
     "recall",
@@ -348,12 +384,18 @@ __all__ = [
     "scale_factor",
     "sens",
     "set_seed",
+    "silhouette_avg",
     "sklearn_model",
     "sliding_period",
     "sliding_window",
     "smape",
+    "smoothness",
     "spec",
     "spline_degree",
+    "sse_ratio",
+    "sse_total",
+    "sse_within_total",
+    "stacks",
     "starts_with",
     "stop_iter",
     "summary_stat",

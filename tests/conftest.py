@@ -1,11 +1,18 @@
 import matplotlib
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from recipes_py import load_dataset
 
 matplotlib.use("Agg")
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+# Shrinking a failure would take minutes.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 

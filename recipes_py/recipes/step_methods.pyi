@@ -16,6 +16,8 @@ from recipes_py.steps.core.step import Step
 _R = TypeVar("_R", bound=StepMethods)
 
 def step_signature(step: type[Step]) -> inspect.Signature: ...
+def step_doc(step: type[Step]) -> str: ...
+def show_steps_on(function: Callable[..., Any]) -> None: ...
 
 class StepMethods:
     def check_class(
@@ -27,12 +29,26 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Stop if a column is not of the class `class_nm` or, by default, the one it had in training.
+        """Stop if a column is not of the class that it should be.
 
         Classes have R's names: "numeric", "integer", "character" (plain text), "factor" (categorical),
-        ["ordered", "factor"], "logical", "Date" and ["POSIXct", "POSIXt"] (timestamps). With
-        `allow_additional`, a column may have more classes than those asked for. Integers pass as
-        "numeric", whole floats as "integer", and a column without values as anything.
+        ["ordered", "factor"], "logical", "Date" and ["POSIXct", "POSIXt"] (timestamps). Integers pass
+        as "numeric", whole floats as "integer", and a column without values as anything.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            class_nm: The class of every selected column; by default, the one each had in training.
+            allow_additional: Let a column have more classes than those asked for.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [30, 40]})
+            >>> rec = recipe("~ .", data=d).check_class("age")
+            >>> rec.prep().bake(pd.DataFrame({"age": [41.5]}))  # doctest: +ELLIPSIS
+            Traceback (most recent call last):
+            recipes_py.errors.ColumnTypeError: ...'age' must be integer, but is numeric...
         """
 
     def check_cols(
@@ -45,6 +61,19 @@ class StepMethods:
         """Stop if new data lacks any of the columns, even one that no predictor is made from.
 
         Outcomes are exempt, since data to predict has none.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"key": [1, 2], "age": [30, 40]})
+            >>> rec = recipe("~ .", data=d).check_cols("key").step_rm("key")
+            >>> rec.prep().bake(pd.DataFrame({"age": [41]}))  # doctest: +ELLIPSIS
+            Traceback (most recent call last):
+            recipes_py.errors.ColumnError: ...there is no column 'key'...
         """
 
     def check_missing(
@@ -55,6 +84,19 @@ class StepMethods:
         id: str | None = None,
     ) -> _R:
         """Stop if any of the columns has a missing value, in the training rows or in new data.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [30, 40]})
+            >>> rec = recipe("~ .", data=d).check_missing("age")
+            >>> rec.prep().bake(pd.DataFrame({"age": [41, None]}))  # doctest: +ELLIPSIS
+            Traceback (most recent call last):
+            recipes_py.errors.InputError: ...missing values, and found 1 in 'age'...
         """
 
     def check_new_values(
@@ -67,7 +109,19 @@ class StepMethods:
     ) -> _R:
         """Stop if a column has a value that it did not have in the training rows.
 
-        With `ignore_NA=False`, a missing value is new too, unless the training rows had one.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            ignore_NA: Let missing values pass. If False, they pass only where training had one.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"size": ["S", "L"]})
+            >>> rec = recipe("~ .", data=d).check_new_values("size")
+            >>> rec.prep().bake(pd.DataFrame({"size": ["XL"]}))  # doctest: +ELLIPSIS
+            Traceback (most recent call last):
+            recipes_py.errors.InputError: ...'size' has 'XL' in 1 row...
         """
 
     def check_range(
@@ -79,10 +133,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Stop, or with `warn` give a warning, if a number falls outside its training range.
+        """Stop if a number falls outside its training range. Missing values pass.
 
-        The range is widened at each end by `slack_prop` of its length; give two shares for the lower
-        and the upper end. Missing values pass.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            slack_prop: The share of the range's length to allow beyond each end, or one for each end.
+            warn: Give a warning, and go on.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [20, 60]})
+            >>> rec = recipe("~ .", data=d).check_range("age", slack_prop=0.1)
+            >>> rec.prep().bake(pd.DataFrame({"age": [30, 99]}))  # doctest: +ELLIPSIS
+            Traceback (most recent call last):
+            recipes_py.errors.InputError: ...from 30 to 99, and may run from 16 to 64...
         """
 
     def step_BoxCox(
@@ -94,15 +160,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace positive values with `(x**power - 1) / power`, for the power within `limits` that
-        makes each column most nearly normal.
+        """Make each positive column most nearly normal, as `(x**power - 1) / power`.
 
-        A column is left as it is, with a warning, if it has values at or below 0 or fewer than
-        `num_unique` distinct values. So is one whose best power is at a limit, with a warning only if
-        you set the limits. `tidy()` lists those that were changed. Missing values stay missing.
+        A power of 0 is the logarithm. A column is left as it is, with a warning, if it has values at or
+        below 0 or too few distinct values. So is one whose best power is at a limit, with a warning
+        only if you set the limits. `tidy()` lists those that were changed. Missing values stay missing.
 
         On an outcome it is undone. A prediction below the transform's range becomes 0; one above it,
         which a negative power allows, becomes infinite, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            limits: The lowest and the highest power to try.
+            num_unique: The fewest distinct values that a column must have.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 10, 100, 1000, 10000]})
+            >>> rec = recipe("~ .", data=d).step_BoxCox("x")
+            >>> rec.prep().bake().round(1).to_dict("list")
+            {'x': [0.0, 2.3, 4.6, 6.9, 9.2]}
         """
 
     def step_YeoJohnson(
@@ -115,15 +194,29 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Make each column most nearly normal with a power within `limits`. Unlike `step_BoxCox`, it
-        takes zeros and negative values.
+        """Make each column most nearly normal with a power, even if it has zeros or negative values.
 
-        A column with fewer than `num_unique` distinct values, such as a dummy, is left as it is. So
-        is one whose best power is at a limit, with a warning only if you set the limits. `tidy()` lists
-        those that were changed. `na_rm=False` refuses missing values.
+        A column with too few distinct values, such as a dummy, is left as it is. So is one whose best
+        power is at a limit, with a warning only if you set the limits. `tidy()` lists those that were
+        changed.
 
         On an outcome it is undone. A prediction beyond the transform's range, which a power below 0 or
         above 2 allows, becomes infinite, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            limits: The lowest and the highest power to try.
+            num_unique: The fewest distinct values that a column must have.
+            na_rm: Learn from the values that are there. If False, missing training values are refused.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 9, 99, 999, 9999]})
+            >>> rec = recipe("~ .", data=d).step_YeoJohnson("x")
+            >>> rec.prep().bake().round(1).to_dict("list")
+            {'x': [0.0, 2.3, 4.6, 6.9, 9.2]}
         """
 
     def step_arrange(
@@ -133,11 +226,23 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Sort the rows by columns or by functions of the frame: `step_arrange("a", desc("b"))`.
+        """Sort the rows.
 
         Ties keep their order and missing values come last. Categories sort by their levels, and plain
         text by its code points. `bake` sorts new data too, and the index goes with the rows; `predict`
         still answers in the order of its input.
+
+        Args:
+            *inputs: What to sort by: names, `desc(name)` or functions of the frame.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"shop": ["b", "a", "a"], "sales": [5, 4, 7]})
+            >>> rec = recipe("~ .", data=d).step_arrange("shop", desc("sales"))
+            >>> rec.prep().bake().to_dict("list")
+            {'shop': ['a', 'a', 'b'], 'sales': [7, 4, 5]}
         """
 
     def step_bin2factor(
@@ -149,10 +254,21 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Make categories of 0/1 or boolean columns: 1 gets the first of `levels`, and 0 the second.
+        """Make categories of 0/1 or boolean columns. Other numbers become missing.
 
-        The level for 1 comes first, as the reference, unless `ref_first` is False. Other numbers
-        become missing.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            levels: The level for 1, and the level for 0.
+            ref_first: Put the level for 1 first, as the reference.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"smokes": [1, 0, 0]})
+            >>> rec = recipe("~ .", data=d).step_bin2factor("smokes")
+            >>> rec.prep().bake()["smokes"].tolist()
+            ['yes', 'no', 'no']
         """
 
     def step_bs(
@@ -168,12 +284,29 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` B-splines of `degree`, `<column>_bs_1` and so on.
+        """Replace each column with B-splines, as R's `splines::bs` makes them.
 
-        There are never fewer than `degree`, which is the default and has no inner knots. Those are at
-        evenly spaced training quantiles, unless you give `knots`. Beyond the training range, or
-        `Boundary_knots`, the end pieces are extended, with a warning. With `intercept`, the splines
-        span the constants too.
+        The new columns are `<column>_bs_1` and so on. There are never fewer than `degree`, which is the
+        default and has no inner knots. Beyond the boundary knots the end pieces are extended, with a
+        warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            degree: The degree of the polynomial pieces. Can be `tune()`.
+            intercept: Let the splines span the constants too.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 4]})
+            >>> rec = recipe("~ .", data=d).step_bs("x", degree=1, knots=[2])
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_bs_1': [0.0, 0.5, 1.0, 0.0], 'x_bs_2': [0.0, 0.0, 0.0, 1.0]}
         """
 
     def step_center(
@@ -184,7 +317,20 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Subtract each column's training mean. With `na_rm`, missing values are left out of it.
+        """Subtract each column's training mean.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            na_rm: Learn from the values that are there. If False, missing training values are refused.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 6]})
+            >>> rec = recipe("~ .", data=d).step_center("x")
+            >>> rec.prep().bake()["x"].tolist()
+            [-2.0, -1.0, 3.0]
         """
 
     def step_classdist(
@@ -201,12 +347,26 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add each row's squared Mahalanobis distance to the centre of each class of `class_`.
+        """Add each row's squared Mahalanobis distance to the centre of each class.
 
-        The columns are `classdist_<class>`, and `log` takes their natural logarithms. Each class has
-        its own covariance or, with `pool`, all share that of all the rows together. `mean_func` (of a
-        Series) and `cov_func` (of a frame) replace the mean and the sample covariance. New data needs
-        no class column.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            class_: The nominal column that holds the classes. New data need not have it.
+            prefix: What comes before the class in the name of each new column.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            mean_func: A function of a Series, in place of the mean.
+            cov_func: A function of a frame, in place of the sample covariance.
+            pool: Use the covariance of all the rows together, and not each class's own.
+            log: Take the natural logarithm of the distance.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 4, 6, 8], "y": list("aaabbb")})
+            >>> rec = recipe("y ~ .", data=d).step_classdist("x", class_="y", log=False)
+            >>> rec.prep().bake(pd.DataFrame({"x": [3]})).round(2).to_dict("list")
+            {'x': [3], 'classdist_a': [4.0], 'classdist_b': [2.25]}
         """
 
     def step_classdist_shrunken(
@@ -222,13 +382,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add each row's squared distance to the shrunken centroid of each class of `class_`.
+        """Add each row's squared distance to the shrunken centroid of each class.
 
         This is the method of Tibshirani, Hastie, Narasimhan and Chu (2002). Each column is measured in
-        its standard deviation within classes, plus the `sd_offset` quantile of all of those. A
-        `threshold` of 0 leaves the centroids alone, and 1 moves them all to the overall mean. The
-        columns are `classdist_<class>`, and `log` takes their natural logarithms. New data needs no
-        class column.
+        its standard deviation within classes, plus an offset.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            class_: The nominal column that holds the classes. New data need not have it.
+            prefix: What comes before the class in the name of each new column.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            threshold: 0 leaves the centroids alone; 1 moves all to the overall mean. Can be `tune()`.
+            sd_offset: Which quantile of the columns' standard deviations is the offset.
+            log: Take the natural logarithm of the distance.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 4, 5, 6], "y": list("aaabbb")})
+            >>> rec = recipe("y ~ .", data=d).step_classdist_shrunken("x", class_="y", log=False)
+            >>> rec.prep().bake(pd.DataFrame({"x": [0]})).round(2).to_dict("list")
+            {'x': [0], 'classdist_a': [1.0], 'classdist_b': [4.0]}
         """
 
     def step_corr(
@@ -241,13 +416,30 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Remove columns so that no two have an absolute correlation above `threshold`.
+        """Remove columns so that no two are highly correlated.
 
         Of each such pair, the one that is more correlated with all the selected columns goes; of two
-        alike, the first. `use` says what to do about missing values: "pairwise.complete.obs" takes the
-        rows that each pair has, "complete.obs" and "na.or.complete" the rows that have every column,
-        "everything" leaves out the columns that have any, and "all.obs" refuses them. A pair without a
-        correlation, as when a column is constant, counts as uncorrelated, with a warning.
+        alike, the first. A pair without a correlation, as when a column is constant, counts as
+        uncorrelated, with a warning.
+
+        Where values are missing, "pairwise.complete.obs" takes the rows that each pair has,
+        "complete.obs" and "na.or.complete" the rows that have every column, "everything" leaves out the
+        columns that have any, and "all.obs" refuses them.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            threshold: The largest absolute correlation that may stay. Can be `tune()`.
+            use: Which of those ways to deal with missing values.
+            method: "pearson", "spearman" or "kendall".
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "b": [2, 4, 6, 9], "c": [1, 0, 0, 1]})
+            >>> rec = recipe("~ .", data=d).step_corr(all_predictors(), threshold=0.9)
+            >>> list(rec.prep().bake())
+            ['a', 'c']
         """
 
     def step_count(
@@ -262,13 +454,32 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
+        perl: bool = False,
     ) -> _R:
-        """Add a column that counts the matches of `pattern` in the text; per character, with
-        `normalize`.
+        """Add a column that counts the matches of a pattern in the text.
 
-        `pattern` is a Python regular expression, or plain text with `fixed`. The column is called
-        `result`, or after the pattern; for several columns, each is `<column>_<result>`. Missing text
-        gives a missing result.
+        For several columns, each result is `<column>_<result>`. Missing text gives a missing result.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            pattern: A Python regular expression.
+            ignore_case: Match capitals and small letters alike.
+            fixed: Take `pattern` as plain text.
+            result: What to call the new column; by default, it is named after the pattern.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            normalize: Divide the count by the number of characters.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+            perl: Accepted as in R. It changes nothing: Python's patterns are like Perl's.
+
+        Examples:
+            >>> d = pd.DataFrame({"dna": ["GATTACA", "GGCC"]})
+            >>> rec = recipe("~ .", data=d).step_count("dna", pattern="[GC]", result="gc")
+            >>> rec.prep().bake()["gc"].tolist()
+            [2, 4]
         """
 
     def step_cut(
@@ -280,10 +491,23 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Cut numbers into categories at `breaks`, with levels such as `[1,3]` and `(3,10]`.
+        """Cut numbers into categories at given breaks, with levels such as `[1,3]` and `(3,10]`.
 
-        The training minimum and maximum close the end bins, unless `breaks` reach beyond them. New
-        values outside the bins become missing; with `include_outside_range`, the end bins take them.
+        The training minimum and maximum close the end bins, unless the breaks reach beyond them.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            breaks: Where to cut. A value on a break belongs to the bin below it.
+            include_outside_range: Let the end bins take new values beyond them, which are else missing.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [2, 18, 70]})
+            >>> rec = recipe("~ .", data=d).step_cut("age", breaks=[18, 65])
+            >>> rec.prep().bake()["age"].tolist()
+            ['[2,18]', '[2,18]', '(65,70]']
         """
 
     def step_date(
@@ -300,13 +524,29 @@ class StepMethods:
     ) -> _R:
         """Add calendar features of each date, as `<column>_<feature>`.
 
-        The `features` are "year", "semester", "quarter", "month", "week" (seven-day periods from
-        1 January), "doy", "mday" and "dow" (the day of the year, month and week; Sunday is 1) and
-        "decimal" (the year with its fraction). With `label`, "dow" and "month" are categories in
-        English, whatever the locale: shortened with `abbr`, and ordered with `ordinal`.
+        The features are "year", "semester", "quarter", "month", "week" (seven-day periods from 1
+        January), "doy", "mday" and "dow" (the day of the year, month and week; Sunday is 1) and
+        "decimal" (the year with its fraction).
 
         Timestamps are read in the training column's time zone, and new data in another zone is
         converted to it. To have a zone in only one of the two is an error.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            features: Which of those to add.
+            abbr: Shorten the labels to three letters.
+            label: Give "dow" and "month" as categories, always in English, and not as numbers.
+            ordinal: Make those categories ordered.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"day": pd.to_datetime(["2024-02-29", "2025-12-25"])})
+            >>> rec = recipe("~ .", data=d).step_date("day", keep_original_cols=False)
+            >>> rec.prep().bake().to_dict("list")
+            {'day_dow': ['Thu', 'Thu'], 'day_month': ['Feb', 'Dec'], 'day_year': [2024, 2025]}
         """
 
     def step_depth(
@@ -322,18 +562,36 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add how deep each row lies among the training rows of each class of `class_`, from 0 to 1.
+        """Add how deep each row lies among the training rows of each class, from 0 to 1.
 
-        The columns are `depth_<class>`. New data needs no class column. The `metric` is one of:
+        The metrics are:
 
         - "halfspace": the least share of the class on one side of a plane through the row. As in R,
-          the planes are random, `num_directions` of them, so the true depth can be a little lower.
+          the planes are random, so the true depth can be a little lower.
         - "Mahalanobis": 1 / (1 + the squared Mahalanobis distance to the class's mean).
         - "spatial": 1 less the length of the mean unit vector from the class's rows, once whitened.
           Its time grows with the rows baked times the training rows.
 
         As in R, a training row is part of its own class, where it lies deeper than a new row would.
         Judge a model on these columns by resampling, and not by its training rows.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            class_: The nominal column that holds the classes. New data need not have it.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            metric: One of the metrics above.
+            num_directions: The number of planes, for "halfspace".
+            prefix: What comes before the class in the name of each new column.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 4, 6, 8], "y": list("aaabbb")})
+            >>> rec = recipe("y ~ .", data=d).step_depth("x", class_="y", metric="Mahalanobis")
+            >>> rec.prep().bake(pd.DataFrame({"x": [2]})).round(2).to_dict("list")
+            {'x': [2], 'depth_a': [0.5], 'depth_b': [0.2]}
         """
 
     def step_discretize(
@@ -348,16 +606,34 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        na_rm: bool = True,
     ) -> _R:
-        """Cut numbers into `num_breaks` categories, each with about as many training rows.
+        """Cut numbers into categories, each with about as many training rows.
 
-        A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and
-        tied values can leave fewer bins; both give a warning. The levels are `prefix` followed by a
-        number or by one of `labels`; with neither a prefix nor labels, they show the intervals.
-        `infs` leaves the end bins open; without it, values outside the training range become missing.
+        A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and tied
+        values can leave fewer bins; both give a warning.
 
-        In a column with gaps in training, missing values get the first level, `bin_missing`; in the
-        others they stay missing. `keep_na=True` gives every column that level, and False none.
+        By default, missing values get the first level, `bin_missing`, in a column that had gaps in
+        training; in the others they stay missing.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            num_breaks: The number of bins. Can be `tune()`.
+            min_unique: The distinct values that a column needs for each bin. Can be `tune()`.
+            prefix: How the levels start. With neither this nor `labels`, they show the intervals.
+            labels: What follows the prefix in each level; by default, a number.
+            keep_na: True gives every column the level for missing values, and False none.
+            infs: Leave the end bins open. If False, values outside the training range become missing.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            na_rm: Accepted as in R. It changes nothing: the breaks ignore missing values.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 30, 400]})
+            >>> rec = recipe("~ .", data=d).step_discretize("x", num_breaks=2, min_unique=1)
+            >>> rec.prep().bake()["x"].tolist()
+            ['bin1', 'bin1', 'bin2', 'bin2']
         """
 
     def step_downsample(
@@ -369,11 +645,24 @@ class StepMethods:
         skip: bool = True,
         id: str | None = None,
     ) -> _R:
-        """Drop random training rows, until no class has over `under_ratio` times the rows of the
-        smallest.
+        """Drop random training rows of the larger classes, to balance them with the smallest.
 
         It takes one nominal or 0/1 column. Rows without a class are sampled as one more class, but do
         not set the size. The rows keep their order. New data is left whole, unless `skip` is False.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            under_ratio: The most rows of any class, as a multiple of the smallest's. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 3, 4], "y": ["no", "no", "no", "yes"]})
+            >>> rec = recipe("y ~ .", data=d).step_downsample("y", seed=1)
+            >>> rec.prep().bake()["y"].tolist()
+            ['no', 'yes']
         """
 
     def step_dummy(
@@ -386,17 +675,34 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
     ) -> _R:
-        """Replace each nominal column with a 0/1 column, `<column>_<level>`, for all levels but the
-        first; with `one_hot`, for every level. `naming(column, level)` gives other names.
+        """Replace each nominal column with a 0/1 column, `<column>_<level>`, for each later level.
 
-        An ordered categorical gets orthogonal polynomial contrasts, `<column>_1`, `<column>_2` and so
-        on, unless `one_hot` is set. A missing value or an unknown level gives missing dummies.
+        The first level is the reference, and gets none. An ordered categorical gets orthogonal
+        polynomial contrasts, `<column>_1`, `<column>_2` and so on, unless `one_hot` is set. A missing
+        value or an unknown level gives missing dummies.
 
-        `contrasts` codes the unordered columns in another way: "contr.SAS" leaves out the last level,
-        "contr.sum" gives it -1 in every column, "contr.helmert" sets each level against those before
-        it, and "contr.poly" is as for ordered ones. A mapping with the keys "unordered" and "ordered"
-        sets both.
+        Of the other contrasts, "contr.SAS" leaves out the last level, "contr.sum" gives it -1 in every
+        column, "contr.helmert" sets each level against those before it, and "contr.poly" is as for
+        ordered columns.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            one_hot: Give every level a column, the first too.
+            contrasts: How to code unordered columns, or a mapping for "unordered" and "ordered" ones.
+            naming: A function from a column's name and a level to the new column's name.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+
+        Examples:
+            >>> d = pd.DataFrame({"pet": ["cat", "dog", "fish"]})
+            >>> rec = recipe("~ .", data=d).step_dummy("pet")
+            >>> rec.prep().bake().to_dict("list")
+            {'pet_dog': [0.0, 1.0, 0.0], 'pet_fish': [0.0, 0.0, 1.0]}
         """
 
     def step_dummy_extract(
@@ -411,13 +717,31 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
     ) -> _R:
         """Replace text that lists labels, like "red, blue", with a count of each: `<column>_<label>`.
 
-        Give one Python regular expression: `sep` for what lies between the labels, or `pattern` for
-        the labels themselves. `<column>_other` counts the labels first met in new data, and those in
-        a smaller share of the training rows than `threshold`; a threshold of 1 or more is a count of
-        rows. Missing text gives missing counts. `naming(column, label)` gives other names.
+        Give one of `sep` and `pattern`. `<column>_other` counts the rare labels, and those first met in
+        new data. Missing text gives missing counts.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            sep: A Python regular expression for what lies between the labels.
+            pattern: One for the labels themselves.
+            threshold: The share of rows (from 1 up, the count) that a label needs. Can be `tune()`.
+            other: What to call the rare and new labels.
+            naming: A function from a column's name and a label to the new column's name.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+
+        Examples:
+            >>> d = pd.DataFrame({"tags": ["red, blue", "red"]})
+            >>> rec = recipe("~ .", data=d).step_dummy_extract("tags", sep=", ")
+            >>> rec.prep().bake().to_dict("list")
+            {'tags_blue': [1.0, 0.0], 'tags_red': [1.0, 1.0], 'tags_other': [0.0, 0.0]}
         """
 
     def step_dummy_multi_choice(
@@ -431,14 +755,31 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
     ) -> _R:
         """Replace columns that hold a row's several choices with one 0/1 column for each level.
 
-        `<prefix>_<level>` is 1 if any of the columns has that level; `prefix` is the first column's
-        name by default. A missing value is no choice. Levels with a smaller share of all the training
-        choices than `threshold` are pooled into `<prefix>_other`, which also takes levels first met in
-        new data; a threshold of 1 or more is a count. If none is pooled, a row with a new level gets
-        missing dummies. `naming(prefix, level)` gives other names.
+        `<prefix>_<level>` is 1 if any of the columns has that level. A missing value is no choice. Rare
+        levels are pooled into `<prefix>_other`, which also takes levels first met in new data. If none
+        is pooled, a row with a new level gets missing dummies.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            threshold: The share of choices (from 1 up, the count) that a level needs. Can be `tune()`.
+            other: What to call the pooled levels.
+            prefix: How the new names start; by default, with the first column's name.
+            naming: A function from the prefix and a level to the new column's name.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": ["en", "fr"], "b": ["fr", None]})
+            >>> rec = recipe("~ .", data=d).step_dummy_multi_choice("a", "b", prefix="speaks")
+            >>> rec.prep().bake().to_dict("list")
+            {'speaks_en': [1.0, 0.0], 'speaks_fr': [1.0, 1.0]}
         """
 
     def step_factor2string(
@@ -449,6 +790,18 @@ class StepMethods:
         id: str | None = None,
     ) -> _R:
         """Make plain text of categories, such as those of a column that only labels the rows.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"ward": pd.Categorical([12, 7])})
+            >>> rec = recipe("~ .", data=d).step_factor2string("ward")
+            >>> rec.prep().bake()["ward"].tolist()
+            ['12', '7']
         """
 
     def step_filter(
@@ -459,14 +812,27 @@ class StepMethods:
         skip: bool = True,
         id: str | None = None,
     ) -> _R:
-        """Keep the rows for which every function of the frame gives True.
+        """Keep the rows that meet every condition.
 
-        As in `step_filter(lambda d: d["age"] >= 18)`; a missing answer drops the row. It is skipped
-        for new data by default. With `skip=False`, `bake` drops such rows too, while `predict` keeps
-        them with a missing prediction, and ignores any condition on the outcome.
+        A missing answer drops the row. It is skipped for new data by default. With `skip=False`, `bake`
+        drops such rows too, while `predict` keeps them with a missing prediction, and ignores any
+        condition on the outcome.
 
         As in `step_mutate`, a function that reads across rows, such as `d["a"] > d["a"].median()`, is
         refused unless `across_rows` is set.
+
+        Args:
+            *inputs: Functions of the frame that give True or False for each row.
+            across_rows: Allow functions whose result for a row depends on other rows.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [12, 18, 40]})
+            >>> rec = recipe("~ .", data=d).step_filter(lambda d: d["age"] >= 18)
+            >>> rec.prep().bake()["age"].tolist()
+            [18, 40]
         """
 
     def step_filter_missing(
@@ -477,7 +843,20 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Remove the columns in which the share of missing training values is above `threshold`.
+        """Remove the columns that have too many missing values in the training rows.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            threshold: The largest share of missing values that a column may have. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, None, None, None], "b": [1, 2, 3, None]})
+            >>> rec = recipe("~ .", data=d).step_filter_missing(all_predictors(), threshold=0.5)
+            >>> list(rec.prep().bake())
+            ['b']
         """
 
     def step_geodist(
@@ -495,10 +874,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add a column, `name`, of the distance from each row's `lat` and `lon` to a reference point.
+        """Add a column of the distance from each row's place to a reference point.
 
-        With `is_lat_lon`, they are degrees and it is the great-circle distance in metres; without, it
-        is the straight-line distance on a plane. `log` takes its natural logarithm.
+        For degrees, it is the great-circle distance in metres.
+
+        Args:
+            lat: The column of latitudes.
+            lon: The column of longitudes.
+            ref_lat: The latitude of the reference point.
+            ref_lon: Its longitude.
+            is_lat_lon: The places are in degrees. If False, they are points on a plane.
+            log: Take the natural logarithm of the distance.
+            name: What to call the new column.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"n": [51, 52], "e": [0, 0]})
+            >>> rec = recipe("~ .", data=d).step_geodist(lat="n", lon="e", ref_lat=51, ref_lon=0)
+            >>> rec.prep().bake()["geo_dist"].round().tolist()
+            [0.0, 111195.0]
         """
 
     def step_harmonic(
@@ -512,15 +909,30 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with the sine and cosine of
-        `2 * pi * frequency * (x - starting_val) / cycle_size`, for each `frequency`.
+        """Replace each column with sines and cosines of it, for a pattern that repeats.
 
-        They are `<column>_sin_1`, `<column>_cos_1` and so on, from the lowest frequency up.
-        `cycle_size` and `starting_val` are one value, or one for each column.
+        The angle is `2 * pi * frequency * (x - starting_val) / cycle_size`. The new columns are
+        `<column>_sin_1`, `<column>_cos_1` and so on, from the lowest frequency up.
 
-        For dates and timestamps, give a `pd.Timedelta` and a `pd.Timestamp`. Plain numbers count, as
-        in R, days for `datetime.date` values and seconds for timestamps, from 1970. Timestamps with a
-        time zone count the time that has passed, so their phase does not jump with summer time.
+        For dates and timestamps, give a `pd.Timedelta` and a `pd.Timestamp`. Plain numbers count, as in
+        R, days for `datetime.date` values and seconds for timestamps, from 1970. Timestamps with a time
+        zone count the time that has passed, so their phase does not jump with summer time.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            frequency: The waves in a cycle; one number or several. Can be `tune()`.
+            cycle_size: The length of a cycle; one value, or one for each column.
+            starting_val: Where a cycle starts; one value, or one for each column.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"hour": [3, 9]})
+            >>> rec = recipe("~ .", data=d).step_harmonic("hour", frequency=1, cycle_size=24)
+            >>> rec.prep().bake().round(3).to_dict("list")
+            {'hour_sin_1': [0.707, 0.707], 'hour_cos_1': [0.707, -0.707]}
         """
 
     def step_holiday(
@@ -531,8 +943,9 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
     ) -> _R:
-        """Add a 0/1 column, `<column>_<holiday>`, that marks each of some `holidays`.
+        """Add a 0/1 column, `<column>_<holiday>`, that marks each of some holidays.
 
         The names are those of R's timeDate, such as "Easter", "USThanksgivingDay" and
         "GBSummerBankHoliday"; "LaborDay" is 1 May, and "USLaborDay" is in September. The day itself is
@@ -541,6 +954,21 @@ class StepMethods:
 
         Timestamps are read in the training column's time zone, and new data in another zone is
         converted to it. To have a zone in only one of the two is an error.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            holidays: The names of the holidays to mark.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+
+        Examples:
+            >>> d = pd.DataFrame({"day": pd.to_datetime(["2024-03-31", "2025-03-31", "2025-04-20"])})
+            >>> rec = recipe("~ .", data=d).step_holiday("day", holidays="Easter")
+            >>> rec.prep().bake()["day_Easter"].tolist()
+            [1, 0, 1]
         """
 
     def step_hyperbolic(
@@ -552,10 +980,24 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Put each value through the inverse of `func`, or with `inverse=False` through `func`.
+        """Put each value through a hyperbolic function or, by default, its inverse.
 
         On an outcome all but cosh are undone. A prediction beyond the range of tanh becomes infinite,
         with a warning; one below the range of the inverse cosh becomes 1.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            func: "sinh", "cosh" or "tanh".
+            inverse: Use the inverse of `func`. That of sinh is like a logarithm for values of any sign.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [-100, 0, 1000]})
+            >>> rec = recipe("~ .", data=d).step_hyperbolic("x", func="sinh")
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x': [-5.3, 0.0, 7.6]}
         """
 
     def step_ica(
@@ -573,16 +1015,35 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        method: str = 'C',
     ) -> _R:
-        """Replace numeric columns with `num_comp` independent components, `IC1` and so on, by FastICA.
+        """Replace numeric columns with independent components, `IC1` and so on, by FastICA.
 
-        Centre and scale the columns first. It stops at the numerical rank, and `num_comp=0` turns it
-        off. The components that hold more of the variance come first, and each one's largest loading
-        is positive.
+        Centre and scale the columns first. It stops at the numerical rank. The components that hold
+        more of the variance come first, and each one's largest loading is positive.
 
-        `alg_typ` finds them all at once or one by one. `fun` is the measure of non-normality, and
-        `alpha` the constant of "logcosh". The search starts from `seed`, and ends at a change below
-        `tol` or after `maxit` rounds.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            tol: The search ends at a change below this.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            alg_typ: "parallel" finds the components all at once, and "deflation" one by one.
+            fun: The measure of non-normality, "logcosh" or "exp".
+            alpha: The constant of "logcosh", from 1 to 2.
+            maxit: The most rounds that the search takes.
+            prefix: How the names of the new columns start.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            method: Accepted as in R. It changes nothing: there is one implementation.
+
+        Examples:
+            >>> s, t = np.array([-1, -1, 1, 1]), np.array([-1, 1, -1, 1])
+            >>> d = pd.DataFrame({"a": 3 * s + t, "b": s + 2 * t})
+            >>> rec = recipe("~ .", data=d).step_ica("a", "b", num_comp=2, seed=1)
+            >>> rec.prep().bake().round(1).to_dict("list")
+            {'IC1': [-1.0, -1.0, 1.0, 1.0], 'IC2': [-1.0, 1.0, -1.0, 1.0]}
         """
 
     def step_impute_bag(
@@ -594,11 +1055,28 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        keepX: bool = False,
     ) -> _R:
-        """Fill missing numbers or levels from `trees` bagged trees on the `impute_with` columns.
+        """Fill missing numbers or levels from bagged trees on other columns.
 
-        Those are all predictors by default, and may have missing values themselves. Trees are grown
-        for every selected column, with gaps in training or not, so select only those that need it.
+        Those may have missing values themselves. Trees are grown for every selected column, with gaps
+        in training or not, so select only those that need it.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            impute_with: The columns that the trees split on; by default, all predictors.
+            trees: The number of trees for each column. Can be `tune()`.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            keepX: Accepted as in R. It changes nothing: the trees keep no rows.
+
+        Examples:
+            >>> d = pd.DataFrame({"legs": [2, 4] * 30, "pet": ["bird", "dog"] * 30})
+            >>> rec = recipe("~ .", data=d).step_impute_bag("pet", trees=5, seed=1)
+            >>> rec.prep().bake(pd.DataFrame({"legs": [4], "pet": [None]})).to_dict("list")
+            {'legs': [4], 'pet': ['dog']}
         """
 
     def step_impute_knn(
@@ -609,16 +1087,32 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        nthread: int = 1,
     ) -> _R:
         """Fill missing values with the mean, or the commonest level, of the nearest training rows.
 
-        The `neighbors` nearest are found among the rows that have the value, by Gower's distance on
-        the `impute_with` columns (all predictors by default): the mean, over the columns that both
-        rows have, of the difference as a share of the training range, or of 0 or 1 for levels. Of rows
-        equally far the earlier is taken, and of levels equally common the nearest row's.
+        They are found among the rows that have the value, by Gower's distance: the mean, over the
+        columns that both rows have, of the difference as a share of the training range, or of 0 or 1
+        for levels. Of rows equally far the earlier is taken, and of levels equally common the nearest
+        row's.
 
-        The prepped step holds the training rows. Time grows as their number times that of the rows
-        with gaps; memory does not.
+        The prepped step holds the training rows. Time grows as their number times that of the rows with
+        gaps; memory does not.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            impute_with: The columns that distance is measured on; by default, all predictors.
+            neighbors: How many rows each value is made from. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            nthread: Accepted as in R. It changes nothing: the step starts no threads.
+
+        Examples:
+            >>> d = pd.DataFrame({"cm": [150, 180, 182, 181], "kg": [50, 80, 84, None]})
+            >>> rec = recipe("~ .", data=d).step_impute_knn("kg", neighbors=2)
+            >>> rec.prep().bake()["kg"].tolist()
+            [50.0, 80.0, 84.0, 82.0]
         """
 
     def step_impute_linear(
@@ -629,11 +1123,23 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Fill missing numbers from a linear regression on the `impute_with` columns.
+        """Fill missing numbers from a linear regression on other columns.
 
-        Those are all predictors by default, and may be nominal. Each regression is fitted on the
-        training rows that are complete in its columns. A row that lacks one of them stays missing.
-        `tidy()` gives each regression's coefficients as a Series.
+        Each regression is fitted on the training rows that are complete in its columns. A row that
+        lacks one of them stays missing. `tidy()` gives each regression's coefficients as a Series.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            impute_with: The columns to regress on, which may be nominal; by default, all predictors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"cm": [150, 160, 170, 190], "kg": [50, 60, 70, None]})
+            >>> rec = recipe("~ .", data=d).step_impute_linear("kg", impute_with="cm")
+            >>> rec.prep().bake()["kg"].round(2).tolist()
+            [50.0, 60.0, 70.0, 90.0]
         """
 
     def step_impute_lower(
@@ -649,6 +1155,19 @@ class StepMethods:
         It is for measurements that are recorded as the limit of detection when they fall below it.
         Missing values stay missing. A draw is fixed by `seed`, the column's name and the row's index
         label, so a row gets the same one in any batch, and rows that share a label share it.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"lead": [0.5, 0.5, 2.0, 7.0]})
+            >>> rec = recipe("~ .", data=d).step_impute_lower("lead", seed=1)
+            >>> (rec.prep().bake()["lead"] < 0.5).tolist()
+            [True, True, False, False]
         """
 
     def step_impute_mean(
@@ -661,7 +1180,18 @@ class StepMethods:
     ) -> _R:
         """Fill missing numbers with the column's training mean. The result is floats, never rounded.
 
-        `trim` is the share of the values at each end that the mean leaves out; 0.5 gives the median.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            trim: The share to leave out at each end; 0.5 gives the median. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 9, None]})
+            >>> rec = recipe("~ .", data=d).step_impute_mean("x")
+            >>> rec.prep().bake()["x"].tolist()
+            [1.0, 2.0, 9.0, 4.0]
         """
 
     def step_impute_median(
@@ -672,6 +1202,18 @@ class StepMethods:
         id: str | None = None,
     ) -> _R:
         """Fill missing numbers with the column's training median. The result is floats.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 9, None]})
+            >>> rec = recipe("~ .", data=d).step_impute_median("x")
+            >>> rec.prep().bake()["x"].tolist()
+            [1.0, 2.0, 9.0, 2.0]
         """
 
     def step_impute_mode(
@@ -684,6 +1226,18 @@ class StepMethods:
         """Fill missing values of nominal columns with the commonest level in the training rows.
 
         Of levels that are equally common, the first is used.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"pet": ["dog", "cat", "dog", None]})
+            >>> rec = recipe("~ .", data=d).step_impute_mode("pet")
+            >>> rec.prep().bake()["pet"].tolist()
+            ['dog', 'cat', 'dog', 'dog']
         """
 
     def step_impute_roll(
@@ -696,15 +1250,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Fill each missing number from the `window` rows around it, in the data being baked.
+        """Fill each missing number from the rows around it, in the data being baked.
 
-        `statistic` is "mean", "median", "sd", "var", "sum", "prod", "min" or "max", or a function of
-        an array of the window's values that are not missing. Filled values never fill others, and the
-        result depends on which rows are baked together and on their order.
+        The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Filled values
+        never fill others, and the result depends on which rows are baked together and on their order.
 
-        With `align="center"` the window is odd, and shifts at either end to keep its size. That reads
-        later rows, so time resamples refuse it. With `align="right"` it ends at the row itself, and is
-        shorter in the first rows.
+        A centred window is odd, and shifts at either end to keep its size. It reads later rows, so time
+        resamples refuse it. One that ends at the row itself is shorter in the first rows.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            statistic: One of those, or a function of an array of the known values. Can be `tune()`.
+            window: The number of rows in a window. Can be `tune()`.
+            align: "center" puts the row in the middle of its window, and "right" at the end.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, None, 4, 10]})
+            >>> rec = recipe("~ .", data=d).step_impute_roll("x", window=3)
+            >>> rec.prep().bake()["x"].tolist()
+            [1.0, 2.0, 3.0, 4.0, 10.0]
         """
 
     def step_indicate_na(
@@ -715,10 +1282,26 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
     ) -> _R:
-        """Add a column `<prefix>_<column>` that is 1 where the column is missing and 0 elsewhere.
+        """Add a column, `<prefix>_<column>`, that is 1 where the column is missing and 0 elsewhere.
 
         Put it before the step that imputes the column.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            prefix: How the names of the new columns start.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, None, 3]})
+            >>> rec = recipe("~ .", data=d).step_indicate_na("x").step_impute_mean("x")
+            >>> rec.prep().bake().to_dict("list")
+            {'x': [1.0, 2.0, 3.0], 'na_ind_x': [0, 1, 0]}
         """
 
     def step_integer(
@@ -732,9 +1315,22 @@ class StepMethods:
     ) -> _R:
         """Replace each level, or each distinct number, with its rank: 1, 2, 3 and so on.
 
-        A value first met in new data gets 0. With `zero_based`, the ranks start at 0 and such a value
-        gets the one after the last. The results are integers, or floats if `strict` is False. In
-        `tidy()`, each `value` is a frame that holds a column's key.
+        A value first met in new data gets 0. In `tidy()`, each `value` is a frame that holds a column's
+        key.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            strict: Give integers. If False, give floats.
+            zero_based: Start the ranks at 0, and give a new value the one after the last.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"pet": ["dog", "cat", "dog"]})
+            >>> rec = recipe("~ .", data=d).step_integer("pet")
+            >>> rec.prep().bake(pd.DataFrame({"pet": ["cat", "dog", "fish"]})).to_dict("list")
+            {'pet': [1, 2, 0]}
         """
 
     def step_interact(
@@ -746,14 +1342,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add the products of columns that a formula names, as in `"~ a:b + c:starts_with('d')"`.
+        """Add the products of columns that a formula names.
 
-        `a:b` is a product, named `a_x_b` (see `sep`). `a*b*c` is every product of those columns,
-        `(a + b + c)^2` is every pair, and `- a:b` takes one away; `/` and `%in%` nest as in R.
-        A selector stands for the sum of its columns, and `.` for the predictors. Put backticks round
-        awkward names. The formula is never run as code, so `log(a)` needs a step of its own.
+        `a:b` is a product, `a*b*c` is every product of those columns, `(a + b + c)^2` is every pair,
+        and `- a:b` takes one away; `/` and `%in%` nest as in R. A selector stands for the sum of its
+        columns, and `.` for the predictors. Put backticks round awkward names. The formula is never run
+        as code, so `log(a)` needs a step of its own.
 
         A nominal column takes part through the columns that `step_dummy` would give it.
+
+        Args:
+            *terms: One formula, such as `"~ a:b + c:starts_with('d')"`.
+            sep: What joins the names of the columns in the name of their product.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [2, 3], "b": [10, 20]})
+            >>> rec = recipe("~ .", data=d).step_interact("~ a:b")
+            >>> rec.prep().bake().to_dict("list")
+            {'a': [2, 3], 'b': [10, 20], 'a_x_b': [20.0, 60.0]}
         """
 
     def step_intercept(
@@ -765,9 +1375,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add a first column, called `name`, that holds `value` in every row.
+        """Add a first column that holds one value in every row.
 
         Models add their own intercept, so this is for baked data that is used elsewhere.
+
+        Args:
+            name: What to call the column.
+            value: The number that it holds.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [5, 7]})
+            >>> rec = recipe("~ .", data=d).step_intercept()
+            >>> rec.prep().bake().to_dict("list")
+            {'intercept': [1, 1], 'x': [5, 7]}
         """
 
     def step_inverse(
@@ -780,8 +1403,21 @@ class StepMethods:
     ) -> _R:
         """Replace each value with `1 / (x + offset)`.
 
-        On an outcome it is undone. If the training results all have one sign, a prediction of the
-        other sign has gone past infinity: it becomes infinite, with a warning.
+        On an outcome it is undone. If the training results all have one sign, a prediction of the other
+        sign has gone past infinity: it becomes infinite, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            offset: What to add to each value first.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 10]})
+            >>> rec = recipe("~ .", data=d).step_inverse("x")
+            >>> rec.prep().bake()["x"].tolist()
+            [1.0, 0.5, 0.1]
         """
 
     def step_invlogit(
@@ -794,6 +1430,18 @@ class StepMethods:
         """Replace each value with `1 / (1 + exp(-x))`, which lies between 0 and 1.
 
         On an outcome it is undone; a prediction outside that range becomes infinite, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [-2, 0, 2]})
+            >>> rec = recipe("~ .", data=d).step_invlogit("x")
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x': [0.12, 0.5, 0.88]}
         """
 
     def step_isomap(
@@ -807,12 +1455,29 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace numeric columns with `num_terms` coordinates, `Isomap1` and so on, that keep the
-        lengths of the paths which hop from each row to its nearest `neighbors`.
+        """Replace numeric columns with coordinates along the surface that the rows lie on.
 
-        Centre and scale the columns first. There are never more coordinates than columns, and each
-        one's largest training score is positive. A new row is placed through its nearest training
-        rows. Memory grows with the square of their number, so at most 32,768 are taken.
+        The coordinates, `Isomap1` and so on, keep the lengths of the paths which hop from each row to
+        its nearest neighbours. Centre and scale the columns first. There are never more coordinates
+        than columns, and each one's largest training score is positive. A new row is placed through its
+        nearest training rows. Memory grows with the square of their number, so at most 32,768 are
+        taken.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            num_terms: The number of coordinates; 0 turns the step off. Can be `tune()`.
+            neighbors: How many of its nearest rows each row is joined to. Can be `tune()`.
+            prefix: How the names of the new columns start.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [0, 1, 1, 1], "b": [0, 0, 2, 5]})  # A path round a corner.
+            >>> rec = recipe("~ .", data=d).step_isomap("a", "b", num_terms=1, neighbors=1)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'Isomap1': [-2.5, -1.5, 0.5, 3.5]}
         """
 
     def step_kpca(
@@ -827,17 +1492,36 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on.
+        """Replace numeric columns with kernel principal components, `kPC1` and so on.
 
-        `kernel` has the name that R's kernlab gives it, and `kpar` holds its parameters:
+        The kernels have the names that R's kernlab gives them:
 
         - "rbfdot", `exp(-sigma |x - y|^2)`, and "laplacedot", `exp(-sigma |x - y|)`; sigma is 0.2.
         - "polydot", `(scale x.y + offset)^degree`, and "tanhdot", `tanh(scale x.y + offset)`; all 1.
         - "vanilladot", `x.y`.
 
-        Centre and scale the columns first. It stops at the kernel's numerical rank, and `num_comp=0`
-        turns it off. Each component's largest training score is positive. The training rows are kept,
-        and memory grows with the square of their number, so at most 32,768 are taken.
+        Centre and scale the columns first. It stops at the kernel's numerical rank. Each component's
+        largest training score is positive. The training rows are kept, and memory grows with the square
+        of their number, so at most 32,768 are taken.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            prefix: How the names of the new columns start.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            kernel: One of the kernels above.
+            kpar: Its parameters by name, where they differ from those above.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [-5, 0, 0, 0, 5]})
+            >>> rec = recipe("~ .", data=d).step_kpca(
+            ...     "x", num_comp=1, kernel="laplacedot", kpar={"sigma": 3}
+            ... )
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'kPC1': [1.64, -1.1, -1.1, -1.1, 1.64]}
         """
 
     def step_kpca_poly(
@@ -853,10 +1537,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on, for
-        the polynomial kernel `(scale_factor x.y + offset)^degree`.
+        """Replace numeric columns with principal components of a polynomial kernel, `kPC1` and so on.
 
-        Centre and scale the columns first. Rank, signs and limits are as for `step_kpca`.
+        The kernel is `(scale_factor x.y + offset)^degree`. Centre and scale the columns first. Rank,
+        signs and limits are as for `step_kpca`.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            prefix: How the names of the new columns start.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            degree: The power. Can be `tune()`.
+            scale_factor: What the product of two rows is multiplied by. Can be `tune()`.
+            offset: What is then added to it. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [-1, 0, 1]})
+            >>> rec = recipe("~ .", data=d).step_kpca_poly("x", num_comp=1, degree=2, offset=0)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'kPC1': [-0.58, 1.15, -0.58]}
         """
 
     def step_kpca_rbf(
@@ -870,10 +1572,26 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace numeric columns with `num_comp` kernel principal components, `kPC1` and so on, for
-        the radial kernel `exp(-sigma |x - y|^2)`.
+        """Replace numeric columns with principal components of a radial kernel, `kPC1` and so on.
 
-        Centre and scale the columns first. Rank, signs and limits are as for `step_kpca`.
+        The kernel is `exp(-sigma |x - y|^2)`. Centre and scale the columns first. Rank, signs and
+        limits are as for `step_kpca`.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            prefix: How the names of the new columns start.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            sigma: How fast the likeness of two rows falls with their distance. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [-5, 0, 0, 0, 5]})
+            >>> rec = recipe("~ .", data=d).step_kpca_rbf("x", num_comp=1, sigma=1)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'kPC1': [1.64, -1.1, -1.1, -1.1, 1.64]}
         """
 
     def step_lag(
@@ -887,10 +1605,26 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add each column's value from `lag` rows above, as `<prefix><lag>_<column>`.
+        """Add each column's value from some rows above, as `<prefix><lag>_<column>`.
 
-        `lag` is one number or several. The rows must be in order, as after `step_arrange`. Only the
-        rows being baked are read, so the first ones get `default`, which is missing unless given.
+        The rows must be in order, as after `step_arrange`. Only the rows being baked are read, so the
+        first ones have nothing above them.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            lag: How many rows above; one number or several.
+            prefix: How the names of the new columns start.
+            default: What the first rows get; by default, a missing value.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"sales": [5, 7, 4]})
+            >>> rec = recipe("~ .", data=d).step_lag("sales", lag=[1, 2])
+            >>> rec.prep().bake().to_dict("list")
+            {'sales': [5, 7, 4], 'lag_1_sales': [nan, 5.0, 7.0], 'lag_2_sales': [nan, nan, 5.0]}
         """
 
     def step_lincomb(
@@ -904,8 +1638,20 @@ class StepMethods:
         """Remove each column that is a linear combination of earlier ones in the training rows.
 
         A column goes when those before it account for all but 1e-7 of its length. As in R, there is no
-        intercept, so a full set of one-hot columns stays. One pass finds every such column, so
-        `max_steps`, R's limit on the passes, is never reached.
+        intercept, so a full set of one-hot columns stays.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            max_steps: R's limit on the passes. It is never reached, as one pass finds them all.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3], "b": [5, 0, 1], "total": [6, 2, 4]})
+            >>> rec = recipe("~ .", data=d).step_lincomb(all_predictors())
+            >>> list(rec.prep().bake())
+            ['a', 'b']
         """
 
     def step_log(
@@ -918,10 +1664,25 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Take the logarithm, to `base`, of each value plus `offset`.
+        """Take the logarithm of each value.
 
-        With `signed`, it is `sign(x) * log(abs(x))`, and 0 between -1 and 1. On an outcome, the
-        unsigned form is undone, so predictions and metrics are in the outcome's own units.
+        On an outcome, the unsigned form is undone, so predictions and metrics are in the outcome's own
+        units.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            base: The base; by default, e.
+            offset: What to add to each value first, such as 1 for counts with zeros.
+            signed: Give `sign(x) * log(abs(x))`, and 0 between -1 and 1.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 9, 999]})
+            >>> rec = recipe("~ .", data=d).step_log("x", base=10, offset=1)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x': [0.0, 1.0, 3.0]}
         """
 
     def step_logit(
@@ -932,9 +1693,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each proportion with its log odds. 0 counts as `offset`, and 1 as `1 - offset`.
+        """Replace each proportion with its log odds.
 
         On an outcome it is undone, so predictions are proportions; 0 and 1 come back `offset` away.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            offset: What 0 counts as. 1 counts as `1 - offset`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"share": [0, 0.5, 0.9]})
+            >>> rec = recipe("~ .", data=d).step_logit("share", offset=0.01)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'share': [-4.6, 0.0, 2.2]}
         """
 
     def step_mutate(
@@ -948,14 +1722,56 @@ class StepMethods:
     ) -> _R:
         """Add or replace columns, each with a function of the frame or with one value.
 
-        As in `step_mutate(ratio=lambda d: d["a"] / d["b"])`. Later ones see the earlier ones. New data
-        needs the columns that a function names in that way; one that uses the frame as a whole needs
-        every predictor. Numbers come to it in 64 bits, and integers that would overflow become floats.
+        Later ones see the earlier ones. New data needs the columns that a function names, as in
+        `d["a"]`; one that uses the frame as a whole needs every predictor. Numbers come to it in 64
+        bits, and integers that would overflow become floats.
 
         A function learns nothing: `d["a"].mean()` is the mean of whichever rows are being baked. So one
         that reads across rows is refused, unless `across_rows` is set. To find that out, `prep` calls
         it many times, on a few rows and on altered ones. One that reads only earlier rows, such as
-        `d["y"].shift()`, is treated as `step_lag` is.
+        `d["y"].shift()`, is then treated as `step_lag` is.
+
+        Args:
+            across_rows: Allow functions whose result for a row depends on other rows.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            **inputs: For each column to make, a function of the frame or one value.
+
+        Examples:
+            >>> d = pd.DataFrame({"price": [300, 500], "area": [60, 125]})
+            >>> rec = recipe("~ .", data=d).step_mutate(rate=lambda d: d["price"] / d["area"])
+            >>> rec.prep().bake()["rate"].tolist()
+            [5.0, 4.0]
+        """
+
+    def step_mutate_at(
+        self: _R,
+        *terms: Term,
+        fn: Callable[[pd.Series[Any]], Any],
+        across_rows: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each selected column with a function of it.
+
+        As in `step_mutate`, the function learns nothing, so one that reads across rows, such as
+        `s - s.mean()`, is refused unless `across_rows` is set.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            fn: A function from a column, as a Series, to one value for each row.
+            across_rows: Allow a function whose result for a row depends on other rows.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"town": ["Ely", "ELY"], "pet": ["Cat", "dog"]})
+            >>> rec = recipe("~ .", data=d).step_mutate_at(all_string(), fn=lambda s: s.str.lower())
+            >>> rec.prep().bake().to_dict("list")
+            {'town': ['ely', 'ely'], 'pet': ['cat', 'dog']}
         """
 
     def step_naomit(
@@ -967,9 +1783,21 @@ class StepMethods:
     ) -> _R:
         """Drop the rows that have a missing value in any of the columns, and count them in a warning.
 
-        There is no warning for the first training rows, where a lag or trailing window has no value.
-        As in R, it is skipped for new data by default. With `skip=False`, `bake` drops such rows too,
+        There is no warning for the first training rows, where a lag or trailing window has no value. As
+        in R, it is skipped for new data by default. With `skip=False`, `bake` drops such rows too,
         while `predict` keeps them with a missing prediction.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"sales": [5, 7, 4]})
+            >>> rec = recipe("~ .", data=d).step_lag("sales").step_naomit(all_predictors())
+            >>> rec.prep().bake().to_dict("list")
+            {'sales': [7, 4], 'lag_1_sales': [5.0, 7.0]}
         """
 
     def step_nnmf_sparse(
@@ -986,16 +1814,33 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace non-negative columns with `num_comp` weighted means of them, `NNMF1` and so on.
+        """Replace non-negative columns with a few weighted means of them, `NNMF1` and so on.
 
         The weights are the loadings of a non-negative matrix factorisation, each set scaled to sum to
-        1. `penalty` is a lasso on them: 0 is none, and 1 leaves nothing. Components that it empties
-        are dropped, and the largest come first. It stops at the numerical rank, and `num_comp=0` turns
-        it off.
+        1. Components that the penalty empties are dropped, and the largest come first. It stops at the
+        numerical rank.
 
         The search starts near the principal components, at a point that `seed` picks. It runs without
-        the penalty and then with it, each for `maxit` rounds or until a round gains less than a share
-        `tol` of the loss.
+        the penalty and then with it.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            tol: A run ends when a round gains less than this share of the loss.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            penalty: A lasso on the weights: 0 is none, and 1 leaves nothing. Can be `tune()`.
+            maxit: The most rounds in each run.
+            prefix: How the names of the new columns start.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3], "b": [3, 6, 9]})
+            >>> rec = recipe("~ .", data=d).step_nnmf_sparse("a", "b", num_comp=1, penalty=0)
+            >>> rec.prep().bake().round(2).to_dict("list")  # a / 4 + 3 * b / 4
+            {'NNMF1': [2.5, 5.0, 7.5]}
         """
 
     def step_normalize(
@@ -1009,6 +1854,19 @@ class StepMethods:
         """Centre and scale each column to a training mean of 0 and a standard deviation of 1.
 
         A constant column is centred and left unscaled, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            na_rm: Learn from the values that are there. If False, missing training values are refused.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [10, 20, 30]})
+            >>> rec = recipe("~ .", data=d).step_normalize("x")
+            >>> rec.prep().bake(pd.DataFrame({"x": [10, 45]})).round(2).to_dict("list")
+            {'x': [-1.0, 2.5]}
         """
 
     def step_novel(
@@ -1019,7 +1877,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add a level, `new_level`, that takes in any level first met in new data.
+        """Add a level that takes in any level first met in new data.
+
+        Put it before `step_dummy`, which would give such a row missing dummies.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            new_level: What to call that level.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"pet": ["cat", "dog"]})
+            >>> rec = recipe("~ .", data=d).step_novel("pet")
+            >>> rec.prep().bake(pd.DataFrame({"pet": ["dog", "fish"]})).to_dict("list")
+            {'pet': ['dog', 'new']}
         """
 
     def step_ns(
@@ -1034,11 +1907,27 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` natural cubic splines, `<column>_ns_1` and so on.
+        """Replace each column with natural cubic splines, as R's `splines::ns` makes them.
 
-        The inner knots are at evenly spaced training quantiles, unless you give `knots`. Beyond the
-        training range, or `Boundary_knots`, the splines are straight lines. With `intercept`, they
-        span the constants too.
+        The new columns are `<column>_ns_1` and so on. Beyond the boundary knots the splines are
+        straight lines.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            intercept: Let the splines span the constants too.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2]})
+            >>> rec = recipe("~ .", data=d).step_ns("x", deg_free=2)
+            >>> rec.prep().bake(d[1:]).round(3).to_dict("list")
+            {'x_ns_1': [0.566, 0.344], 'x_ns_2': [-0.211, 0.771]}
         """
 
     def step_num2factor(
@@ -1051,12 +1940,26 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Make categories of numeric codes: 1 gets the first of `levels`, 2 the second, and so on.
+        """Make categories of numeric codes: 1 gets the first level, 2 the second, and so on.
 
-        `transform` first turns a column, as a Series of floats, into such codes, as in
-        `transform=lambda s: s + 1` for codes from 0. If it returns categories, their order in the
-        training rows gives the codes. Fractions are cut off, and other numbers become missing. A
-        function that reads other rows, such as `s - s.min() + 1`, is refused.
+        Fractions are cut off, and other numbers become missing. For codes from 0, give
+        `transform=lambda s: s + 1`. If `transform` returns categories, their order in the training rows
+        gives the codes. One that reads other rows, such as `s - s.min() + 1`, is refused.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            transform: A function that first turns a column, as a Series of floats, into such codes.
+            levels: The level for each code.
+            ordered: Make the categories ordered.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"size": [3, 1, 2]})
+            >>> rec = recipe("~ .", data=d).step_num2factor("size", levels=["S", "M", "L"])
+            >>> rec.prep().bake()["size"].tolist()
+            ['L', 'S', 'M']
         """
 
     def step_nzv(
@@ -1070,9 +1973,22 @@ class StepMethods:
     ) -> _R:
         """Remove the columns that hold a single value, or nearly so, in the training rows.
 
-        Nearly so means that the commonest value is over `freq_cut` times as common as the next, and
-        that the distinct values number at most `unique_cut` percent of the rows. A missing value is
-        not counted as a value.
+        Nearly so means that a column is both lopsided and of few values. A missing value is not counted
+        as a value.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            freq_cut: Lopsided is a ratio of the two highest counts above this. Can be `tune()`.
+            unique_cut: Few is a number of values up to this percentage of the rows. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"rare": [0] * 29 + [1], "even": [0, 1] * 15})
+            >>> rec = recipe("~ .", data=d).step_nzv(all_predictors())
+            >>> list(rec.prep().bake())
+            ['even']
         """
 
     def step_ordinalscore(
@@ -1085,9 +2001,21 @@ class StepMethods:
     ) -> _R:
         """Replace ordered categories with scores, which are 1, 2, 3 and so on by default.
 
-        `convert` gives other scores. It is called once for each column, with a categorical Series that
-        has each level once, and returns a number for each:
-        `convert=lambda s: s.map({"low": 1, "mid": 3, "high": 7})`.
+        `convert` is called once for each column, with a categorical Series that has each level once, as
+        in `convert=lambda s: s.map({"low": 1, "mid": 3, "high": 7})`.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            convert: A function that gives a number for each level.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> risk = pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered=True)
+            >>> rec = recipe("~ .", data=pd.DataFrame({"risk": risk})).step_ordinalscore("risk")
+            >>> rec.prep().bake()["risk"].tolist()
+            [3, 1]
         """
 
     def step_other(
@@ -1099,11 +2027,24 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Pool rare levels into one, `other`, which also takes any level first met in new data.
+        """Pool rare levels into one, which also takes any level first met in new data.
 
-        A level is rare if its share of the training values is below `threshold`; a threshold of 1 or
-        more is a count of rows. The commonest level is always kept. A column with no rare level gets
-        no `other`, and passes new levels on as they are.
+        The commonest level is always kept. A column with no rare level gets no pooled one, and passes
+        new levels on as they are.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            threshold: The share of values (from 1 up, the count) that a level needs. Can be `tune()`.
+            other: What to call the pooled level.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"pet": ["dog", "dog", "dog", "cat", "fish"]})
+            >>> rec = recipe("~ .", data=d).step_other("pet", threshold=0.25)
+            >>> rec.prep().bake()["pet"].tolist()
+            ['dog', 'dog', 'dog', 'other', 'other']
         """
 
     def step_pca(
@@ -1126,6 +2067,13 @@ class StepMethods:
 
         Unlike R's, it centres the columns; `center=False` gives R's result. `scale=True` also scales
         them. Each component's largest loading is positive.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
         """
 
     def step_percentile(
@@ -1140,12 +2088,26 @@ class StepMethods:
     ) -> _R:
         """Replace each value with its percentile among the training values, from 0 to 1.
 
-        It interpolates between the quantiles at `probs`, by default 0, 0.01, ... 1; `type` is R's
-        number for the definition of a quantile. Tied quantiles take the lowest of their percentiles.
-        A value beyond them is missing, unless `outside` names its side: then it gets the percentile of
-        that end.
+        It interpolates between quantiles, and tied ones take the lowest of their percentiles. A value
+        beyond them is missing, unless `outside` names its side: then it gets the percentile of that
+        end.
 
         On an outcome it is undone, and predictions stay within the training quantiles.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            probs: Where the quantiles are taken; by default, at 0, 0.01, ... 1.
+            type: R's number, from 1 to 9, for the definition of a quantile.
+            outside: "none", "lower", "upper" or "both".
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 10, 20, 100, 5000]})
+            >>> rec = recipe("~ .", data=d).step_percentile("x")
+            >>> rec.prep().bake(pd.DataFrame({"x": [10, 60]})).round(3).to_dict("list")
+            {'x': [0.25, 0.625]}
         """
 
     def step_pls(
@@ -1167,6 +2129,13 @@ class StepMethods:
         New data need not have them. With `scale`, the columns and the outcomes are scaled first.
         There are never more components than the numerical rank, and `num_comp=0` turns the step off.
         Every component uses every column: `predictor_prop` must be 1.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
         """
 
     def step_poly(
@@ -1179,9 +2148,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with polynomials of it, `<column>_poly_1` up to `degree`.
+        """Replace each column with polynomials of it, `<column>_poly_1` and so on.
 
-        They are orthonormal over the training rows; with `raw`, they are the plain powers.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            degree: The highest power, and so the number of new columns. Can be `tune()`.
+            raw: Give the plain powers, and not polynomials that are orthonormal over the training rows.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 3, 4]})
+            >>> rec = recipe("~ .", data=d).step_poly("x", degree=2)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_poly_1': [-0.67, -0.22, 0.22, 0.67], 'x_poly_2': [0.5, -0.5, -0.5, 0.5]}
         """
 
     def step_poly_bernstein(
@@ -1195,10 +2177,26 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with the Bernstein polynomials of `degree`, `<column>_01` and so on.
+        """Replace each column with Bernstein polynomials of it.
 
-        They span the training range, or `Boundary_knots`; beyond that they are extended, with a
-        warning. The first is left out, as the rest determine it, unless `complete_set` is set.
+        The new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more. Beyond
+        the boundary knots they are extended, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            degree: The degree of the polynomials. Can be `tune()`.
+            complete_set: Keep the first polynomial too, which the rest determine.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2]})
+            >>> rec = recipe("~ .", data=d).step_poly_bernstein("x", degree=2)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_1': [0.0, 0.5, 0.0], 'x_2': [0.0, 0.25, 1.0]}
         """
 
     def step_profile(
@@ -1213,14 +2211,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace the rows with a grid along one column, `profile`, with the selected columns fixed.
+        """Replace the rows with a grid along one column, with the selected columns held fixed.
 
-        Predicting from the result shows what a model makes of that column. All other columns go.
+        Predicting from the result shows what a model makes of that column. All other columns go. The
+        grid is some numbers without their repeats, every level of a category, or the first, median and
+        last of dates. A date is fixed at whichever of those three is nearest to `pct`.
 
-        A number is fixed at its `pct` quantile, a date at its first, median or last value (whichever
-        is nearest to `pct`), and a category at the level with the 0-based `index`. The grid is `len`
-        quantiles without their repeats or, unless `pctl`, evenly spaced numbers; every level of a
-        category; or the first, median and last of dates.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            profile: The column that varies.
+            pct: The quantile at which a number is fixed.
+            index: The 0-based position of the level at which a category is fixed.
+            pctl: Make the grid of quantiles. If False, its numbers are evenly spaced.
+            len: How many numbers the grid has.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [20, 25, 60], "pay": [1, 2, 9]})
+            >>> rec = recipe("~ .", data=d).step_profile("pay", profile="age", pctl=False, len=3)
+            >>> rec.prep().bake().to_dict("list")
+            {'pay': [2.0, 2.0, 2.0], 'age': [20.0, 40.0, 60.0]}
         """
 
     def step_range(
@@ -1235,11 +2247,25 @@ class StepMethods:
     ) -> _R:
         """Rescale each column so that its training values run from `min` to `max`.
 
-        With `clipping`, new values are held within those ends. A constant column is moved to `min` and
-        left unscaled, with a warning.
+        A constant column is moved to `min` and left unscaled, with a warning.
 
         On an outcome the rescaling is undone and nothing is clipped: predictions may leave the training
         range, and metrics compare them with the outcome as it is.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            min: What the smallest training value becomes.
+            max: What the largest becomes.
+            clipping: Hold new values within those ends.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [10, 20, 50]})
+            >>> rec = recipe("~ .", data=d).step_range("x")
+            >>> rec.prep().bake(pd.DataFrame({"x": [20, 99]})).round(2).to_dict("list")
+            {'x': [0.25, 1.0]}
         """
 
     def step_ratio(
@@ -1252,10 +2278,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add the ratio of each selected column to each column in `denom`, but for itself.
+        """Add the ratio of each selected column to each denominator, but for itself.
 
-        `denom` takes names and selectors. A ratio is called `<numerator>_o_<denominator>`, or what
-        the function `naming` makes of the two names.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            denom: The columns to divide by, as names and selectors.
+            naming: A function from the two names to the new one; by default, `<top>_o_<bottom>`.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"price": [300, 500], "area": [60, 125]})
+            >>> rec = recipe("~ .", data=d).step_ratio("price", denom="area")
+            >>> rec.prep().bake()["price_o_area"].tolist()
+            [5.0, 4.0]
         """
 
     def step_regex(
@@ -1269,12 +2307,31 @@ class StepMethods:
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
+        sparse: str = 'auto',
+        perl: bool = False,
     ) -> _R:
-        """Add a column that is 1 where the text holds `pattern`, and 0 where it does not.
+        """Add a column that is 1 where the text holds a pattern, and 0 where it does not.
 
-        `pattern` is a Python regular expression, or plain text with `fixed`. The column is called
-        `result`, or after the pattern; for several columns, each is `<column>_<result>`. Missing text
-        gives a missing result.
+        For several columns, each result is `<column>_<result>`. Missing text gives a missing result.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            pattern: A Python regular expression.
+            ignore_case: Match capitals and small letters alike.
+            fixed: Take `pattern` as plain text.
+            result: What to call the new column; by default, it is named after the pattern.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            sparse: Accepted as in R. It changes nothing: the results are always dense.
+            perl: Accepted as in R. It changes nothing: Python's patterns are like Perl's.
+
+        Examples:
+            >>> d = pd.DataFrame({"soil": ["very stony", "clay"]})
+            >>> rec = recipe("~ .", data=d).step_regex("soil", pattern="ston|rock", result="hard")
+            >>> rec.prep().bake()["hard"].tolist()
+            [1, 0]
         """
 
     def step_relevel(
@@ -1285,7 +2342,20 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Move the level `ref_level` to the front, where `step_dummy` takes it as the reference.
+        """Move a level to the front, where `step_dummy` takes it as the reference.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            ref_level: The level to put first.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"arm": ["drug", "placebo"]})
+            >>> rec = recipe("~ .", data=d).step_relevel("arm", ref_level="placebo")
+            >>> rec.step_dummy("arm").prep().bake().to_dict("list")
+            {'arm_drug': [1.0, 0.0]}
         """
 
     def step_relu(
@@ -1299,10 +2369,23 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Add a hinge of each column: `max(x - shift, 0)`, or with `reverse` `max(shift - x, 0)`.
+        """Add a hinge of each column, `max(x - shift, 0)`, as `<prefix><column>`.
 
-        `smooth` rounds the corner (softplus). The new column is `<prefix><column>`; the prefix is
-        `right_relu_`, or with `reverse` `left_relu_`, unless you give one.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            shift: Where the hinge bends.
+            reverse: Give `max(shift - x, 0)`, which rises to the left.
+            smooth: Round the corner (softplus).
+            prefix: How the new names start; by default `right_relu_`, or with `reverse` `left_relu_`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"age": [30, 65, 80]})
+            >>> rec = recipe("~ .", data=d).step_relu("age", shift=65)
+            >>> rec.prep().bake()["right_relu_age"].tolist()
+            [0.0, 0.0, 15.0]
         """
 
     def step_rename(
@@ -1313,7 +2396,19 @@ class StepMethods:
         id: str | None = None,
         **inputs: Name,
     ) -> _R:
-        """Rename columns, as in `step_rename(new="old")`. They keep their places and roles.
+        """Rename columns. They keep their places and roles.
+
+        Args:
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+            **inputs: Each new name, set to the old one.
+
+        Examples:
+            >>> d = pd.DataFrame({"Sale Price": [300, 500], "area": [60, 125]})
+            >>> rec = recipe("~ .", data=d).step_rename(price="Sale Price")
+            >>> list(rec.prep().bake())
+            ['price', 'area']
         """
 
     def step_rename_at(
@@ -1324,7 +2419,20 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Rename the selected columns with a function from an old name to a new one.
+        """Rename the selected columns with a function. They keep their places and roles.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            fn: A function from an old name to a new one.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"Price": [300, 500], "AREA": [60, 125]})
+            >>> rec = recipe("~ .", data=d).step_rename_at(all_predictors(), fn=str.lower)
+            >>> list(rec.prep().bake())
+            ['price', 'area']
         """
 
     def step_rm(
@@ -1335,6 +2443,18 @@ class StepMethods:
         id: str | None = None,
     ) -> _R:
         """Remove columns. New data need not have them.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"note_1": ["a", "b"], "note_2": ["c", "d"], "x": [1, 2]})
+            >>> rec = recipe("~ .", data=d).step_rm(starts_with("note"))
+            >>> list(rec.prep().bake())
+            ['x']
         """
 
     def step_sample(
@@ -1347,11 +2467,25 @@ class StepMethods:
         skip: bool = True,
         id: str | None = None,
     ) -> _R:
-        """Keep a random sample of the rows: a share of them if `size` is below 1, or else so many.
+        """Keep a random sample of the rows.
 
-        The default is as many as the training data has. It never draws more rows than there are, even
-        with `replace`. It is skipped for new data by default; with `skip=False`, `predict` gives the
-        rows that are not drawn a missing prediction. A seed gives the rows that R gives.
+        It never draws more rows than there are, even with `replace`. It is skipped for new data by
+        default; with `skip=False`, `predict` gives the rows that are not drawn a missing prediction. A
+        seed gives the rows that R gives.
+
+        Args:
+            size: A share of the rows if below 1, or else their number; by default, that of training.
+            replace: Let a row be drawn more than once.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [10, 20, 30, 40, 50]})
+            >>> rec = recipe("~ .", data=d).step_sample(size=3, seed=1)
+            >>> rec.prep().bake()["x"].tolist()
+            [10, 40, 30]
         """
 
     def step_scale(
@@ -1363,10 +2497,23 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Divide each column by `factor` times its training standard deviation.
+        """Divide each column by its training standard deviation.
 
-        A `factor` of 2 puts numeric columns on a par with dummies. A constant column is left as it
-        is, with a warning.
+        A constant column is left as it is, with a warning.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            na_rm: Learn from the values that are there. If False, missing training values are refused.
+            factor: How many standard deviations to divide by; 2 puts numbers on a par with dummies.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [10, 20, 30]})
+            >>> rec = recipe("~ .", data=d).step_scale("x")
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x': [1.0, 2.0, 3.0]}
         """
 
     def step_select_backward(
@@ -1378,14 +2525,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Keep `num_terms` of the selected columns, chosen by backward stepwise least squares.
+        """Keep some of the selected columns, chosen by backward stepwise least squares.
 
-        It regresses `outcome`, by default the recipe's one outcome, on all the selected columns and
-        an intercept. Then it removes, one at a time, the column whose loss adds least to the residual
-        sum of squares, as R's `leaps::regsubsets(method = "backward")` does. `tidy` lists what went.
+        It regresses the outcome on all the selected columns and an intercept. Then it removes, one at a
+        time, the column whose loss adds least to the residual sum of squares, as R's
+        `leaps::regsubsets(method = "backward")` does. `tidy` lists what went.
 
         It needs more rows than columns. Columns that are constant, or aliased with earlier ones, are
         always removed. Rows without an outcome take no part in the choice.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            outcome: The numeric column to predict; by default, the recipe's one outcome.
+            num_terms: How many columns to keep. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "noise": [1, 0, 0, 1], "y": [2, 4, 6, 9]})
+            >>> rec = recipe("y ~ .", data=d).step_select_backward(all_predictors(), num_terms=1)
+            >>> list(rec.prep().bake())
+            ['a', 'y']
         """
 
     def step_shuffle(
@@ -1396,10 +2557,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Put the values of each column in a random order of its own, which breaks its ties to the
-        others.
+        """Put each column's values in a random order of its own, which breaks its ties to the others.
 
         New data is shuffled too: alike at every `bake` with a `seed`, and afresh without one.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3, 4, 5], "b": [1, 2, 3, 4, 5]})
+            >>> rec = recipe("~ .", data=d).step_shuffle("a", seed=1)
+            >>> rec.prep().bake().to_dict("list")
+            {'a': [1, 4, 3, 5, 2], 'b': [1, 2, 3, 4, 5]}
         """
 
     def step_sklearn(
@@ -1415,22 +2588,39 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Run a scikit-learn `transformer` on the selected columns.
-
-        Any of its parameters may be `tune()`, as in `transformer=PCA(n_components=tune())`. In a grid
-        it goes by its id or else by scikit-learn's name for it, and has no default range.
+        """Run a scikit-learn transformer on the selected columns.
 
         A fresh copy is fitted with `fit_transform`; yours is never changed. Whatever is random in it
-        and has no seed of its own follows `seed`. A new row that it refuses gets missing results. One
-        whose result for a row depends on the other rows is refused, unless `across_rows` is set.
+        and has no seed of its own follows `seed`. A new row that it refuses gets missing results. Any
+        of its parameters may be left open, as in `PCA(n_components=tune())`. In a grid that goes by its
+        id or else by scikit-learn's name for it, and has no default range.
 
-        One that uses an outcome is given `outcome`, by default the recipe's, and any importance weights
-        as `sample_weight`; it learns only from the rows that have an outcome. If it splits those rows,
-        as `TargetEncoder` does, it is given only one of a row's copies.
+        One that uses an outcome is given it, and any importance weights as `sample_weight`; it learns
+        only from the rows that have an outcome. If it splits those rows, as `TargetEncoder` does, it is
+        given only one of a row's copies.
 
-        The results have the transformer's own names, after any `prefix`. One that has the name of a
-        selected column takes its place. The other selected columns go, unless `keep_original_cols` is
-        set. Sparse results are made dense.
+        The results have the transformer's own names. One that has the name of a selected column takes
+        its place. The other selected columns go, unless `keep_original_cols` is set. Sparse results are
+        made dense.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            transformer: An object with scikit-learn's `fit` and `transform`.
+            outcome: The column that it learns from; by default, the recipe's outcome.
+            prefix: What to put before the names of the results.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            across_rows: Allow a transformer whose result for a row depends on the other rows.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> from sklearn.preprocessing import MaxAbsScaler
+            >>> d = pd.DataFrame({"x": [-4, 1, 2]})
+            >>> rec = recipe("~ .", data=d).step_sklearn("x", transformer=MaxAbsScaler())
+            >>> rec.prep().bake()["x"].tolist()
+            [-1.0, 0.25, 0.5]
         """
 
     def step_slice(
@@ -1440,10 +2630,22 @@ class StepMethods:
         skip: bool = True,
         id: str | None = None,
     ) -> _R:
-        """Keep the rows at some 0-based positions, in the order given: `step_slice(range(100), 250)`.
+        """Keep the rows at some positions, in the order given.
 
         Positions may repeat, and those past the last row are left out. It is skipped for new data by
         default; with `skip=False`, `predict` gives the other rows a missing prediction.
+
+        Args:
+            *inputs: 0-based positions, or lists or ranges of them.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [10, 20, 30, 40, 50]})
+            >>> rec = recipe("~ .", data=d).step_slice(range(2), 4)
+            >>> rec.prep().bake()["x"].tolist()
+            [10, 20, 50]
         """
 
     def step_spatialsign(
@@ -1456,8 +2658,20 @@ class StepMethods:
     ) -> _R:
         """Divide each row of the selected columns by its length, which puts it on the unit sphere.
 
-        Centre and scale the columns first. With `na_rm`, missing values are left out of the length;
-        without it, they make the whole row missing.
+        That tames outliers. Centre and scale the columns first.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            na_rm: Leave missing values out of the length. If False, they make the whole row missing.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [3, 400], "b": [4, -300]})
+            >>> rec = recipe("~ .", data=d).step_spatialsign("a", "b")
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'a': [0.6, 0.8], 'b': [0.8, -0.6]}
         """
 
     def step_spline_b(
@@ -1474,12 +2688,30 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` B-splines of `degree`, `<column>_01` and so on.
+        """Replace each column with B-splines, for a curve made of polynomial pieces.
 
-        The inner knots are at evenly spaced training quantiles (evenly spaced values, if those are
-        tied), unless you give `knots`. Beyond the training range, or `Boundary_knots`, the end pieces
-        are extended, with a warning; with `periodic`, that range is one cycle and the splines repeat.
-        With `complete_set`, the first spline is kept, and they sum to 1.
+        The new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more. If the
+        training quantiles are tied, the inner knots are evenly spaced, with a warning. Beyond the
+        boundary knots the end pieces are extended, with a warning too.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            complete_set: Keep the first spline too, so that they sum to 1.
+            periodic: Make the splines repeat, with the span of the boundary knots as one cycle.
+            degree: The degree of the polynomial pieces. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+            >>> rec = recipe("~ .", data=d).step_spline_b("x", deg_free=2, degree=1)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_1': [0.0, 0.5, 1.0, 0.5, 0.0], 'x_2': [0.0, 0.0, 0.0, 0.5, 1.0]}
         """
 
     def step_spline_convex(
@@ -1496,11 +2728,29 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` C-splines, `<column>_01` and so on. Positive
-        coefficients then give a convex curve.
+        """Replace each column with C-splines, so that positive coefficients give a convex curve.
 
-        They are the integrals of the splines of `step_spline_monotone`, and take its arguments. With
-        `scale`, each ends at 1.
+        They are the integrals of the splines of `step_spline_monotone`. The new columns are
+        `<column>_1` and so on, or `<column>_01` if there are ten or more.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            degree: The degree of the splines that are integrated twice. Can be `tune()`.
+            complete_set: Keep the first spline too.
+            scale: Make each spline end at 1.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+            >>> rec = recipe("~ .", data=d).step_spline_convex("x", deg_free=2, degree=0)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_1': [0.0, 0.08, 0.33, 0.67, 1.0], 'x_2': [0.0, 0.0, 0.0, 0.25, 1.0]}
         """
 
     def step_spline_monotone(
@@ -1516,10 +2766,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` I-splines, `<column>_01` and so on, which rise from 0
-        to 1. Positive coefficients then give a rising curve.
+        """Replace each column with I-splines, so that positive coefficients give a rising curve.
 
-        They are the integrals of the splines of `step_spline_nonnegative`, and take its arguments.
+        They are the integrals of the splines of `step_spline_nonnegative`, and rise from 0 to 1. The
+        new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            complete_set: Keep the first spline too.
+            degree: The degree of the splines that are integrated. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+            >>> rec = recipe("~ .", data=d).step_spline_monotone("x", deg_free=2, degree=0)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_1': [0.0, 0.5, 1.0, 1.0, 1.0], 'x_2': [0.0, 0.0, 0.0, 0.5, 1.0]}
         """
 
     def step_spline_natural(
@@ -1535,12 +2803,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` natural cubic splines, `<column>_01` and so on.
+        """Replace each column with natural cubic splines, for a smooth curve with straight ends.
 
-        The inner knots are at evenly spaced training quantiles, unless you give `knots`. The boundary
-        knots are `Boundary_knots`, or else the training range less a share `trim` at each end. Between
-        them no spline is negative, and beyond them all are straight lines. With `complete_set`, they
-        span the constants too.
+        The new columns are `<column>_1` and so on, or `<column>_01` if there are ten or more. Between
+        the boundary knots no spline is negative, and beyond them all are straight lines.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            complete_set: Let the splines span the constants too.
+            trim: The share of the training values to leave beyond each boundary knot.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2]})
+            >>> rec = recipe("~ .", data=d).step_spline_natural("x", deg_free=2)
+            >>> rec.prep().bake().round(3).to_dict("list")
+            {'x_1': [0.0, 0.4, 0.0], 'x_2': [0.0, 0.1, 0.6]}
         """
 
     def step_spline_nonnegative(
@@ -1557,10 +2841,29 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace each column with `deg_free` M-splines, `<column>_01` and so on. Positive
-        coefficients then give a curve that is not negative.
+        """Replace each column with M-splines, so that positive coefficients give no negative value.
 
-        They are the splines of `step_spline_b`, each scaled to an area of 1, and take its arguments.
+        They are the splines of `step_spline_b`, each scaled to an area of 1. The new columns are
+        `<column>_1` and so on, or `<column>_01` if there are ten or more.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            deg_free: The number of new columns for each column. Can be `tune()`.
+            knots: The inner knots, in place of `deg_free`; by default, evenly spaced quantiles.
+            Boundary_knots: The two outer knots; by default, the ends of the training range.
+            degree: The degree of the polynomial pieces. Can be `tune()`.
+            complete_set: Keep the first spline too.
+            periodic: Make the splines repeat, with the span of the boundary knots as one cycle.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 1, 2, 3, 4]})
+            >>> rec = recipe("~ .", data=d).step_spline_nonnegative("x", deg_free=2, degree=1)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'x_1': [0.0, 0.25, 0.5, 0.25, 0.0], 'x_2': [0.0, 0.0, 0.0, 0.5, 1.0]}
         """
 
     def step_sqrt(
@@ -1573,6 +2876,18 @@ class StepMethods:
         """Take the square root of each value.
 
         On an outcome it is undone, and a negative prediction becomes 0.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [0, 4, 81]})
+            >>> rec = recipe("~ .", data=d).step_sqrt("x")
+            >>> rec.prep().bake()["x"].tolist()
+            [0.0, 2.0, 9.0]
         """
 
     def step_string2factor(
@@ -1584,10 +2899,21 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Make categories of plain text, with its sorted values as levels, or else with `levels`.
+        """Make categories of plain text. Columns that are already categorical stay as they are.
 
-        Values that `levels` leaves out become missing. Columns that are already categorical stay as
-        they are.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            levels: The levels, in order; by default, the sorted values. Other values become missing.
+            ordered: Make the categories ordered.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"size": ["L", "S", "M"]})
+            >>> rec = recipe("~ .", data=d).step_string2factor("size", levels=["S", "M", "L"])
+            >>> rec.prep().bake()["size"].sort_values().tolist()
+            ['S', 'M', 'L']
         """
 
     def step_target_encode(
@@ -1603,19 +2929,31 @@ class StepMethods:
     ) -> _R:
         """Replace each nominal column with the mean outcome of its levels, shrunk to the overall mean.
 
-        `outcome` defaults to the recipe's one outcome; new data does not need it. With two classes the
-        mean is the share of the event: 1 or True, or else the first level. With more there is a column
-        for each, `<column>_<class>`. An unknown level gets the overall mean, and a missing value stays
-        missing.
+        With two classes the mean is the share of the event: 1 or True, or else the first level. With
+        more there is a column for each, `<column>_<class>`. An unknown level gets the overall mean, and
+        a missing value stays missing. By default `smooth` comes from the data, as the variance within
+        levels over the variance between them.
 
-        Each level is given `smooth` extra rows at the overall mean. By default that number comes from
-        the data, as the variance within levels over the variance between them.
+        The training rows are split into folds, and each fold is encoded from the others, so that no row
+        sees its own outcome. Get them with `bake()`: passing the training frame as new data would give
+        the outcome away. Copies of a row, from a bootstrap or `step_upsample`, share a fold. With
+        importance weights the means are weighted, and a row counts as its weight over the mean weight.
 
-        The training rows are split into `v` folds, from `seed`, and each fold is encoded from the
-        others, so that no row sees its own outcome. Get them with `bake()`: passing the training frame
-        as new data would give the outcome away. Copies of a row, from a bootstrap or `step_upsample`,
-        share a fold. With importance weights the means are weighted, and a row counts as its weight
-        over the mean weight.
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            outcome: The column to average; by default, the recipe's one outcome. New data may lack it.
+            smooth: How many extra rows, at the overall mean, each level is given. Can be `tune()`.
+            v: The number of folds of the training rows.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"town": ["a", "a", "b", "b"], "y": [1, 3, 5, 7]})
+            >>> rec = recipe("y ~ .", data=d).step_target_encode("town", smooth=2, seed=1)
+            >>> rec.prep().bake(pd.DataFrame({"town": ["a", "b", "new"]})).to_dict("list")
+            {'town': [3.0, 5.0, 4.0]}
         """
 
     def step_time(
@@ -1629,11 +2967,25 @@ class StepMethods:
     ) -> _R:
         """Add clock features of each timestamp, as `<column>_<feature>`.
 
-        The `features` are "am" (a boolean), "hour", "hour12", "minute", "second" and "decimal_day"
-        (the hour with its fraction).
+        The features are "am" (a boolean), "hour", "hour12", "minute", "second" and "decimal_day" (the
+        hour with its fraction).
 
-        The clock is that of the training column's time zone, and new data in another zone is converted
-        to it. To have a zone in only one of the two is an error.
+        Timestamps are read in the training column's time zone, and new data in another zone is
+        converted to it. To have a zone in only one of the two is an error.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            features: Which of those to add.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"at": pd.to_datetime(["2024-02-29 06:30", "2024-03-01 18:15"])})
+            >>> rec = recipe("~ .", data=d).step_time("at", features="decimal_day")
+            >>> rec.prep().bake()["at_decimal_day"].tolist()
+            [6.5, 18.25]
         """
 
     def step_unknown(
@@ -1644,9 +2996,22 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Give the missing values of nominal columns a level of their own, `new_level`, placed last.
+        """Give the missing values of nominal columns a level of their own, placed last.
 
         A level first met in new data is not a missing value, and is passed on for `step_novel`.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            new_level: What to call that level.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"pet": ["dog", None, "cat"]})
+            >>> rec = recipe("~ .", data=d).step_unknown("pet")
+            >>> rec.prep().bake()["pet"].tolist()
+            ['dog', 'unknown', 'cat']
         """
 
     def step_unorder(
@@ -1659,6 +3024,18 @@ class StepMethods:
         """Make ordered categories unordered, so that `step_dummy` gives them plain dummies.
 
         The levels keep their places.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"size": pd.Categorical(["S", "L"], ["S", "M", "L"], ordered=True)})
+            >>> rec = recipe("~ .", data=d).step_unorder("size").step_dummy("size")
+            >>> list(rec.prep().bake())
+            ['size_M', 'size_L']
         """
 
     def step_upsample(
@@ -1670,12 +3047,25 @@ class StepMethods:
         skip: bool = True,
         id: str | None = None,
     ) -> _R:
-        """Repeat random training rows, until every class has `over_ratio` times the rows of the
-        largest.
+        """Repeat random training rows of the smaller classes, to balance them with the largest.
 
         It takes one nominal or 0/1 column. Rows without a class are sampled as one more class, but do
         not set the size. Every row is kept, with its copies after it. New data is left as it is, unless
         `skip` is False.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            over_ratio: The fewest rows of any class, as a multiple of the largest's. Can be `tune()`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"x": [1, 2, 3, 4], "y": ["no", "no", "no", "yes"]})
+            >>> rec = recipe("y ~ .", data=d).step_upsample("y", seed=1)
+            >>> rec.prep().bake().to_dict("list")
+            {'x': [1, 2, 3, 4, 4, 4], 'y': ['no', 'no', 'no', 'yes', 'yes', 'yes']}
         """
 
     def step_window(
@@ -1691,15 +3081,31 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Smooth each column with a `statistic` of a window of `size` rows, which must be in order.
+        """Smooth each column with a statistic of a moving window of rows, which must be in order.
 
-        With `align="center"` the size is odd, and rows near an end get the nearest whole window. That
-        reads later rows, so time resamples refuse it. With `align="right"` the window ends at the row
-        itself, and the first `size - 1` rows are missing.
+        The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max".
 
-        The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max", and `na_rm`
-        leaves missing values out. The results replace the columns, unless `names` gives one new name
-        for each.
+        A centred window is odd, and rows near an end get the nearest whole one. It reads later rows, so
+        time resamples refuse it. With one that ends at the row itself, the first `size - 1` rows are
+        missing.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            size: The number of rows in a window. Can be `tune()`.
+            align: "center" puts the row in the middle of its window, and "right" at the end.
+            na_rm: Leave missing values out of a window. If False, they make its result missing.
+            statistic: One of the statistics above. Can be `tune()`.
+            names: A new name for each column's result. Without them, the results replace the columns.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"sales": [2, 4, 9, 5]})
+            >>> rec = recipe("~ .", data=d).step_window("sales", size=2, align="right")
+            >>> rec.prep().bake()["sales"].tolist()
+            [nan, 3.0, 6.5, 7.0]
         """
 
     def step_zv(
@@ -1712,7 +3118,19 @@ class StepMethods:
     ) -> _R:
         """Remove the columns that hold a single value in the training rows, missing values aside.
 
-        Numbers that differ only by rounding count as one value. With `group`, a column goes if it
-        holds a single value within any group of rows; the grouping columns themselves stay, and rows
-        that lack one of them belong to no group.
+        Numbers that differ only by rounding count as one value. Grouping columns themselves stay, and
+        rows that lack one of them belong to no group.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            group: Columns that group the rows. A column goes if it has a single value in any group.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"flat": [7, 7, None], "x": [1, 2, 3]})
+            >>> rec = recipe("~ .", data=d).step_zv(all_predictors())
+            >>> list(rec.prep().bake())
+            ['x']
         """

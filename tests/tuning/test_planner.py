@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support import counts, pcr_workflow, quiet, simulated
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -94,7 +94,7 @@ TRAILING = {
 }
 
 
-@settings(max_examples=120, phases=[Phase.generate])
+@settings(max_examples=120)
 @given(
     seed=st.integers(0, 10_000),
     shape=st.sampled_from([(48, 5), (24, 30), (90, 8)]),
