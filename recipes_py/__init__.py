@@ -64,7 +64,7 @@ _PUBLIC = {
         rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
         Laplace class_cost predictor_prop smoothness
-        cut_height linkage_method
+        cut_height linkage_method buffer cal_method_class cal_method_reg lower_limit upper_limit
     """,
     "params.grids": "grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",
@@ -81,6 +81,7 @@ _PUBLIC = {
     "steps.imputing.models": "imp_vars",
     "steps.terms.interactions": "denom_vars",
     "rng": "set_seed",
+    "tailors.tailor": "Tailor tailor",
     "tuning.results": "TuneResults",
     "workflows.sets": "WorkflowSet as_workflow_set workflow_set",
     "workflows.stacks": "stacks",

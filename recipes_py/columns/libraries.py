@@ -15,7 +15,7 @@ from recipes_py.extras import require_extra
 
 def library_of(data: object) -> str | None:
     """The library whose frame this is; None for pandas, and for what is no frame at all."""
-    if isinstance(data, pd.DataFrame | str | None):
+    if isinstance(data, pd.DataFrame | str | dict | list | None):
         return None
     if is_lazy(data):
         raise ArgumentTypeError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +10,15 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import whole
-from recipes_py.columns.frames import as_frame
+from recipes_py.columns.frames import Name, as_frame
 from recipes_py.columns.lazy import by_partition, is_lazy
 from recipes_py.columns.libraries import as_given
-from recipes_py.errors import NoImportanceError, located
+from recipes_py.columns.records import Records, are_records, records_frame
+from recipes_py.errors import ArgumentError, NoImportanceError, located
 from recipes_py.fitting.coefficients import original_coefficients
+from recipes_py.fitting.dependence import PartialDependence, partial_dependence
 from recipes_py.fitting.importance import permutation_importance
+from recipes_py.fitting.intervals import with_split_intervals
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.cluster_verbs import ClusterVerbs
@@ -40,30 +43,57 @@ class FittedWorkflow(ClusterVerbs):
     _pipeline: Pipeline
 
     def predict(
-        self, new_data: pd.DataFrame, type: str | None = None, **options: Any
+        self, new_data: pd.DataFrame | Records, type: str | None = None, **options: Any
     ) -> pd.DataFrame:
         """One row of predictions for each row of new data, on its index.
 
         New data needs only the columns that the predictors are made from. `type` is "numeric",
         "conf_int" or "pred_int" (with `level=`) for regression, and "class" or "prob" for classes.
-        Several outcomes are `.pred_<outcome>`. A Dask frame gives a lazy one.
+        Several outcomes are `.pred_<outcome>`. A Dask frame gives a lazy one. A dict, or a list
+        of dicts, is read as JSON: None is missing, and ISO text is a date where the column was one.
         """
         if is_lazy(new_data):
             return self._lazily(new_data, FittedWorkflow.predict, type=type, **options)
-        frame, model = as_frame(new_data, "new_data"), self._pipeline.model
-        type = model.prediction_type(type)
-        values = self._pipeline.predict(frame, type, **options)
-        table = model.cut_by(options).prediction_frame(values, type, frame.index)
-        return as_given(table, new_data, ())
+        frame, own = self._frame(new_data), self._pipeline
+        return as_given(own.table(frame, own.model.prediction_type(type), options), new_data, ())
 
-    def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    def augment(self, new_data: pd.DataFrame | Records, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
         if is_lazy(new_data):
             return self._lazily(new_data, FittedWorkflow.augment, **options)
-        frame, own = as_frame(new_data, "new_data"), self._pipeline
-        values = own.predict(frame, augmented_type(own.model, options), **options)
-        table = own.model.cut_by(options).augmented(frame, values, own.truth(frame))
-        return as_given(table, new_data)
+        frame, own = self._frame(new_data), self._pipeline
+        return as_given(own.augmented(frame, augmented_type(own.model, options), options), new_data)
+
+    def int_conformal_split(self, cal_data: pd.DataFrame) -> FittedWorkflow:
+        """The fit, with `predict(type="pred_int")` giving split conformal intervals.
+
+        They cover at their level for any model, if new rows are like `cal_data`: rows with the
+        outcome that it was not trained on. A level of 0.95 needs at least 19.
+
+        >>> cars = pd.DataFrame({"km": range(12), "price": [20, 18, 16] + [15] * 9})
+        >>> fit = workflow("price ~ km", linear_reg()).fit(cars[:3]).int_conformal_split(cars[3:])
+        >>> fit.predict({"km": 0}, type="pred_int", level=0.5).round(6).values.tolist()
+        [[11.0, 29.0]]
+        """
+        return FittedWorkflow(with_split_intervals(self._pipeline, as_frame(cal_data, "cal_data")))
+
+    def partial_dependence(
+        self, column: Name, data: pd.DataFrame, grid: int | Sequence[Any] = 20
+    ) -> PartialDependence:
+        """The mean prediction over `data` as one of its columns is set to each of some values.
+
+        Args:
+            column: An original column, before any step.
+            data: The rows to average over.
+            grid: The values, or how many of the column's quantiles to use. Levels are all used.
+
+        >>> cars = pd.DataFrame({"km": [1, 2, 3], "price": [9, 7, 5]})
+        >>> fit = workflow("price ~ km", linear_reg()).fit(cars)
+        >>> fit.partial_dependence("km", cars)[".pred"].round(6).tolist()
+        [9.0, 7.0, 5.0]
+        """
+        with located("partial_dependence"):
+            return partial_dependence(self._pipeline, column, as_frame(data), grid)
 
     def save(self, path: FilePath) -> None:
         """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
@@ -90,6 +120,14 @@ class FittedWorkflow(ClusterVerbs):
         that, the slope is per unit of the changed column, and `after` names the step. With several
         outcomes, `.outcome` says which.
         """
+        if options.get("conf_int"):
+            raise ArgumentError(
+                "These coefficients depend on what the recipe learned, so their limits need "
+                "resampling: bootstraps(data, times=1000).int_pctl(lambda d: "
+                "flow.fit(d).original_coefficients())."
+            )
+        if moving := [each.name for each in self._pipeline.adjustments if not each.decides]:
+            raise ArgumentError(f"There are no original coefficients: {moving[0]} is not linear.")
         return original_coefficients(self._pipeline, self.tidy(**options))
 
     def autoplot(self, top: int = 8) -> Figure:
@@ -139,6 +177,12 @@ class FittedWorkflow(ClusterVerbs):
     def extract_fit_engine(self) -> Any:
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
         return self.extract_fit_parsnip().extract_fit_engine()
+
+    def _frame(self, new_data: object) -> pd.DataFrame:
+        if are_records(new_data):
+            recipe = self._pipeline.recipe
+            return records_frame(new_data, recipe.inputs, recipe.required)
+        return as_frame(new_data, "new_data")
 
     def _lazily(self, data: Any, verb: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
         recipe = self._pipeline.recipe

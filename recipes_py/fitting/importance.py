@@ -41,13 +41,14 @@ def permutation_importance(
     nsim, stream = whole(1)("nsim", nsim), stream_for(seed)
     if data is None:
         rows, columns = recipe.training, model.inputs
-        pipeline = Pipeline(evolve(recipe, steps=()), model)
+        pipeline = evolve(pipeline, recipe=evolve(recipe, steps=()))
     else:
         data = without_empty_rows(data)
         require_columns(data, recipe.inputs.outcomes, "`data`")
         rows, columns = recipe.new_rows(data, recipe.inputs.names, "`data`"), recipe.required
         if recipe.case_weights is not None and recipe.case_weights.name in data.columns:
             rows = evolve(rows, weights=recipe.case_weights.read(data))
+    # Repeated rows are shuffled one by one.
     rows = Batch.of(rows.repeated().frame)
     truth = pipeline.outcomes.truth(rows)
 
@@ -55,7 +56,9 @@ def permutation_importance(
         predictions = pipeline.assess(rows.with_frame(frame))
         if not len(usable := np.flatnonzero(scored_rows(truth, predictions[0]))):
             raise InputError("no row has both an outcome and a prediction.")
-        scores = scores_of(MetricSet((chosen,)), truth.take(usable), predictions[:, usable])
+        scores = scores_of(
+            MetricSet((chosen,)), truth.take(usable), predictions[:, usable], [pipeline.adjustments]
+        )
         return float(chosen.as_loss(scores).mean())
 
     intact, rises = loss(rows.frame), np.zeros(len(columns))

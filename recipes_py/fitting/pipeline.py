@@ -8,30 +8,37 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
+from recipes_py.arguments import number
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
-from recipes_py.columns.frames import Name, require_columns
-from recipes_py.columns.levels import Levels, level_codes, scoring_unseen_levels
+from recipes_py.columns.frames import Name, require_columns, with_columns
+from recipes_py.columns.levels import Levels, categorical, level_codes, scoring_unseen_levels
+from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import with_gaps_explained
-from recipes_py.errors import collecting, counted, listed, located, warn
+from recipes_py.errors import ArgumentError, collecting, counted, issue, listed, located, warn
+from recipes_py.fitting.conformal import Conformal
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.inputs import model_batch
 from recipes_py.models.core.model import Learner, Model, predictor_matrix
-from recipes_py.numerics.arrays import Floats, Positions, missing_rows
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.numerics.arrays import Floats, Positions, missing_rows, other_than
+from recipes_py.recipes.blueprint import Blueprint, with_history
 from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors, sources
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.training import Training
+from recipes_py.tailors.adjustments import Adjustment, Extras, NumericRange, decided
+from recipes_py.tailors.postprocessor import Postprocessor, calibration_among
 
 
 @frozen(eq=False, repr=False)
 class Pipeline:
     recipe: Preprocessor
     model: Model
+    tailor: Postprocessor | None = None
+    conformal: Conformal | None = None
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -40,13 +47,73 @@ class Pipeline:
 
     def predict(self, frame: pd.DataFrame, type: str, **options: Any) -> Floats:
         """A result for each row of a user's frame, with one warning for those that are missing."""
+        return self._adjusted(frame, type, options)[0]
+
+    def table(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> pd.DataFrame:
+        """The same under R's names."""
+        values, extras = self._adjusted(frame, type, options)
+        table = self.model.cut_by(options).prediction_frame(values, type, frame.index)
+        return self._tailored(table, values, extras)
+
+    def augmented(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> pd.DataFrame:
+        values, extras = self._adjusted(frame, type, options)
+        table = self.model.cut_by(options).augmented(frame, values, self.truth(frame))
+        return self._tailored(table, values, extras)
+
+    @property
+    def adjustments(self) -> tuple[Adjustment, ...]:
+        return () if self.tailor is None else self.tailor.adjustments
+
+    def _tailored(self, table: pd.DataFrame, values: Floats, extras: Extras) -> pd.DataFrame:
+        if self.tailor is not None and (classes := self.model.classes) and ".pred_class" in table:
+            table[".pred_class"] = categorical(decided(self.adjustments, values, classes), classes)
+        return with_columns(table, pd.DataFrame(extras), front=False) if extras else table
+
+    def _adjusted(
+        self, frame: pd.DataFrame, type: str, options: dict[str, Any]
+    ) -> tuple[Floats, Extras]:
+        if not type.endswith("_int"):
+            values = self._unadjusted(frame, type, options)
+            return (values, {}) if self.tailor is None else self.tailor.apply(values)
+        if type == "pred_int" and self.conformal is not None:
+            values = self._conformal_limits(frame, **options)
+        elif any(not (each.decides or isinstance(each, NumericRange)) for each in self.adjustments):
+            raise ArgumentError(
+                "The tailor changes the predictions, so the model's own intervals do not hold. For "
+                "a numeric outcome, use int_conformal_split() or int_conformal_cv()."
+            )
+        else:
+            values = self._unadjusted(frame, type, options)
+        if self.adjustments and isinstance(last := self.adjustments[-1], NumericRange):
+            values = np.clip(values, last.lower_limit, last.upper_limit)
+        return values, {}
+
+    def _conformal_limits(self, frame: pd.DataFrame, level: float = 0.95, **others: Any) -> Floats:
+        assert self.conformal is not None
+        if others:
+            raise ArgumentError(f"Conformal intervals take `level`, and not {listed(others)}.")
+        level, own = number(0, 1, exclusive=True)("level", level), self.predict(frame, "numeric")
+        rows = self.recipe.new_rows(frame, self.recipe.inputs.names)
+        with collecting():
+            centres = [fit.assess(rows)[0] + 0 * own for fit in self.conformal.fits]
+        return self.conformal.limits(np.array(centres or [own]), level)
+
+    def _unadjusted(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
         recipe, filled = self.recipe, filled_rows(frame)
         rows = recipe.new_rows(frame, recipe.required)
+        used = rows if filled is None else rows.take(filled)
 
         def run() -> tuple[Floats, Positions]:
-            for position, baked in recipe.stages(rows if filled is None else rows.take(filled)):
-                if levels := recipe.untrained_levels.get(position):
-                    self._warn_of_untrained(position, levels, baked)
+            with collecting() as warnings:
+                for position, baked in recipe.stages(used):
+                    if levels := recipe.untrained_levels.get(position):
+                        self._warn_of_untrained(position, levels, baked)
+            if self.model.takes_missing and any("unknown levels" in w.topic for w in warnings):
+                # It will score these rows either way, so it gets them as it does in resampling.
+                with collecting(), scoring_unseen_levels():
+                    baked = bake_rows(recipe.steps, used)
+            for warning in warnings:
+                issue(warning)
             values = self._from_baked(rows, baked, type, options)[0]
             return values, missing_rows(values)
 
@@ -61,7 +128,8 @@ class Pipeline:
         """What metrics take of one candidate, for rows like the training rows."""
         with scoring_unseen_levels():
             baked = bake_rows(self.recipe.steps, rows)
-            return self._from_baked(rows, baked, self.model.prediction_type(), {})
+            values = self._from_baked(rows, baked, self.model.prediction_type(), {})
+        return values if self.tailor is None else self.tailor.apply(values[0])[0][None]
 
     def truth(self, frame: pd.DataFrame) -> pd.DataFrame | None:
         """The outcomes in a user's frame, on the scale of the predictions; None if it lacks any."""
@@ -103,8 +171,20 @@ class Pipeline:
                 )
 
 
-def fit_pipeline(blueprint: Blueprint, learner: Learner, start: Training) -> Pipeline:
-    """Prep a recipe and fit a model, neither of which has a `tune()` left."""
+def fit_pipeline(
+    blueprint: Blueprint, learner: Learner, start: Training, held: Batch | None = None
+) -> Pipeline:
+    """Prep a recipe and fit a model and its tailor, none of which has a `tune()` left.
+
+    A calibration learns from the `held` rows, or else from some of the others.
+    """
+    if held is None and calibration_among(learner.adjustments):
+        batch = with_history(start.batch, blueprint.steps)
+        rows = calibration_rows(learner, batch, start.schema)
+        held, batch = batch.take(rows), batch.take(other_than(rows, len(batch)))
+        levels = start.known_levels.within(batch.ids)
+        levels.outer = start.known_levels.outer
+        start = evolve(start, batch=batch, known_levels=levels)
     prepped, training = blueprint.prep(start)
     batch, matrix = model_inputs(blueprint, learner, training)
     caveat = None
@@ -113,7 +193,22 @@ def fit_pipeline(blueprint: Blueprint, learner: Learner, start: Training) -> Pip
     elif training.batch.has_copies and not start.batch.has_copies:
         copier = [each.step.name() for each in training.steps if each.changes_rows][-1]
         caveat = f"{copier} or a step before it has repeated rows"
-    return Pipeline(prepped, learner.fit(batch, matrix, caveat))
+    return with_tailor(Pipeline(prepped, learner.fit(batch, matrix, caveat)), learner, held)
+
+
+def with_tailor(fit: Pipeline, learner: Learner, held: Batch | None) -> Pipeline:
+    if not learner.adjustments:
+        return fit
+    known = () if held is None else (fit.assess(held)[0], fit.outcomes.truth(held))
+    return evolve(fit, tailor=Postprocessor.of(learner.adjustments, fit.outcomes.target, *known))
+
+
+def calibration_rows(learner: Learner, batch: Batch, schema: Schema) -> Positions:
+    """Which of some training rows are kept from the model, for its tailor to learn from."""
+    calibration, names = calibration_among(learner.adjustments), schema.outcomes[:1]
+    assert calibration is not None
+    by_class = names and learner.mode == "classification"
+    return calibration.held_out(batch.ids, batch.columns(names)[names[0]] if by_class else None)
 
 
 def model_inputs(

@@ -19,6 +19,7 @@ from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.models.core.model import on_usable_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.tailors.adjustments import Target
 
 
 @frozen(eq=False)
@@ -36,6 +37,10 @@ class Outcomes:
     def changed(self) -> bool:
         """Whether the truth, too, must go through some steps."""
         return any(scale.applied for scale in self.scales)
+
+    @property
+    def target(self) -> Target:
+        return Target(tuple([scale.name for scale in self.scales]), self.classes)
 
     def undo(self, values: Floats) -> Floats:
         """Candidates by rows, and then by outcomes if there are several."""

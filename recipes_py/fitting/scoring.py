@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import located
-from recipes_py.metrics.base import MetricSet
-from recipes_py.numerics.arrays import Floats, Mask, row_chunks
+from recipes_py.metrics.base import Metric, MetricSet
+from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.tailors.adjustments import Adjustment, decided
 
 
 def scored_rows(truth: Batch, predictions: Floats) -> Mask:
@@ -16,16 +19,33 @@ def scored_rows(truth: Batch, predictions: Floats) -> Mask:
     return np.asarray(known & ~np.isnan(predictions[(slice(None), 0)[: predictions.ndim]]))
 
 
-def scores_of(metrics: MetricSet, truth: Batch, predictions: Floats) -> Floats:
-    """Candidates by outcomes by metrics, from complete rows."""
+def scores_of(
+    metrics: MetricSet,
+    truth: Batch,
+    predictions: Floats,
+    tailors: Sequence[Sequence[Adjustment]] = (),
+) -> Floats:
+    """Candidates by outcomes by metrics, from complete rows. `tailors` may choose their classes."""
     scores = np.empty((len(predictions), len(truth.outcomes), len(metrics.metrics)))
     if spare := truth.classes and len(truth.classes) - predictions.shape[2]:
         predictions = np.pad(predictions, [(0, 0), (0, 0), (0, spare)])
     for at in range(len(truth.outcomes)):
         one = truth.for_outcome(at)
         values = predictions[:, :, at] if len(truth.outcomes) > 1 else predictions
-        for chunk in row_chunks(len(values), values[0].size, least=1):
-            for column, metric in enumerate(metrics):
-                with located(metric.name):
-                    scores[chunk, at, column] = metric.score(one, values[chunk])
+        for column, metric in enumerate(metrics):
+            with located(metric.name):
+                if metric.takes == "class" and any(each.decides for own in tailors for each in own):
+                    pairs = zip(tailors, values, strict=True)
+                    scores[:, at, column] = [_of_decisions(metric, one, *pair) for pair in pairs]
+                else:
+                    scores[:, at, column] = metric.score(one, values)
     return scores
+
+
+def _of_decisions(
+    metric: Metric, truth: Batch, tailor: Sequence[Adjustment], chances: Floats
+) -> float:
+    codes = decided(tailor, chances, truth.classes[:2])
+    if not len(sure := np.flatnonzero(codes >= 0)):
+        return np.nan
+    return float(metric.score(truth.take(sure), np.eye(len(truth.classes))[None, codes[sure]])[0])

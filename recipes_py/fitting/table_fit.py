@@ -15,7 +15,7 @@ from recipes_py.columns.table import Table
 from recipes_py.columns.weights import CaseWeights, Weights
 from recipes_py.errors import InputError, collecting, located
 from recipes_py.fitting.merged import MergedInputs, PredictorMap, matrix_outcomes, sharing_for
-from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.fitting.pipeline import Pipeline, with_tailor
 from recipes_py.merging.partitions import CLASS, Partition
 from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.table_merger import IN_MEMORY, TableMerger, require_merging_steps
@@ -28,8 +28,9 @@ from recipes_py.numerics.arrays import Positions
 from recipes_py.numerics.regression.binomial import starting_odds
 from recipes_py.numerics.regression.newton import Newton, Sums, merge_sums
 from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.recipes.table_prep import prep_merged
+from recipes_py.recipes.table_prep import all_in_one_block, prep_merged
 from recipes_py.steps.core.training import Training
+from recipes_py.tailors.postprocessor import calibration_among
 
 
 def require_merging(blueprint: Blueprint, learner: Learner) -> None:
@@ -77,8 +78,19 @@ def merger_for(
     )
 
 
-def fit_table(blueprint: Blueprint, learner: Learner, table: Table, blocks: Positions) -> Pipeline:
-    """Prep and fit on the rows of block 0."""
+def fit_table(
+    blueprint: Blueprint,
+    learner: Learner,
+    table: Table,
+    blocks: Positions | None = None,
+    held: Batch | None = None,
+) -> Pipeline:
+    """Prep and fit on the rows of block 0, by default all. A calibration learns from the `held`."""
+    if held is None and (calibration := calibration_among(learner.adjustments)):
+        raise InputError(
+            f"With a Dask frame, {calibration.name} needs `data_calibration` in memory."
+        )
+    blocks = all_in_one_block(table) if blocks is None else blocks
     start, engine = blueprint.start(table.sample), learner.engine
     sharing = sharing_for(blueprint, learner, start)
     merger = merger_for(blueprint, learner, table, [blocks], start, sharing, final=True)
@@ -101,7 +113,8 @@ def fit_table(blueprint: Blueprint, learner: Learner, table: Table, blocks: Posi
         if weights and weights.kind == "importance" and (own := block.statistics.labelled):
             importances = own.weight / own.rows, block.log_importance / own.rows
         fit = fit.of_stand_ins(batch.dropped, importances)
-    return Pipeline(prepped, learner.fitted(fit, batch, inputs.matrix, caveat))
+    fitted = Pipeline(prepped, learner.fitted(fit, batch, inputs.matrix, caveat))
+    return with_tailor(fitted, learner, held)
 
 
 def stand_ins(inputs: MergedInputs, merger: TableMerger) -> Batch:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from recipes_py.params.parameter import Parameter
 
 
@@ -403,3 +405,37 @@ def activation(values: Sequence[str] | None = None) -> Parameter:
     """A network's activation function."""
     choices = ("relu", "tanh", "sigmoid", "linear")
     return Parameter(name="activation", label="Activation", values=choices).with_values(values)
+
+
+def decision_threshold() -> Parameter:
+    """A tailor's `threshold`, neither end of which is the simpler."""
+    return evolve(threshold(), simpler=None)
+
+
+def buffer(range: tuple[float, float] = (0, 0.5)) -> Parameter:
+    """Half the width of an equivocal zone. Less is simpler."""
+    return Parameter(name="buffer", label="Buffer size", limits=(0, 0.5), simpler="low").with_range(
+        range
+    )
+
+
+def lower_limit(range: tuple[float | None, float | None] = (None, None)) -> Parameter:
+    """The least that is predicted. It has no default range."""
+    return Parameter(name="lower_limit", label="Lower limit").with_range(range)
+
+
+def upper_limit(range: tuple[float | None, float | None] = (None, None)) -> Parameter:
+    """The most that is predicted. It has no default range."""
+    return Parameter(name="upper_limit", label="Upper limit").with_range(range)
+
+
+def cal_method_class(values: Sequence[str] | None = None) -> Parameter:
+    """How probabilities are calibrated."""
+    choices = ("logistic", "multinomial", "isotonic", "isotonic_boot", "beta", "none")
+    return Parameter(name="method", label="Calibration", values=choices).with_values(values)
+
+
+def cal_method_reg(values: Sequence[str] | None = None) -> Parameter:
+    """How numeric predictions are calibrated."""
+    choices = ("linear", "isotonic", "isotonic_boot", "none")
+    return Parameter(name="method", label="Calibration", values=choices).with_values(values)

@@ -152,7 +152,7 @@ class Slot:
     """Its column in a grid."""
     argument: str
     parameter: Parameter
-    source: Literal["recipe", "model_spec", "list"] = "list"
+    source: Literal["recipe", "model_spec", "tailor", "list"] = "list"
     component: str = "unknown"
     component_id: str = "unknown"
 

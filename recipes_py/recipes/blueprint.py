@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.columns.batch import Batch
+from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name, Names, alike, blank_columns, only, require_columns
 from recipes_py.columns.levels import KnownLevels, Levels, level_codes
 from recipes_py.columns.schema import Schema
@@ -147,6 +147,16 @@ class Blueprint:
             library=self.library,
         )
         return prepped.with_spellings(first.batch.frame), last
+
+
+def with_history(batch: Batch, steps: Sequence[Step]) -> Batch:
+    """The rows, ready for some to be taken while steps still read neighbours among them all."""
+    readers = [step.id for step in steps if step.reach != "own"]
+    return (
+        evolve(batch, history=History(batch, readers[-1]))
+        if readers and not batch.history
+        else batch
+    )
 
 
 def observed(training: Training) -> Training:

@@ -54,6 +54,10 @@ class Preprocessor:
         return evolve(self, spellings={n: each for n, each in found.items() if each is not None})
 
     @property
+    def has_training(self) -> bool:
+        return self._training is not None
+
+    @property
     def training(self) -> Batch:
         """The baked training rows."""
         if self.lazy_training is not None:

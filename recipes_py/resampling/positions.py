@@ -188,6 +188,12 @@ class Source:
     @property
     def whole(self) -> pd.DataFrame:
         """All the rows. Not to be changed."""
+        if self.table is not None:
+            raise InputError("This needs all the rows in memory, and these are of a Dask frame.")
+        return self.whole_or_sample
+
+    @property
+    def whole_or_sample(self) -> pd.DataFrame:
         return self.frame if self.rows is None else self.frame.take(spelled_out(self.rows))
 
     @property

@@ -218,7 +218,7 @@ def same_splits(one: Resamples, other: Resamples) -> bool:
             np.array_equal(ours.out_id, theirs.out_id) and np.array_equal(ours.in_id, theirs.in_id)
             for ours, theirs in zip(one, other, strict=True)
         )
-        and same_frame(one._frame.whole, other._frame.whole)
+        and same_frame(one._frame.whole_or_sample, other._frame.whole_or_sample)
     )
 
 

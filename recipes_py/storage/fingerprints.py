@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import hashlib
 import sys
 import sysconfig
@@ -70,10 +71,11 @@ def _contents(value: Any) -> list[Any]:
     if attrs.has(type(value)):
         return [type(value), *attrs.astuple(value, recurse=False)]
     try:
-        taken_apart = value.__reduce_ex__(4)
+        own: Any = copyreg.dispatch_table.get(type(value))
+        taken_apart = own(value) if own else value.__reduce_ex__(4)
     except TypeError:
         # A lock, an open file or a connection, which is no setting.
-        return []
+        return [getattr(value, "__name__", None)]
     if isinstance(taken_apart, str):
         return [taken_apart, getattr(value, "__wrapped__", None)]
     return [list(each) if isinstance(each, Iterator) else each for each in taken_apart]

@@ -31,6 +31,7 @@ from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.rng import seeded
 from recipes_py.steps.core.step import Step
+from recipes_py.tailors.adjustments import Adjustment
 
 T = TypeVar("T")
 
@@ -47,6 +48,8 @@ class Candidates:
     steps: tuple[tuple[Step, ...], ...]
     """For each step of the recipe, its setting in each candidate. Equal ones are one object."""
     engines: tuple[Engine, ...]
+    adjustments: tuple[tuple[Adjustment, ...], ...]
+    """For each adjustment of the tailor, its setting in each candidate."""
     iterations: tuple[int, ...] = ()
     """In a sequential search, the round in which each was tried."""
 
@@ -61,28 +64,37 @@ class Candidates:
         """The distinct rows of a grid, sorted and named as in R. A bad value fails here."""
         values: list[dict[str, Any]] = [{} for _ in rows]
         labels = [*(step.name() for step in blueprint.steps), learner.name]
-        settings = []
-        for holder, label in zip((*blueprint.steps, learner.engine), labels, strict=True):
+        labels += [each.name for each in learner.adjustments]
+        holders, settings = (*blueprint.steps, learner.engine, *learner.adjustments), []
+        for holder, label in zip(holders, labels, strict=True):
             with located(label):
                 settings.append(_settings(holder, rows))
             if ids := open_arguments(holder):
                 for value, setting in zip(values, settings[-1], strict=True):
                     checked = argument_values(setting)
                     value.update({id: checked[name] for name, id in ids.items()})
-        pre = _ranks(values, [s.id for s in parameters.slots if s.source == "recipe"])
-        mod = _ranks(values, [s.id for s in parameters.slots if s.source != "recipe"])
-        distinct = {ranks: at for at, ranks in enumerate(zip(pre, mod, strict=True))}
-        order = [distinct[ranks] for ranks in sorted(distinct)]
-        widths = len(str(max(pre))), len(str(max(mod)))
-        *steps, engines = (tuple(each[at] for at in order) for each in settings)
+        parts = {"pre": "recipe", "mod": "model_spec", "post": "tailor"}
+        ranks = [
+            _ranks(values, [s.id for s in parameters.slots if s.source == p])
+            for p in parts.values()
+        ]
+        distinct = dict(
+            sorted({own: at for at, own in enumerate(zip(*ranks, strict=True))}.items())
+        )
+        form = "_".join(
+            f"{part}{{:0{len(str(max(r)))}}}" for part, r in zip(parts, ranks, strict=True)
+        )
+        ordered: list[Any] = [tuple([each[at] for at in distinct.values()]) for each in settings]
+        count = len(blueprint.steps)
         return cls(
             blueprint,
             learner,
             parameters,
-            tuple({id: values[at][id] for id in parameters.ids} for at in order),
-            tuple(f"pre{pre[at]:0{widths[0]}}_mod{mod[at]:0{widths[1]}}_post0" for at in order),
-            tuple(steps),  # type: ignore[arg-type]
-            engines,  # type: ignore[arg-type]
+            tuple({id: values[at][id] for id in parameters.ids} for at in distinct.values()),
+            tuple([form.format(*own) for own in distinct]),
+            tuple(ordered[:count]),
+            ordered[count],
+            tuple(ordered[count + 1 :]),
         )
 
     def followed_by(self, other: Candidates, iteration: int) -> Candidates:
@@ -93,6 +105,7 @@ class Candidates:
             configs=(*self.configs, f"iter{iteration}"),
             steps=tuple(map(operator.add, self.steps, other.steps)),
             engines=self.engines + other.engines,
+            adjustments=tuple(map(operator.add, self.adjustments, other.adjustments)),
             iterations=(*(self.iterations or [0] * len(self)), iteration),
         )
 
@@ -109,6 +122,11 @@ class Candidates:
         return {
             id: _as_array([each[id] for each in self.values])[members] for id in self.parameters
         }
+
+    def tailors_of(self, members: Sequence[int]) -> list[tuple[Adjustment, ...]]:
+        """Some candidates' adjustments; none at all if there is no tailor."""
+        own = self.adjustments
+        return [tuple([each[member] for each in own]) for member in members] if own else []
 
     def finalized(self, values: Mapping[str, Any]) -> tuple[Blueprint, Learner]:
         return self.blueprint.finalized(values), self.learner.finalized(values)
@@ -127,7 +145,7 @@ def with_ranges(
         return parameters
     start = rows = None
     if resamples is not None:
-        start = blueprint.start(source_of(resamples).whole)
+        start = blueprint.start(source_of(resamples).whole_or_sample)
         sizes = [fold_of(split).sizes[0] for split in resamples]
         rows = min(sizes)
         if source_of(resamples).table is None:
@@ -161,7 +179,7 @@ def tuning_parameters(
 
 def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:
     """Refuse columns that the model could not take, by prepping the recipe once if need be."""
-    training = blueprint.start(source_of(resamples).whole)
+    training = blueprint.start(source_of(resamples).whole_or_sample)
     if source_of(resamples).table or not training.schema.not_of_type(
         training.schema.names, NUMERIC
     ):

@@ -42,7 +42,12 @@ def explain(
     fits = [route.preps[len(steps)] for route in routes]
     how = "once per candidate and fold"
     if fits != tried:
-        how = f"{_times(routes, len(steps), len(routes))}, as a path of candidates"
+        how = _times(routes, len(steps), len(routes))
+        how += (
+            ", for all the tailor's settings"
+            if candidates.adjustments
+            else ", as a path of candidates"
+        )
     lines.append(f"{candidates.learner.name}: fitted {how}.")
     events = Counter(event for route in routes for event in route.events)
     lines += [f"In {counted(count, 'fold')}, {event}." for event, count in events.items()]

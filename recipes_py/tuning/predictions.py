@@ -12,6 +12,7 @@ from recipes_py.columns.levels import categorical
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import ArgumentError, InputError, listed
 from recipes_py.models.core.model import prediction_columns
+from recipes_py.tailors.adjustments import decided
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.scores import Run, kept_predictions, kept_truth
 
@@ -51,6 +52,11 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
     else:
         for type in ("class", "prob") if classes else ("numeric",):
             columns |= prediction_columns(values, type, classes, outcomes)
+    for each, tailor in zip(
+        members if classes else (), candidates.tailors_of(members), strict=False
+    ):
+        codes = decided(tailor, values[member == each], classes)
+        columns[".pred_class"][member == each] = categorical(codes, classes)
     if not summarize:
         columns |= {name: ids.array.take(fold) for name, ids in run.resamples.ids.items()}
     rest: dict[Any, Any] = {

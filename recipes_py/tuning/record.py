@@ -16,6 +16,7 @@ from recipes_py.errors import FitError, InputError, RecipesWarning, distinct, li
 from recipes_py.fitting.scoring import scored_rows, scores_of
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.tailors.adjustments import Adjustment
 
 
 @frozen(eq=False)
@@ -100,7 +101,12 @@ class FoldResult:
         return list(np.flatnonzero(self.tried).tolist())
 
     def score(
-        self, members: Sequence[int], truth: Batch, predictions: Floats, metrics: MetricSet | None
+        self,
+        members: Sequence[int],
+        truth: Batch,
+        predictions: Floats,
+        metrics: MetricSet | None,
+        tailors: Sequence[Sequence[Adjustment]] = (),
     ) -> None:
         """Score some candidates, which all lack predictions for the same rows if for any."""
         at, scored = np.array(members), scored_rows(truth, predictions[0])
@@ -111,7 +117,8 @@ class FoldResult:
             self.which_rows[at] = zlib.crc32(scored.tobytes())
             truth, predictions = truth.take(rows), predictions[:, rows]
         if metrics is not None and len(rows):
-            self.scores.update(zip(members, scores_of(metrics, truth, predictions), strict=True))
+            scores = scores_of(metrics, truth, predictions, tailors)
+            self.scores.update(zip(members, scores, strict=True))
 
     def judge_by(self, truth: Truth) -> None:
         if self.truth is not None and not self.truth.matches(truth):

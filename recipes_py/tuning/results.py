@@ -14,16 +14,16 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.ordering import Descending
 from recipes_py.errors import ArgumentError, Text, counted, listed
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
-from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.cards import Card, html
 from recipes_py.plots.tuning import Axis, Panel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.resampling.splits import Resamples, source_of
+from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.edges import warn_of_edges
 from recipes_py.tuning.predictions import prediction_table
+from recipes_py.tuning.refitting import refit, refit_with_intervals
 from recipes_py.tuning.scores import Run
 from recipes_py.tuning.selection import Standings, metric_position, outcome_position
 from recipes_py.tuning.tables import long_table, summary_table, wide_table
@@ -146,10 +146,21 @@ class TuneResults:
     ) -> FittedWorkflow:
         """Fit the best candidate, or the one that `parameters` give, on all the resampled rows."""
         chosen = self.select_best(metric, outcome=outcome) if parameters is None else parameters
-        candidates = self._run.candidates
-        blueprint, learner = candidates.finalized(as_candidate(chosen, candidates.parameters))
-        start = blueprint.start(source_of(self.resamples).whole)
-        return FittedWorkflow(fit_pipeline(blueprint, learner, start))
+        return FittedWorkflow(refit(self._run, chosen))
+
+    def int_conformal_cv(
+        self, parameters: Mapping[str, Any] | pd.DataFrame | None = None
+    ) -> FittedWorkflow:
+        """A candidate's fit, with `predict(type="pred_int")` giving CV+ conformal intervals.
+
+        They need no rows set aside. The candidate, by default the best, is fitted again on each
+        fold, and those fits are kept and saved with it. The folds must hold out each row once.
+        """
+        return FittedWorkflow(
+            refit_with_intervals(
+                self._run, self.select_best() if parameters is None else parameters
+            )
+        )
 
     def autoplot(
         self, metric: str | Metric | None = None, *, outcome: Name | None = None

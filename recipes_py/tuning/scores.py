@@ -58,11 +58,18 @@ class Scores:
     """For each candidate, a checksum of those rows."""
 
     @classmethod
-    def of(cls, folds: Sequence[FoldResult], metrics: MetricSet, *, pooled: bool) -> Scores:
+    def of(
+        cls,
+        candidates: Candidates,
+        folds: Sequence[FoldResult],
+        metrics: MetricSet,
+        *,
+        pooled: bool,
+    ) -> Scores:
         outcomes = next((fold.truth.outcomes for fold in folds if fold.truth), ("",))
         shape = len(folds[0].tried), len(outcomes), len(metrics.metrics)
         if pooled:
-            mean, n, replicates = _pooled(folds, metrics, shape)
+            mean, n, replicates = _pooled(candidates, folds, metrics, shape)
             by_fold, std_err = mean[None], mean_and_error(replicates)[2]
         else:
             by_fold = replicates = np.full((len(folds), *shape), np.nan)
@@ -125,7 +132,10 @@ def kept_predictions(fold: FoldResult, member: int, classes: Levels) -> Floats:
 
 
 def _pooled(
-    folds: Sequence[FoldResult], metrics: MetricSet, shape: tuple[int, int, int]
+    candidates: Candidates,
+    folds: Sequence[FoldResult],
+    metrics: MetricSet,
+    shape: tuple[int, int, int],
 ) -> tuple[Floats, Positions, Floats]:
     """Each metric of all the folds' predictions together, with a jackknife's pseudo-values.
 
@@ -142,14 +152,15 @@ def _pooled(
         own = [folds[at] for at in places]
         truth = _joined_truth(own, classes)
         values = np.array([[kept_predictions(f, m, classes)[0] for f in own] for m in members])
-        whole = mean[members] = scores_of(metrics, truth, values)
+        tailors = candidates.tailors_of(members)
+        whole = mean[members] = scores_of(metrics, truth, values, tailors)
         n[members] = np.where(np.isnan(whole), 0, len(places))
         group = np.array(places) % groups
         present = np.unique(group).tolist()
         with collecting():
             for left_out in present if len(present) > 1 else ():
                 rest = np.flatnonzero(group != left_out)
-                without = scores_of(metrics, truth.take(rest), values[:, rest])
+                without = scores_of(metrics, truth.take(rest), values[:, rest], tailors)
                 replicates[left_out, members] = whole + (len(present) - 1) * (whole - without)
     return mean, n, replicates
 

@@ -23,6 +23,7 @@ from recipes_py.recipes.adapter import (
     with_outcomes,
     with_sample_weight,
 )
+from recipes_py.tailors.adjustments import decided
 
 
 class WorkflowEstimator(Adapter):
@@ -96,9 +97,11 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
         ]
 
     def predict(self, X: Any) -> np.ndarray:
-        probabilities = self.predict_proba(X)
-        _require_predictions(probabilities[:, 0])
-        return np.asarray(self.classes_[probabilities.argmax(axis=1)])
+        probabilities, own = self._predicted(X), pipeline_of(self.fitted_)
+        codes = decided(own.adjustments, probabilities, own.model.classes)
+        _require_predictions(np.where(codes < 0, np.nan, 0))
+        places = pd.Index(self.classes_).get_indexer(pd.Index(own.model.classes))
+        return np.asarray(self.classes_[places[codes]])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

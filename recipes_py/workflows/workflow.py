@@ -28,13 +28,14 @@ from recipes_py.plots.cards import Card, html
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.from_formula import formula_blueprint
 from recipes_py.recipes.recipe import Recipe, blueprint_of
-from recipes_py.recipes.table_prep import all_in_one_block
 from recipes_py.resampling.manual_splits import from_splitter, is_splitter
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.rng import seeded
 from recipes_py.storage.archive import FilePath
+from recipes_py.tailors.postprocessor import calibration_among
+from recipes_py.tailors.tailor import Tailor, adjustments_of
 from recipes_py.tuning.candidates import (
     Candidates,
     grid_candidates,
@@ -67,15 +68,19 @@ class RunOptions(TypedDict, total=False):
     data: pd.DataFrame | None
 
 
-def workflow(preprocessor: Recipe | str | None = None, spec: ModelSpec | None = None) -> Workflow:
-    """Start a workflow: a recipe (or a formula) and a model that are fitted, and tuned, as one.
+def workflow(
+    preprocessor: Recipe | str | None = None,
+    spec: ModelSpec | None = None,
+    postprocessor: Tailor | None = None,
+) -> Workflow:
+    """Start a workflow: a recipe (or a formula), a model and any tailor, fitted and tuned as one.
 
     >>> cars = pd.DataFrame({"km": [1, 2, 3, 4], "price": [9, 7, 5, 3]})
     >>> fit = workflow(recipe("price ~ km", data=cars), linear_reg()).fit(cars)
     >>> fit.predict(pd.DataFrame({"km": [5]}))[".pred"].round(6).tolist()
     [1.0]
     """
-    started = Workflow()
+    started = Workflow() if postprocessor is None else Workflow().add_tailor(postprocessor)
     if isinstance(preprocessor, str):
         started = started.add_formula(preprocessor)
     elif preprocessor is not None:
@@ -90,6 +95,7 @@ class Workflow:
     _preprocessor: Recipe | str | None = None
     _spec: ModelSpec | None = None
     _case_weights: CaseWeights | None = None
+    _tailor: Tailor | None = None
 
     def add_recipe(self, recipe: Recipe) -> Workflow:
         """Add the recipe, which must not be prepped: the workflow preps it on the right rows."""
@@ -134,6 +140,26 @@ class Workflow:
     def remove_model(self) -> Workflow:
         """Take the model out."""
         return evolve(self, spec=None)
+
+    def add_tailor(self, tailor: Tailor) -> Workflow:
+        """Add adjustments to the predictions."""
+        if self._tailor is not None:
+            raise ArgumentError("The workflow already has a tailor; use update_tailor().")
+        return self.update_tailor(tailor)
+
+    def update_tailor(self, tailor: Tailor) -> Workflow:
+        """Replace the tailor."""
+        return evolve(self, tailor=instance(Tailor, "a tailor()")("tailor", tailor))
+
+    def remove_tailor(self) -> Workflow:
+        """Take the tailor out."""
+        return evolve(self, tailor=None)
+
+    def extract_postprocessor(self) -> Tailor:
+        """The tailor, not fitted."""
+        if self._tailor is None:
+            raise ArgumentError("The workflow has no tailor; add one with add_tailor().")
+        return self._tailor
 
     def add_case_weights(self, col: CaseWeights) -> Workflow:
         """Weight the rows by a column: `frequency_weights("n")` or `importance_weights("w")`.
@@ -180,27 +206,41 @@ class Workflow:
             as_candidate(parameters, self._open_parameters()),
         )
         final = recipe if isinstance(recipe, str) else recipe.finalize_recipe(values)
-        return evolve(
-            self, preprocessor=final, spec=self.extract_spec_parsnip().finalize_model(values)
-        )
+        tailor = self._tailor and Tailor(self._learner.finalized(values).adjustments)
+        spec = self.extract_spec_parsnip().finalize_model(values)
+        return evolve(self, preprocessor=final, spec=spec, tailor=tailor)
 
-    def fit(self, data: pd.DataFrame, *, seed: int | None = None) -> FittedWorkflow:
+    def fit(
+        self,
+        data: pd.DataFrame,
+        *,
+        data_calibration: pd.DataFrame | None = None,
+        seed: int | None = None,
+    ) -> FittedWorkflow:
         """Prep the recipe on `data`, and fit the model to the result.
 
-        `seed` is for the random steps and models that have none of their own.
+        Args:
+            data: The training rows, in memory or as a Dask frame.
+            data_calibration: Other rows, for a tailor's calibration. Without them it keeps some of
+                `data` from the model.
+            seed: For the random steps and models that have none of their own.
         """
         require_filled(self._open_parameters(), "fit")
+        table = held = None
         if is_lazy(data):
             require_merging(*self._parts(as_frame(data._meta)))
             table = surveyed(data)[0]
-            return FittedWorkflow(
-                fit_table(*self._parts(table.sample), table, all_in_one_block(table))
-            )
-        frame = own_copy(without_empty_rows(as_frame(data)))
+        frame = own_copy(without_empty_rows(as_frame(data))) if table is None else table.sample
         blueprint, learner = self._parts(frame)
-        blueprint = evolve(blueprint, library=library_of(data))
+        if data_calibration is not None:
+            if not calibration_among(learner.adjustments):
+                raise ArgumentError("`data_calibration` is for a tailor that has a calibration.")
+            held = blueprint.start(as_frame(data_calibration, "data_calibration")).batch
         with seeded(seed):
-            return FittedWorkflow(fit_pipeline(blueprint, learner, blueprint.start(frame)))
+            if table is not None:
+                return FittedWorkflow(fit_table(blueprint, learner, table, held=held))
+            blueprint = evolve(blueprint, library=library_of(data))
+            return FittedWorkflow(fit_pipeline(blueprint, learner, blueprint.start(frame), held))
 
     def tune_grid(
         self,
@@ -423,8 +463,17 @@ class Workflow:
         outcomes = self._parts(frame := as_frame(frame))[0].schema.outcomes
         return from_splitter(resamples, frame, y=outcomes[0] if outcomes else None), control
 
+    @property
+    def _learner(self) -> Learner:
+        learner = learner_of(self.extract_spec_parsnip())
+        adjustments = () if self._tailor is None else adjustments_of(self._tailor)
+        for each in adjustments:
+            if learner.mode == "partition" or each.mode not in (None, learner.mode):
+                raise ArgumentError(f"{each.name} cannot adjust a {learner.mode} model.")
+        return evolve(learner, adjustments=adjustments)
+
     def _parts(self, frame: pd.DataFrame) -> tuple[Blueprint, Learner]:
-        recipe, learner = self.extract_preprocessor(), learner_of(self.extract_spec_parsnip())
+        recipe, learner = self.extract_preprocessor(), self._learner
         if isinstance(recipe, Recipe):
             return blueprint_of(recipe).with_weights(self._case_weights), learner
         keep_levels = learner.engine.nominal_coding == "codes"
@@ -438,10 +487,7 @@ class Workflow:
         return blueprint.with_seeds(), learner.with_seed()
 
     def _open_parameters(self) -> ParameterSet:
-        recipe, own = (
-            self.extract_preprocessor(),
-            self.extract_spec_parsnip().extract_parameter_set_dials(),
-        )
+        recipe, own = self.extract_preprocessor(), self._learner.parameters
         return (
             own
             if isinstance(recipe, str)
@@ -457,8 +503,10 @@ class Workflow:
 
     def __repr__(self) -> str:
         recipe = self._preprocessor or "No recipe"
-        return f"Workflow\n\n{recipe}\n\nModel: {self._spec or 'none'}" + (
-            "" if self._case_weights is None else f"\nCase weights: {self._case_weights!r}"
+        return (
+            f"Workflow\n\n{recipe}\n\nModel: {self._spec or 'none'}"
+            + ("" if self._case_weights is None else f"\nCase weights: {self._case_weights!r}")
+            + ("" if self._tailor is None else f"\nTailor: {self._tailor!r}")
         )
 
     def _repr_html_(self) -> str:
@@ -468,7 +516,11 @@ class Workflow:
             if isinstance(recipe, Recipe)
             else Card("Formula", [recipe or "none"])
         )
-        return html(Card("Workflow"), steps, Card("Model", [str(self._spec or "none")]))
+        return html(
+            Card("Workflow"),
+            steps,
+            Card("Model", [str(each) for each in (self._spec or "none", self._tailor) if each]),
+        )
 
     def __deepcopy__(self, memo: object) -> Workflow:
         return self

@@ -49,7 +49,10 @@ class EngineFit(ABC):
 
         Several outcomes, or the classes, lie along the middle axis.
         """
-        raise ArgumentError("this engine gives no intervals.")
+        raise ArgumentError(
+            "this engine gives no intervals. For a numeric outcome, a fitted workflow's "
+            "int_conformal_split() or its results' int_conformal_cv() adds them."
+        )
 
     def at(self, **arguments: Any) -> EngineFit:
         """The fit at another point of its path, for `predict(penalty=)` and its like."""

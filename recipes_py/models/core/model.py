@@ -21,6 +21,7 @@ from recipes_py.numerics.arrays import Floats
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.cards import Card
+from recipes_py.tailors.adjustments import Adjustment
 
 PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
     "regression": ("numeric", "conf_int", "pred_int"),
@@ -39,17 +40,26 @@ class Learner:
     name: str
     mode: Mode
     engine: Engine
+    adjustments: tuple[Adjustment, ...] = ()
+    """Those of a workflow's tailor."""
 
     @property
     def parameters(self) -> ParameterSet:
-        return engine_parameters(self.name, self.engine)
+        slots = [
+            Slot(id, name, declared_parameter(each, name), "tailor", each.name, "tailor")
+            for each in self.adjustments
+            for name, id in open_arguments(each).items()
+        ]
+        return ParameterSet((*engine_parameters(self.name, self.engine).slots, *slots))
 
     def with_seed(self) -> Learner:
-        return evolve(self, engine=with_seed(self.engine))
+        adjustments = tuple(map(with_seed, self.adjustments))
+        return evolve(self, engine=with_seed(self.engine), adjustments=adjustments)
 
     def finalized(self, values: Mapping[str, Any]) -> Learner:
+        adjustments = tuple([filled(each, values) for each in self.adjustments])
         with located(self.name):
-            return evolve(self, engine=filled(self.engine, values))
+            return evolve(self, engine=filled(self.engine, values), adjustments=adjustments)
 
     def fit(self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None) -> Model:
         with engine_at_work(self.name):
@@ -171,7 +181,8 @@ class Model:
         if self.caveat:
             raise ArgumentError(
                 f"there are no {what}: {self.caveat}, which the model's standard errors do not "
-                "count. Resample the whole workflow instead, with bootstraps() and int_pctl()."
+                "count. For prediction intervals use int_conformal_split() or int_conformal_cv(); "
+                "for the rest, resample the whole workflow with bootstraps() and int_pctl()."
             )
 
     def _without_inference(self, table: pd.DataFrame) -> pd.DataFrame:

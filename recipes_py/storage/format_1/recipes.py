@@ -11,6 +11,7 @@ def _model(node: Node) -> Node:
 
 REWRITES: dict[str, Rewrite] = {
     "fit.model": _model,
+    "workflow.fitted": adding(tailor=None, conformal=None),
     "recipe.prepped": adding(
         case_weights=None, untrained_levels={"dict": []}, spellings={"dict": []}
     ),

@@ -71,9 +71,10 @@ class Checkpoint:
     def shelf(self, candidates: Candidates, fold: Fold) -> Shelf:
         if self._keys is None or self._keys[0] is not candidates:
             # Most settings are one object in every candidate.
-            settings = {id(s): s for each in (*candidates.steps, candidates.engines) for s in each}
+            parts = (*candidates.steps, candidates.engines, *candidates.adjustments)
+            settings = {id(s): s for each in parts for s in each}
             known = {at: fingerprint(each) for at, each in settings.items()}
-            rows = zip(*candidates.steps, candidates.engines, strict=True)
+            rows = zip(*parts, strict=True)
             self._keys = candidates, [fingerprint([known[id(s)] for s in row]) for row in rows]
         return Shelf(self._folder, fingerprint(self._setting, fold), self._keys[1])
 

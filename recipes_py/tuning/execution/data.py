@@ -7,16 +7,19 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from attrs import evolve, field, frozen
 
-from recipes_py.columns.batch import Batch, History
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.errors import RecipesWarning
+from recipes_py.fitting.pipeline import calibration_rows
 from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.sharing import Sharing
 from recipes_py.metrics.base import MetricSet
+from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Mask, Positions
-from recipes_py.recipes.blueprint import Blueprint, observed
+from recipes_py.recipes.blueprint import Blueprint, observed, with_history
 from recipes_py.resampling.positions import Fold, Source, spelled_out
 from recipes_py.steps.core.training import Training
+from recipes_py.tailors.postprocessor import calibration_among
 
 
 @frozen(kw_only=True, eq=False)
@@ -32,6 +35,14 @@ class RunData:
     pooled: bool
     """Whether the folds leave the scoring until their predictions have been joined."""
     _truths: dict[Hashable, Batch] = field(factory=dict, init=False)
+
+    def fitting(self, fold: Fold, learner: Learner) -> Fold:
+        """The fold as a model gets it: rows for a calibration leave it, and are predicted first."""
+        if not calibration_among(learner.adjustments):
+            return fold
+        rows = self.analysis_rows(fold)
+        held = calibration_rows(learner, self.start.batch.take(rows), self.start.schema)
+        return Fold(fold.size, np.delete(rows, held), np.append(rows[held], fold.out_id))
 
     def analysis(self, fold: Fold, training: Training, trainable: Mask | None = None) -> Training:
         """A fold's analysis rows, from all the rows after some steps that learn nothing."""
@@ -92,8 +103,7 @@ def run_start(blueprint: Blueprint, source: Source, folds: Sequence[Fold]) -> Tr
     """The rows that some folds refer to. Their ids are their places in the frame's own order."""
     start = blueprint.start(source.frame)
     batch, levels, steps = start.batch, start.known_levels, blueprint.steps
-    if readers := [step.id for step in steps if step.reach != "own"]:
-        batch = evolve(batch, history=History(batch, readers[-1]))
+    batch = with_history(batch, steps)
     if source.rows is not None:
         batch = batch.take(spelled_out(source.rows))
         levels = levels.within(batch.ids)

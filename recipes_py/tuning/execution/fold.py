@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TypeAlias
 
 import numpy as np
@@ -31,6 +31,7 @@ from recipes_py.tuning.execution.checkpoint import Shelf
 from recipes_py.tuning.execution.data import RunData
 from recipes_py.tuning.execution.merged import MergedFits
 from recipes_py.tuning.execution.rows import RowState
+from recipes_py.tuning.execution.tailoring import distinct_fits, tailored
 from recipes_py.tuning.plan import Branch, Leaf, Node, below, nodes_of
 from recipes_py.tuning.record import FoldResult, Truth
 
@@ -77,7 +78,7 @@ class Walk:
         tick: Tick,
         shelf: Shelf | None = None,
     ) -> None:
-        self.data, self.candidates, self.fold, self._tick = data, candidates, fold, tick
+        self.data, self.candidates, self._given, self._tick = data, candidates, fold, tick
         self.result = FoldResult.empty(len(candidates), fold.sizes[1])
         self.last_fit: Pipeline | None = None
         self._shelf, self._warnings = shelf, list[RecipesWarning]()
@@ -130,9 +131,9 @@ class Walk:
         route.preps.update(range(len(blueprint.steps) + 1))
         try:
             fit = self.last_fit = fit_pipeline(
-                blueprint, learner, self.data.analysis(self.fold, start)
+                blueprint, learner, self.data.analysis(self._given, start)
             )
-            values = fit.assess(start.batch.take(self._out_id))
+            values = fit.assess(start.batch.take(self._given.out_id))
         except FitError as error:
             self.result.failures[member] = error
             self.result.tried[member] = True
@@ -204,7 +205,7 @@ class Walk:
     ) -> FoldResult | Detour:
         """Walk some nodes from statistics: from cross-products, then from QR if those won't do."""
         for root in (True,) if merger.needs_roots else (False, True):
-            walk = Walk(self.data, self.candidates, self.fold, lambda done: None)
+            walk = Walk(self.data, self.candidates, self._given, lambda done: None)
             with collecting(foreign=True) as warnings:
                 if isinstance(state := first(root=root), Detour):
                     return state
@@ -266,16 +267,22 @@ class Walk:
         size = max(fitter.batch_cells // max(len(self._out_id) * len(state.schema.outcomes), 1), 1)
         if self._shelf and not self.candidates.learner.engine.fits_paths():
             size = 1
-        for start in range(0, len(leaf.members), size):
-            members = leaf.members[start : start + size]
-            engines = [self.candidates.engines[member] for member in members]
-            values, outcomes = fitter.predict(engines, widths[start : start + size])
+        fits = distinct_fits(self.candidates, leaf.members, widths)
+        for start in range(0, len(fits), size):
+            own, groups = zip(*fits[start : start + size], strict=True)
+            engines = [self.candidates.engines[group[0]] for group in groups]
+            values, outcomes = fitter.predict(engines, np.array(own))
             if isinstance(state, MergedState) and state.inexact:
                 return state.detour("it needs QR")
-            self._record(members, values, outcomes)
+            members = list(chain(*groups))
+            if self.candidates.adjustments:
+                for group, each in zip(groups, values, strict=True):
+                    self._record_tailored(group, each, outcomes)
+            else:
+                self._record(members, values, outcomes)
             del values  # Or two batches would be held at once.
             self.result.route.preps[len(state.steps)] += (
-                1 if engines[0].fits_paths() else len(members)
+                1 if engines[0].fits_paths() else len(groups)
             )
             self._finished(members)
         return None
@@ -314,14 +321,20 @@ class Walk:
 
     def _record(self, members: Sequence[int], values: Floats, outcomes: Outcomes) -> None:
         data, result = self.data, self.result
-        truth, keep = data.truth(outcomes, self._out_id), data.keep_predictions or data.pooled
+        truth, keep = data.truth(outcomes, self._scored), data.keep_predictions or data.pooled
         if outcomes.changed or result.truth is None:
             result.judge_by(Truth.of(truth, keep=keep))
         if keep:
             clusters = self.candidates.learner.mode == "partition"
             kept = values[..., :PREDICTORS].copy() if clusters else values
             result.predictions.update(zip(members, kept, strict=True))
-        result.score(members, truth, values, None if data.pooled else data.metrics)
+        result.score(
+            members,
+            truth,
+            values,
+            None if data.pooled else data.metrics,
+            self.candidates.tailors_of(members),
+        )
 
     def _finished(self, members: Sequence[int]) -> None:
         if self._shelf:
@@ -331,6 +344,21 @@ class Walk:
     def _saw(self, position: int, done: PreppedStep) -> None:
         idle = self.result.route.idle
         idle[position] = done.fitted is None and idle.get(position, True)
+
+    @cached_property
+    def fold(self) -> Fold:
+        return self.data.fitting(self._given, self.candidates.learner)
+
+    @property
+    def _scored(self) -> Positions:
+        return self._out_id[len(self._out_id) - len(self.result.unscored) :]
+
+    def _record_tailored(self, members: Sequence[int], values: Floats, outcomes: Outcomes) -> None:
+        held = self._out_id[: len(self._out_id) - len(self._scored)]
+        truth = self.data.truth(outcomes, held) if len(held) else None
+        self._record(
+            members, tailored(self.candidates, members, values, outcomes.target, truth), outcomes
+        )
 
     @cached_property
     def _out_id(self) -> Positions:

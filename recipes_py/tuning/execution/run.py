@@ -131,7 +131,7 @@ class Runner:
             rows=tuple([source.reported(fold.out_id) for fold in self.folds])
             if data.keep_predictions
             else None,
-            scores=Scores.of(folds, data.metrics, pooled=data.pooled),
+            scores=Scores.of(candidates, folds, data.metrics, pooled=data.pooled),
             notes=notes,
             explanation=explain(
                 candidates, folds, search, pooled=data.pooled, shared=data.sharing is not None
@@ -168,7 +168,8 @@ class Runner:
             return None
         if (outcomes := matrix_outcomes(sharing.training.schema, self._learner)) is None:
             return None
-        return Merger.of(sharing, self._blueprint.steps, outcomes, self.folds)
+        folds = [self.data.fitting(fold, self._learner) for fold in self.folds]
+        return Merger.of(sharing, self._blueprint.steps, outcomes, folds)
 
     def _by_merging(
         self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick

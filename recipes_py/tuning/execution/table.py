@@ -29,6 +29,7 @@ from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Positions
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.positions import Dealt, Fold, Source
+from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.data import RunData
@@ -43,6 +44,11 @@ MOST_GATHERED = 2**27
 
 def require_table_run(blueprint: Blueprint, learner: Learner, control: Control) -> None:
     require_merging(blueprint, learner)
+    if calibration := calibration_among(learner.adjustments):
+        raise ArgumentError(
+            f"{calibration.name} cannot be resampled on a Dask frame. Tune without it, and then "
+            "give fit() some rows in memory as `data_calibration`."
+        )
     if not control.reuse or control.n_jobs is not None:
         raise ArgumentError(
             "`reuse=False` and `n_jobs` are for a frame in memory. A Dask frame is fitted from "
@@ -98,7 +104,7 @@ class TableRun:
     ) -> dict[int, FoldResult]:
         data, passes = self._data, self._merger.passes
         keep = data.keep_predictions or data.pooled
-        gather = self._gathers(len(candidates) * sum(t.fold.sizes[1] for t in tasks.values()), keep)
+        gather = self._gathers(candidates, sum(t.fold.sizes[1] for t in tasks.values()), keep)
 
         def fitted() -> dict[int, TableWalk]:
             return {
@@ -128,7 +134,7 @@ class TableRun:
             with collecting(foreign=True) as warnings:
                 for number, job in enumerate(walk.jobs):
                     found.pop((at, number)).enter(
-                        result, job.members, rows, keep=keep, pooled=data.pooled
+                        result, candidates, job, rows, keep=keep, pooled=data.pooled
                     )
             result.warnings = distinct([*result.warnings, *warnings, *everywhere])
             if shelf := tasks[at].shelf:
@@ -136,8 +142,10 @@ class TableRun:
             tick(len(result.members))
         return {at: walk.result for at, walk in walks.items()}
 
-    def _gathers(self, predictions: int, keep: bool) -> bool:
+    def _gathers(self, candidates: Candidates, rows: int, keep: bool) -> bool:
         whole = [metric.name for metric in self._data.metrics if not metric.merges]
+        whole += [each.name for each in candidates.learner.adjustments]
+        predictions = len(candidates) * rows
         if (keep or whole) and predictions > MOST_GATHERED:
             raise TooLargeError(
                 f"{'save_pred=True' if keep else listed(whole)} needs all {predictions:,} "

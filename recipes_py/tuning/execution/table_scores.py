@@ -21,6 +21,8 @@ from recipes_py.merging.state import MergedState
 from recipes_py.metrics.base import MetricSet
 from recipes_py.models.core.engine import PathFit
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.execution.tailoring import tailored
 from recipes_py.tuning.record import FoldResult, Truth, joined_truth
 
 
@@ -63,20 +65,29 @@ class Scored:
     def enter(
         self,
         result: FoldResult,
-        members: Sequence[int],
+        candidates: Candidates,
+        job: Job,
         rows: Positions,
         *,
         keep: bool,
         pooled: bool,
     ) -> None:
         """Record the scores of the fold whose assessment `rows` stand at these places."""
-        truth = self.truth
+        truth, members = self.truth, job.members
         if self.predictions:
             order = np.searchsorted(self.places, rows)
             truth, values = truth.take(order), np.concatenate(self.predictions, axis=1)[:, order]
+            for at, member in enumerate(members if candidates.adjustments else ()):
+                values[at] = tailored(candidates, [member], values[at], job.outcomes.target, None)
             result.judge_by(Truth.of(truth, keep=keep))
             result.predictions.update(zip(members, values, strict=True) if keep else ())
-            result.score(members, truth, values, None if pooled else self.metrics)
+            result.score(
+                members,
+                truth,
+                values,
+                None if pooled else self.metrics,
+                candidates.tailors_of(members),
+            )
             return
         result.judge_by(Truth.of(truth, keep=False))
         result.tried[list(members)], result.scored[list(members)] = True, self.count

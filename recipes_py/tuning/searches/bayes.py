@@ -61,7 +61,7 @@ class Bayes:
         fits = len(resamples) * (self.iter + (0 if folds else len(tried)))
         with runner, progress(fits, control.verbose) as tick:
             folds = folds or runner.run(tried, tick)
-            losses = _losses(runner, folds)
+            losses = _losses(runner, tried, folds)
             for known, loss in zip(tried.values, losses, strict=True):
                 proposals.tell(known, loss)
             best, stale = min(losses), 0
@@ -71,10 +71,10 @@ class Bayes:
                 one = Candidates.of(blueprint, learner, parameters, [values])
                 more = runner.run(one, tick)
                 folds = [_joined(*pair) for pair in zip(folds, more, strict=True)]
-                loss = _losses(runner, folds)[-1]
+                tried = tried.followed_by(one, iteration)
+                loss = _losses(runner, tried, folds)[-1]
                 proposals.tell(values, loss)
                 best, stale = min(best, loss), 0 if loss < best else stale + 1
-                tried = tried.followed_by(one, iteration)
         tried = evolve(tried, iterations=tried.iterations or (0,) * len(tried))
         rounds = max(tried.iterations)
         line = f"{rounds:,} came one at a time, and shared only the row-wise steps with the others."
@@ -152,11 +152,11 @@ class _Proposals:
             logging.set_verbosity(level)
 
 
-def _losses(runner: Runner, folds: Sequence[FoldResult]) -> list[float]:
+def _losses(runner: Runner, candidates: Candidates, folds: Sequence[FoldResult]) -> list[float]:
     """By the first metric. A candidate that left more unscored than another is the worst of all."""
     metrics = runner.data.metrics
     with collecting():
-        scores = Scores.of(folds, metrics, pooled=runner.data.pooled)
+        scores = Scores.of(candidates, folds, metrics, pooled=runner.data.pooled)
     losses = metrics.metrics[0].as_loss(scores.mean[:, :, 0])
     if losses.shape[1] > 1:
         # Each outcome counts alike, whatever its units.
@@ -195,6 +195,6 @@ def _described(blueprint: Blueprint, learner: Learner) -> object:
     roles = {name: column.roles for name, column in blueprint.schema.columns.items()}
     arguments = [
         (type(holder), {k: value_key(v) for k, v in argument_values(holder).items() if k != "seed"})
-        for holder in (*blueprint.steps, learner.engine)
+        for holder in (*blueprint.steps, learner.engine, *learner.adjustments)
     ]
     return roles, blueprint.case_weights, learner.mode, arguments

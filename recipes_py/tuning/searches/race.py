@@ -46,7 +46,7 @@ class Race:
             for at in range(len(folds), len(resamples), stage):
                 ties += len(alive) == 2
                 with collecting():
-                    scores = Scores.of(folds, runner.data.metrics, pooled=pooled)
+                    scores = Scores.of(candidates, folds, runner.data.metrics, pooled=pooled)
                 alpha = 0.5 if ties > self.num_ties else self.alpha
                 alive = _survivors(scores, runner.data.metrics.metrics[0], alive, alpha)
                 places = range(at, min(at + stage, len(resamples)))

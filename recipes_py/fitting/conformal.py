@@ -1,0 +1,74 @@
+"""Conformal intervals: from the errors that some fits made on rows that they did not train on.
+
+With one fit they are split conformal intervals, and with a fit for each fold they are CV+.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from recipes_py.columns.batch import Batch
+from recipes_py.errors import InputError, counted
+from recipes_py.numerics.arrays import Floats
+
+
+@frozen(eq=False)
+class Conformal:
+    fits: tuple[Any, ...]
+    """Each fold's pipeline; none if the errors are of the pipeline that holds this."""
+    errors: tuple[Floats, ...]
+    """For each fit: outcomes by rows, the sizes of its errors, rising."""
+    ranks: tuple[Floats, ...]
+    """How many observations have an error of up to each of those."""
+
+    @classmethod
+    def of(cls, fits: tuple[Any, ...], scored: list[tuple[Batch, Floats]]) -> Conformal:
+        """From each fit's truth and predictions."""
+        errors, ranks = [], []
+        for truth, values in scored:
+            sizes = np.abs(values - truth.y).reshape(len(truth), len(truth.outcomes))
+            counts = np.ones(len(truth)) if truth.w is None else truth.w
+            usable = np.isfinite(sizes).all(axis=1) & (counts > 0)
+            order = np.argsort(sizes[usable].T, axis=1)
+            errors.append(np.take_along_axis(sizes[usable].T, order, axis=1))
+            ranks.append(np.cumsum(counts[usable][order], axis=1))
+        if not (kept := [at for at, each in enumerate(errors) if each.size]):
+            raise InputError("No calibration row has both an outcome and a prediction.")
+        own = tuple([fits[at] for at in kept]) if fits else ()
+        return cls(own, tuple([errors[at] for at in kept]), tuple([ranks[at] for at in kept]))
+
+    def limits(self, centres: Floats, level: float) -> Floats:
+        """From each fit's predictions, the lower and upper limits along a new last axis."""
+        total = round(sum(each[0, -1] for each in self.ranks))
+        if (rank := math.ceil((total + 1) * level - 1e-9)) > total:
+            least = math.ceil(level / (1 - level) - 1e-9)
+            raise InputError(
+                f"A {100 * level:g}% conformal interval needs {counted(least, 'calibration row')}, "
+                f"and has {total:,}. Lower `level`, or use more rows."
+            )
+        flat = centres.reshape(len(centres), centres.shape[1], len(self.errors[0]))
+        ends = [
+            [way * self._upper(way * flat[:, :, at], at, rank, total) for way in (-1, 1)]
+            for at in range(flat.shape[2])
+        ]
+        return np.transpose(ends, (2, 0, 1)).reshape(*centres.shape[1:], 2)
+
+    def _upper(self, centres: Floats, outcome: int, rank: int, total: int) -> Floats:
+        """By row, the value at a rank among every fit's prediction plus each of its errors."""
+        each = [(e[outcome], r[outcome]) for e, r in zip(self.errors, self.ranks, strict=True)]
+        own = [e[np.searchsorted(r, r[-1] * rank / total - 1e-6)] for e, r in each]
+        # It lies among the values that each fit would give alone, so halving that range finds it.
+        alone = centres + np.array(own)[:, None]
+        low, high = alone.min(axis=0), alone.max(axis=0)
+        for _ in range(52 if len(each) > 1 else 0):
+            middle = (low + high) / 2
+            below = sum(
+                np.append(0, r)[np.searchsorted(e, middle - centre, "right")]
+                for (e, r), centre in zip(each, centres, strict=True)
+            )
+            low, high = np.where(below >= rank, [low, middle], [middle, high])
+        return np.asarray(high)

@@ -1,0 +1,1 @@
+"""Adjustments to a model's predictions, as in R's tailor."""

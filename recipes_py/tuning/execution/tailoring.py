@@ -1,0 +1,42 @@
+"""Tailors in a run. Candidates that differ only in theirs share one fit and one calibration."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from recipes_py.columns.batch import Batch
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.tailors.adjustments import Target
+from recipes_py.tailors.postprocessor import Postprocessor
+from recipes_py.tuning.candidates import Candidates
+
+
+def distinct_fits(
+    candidates: Candidates, members: Sequence[int], widths: Positions
+) -> list[tuple[int, list[int]]]:
+    """A leaf's candidates in groups that one fit serves, each with its width."""
+    groups: dict[object, tuple[int, list[int]]] = {}
+    for member, width in zip(members, widths.tolist(), strict=True):
+        key = (id(candidates.engines[member]), width) if candidates.adjustments else member
+        groups.setdefault(key, (width, []))[1].append(member)
+    return list(groups.values())
+
+
+def tailored(
+    candidates: Candidates,
+    members: Sequence[int],
+    values: Floats,
+    target: Target,
+    held: Batch | None,
+) -> Floats:
+    """Some candidates' predictions from their one fit's, in which the `held` rows come first."""
+    count, found = 0 if held is None else len(held), {}
+    tailors = candidates.tailors_of(members)
+    keys = [tuple([id(each) for each in own if not each.decides]) for own in tailors]
+    for key, own in zip(keys, tailors, strict=True):
+        if key not in found:
+            fitted = Postprocessor.of(own, target, None if held is None else values[:count], held)
+            found[key] = fitted.apply(values[count:])[0]
+    return np.array([found[key] for key in keys])

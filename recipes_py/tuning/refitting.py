@@ -1,0 +1,48 @@
+"""Fitting one of a run's candidates again, with the seeds that it was tuned with."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve
+
+from recipes_py.errors import ArgumentError, collecting
+from recipes_py.fitting.intervals import require_numeric, with_cv_intervals
+from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
+from recipes_py.fitting.table_fit import fit_table
+from recipes_py.params.tunable import as_candidate
+from recipes_py.recipes.blueprint import with_history
+from recipes_py.resampling.splits import fold_of, source_of
+from recipes_py.tuning.scores import Run
+
+
+def refit(run: Run, parameters: object) -> Pipeline:
+    """On all the resampled rows."""
+    blueprint, learner = run.candidates.finalized(
+        as_candidate(parameters, run.candidates.parameters)
+    )
+    if (source := source_of(run.resamples)).table is not None:
+        return fit_table(blueprint, learner, source.table)
+    return fit_pipeline(blueprint, learner, blueprint.start(source.whole))
+
+
+def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
+    blueprint, learner = run.candidates.finalized(
+        as_candidate(parameters, run.candidates.parameters)
+    )
+    require_numeric(learner.mode)
+    start = blueprint.start(source_of(run.resamples).whole)
+    folds, rows = list(map(fold_of, run.resamples)), with_history(start.batch, blueprint.steps)
+    times = np.bincount(np.concatenate([fold.out_id for fold in folds]), minlength=len(rows))
+    if (times != 1).any():
+        raise ArgumentError(
+            f"int_conformal_cv() needs folds that hold out each row once, as from vfold_cv(), and "
+            f"got {run.resamples.description}. Or use a fit's int_conformal_split()."
+        )
+    fits = []
+    # The run has given the folds' warnings.
+    with collecting():
+        for fold in folds:
+            levels = start.known_levels.within(fold.in_id)
+            own = evolve(start, batch=rows.take(fold.in_id), known_levels=levels)
+            fits.append((fit_pipeline(blueprint, learner, own), rows.take(fold.out_id)))
+    return with_cv_intervals(refit(run, parameters), fits)
