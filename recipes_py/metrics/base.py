@@ -17,6 +17,7 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located, warn
+from recipes_py.metrics.docstrings import MetricDoc
 from recipes_py.metrics.reading import (
     Columns,
     WeightsColumn,
@@ -49,6 +50,11 @@ class Metric(ABC):
     """Whether its tallies hold no rows and can be merged. If not, it needs all the rows at once."""
     takes_moments: ClassVar[bool] = False
     """Whether it has `from_moments`."""
+
+    def __init_subclass__(cls) -> None:
+        written = vars(cls).get("__doc__")
+        if isinstance(written, str) and "name" in vars(cls) and "Args:" not in written:
+            cls.__doc__ = MetricDoc(written)  # type: ignore[assignment]
 
     @abstractmethod
     def score(self, batch: Batch, predictions: Floats) -> Floats:
@@ -250,6 +256,9 @@ class MetricSet:
 
 def metric_set(*metrics: Metric) -> MetricSet:
     """Several metrics as one. In tuning, the first is the one that candidates are chosen by.
+
+    Args:
+        *metrics: Metrics with different names, all for regression or all for classification.
 
     >>> frame = pd.DataFrame({"y": [1, 2, 4], ".pred": [1, 3, 2]})
     >>> metric_set(mae, rsq_trad)(frame, truth="y", estimate=".pred")[".estimate"].round(3).tolist()

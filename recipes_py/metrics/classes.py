@@ -1,19 +1,10 @@
-"""Metrics of predicted classes, all read from one stack of confusion matrices.
-
-Those that judge one class against the rest have two options.
-
-- `event_level`, "first" or "second", says which of two classes is the event. By default it is 1
-  or True where there is such a class, and otherwise the first level of the truth.
-- `estimator` is "binary" for two classes and "macro" for more: the mean over the classes.
-  "macro_weighted" weights each class by its rows, and "micro" pools the classes' counts. All
-  three leave out a class that is neither true nor predicted in any row.
-"""
+"""Metrics of predicted classes, all read from one stack of confusion matrices."""
 
 from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -25,6 +16,7 @@ from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
 from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
 from recipes_py.metrics.base import MergingMetric
+from recipes_py.metrics.counts import Counts, ratio
 from recipes_py.metrics.reading import read_classes
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params.tunable import arg
@@ -73,10 +65,9 @@ class ClassMetric(MergingMetric, ClassificationMetric):
 class Accuracy(ClassMetric):
     """The share of rows whose class is predicted rightly.
 
-    >>> frame = pd.DataFrame({"y": list("abba"), ".pred_class": list("abbb")})
-    >>> accuracy(frame, truth="y", estimate=".pred_class")
-        .metric .estimator  .estimate
-    0  accuracy     binary       0.75
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> accuracy(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.8
     """
 
     name = "accuracy"
@@ -90,7 +81,9 @@ class Accuracy(ClassMetric):
 class Kap(ClassMetric):
     """Cohen's kappa: the agreement beyond that of chance, where 0 is none and 1 is perfect.
 
-    With `weighting="linear"` or "quadratic", a mistake costs more the further apart the levels are.
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> kap(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.615
     """
 
     name = "kap"
@@ -107,11 +100,16 @@ class Kap(ClassMetric):
         by_chance = ((predicted @ costs) * actual).sum(axis=1) / actual.sum(axis=1)
         if not by_chance.all():
             warn("the truth and the predictions are all one class, so the result is missing.")
-        return 1 - _ratio(np.einsum("cij,ij->c", tables, costs), by_chance)
+        return 1 - ratio(np.einsum("cij,ij->c", tables, costs), by_chance)
 
 
 class Mcc(ClassMetric):
-    """Matthews' correlation of the predicted classes with the true ones, from -1 to 1."""
+    """Matthews' correlation of the predicted classes with the true ones, from -1 to 1.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> mcc(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.667
+    """
 
     name = "mcc"
     direction = "maximize"
@@ -123,40 +121,7 @@ class Mcc(ClassMetric):
         second = ((hits + misses) * (rest + alarms)).sum(axis=1)
         if not (first * second).all():
             warn("the truth or the predictions are all one class, so the result is missing.")
-        return _ratio(covariance, np.sqrt(first * second))
-
-
-class Counts(NamedTuple):
-    """Each is candidates by classes, with that class taken as the event."""
-
-    true_positive: Floats
-    false_positive: Floats
-    false_negative: Floats
-    true_negative: Floats
-
-    @classmethod
-    def of(cls, tables: Floats) -> Counts:
-        # Each is a sum of its own cells, so that fractional weights leave a zero exactly zero.
-        others = ~np.eye(tables.shape[1], dtype=bool)
-        wrong, elsewhere = tables * others, (tables.sum(axis=2, keepdims=True) - tables) * others
-        hits = np.einsum("cii->ci", tables)
-        return cls(hits, wrong.sum(axis=2), wrong.sum(axis=1), elsewhere.sum(axis=1))
-
-    @property
-    def sensitivity(self) -> Floats:
-        return _ratio(self.true_positive, self.true_positive + self.false_negative)
-
-    @property
-    def specificity(self) -> Floats:
-        return _ratio(self.true_negative, self.true_negative + self.false_positive)
-
-    @property
-    def precision(self) -> Floats:
-        return _ratio(self.true_positive, self.true_positive + self.false_positive)
-
-    @property
-    def rows(self) -> Floats:
-        return np.asarray(np.sum(self, axis=0))
+        return ratio(covariance, np.sqrt(first * second))
 
 
 class CountMetric(AveragedMetric, ClassMetric):
@@ -182,14 +147,9 @@ class CountMetric(AveragedMetric, ClassMetric):
 class Sens(CountMetric):
     """Sensitivity: the share of true events that are predicted as events.
 
-    `event_level`, "first" or "second", names the event; by default it is 1 or True, or else the
-    truth's first level. Over two classes are averaged by `estimator`: "macro" (the default),
-    "macro_weighted" or "micro".
-
-    >>> frame = pd.DataFrame({"y": [1, 1, 0, 0], ".pred_class": [1, 0, 0, 0]})
-    >>> sens(frame, truth="y", estimate=".pred_class")
-      .metric .estimator  .estimate
-    0    sens     binary        0.5
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> sens(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.667
     """
 
     name = "sens"
@@ -200,13 +160,34 @@ class Sens(CountMetric):
 
 
 class Recall(Sens):
-    """The share of true events that are predicted as events: `sens`, under its other name."""
+    """The share of true events that are predicted as events: `sens`, under its other name.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> recall(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.667
+    """
 
     name = "recall"
 
 
+class Sensitivity(Sens):
+    """The share of true events that are predicted as events: `sens`, under its full name.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> sensitivity(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.667
+    """
+
+    name = "sensitivity"
+
+
 class Spec(CountMetric):
-    """Specificity: the share of non-events that are predicted as such. Options as for `sens`."""
+    """Specificity: the share of non-events that are predicted as such.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> spec(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    1.0
+    """
 
     name = "spec"
     why_undefined = "every row is truly in the class"
@@ -215,8 +196,24 @@ class Spec(CountMetric):
         return counts.specificity
 
 
+class Specificity(Spec):
+    """The share of non-events that are predicted as such: `spec`, under its full name.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> specificity(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    1.0
+    """
+
+    name = "specificity"
+
+
 class Precision(CountMetric):
-    """The share of predicted events that are true events. Options as for `sens`."""
+    """The share of predicted events that are true events.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> precision(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    1.0
+    """
 
     name = "precision"
     why_undefined = "no row is predicted to be in the class"
@@ -229,7 +226,11 @@ class Precision(CountMetric):
 class FMeas(CountMetric):
     """The harmonic mean of precision and recall, in which recall matters `beta` times as much.
 
-    It is 0 for a class that has rows and is never predicted. Other options as for `sens`.
+    It is 0 for a class that has rows and is never predicted.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> f_meas(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.8
     """
 
     name = "f_meas"
@@ -239,12 +240,17 @@ class FMeas(CountMetric):
 
     def of_counts(self, counts: Counts) -> Floats:
         hits = (1 + self.beta**2) * counts.true_positive
-        values = _ratio(hits, hits + self.beta**2 * counts.false_negative + counts.false_positive)
+        values = ratio(hits, hits + self.beta**2 * counts.false_negative + counts.false_positive)
         return np.where(np.isnan(counts.sensitivity), np.nan, values)
 
 
 class JIndex(CountMetric):
-    """Youden's J: sensitivity plus specificity, less one. Options as for `sens`."""
+    """Youden's J: sensitivity plus specificity, less one.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> j_index(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.667
+    """
 
     name = "j_index"
     why_undefined = "no row is truly in the class, or every row is"
@@ -254,7 +260,12 @@ class JIndex(CountMetric):
 
 
 class BalAccuracy(CountMetric):
-    """The mean of sensitivity and specificity. Options as for `sens`."""
+    """The mean of sensitivity and specificity.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> bal_accuracy(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.833
+    """
 
     name = "bal_accuracy"
     why_undefined = JIndex.why_undefined
@@ -264,13 +275,18 @@ class BalAccuracy(CountMetric):
 
 
 class DetectionPrevalence(CountMetric):
-    """The share of rows that are predicted as events. Options as for `sens`."""
+    """The share of rows that are predicted as events.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> detection_prevalence(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.4
+    """
 
     name = "detection_prevalence"
     why_undefined = "there are no rows"
 
     def of_counts(self, counts: Counts) -> Floats:
-        return _ratio(counts.true_positive + counts.false_positive, counts.rows)
+        return ratio(counts.true_positive + counts.false_positive, counts.rows)
 
 
 @frozen(kw_only=True, repr=False)
@@ -293,8 +309,9 @@ class PredictiveValue(CountMetric):
 class Ppv(PredictiveValue):
     """Positive predictive value: the chance that a predicted event is one.
 
-    `prevalence` is the share of events in the population, by default that in the data. Other
-    options as for `sens`.
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> ppv(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    1.0
     """
 
     name = "ppv"
@@ -304,20 +321,22 @@ class Ppv(PredictiveValue):
 
 
 class Npv(PredictiveValue):
-    """Negative predictive value: the chance that a predicted non-event is one. See `ppv`."""
+    """Negative predictive value: the chance that a predicted non-event is one.
+
+    >>> frame = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+    >>> npv(frame, "y", ".pred_class")[".estimate"].round(3).item()
+    0.667
+    """
 
     name = "npv"
 
     def of_counts(self, counts: Counts) -> Floats:
         shares = self.shares(counts)
-        return _ratio(shares.true_negative, shares.true_negative + shares.false_negative)
-
-
-def _ratio(part: Floats, whole: Floats) -> Floats:
-    return np.asarray(part / np.where(whole == 0, np.nan, whole))
+        return ratio(shares.true_negative, shares.true_negative + shares.false_negative)
 
 
 accuracy, kap, mcc = Accuracy(), Kap(), Mcc()
 sens, spec, precision, recall, f_meas = Sens(), Spec(), Precision(), Recall(), FMeas()
 j_index, bal_accuracy, ppv, npv = JIndex(), BalAccuracy(), Ppv(), Npv()
+sensitivity, specificity = Sensitivity(), Specificity()
 detection_prevalence = DetectionPrevalence()

@@ -26,6 +26,7 @@ from recipes_py.metrics.reading import (
 from recipes_py.plots.confusion import heatmap, mosaic
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _SUMMARY = (
@@ -78,10 +79,15 @@ class ConfusionMatrix:
         names = [f"cell_{row}_{column}" for column in places for row in places]
         return pd.DataFrame({"name": names, "value": self._counts.flatten(order="F")})
 
-    def autoplot(self, type: str = "mosaic") -> Figure:
-        """The counts as the areas of a "mosaic", or as the shades of a "heatmap"."""
+    def autoplot(self, type: str = "mosaic", *, ax: Axes | None = None) -> Figure:
+        """A picture of the counts.
+
+        Args:
+            type: "mosaic" shows them as areas, and "heatmap" as shades.
+            ax: The Axes to draw on. By default, those of a new figure.
+        """
         plots = {"mosaic": mosaic, "heatmap": heatmap}
-        return plots[one_of(*plots)("type", type)](self.table)
+        return plots[one_of(*plots)("type", type)](self.table, ax)
 
     def __repr__(self) -> str:
         return repr(self.table)
@@ -118,9 +124,17 @@ def conf_mat(
 ) -> ConfusionMatrix | pd.DataFrame:
     """The number of rows with each predicted and true class. Rows that lack either are left out.
 
-    The result has `table`, `summary()`, `tidy()` and `autoplot()`; `dnn` names the table's rows
-    and columns. With `by`, it is a frame that has each group's matrix in its `conf_mat` column.
-    With `case_weights`, each cell is the sum of its rows' weights.
+    Args:
+        data: A frame that has the truth and the estimate.
+        truth: The column of true classes.
+        estimate: The column of predicted classes.
+        dnn: The names of the table's rows and columns.
+        by: One or more columns whose groups each get a matrix.
+        case_weights: A column of weights. Each cell is then the sum of its rows' weights.
+
+    Returns:
+        A matrix with `table`, `summary()`, `tidy()` and `autoplot()`; with `by`, a frame that has
+        each group's in its `conf_mat` column.
 
     >>> frame = pd.DataFrame({"y": list("abba"), ".pred_class": list("abbb")})
     >>> conf_mat(frame, truth="y", estimate=".pred_class").table.to_numpy().tolist()

@@ -27,13 +27,14 @@ from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.curves import pr_plot, roc_plot
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
 class Curve(pd.DataFrame):
     """A frame of a curve's points. It stays one when it is filtered, added to or concatenated."""
 
-    _points: ClassVar[tuple[str, str, str]]
+    _points: ClassVar[tuple[str, ...]]
 
     @property
     def _constructor(self) -> type[Self]:
@@ -43,7 +44,7 @@ class Curve(pd.DataFrame):
         """The columns that tell lines apart: those in front, and any labels added behind."""
         require_columns(self, self._points, "The curve")
         names = names_of(self)
-        front = names[: names.index(".threshold")]
+        front = names[: names.index(self._points[0])]
         others = [name for name in names if name not in (*self._points, ".level")]
         return [name for name in others if name in front or self[name].dtype.kind != "f"]
 
@@ -53,9 +54,13 @@ class RocCurve(Curve):
 
     _points = (".threshold", "specificity", "sensitivity")
 
-    def autoplot(self) -> Figure:
-        """Sensitivity against one minus specificity, with a line for each class or group."""
-        return roc_plot(self, self._groups())
+    def autoplot(self, *, ax: Axes | None = None) -> Figure:
+        """Sensitivity against one minus specificity, with a line for each class or group.
+
+        Args:
+            ax: The Axes to draw on. By default, those of a new figure.
+        """
+        return roc_plot(self, self._groups(), ax)
 
 
 class PrCurve(Curve):
@@ -63,13 +68,17 @@ class PrCurve(Curve):
 
     _points = (".threshold", "recall", "precision")
 
-    def autoplot(self) -> Figure:
-        """Precision against recall, with a line for each class or group."""
-        return pr_plot(self, self._groups())
+    def autoplot(self, *, ax: Axes | None = None) -> Figure:
+        """Precision against recall, with a line for each class or group.
+
+        Args:
+            ax: The Axes to draw on. By default, those of a new figure.
+        """
+        return pr_plot(self, self._groups(), ax)
 
 
 C = TypeVar("C", bound=Curve)
-Points = tuple[Floats, Floats, Floats]
+Points = tuple[Floats, ...]
 
 
 def roc_curve(
@@ -84,9 +93,17 @@ def roc_curve(
 ) -> RocCurve:
     """The `specificity` and `sensitivity` of calling a row an event from each `.threshold` up.
 
-    `estimate` and `event_level` are as for `roc_auc`. With over two classes, each `.level` is set
-    against the rest. `by` gives a curve for each group, and `case_weights` names a column of
-    weights. The result is a frame with `autoplot()`.
+    Args:
+        data: A frame that has the truth and the estimate.
+        truth: The column of true classes. Of over two, each `.level` is set against the rest.
+        estimate: The columns of probabilities, as for `roc_auc`.
+        by: One or more columns whose groups each get a curve.
+        na_rm: Whether to leave out rows with a missing value. If not, they are an error.
+        event_level: Which of two classes is the event, as for `sens`.
+        case_weights: A column of weights.
+
+    Returns:
+        A frame that also has `autoplot()`.
 
     >>> roc_curve(pd.DataFrame({"y": [0, 1], "p": [0.2, 0.7]}), truth="y", estimate="p")
        .threshold  specificity  sensitivity
@@ -97,7 +114,7 @@ def roc_curve(
     """
     with located("roc_curve"):
         rows = read_rows(data, case_weights)
-        return _curves(RocCurve, _roc_points, rows, truth, estimate, by, na_rm, event_level)
+        return curves_of(RocCurve, _roc_points, rows, truth, estimate, by, na_rm, event_level)
 
 
 def pr_curve(
@@ -112,11 +129,27 @@ def pr_curve(
 ) -> PrCurve:
     """The `recall` and `precision` of calling a row an event from each `.threshold` up.
 
-    The arguments are those of `roc_curve`. The result is a frame with `autoplot()`.
+    Args:
+        data: A frame that has the truth and the estimate.
+        truth: The column of true classes. Of over two, each `.level` is set against the rest.
+        estimate: The columns of probabilities, as for `roc_auc`.
+        by: One or more columns whose groups each get a curve.
+        na_rm: Whether to leave out rows with a missing value. If not, they are an error.
+        event_level: Which of two classes is the event, as for `sens`.
+        case_weights: A column of weights.
+
+    Returns:
+        A frame that also has `autoplot()`.
+
+    >>> pr_curve(pd.DataFrame({"y": [0, 1], "p": [0.2, 0.7]}), truth="y", estimate="p")
+       .threshold  recall  precision
+    0         inf     0.0        1.0
+    1         0.7     1.0        1.0
+    2         0.2     1.0        0.5
     """
     with located("pr_curve"):
         rows = read_rows(data, case_weights)
-        return _curves(PrCurve, _pr_points, rows, truth, estimate, by, na_rm, event_level)
+        return curves_of(PrCurve, _pr_points, rows, truth, estimate, by, na_rm, event_level)
 
 
 def _roc_points(batch: Batch, scores: Floats, at: int) -> Points:
@@ -149,7 +182,7 @@ def _pr_points(batch: Batch, scores: Floats, at: int) -> Points:
     return np.r_[np.inf, thresholds[::-1]], recall[::-1], precision[::-1]
 
 
-def _curves(
+def curves_of(
     kind: type[C],
     points: Callable[[Batch, Floats, int], Points],
     rows: Batch,

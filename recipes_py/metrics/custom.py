@@ -165,12 +165,14 @@ def new_numeric_metric(
 ) -> Metric:
     """A metric for regression from `fn(truth, estimate)`, which gives one number.
 
-    `fn` gets two Series of floats without missing values. Any further keywords that it has are
-    the metric's options. `direction` says what is best: "minimize", "maximize" or "zero". `name`
-    is by default the function's.
-
     Case weights go, as a Series, to a keyword called `case_weights` or `sample_weight`. A function
     with neither gets repeated rows for frequencies, and cannot be used with other weights.
+
+    Args:
+        fn: It gets two Series of floats without missing values. Any further keywords that it has
+            are the metric's options.
+        direction: What is best: "minimize", "maximize" or "zero".
+        name: The metric's name. By default, the function's.
 
     >>> worst = new_numeric_metric(lambda y, p: (y - p).abs().max(), "minimize", name="worst")
     >>> worst(pd.DataFrame({"y": [0, 0], ".pred": [1, 7]}), truth="y", estimate=".pred")
@@ -185,8 +187,15 @@ def new_class_metric(
 ) -> Metric:
     """A metric of predicted classes from `fn(truth, estimate)`; see `new_numeric_metric`.
 
-    `fn` gets two categorical Series with the same categories, or plain ones where the classes
-    are 0 and 1 or booleans.
+    Args:
+        fn: It gets two categorical Series with the same categories, or plain ones where the
+            classes are 0 and 1 or booleans.
+        direction: What is best: "minimize", "maximize" or "zero".
+        name: The metric's name. By default, the function's.
+
+    >>> wrong = new_class_metric(lambda y, p: (y != p).sum(), "minimize", name="wrong")
+    >>> wrong(pd.DataFrame({"y": list("abb"), "p": list("aab")}), "y", "p")[".estimate"].item()
+    1.0
     """
     return _from_function(fn, direction, name, "class")
 
@@ -196,15 +205,27 @@ def new_prob_metric(
 ) -> Metric:
     """A metric of probabilities from `fn(truth, estimate)`; see `new_numeric_metric`.
 
-    `truth` is as for `new_class_metric`. With two classes, `estimate` is a Series of the event's
-    probabilities, named after it, so `truth == estimate.name` marks the events. With more, it is
-    a frame with a column for each class, in the order of the truth's categories.
+    Args:
+        fn: Its `truth` is as for `new_class_metric`. With two classes, `estimate` is a Series of
+            the event's probabilities, named after it, so `truth == estimate.name` marks the
+            events. With more, it is a frame with a column for each of the truth's categories.
+        direction: What is best: "minimize", "maximize" or "zero".
+        name: The metric's name. By default, the function's.
+
+    >>> least = new_prob_metric(lambda y, p: p[y == p.name].min(), "maximize", name="least")
+    >>> least(pd.DataFrame({"y": [1, 1, 0], "p": [0.9, 0.4, 0.1]}), "y", "p")[".estimate"].item()
+    0.4
     """
     return _from_function(fn, direction, name, "prob")
 
 
 def metric_tweak(name: str, metric: Metric, **options: Any) -> Metric:
     """A metric under a new name with some options fixed, for a metric set or for tuning.
+
+    Args:
+        name: The new name, which results show.
+        metric: The metric to adjust.
+        **options: The values of some of its options.
 
     >>> metric_set(f_meas, metric_tweak("f2", f_meas, beta=2))
     metric_set(f_meas, f2)

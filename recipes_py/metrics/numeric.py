@@ -91,9 +91,9 @@ class PercentError(MeanLoss, NumericMetric):
 class Rmse(MergingMetric, NumericMetric):
     """Root mean squared error, in the outcome's units.
 
-    >>> rmse(pd.DataFrame({"y": [0, 0], ".pred": [1, 7]}), truth="y", estimate=".pred")
-      .metric .estimator  .estimate
-    0    rmse   standard        5.0
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> rmse(frame, "y", ".pred")[".estimate"].round(3).item()
+    1.225
     """
 
     name = "rmse"
@@ -124,7 +124,12 @@ class Rmse(MergingMetric, NumericMetric):
 
 
 class Mae(MeanLoss, NumericMetric):
-    """Mean absolute error, in the outcome's units."""
+    """Mean absolute error, in the outcome's units.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> mae(frame, "y", ".pred")[".estimate"].round(3).item()
+    1.0
+    """
 
     name = "mae"
     direction = "minimize"
@@ -135,23 +140,27 @@ class Mae(MeanLoss, NumericMetric):
 
 
 class Rsq(MomentMetric):
-    """The squared correlation of the predictions with the truth. Missing if either is constant."""
+    """The squared correlation of the predictions with the truth. Missing if either is constant.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> rsq(frame, "y", ".pred")[".estimate"].round(3).item()
+    0.712
+    """
 
     name = "rsq"
     direction = "maximize"
 
     def from_moments(self, moments: PairMoments) -> Floats:
-        flat = moments.constant_predictions | moments.constant_truth
-        if flat.any():
-            warn("the truth or the predictions are constant, so there is no correlation.")
-        squares = np.where(flat, np.nan, moments.prediction_squares)
-        with np.errstate(invalid="ignore"):
-            correlations = moments.products / np.sqrt(squares) / math.sqrt(moments.truth_squares)
-        return np.asarray(np.minimum(correlations**2, 1))
+        return np.asarray(np.minimum(correlations(moments) ** 2, 1))
 
 
 class RsqTrad(MomentMetric):
-    """One minus the squared error over that of the mean. It is negative for a worse model."""
+    """One minus the squared error over that of the mean. It is negative for a worse model.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> rsq_trad(frame, "y", ".pred")[".estimate"].round(3).item()
+    0.4
+    """
 
     name = "rsq_trad"
     direction = "maximize"
@@ -164,7 +173,12 @@ class RsqTrad(MomentMetric):
 
 
 class Mape(PercentError):
-    """Mean absolute error, in percent of the truth. It is not finite if a truth is zero."""
+    """Mean absolute error, in percent of the truth. It is not finite if a truth is zero.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> mape(frame, "y", ".pred")[".estimate"].round(3).item()
+    41.25
+    """
 
     name = "mape"
     direction = "minimize"
@@ -174,7 +188,12 @@ class Mape(PercentError):
 
 
 class Mpe(PercentError):
-    """The mean of truth minus prediction, in percent of the truth. Zero is best."""
+    """The mean of truth minus prediction, in percent of the truth. Zero is best.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> mpe(frame, "y", ".pred")[".estimate"].round(3).item()
+    -28.75
+    """
 
     name = "mpe"
     direction = "zero"
@@ -184,7 +203,12 @@ class Mpe(PercentError):
 
 
 class Smape(PercentError):
-    """Mean absolute error, in percent of the mean size of the truth and the prediction."""
+    """Mean absolute error, in percent of the mean size of the truth and the prediction.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> smape(frame, "y", ".pred")[".estimate"].round(3).item()
+    32.143
+    """
 
     name = "smape"
     direction = "minimize"
@@ -198,7 +222,12 @@ class Smape(PercentError):
 
 
 class Msd(MeanLoss, NumericMetric):
-    """Mean signed deviation, truth minus prediction: positive where predictions are too low."""
+    """Mean signed deviation, truth minus prediction: positive where predictions are too low.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> msd(frame, "y", ".pred")[".estimate"].round(3).item()
+    -0.5
+    """
 
     name = "msd"
     direction = "zero"
@@ -215,7 +244,9 @@ class Msd(MeanLoss, NumericMetric):
 class Ccc(MomentMetric):
     """Lin's concordance: a correlation that also falls with any shift or change of scale.
 
-    With `bias=True` the variances are divided by the number of rows, and not by one less.
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> ccc(frame, "y", ".pred")[".estimate"].round(3).item()
+    0.793
     """
 
     name = "ccc"
@@ -226,12 +257,17 @@ class Ccc(MomentMetric):
     def from_moments(self, moments: PairMoments) -> Floats:
         shift = (moments.weight if self.bias else moments.degrees) * moments.error_means**2
         spread = moments.truth_squares + moments.prediction_squares + shift
-        return _divided(2 * moments.products, spread, "neither the truth nor the predictions vary")
+        return divided(2 * moments.products, spread, "neither the truth nor the predictions vary")
 
 
 @frozen(kw_only=True, repr=False)
 class HuberLoss(MeanLoss, NumericMetric):
-    """Half the squared error up to an error of `delta`, and growing linearly beyond it."""
+    """Half the squared error up to an error of `delta`, and growing linearly beyond it.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> huber_loss(frame, "y", ".pred")[".estimate"].round(3).item()
+    0.625
+    """
 
     name = "huber_loss"
     direction = "minimize"
@@ -245,7 +281,12 @@ class HuberLoss(MeanLoss, NumericMetric):
 
 
 class Rpd(MomentMetric):
-    """The truth's standard deviation over the root mean squared error."""
+    """The truth's standard deviation over the root mean squared error.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> rpd(frame, "y", ".pred")[".estimate"].round(3).item()
+    1.491
+    """
 
     name = "rpd"
     direction = "maximize"
@@ -255,11 +296,16 @@ class Rpd(MomentMetric):
             warn("one row has no standard deviation, so the result is missing.")
             return np.full(len(moments.products), np.nan)
         deviation = math.sqrt(moments.truth_squares / moments.degrees)
-        return _divided(deviation, rmse.from_moments(moments), _NO_ERROR)
+        return divided(deviation, rmse.from_moments(moments), _NO_ERROR)
 
 
 class Rpiq(NumericMetric):
-    """The truth's interquartile range over the root mean squared error."""
+    """The truth's interquartile range over the root mean squared error.
+
+    >>> frame = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [2, 2, 3, 7]})
+    >>> rpiq(frame, "y", ".pred")[".estimate"].round(3).item()
+    2.041
+    """
 
     name = "rpiq"
     direction = "maximize"
@@ -267,7 +313,16 @@ class Rpiq(NumericMetric):
     def score(self, batch: Batch, predictions: Floats) -> Floats:
         batch, predictions = weighty_rows(batch, predictions)
         spread = _interquartile_range(batch) if len(batch) else np.nan
-        return _divided(spread, rmse.score(batch, predictions), _NO_ERROR)
+        return divided(spread, rmse.score(batch, predictions), _NO_ERROR)
+
+
+def correlations(moments: PairMoments) -> Floats:
+    flat = moments.constant_predictions | moments.constant_truth
+    if flat.any():
+        warn("the truth or the predictions are constant, so there is no correlation.")
+    squares = np.where(flat, np.nan, moments.prediction_squares)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(moments.products / np.sqrt(squares) / math.sqrt(moments.truth_squares))
 
 
 def _squared_errors(truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
@@ -287,7 +342,7 @@ def _interquartile_range(batch: Batch) -> float:
     return float(np.ptp(shares[:, used] @ (values - values[0])))
 
 
-def _divided(top: Floats | float, bottom: Floats, why_zero: str) -> Floats:
+def divided(top: Floats | float, bottom: Floats, why_zero: str) -> Floats:
     if not bottom.all():
         warn(f"{why_zero}, so the result is missing or infinite.")
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -13,16 +13,13 @@ from recipes_py.arguments import flag
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
-from recipes_py.errors import InputError, listed, warn
+from recipes_py.errors import listed, warn
 from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
 from recipes_py.metrics.base import MeanLoss
-from recipes_py.metrics.reading import read_probabilities
+from recipes_py.metrics.reading import read_probabilities, require_probabilities
 from recipes_py.metrics.tallies import Totals, row_sums, sums_of_squares, weighty_rows
 from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions
 from recipes_py.params.tunable import arg
-
-# Probabilities that were held as float32 can stray this far outside 0 to 1.
-_ROUNDING = 1e-6
 
 
 class CurveArea(AveragedMetric):
@@ -54,22 +51,13 @@ class CurveArea(AveragedMetric):
 class RocAuc(CurveArea):
     """The area under the ROC curve: the chance that an event is ranked above a non-event.
 
-    `estimate` is a name, a list or a selector. Columns called `.pred_<level>` are matched to the
-    classes by name, and with two classes one is enough. Any other single column is the event's:
-    1 or True, or else the truth's first level, unless `event_level` says "first" or "second".
-    Several other columns are in the order of the classes, unless they bear the classes' names.
-
-    For over two classes `estimator` is "hand_till" (the default), the mean over pairs of classes;
-    or "macro" or "macro_weighted", which set each class against the rest.
-
     >>> frame = pd.DataFrame({"y": list("aabb"), ".pred_a": [0.9, 0.4, 0.6, 0.1]})
-    >>> roc_auc(frame, truth="y", estimate=".pred_a")
-       .metric .estimator  .estimate
-    0  roc_auc     binary       0.75
+    >>> roc_auc(frame, "y", ".pred_a")[".estimate"].round(3).item()
+    0.75
     """
 
     name = "roc_auc"
-    averages = ("hand_till", "macro", "macro_weighted")
+    averages: ClassVar[tuple[str, ...]] = ("hand_till", "macro", "macro_weighted")
     why_undefined = "no row is truly in the class, or every row is"
 
     def areas(self, is_event: Mask, scores: Floats, weights: Floats | None) -> Floats:
@@ -97,11 +85,55 @@ class RocAuc(CurveArea):
         return total / (len(rows) * (len(rows) - 1))
 
 
+class RocAunu(RocAuc):
+    """The mean of each class's ROC area against the rest, in which all classes count alike.
+
+    >>> frame = pd.DataFrame({"y": list("aabc"), "a": [0.5, 0.2, 0.3, 0.1]})
+    >>> frame = frame.assign(b=[0.3, 0.4, 0.6, 0.2], c=[0.2, 0.4, 0.1, 0.7])
+    >>> roc_aunu(frame, "y", ["a", "b", "c"])[".estimate"].round(3).item()
+    0.917
+    """
+
+    name = "roc_aunu"
+    averages = ("macro",)
+
+
+class RocAunp(RocAuc):
+    """The mean of each class's ROC area against the rest, in which a class counts by its rows.
+
+    >>> frame = pd.DataFrame({"y": list("aabc"), "a": [0.5, 0.2, 0.3, 0.1]})
+    >>> frame = frame.assign(b=[0.3, 0.4, 0.6, 0.2], c=[0.2, 0.4, 0.1, 0.7])
+    >>> roc_aunp(frame, "y", ["a", "b", "c"])[".estimate"].round(3).item()
+    0.875
+    """
+
+    name = "roc_aunp"
+    averages = ("macro_weighted",)
+
+
+class GainCapture(RocAuc):
+    """The area between the gain curve and the diagonal, as a share of a perfect ranking's.
+
+    It is also called the accuracy ratio or the Gini coefficient, and is twice the ROC area less 1.
+
+    >>> frame = pd.DataFrame({"y": list("aabb"), ".pred_a": [0.9, 0.4, 0.6, 0.1]})
+    >>> gain_capture(frame, "y", ".pred_a")[".estimate"].round(3).item()
+    0.5
+    """
+
+    name = "gain_capture"
+    averages = CurveArea.averages
+
+    def areas(self, is_event: Mask, scores: Floats, weights: Floats | None) -> Floats:
+        return 2 * super().areas(is_event, scores, weights) - 1
+
+
 class PrAuc(CurveArea):
     """The area under the precision-recall curve, by the trapezoid rule.
 
-    It takes its columns and `event_level` as `roc_auc` does. For over two classes `estimator` is
-    "macro" (the default) or "macro_weighted".
+    >>> frame = pd.DataFrame({"y": list("aabb"), ".pred_a": [0.9, 0.4, 0.6, 0.1]})
+    >>> pr_auc(frame, "y", ".pred_a")[".estimate"].round(3).item()
+    0.792
     """
 
     name = "pr_auc"
@@ -114,7 +146,12 @@ class PrAuc(CurveArea):
 
 
 class AveragePrecision(CurveArea):
-    """The mean of the precisions at which the events are found. Arguments as for `pr_auc`."""
+    """The mean of the precisions at which the events are found.
+
+    >>> frame = pd.DataFrame({"y": list("aabb"), ".pred_a": [0.9, 0.4, 0.6, 0.1]})
+    >>> average_precision(frame, "y", ".pred_a")[".estimate"].round(3).item()
+    0.833
+    """
 
     name = "average_precision"
 
@@ -134,19 +171,19 @@ class ProbLoss(MeanLoss, ClassificationMetric):
 
     def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
         batch, values = read_probabilities(rows, truth, estimate, self.event_level)
-        if (np.abs(values - 0.5) > 0.5 + _ROUNDING).any():
-            raise InputError(
-                "`estimate` has values outside 0 to 1. It needs probabilities, not percentages "
-                "or scores."
-            )
+        require_probabilities(values)
         return batch, values
 
 
 @frozen(kw_only=True, repr=False)
 class MnLogLoss(ProbLoss):
-    """The mean of minus the log of the true class's probability; with `sum=True`, the total.
+    """The mean of minus the log of the true class's probability.
 
-    It takes its columns as `roc_auc` does. A probability of 0 counts as 2.2e-16.
+    A probability of 0 counts as 2.2e-16.
+
+    >>> frame = pd.DataFrame({"y": list("aabb"), ".pred_a": [0.9, 0.4, 0.6, 0.1]})
+    >>> mn_log_loss(frame, "y", ".pred_a")[".estimate"].round(3).item()
+    0.511
     """
 
     name = "mn_log_loss"
@@ -164,7 +201,9 @@ class MnLogLoss(ProbLoss):
 class BrierClass(ProbLoss):
     """The Brier score, from 0 to 1: half the squared distance of the probabilities from the truth.
 
-    It takes its columns as `roc_auc` does.
+    >>> frame = pd.DataFrame({"y": list("aabb"), ".pred_a": [0.9, 0.4, 0.6, 0.1]})
+    >>> brier_class(frame, "y", ".pred_a")[".estimate"].round(3).item()
+    0.185
     """
 
     name = "brier_class"
@@ -195,4 +234,5 @@ def _share_in_order(
 
 
 roc_auc, pr_auc, average_precision = RocAuc(), PrAuc(), AveragePrecision()
+roc_aunu, roc_aunp, gain_capture = RocAunu(), RocAunp(), GainCapture()
 mn_log_loss, brier_class = MnLogLoss(), BrierClass()

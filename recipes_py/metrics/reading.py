@@ -37,6 +37,8 @@ from recipes_py.metrics.labels import (
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 
 PREFIX, CLASS_COLUMN = ".pred_", ".pred_class"
+# Probabilities that were held as float32 can stray this far outside 0 to 1.
+_ROUNDING = 1e-6
 
 Columns = Name | Sequence[Name]
 WeightsColumn = Name | CaseWeights | None
@@ -157,6 +159,14 @@ def read_probabilities(
     else:
         values = values[:, _order_of_plain_names(names, classes)]
     return Batch.of_outcome(_positions(observed, classes), classes, rows.weights, truth), values
+
+
+def require_probabilities(values: Floats) -> None:
+    if (np.abs(values - 0.5) > 0.5 + _ROUNDING).any():
+        raise InputError(
+            "`estimate` has values outside 0 to 1. It needs probabilities, not percentages "
+            "or scores."
+        )
 
 
 def class_and_probability_columns(data: pd.DataFrame, estimate: Any) -> tuple[Name, Names]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.errors import InputError
+from recipes_py.plots.panels import add_legend
 from recipes_py.plots.style import canvas, colours, literal, spread_out
 
 if TYPE_CHECKING:
@@ -18,12 +19,12 @@ MOST_NUMBERED, MOST_NAMED, MOST_IN_MOSAIC = 20, 50, 50
 _GAP = 0.012
 
 
-def heatmap(table: pd.DataFrame) -> Figure:
+def heatmap(table: pd.DataFrame, ax: Axes | None) -> Figure:
     """A square for each count, darker for more."""
     from matplotlib.ticker import MaxNLocator
 
     counts, size = table.to_numpy(), len(table)
-    figure, axes = _frame_for(table)
+    figure, axes = _frame_for(table, ax, spare=1.2)
     image = axes.imshow(counts, cmap="Blues", vmin=0, vmax=counts.max() or 1)
     whole = counts.dtype.kind == "i"
     label, ticks = "Rows" if whole else "Weight", MaxNLocator(integer=whole)
@@ -36,7 +37,7 @@ def heatmap(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def mosaic(table: pd.DataFrame) -> Figure:
+def mosaic(table: pd.DataFrame, ax: Axes | None) -> Figure:
     """A column for each true class, as wide as its share of the rows, cut up by prediction."""
     from matplotlib.patches import Patch
 
@@ -50,7 +51,7 @@ def mosaic(table: pd.DataFrame) -> Figure:
     present = np.flatnonzero(totals)
     widths, heights = totals[present] / totals.sum(), counts[:, present] / totals[present]
     lefts, tops, fills = _starts(widths), _starts(heights), colours(size)
-    figure, axes = _frame_for(table)
+    figure, axes = _frame_for(table, ax, spare=0.2)
     for at, truth in enumerate(present):
         axes.bar(lefts[at], heights[:, at], widths[at], tops[:, at], align="edge", color=fills)
         for row in np.flatnonzero((heights[:, at] > 0.045) & (widths[at] > 0.05)):
@@ -61,11 +62,10 @@ def mosaic(table: pd.DataFrame) -> Figure:
     middles = spread_out(tops[:, 0] + heights[:, 0] / 2, min(0.045, 1 / size), 0, bottom)
     _name_classes(axes, lefts + widths / 2, table.columns[present], middles, table.index)
     axes.set(xlim=(0, lefts[-1] + widths[-1]), ylim=(bottom, 0))
-    if size <= MOST_NUMBERED:
+    # In the user's Axes a legend would hide tiles, and the first column's names serve for one.
+    if ax is None:
         keys, names = [Patch(color=fill) for fill in fills], [literal(n) for n in table.index]
-        figure.legend(
-            keys, names, title=axes.get_ylabel(), loc="outside right center", frameon=False
-        )
+        add_legend(figure, None, keys, names, axes.get_ylabel())
     return figure
 
 
@@ -74,10 +74,13 @@ def _starts(lengths: Any) -> Any:
     return np.cumsum(lengths + _GAP, axis=0) - lengths - _GAP
 
 
-def _frame_for(table: pd.DataFrame) -> tuple[Figure, Axes]:
+def _frame_for(table: pd.DataFrame, ax: Axes | None, spare: float) -> tuple[Figure, Axes]:
     side = float(np.clip(3.6 + 0.3 * len(table), 4.6, 10))
-    for_names = 0.08 * min(max(len(str(name)) for name in table.index), 40)
-    figure, (axes,) = canvas(size=(side + 1.2 + for_names, side))
+    letters = max(len(str(name)) for name in table.index)
+    for_names = 0.08 * min(letters, 60)
+    # Names that do not fit side by side are turned upright.
+    below = for_names if letters * len(table) > 50 else 0
+    figure, (axes,) = canvas(size=(side + spare + for_names, side + below), ax=ax)
     axes.grid(False)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)

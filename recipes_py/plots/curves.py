@@ -1,83 +1,100 @@
-"""The pictures of ROC and precision-recall curves."""
+"""The pictures of ROC, precision-recall, gain and lift curves."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import pandas as pd
 
 from recipes_py.errors import InputError
-from recipes_py.plots.style import GREY, canvas, colours, literal
+from recipes_py.plots.panels import MOST_IN_LEGEND, add_legend, square_panels
+from recipes_py.plots.style import GREY, colours, literal
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_IN_LEGEND, MOST_FACETS = 20, 36
 _DASHES = ("-", "--", "-.", ":")
+_GUESSING: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 1}
+_SHARES, _PERCENTS = (-0.02, 1.02), (-2, 102)
 
 
-def roc_plot(curve: pd.DataFrame, groups: Sequence[Any]) -> Figure:
+def roc_plot(curve: pd.DataFrame, groups: Sequence[Any], ax: Axes | None) -> Figure:
     """The ROC curves, and the diagonal that guessing would give."""
-    x = 1 - curve["specificity"]
-    figure = _curve_plot(curve, groups, x, curve["sensitivity"], "1 - specificity", "Sensitivity")
-    for axes in figure.axes:
-        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=1)
+    figure, grid = _lines(curve, groups, 1 - curve["specificity"], curve["sensitivity"], ax)
+    for axes in grid:
+        axes.plot([0, 1], [0, 1], **_GUESSING)
+        axes.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=_SHARES, ylim=_SHARES)
     return figure
 
 
-def pr_plot(curve: pd.DataFrame, groups: Sequence[Any]) -> Figure:
+def pr_plot(curve: pd.DataFrame, groups: Sequence[Any], ax: Axes | None) -> Figure:
     """The precision-recall curves."""
-    return _curve_plot(curve, groups, curve["recall"], curve["precision"], "Recall", "Precision")
+    figure, grid = _lines(curve, groups, curve["recall"], curve["precision"], ax)
+    for axes in grid:
+        axes.set(xlabel="Recall", ylabel="Precision", xlim=_SHARES, ylim=_SHARES)
+    return figure
 
 
-def _curve_plot(
+def gain_plot(curve: pd.DataFrame, groups: Sequence[Any], ax: Axes | None) -> Figure:
+    """The gain curves. One that is alone in its panel lies over what a ranking could reach."""
+    figure, grid = _lines(curve, groups, curve[".percent_tested"], curve[".percent_found"], ax)
+    for axes in grid:
+        axes.plot([0, 100], [0, 100], **_GUESSING)
+        axes.set(xlabel="% tested", ylabel="% found", xlim=_PERCENTS, ylim=_PERCENTS)
+    ends = curve[curve[".percent_tested"] == 100]
+    if len(ends) == len(grid) == 1:
+        corner = 100 * ends[".n_events"].item() / ends[".n"].item()
+        grid[0].fill([0, corner, 100], [0, 100, 100], color=GREY, alpha=0.12, linewidth=0)
+    return figure
+
+
+def lift_plot(curve: pd.DataFrame, groups: Sequence[Any], ax: Axes | None) -> Figure:
+    """The lift curves, and the level that guessing would give."""
+    figure, grid = _lines(curve, groups, curve[".percent_tested"], curve[".lift"], ax)
+    for axes in grid:
+        axes.plot([0, 100], [1, 1], **_GUESSING)
+        axes.set(xlabel="% tested", ylabel="Lift", xlim=_PERCENTS)
+    return figure
+
+
+def _lines(
     curve: pd.DataFrame,
     groups: Sequence[Any],
     x: pd.Series[Any],
     y: pd.Series[Any],
-    x_label: str,
-    y_label: str,
-) -> Figure:
+    ax: Axes | None,
+) -> tuple[Figure, list[Axes]]:
     """A line for each group and a panel for each class; without groups, a line for each class."""
-    if not len(curve):
-        raise InputError("The curve has no points to draw.")
     level = [".level"] if ".level" in curve.columns else []
-    line, line_names = _numbered(curve, groups or level)
-    facet, titles = _numbered(curve, level if groups else [])
-    if len(titles) > MOST_FACETS:
-        raise InputError(
-            f"The plot would have {len(titles):,} panels, and the limit is {MOST_FACETS}. "
-            "Keep the rows of some values of '.level' first."
-        )
-    columns = math.ceil(math.sqrt(len(titles))) if len(titles) > 3 else len(titles)
-    rows = math.ceil(len(titles) / columns)
-    has_legend = bool(groups or level) and len(line_names) <= MOST_IN_LEGEND
-    side = 4.8 if len(titles) == 1 else 3.1
-    figure, grid = canvas(rows, columns, (side * columns + 1.6 * has_legend, side * rows))
-
-    # Plain constrained layout makes no allowance for square panels, and cuts off their labels.
-    figure.set_layout_engine("compressed")
-    palette, handles = colours(len(line_names)), {}
     points = pd.DataFrame({"x": x.to_numpy(dtype=float), "y": y.to_numpy(dtype=float)})
-    for number, part in points.groupby(facet * len(line_names) + line):
-        panel, at = divmod(cast(int, number), len(line_names))
-        dashes = _DASHES[at % len(_DASHES)] if has_legend else "-"
-        (handles[at],) = grid[panel].plot(
-            part["x"], part["y"], color=palette[at], linestyle=dashes, label=line_names[at]
+    # Of a class without rows only the first point is known, which makes no line and no panel.
+    known, own = points.notna().all(axis=1), _numbered(curve, [*groups, *level])[0]
+    has_line = (known.groupby(own).transform("sum") > 1) | known.groupby(own).transform("all")
+    drawn = np.flatnonzero(known & has_line)
+    if not len(drawn):
+        raise InputError("The curve has no points to draw.")
+    curve, points = curve.take(drawn), points.take(drawn).reset_index(drop=True)
+    line, names = _numbered(curve, groups or level)
+    facet, titles = _numbered(curve, level if groups else [])
+    figure, grid = square_panels(titles, ax, "Keep the rows of some values of '.level' first.")
+    palette, keys = colours(len(names)), {}
+    for number, part in points.groupby(facet * len(names) + line):
+        panel, at = divmod(cast(int, number), len(names))
+        (keys[at],) = grid[panel].plot(
+            part["x"],
+            part["y"],
+            color=palette[at],
+            linestyle=_DASHES[at % len(_DASHES)] if len(names) <= MOST_IN_LEGEND else "-",
+            marker="o" if len(part) == 1 else "",
+            label=names[at],
         )
-    limits = (-0.02, 1.02)
-    for axes, title in zip(grid, titles, strict=False):
-        axes.set(title=title, xlabel=x_label, ylabel=y_label, xlim=limits, ylim=limits)
-        axes.set_box_aspect(1)
-    for axes in grid[len(titles) :]:
-        axes.remove()
-    if has_legend:
+    if groups or level:
         title = ", ".join(map(literal, groups)) or "Class"
-        lines = [handles[at] for at in range(len(line_names))]
-        figure.legend(lines, line_names, title=title, loc="outside right center", frameon=False)
-    return figure
+        add_legend(figure, ax, [keys[at] for at in range(len(names))], names, title)
+    return figure, grid
 
 
 def _numbered(curve: pd.DataFrame, names: Sequence[Any]) -> tuple[Any, list[str]]:

@@ -2,6 +2,7 @@
 
 import pickle
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,11 +58,62 @@ def test_no_label_is_cut_off(classes):
     scores = pd.DataFrame(np.random.default_rng(1).random((40, classes)), columns=names)
     data = scores.add_prefix(".pred_").assign(y=np.resize(names, 40), fold=np.arange(40) // 20)
     for by in (None, "fold"):
-        figure = roc_curve(data, "y", starts_with(".pred_"), by=by).autoplot()
-        figure.canvas.draw()
-        box = figure.get_tightbbox()
-        assert (box.min >= 0).all()
-        assert (box.max <= figure.get_size_inches()).all()
+        assert_nothing_is_cut_off(roc_curve(data, "y", starts_with(".pred_"), by=by).autoplot())
+
+
+def assert_nothing_is_cut_off(figure):
+    figure.canvas.draw()
+    box = figure.get_tightbbox()
+    assert (box.min >= 0).all()
+    assert (box.max <= figure.get_size_inches()).all()
+    for legend in figure.legends:
+        assert not any(legend.get_window_extent().overlaps(axes.bbox) for axes in figure.axes)
+
+
+def test_a_long_legend_is_whole():
+    names = [f"a model with a name as long as this one has, number {at}" for at in range(20)]
+    many = pd.concat([THREE.assign(model=name) for name in names])
+    assert_nothing_is_cut_off(gain_curve(many, "y", starts_with(".pred_"), by="model").autoplot())
+    assert_nothing_is_cut_off(conf_mat(pd.DataFrame({"y": names[:3]}), "y", "y").autoplot())
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        roc_curve(THREE, "y", starts_with(".pred_")).autoplot,
+        *(curve(TWO, "y", "p").autoplot for curve in (pr_curve, gain_curve, lift_curve)),
+        conf_mat(THREE, "y", ".pred_class").autoplot,
+        lambda ax: conf_mat(THREE, "y", ".pred_class").autoplot("heatmap", ax=ax),
+        lambda ax: cal_plot_breaks(TWO, "y", "p", by="y", ax=ax),
+        lambda ax: cal_plot_regression(TWO, "y", "p", ax=ax),
+    ],
+)
+def test_a_plot_keeps_to_the_axes_that_it_is_given(draw):
+    figure, (other, own) = plt.subplots(1, 2, figsize=(8, 3))
+    assert draw(ax=own) is figure
+    assert own.has_data()
+    assert not any([other.has_data(), other.get_xlabel(), figure.legends])
+    assert (len(plt.get_fignums()), *figure.get_size_inches()) == (1, 8, 3)
+    assert figure.get_layout_engine() is None
+
+
+def test_several_panels_refuse_one_axes():
+    with pytest.raises(ArgumentError, match="each of 3 classes"):
+        roc_curve(THREE, "y", starts_with(".pred_"), by="fold").autoplot(ax=plt.gca())
+
+
+@pytest.mark.parametrize("curve", [pr_curve, gain_curve, lift_curve])
+def test_a_class_without_rows_gets_no_panel(curve):
+    with pytest.warns(RecipesWarning, match="no row is truly 'top'"):
+        points = curve(THREE[THREE["y"] != "top"], "y", starts_with(".pred_"), by="fold")
+    assert len(points.autoplot().axes) == 2
+
+
+def test_gain_and_lift_plots():
+    (gain,), (lift,) = (curve(TWO, "y", "p").autoplot().axes for curve in (gain_curve, lift_curve))
+    assert gain.lines[0].get_ydata().tolist() == [0, 50, 50, 100, 100]
+    assert gain.patches[0].get_xy()[1].tolist() == [50, 100]
+    np.testing.assert_allclose(lift.lines[0].get_ydata(), [2, 1, 4 / 3, 1])
 
 
 def test_curves_stay_curves():

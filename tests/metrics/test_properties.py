@@ -23,6 +23,7 @@ TWEAKED = [
     metric_tweak("total", mn_log_loss, sum=True),
     metric_tweak("by_size", roc_auc, estimator="macro_weighted"),
     metric_tweak("pooled", spec, estimator="micro"),
+    metric_tweak("known_scale", mase, mae_train=2),
 ]
 TAKES_WEIGHTS = new_numeric_metric(sk.mean_absolute_error)
 OWN = [
@@ -64,7 +65,7 @@ def repeated(frame):
     return frame.take(np.repeat(np.arange(len(frame)), frame["n"]))
 
 
-@each_of([*PUBLIC, *TWEAKED, *OWN])
+@each_of([*PUBLIC, *TWEAKED, *OWN, metric_tweak("seasonal", mase, m=3)])
 def test_whole_weights_are_repeated_rows(metric):
     for classes, weights in [(2, "n"), (3, frequency_weights("n"))]:
         frame = scored(classes, seed=classes)
@@ -78,7 +79,7 @@ def test_whole_weights_are_repeated_rows(metric):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_curves_and_matrices_of_whole_weights_are_those_of_repeated_rows(classes):
     frame = scored(classes)
-    for curve in (roc_curve, pr_curve):
+    for curve in (roc_curve, pr_curve, gain_curve, lift_curve):
         weighted = curve(frame, "class", ESTIMATE["prob"], by="g", case_weights="n")
         assert_same(weighted, curve(repeated(frame), "class", ESTIMATE["prob"], by="g"))
     matrix = conf_mat(frame, "class", ".pred_class", case_weights="n")
@@ -91,6 +92,20 @@ def test_importances_have_no_scale(metric):
     assert_same(call(metric, frame.assign(w=0.3), case_weights="w"), call(metric, frame))
     usual, tiny = (frame.assign(w=frame["n"] * size) for size in (0.7, 1e-120))
     assert_same(call(metric, tiny, case_weights="w"), call(metric, usual, case_weights="w"))
+
+
+@each_of(PUBLIC)
+def test_a_vec_form_gives_the_frames_figure(metric):
+    of_vectors, frame = getattr(recipes_py, f"{metric.name}_vec"), scored(3)
+    frame.loc[2, ["y", "p", "class", ".pred_class"]] = np.nan
+    truth = frame["y" if metric.takes == "numeric" else "class"]
+    columns = {"numeric": "p", "class": ".pred_class", "prob": [".pred_a", ".pred_b", ".pred_c"]}
+    estimate = frame[columns[metric.takes]]
+    expected = call(metric, frame, case_weights="n")[".estimate"].item()
+    for given in (estimate.set_axis(frame.index[::-1]), estimate.to_numpy()):
+        assert of_vectors(truth, given, case_weights=frame["n"].tolist()) == expected
+    assert np.isnan(of_vectors(truth, estimate, na_rm=False))
+    assert pickle.loads(pickle.dumps(of_vectors)) is of_vectors
 
 
 def test_fractional_weights_where_r_is_unsound():
@@ -186,7 +201,8 @@ def test_merged_pieces_score_as_the_whole(metric, kind, monkeypatch):
 
 def test_metrics_that_need_all_the_rows_say_so():
     whole = [each for each in [*PUBLIC, *OWN] if not each.merges]
-    assert set(whole) == {rpiq, roc_auc, pr_auc, average_precision, *OWN}
+    ranked = roc_auc, roc_aunu, roc_aunp, gain_capture, pr_auc, average_precision
+    assert set(whole) == {rpiq, mase, *ranked, *OWN}
     for metric in whole:
         batch, predictions = candidates(metric, 30, frequency_weights)
         tally = metric.tally(batch, predictions)
