@@ -51,6 +51,10 @@ _OPTIONS = {
         'default is "none".'
     ),
 }
+_OF_CLUSTERS = {
+    "object": "A fitted cluster model or workflow.",
+    "new_data": "The rows to score. By default, the training rows.",
+}
 NA_RM = "Whether to leave out rows with a missing value. If not, they make the result missing."
 
 
@@ -63,6 +67,9 @@ class MetricDoc:
     def __get__(self, metric: Any, owner: type | None = None) -> str:
         if metric is None:
             return self.written
+        result = "A frame with `.metric`, `.estimator` and `.estimate`."
+        if metric.mode == "partition":
+            return composed(self.written, _OF_CLUSTERS, result)
         arguments = {
             "data": "A frame that has the truth and the estimate.",
             "truth": _TRUTH[metric.takes],
@@ -71,7 +78,6 @@ class MetricDoc:
             "na_rm": NA_RM,
             "case_weights": "A column of weights. Whole numbers give the result of repeated rows.",
         }
-        result = "A frame with `.metric`, `.estimator` and `.estimate`."
         return composed(self.written, arguments | options_of(metric), result)
 
 

@@ -18,6 +18,7 @@ from recipes_py.metrics.base import Metric
 from recipes_py.metrics.tallies import PairMoments
 
 PUBLIC = [each for each in vars(recipes_py).values() if isinstance(each, Metric)]
+PUBLIC = [each for each in PUBLIC if each.mode != "partition"]
 TWEAKED = [
     metric_tweak("biased", ccc, bias=True),
     metric_tweak("total", mn_log_loss, sum=True),
