@@ -31,13 +31,28 @@ _PUBLIC = {
     "metrics.base": "metric_set",
     "metrics.classes": """
         accuracy bal_accuracy detection_prevalence f_meas j_index kap mcc npv ppv precision recall
-        sens spec
+        sens sensitivity spec specificity
     """,
     "metrics.confusion": "conf_mat",
     "metrics.curves": "pr_curve roc_curve",
     "metrics.custom": "metric_tweak new_class_metric new_numeric_metric new_prob_metric",
     "metrics.numeric": "ccc huber_loss mae mape mpe msd rmse rpd rpiq rsq rsq_trad smape",
-    "metrics.probability": "average_precision brier_class mn_log_loss pr_auc roc_auc",
+    "metrics.probability": """
+        average_precision brier_class gain_capture mn_log_loss pr_auc roc_auc roc_aunp roc_aunu
+    """,
+    "metrics.calibration": "cal_plot_breaks cal_plot_regression",
+    "metrics.error_ratios": "iic mase",
+    "metrics.gains": "gain_curve lift_curve",
+    "metrics.losses": "classification_cost huber_loss_pseudo poisson_log_loss",
+    "metrics.thresholds": "threshold_perf",
+    "metrics.vectors": """
+        accuracy_vec average_precision_vec bal_accuracy_vec brier_class_vec ccc_vec
+        classification_cost_vec detection_prevalence_vec f_meas_vec gain_capture_vec
+        huber_loss_pseudo_vec huber_loss_vec iic_vec j_index_vec kap_vec mae_vec mape_vec mase_vec
+        mcc_vec mn_log_loss_vec mpe_vec msd_vec npv_vec poisson_log_loss_vec ppv_vec pr_auc_vec
+        precision_vec recall_vec rmse_vec roc_auc_vec roc_aunp_vec roc_aunu_vec rpd_vec rpiq_vec
+        rsq_trad_vec rsq_vec sens_vec sensitivity_vec smape_vec spec_vec specificity_vec
+    """,
     "models.estimators.any_estimator": "sklearn_model",
     "models.trees.boosting": "boost_tree",
     "models.estimators.clustering": "k_means",
@@ -53,6 +68,7 @@ _PUBLIC = {
     "params.catalog": """
         activation cost cost_complexity deg_free degree degree_int dist_power epochs freq_cut
         harmonic_frequency hidden_units kernel_offset learn_rate loss_reduction min_n min_unique
+        min_dist
         mixture mtry neighbors num_breaks num_clusters num_comp num_terms over_ratio penalty
         rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size

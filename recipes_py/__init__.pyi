@@ -71,7 +71,9 @@ from recipes_py.metrics.classes import ppv as ppv
 from recipes_py.metrics.classes import precision as precision
 from recipes_py.metrics.classes import recall as recall
 from recipes_py.metrics.classes import sens as sens
+from recipes_py.metrics.classes import sensitivity as sensitivity
 from recipes_py.metrics.classes import spec as spec
+from recipes_py.metrics.classes import specificity as specificity
 from recipes_py.metrics.confusion import conf_mat as conf_mat
 from recipes_py.metrics.curves import pr_curve as pr_curve
 from recipes_py.metrics.curves import roc_curve as roc_curve
@@ -93,9 +95,62 @@ from recipes_py.metrics.numeric import rsq_trad as rsq_trad
 from recipes_py.metrics.numeric import smape as smape
 from recipes_py.metrics.probability import average_precision as average_precision
 from recipes_py.metrics.probability import brier_class as brier_class
+from recipes_py.metrics.probability import gain_capture as gain_capture
 from recipes_py.metrics.probability import mn_log_loss as mn_log_loss
 from recipes_py.metrics.probability import pr_auc as pr_auc
 from recipes_py.metrics.probability import roc_auc as roc_auc
+from recipes_py.metrics.probability import roc_aunp as roc_aunp
+from recipes_py.metrics.probability import roc_aunu as roc_aunu
+from recipes_py.metrics.calibration import cal_plot_breaks as cal_plot_breaks
+from recipes_py.metrics.calibration import cal_plot_regression as cal_plot_regression
+from recipes_py.metrics.error_ratios import iic as iic
+from recipes_py.metrics.error_ratios import mase as mase
+from recipes_py.metrics.gains import gain_curve as gain_curve
+from recipes_py.metrics.gains import lift_curve as lift_curve
+from recipes_py.metrics.losses import classification_cost as classification_cost
+from recipes_py.metrics.losses import huber_loss_pseudo as huber_loss_pseudo
+from recipes_py.metrics.losses import poisson_log_loss as poisson_log_loss
+from recipes_py.metrics.thresholds import threshold_perf as threshold_perf
+from recipes_py.metrics.vectors import accuracy_vec as accuracy_vec
+from recipes_py.metrics.vectors import average_precision_vec as average_precision_vec
+from recipes_py.metrics.vectors import bal_accuracy_vec as bal_accuracy_vec
+from recipes_py.metrics.vectors import brier_class_vec as brier_class_vec
+from recipes_py.metrics.vectors import ccc_vec as ccc_vec
+from recipes_py.metrics.vectors import classification_cost_vec as classification_cost_vec
+from recipes_py.metrics.vectors import detection_prevalence_vec as detection_prevalence_vec
+from recipes_py.metrics.vectors import f_meas_vec as f_meas_vec
+from recipes_py.metrics.vectors import gain_capture_vec as gain_capture_vec
+from recipes_py.metrics.vectors import huber_loss_pseudo_vec as huber_loss_pseudo_vec
+from recipes_py.metrics.vectors import huber_loss_vec as huber_loss_vec
+from recipes_py.metrics.vectors import iic_vec as iic_vec
+from recipes_py.metrics.vectors import j_index_vec as j_index_vec
+from recipes_py.metrics.vectors import kap_vec as kap_vec
+from recipes_py.metrics.vectors import mae_vec as mae_vec
+from recipes_py.metrics.vectors import mape_vec as mape_vec
+from recipes_py.metrics.vectors import mase_vec as mase_vec
+from recipes_py.metrics.vectors import mcc_vec as mcc_vec
+from recipes_py.metrics.vectors import mn_log_loss_vec as mn_log_loss_vec
+from recipes_py.metrics.vectors import mpe_vec as mpe_vec
+from recipes_py.metrics.vectors import msd_vec as msd_vec
+from recipes_py.metrics.vectors import npv_vec as npv_vec
+from recipes_py.metrics.vectors import poisson_log_loss_vec as poisson_log_loss_vec
+from recipes_py.metrics.vectors import ppv_vec as ppv_vec
+from recipes_py.metrics.vectors import pr_auc_vec as pr_auc_vec
+from recipes_py.metrics.vectors import precision_vec as precision_vec
+from recipes_py.metrics.vectors import recall_vec as recall_vec
+from recipes_py.metrics.vectors import rmse_vec as rmse_vec
+from recipes_py.metrics.vectors import roc_auc_vec as roc_auc_vec
+from recipes_py.metrics.vectors import roc_aunp_vec as roc_aunp_vec
+from recipes_py.metrics.vectors import roc_aunu_vec as roc_aunu_vec
+from recipes_py.metrics.vectors import rpd_vec as rpd_vec
+from recipes_py.metrics.vectors import rpiq_vec as rpiq_vec
+from recipes_py.metrics.vectors import rsq_trad_vec as rsq_trad_vec
+from recipes_py.metrics.vectors import rsq_vec as rsq_vec
+from recipes_py.metrics.vectors import sens_vec as sens_vec
+from recipes_py.metrics.vectors import sensitivity_vec as sensitivity_vec
+from recipes_py.metrics.vectors import smape_vec as smape_vec
+from recipes_py.metrics.vectors import spec_vec as spec_vec
+from recipes_py.metrics.vectors import specificity_vec as specificity_vec
 from recipes_py.models.estimators.any_estimator import sklearn_model as sklearn_model
 from recipes_py.models.trees.boosting import boost_tree as boost_tree
 from recipes_py.models.estimators.clustering import k_means as k_means
@@ -126,6 +181,7 @@ from recipes_py.params.catalog import learn_rate as learn_rate
 from recipes_py.params.catalog import loss_reduction as loss_reduction
 from recipes_py.params.catalog import min_n as min_n
 from recipes_py.params.catalog import min_unique as min_unique
+from recipes_py.params.catalog import min_dist as min_dist
 from recipes_py.params.catalog import mixture as mixture
 from recipes_py.params.catalog import mtry as mtry
 from recipes_py.params.catalog import neighbors as neighbors
@@ -214,6 +270,7 @@ __all__ = [
     "Workflow",
     "WorkflowSet",
     "accuracy",
+    "accuracy_vec",
     "activation",
     "all_date",
     "all_date_predictors",
@@ -243,11 +300,19 @@ __all__ = [
     "any_of",
     "as_workflow_set",
     "average_precision",
+    "average_precision_vec",
     "bal_accuracy",
+    "bal_accuracy_vec",
     "boost_tree",
     "bootstraps",
     "brier_class",
+    "brier_class_vec",
+    "cal_plot_breaks",
+    "cal_plot_regression",
     "ccc",
+    "ccc_vec",
+    "classification_cost",
+    "classification_cost_vec",
     "conf_mat",
     "contains",
     "cost",
@@ -258,14 +323,19 @@ __all__ = [
     "degree_int",
     "desc",
     "detection_prevalence",
+    "detection_prevalence_vec",
     "dist_power",
     "ends_with",
     "epochs",
     "everything",
     "f_meas",
+    "f_meas_vec",
     "freq_cut",
     "frequency_weights",
     "from_splitter",
+    "gain_capture",
+    "gain_capture_vec",
+    "gain_curve",
     "grid_random",
     "grid_regular",
     "grid_space_filling",
@@ -276,15 +346,23 @@ __all__ = [
     "has_type",
     "hidden_units",
     "huber_loss",
+    "huber_loss_pseudo",
+    "huber_loss_pseudo_vec",
+    "huber_loss_vec",
+    "iic",
+    "iic_vec",
     "importance_weights",
     "initial_split",
     "initial_time_split",
     "initial_validation_split",
     "j_index",
+    "j_index_vec",
     "k_means",
     "kap",
+    "kap_vec",
     "kernel_offset",
     "learn_rate",
+    "lift_curve",
     "linear_reg",
     "lm",
     "load",
@@ -293,21 +371,30 @@ __all__ = [
     "loo_cv",
     "loss_reduction",
     "mae",
+    "mae_vec",
     "make_splits",
     "manual_rset",
     "mape",
+    "mape_vec",
+    "mase",
+    "mase_vec",
     "matches",
     "mc_cv",
     "mcc",
+    "mcc_vec",
     "metric_set",
     "metric_tweak",
+    "min_dist",
     "min_n",
     "min_unique",
     "mixture",
     "mlp",
     "mn_log_loss",
+    "mn_log_loss_vec",
     "mpe",
+    "mpe_vec",
     "msd",
+    "msd_vec",
     "mtry",
     "multinom_reg",
     "nearest_neighbor",
@@ -317,6 +404,7 @@ __all__ = [
     "new_numeric_metric",
     "new_prob_metric",
     "npv",
+    "npv_vec",
     "null_model",
     "num_breaks",
     "num_clusters",
@@ -327,32 +415,55 @@ __all__ = [
     "pcr",
     "penalty",
     "plsr",
+    "poisson_log_loss",
+    "poisson_log_loss_vec",
     "ppv",
+    "ppv_vec",
     "pr_auc",
+    "pr_auc_vec",
     "pr_curve",
     "prcomp",
     "precision",
+    "precision_vec",
     "rand_forest",
     "rbf_sigma",
     "recall",
+    "recall_vec",
     "recipe",
     "rmse",
+    "rmse_vec",
     "roc_auc",
+    "roc_auc_vec",
+    "roc_aunp",
+    "roc_aunp_vec",
+    "roc_aunu",
+    "roc_aunu_vec",
     "roc_curve",
     "rolling_origin",
     "rpd",
+    "rpd_vec",
     "rpiq",
+    "rpiq_vec",
     "rsq",
     "rsq_trad",
+    "rsq_trad_vec",
+    "rsq_vec",
     "sample_prop",
     "scale_factor",
     "sens",
+    "sens_vec",
+    "sensitivity",
+    "sensitivity_vec",
     "set_seed",
     "sklearn_model",
     "sliding_period",
     "sliding_window",
     "smape",
+    "smape_vec",
     "spec",
+    "spec_vec",
+    "specificity",
+    "specificity_vec",
     "spline_degree",
     "starts_with",
     "stop_iter",
@@ -361,6 +472,7 @@ __all__ = [
     "svm_margin",
     "svm_rbf",
     "threshold",
+    "threshold_perf",
     "tree_depth",
     "trees",
     "trim_amount",

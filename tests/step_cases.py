@@ -53,6 +53,7 @@ def _others(**calls):
 # By method: the kind of column that it works on, its positional arguments, and its keywords.
 CASES = {
     **_cases("x", NUMBERS, "BoxCox YeoJohnson sqrt inverse logit invlogit hyperbolic relu range"),
+    **_cases("x", NUMBERS, "orderNorm"),
     **_cases("x", NUMBERS, "percentile log center scale normalize spatialsign rm zv nzv corr"),
     **_cases("x", NUMBERS, "lincomb lag window poly poly_bernstein ns bs spline_b spline_natural"),
     **_cases("x", NUMBERS, "spline_convex spline_monotone spline_nonnegative"),
@@ -84,7 +85,7 @@ CASES = {
     **_cases("text", TEXTS, "count regex", pattern="b"),
     **_cases("text", TEXTS, "dummy_extract", sep=","),
     **_cases("time", TIMES, "date time holiday"),
-    **_cases("x", "k", "downsample upsample", seed=1),
+    **_cases("x", "k", "downsample upsample smote", seed=1),
     **_others(
         arrange=(("z",), {}),
         filter=((is_small,), {}),
@@ -103,4 +104,5 @@ CASES = {
 
 def with_step(name, data):
     _, positional, keywords = CASES[name]
-    return getattr(recipe("y ~ .", data=data), name)(*positional, **keywords)
+    formula = "y ~ x_0 + x_1 + z + k" if name == "step_smote" else "y ~ ."
+    return getattr(recipe(formula, data=data), name)(*positional, **keywords)

@@ -165,9 +165,9 @@ class Batch:
         return evolve(self.take(rows), ids=np.arange(len(rows)), weights=None)
 
     def rows_of(self, ids: Positions) -> Positions:
-        """Where rows with these identities stand here, or -1."""
+        """Where rows with these identities first stand here, or -1. Synthetic copies come later."""
         places = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1)
-        places[self.ids] = np.arange(len(self))
+        places[self.ids[::-1]] = np.arange(len(self))[::-1]
         return places[ids]
 
     @property

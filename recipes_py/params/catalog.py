@@ -324,6 +324,13 @@ def epochs(range: tuple[int, int] = (10, 1000)) -> Parameter:
     ).with_range(range)
 
 
+def min_dist(range: tuple[float, float] = (-4, 0)) -> Parameter:
+    """How closely UMAP may pack rows, in powers of 10."""
+    return Parameter(
+        name="min_dist", label="Least distance between points", log_base=10, limits=(0, 1)
+    ).with_range(range)
+
+
 def num_clusters(range: tuple[int, int] = (1, 10)) -> Parameter:
     """The number of clusters. Less is simpler."""
     return Parameter(

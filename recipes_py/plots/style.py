@@ -26,9 +26,16 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
 
 def canvas(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.0, 4.4), **shared: Any
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] = (7.0, 4.4),
+    *,
+    ax: Axes | None = None,
+    **shared: Any,
 ) -> tuple[Figure, list[Axes]]:
     """A figure of `size` inches, and its axes row by row."""
+    if ax is not None:
+        return ax.figure, [ax]  # type: ignore[return-value]
     import matplotlib.pyplot as plt
 
     figure, grid = plt.subplots(

@@ -1075,6 +1075,31 @@ class StepMethods:
         not counted as a value.
         """
 
+    def step_orderNorm(
+        self: _R,
+        *terms: Term,
+        num_unique: int = 5,
+        n_logit_fit: int = 10000,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Make each column normal, by replacing a value with the normal quantile of its rank.
+
+        Ties share their mean rank, and a new value is interpolated between the training values. Beyond
+        their range it follows a logistic curve fitted to the ranks, so the order is always kept.
+        Missing values stay missing. On an outcome it is undone. `tidy()` lists the changed columns.
+
+        Args:
+            *terms: The numeric columns.
+            num_unique: A column with fewer distinct values, such as a dummy, is left as it is.
+            n_logit_fit: The most training values, evenly spaced by rank, that the curve is fitted to.
+
+        >>> skewed = pd.DataFrame({"x": [1, 2, 4, 20, 500]})
+        >>> recipe("~ x", data=skewed).step_orderNorm("x").prep().bake()["x"].round(2).tolist()
+        [-1.28, -0.52, 0.0, 0.52, 1.28]
+        """
+
     def step_ordinalscore(
         self: _R,
         *terms: Term,
@@ -1446,6 +1471,36 @@ class StepMethods:
         default; with `skip=False`, `predict` gives the other rows a missing prediction.
         """
 
+    def step_smote(
+        self: _R,
+        *terms: Term,
+        seed: int | None = None,
+        over_ratio: float | Tune = 1.0,
+        neighbors: int | Tune = 5,
+        role: str = 'predictor',
+        skip: bool = True,
+        id: str | None = None,
+    ) -> _R:
+        """Add synthetic training rows, until each class has `over_ratio` times the largest's rows.
+
+        Each lies at a random point between a row and one of its nearest neighbours in the same class.
+        The predictors must all be numeric and complete; scale them first. A class's rows take turns as
+        the parent. A new row has its parent's other columns, label and weight, and stays with it in
+        any inner split. The new rows come last. Rows without a class are kept, and make none.
+
+        Args:
+            *terms: One nominal or 0/1 column, which holds the classes.
+            over_ratio: The least size of a class, as a share of the largest.
+            neighbors: How many of a row's nearest neighbours it may be paired with.
+            seed: The seed of the draws. By default, one from `set_seed`'s stream.
+            skip: Whether new data is left as it is, which is the default.
+
+        >>> rare = pd.DataFrame({"x": range(12), "y": ["a"] * 9 + ["b"] * 3})
+        >>> balanced = recipe("y ~ x", data=rare).step_smote("y", neighbors=2, seed=1).prep().bake()
+        >>> balanced["y"].value_counts().tolist()
+        [9, 9]
+        """
+
     def step_spatialsign(
         self: _R,
         *terms: Term,
@@ -1634,6 +1689,51 @@ class StepMethods:
 
         The clock is that of the training column's time zone, and new data in another zone is converted
         to it. To have a zone in only one of the two is an error.
+        """
+
+    def step_umap(
+        self: _R,
+        *terms: Term,
+        outcome: Term | None = None,
+        neighbors: int | Tune = 15,
+        num_comp: int | Tune = 2,
+        min_dist: float | Tune = 0.01,
+        metric: Literal['euclidean', 'manhattan', 'cosine', 'hamming'] = 'euclidean',
+        learn_rate: float | Tune = 1.0,
+        epochs: int | None | Tune = None,
+        initial: Literal['spectral', 'pca', 'random'] = 'spectral',
+        target_weight: float = 0.5,
+        seed: int | None = None,
+        prefix: str = 'UMAP',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace numeric columns with coordinates, `UMAP1` and so on, that keep neighbours together.
+
+        Centre and scale the columns first. `prep` needs the `umap` extra; baking, saving and loading
+        do not. A new row goes to a weighted mean of the places of its nearest training rows, which are
+        kept, so its result does not depend on the rows that are baked with it.
+
+        Args:
+            *terms: The numeric columns.
+            outcome: A column whose values also draw the training rows together. By default, none.
+            neighbors: How many rows make a neighbourhood. More keeps more of the overall shape.
+            num_comp: The number of coordinates, at most that of the columns. 0 turns the step off.
+            min_dist: How closely rows may be packed, from 0 to 1.
+            metric: The distance: "euclidean", "manhattan", "cosine" or "hamming".
+            learn_rate: The first size of the layout's steps.
+            epochs: The number of passes. By default 500, or 200 for over 10,000 rows.
+            initial: The layout to start from: "spectral", "pca" or "random".
+            target_weight: How much `outcome` counts against the columns, from 0 to 1.
+            seed: The seed of the layout. By default, one from `set_seed`'s stream.
+            prefix: The start of the new columns' names.
+            keep_original_cols: Whether the selected columns stay.
+
+        >>> flowers = recipe("Species ~ .", data=load_dataset("iris"))
+        >>> list(flowers.step_umap(all_predictors(), seed=1).prep().bake())  # doctest: +SKIP
+        ['Species', 'UMAP1', 'UMAP2']
         """
 
     def step_unknown(

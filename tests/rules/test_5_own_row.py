@@ -32,7 +32,8 @@ def test_a_skipped_step_is_refused_unless_the_model_gets_what_it_was_trained_on(
         ),
         null_model("regression"),
     )
-    if alike:
+    # Synthetic rows bear their parents' labels, and are on the same scale.
+    if alike or name == "step_smote":
         assert len(flow.fit(data).predict(data)) == len(data)
     else:
         with pytest.raises(InputError, match="skip=True"):

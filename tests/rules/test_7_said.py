@@ -20,6 +20,7 @@ def said(run):
 
 
 SUPERVISED = {"step_pls", "step_select_backward", "step_target_encode", "step_upsample"}
+SUPERVISED |= {"step_smote"}
 
 
 @pytest.mark.parametrize("name", STEPS)

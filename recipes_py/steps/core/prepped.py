@@ -95,7 +95,7 @@ class PreppedStep:
                 batch = batch.take(fitted.rows(x))
                 if not fitted.rewrites:
                     return batch
-                x = pick(batch.frame, reads)
+                x = x if fitted.synthesises else pick(batch.frame, reads)
             result = fitted.bake(x)
         return batch if isinstance(fitted, FittedCheck) else self.joined(batch, result)
 

@@ -150,6 +150,9 @@ class FittedRows(FittedStep):
 
     rewrites: ClassVar[bool] = False
     """Whether `bake` then replaces the values of the rows that were kept."""
+    synthesises: ClassVar[bool] = False
+    """Whether it `rewrites` only the rows that it adds, so that no column changes its scale. `bake`
+    then gets what `rows` got, and gives a row for each of those positions."""
 
     @abstractmethod
     def rows(self, x: pd.DataFrame) -> Positions:

@@ -117,7 +117,7 @@ class Training:
             batch = batch.take(rows)
             if not fitted.rewrites:
                 return prepped, batch, None, self.schema
-            x = pick(batch.frame, prepped.reads)
+            x = x if fitted.synthesises else pick(batch.frame, prepped.reads)
         with collecting() if batch.history and prepped.reads_neighbours else nullcontext():
             result = step.bake_training(fitted, x, context)
         if not result.columns.is_unique:
@@ -142,7 +142,8 @@ class Training:
                 result = borrowed
         rescaled, known_levels = self.rescaled, self.known_levels
         if result is not None and prepped.fitted is not None:
-            if prepped.step.skip:
+            synthetic = isinstance(prepped.fitted, FittedRows) and prepped.fitted.synthesises
+            if prepped.step.skip and not synthetic:
                 changed = [n for n in prepped.writes if _differs(batch.frame[n], result[n])]
                 rescaled = {**rescaled, len(self.steps): tuple(changed)}
             batch = prepped.joined(batch, result)

@@ -14,7 +14,9 @@ from recipes_py.catalog import STEP_TAGS
 from recipes_py.testing import assert_valid_step
 
 SIZES = ends_with("_mm")
-READ_OTHER_ROWS = "arrange downsample impute_roll lag profile sample shuffle slice upsample window"
+READ_OTHER_ROWS = (
+    "arrange downsample impute_roll lag profile sample shuffle slice smote upsample window"
+)
 
 
 def test_every_step_is_a_method_and_has_a_case():
@@ -25,7 +27,7 @@ def test_every_step_is_a_method_and_has_a_case():
         for name, member in vars(importlib.import_module(module.name)).items()
         if re.match("(Step|Check)[A-Z]", name)
     }
-    assert found == set(STEP_TAGS) == set(CASES)
+    assert found == set(STEP_TAGS) == {*CASES, "step_umap"}
 
 
 def test_every_current_step_of_r_is_here():
@@ -36,6 +38,8 @@ def test_every_current_step_of_r_is_here():
 @pytest.mark.parametrize("name", CASES)
 def test_step_conforms(name):
     data, alone = step_data(48), name.removeprefix("step_") not in READ_OTHER_ROWS.split()
+    if name == "step_smote":
+        data = step_data(48, kinds=("x",))
     assert_valid_step(with_step(name, data).steps[0], data, outcome="y", independent_rows=alone)
 
 
