@@ -127,7 +127,7 @@ def unique_cut(range: tuple[float, float] = (0, 100)) -> Parameter:
 
 
 def window_size(range: tuple[int, int] = (3, 11)) -> Parameter:
-    """The odd number of rows in a moving window. More is simpler."""
+    """The odd number of rows or channels in a moving window. More is simpler."""
     return Parameter(
         name="window_size",
         label="Window size",
@@ -135,6 +135,27 @@ def window_size(range: tuple[int, int] = (3, 11)) -> Parameter:
         odd=True,
         limits=(3, math.inf),
         simpler="high",
+    ).with_range(range)
+
+
+def deriv(range: tuple[int, int] = (0, 2)) -> Parameter:
+    """Which derivative of a spectrum to take; 0 is none. Less is simpler."""
+    return Parameter(
+        name="deriv", label="Derivative", integer=True, limits=(0, math.inf), simpler="low"
+    ).with_range(range)
+
+
+def smoothness(range: tuple[float, float] = (2, 8)) -> Parameter:
+    """The stiffness of a spectrum's baseline, in powers of 10. More is simpler."""
+    return Parameter(
+        name="smoothness", label="Smoothness", log_base=10, limits=(0, 1e10), simpler="high"
+    ).with_range(range)
+
+
+def asymmetry(range: tuple[float, float] = (-3, -1)) -> Parameter:
+    """The weight of the channels above a baseline, in powers of 10. More is simpler."""
+    return Parameter(
+        name="asymmetry", label="Asymmetry", log_base=10, limits=(0, 1), simpler="high"
     ).with_range(range)
 
 

@@ -1,0 +1,1 @@
+"""Steps that treat each row of the selected columns as one spectrum."""
