@@ -22,6 +22,7 @@ from recipes_py.numerics.components.pca import (
     principal_components,
 )
 from recipes_py.numerics.components.pls import partial_least_squares
+from recipes_py.numerics.domain.space import Domain, Space, compressed
 from recipes_py.numerics.statistics.affine import Projection
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import RowWeights
@@ -30,6 +31,7 @@ from recipes_py.params.tunable import arg
 from recipes_py.steps.core.affine import AffineStep, FittedProjection
 from recipes_py.steps.core.step import Nested
 from recipes_py.steps.scaling import divisors
+from recipes_py.storage.objects import not_saved
 
 _TIDY_TYPE = one_of("coef", "variance")
 
@@ -39,8 +41,12 @@ class FittedPca(FittedProjection):
     center: Floats
     scale: Floats | None
     components: Components
+    """With the loadings of the components in use, and the singular values of all."""
+    all_loadings: Floats | None = not_saved()
     rows: int
     prefix: str
+    domain: Domain | None
+    """None in a fold of tuning, and in a file of format 1."""
     by_rows: RowWeights | None = None
     """What stands in for the loadings in a fold of wide data."""
 
@@ -55,15 +61,28 @@ class FittedPca(FittedProjection):
         return Projection(self.center, scaled)
 
     @property
+    def loadings(self) -> Floats:
+        """Of every component up to the rank; after loading, of those that were saved."""
+        return self.components.loadings if self.all_loadings is None else self.all_loadings
+
+    @property
+    def space(self) -> Space:
+        scale = np.ones(len(self.center)) if self.scale is None else self.scale
+        return Space(self.center, scale, self.components.loadings, _required(self.domain))
+
+    @property
     def variances(self) -> Floats:
         return self.components.singular_values**2 / max(self.rows - 1, 1)
 
     def tidy(self, type: str = "coef") -> pd.DataFrame:
-        """The loadings of every component up to the rank, or with "variance" what each explains."""
+        """The loadings of every component up to the rank, or with "variance" what each explains.
+
+        A saved step has the loadings of only the components that it uses.
+        """
         variances = self.variances
         if _TIDY_TYPE("type", type) == "coef":
-            names = component_names(self.prefix, len(variances))
-            return loadings_table(self.columns, names, self.components.loadings)
+            names = component_names(self.prefix, self.loadings.shape[1])
+            return loadings_table(self.columns, names, self.loadings)
         percent = 100 * self.components.singular_values**2 / self.components.total
         statistics = {
             "variance": variances,
@@ -116,12 +135,19 @@ class StepPca(AffineStep, Nested):
         components, by_rows = components_by_rows(*request) or (principal_components(*request), None)
         if self.threshold is None and components.count < self.num_comp:
             warn_of_rank(self.num_comp, components.count)
+        all_loadings, domain = components.loadings, None
+        if not summary.quick and components.count:
+            domain = Domain.of_pca(summary, components, centred=self.center)
+        if not summary.quick:
+            components = evolve(components, loadings=all_loadings[:, : components.count].copy())
         return FittedPca(
             columns=columns,
             names=component_names(self.prefix, components.count),
             center=center,
             scale=scale,
             components=components,
+            all_loadings=all_loadings,
+            domain=domain,
             rows=summary.rows,
             prefix=self.prefix,
             by_rows=by_rows,
@@ -148,6 +174,12 @@ class FittedPls(FittedProjection):
     center: Floats
     scale: Floats
     rotation: Floats
+    domain: Domain | None
+    """None in a fold of tuning, and in a file of format 1."""
+
+    @property
+    def space(self) -> Space:
+        return Space(self.center, self.scale, self.rotation, _required(self.domain))
 
     @property
     def map(self) -> Projection:
@@ -203,6 +235,7 @@ class StepPls(AffineStep, Nested):
             scale = summary.unit
             scale[:width] = divisors(summary.take(np.arange(width)), columns)
         scaled = summary.rescaled(np.zeros_like(scale), scale)
+        scaled = scaled if summary.quick else compressed(scaled)
         rotation = partial_least_squares(scaled, width, self.num_comp).rotation
         if rotation.shape[1] < self.num_comp:
             warn_of_rank(self.num_comp, rotation.shape[1])
@@ -212,6 +245,7 @@ class StepPls(AffineStep, Nested):
             center=summary.mean[:width],
             scale=scale[:width],
             rotation=rotation,
+            domain=None if summary.quick or not rotation.size else Domain.of_pls(scaled, rotation),
         )
 
     def nest(self) -> tuple[Hashable, float]:
@@ -219,6 +253,15 @@ class StepPls(AffineStep, Nested):
 
     def leading(self, largest: FittedPls) -> int:
         return min(self.num_comp, len(largest.names))
+
+
+def _required(domain: Domain | None) -> Domain:
+    if domain is None:
+        raise InputError(
+            "this was saved by release 0.1.0, which kept too little about the training rows. "
+            "Refit it, and save it again."
+        )
+    return domain
 
 
 def loadings_table(columns: Names, components: Names, values: Floats) -> pd.DataFrame:

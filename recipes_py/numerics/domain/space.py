@@ -1,0 +1,138 @@
+"""A PCA or a PLS as a model of its columns, worked out from the summary that it was fitted to."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve, frozen
+
+from recipes_py.numerics.arrays import EPS, Floats, squared_lengths
+from recipes_py.numerics.components.pca import Components, principal_coordinates
+from recipes_py.numerics.domain.limits import Limits
+from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.statistics.wide import Stack
+
+
+@frozen(kw_only=True, eq=False)
+class Domain:
+    """What is known of the training rows beyond the map that gives their scores."""
+
+    rows: int
+    score_squares: Floats
+    loadings: Floats | None
+    """Takes scores back to the columns. None for a PCA, where the rotation does that too."""
+    outcome_squares: Floats | None
+    """For PLS, the part of the outcomes' sum of squares that each component accounts for."""
+    limits: Limits
+
+    @classmethod
+    def of_pca(cls, summary: Summary, found: Components, *, centred: bool = True) -> Domain:
+        singular, count = found.singular_values, found.count
+        squares = singular[:count] ** 2
+        explained = found.loadings[:, :count] ** 2 * squares
+        return cls(
+            rows=summary.rows,
+            score_squares=squares,
+            loadings=None,
+            outcome_squares=None,
+            limits=_limits(summary, singular, None, explained, centred),
+        )
+
+    @classmethod
+    def of_pls(cls, summary: Summary, rotation: Floats) -> Domain:
+        """From the summary of the scaled columns, followed by the outcomes."""
+        width = len(rotation)
+        found, outcomes = principal_coordinates(summary, width)
+        singular = found.singular_values
+        scores = singular[:, None] * (found.loadings.T @ rotation)
+        squares = squared_lengths(scores.T)
+        loadings = found.loadings @ (singular[:, None] * scores / squares)
+        root = summary.take(np.arange(width, len(summary.squares))).root("the outcomes")
+        values, vectors = np.linalg.eigh(root.T @ root - outcomes.T @ outcomes)
+        unexplained = (vectors * np.sqrt(np.maximum(values, 0))).T[::-1]
+        everything = np.vstack([outcomes, unexplained])[: summary.rows - 1]
+        columns = summary.take(np.arange(width))
+        return cls(
+            rows=summary.rows,
+            score_squares=squares,
+            loadings=loadings,
+            outcome_squares=squared_lengths(scores.T @ outcomes) / squares,
+            limits=_limits(columns, singular, everything, loadings**2 * squares, True),
+        )
+
+
+@frozen(eq=False)
+class Space:
+    """The components `(x - center) / scale @ rotation`, with their domain."""
+
+    center: Floats
+    scale: Floats
+    rotation: Floats
+    domain: Domain
+
+    @property
+    def loadings(self) -> Floats:
+        return self.rotation if self.domain.loadings is None else self.domain.loadings
+
+    @property
+    def weights(self) -> Floats:
+        """Each component's unit direction in what the earlier ones leave of the columns."""
+        basis, triangle = np.linalg.qr(self.rotation)
+        return np.asarray(basis * np.sign(triangle.diagonal()))
+
+    def scores(self, x: Floats) -> Floats:
+        return (x - self.center) / self.scale @ self.rotation
+
+    def distances(self, x: Floats) -> Floats:
+        """A column each of T², Q and leverage."""
+        domain, scores, freedom = self.domain, self.scores(x), self.domain.limits.freedom
+        q = squared_lengths((x - self.center) / self.scale - scores @ self.loadings.T)
+        within = scores**2 @ (1 / domain.score_squares)
+        leverage = within + (domain.rows - freedom) / domain.rows
+        return np.column_stack([freedom * within, q * (scores.shape[1] < x.shape[1]), leverage])
+
+    def vip(self) -> Floats:
+        """Each column's variable importance in projection. Their squares average 1."""
+        squares = self.domain.outcome_squares
+        assert squares is not None
+        return np.sqrt(len(self.rotation) * self.weights**2 @ squares / (squares.sum() or 1))
+
+    def leading(self, count: int) -> Space:
+        """The space of the first components."""
+        old = self.domain
+        domain = evolve(
+            old,
+            score_squares=old.score_squares[:count],
+            loadings=None if old.loadings is None else old.loadings[:, :count],
+            outcome_squares=None if old.outcome_squares is None else old.outcome_squares[:count],
+            limits=evolve(old.limits, rescaling=old.limits.rescaling[:count]),
+        )
+        return Space(self.center, self.scale, self.rotation[:, :count], domain)
+
+
+def compressed(summary: Summary) -> Summary:
+    """The same summary with no more rows in its factor than columns, to be factorised twice."""
+    if summary.factor is None or summary.factor.height <= len(summary.squares):
+        return summary
+    triangle = np.asarray(np.linalg.qr(summary.factor.dense(), mode="r"))
+    return evolve(summary, factor=Stack.of(triangle))
+
+
+def _limits(
+    columns: Summary, singular: Floats, outcomes: Floats | None, explained: Floats, centred: bool
+) -> Limits:
+    """`explained` has each component's part of each column's sum of squares."""
+    freedom, varying = columns.rows - centred, ~columns.constant
+    squares, rescaling = columns.squares[varying], np.ones(explained.shape[1])
+    if freedom > 2 and np.ptp(squares) <= 1e-6 * squares[0]:
+        # The columns were standardised, here or by an earlier step. A training row had a hand in
+        # its own divisors and a new row has not, which tells the more the less is explained.
+        left = np.maximum(1 - explained[varying].cumsum(axis=1) / squares[:, None], EPS)
+        rescaling += 2 * squared_lengths(left.T) / left.sum(axis=0) / (freedom - 2)
+    return Limits(
+        freedom=freedom,
+        singular_values=singular,
+        outcomes=outcomes,
+        widening=1 + centred / columns.rows,
+        rescaling=rescaling,
+        rounding=float(1e-13 * squares.sum() / freedom + ((100 * EPS * columns.mean) ** 2).sum()),
+    )
