@@ -1,100 +1,43 @@
-"""`pcr()` and `plsr()`, as R's pls package has them."""
+"""What `pcr()` and `plsr()` return: predictions, coefficients and validation errors."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
-from recipes_py.analysis.validation import (
-    Method,
-    Path,
-    Segmented,
-    Validation,
-    segment_rows,
-)
-from recipes_py.arguments import flag, number, one_of, optional, whole
+from recipes_py.analysis.jackknife import Jackknife
+from recipes_py.analysis.latent_space import LatentSpace
+from recipes_py.analysis.validation import Validation, coefficients
+from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.frames import Name, Names, as_frame
 from recipes_py.columns.libraries import as_given
-from recipes_py.columns.value_checks import columns_where
-from recipes_py.columns.weights import CaseWeights, check_case_weights
-from recipes_py.errors import ArgumentError, InputError, Text, listed, located
-from recipes_py.formula.model_matrix import ModelMatrix
-from recipes_py.models.core.inputs import formula_batch
+from recipes_py.errors import ArgumentError, Text
 from recipes_py.models.core.model import on_usable_rows, prediction_columns
-from recipes_py.models.linear.lm import Lm
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.plots.regression import validation_plot
 from recipes_py.rng import stream_for
-from recipes_py.steps.components.linear import warn_of_rank
-from recipes_py.steps.scaling import divisors
+from recipes_py.storage.archive import FilePath
+from recipes_py.storage.objects import save_object
 from recipes_py.tuning.selection import position_of_outcome
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def pcr(
-    formula: str,
-    data: pd.DataFrame,
-    *,
-    ncomp: int | None = None,
-    scale: bool = False,
-    validation: Literal["none", "CV", "LOO"] = "none",
-    segments: int = 10,
-    seed: int | None = None,
-    weights: CaseWeights | None = None,
-) -> LatentRegression:
-    """Principal component regression, for every number of components up to `ncomp`.
-
-    The formula is as in `lm()`; `cbind(a, b) ~ .` has several outcomes. `scale` standardises the
-    predictors, within each segment too. `validation="CV"` deals the rows at random into `segments`;
-    "LOO" leaves out each row in turn. `weights` is `frequency_weights()` or `importance_weights()`.
-
-    >>> train = initial_split(load_dataset("hitters").dropna(), seed=13).training()
-    >>> fit = pcr("Salary ~ .", data=train, scale=True, validation="CV", seed=1)
-    >>> fit.rmsep().head(2).round(1)
-       ncomp     CV  adjCV
-    0      0  456.9  456.9
-    1      1  372.0  371.5
-    """
-    return _fit("pcr", formula, data, ncomp, scale, validation, segments, seed, weights)
-
-
-def plsr(
-    formula: str,
-    data: pd.DataFrame,
-    *,
-    ncomp: int | None = None,
-    scale: bool = False,
-    validation: Literal["none", "CV", "LOO"] = "none",
-    segments: int = 10,
-    seed: int | None = None,
-    weights: CaseWeights | None = None,
-) -> LatentRegression:
-    """Partial least squares regression, of one outcome or several, with `pcr()`'s arguments."""
-    return _fit("plsr", formula, data, ncomp, scale, validation, segments, seed, weights)
-
-
 @frozen(kw_only=True, eq=False, repr=False)
-class LatentRegression:
+class LatentRegression(LatentSpace):
     """What `pcr()` and `plsr()` return. Where `ncomp` is not given, it is all the components."""
 
-    method: Method
-    _matrix: ModelMatrix
-    _path: Path
+    _rows: int
     _outcomes: Names
     _train_msep: Floats
     """For each outcome, with 0 components and upwards."""
     _validations: tuple[Validation, ...]
+    _jackknife: Jackknife | None
     _seed: int | None
-
-    @property
-    def ncomp(self) -> int:
-        """The number of components that were fitted."""
-        return len(self._path.x_explained)
 
     def predict(self, new_data: pd.DataFrame, ncomp: int | None = None) -> pd.DataFrame:
         """`.pred`, or each `.pred_<outcome>`, from the model with `ncomp` components."""
@@ -121,6 +64,35 @@ class LatentRegression:
         )
         terms = terms if flag("intercept", intercept) else terms.iloc[1:]
         return terms if len(columns) > 1 else terms.iloc[:, 0].rename(None)
+
+    def jack_test(self, ncomp: int | None = None, *, use_mean: bool = True) -> pd.DataFrame:
+        """Approximate t tests of `coef(ncomp)`, from how it varies among the segments.
+
+        The columns are `term`, `estimate`, `std.error`, `df`, `statistic` and `p.value`, and for
+        several outcomes `.outcome`. The variances are biased, so take the p-values as a guide.
+
+        Args:
+            ncomp: The number of components.
+            use_mean: Whether the spread is about the segments' mean, or else about the estimate.
+
+        >>> iris = load_dataset("iris").drop(columns="Species")
+        >>> fit = plsr("Petal.Width ~ .", data=iris, validation="LOO", jackknife=True)
+        >>> fit.jack_test(ncomp=2)["df"].tolist()
+        [149, 149, 149]
+        """
+        if self._jackknife is None:
+            raise ArgumentError("jack_test() needs a fit with jackknife=True and a validation.")
+        at = self._count(ncomp)
+        estimates = coefficients(self._path.with_models(np.array([at])), self._path.scale)[:, :, 0]
+        table = self._jackknife.tests(at, estimates, use_mean=flag("use_mean", use_mean))
+        table.insert(0, "term", list(self._matrix.names) * len(self._outcomes))
+        if len(self._outcomes) > 1:
+            table.insert(0, ".outcome", pd.Index(self._outcomes).repeat(estimates.shape[1]))
+        return table
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit, without its training rows or their scores, to a file for `load()`."""
+        save_object(evolve(self, saved_space=self._space()), path)
 
     def rmsep(self) -> pd.DataFrame:
         """Root mean squared error by `ncomp`, from 0: `CV` and `adjCV`, or unvalidated, `train`.
@@ -176,7 +148,7 @@ class LatentRegression:
 
     def summary(self) -> str:
         """The validation errors and the variance explained, laid out as R's."""
-        rows, several = self._path.summary.rows, len(self._outcomes) > 1
+        rows, several = self._rows, len(self._outcomes) > 1
         lines = [
             f"Data: \tX dimension: {rows} {len(self._path.scale)}",
             f"\tY dimension: {rows} {len(self._outcomes)}",
@@ -225,45 +197,3 @@ class LatentRegression:
             f", cross-validated using {self._validations[0].label}" if self._validations else ""
         )
         return f"{self.method}({self._matrix.formula!r}): {self.ncomp} components{checked}"
-
-
-def _fit(
-    method: Method,
-    formula: str,
-    data: pd.DataFrame,
-    ncomp: int | None,
-    scale: bool,
-    validation: str,
-    segments: int,
-    seed: int | None,
-    weights: CaseWeights | None,
-) -> LatentRegression:
-    with located(method):
-        asked, scale = optional(whole(1))("ncomp", ncomp), flag("scale", scale)
-        one_of("none", "CV", "LOO")("validation", validation)
-        weights = optional(check_case_weights)("weights", weights)
-        batch, matrix = formula_batch(formula, as_frame(data), weights, "regression", Lm())
-        # Segments are dealt by observation, so a row's repeats may fall in several.
-        batch = batch if validation == "none" else batch.repeated()
-        held, width = segment_rows(len(batch), validation, segments, seed), len(batch.predictors)
-        segmented = Segmented(batch, held, method, scale)
-        most = min(batch.observations - 1 - max(map(len, held), default=0), width)
-        path, train_msep = segmented.fit(min(asked or most, max(most, 0)))
-        if scale:
-            divisors(path.summary.take(np.arange(width)), matrix.names)
-        if flat := columns_where(path.summary.constant[None, width:], batch.outcomes):
-            raise InputError(f"the outcome {listed(flat)} is constant.")
-        if not (count := len(path.x_explained)):
-            raise InputError("there are too few rows, or no predictor varies.")
-        if asked and count < asked:
-            warn_of_rank(asked, count)
-        validations = segmented.validate(count) if held else ()
-    return LatentRegression(
-        method=method,
-        matrix=matrix,
-        path=path,
-        outcomes=batch.outcomes,
-        train_msep=train_msep,
-        validations=validations,
-        seed=seed,
-    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,11 +26,18 @@ from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, InputError, listed, located
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.domain.space import Space
+from recipes_py.plots.influence import influence_plot
+from recipes_py.recipes.applicability import step_applicability
 from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
+from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.recipes.recipe import blueprint_of, recipe
 from recipes_py.steps.components.linear import FittedPca
+from recipes_py.storage.archive import FilePath
+from recipes_py.storage.objects import not_saved, save_object
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -62,7 +70,7 @@ def prcomp(
     prepped = start.step_pca(everything(), threshold=1, center=center, scale=scale).prep()
     if not preprocessor_of(prepped).schema.names:
         raise InputError("prcomp: every column is constant, so there are no components.")
-    return Prcomp(prepped, own_copy(given))
+    return Prcomp(preprocessor_of(prepped), own_copy(given))
 
 
 def _frequencies(weights: object) -> CaseWeights | None:
@@ -79,8 +87,8 @@ def _frequencies(weights: object) -> CaseWeights | None:
 class Prcomp:
     """What `prcomp()` returns. Each component's largest loading is positive."""
 
-    _prepped: PreppedRecipe
-    _data: pd.DataFrame
+    _preprocessor: Preprocessor
+    _data: pd.DataFrame | None = not_saved()
 
     @property
     def sdev(self) -> Floats:
@@ -142,6 +150,7 @@ class Prcomp:
         """The data, or another frame that has its variables, followed by `.fittedPC1` and so on."""
         frame = self._data if data is None else as_frame(data)
         scores = self.predict(None if data is None else frame).add_prefix(".fitted")
+        assert frame is not None
         return as_given(with_columns(frame, scores, front=False), data)
 
     def reconstruct(
@@ -181,9 +190,47 @@ class Prcomp:
         rows = self._data if data is None else data
         return self._prepped.autoplot(type, data=rows, color=color, components=components, top=top)
 
+    def applicability(
+        self, new_data: pd.DataFrame, level: float = 0.99, *, num_comp: int | None = None
+    ) -> pd.DataFrame:
+        """T², Q and leverage with their limits, and `.outside`, as a fitted workflow gives them.
+
+        The model is the first `num_comp` components; by default, all of them.
+        """
+        most, frame = len(self._pca.names), as_frame(new_data, "new_data")
+        count = most if num_comp is None else whole(1, most)("num_comp", num_comp)
+        if count not in self._spaces:
+            self._spaces[count] = self._pca.space.leading(count)
+        table = step_applicability(self._preprocessor, 0, self._spaces[count], frame, level)
+        return as_given(table, new_data, ())
+
+    def influence_plot(
+        self,
+        new_data: pd.DataFrame,
+        level: float = 0.99,
+        *,
+        num_comp: int | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        return influence_plot(self.applicability(as_frame(new_data), level, num_comp=num_comp), ax)
+
+    def save(self, path: FilePath) -> None:
+        """Write the components, without the data or its scores, to a file that `load()` opens."""
+        save_object(self, path)
+
+    @cached_property
+    def _spaces(self) -> dict[int, Space]:
+        """By the number of components. Each works out its limits once."""
+        return {}
+
+    @property
+    def _prepped(self) -> PreppedRecipe:
+        return PreppedRecipe(self._preprocessor)
+
     @property
     def _pca(self) -> FittedPca:
-        fitted = preprocessor_of(self._prepped).steps[0].fitted
+        fitted = self._preprocessor.steps[0].fitted
         assert isinstance(fitted, FittedPca)
         return fitted
 

@@ -9,8 +9,9 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 from attrs import frozen
 
-from recipes_py.arguments import whole
+from recipes_py.analysis.jackknife import Jackknife
 from recipes_py.columns.batch import Batch
+from recipes_py.errors import ArgumentError
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.merging.blocks import FoldBlocks, divisions
 from recipes_py.merging.matrix import Columns
@@ -23,20 +24,11 @@ from recipes_py.numerics.regression.least_squares import least_squares
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.threads import side_by_side
 from recipes_py.resampling.positions import Fold
-from recipes_py.rng import Stream, stream_for
+from recipes_py.rng import Stream
+from recipes_py.storage.objects import not_saved
 
 T = TypeVar("T")
 Method: TypeAlias = Literal["pcr", "plsr"]
-
-
-def segment_rows(rows: int, validation: str, segments: int, seed: int | None) -> list[Positions]:
-    """The rows that each segment holds out: one permutation, dealt round-robin."""
-    stream = stream_for(seed)
-    if validation != "CV":
-        return list(np.arange(rows)[:, None]) if validation == "LOO" else []
-    segments = whole(2, rows)("segments", segments)
-    order = stream.sample(rows)
-    return [order[start::segments] for start in range(segments)]
 
 
 @frozen(eq=False)
@@ -47,8 +39,6 @@ class Path:
     x_explained: Floats
     """The percent of the predictors' variance in each component."""
     scale: Floats
-    summary: Summary
-    """Of the rows that it was fitted on, without any importances: the predictors, then outcomes."""
 
     def with_models(self, counts: Positions) -> LinearPath:
         """The fits with so many components. A path of lower rank repeats its fullest model."""
@@ -56,6 +46,11 @@ class Path:
         return LinearPath(
             tuple([LinearFits(f.anchor, f.levels[at], f.slopes[:, at]) for f in self.by_outcome])
         )
+
+
+def coefficients(path: LinearPath, scale: Floats) -> Floats:
+    """By outcome, predictor and number of components, on the scale that was fitted."""
+    return np.array([fits.slopes * scale[:, None] for fits in path.by_outcome])
 
 
 def fit_path(
@@ -81,7 +76,7 @@ def fit_path(
         slopes = rotation @ regression.slopes(widths) / spreads[:width, None]
         fits.append(LinearFits.through_means(weighted.take(np.append(columns, width + at)), slopes))
     percent = 100 * squares / (learned.squares[:width].sum() or 1)
-    return Path(tuple(fits), percent, spreads[:width], plain)
+    return Path(tuple(fits), percent, spreads[:width].copy())
 
 
 def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
@@ -100,14 +95,18 @@ def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
 @frozen(eq=False)
 class Validation:
     label: str
-    errors: Floats
-    """Each row's error when it was held out, for 0 components and upwards."""
+    msep: Floats
+    standard_errors: Floats
     optimism: Floats
     """The segments' models' error on all the rows, averaged over the segments."""
+    errors: Floats | None = not_saved()
+    """Each row's error when it was held out, for 0 components and upwards."""
 
-    @property
-    def msep(self) -> Floats:
-        return np.asarray(squared_lengths(self.errors) / self.errors.shape[1])
+    @classmethod
+    def of(cls, label: str, errors: Floats, optimism: Floats) -> Validation:
+        rows = errors.shape[1]
+        margins = errors.std(axis=1, ddof=1) / np.sqrt(rows)
+        return cls(label, squared_lengths(errors) / rows, margins, optimism, errors)
 
     def adjusted(self, train_msep: Floats) -> Floats:
         """Corrected for having been fitted on fewer rows (Mevik and Cederkvist, 2004)."""
@@ -115,11 +114,14 @@ class Validation:
 
     def within_one_sigma(self) -> int:
         rmsep = np.sqrt(self.msep)
-        margin = self.errors.std(axis=1, ddof=1) / np.sqrt(self.errors.shape[1])
-        return int(np.argmax(rmsep - margin <= rmsep.min()))
+        return int(np.argmax(rmsep - self.standard_errors <= rmsep.min()))
 
     def not_rejected(self, draws: int, alpha: float, stream: Stream) -> int:
         """Van der Voet's (1994) test of each smaller model against the best."""
+        if self.errors is None:
+            raise ArgumentError(
+                'A saved fit does not hold each row\'s error. Use select_ncomp("onesigma").'
+            )
         best, rows = int(self.msep.argmin()), self.errors.shape[1]
         excess = self.errors[:best] ** 2 - self.errors[best] ** 2
         as_large = np.zeros(best)
@@ -146,22 +148,24 @@ class Segmented:
         self._order = np.roll(np.arange(width), -self._outcomes)
         self._needs_roots = False
 
-    def fit(self, count: int) -> tuple[Path, Floats]:
-        """The path of all the rows, and its mean squared errors there, for each outcome."""
+    def fit(self, count: int) -> tuple[Path, Floats, Summary]:
+        """The path of all the rows, each outcome's mean squared errors there, and their summary."""
 
-        def work(plain: Summary, weighted: Summary) -> tuple[Path, Floats]:
+        def work(plain: Summary, weighted: Summary) -> tuple[Path, Floats, Summary]:
             path = fit_path(plain, weighted, self._outcomes, self._method, count, self._scale)
-            return path, self._errors_on(plain, path.by_outcome)
+            return path, self._errors_on(plain, path.by_outcome), plain
 
         return self._exactly(self._everything, work)
 
-    def validate(self, count: int) -> tuple[Validation, ...]:
-        """For each outcome."""
+    def validate(
+        self, count: int, label: str, *, jackknife: bool
+    ) -> tuple[tuple[Validation, ...], Jackknife | None]:
+        """The errors of each outcome and, if asked for, the spread of the coefficients."""
         batch, source, models = self._batch, self._source, np.arange(count + 1)
         rows, y = len(batch), batch.y.reshape(len(batch), -1)
         errors, outcomes = np.empty((self._outcomes, count + 1, rows)), Outcomes(())
 
-        def segment(at: int) -> LinearPath:
+        def segment(at: int) -> tuple[LinearPath, Floats]:
             blocks, held = source.division.folds[at], batch.take(self._folds[at].out_id)
             fitting = partial(
                 fit_path,
@@ -170,14 +174,17 @@ class Segmented:
                 count=count,
                 scale=self._scale,
             )
-            path = self._exactly(blocks, fitting).with_models(models)
+            found = self._exactly(blocks, fitting)
+            path = found.with_models(models)
             x = source.x[blocks.assessment][:, self._outcomes :]
             values = predictions(held, held, x, path.predict, outcomes, finite=True)
             own = self._folds[at].out_id
             errors[:, :, own] = np.moveaxis(values.reshape(count + 1, len(own), -1) - y[own], 2, 0)
-            return path
+            return path, found.scale
 
-        paths = side_by_side(segment, range(len(self._folds)), source.threads)
+        paths, scales = zip(
+            *side_by_side(segment, range(len(self._folds)), source.threads), strict=True
+        )
         shares = [fold.sizes[1] / rows for fold in self._folds]
         optimism = self._exactly(
             self._everything,
@@ -188,10 +195,11 @@ class Segmented:
         # Whatever the segments, pls judges the model without components by leaving one out.
         w = np.ones(rows) if batch.w is None else batch.w
         errors[:, 0] = ((w @ y / w.sum() - y) * (w.sum() / (w.sum() - w))[:, None]).T
-        kind = "leave-one-out" if len(self._folds) == rows else "random"
-        label = f"{len(self._folds)} {kind} segments"
-        return tuple(
-            [Validation(label, *each) for each in zip(errors, np.asarray(optimism), strict=True)]
+        pairs = zip(errors, np.asarray(optimism), strict=True)
+        replicates = map(coefficients, paths, scales)
+        return (
+            tuple([Validation.of(label, *each) for each in pairs]),
+            Jackknife.of(replicates) if jackknife else None,
         )
 
     def _errors_on(self, summary: Summary, by_outcome: Sequence[LinearFits]) -> Floats:
