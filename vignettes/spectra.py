@@ -1,9 +1,11 @@
 """PCR against PLS, ridge, the lasso and stepwise selection, on 100 correlated wavelengths.
 
+Then a calibration on corrected spectra, which is checked, saved, loaded and scored.
 Pictures are saved in `figures/`.
 """
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -46,3 +48,32 @@ print(pd.DataFrame(rows, columns=["method", "parameter", "choice", "test RMSE"])
 # The components multiplied out: one slope for each wavelength, in its own units.
 print(fits["pcr"].original_coefficients().head())
 fits["lasso"].autoplot().savefig("figures/spectra_lasso_path.png")
+
+# Scattered light shifts and stretches a whole spectrum. Take that out, and tune the filter too.
+corrected = (
+    recipe("fat ~ .", data=train)
+    .step_snv(all_predictors())
+    .step_savgol(all_predictors(), window_size=tune(), deriv=tune())
+    .step_pls(all_predictors(), num_comp=tune())
+)
+calibration = workflow(corrected, linear_reg())
+grid = grid_regular(window_size((7, 15)), deriv(), num_comp((1, 15)), levels=[2, 3, 15])
+choice = calibration.tune_grid(folds, grid=grid, metrics=rmse).select_by_one_std_err("num_comp")
+fit = calibration.finalize_workflow(choice).fit(train)
+print(choice, fit.vi(method="vip").head(), sep="\n", end="\n\n")
+
+# The file holds no training rows, and still knows what they were like.
+with TemporaryDirectory() as folder:
+    fit.save(Path(folder) / "fat.zip")
+    model = load(Path(folder) / "fat.zip")
+
+# The day's spectra, of which one was exported back to front. It gets a prediction like any other.
+test, channels = split.testing(), train.columns.drop("fat")
+backwards = test[:1].rename(columns=dict(zip(channels, channels[::-1], strict=True)))
+incoming = pd.concat([test, backwards.set_axis(["backwards"])])
+scored = model.augment(incoming).join(model.applicability(incoming, level=0.99))
+model.influence_plot(incoming).savefig("figures/spectra_influence.png")
+print(scored.loc[scored[".outside"], ["fat", ".pred", ".t2", ".t2_limit", ".q", ".q_limit"]])
+
+# Those go back to the laboratory, and the others are reported.
+print(rmse(scored[~scored[".outside"]], truth="fat", estimate=".pred"))
