@@ -4,7 +4,7 @@ import importlib
 
 # Each name is imported on first use. `__init__.pyi`, which is generated from this, tells editors.
 _PUBLIC = {
-    "analysis.latent_regression": "pcr plsr",
+    "analysis.latent_fitting": "pcr plsr",
     "analysis.linear_model": "lm",
     "analysis.principal_components": "prcomp",
     "columns.kinds": """
@@ -56,12 +56,14 @@ _PUBLIC = {
         mixture mtry neighbors num_breaks num_clusters num_comp num_terms over_ratio penalty
         rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
+        asymmetry deriv smoothness
     """,
     "params.grids": "grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",
     "recipes.prepped_recipe": "PreppedRecipe",
     "recipes.recipe": "Recipe recipe",
     "resampling.group_splits": "group_initial_split group_vfold_cv",
+    "resampling.kennard_stone": "kennard_stone_split",
     "resampling.manual_splits": "from_splitter make_splits manual_rset",
     "resampling.nested": "nested_cv",
     "resampling.random_splits": "bootstraps initial_split loo_cv mc_cv vfold_cv",

@@ -57,6 +57,8 @@ CASES = {
     **_cases("x", NUMBERS, "lincomb lag window poly poly_bernstein ns bs spline_b spline_natural"),
     **_cases("x", NUMBERS, "spline_convex spline_monotone spline_nonnegative"),
     **_cases("x", NUMBERS, "pca pls kpca kpca_poly kpca_rbf", num_comp=2),
+    **_cases("x", NUMBERS, "snv msc detrend baseline"),
+    **_cases("x", NUMBERS, "savgol", window_size=3, degree=1),
     **_cases("x", NUMBERS, "ica nnmf_sparse", num_comp=2, seed=1),
     **_cases("x", NUMBERS, "isomap", num_terms=2, neighbors=10),
     **_cases("x", NUMBERS, "shuffle impute_lower", seed=1),

@@ -8,22 +8,26 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import whole
+from recipes_py.arguments import one_of, optional, whole
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.libraries import as_given
-from recipes_py.errors import NoImportanceError, located
+from recipes_py.errors import ArgumentError, NoImportanceError, located
 from recipes_py.fitting.coefficients import original_coefficients
 from recipes_py.fitting.importance import permutation_importance
 from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.fitting.vip import projection_importance
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.model_fit import ModelFit, augmented_type, importance_table
 from recipes_py.plots.cards import Card, html
 from recipes_py.plots.coefficients import importance_plot
+from recipes_py.plots.influence import influence_plot
+from recipes_py.recipes.applicability import recipe_applicability
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -52,6 +56,53 @@ class FittedWorkflow:
         frame, own = as_frame(new_data, "new_data"), self._pipeline
         values = own.predict(frame, augmented_type(own.model, options), **options)
         return as_given(own.model.augmented(frame, values, own.truth(frame)), new_data)
+
+    def applicability(
+        self,
+        new_data: pd.DataFrame,
+        level: float = 0.99,
+        *,
+        number: int | None = None,
+        id: str | None = None,
+    ) -> pd.DataFrame:
+        """How far each row of new data is from the rows that a `step_pca` or `step_pls` learned.
+
+        `.t2` is Hotelling's T², the distance within the components, and `.leverage` the same as a
+        hat value. `.q` is the sum of squares that they leave. `.outside` is true beyond `.t2_limit`
+        or `.q_limit`, and for a row whose distances are missing.
+
+        Args:
+            new_data: The rows to check.
+            level: The share of new, normal rows like the training rows that are within both limits.
+            number: Which step, from 1, if the recipe has several such steps.
+            id: The same, by the step's id.
+
+        >>> meats = load_dataset("meats").drop(columns=["water", "protein"])
+        >>> steps = recipe("fat ~ .", data=meats).step_pls(all_predictors(), num_comp=10)
+        >>> rows = meats[:1].drop(columns="fat")
+        >>> backwards = rows.set_axis(rows.columns[::-1], axis=1)
+        >>> fit = workflow(steps, linear_reg()).fit(meats)
+        >>> fit.applicability(pd.concat([rows, backwards]))[".outside"].tolist()
+        [False, True]
+        """
+        frame = as_frame(new_data, "new_data")
+        return as_given(
+            recipe_applicability(self._pipeline.recipe, frame, level, number, id), new_data, ()
+        )
+
+    def influence_plot(
+        self,
+        new_data: pd.DataFrame,
+        level: float = 0.99,
+        *,
+        number: int | None = None,
+        id: str | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        return influence_plot(
+            self.applicability(as_frame(new_data), level, number=number, id=id), ax
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
@@ -88,6 +139,7 @@ class FittedWorkflow:
         self,
         data: pd.DataFrame | None = None,
         *,
+        method: str | None = None,
         metric: Metric | None = None,
         nsim: int = 5,
         seed: int | None = None,
@@ -100,7 +152,14 @@ class FittedWorkflow:
         With `data`, best rows that were not fitted on, it is how much worse `metric` (`rmse` or
         `brier_class`) gets when one of its columns is shuffled, averaged over `nsim` shuffles. An
         engine without a measure of its own gets that on the baked training rows.
+
+        `method="vip"` is the variable importance in projection of each column that a `step_pls`
+        reads. The squares average 1, so a column above 1 counts for more than most.
         """
+        if optional(one_of("vip"))("method", method):
+            if not (data is None and metric is None and seed is None and nsim == 5):
+                raise ArgumentError('vi(method="vip") takes no data, metric, nsim or seed.')
+            return projection_importance(self._pipeline)
         if data is None and metric is None:
             with suppress(NoImportanceError):
                 return self.extract_fit_parsnip().vi()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from recipes_py.catalog import tag_of
 from recipes_py.errors import StorageError
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import Pipeline
@@ -16,7 +17,7 @@ from recipes_py.storage.objects import load_object
 
 
 def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) -> Any:
-    """The fitted workflow or prepped recipe that `save()` wrote to a file.
+    """The fitted workflow, prepped recipe, `pcr`, `plsr` or `prcomp` that `save()` wrote.
 
     Loading runs no code from the file. If it refers to your own functions or step classes, list
     them, or their import names, in `trusted`; the error says which.
@@ -30,6 +31,8 @@ def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) ->
     loaded = load_object(path, trusted)
     if isinstance(loaded, Pipeline):
         return FittedWorkflow(loaded)
+    if (tag_of(type(loaded)) or "").startswith("analysis."):
+        return loaded
     if not isinstance(loaded, Preprocessor):
         raise StorageError(f"{os.fspath(path)!r} holds neither a workflow nor a recipe.")
     return PreppedRecipe(loaded)

@@ -41,21 +41,25 @@ def scree_plot(percent: NDArray[np.float64]) -> Figure:
     return figure
 
 
+def loading_curves(loadings: pd.DataFrame, ax: Axes | None = None) -> Figure:
+    figure, (axes,) = canvas(ax=ax)
+    for at, colour in enumerate(colours(loadings.shape[1])):
+        style = ("-", "--", ":", "-.")[at % 4]
+        column = loadings.iloc[:, at]
+        axes.plot(column.to_numpy(), style, color=colour, label=literal(column.name))
+    ticks = np.unique(np.linspace(0, len(loadings) - 1, 12).astype(int))
+    axes.set_xticks(ticks, [literal(name) for name in loadings.index[ticks]])
+    axes.tick_params(axis="x", labelrotation=90)
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.set(xlabel="Variable", ylabel="Loading")
+    axes.legend(frameon=False)
+    return figure
+
+
 def loadings_plot(loadings: pd.DataFrame, top: int | None) -> Figure:
     """Bars for a few variables or the `top` largest; for many, a curve across all of them."""
     if top is None and len(loadings) > MOST_BARS:
-        figure, (axes,) = canvas()
-        for at, colour in enumerate(colours(loadings.shape[1])):
-            style = ("-", "--", ":", "-.")[at % 4]
-            column = loadings.iloc[:, at]
-            axes.plot(column.to_numpy(), style, color=colour, label=literal(column.name))
-        ticks = np.unique(np.linspace(0, len(loadings) - 1, 12).astype(int))
-        axes.set_xticks(ticks, [literal(name) for name in loadings.index[ticks]])
-        axes.tick_params(axis="x", labelrotation=90)
-        axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.set(xlabel="Variable", ylabel="Loading")
-        axes.legend(frameon=False)
-        return figure
+        return loading_curves(loadings)
     shown = loadings.iloc[np.sort(_largest(loadings, top or MOST_BARS))]
     size = (2 + 2.6 * shown.shape[1], max(3, 1.2 + 0.24 * len(shown)))
     figure, grid = canvas(1, shown.shape[1], size, sharex=True, sharey=True)
@@ -69,10 +73,14 @@ def loadings_plot(loadings: pd.DataFrame, top: int | None) -> Figure:
 
 
 def scores_plot(
-    scores: pd.DataFrame, groups: pd.Series[Any] | None, loadings: pd.DataFrame | None, top: int
+    scores: pd.DataFrame,
+    groups: pd.Series[Any] | None,
+    loadings: pd.DataFrame | None,
+    top: int,
+    ax: Axes | None = None,
 ) -> Figure:
     """Two columns of scores; with `loadings`, a biplot that names the `top` longest arrows."""
-    figure, (axes,) = canvas(size=(7.0, 5.4))
+    figure, (axes,) = canvas(size=(7.0, 5.4), ax=ax)
     x, y = scores.to_numpy().T
     dots = dot_style(len(x), faint=loadings is not None)
     if groups is None:

@@ -26,10 +26,17 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
 
 def canvas(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.0, 4.4), **shared: Any
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] = (7.0, 4.4),
+    ax: Axes | None = None,
+    **shared: Any,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure of `size` inches, and its axes row by row."""
+    """A figure of `size` inches, and its axes row by row; or a user's `ax` and its figure."""
     import matplotlib.pyplot as plt
+
+    if ax is not None:
+        return ax.figure.figure, [ax]
 
     figure, grid = plt.subplots(
         rows, columns, figsize=size, layout="constrained", squeeze=False, **shared

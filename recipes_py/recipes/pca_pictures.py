@@ -37,14 +37,14 @@ def draw_pca(
         return pca.scree_plot(percent)
     if not isinstance(components, tuple | list | range) or not components:
         raise must_be("components", "a pair of numbers, such as (1, 2)", components)
-    most = len(percent) if type == "loadings" else len(fitted.names)
+    most = fitted.loadings.shape[1] if type == "loadings" else len(fitted.names)
     if max(whole(1)("components", each) for each in components) > most:
         raise ArgumentError(
             f"The plot needs component {max(components)}, of {counted(most, 'component')}."
         )
     at = [each - 1 for each in components]
     labels = [f"{fitted.prefix}{each + 1} ({percent[each]:.1f}%)" for each in at]
-    loadings = pd.DataFrame(fitted.components.loadings[:, at], list(fitted.columns), labels)
+    loadings = pd.DataFrame(fitted.loadings[:, at], list(fitted.columns), labels)
     if type == "loadings":
         return pca.loadings_plot(loadings, top)
     if len(at) != 2:
@@ -53,7 +53,7 @@ def draw_pca(
     scores = numbers(pick(baked, [fitted.names[each] for each in at]))
     if type == "lines":
         return _lines(fitted, scores, loadings)
-    groups = None if color is None else _colour_column(color, original)
+    groups = None if color is None else colour_column(color, original)
     arrows = loadings if type == "biplot" else None
     return pca.scores_plot(pd.DataFrame(scores, columns=labels), groups, arrows, top or 12)
 
@@ -65,10 +65,10 @@ def _lines(fitted: FittedPca, scores: Any, loadings: pd.DataFrame) -> Figure:
     centre = fitted.center if fitted.scale is None else np.zeros(2)
     names = [f"{name}{'' if fitted.scale is None else ' (scaled)'}" for name in fitted.columns]
     points = pd.DataFrame(scores @ loadings.to_numpy().T + centre, columns=names).dropna()
-    return pca.lines_plot(points, centre, fitted.components.loadings[:, 0])
+    return pca.lines_plot(points, centre, fitted.loadings[:, 0])
 
 
-def _colour_column(color: Any, frame: pd.DataFrame) -> pd.Series[Any]:
+def colour_column(color: Any, frame: pd.DataFrame) -> pd.Series[Any]:
     if np.ndim(color) == 0:
         column = column_of(frame, color, "color")
     elif len(color) == len(frame):

@@ -17,7 +17,9 @@ from recipes_py.errors import (
 )
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.cards import html
+from recipes_py.plots.influence import influence_plot
 from recipes_py.recipes import describe
+from recipes_py.recipes.applicability import recipe_applicability
 from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
 from recipes_py.steps.components.linear import FittedPca
@@ -25,6 +27,7 @@ from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -54,6 +57,52 @@ class PreppedRecipe:
             return in_library(snapshot(baked), own.library)
         changed = {name for step in own.steps for name in step.writes + step.adds}
         return as_given(snapshot(baked), new_data, set(own.inputs.names) - changed)
+
+    def applicability(
+        self,
+        new_data: pd.DataFrame,
+        level: float = 0.99,
+        *,
+        number: int | None = None,
+        id: str | None = None,
+    ) -> pd.DataFrame:
+        """How far each row of new data is from the rows that a `step_pca` or `step_pls` learned.
+
+        `.t2` is Hotelling's T², the distance within the components, and `.leverage` the same as a
+        hat value. `.q` is the sum of squares that they leave. `.outside` is true beyond `.t2_limit`
+        or `.q_limit`, and for a row whose distances are missing.
+
+        Args:
+            new_data: The rows to check.
+            level: The share of new, normal rows like the training rows that are within both limits.
+            number: Which step, from 1, if the recipe has several such steps.
+            id: The same, by the step's id.
+
+        >>> meats = load_dataset("meats").drop(columns=["water", "protein"])
+        >>> steps = recipe("fat ~ .", data=meats).step_pls(all_predictors(), num_comp=10)
+        >>> rows = meats[:1].drop(columns="fat")
+        >>> backwards = rows.set_axis(rows.columns[::-1], axis=1)
+        >>> steps.prep().applicability(pd.concat([rows, backwards]))[".outside"].tolist()
+        [False, True]
+        """
+        frame = as_frame(new_data, "new_data")
+        return as_given(
+            recipe_applicability(self._preprocessor, frame, level, number, id), new_data, ()
+        )
+
+    def influence_plot(
+        self,
+        new_data: pd.DataFrame,
+        level: float = 0.99,
+        *,
+        number: int | None = None,
+        id: str | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        return influence_plot(
+            self.applicability(as_frame(new_data), level, number=number, id=id), ax
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the recipe, without its training rows, to a file that `load()` opens."""

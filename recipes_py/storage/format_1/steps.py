@@ -16,6 +16,8 @@ REWRITES: dict[str, Rewrite] = {
     "step.impute_roll": adding(align="center"),
     "fitted.roll": adding(align="center"),
     "fitted.bin2factor": adding(others_are_missing=False),
+    "fitted.pca": adding(domain=None),
+    "fitted.pls": adding(domain=None),
     "fitted.bins": adding(gapless=[], rounds_breaks=False),
     "fitted.bag": adding(passes_new_levels=False),
     "fitted.knn": adding(passes_new_levels=False),
