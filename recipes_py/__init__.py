@@ -4,7 +4,7 @@ import importlib
 
 # Each name is imported on first use. `__init__.pyi`, which is generated from this, tells editors.
 _PUBLIC = {
-    "analysis.latent_regression": "pcr plsr",
+    "analysis.latent_fitting": "pcr plsr",
     "analysis.linear_model": "lm",
     "analysis.principal_components": "prcomp",
     "columns.kinds": """
@@ -81,12 +81,14 @@ _PUBLIC = {
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
         Laplace class_cost predictor_prop smoothness
         cut_height linkage_method buffer cal_method_class cal_method_reg lower_limit upper_limit
+        asymmetry deriv
     """,
     "params.grids": "grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",
     "recipes.prepped_recipe": "PreppedRecipe",
     "recipes.recipe": "Recipe recipe",
     "resampling.group_splits": "group_initial_split group_vfold_cv",
+    "resampling.kennard_stone": "kennard_stone_split",
     "resampling.manual_splits": "from_splitter make_splits manual_rset",
     "resampling.nested": "nested_cv",
     "resampling.random_splits": "bootstraps initial_split loo_cv mc_cv vfold_cv",

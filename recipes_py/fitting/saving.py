@@ -17,7 +17,7 @@ from recipes_py.storage.objects import load_object
 
 
 def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) -> Any:
-    """The fitted workflow, stack or prepped recipe that `save()` wrote to a file.
+    """The fitted workflow, stack, prepped recipe, `pcr`, `plsr` or `prcomp` that `save()` wrote.
 
     Loading runs no code from the file. If it refers to your own functions or step classes, list
     them, or their import names, in `trusted`; the error says which.
@@ -31,7 +31,7 @@ def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) ->
     loaded = load_object(path, trusted)
     if isinstance(loaded, Pipeline):
         return FittedWorkflow(loaded)
-    if tag_of(type(loaded)) == "stack.fitted":
+    if (tag_of(type(loaded)) or "").startswith(("analysis.", "stack.fitted")):
         return loaded
     if not isinstance(loaded, Preprocessor):
         raise StorageError(f"{os.fspath(path)!r} holds neither a workflow nor a recipe.")

@@ -38,7 +38,14 @@ def canvas(
     """A figure of `size` inches, and its axes row by row."""
     if ax is not None:
         return ax.figure, [ax]  # type: ignore[return-value]
+    ax: Axes | None = None,
+    **shared: Any,
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `size` inches, and its axes row by row; or a user's `ax` and its figure."""
     import matplotlib.pyplot as plt
+
+    if ax is not None:
+        return ax.figure.figure, [ax]
 
     figure, grid = plt.subplots(
         rows, columns, figsize=size, layout="constrained", squeeze=False, **shared
