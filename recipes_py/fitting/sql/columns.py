@@ -1,0 +1,191 @@
+"""A row's columns, as the steps hand them on. Steps that only recode levels write no SQL."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Hashable, Mapping
+from functools import singledispatch
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from attrs import define, evolve, field, frozen
+
+from recipes_py.columns.contrasts import Contrast
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, as_read, places_among, spelling
+from recipes_py.columns.schema import DATED, NUMERIC
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.sql import table
+from recipes_py.sql.lookups import Lookup
+from recipes_py.sql.terms import Graph, NoSqlError, Term
+from recipes_py.steps.core.levels import Recoding
+
+AS_GIVEN = object()
+"""The level of a value that no step has known so far."""
+
+
+@frozen(eq=False)
+class Input:
+    """A column of the table, with its type in training."""
+
+    raw: Term
+    type: str
+
+
+@frozen(eq=False)
+class Nominal:
+    """Levels, as what each value of a source has become. None is missing."""
+
+    source: Input | Term
+    known: Mapping[Hashable, Hashable] = field(factory=dict)
+    others: Hashable = AS_GIVEN
+    missing: Hashable = None
+
+    @classmethod
+    def of_codes(cls, codes: Term, levels: Levels, first: int = 0) -> Nominal:
+        return cls(codes, dict(enumerate(levels, first)), None)
+
+    def recoded(self, recoding: Recoding) -> Nominal:
+        def after(level: Hashable, code: int) -> Hashable:
+            if code == UNKNOWN and recoding.others == UNKNOWN:
+                return level
+            code = {UNKNOWN: recoding.others, MISSING: recoding.missing}.get(code, code)
+            return None if code == MISSING else recoding.levels[code]
+
+        wider, codes = self._codes(recoding.levels)
+        return wider._with_slots(list(map(after, wider._slots, codes.tolist())))
+
+    def spelled(self) -> Nominal:
+        return self._with_slots([s if s is None or s is AS_GIVEN else str(s) for s in self._slots])
+
+    def lookups(
+        self, levels: Levels, numbers: Floats, unknown: Any = np.nan, missing: Any = np.nan
+    ) -> list[Term]:
+        """A term for each column of `numbers`, which has a row for each level."""
+        wider, codes = self._codes(levels)
+        ends = [np.broadcast_to(each, numbers.shape[1]) for each in (unknown, missing)]
+        lookup, places = wider._lookup()
+        return [lookup(each) for each in np.vstack([numbers, *ends])[codes[places]].T]
+
+    def lookup(
+        self, levels: Levels, numbers: Any, unknown: float = np.nan, missing: float = np.nan
+    ) -> Term:
+        return self.lookups(levels, np.asarray(numbers, float)[:, None], unknown, missing)[0]
+
+    def contrasted(self, contrast: Contrast) -> list[Term]:
+        numbers = np.zeros((len(contrast.levels), len(contrast.labels)))
+        contrast.encode(np.arange(len(numbers)), out=numbers)
+        return self.lookups(contrast.levels, numbers)
+
+    @property
+    def _slots(self) -> list[Hashable]:
+        return [*self.known.values(), self.others, self.missing]
+
+    def _with_slots(self, slots: list[Hashable]) -> Nominal:
+        return Nominal(self.source, dict(zip(self.known, slots, strict=False)), *slots[-2:])
+
+    def _codes(self, levels: Levels) -> tuple[Nominal, Positions]:
+        """The same, listing any of the levels that the source may hold; and each slot's code."""
+        wider = self
+        if self.others is AS_GIVEN:
+            new = {level: level for level in levels if level not in self.known}
+            wider = evolve(self, known={**self.known, **new})
+        real = [slot for slot in wider._slots if slot is not None and slot is not AS_GIVEN]
+        codes = dict(zip(real, places_among(real, levels), strict=True))
+        codes |= {None: MISSING, AS_GIVEN: UNKNOWN}
+        return wider, np.array([codes[slot] for slot in wider._slots])
+
+    def _lookup(self) -> tuple[Lookup, list[int]]:
+        """The lookup on the source, and the slots that it has a place for."""
+        source, first = self.source, next(iter(self.known), "")
+        if any(isinstance(value, dt.date) for value in self.known):
+            raise NoSqlError("its levels are dates")
+        key: Term | None = None
+        if isinstance(source, Term) or source.type in NUMERIC:
+            key = as_number(source)
+        elif source.type != "string" and isinstance(first, Real):
+            key = table.as_double(source.raw, logical=isinstance(first, bool))
+        values: list[Any] = [as_read(v) if isinstance(v, str) else v for v in self.known]
+        # A double cannot tell long codes apart.
+        long = any(isinstance(value, int) and abs(value) > 2**53 for value in values)
+        if isinstance(source, Input) and (key is None or long):
+            key, values = table.as_text(source.raw), list(map(spelling, self.known))
+        else:
+            values = [None if value is None else float(value) for value in values]
+        places: dict[Any, int] = {}
+        for at, value in enumerate(values):
+            if value is not None:
+                places.setdefault(value, at)
+        assert key is not None
+        return Lookup(key, tuple(places)), [*places.values(), -2, -1]
+
+
+Value: TypeAlias = Input | Term | Nominal
+
+
+def as_nominal(value: Value) -> Nominal:
+    return value if isinstance(value, Nominal) else Nominal(value)
+
+
+def as_number(value: Value) -> Term:
+    """As in a formula, a date counts days and a time seconds."""
+    if isinstance(value, Nominal):
+        # Only booleans are both levels and numbers.
+        return value.lookup((False, True), [0, 1])
+    if isinstance(value, Term):
+        return value
+    if value.type in DATED:
+        return table.epoch_seconds(value.raw) / (86400 if value.type == "date" else 1)
+    return table.as_double(value.raw, logical=value.type == "logical")
+
+
+def is_missing(value: Value) -> Term:
+    if isinstance(value, Nominal):
+        return value.lookup((), [], unknown=0, missing=1).equals(1)
+    if isinstance(value, Input) and value.type not in NUMERIC:
+        return value.raw.missing
+    return as_number(value).missing
+
+
+@define(eq=False)
+class Row:
+    graph: Graph
+    values: dict[Name, Value]
+    guards: list[Term] = field(factory=list)
+    """What must hold of a row for it to get a prediction."""
+
+    def number(self, name: Name) -> Term:
+        return as_number(self.values[name])
+
+    def numbers(self, names: Names) -> list[Term]:
+        return [self.number(name) for name in names]
+
+    def nominal(self, name: Name) -> Nominal:
+        return as_nominal(self.values[name])
+
+    def time(self, name: Name) -> Term:
+        value = self.values[name]
+        if isinstance(value, Input):
+            return value.raw
+        if isinstance(value, Term) and value.refused:
+            return value
+        raise NoSqlError(f"{name!r} is not one of the table's dates")
+
+
+@singledispatch
+def baked(fitted: Any, row: Row) -> Mapping[Name, Value]:
+    """What a fitted step's `bake` gives. Each family's module registers its classes."""
+    raise NoSqlError
+
+
+@singledispatch
+def undone(fitted: Any, name: Name, value: Term) -> Term:
+    """What a fitted step's `undo` gives."""
+    raise NoSqlError
+
+
+@singledispatch
+def passes(fitted: Any, name: Name, value: Value) -> Term | None:
+    """The condition on one column under which a step or check lets a row through, if any."""
+    raise NoSqlError

@@ -1,0 +1,180 @@
+"""A formula's terms and calls."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import and_, or_
+from typing import Any
+
+import numpy as np
+
+from recipes_py.columns.frames import Name
+from recipes_py.columns.levels import MISSING
+from recipes_py.columns.schema import NUMERIC
+from recipes_py.fitting.sql.bases import expanded
+from recipes_py.fitting.sql.columns import Input, Nominal, Row, as_nominal, as_number, baked
+from recipes_py.formula.calls import Call
+from recipes_py.formula.model_matrix import Factor, ModelMatrix
+from recipes_py.sql import functions as f
+from recipes_py.sql.terms import NoSqlError, Term, cases
+from recipes_py.steps.core.levels import Recoding
+from recipes_py.steps.terms.formula_terms import FittedTerms
+
+_OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply"}
+_OPERATORS |= {ast.Div: "divide", ast.Pow: "power", ast.USub: "negative", ast.UAdd: "positive"}
+_COMPARISONS: dict[type, Callable[[Term, Any], Term]] = {
+    ast.Eq: Term.equals,
+    ast.NotEq: Term.differs,
+    ast.Lt: Term.__lt__,
+    ast.LtE: Term.__le__,
+    ast.Gt: Term.__gt__,
+    ast.GtE: Term.__ge__,
+}
+_UFUNC_NAMES = {"abs": "absolute", "ceiling": "ceil", "pmin": "minimum", "pmax": "maximum"}
+
+
+@baked.register
+def _terms(fitted: FittedTerms, row: Row) -> dict[Name, Term]:
+    return dict(zip(fitted.matrix.names, matrix_columns(fitted.matrix, row), strict=True))
+
+
+def matrix_columns(matrix: ModelMatrix, row: Row) -> list[Term]:
+    columns = []
+    for first, *others in matrix.terms:
+        block = _factor_columns(first, row)
+        for factor in others:
+            block = [a * b for b in _factor_columns(factor, row) for a in block]
+        columns += block
+    return columns
+
+
+def _factor_columns(factor: Factor, row: Row) -> list[Term]:
+    source = factor.source
+    try:
+        if isinstance(source, Call):
+            value = _Translator(source, row, iter(factor.learned)).value(source._tree)
+        else:
+            value = row.values[source]
+        if factor.contrast:
+            return as_nominal(value).contrasted(factor.contrast)
+        return value if isinstance(value, list) else [as_number(value)]
+    except NoSqlError as error:
+        label = source.text if isinstance(source, Call) else source
+        raise NoSqlError(f"in the term {label!r}, {error}") from None
+
+
+class _Translator:
+    """Walks a call in the order that evaluates it. Conditions are 1, 0 or missing."""
+
+    def __init__(self, call: Call, row: Row, learned: Iterator[Any]) -> None:
+        self._row, self._learned = row, learned
+        self._columns = {f"_{at}": row.values[name] for at, name in enumerate(call.columns)}
+
+    def value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=value):
+                return value
+            case ast.Name(id=name):
+                return self._columns[name]
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return tuple(map(self.value, items))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return f.indicator(~self._condition(operand))
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+                return _ufunc(_OPERATORS[type(op)], self.value(operand))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return _ufunc(_OPERATORS[type(op)], self.value(left), self.value(right))
+            case ast.BoolOp(op=op, values=parts):
+                join = and_ if isinstance(op, ast.And) else or_
+                return f.indicator(reduce(join, map(self._condition, parts)))
+            case ast.Compare(left=left, ops=[op], comparators=[right]):
+                return self._compared(type(op), self.value(left), self.value(right))
+            case ast.Call(func=ast.Name(id=name), args=given, keywords=keywords):
+                options = {str(each.arg): self.value(each.value) for each in keywords}
+                return self._called(name, [self.value(each) for each in given], options)
+        raise NoSqlError("%% and %/% round otherwise in each database")
+
+    def _term(self, value: Any) -> Term:
+        number = _number(value)
+        return number if isinstance(number, Term) else self._row.graph.constant(number)
+
+    def _condition(self, node: ast.expr) -> Term:
+        return self._term(self.value(node)).differs(0)
+
+    def _compared(self, op: type, left: Any, right: Any) -> Term:
+        if _is_numeric(left) and _is_numeric(right):
+            return f.indicator(_COMPARISONS[op](self._term(left), _number(right)))
+        column, given = (right, left) if isinstance(left, str | int | float) else (left, right)
+        levels = given if isinstance(given, tuple) else (given,)
+        fixed = all(isinstance(level, str | int | float) for level in levels)
+        dated = isinstance(column, Input) and column.type.startswith("date")
+        if dated or not fixed or op not in (ast.Eq, ast.NotEq, ast.In):
+            raise NoSqlError("only numbers can be compared, or levels matched with fixed ones")
+        same = op is not ast.NotEq
+        return as_nominal(column).lookup(levels, [same] * len(levels), unknown=not same)
+
+    def _called(self, name: str, given: list[Any], options: dict[str, Any]) -> Any:
+        match name, [*given, *options.values()]:
+            case "c", values:
+                return tuple(values)
+            case "I", [x]:
+                return x
+            case "as_numeric", [x]:
+                return _number(x)
+            case "factor" | "as_factor" | "C" | "ordered" | "relevel", _ if given:
+                levels = options.get(
+                    "levels", given[1] if given[1:] and name != "relevel" else None
+                )
+                if levels is None:
+                    return given[0]
+                return as_nominal(given[0]).recoded(Recoding(levels, False, others=MISSING))
+            case "ifelse", _:
+                return self._chosen(*given, **options)
+            case "log", [x, *base] if given:
+                return _ufunc("divide", _ufunc("log", x), math.log(*base or [math.e]))
+            case "poly" | "bs" | "ns", _:
+                return expanded(next(self._learned), self._term(given[0]))
+            case "scale", _:
+                center, scale = next(self._learned)
+                return (self._term(given[0]) - center) / scale
+            case "center", _:
+                return self._term(given[0]) - next(self._learned)
+            case "mean" | "median" | "sd" | "min" | "max", _:
+                return next(self._learned)
+            case "pmin" | "pmax", values:
+                return reduce(lambda a, b: _ufunc(_UFUNC_NAMES[name], a, b), values)
+            case _, values if given and _UFUNC_NAMES.get(name, name) in f.UFUNCS:
+                return _ufunc(_UFUNC_NAMES.get(name, name), *values)
+        raise NoSqlError(f"{name}() is not translated")
+
+    def _chosen(self, test: Any, yes: Any, no: Any) -> Term | Nominal:
+        holds = self._term(test).differs(0)
+        if isinstance(yes, str) and isinstance(no, str):
+            return Nominal.of_codes(f.indicator(holds), (no, yes))
+        if not (_is_numeric(yes) and _is_numeric(no)):
+            raise NoSqlError("ifelse() must choose between numbers, or between two fixed texts")
+        return cases([(holds, _number(yes)), (~holds, _number(no))])
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, Input):
+        return value.type in NUMERIC
+    return isinstance(value, Term | int | float)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, Input | Term):
+        return as_number(value)
+    if not isinstance(value, int | float):
+        raise NoSqlError("arithmetic needs single numbers")
+    return float(value)
+
+
+def _ufunc(name: str, *values: Any) -> Any:
+    numbers = list(map(_number, values))
+    if any(isinstance(each, Term) for each in numbers):
+        return f.UFUNCS[name](*numbers)
+    return float(getattr(np, name)(*numbers))

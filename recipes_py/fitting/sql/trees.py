@@ -1,0 +1,103 @@
+"""Trees, forests and boosting, as sums of CASEs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from recipes_py.fitting.sql.columns import Row
+from recipes_py.fitting.sql.models import among_classes, predicted, require_no_infinity
+from recipes_py.models.trees.growing import TreesFit
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.trees.plain import Ensemble, Tree, placed
+from recipes_py.sql import functions as f
+from recipes_py.sql.terms import Operand, Term, cases, total
+
+_SHALLOW = 4
+
+
+@predicted.register
+def _trees(fit: TreesFit, x: list[Term], row: Row) -> list[Term]:
+    require_no_infinity(x, row)
+    coding, trees = fit.coding, fit.trees
+    center, scale = (
+        np.broadcast_to(a, len(x)) for a in (coding.inputs.center, coding.inputs.scale)
+    )
+    x = [(each.clean - a) / b for each, a, b in zip(x, center, scale, strict=True)]
+    scores = _scores(trees, at_places(x, trees.places))
+    if trees.log_odds:
+        scores = f.softmax(scores if scores[1:] else [row.graph.constant(0), *scores])
+    if coding.classes:
+        return among_classes(scores, coding.present, coding.classes)
+    units = zip(*np.broadcast_arrays(coding.outcome.scale, coding.outcome.center), strict=True)
+    pairs = list(units) * (len(scores) // len(coding.outcome.scale))
+    return [each * a + b for each, (a, b) in zip(scores, pairs, strict=True)]
+
+
+def at_places(x: list[Term], places: dict[int, Floats]) -> list[Term]:
+    """The predictors, with lookups of codes turned into lookups of the numbers for those codes."""
+    x = list(x)
+    for at, numbers in places.items():
+        member = x[at].member
+        assert member is not None
+        x[at] = member[0](placed(member[1][:, None], {0: numbers})[:, 0])
+    return x
+
+
+def _scores(trees: Ensemble, x: list[Term]) -> list[Term]:
+    def column(tree: Tree, values: Floats) -> Term:
+        thresholds = _before_rounding(tree.threshold) if trees.single_precision else tree.threshold
+        return tree_term(tree, thresholds, values, x)
+
+    rounds = [
+        [column(t, values) for t in each for values in t.value.reshape(len(t.left), -1).T]
+        for each in trees.rounds
+    ]
+    starts = np.broadcast_to(trees.start, len(rounds[0]))
+    # Votes can tie, and then the rounding of their sums chooses the class.
+    sums = [total(each, in_order=True) for each in zip(*rounds, strict=True)]
+    return [each * trees.weight + start for each, start in zip(sums, starts, strict=True)]
+
+
+def tree_term(tree: Tree, thresholds: Floats, values: Floats, x: list[Term]) -> Term:
+    """One child of a split is nested, and the other goes on in the same CASE.
+
+    Nesting the shallower child keeps the depth below the logarithm of the number of leaves.
+    """
+    left, right, column = tree.left.tolist(), tree.right.tolist(), tree.column.tolist()
+    nodes = [0]
+    for node in nodes:
+        nodes += [left[node], right[node]] if left[node] >= 0 else []
+    # By node: the branches from last to first, the value when none holds, and the depth.
+    done: dict[int, tuple[list[tuple[Term, Operand]], float, int]] = {}
+
+    def finished(branches: list[tuple[Term, Operand]], otherwise: float) -> Operand:
+        return cases(branches[::-1], otherwise, cheap=True) if branches else otherwise
+
+    for node in reversed(nodes):
+        if left[node] < 0:
+            done[node] = [], float(values[node]), 0
+            continue
+        low, high = done.pop(left[node]), done.pop(right[node])
+        if not (low[0] or high[0]) and low[1] == high[1]:
+            done[node] = low
+            continue
+        # The test is shorter if the missing values go on, for NULL passes none.
+        gaps_low = bool(tree.missing_go_left[node])
+        known, gappy = (high, low) if gaps_low else (low, high)
+        swap = known[2] > gappy[2] and known[2] >= _SHALLOW
+        nested, rest = (gappy, known) if swap else (known, gappy)
+        value, threshold = x[column[node]], thresholds[node]
+        test = value <= threshold if nested is low else value > threshold
+        rest[0].append((test | value.missing if swap else test, finished(*nested[:2])))
+        done[node] = rest[0], rest[1], max(rest[2], nested[2] + 1)
+    whole = finished(*done[0][:2])
+    return whole if isinstance(whole, Term) else x[0].graph.constant(whole)
+
+
+def _before_rounding(thresholds: Floats) -> Floats:
+    """The largest doubles that are at most the thresholds once rounded to single precision."""
+    nearest = thresholds.astype(np.float32)
+    below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
+    rounds_down = middle.astype(np.float32) == below
+    return np.asarray(np.where(rounds_down, middle, np.nextafter(middle, -np.inf)))
