@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from recipes_py.arguments import whole
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import NoImportanceError, located
+from recipes_py.extras import require_extra
 from recipes_py.fitting.coefficients import original_coefficients
 from recipes_py.fitting.importance import permutation_importance
 from recipes_py.fitting.pipeline import Pipeline
@@ -56,6 +58,36 @@ class FittedWorkflow:
     def save(self, path: FilePath) -> None:
         """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
         save_object(self._pipeline, path)
+
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        dialect: str = "duckdb",
+        keep: str | Sequence[str] = (),
+        type: str | None = None,
+        **options: Any,
+    ) -> str:
+        """One SELECT that gives `predict`'s columns for each row of a table.
+
+        A step or model without a SQL form is refused by name. It needs the `sql` extra.
+
+        Args:
+            table: The name of a table or view, or a tuple such as `("sales", "loans")`.
+            dialect: "duckdb", "sqlite" or "postgres".
+            keep: Columns of the table to put in front, such as its key.
+            type: "numeric", "class" or "prob", as for `predict`.
+            options: As for `predict`, such as `penalty=`.
+
+        >>> data = load_dataset("penguins").dropna()[["body_mass_g", "flipper_length_mm"]]
+        >>> fit = workflow("body_mass_g ~ .", linear_reg()).fit(data)
+        >>> fit.to_sql("penguins", dialect="sqlite").startswith("WITH")
+        True
+        """
+        require_extra("sqlglot", "sql", "to_sql()")
+        from recipes_py.fitting.sql.query import to_sql
+
+        with located("to_sql"):
+            return to_sql(self._pipeline, table, dialect, keep, type, **options)
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         """The model's terms and their estimates, on the scale that the recipe left them."""
