@@ -81,7 +81,7 @@ _PUBLIC = {
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
         Laplace class_cost predictor_prop smoothness
         cut_height linkage_method buffer cal_method_class cal_method_reg lower_limit upper_limit
-        asymmetry deriv
+        asymmetry deriv stiffness
     """,
     "params.grids": "grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",

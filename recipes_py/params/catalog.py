@@ -147,10 +147,10 @@ def deriv(range: tuple[int, int] = (0, 2)) -> Parameter:
     ).with_range(range)
 
 
-def smoothness(range: tuple[float, float] = (2, 8)) -> Parameter:
+def stiffness(range: tuple[float, float] = (2, 8)) -> Parameter:
     """The stiffness of a spectrum's baseline, in powers of 10. More is simpler."""
     return Parameter(
-        name="smoothness", label="Smoothness", log_base=10, limits=(0, 1e10), simpler="high"
+        name="stiffness", label="Stiffness", log_base=10, limits=(0, 1e10), simpler="high"
     ).with_range(range)
 
 

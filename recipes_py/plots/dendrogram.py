@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recipes_py.plots.style import GREY, PALETTE, canvas_or, colours, literal
+from recipes_py.plots.style import GREY, PALETTE, canvas, colours, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +41,7 @@ def dendrogram_plot(
         owners.append(owners[a] if owners[a] == owners[b] else -1)
     count = max(owners) + 1
     shades = [*colours(count), GREY]
-    figure, axes = canvas_or(ax, (8.0, 4.4))
+    figure, (axes,) = canvas(ax=ax, size=(8.0, 4.4))
     own_shades = [shades[owner] for owner in owners[len(order) :]]
     axes.add_collection(LineCollection(links, colors=own_shades, linewidths=1))
     if count:

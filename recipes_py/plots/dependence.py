@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from recipes_py.plots.style import MARKERS, canvas_or, colours, literal
+from recipes_py.plots.style import MARKERS, canvas, colours, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def dependence_plot(table: pd.DataFrame, ax: Axes | None) -> Figure:
     """The first column is the predictor, and each other a mean prediction."""
-    figure, axes = canvas_or(ax)
+    figure, (axes,) = canvas(ax=ax)
     values, names = table.iloc[:, 0], list(table.columns[1:])
     scale = values.dtype.kind in "fiuM"
     places = values if scale else range(len(values))

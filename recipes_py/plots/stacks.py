@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from recipes_py.errors import ArgumentError
-from recipes_py.plots.style import GREY, canvas, canvas_or, colours, literal, whole_ticks
+from recipes_py.plots.style import GREY, canvas, colours, literal, whole_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ def blend_plot(
     means = table.pivot(index=["mixture", "penalty"], columns=".metric", values="mean")
     panels = [name for name in table[".metric"].unique() if name != along]
     if len(panels) == 1:
-        figure, only = canvas_or(ax)
+        figure, (only,) = canvas(ax=ax)
         grid = [only]
     elif ax is None:
         figure, grid = canvas(len(panels), 1, (7.0, 1.0 + 1.7 * len(panels)), sharex=True)
@@ -49,7 +49,7 @@ def blend_plot(
 
 def weights_plot(table: pd.DataFrame, ax: Axes | None) -> Figure:
     """A bar for each `weight`, named by its `terms` and any `class`, in its `type`'s colour."""
-    figure, axes = canvas_or(ax, (8.0, max(2.4, 1.0 + 0.3 * len(table))))
+    figure, (axes,) = canvas(ax=ax, size=(8.0, max(2.4, 1.0 + 0.3 * len(table))))
     names = table["terms"]
     if "class" in table:
         names = table["class"].astype(str) + ": " + names

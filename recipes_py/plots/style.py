@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recipes_py.arguments import instance
+from recipes_py.errors import ArgumentError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,18 +36,15 @@ def canvas(
     ax: Axes | None = None,
     **shared: Any,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure of `size` inches, and its axes row by row."""
-    if ax is not None:
-        return ax.figure, [ax]  # type: ignore[return-value]
-    ax: Axes | None = None,
-    **shared: Any,
-) -> tuple[Figure, list[Axes]]:
     """A figure of `size` inches, and its axes row by row; or a user's `ax` and its figure."""
     import matplotlib.pyplot as plt
 
     if ax is not None:
-        return ax.figure.figure, [ax]
-
+        if rows * columns > 1:
+            raise ArgumentError(
+                f"This plot has {rows * columns} panels, so it cannot take an `ax`."
+            )
+        return instance(plt.Axes, "matplotlib axes")("ax", ax).figure.figure, [ax]  # type: ignore[attr-defined]
     figure, grid = plt.subplots(
         rows, columns, figsize=size, layout="constrained", squeeze=False, **shared
     )
@@ -57,16 +55,6 @@ def canvas(
         axes.grid(color="#e6e6e6", linewidth=0.6)
         axes.set_axisbelow(True)
     return figure, list(grid.flat)
-
-
-def canvas_or(ax: Axes | None, size: tuple[float, float] = (7.0, 4.4)) -> tuple[Figure, Axes]:
-    """The user's axes and their figure, or else new ones."""
-    if ax is None:
-        figure, (ax,) = canvas(size=size)
-        return figure, ax
-    from matplotlib.axes import Axes
-
-    return instance(Axes, "matplotlib axes")("ax", ax).figure.figure, ax
 
 
 def _close_once_shown(figure: Figure, **_: Any) -> None:

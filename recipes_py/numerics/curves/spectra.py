@@ -37,13 +37,13 @@ def detrended(spectra: Floats, degree: int) -> Floats:
     return np.subtract(spectra, trends, out=trends)
 
 
-def without_baseline(spectra: Floats, smoothness: float, asymmetry: float) -> Floats:
+def without_baseline(spectra: Floats, stiffness: float, asymmetry: float) -> Floats:
     """What is left above each row's asymmetric least squares baseline."""
     width = spectra.shape[1]
     # The three lower bands of D'D, where D takes second differences.
     penalty = np.zeros((width, 3))
     for band, products in enumerate(([1, 4, 1], [-2, -2], [1])):
-        penalty[: width - band, band] = smoothness * np.convolve(np.ones(width - 2), products)
+        penalty[: width - band, band] = stiffness * np.convolve(np.ones(width - 2), products)
     # A line costs no penalty, so taking it out first changes nothing but the rounding.
     results = np.ascontiguousarray(detrended(spectra, 1))
     for chunk in row_chunks(len(results), 32 * width, least=1):
@@ -66,7 +66,7 @@ def _reweighted(spectra: Floats, penalty: Floats, asymmetry: float) -> Floats:
             bands.T, (weights * rows).ravel(), lower=1, overwrite_ab=1, overwrite_b=1
         )
         if failed:
-            raise FitError("the baseline is lost in rounding. Lower `smoothness`.")
+            raise FitError("the baseline is lost in rounding. Lower `stiffness`.")
         results[moving] = left = rows - fit.reshape(rows.shape)
         crossed = (np.where(above, -left, left) > rounding[moving]).any(axis=1)
         moving, above = moving[crossed], left[crossed] > 0

@@ -101,13 +101,23 @@ class FittedPca(FittedProjection):
 
 @frozen(kw_only=True)
 class StepPca(AffineStep, Nested):
-    """Replace numeric columns with their leading principal components, `PC1`, `PC2` and so on.
+    """Replace numeric columns with their leading principal components, `PC1` and so on.
 
-    It keeps `num_comp` of them or, if `threshold` is given, the fewest that hold that share of the
-    variance; never more than the numerical rank. `num_comp=0` turns the step off.
+    There are never more than the numerical rank. Each component's largest loading is positive.
+    `tidy()` gives the loadings or, with `type="variance"`, what each component explains.
 
-    Unlike R's, it centres the columns; `center=False` gives R's result. `scale=True` also scales
-    them. Each component's largest loading is positive.
+    Args:
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        threshold: Keep instead the fewest that hold this share of the variance. Can be `tune()`.
+        center: Centre the columns first. R does not, so False gives R's result.
+        scale: Scale the columns first.
+        prefix: How the names of the new columns start.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [0, 3, 15], "b": [0, 4, 20]})
+        >>> rec = recipe("~ .", data=d).step_pca("a", "b", num_comp=1)
+        >>> rec.prep().bake().round(2).to_dict("list")
+        {'PC1': [-10.0, -5.0, 15.0]}
     """
 
     num_comp: int = arg(whole(0), Default(5), tunable=catalog.num_comp())
@@ -198,12 +208,23 @@ def _every_predictor(name: str, value: object) -> float:
 
 @frozen(kw_only=True)
 class StepPls(AffineStep, Nested):
-    """Replace numeric columns with `num_comp` partial least squares components, `PLS1` and so on.
+    """Replace numeric columns with partial least squares components, `PLS1` and so on.
 
-    `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
-    New data need not have them. With `scale`, the columns and the outcomes are scaled first.
-    There are never more components than the numerical rank, and `num_comp=0` turns the step off.
-    Every component uses every column: `predictor_prop` must be 1.
+    They are the combinations of the columns that vary most with the outcome, which new data need
+    not have. There are never more than the numerical rank.
+
+    Args:
+        num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+        outcome: One or more numeric or nominal columns; by default, the recipe's outcomes.
+        predictor_prop: Must be 1: every component uses every column.
+        scale: Scale the columns and the outcomes first.
+        prefix: How the names of the new columns start.
+
+    Examples:
+        >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "noise": [9, -9, -9, 9], "y": [2, 4, 6, 8]})
+        >>> rec = recipe("y ~ .", data=d).step_pls(all_predictors(), num_comp=1, scale=False)
+        >>> rec.prep().bake()["PLS1"].round(2).tolist()
+        [-1.5, -0.5, 0.5, 1.5]
     """
 
     num_comp: int = arg(whole(0), Default(2), tunable=catalog.num_comp())

@@ -96,11 +96,11 @@ class StepDetrend(SpectralStep):
 
 @frozen(kw_only=True, eq=False)
 class FittedBaseline(FittedSpectral):
-    smoothness: float
+    stiffness: float
     asymmetry: float
 
     def corrected(self, spectra: Floats) -> Floats:
-        return without_baseline(spectra, self.smoothness, self.asymmetry)
+        return without_baseline(spectra, self.stiffness, self.asymmetry)
 
 
 @frozen(kw_only=True)
@@ -111,7 +111,7 @@ class StepBaseline(SpectralStep):
     order. A row with a gap becomes missing in every channel.
 
     Args:
-        smoothness: The penalty on the baseline's second differences, often called lambda. Beyond
+        stiffness: The penalty on the baseline's second differences, often called lambda. Beyond
             1e10 rounding would decide the result.
         asymmetry: The weight of a channel above the baseline; one below has 1 minus that. For
             peaks that point down, give a value near 1.
@@ -122,12 +122,12 @@ class StepBaseline(SpectralStep):
     [[0.0, 0.0, 6.0, 0.0, 0.0]]
     """
 
-    smoothness: float = arg(number(0, 1e10), 1e4, tunable=catalog.smoothness())
+    stiffness: float = arg(number(0, 1e10), 1e4, tunable=catalog.stiffness())
     asymmetry: float = arg(number(0, 1, exclusive=True), 0.01, tunable=catalog.asymmetry())
 
     row_wise = True
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedBaseline:
         return FittedBaseline(
-            columns=channels(x, 3), smoothness=self.smoothness, asymmetry=self.asymmetry
+            columns=channels(x, 3), stiffness=self.stiffness, asymmetry=self.asymmetry
         )

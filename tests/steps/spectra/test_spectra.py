@@ -24,7 +24,7 @@ def prepped(name, data=X[4:], terms=None, **arguments):
         ("msc", {}, "msc"),
         ("detrend", {"degree": 2}, "detrend"),
         ("baseline", {}, "baseline"),
-        ("baseline", {"smoothness": 100, "asymmetry": 0.1}, "supple_baseline"),
+        ("baseline", {"stiffness": 100, "asymmetry": 0.1}, "supple_baseline"),
     ],
 )
 def test_against_chemotools(name, arguments, case):
@@ -91,7 +91,7 @@ def test_the_default_ranges_tune_as_the_plain_loop_does():
     data, each = MEATS.iloc[:40, -31:], all_predictors()
     steps = (
         recipe("fat ~ .", data=data)
-        .step_baseline(each, smoothness=tune(), asymmetry=tune())
+        .step_baseline(each, stiffness=tune(), asymmetry=tune())
         .step_detrend(each, degree=tune("trend"))
         .step_savgol(each, window_size=tune(), degree=tune(), deriv=tune())
         .step_snv(each)
