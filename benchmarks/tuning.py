@@ -23,7 +23,10 @@ def usual(start):
 
 
 def tuned(frame, folds, most, steps=usual, last="step_pca", parameter=num_comp, **options):
-    chain = getattr(steps(recipe("y ~ .", data=frame)), last)(ALL, **{parameter.__name__: tune()})
+    formula, weights = f"{options.pop('left', 'y')} ~ .", options.pop("case_weights", None)
+    chain = getattr(steps(recipe(formula, frame, case_weights=weights)), last)(
+        ALL, **{parameter.__name__: tune()}
+    )
     ends = (1, most) if parameter is num_comp else (0.3, 0.9)
     options.setdefault("grid", grid_regular(parameter(range=ends), levels=most))
     results = workflow(chain, options.pop("model", linear_reg())).tune_grid(
@@ -99,6 +102,8 @@ def other_recipes():
     def calls(frame, folds, most):
         run = partial(tuned, frame, folds, most)
         gaps = frame.assign(y=frame["y"].mask(np.arange(len(frame)) % 50 == 0))
+        weighted = frame.assign(w=np.random.default_rng(1).exponential(size=len(frame)))
+        three = frame.assign(u=frame["y"] ** 2, v=frame["y"].abs())
         return {
             "With log, rm, novel and zv": partial(run, longer),
             "Centre, then scale": partial(
@@ -115,6 +120,16 @@ def other_recipes():
             "Strata": partial(tuned, frame, vfold_cv(frame, strata="y", seed=1), most),
             "Two repeats": partial(tuned, frame, vfold_cv(frame, repeats=2, seed=1), most),
             "2% of outcomes missing": partial(tuned, gaps, vfold_cv(gaps, seed=1), most),
+            "Importance weights": partial(
+                tuned,
+                weighted,
+                vfold_cv(weighted, seed=1),
+                most,
+                case_weights=importance_weights("w"),
+            ),
+            "Three outcomes": partial(
+                tuned, three, vfold_cv(three, seed=1), most, left="y + u + v"
+            ),
             "`pcr()`": partial(pcr, "y ~ .", frame, ncomp=most, scale=True, validation="CV"),
             "`plsr()`": partial(plsr, "y ~ .", frame, ncomp=30, scale=True, validation="CV"),
         }
@@ -138,7 +153,7 @@ def require_the_plain_loops_answer(results, call):
     options = call.keywords | {"grid": first.filter(["num_comp", "threshold"])}
     options["metrics"] = results.metrics.metrics[0]
     plain = tuned(frame, manual_rset([results.resamples[0]], ["a"]), *rest, reuse=False, **options)
-    require_agreement(first[".estimate"], by_fold(plain)[0], "The plain loop")
+    require_agreement(first[".estimate"], by_fold(plain)[0, :1], "The plain loop")
 
 
 def other_models():

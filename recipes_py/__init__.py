@@ -83,7 +83,7 @@ _PUBLIC = {
         cut_height linkage_method buffer cal_method_class cal_method_reg lower_limit upper_limit
         asymmetry deriv stiffness
     """,
-    "params.grids": "grid_random grid_regular grid_space_filling parameters",
+    "params.grids": "grid_latin_hypercube grid_random grid_regular grid_space_filling parameters",
     "params.tunable": "tune",
     "recipes.prepped_recipe": "PreppedRecipe",
     "recipes.recipe": "Recipe recipe",
@@ -93,7 +93,9 @@ _PUBLIC = {
     "resampling.nested": "nested_cv",
     "resampling.random_splits": "bootstraps initial_split loo_cv mc_cv vfold_cv",
     "resampling.splits": "Resamples Split",
-    "resampling.time_splits": "initial_time_split rolling_origin sliding_period sliding_window",
+    "resampling.time_splits": """
+        initial_time_split rolling_origin sliding_index sliding_period sliding_window
+    """,
     "resampling.validation_splits": "initial_validation_split",
     "steps.core.step": "Context FittedStep Step",
     "steps.imputing.models": "imp_vars",

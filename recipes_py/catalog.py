@@ -324,3 +324,8 @@ def class_of(tag: str) -> Any:
 
 def tag_of(kind: type) -> str | None:
     return _TAGS.get(f"{kind.__module__}.{kind.__qualname__}")
+
+
+def public(name: str) -> Any:
+    """A public function, for a method that is only another way to call one from a higher layer."""
+    return pkgutil.resolve_name(f"recipes_py:{name}")

@@ -44,6 +44,9 @@ print(results.explain(), end="\n\n")
 choice = results.select_by_one_std_err()
 print(choice, end="\n\n")
 
+Path("figures").mkdir(exist_ok=True)
+results.autoplot("rmse").savefig("figures/larger_than_memory.png", dpi=120)
+
 fit = flow.finalize_workflow(choice).fit(big)
 print(fit.tidy(), end="\n\n")
 

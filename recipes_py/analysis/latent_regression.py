@@ -24,6 +24,7 @@ from recipes_py.storage.objects import save_object
 from recipes_py.tuning.selection import position_of_outcome
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -140,11 +141,11 @@ class LatentRegression(LatentSpace):
         nperm, alpha = whole(1)("nperm", nperm), number(0, 1, exclusive=True)("alpha", alpha)
         return validation.not_rejected(nperm, alpha, stream_for(self._seed))
 
-    def validationplot(self, val_type: str = "RMSEP") -> Figure:
+    def validationplot(self, val_type: str = "RMSEP", *, ax: Axes | None = None) -> Figure:
         """A plot of "RMSEP", "MSEP" or "R2" against the number of components, for each outcome."""
         tables = {"RMSEP": self.rmsep, "MSEP": self.msep, "R2": self.r2}
         table = tables[one_of(*tables)("val_type", val_type)]()
-        return validation_plot(self._by_outcome(table), val_type)
+        return validation_plot(self._by_outcome(table), val_type, ax=ax)
 
     def summary(self) -> str:
         """The validation errors and the variance explained, laid out as R's."""

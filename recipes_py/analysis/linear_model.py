@@ -27,6 +27,7 @@ from recipes_py.numerics.arrays import Floats
 from recipes_py.plots import regression
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_POINTS = 100_000
@@ -178,7 +179,12 @@ class LinearModel:
         return as_given(with_columns(frame, new, front=False), new_data)
 
     def autoplot(
-        self, type: str = "residuals", *, term: Name | None = None, outcome: Name | None = None
+        self,
+        type: str = "residuals",
+        *,
+        term: Name | None = None,
+        outcome: Name | None = None,
+        ax: Axes | None = None,
     ) -> Figure:
         """A check on the fit.
 
@@ -198,7 +204,7 @@ class LinearModel:
                 raise ArgumentError("No term has a t statistic: the fit leaves no residuals.")
             name = table.index[-1] if term is None else one_of(*table.index)("term", term)
             row: Any = table.loc[name]
-            return regression.t_plot(name, row["statistic"], fit.df_residual, row["p.value"])
+            return regression.t_plot(name, row["statistic"], fit.df_residual, row["p.value"], ax=ax)
         points = self._residuals()[at].diagnostics().to_numpy()
         if (weights := self._rows.weights) and weights.frequency:
             count = min(fit.rows, max(_MOST_POINTS, len(points)))
@@ -206,10 +212,10 @@ class LinearModel:
             points = points[np.searchsorted(np.cumsum(weights.values), ranks)]
         fitted, residuals, *_, standardised = points.T
         if type == "qq":
-            return regression.qq_plot(standardised)
+            return regression.qq_plot(standardised, ax=ax)
         if type == "observed":
-            return regression.observed_plot(fitted, fitted + residuals, outcomes[at])
-        return regression.residuals_plot(fitted, residuals)
+            return regression.observed_plot(fitted, fitted + residuals, outcomes[at], ax=ax)
+        return regression.residuals_plot(fitted, residuals, ax=ax)
 
     def _require_same_rows(self, other: LinearModel) -> None:
         if not isinstance(other, LinearModel):

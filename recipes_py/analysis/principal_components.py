@@ -179,6 +179,7 @@ class Prcomp:
         color: Any = None,
         components: tuple[int, int] = (1, 2),
         top: int | None = None,
+        ax: Axes | None = None,
     ) -> Figure:
         """A picture: "scree", "scores", "loadings", "biplot" or, for two variables, "lines".
 
@@ -188,7 +189,9 @@ class Prcomp:
         the first, with its vertical ones.
         """
         rows = self._data if data is None else data
-        return self._prepped.autoplot(type, data=rows, color=color, components=components, top=top)
+        return self._prepped.autoplot(
+            type, data=rows, color=color, components=components, top=top, ax=ax
+        )
 
     def applicability(
         self, new_data: pd.DataFrame, level: float = 0.99, *, num_comp: int | None = None

@@ -14,7 +14,7 @@ from recipes_py.columns.frames import Name, column_of, names_of
 from recipes_py.errors import ArgumentError, ColumnError, InputError, counted, listed
 from recipes_py.formula.model_formula import parse_model_formula
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import checked_positions, rows_by_fold
+from recipes_py.resampling.positions import checked_positions, rows_by_fold, spelled_out
 from recipes_py.rng import stream_for
 
 
@@ -56,7 +56,7 @@ class Segments:
             units = self._listed(rows, len(frame)) if given else self._grouped(rows, frame)
             if rows.weights and rows.weights.frequency:
                 units = np.repeat(units, rows.weights.values.astype(np.intp))
-        held = rows_by_fold(units, count := int(units.max()) + 1)
+        held = list(map(spelled_out, rows_by_fold(units, count := int(units.max()) + 1)))
         if count < 2:
             raise InputError("validation needs at least two segments that have rows.")
         if validation == "CV" and not given:

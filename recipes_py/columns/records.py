@@ -23,7 +23,7 @@ def records_frame(data: Any, schema: Schema, needed: Names) -> pd.DataFrame:
     """None is missing, and ISO text is a date in a column that held dates."""
     rows = [data] if isinstance(data, Mapping) else data
     # JSON's keys are text, whatever the columns were called.
-    known = {str(name): name for name in schema.names}
+    known: dict[Any, Any] = {str(name): name for name in schema.names}
     columns = {}
     for key in dict.fromkeys(key for row in rows for key in row) if rows else needed:
         name, values = known.get(key, key), [row.get(key) for row in rows]

@@ -43,16 +43,15 @@ def partial_dependence(
         raise ArgumentError(
             f"No outcome is predicted from {name!r}, only from {listed(recipe.required)}."
         )
-    values = grid
+    values: Any = grid
     if not pd.api.types.is_list_like(grid):
         count, known = whole(2)("grid", grid), column.dropna()
         if recipe.inputs.columns[name].type in NOMINAL:
             values = [level for level in levels_of(column) if (known == level).any()]
-        elif len(values := np.unique(known)) > count:  # type: ignore[assignment]
+        elif len(values := np.unique(known)) > count:
             # Values that occur, so that whole numbers stay whole and outliers stretch nothing.
             places = np.linspace(0.025, 0.975, count) * (len(known) - 1)
-            values = known.sort_values().take(places.round().astype(int)).unique()  # type: ignore[assignment]
-    assert not isinstance(values, int)
+            values = known.sort_values().take(places.round().astype(int)).unique()
     type, each = "prob" if model.classes else "numeric", []
     for value in values:
         changed = snapshot(frame)
@@ -63,7 +62,7 @@ def partial_dependence(
         with collecting():
             each.append(fit.predict(changed, type).reshape(len(frame), -1))
     # Every value is judged on the same rows.
-    scored = np.isfinite(each).all(axis=2)
+    scored: Any = np.isfinite(each).all(axis=2)
     rows = scored[scored.any(axis=1)].all(axis=0) if each else scored
     if not (scored.any() and rows.any()):
         raise InputError("No row has a prediction; predict() says why.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -24,14 +24,17 @@ from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.fitting.vip import projection_importance
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.cluster_verbs import ClusterVerbs
-from recipes_py.models.core.model import Model
+from recipes_py.models.core.model import Learner, Model
 from recipes_py.models.core.model_fit import ModelFit, augmented_type, importance_table
+from recipes_py.models.core.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats
-from recipes_py.plots.cards import Card, html
 from recipes_py.plots.coefficients import importance_plot
 from recipes_py.plots.influence import influence_plot
+from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.applicability import recipe_applicability
+from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.recipes.recipe import Recipe
 from recipes_py.recipes.table_prep import for_partitions
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
@@ -212,9 +215,9 @@ class FittedWorkflow(ClusterVerbs):
             raise ArgumentError(f"There are no original coefficients: {moving[0]} is not linear.")
         return original_coefficients(self._pipeline, self.tidy(**options))
 
-    def autoplot(self, top: int = 8) -> Figure:
-        """A penalised model's coefficients along its path, with the `top` largest named."""
-        return self.extract_fit_parsnip().autoplot(top)
+    def autoplot(self, top: int = 8, *, ax: Axes | None = None) -> Figure:
+        """A penalised model's coefficients along its path. The fit's `top` largest are named."""
+        return self.extract_fit_parsnip().autoplot(top, ax=ax)
 
     def vi(
         self,
@@ -250,11 +253,25 @@ class FittedWorkflow(ClusterVerbs):
         return importance_table(columns, scores)
 
     def vip(
-        self, data: pd.DataFrame | None = None, num_features: int = 10, **options: Any
+        self,
+        data: pd.DataFrame | None = None,
+        num_features: int = 10,
+        *,
+        ax: Axes | None = None,
+        **options: Any,
     ) -> Figure:
         """A bar chart of the first rows of `vi(data, **options)`."""
         count = whole(1)("num_features", num_features)
-        return importance_plot(self.vi(data, **options).head(count))
+        return importance_plot(self.vi(data, **options).head(count), ax=ax)
+
+    def extract_preprocessor(self) -> Recipe | str:
+        """The recipe as it was before prepping, or the formula."""
+        blueprint = self._origin[0]
+        return blueprint.formula or Recipe(blueprint)
+
+    def extract_spec_parsnip(self) -> ModelSpec:
+        """The model's specification."""
+        return cast("ModelSpec", self._origin[1].spec)
 
     def extract_recipe(self) -> PreppedRecipe:
         """The prepped recipe."""
@@ -268,6 +285,15 @@ class FittedWorkflow(ClusterVerbs):
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
         return self.extract_fit_parsnip().extract_fit_engine()
 
+    @property
+    def _origin(self) -> tuple[Blueprint, Learner]:
+        if self._pipeline.origin is None:
+            raise ArgumentError(
+                "A saved fit holds only what predicting needs. Use extract_recipe() or "
+                "extract_fit_parsnip()."
+            )
+        return self._pipeline.origin
+
     def _frame(self, new_data: object) -> pd.DataFrame:
         if are_records(new_data):
             recipe = self._pipeline.recipe
@@ -276,7 +302,9 @@ class FittedWorkflow(ClusterVerbs):
 
     def _lazily(self, data: Any, verb: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
         recipe = self._pipeline.recipe
-        fit = FittedWorkflow(evolve(self._pipeline, recipe=for_partitions(recipe, recipe.active)))
+        fit = FittedWorkflow(
+            evolve(self._pipeline, recipe=for_partitions(recipe, recipe.active), origin=None)
+        )
         result: pd.DataFrame = by_partition(data, lambda part: verb(fit, part, **options))
         return result
 
@@ -292,7 +320,7 @@ class FittedWorkflow(ClusterVerbs):
 
     def _repr_html_(self) -> str:
         own = self._pipeline
-        return html(Card("Fitted workflow"), own.recipe.card(), own.model.card())
+        return html(Section("Fitted workflow"), own.recipe.section(), own.model.section())
 
 
 def pipeline_of(fit: FittedWorkflow) -> Pipeline:

@@ -34,7 +34,7 @@ def with_split_intervals(fit: Pipeline, frame: pd.DataFrame) -> Pipeline:
 def with_cv_intervals(fit: Pipeline, folds: Sequence[tuple[Pipeline, Batch]]) -> Pipeline:
     """From each fold's fit and assessment rows."""
     scored = [(each.outcomes.truth(rows), each.assess(rows)[0]) for each, rows in folds]
-    fits = [evolve(each, recipe=evolve(each.recipe, training=None)) for each, _ in folds]
+    fits = [each.without_rows() for each, _ in folds]
     return evolve(fit, conformal=Conformal.of(tuple(fits), scored))
 
 

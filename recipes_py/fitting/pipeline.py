@@ -29,6 +29,7 @@ from recipes_py.recipes.lineage import require_one_scale, require_sound_predicto
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.training import Training
+from recipes_py.storage.objects import not_saved
 from recipes_py.tailors.adjustments import Adjustment, Extras, NumericRange, decided
 from recipes_py.tailors.postprocessor import Postprocessor, calibration_among
 
@@ -39,6 +40,7 @@ class Pipeline:
     model: Model
     tailor: Postprocessor | None = None
     conformal: Conformal | None = None
+    origin: tuple[Blueprint, Learner] | None = not_saved(default=None)
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -59,6 +61,11 @@ class Pipeline:
         values, extras = self._adjusted(frame, type, options)
         table = self.model.cut_by(options).augmented(frame, values, self.truth(frame))
         return self._tailored(table, values, extras)
+
+    def without_rows(self) -> Pipeline:
+        return evolve(
+            self, recipe=evolve(self.recipe, training=None, lazy_training=None), origin=None
+        )
 
     @property
     def adjustments(self) -> tuple[Adjustment, ...]:
@@ -193,7 +200,8 @@ def fit_pipeline(
     elif training.batch.has_copies and not start.batch.has_copies:
         copier = [each.step.name() for each in training.steps if each.changes_rows][-1]
         caveat = f"{copier} or a step before it has repeated rows"
-    return with_tailor(Pipeline(prepped, learner.fit(batch, matrix, caveat)), learner, held)
+    fit = Pipeline(prepped, learner.fit(batch, matrix, caveat), origin=(blueprint, learner))
+    return with_tailor(fit, learner, held)
 
 
 def with_tailor(fit: Pipeline, learner: Learner, held: Batch | None) -> Pipeline:

@@ -113,7 +113,9 @@ def fit_table(
         if weights and weights.kind == "importance" and (own := block.statistics.labelled):
             importances = own.weight / own.rows, block.log_importance / own.rows
         fit = fit.of_stand_ins(batch.dropped, importances)
-    fitted = Pipeline(prepped, learner.fitted(fit, batch, inputs.matrix, caveat))
+    fitted = Pipeline(
+        prepped, learner.fitted(fit, batch, inputs.matrix, caveat), origin=(blueprint, learner)
+    )
     return with_tailor(fitted, learner, held)
 
 

@@ -70,9 +70,11 @@ class Counting:
         return cls(counts, importances, None if labelled.all() else labelled)
 
     def take(self, rows: slice | Positions, times: Positions | None = None) -> Counting:
-        counts = None if self.counts is None else self.counts[rows]
+        counts: Any = None if self.counts is None else self.counts[rows]
+        if times is not None:
+            counts = times * (1.0 if counts is None else counts)
         return Counting(
-            counts if times is None else times * (1.0 if counts is None else counts),
+            counts,
             None if self.importances is None else self.importances[rows],
             None if self.labelled is None else self.labelled[rows],
         )

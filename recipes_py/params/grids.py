@@ -12,7 +12,7 @@ import pandas as pd
 from recipes_py.arguments import function, must_be, whole
 from recipes_py.errors import ArgumentError, TooLargeError
 from recipes_py.params.parameter import Parameter, ParameterSet, Slot
-from recipes_py.rng import stream_for
+from recipes_py.rng import Stream, stream_for
 
 MAX_CANDIDATES = 1_000_000
 
@@ -96,6 +96,24 @@ def grid_space_filling(
     """
     scramble = None if seed is None else stream_for(seed).new_seed()
     return spread_grid(parameter_set(params, named), whole(1)("size", size), scramble)
+
+
+def grid_latin_hypercube(
+    *params: Params, size: int = 3, seed: int | None = None, **named: Parameter
+) -> pd.DataFrame:
+    """`size` candidates, with one at random in each of so many parts of every range. A seed gives
+    R's. `grid_space_filling` leaves smaller gaps.
+
+    >>> grid_latin_hypercube(mixture(), neighbors(), size=4, seed=1).round(3).to_dict("list")
+    {'mixture': [0.469, 0.105, 0.947, 0.693], 'neighbors': [8, 7, 3, 4]}
+    """
+    chosen = parameter_set(params, named)
+    require_grid_size(size := whole(1)("size", size))
+    stream = Stream(int(stream_for(seed).sample(10**5, 1)[0]) + 1)
+    within = stream.uniform(size * len(chosen)).reshape(-1, size)
+    shares = [(stream.sample(size) + 1 - each) / size for each in within]
+    columns = {id: chosen[id].at(each) for id, each in zip(chosen, shares, strict=True)}
+    return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
 
 
 def _kept(grid: pd.DataFrame, filter: Filter | None) -> pd.DataFrame:

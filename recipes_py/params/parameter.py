@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import must_be, number, one_of, whole
+from recipes_py.catalog import public
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.numerics.arrays import Floats
 from recipes_py.rng import Stream
@@ -211,6 +212,22 @@ class ParameterSet:
                 high = parameter.range[1] or max(tops[parameter.top], low)
                 ranged[id] = parameter.with_range((low, high))
         return self.update(**ranged)
+
+    def grid_regular(self, **arguments: Any) -> pd.DataFrame:
+        """`grid_regular()` of these parameters."""
+        return cast("pd.DataFrame", public("grid_regular")(self, **arguments))
+
+    def grid_random(self, **arguments: Any) -> pd.DataFrame:
+        """`grid_random()` of these parameters."""
+        return cast("pd.DataFrame", public("grid_random")(self, **arguments))
+
+    def grid_space_filling(self, **arguments: Any) -> pd.DataFrame:
+        """`grid_space_filling()` of these parameters."""
+        return cast("pd.DataFrame", public("grid_space_filling")(self, **arguments))
+
+    def grid_latin_hypercube(self, **arguments: Any) -> pd.DataFrame:
+        """`grid_latin_hypercube()` of these parameters."""
+        return cast("pd.DataFrame", public("grid_latin_hypercube")(self, **arguments))
 
     def tidy(self) -> pd.DataFrame:
         """A row for each parameter, with R's columns."""

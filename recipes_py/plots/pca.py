@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 MOST_BARS, MOST_GROUPS = 30, 20
 
 
-def scree_plot(percent: NDArray[np.float64]) -> Figure:
-    figure, (axes,) = canvas()
+def scree_plot(percent: NDArray[np.float64], ax: Axes | None = None) -> Figure:
+    figure, (axes,) = canvas(ax=ax)
     numbers = np.arange(1, len(percent) + 1)
     axes.bar(numbers, percent, color=BLUE, label="Each component")
     size = 4 if len(percent) <= 40 else 2
@@ -56,13 +56,13 @@ def loading_curves(loadings: pd.DataFrame, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def loadings_plot(loadings: pd.DataFrame, top: int | None) -> Figure:
+def loadings_plot(loadings: pd.DataFrame, top: int | None, ax: Axes | None = None) -> Figure:
     """Bars for a few variables or the `top` largest; for many, a curve across all of them."""
     if top is None and len(loadings) > MOST_BARS:
-        return loading_curves(loadings)
+        return loading_curves(loadings, ax=ax)
     shown = loadings.iloc[np.sort(_largest(loadings, top or MOST_BARS))]
     size = (2 + 2.6 * shown.shape[1], max(3, 1.2 + 0.24 * len(shown)))
-    figure, grid = canvas(1, shown.shape[1], size, sharex=True, sharey=True)
+    figure, grid = canvas(1, shown.shape[1], size, sharex=True, sharey=True, ax=ax)
     for axes, (name, column) in zip(grid, shown.items(), strict=True):
         axes.barh(range(len(shown)), column, color=np.where(column < 0, ORANGE, BLUE))
         axes.axvline(0, color=GREY, linewidth=0.8)
@@ -108,7 +108,10 @@ def scores_plot(
 
 
 def lines_plot(
-    points: pd.DataFrame, centre: NDArray[np.float64], axis: NDArray[np.float64]
+    points: pd.DataFrame,
+    centre: NDArray[np.float64],
+    axis: NDArray[np.float64],
+    ax: Axes | None = None,
 ) -> Figure:
     """The first component with its perpendicular residuals, beside the regression with its own."""
     from matplotlib.collections import LineCollection
@@ -125,7 +128,7 @@ def lines_plot(
         ),
         ("Regression", "vertical", xy.mean(axis=0) + np.outer(x, [1, slope]), RED),
     ]
-    figure, grid = canvas(1, 2, (9.0, 4.8), sharex=True, sharey=True)
+    figure, grid = canvas(1, 2, (9.0, 4.8), sharex=True, sharey=True, ax=ax)
     for axes, (name, kind, feet, colour) in zip(grid, views, strict=True):
         axes.add_collection(
             LineCollection(list(np.stack([xy, feet], axis=1)), color=colour, lw=0.6, alpha=0.5)

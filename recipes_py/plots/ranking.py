@@ -9,15 +9,21 @@ import pandas as pd
 from recipes_py.plots.style import MARKERS, canvas, colours, literal, whole_ticks
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-def ranking_plot(table: pd.DataFrame, std_errs: float) -> Figure:
+def ranking_plot(table: pd.DataFrame, std_errs: float, ax: Axes | None = None) -> Figure:
     """Each `.metric`'s `mean` by `rank`: by name if each workflow is there once, else by colour."""
+    scored = table.groupby(".metric")["mean"].transform("count") > 0
+    table = table[scored] if scored.any() else table
     metrics, ids = table[".metric"].unique(), table["wflow_id"].unique()
     named = len(table) == len(metrics) * len(ids)
-    size = (2.5 + 4.0 * len(metrics), max(2.4, 1.0 + 0.34 * len(ids)) if named else 4.4)
-    figure, grid = canvas(1, len(metrics), size, sharey=named)
+    size = (
+        1.5 + 0.09 * max(map(len, ids)) + 4.0 * len(metrics),
+        max(2.4, 1.0 + 0.34 * len(ids)) if named else 4.4,
+    )
+    figure, grid = canvas(1, len(metrics), size, sharey=named, ax=ax)
     for axes, metric in zip(grid, metrics, strict=True):
         label = f"{literal(metric)}, ± {std_errs:.3g} standard errors"
         for at, (id, colour) in enumerate(zip(ids, colours(len(ids)), strict=True)):
@@ -37,11 +43,14 @@ def ranking_plot(table: pd.DataFrame, std_errs: float) -> Figure:
         if named:
             axes.set_yticks(range(1, len(ids) + 1), [literal(id) for id in ids])
             axes.set(xlabel=label, ylabel="Workflow, best first", ylim=(len(ids) + 0.6, 0.4))
-            axes.label_outer()
+            if ax is None:
+                axes.label_outer()
         else:
             axes.set(xlabel="Rank", ylabel=label)
             whole_ticks(axes)
-    if not named:
+    if not named and ax is not None:
+        ax.legend(frameon=False, fontsize="small")
+    elif not named:
         figure.legend(
             *grid[0].get_legend_handles_labels(), loc="outside right upper", frameon=False
         )

@@ -41,7 +41,10 @@ class Panel:
 
 
 def tuning_plot(
-    values: pd.DataFrame, parameters: Sequence[Axis], panels: Sequence[Panel]
+    values: pd.DataFrame,
+    parameters: Sequence[Axis],
+    panels: Sequence[Panel],
+    ax: Axes | None = None,
 ) -> Figure:
     """A row of plots for each metric.
 
@@ -59,6 +62,7 @@ def tuning_plot(
         )
     )
     every = np.ones(len(values), dtype=bool)
+    panels = [panel for panel in panels if np.isfinite(panel.mean).any()] or panels[:1]
     lines = _groups(values, others[0]) if curves and others else {"": every}
     facets = [(axis, "", every) for axis in parameters]
     if curves:
@@ -66,12 +70,14 @@ def tuning_plot(
         facets = [(along, title, rows) for title, rows in titled.items()]
 
     size = (max(7.0, 3.4 * len(facets)), 1.2 + 3.2 * len(panels) ** 0.85)
-    figure, grid = canvas(len(panels), len(facets), size, sharex="col", sharey="row")
+    figure, grid = canvas(len(panels), len(facets), size, sharex="col", sharey="row", ax=ax)
     cells = [(panel, *facet) for panel in panels for facet in facets]
     for axes, (panel, axis, title, rows) in zip(grid, cells, strict=True):
         x = _positions(axes, values[axis.id], axis)
         for (label, line), colour in zip(lines.items(), colours(len(lines)), strict=True):
             at = np.flatnonzero(rows & line)
+            if not len(at):
+                continue
             at = at[np.argsort(x[at], kind="stable")]
             bars = axes.errorbar(
                 x[at],
@@ -86,8 +92,9 @@ def tuning_plot(
             bars.lines[2][0].set_alpha(0.5)
         _mark_choices(axes, panel, x, rows)
         axes.set(title=title, xlabel=literal(axis.label), ylabel=literal(panel.metric))
-        axes.label_outer()
-    _add_legend(figure, grid)
+        if ax is None:
+            axes.label_outer()
+    _add_legend(figure, grid, own=ax is None)
     return figure
 
 
@@ -133,15 +140,18 @@ def _mark_choices(
             axes.plot(x[at], panel.mean[at], marker, color=colour, label=label, zorder=5, **style)
 
 
-def _add_legend(figure: Figure, grid: Sequence[Axes]) -> None:
+def _add_legend(figure: Figure, grid: Sequence[Axes], *, own: bool) -> None:
     entries: dict[str, Any] = {}
     for axes in grid:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
+    if not own:
+        grid[0].legend(list(entries.values()), list(entries), frameon=False, fontsize="small")
+        return
     figure.legend(
         list(entries.values()),
         list(entries),
         loc="outside upper center",
-        ncols=2 + (len(entries) > 6),
+        ncols=2 + (len(entries) > 6 and figure.get_figwidth() > 9),
         frameon=False,
     )

@@ -18,7 +18,7 @@ from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, collecting, located
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
-from recipes_py.plots.cards import Card
+from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import require_named_predictors
 from recipes_py.recipes.preprocessor import Preprocessor
@@ -42,6 +42,8 @@ class Blueprint:
     """Their column is in no schema, so that nothing can select it."""
     lazy: Any = None
     """The Dask frame that it was made from, if any. Then `frame` has only its columns."""
+    formula: str | None = None
+    """The workflow's formula that it stands for, if any."""
 
     def with_step(self, step: Step) -> Blueprint:
         ids = [each.id for each in self.steps]
@@ -110,9 +112,9 @@ class Blueprint:
                 training = training.advance(filled(step, top))
         return parameters, training
 
-    def card(self) -> Card:
+    def section(self) -> Section:
         rows = [(step.code(),) for step in self.steps]
-        return describe.recipe_card("Recipe", self.schema, self.case_weights, ("Step",), rows)
+        return describe.recipe_section("Recipe", self.schema, self.case_weights, ("Step",), rows)
 
     def start(self, frame: pd.DataFrame) -> Training:
         """All the rows of a frame, before any step."""
@@ -126,11 +128,13 @@ class Blueprint:
         frequencies = weights.values if weights and weights.frequency else None
         return Training(Batch.of(frame, weights), schema, KnownLevels(frame, frequencies))
 
-    def prep(self, start: Training) -> tuple[Preprocessor, Training]:
-        """Prep every step, and give the rows as the last one left them."""
-        first = last = observed(start)
-        untrained = {}
-        for position, step in enumerate(self.steps):
+    def prep(
+        self, start: Training, done: tuple[Preprocessor, Training] | None = None
+    ) -> tuple[Preprocessor, Training]:
+        """Prep every step that is not `done`, and give the rows as the last one left them."""
+        first = observed(start)
+        untrained, last = (dict(done[0].untrained_levels), done[1]) if done else ({}, first)
+        for position, step in list(enumerate(self.steps))[len(last.steps) :]:
             before, last = last, last.advance(step)
             if levels := _without_rows(last.steps[-1], before):
                 untrained[position] = levels

@@ -12,7 +12,7 @@ from recipes_py.arguments import one_of, require_known, whole
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, counted, listed
-from recipes_py.plots.cards import Card
+from recipes_py.plots.sections import Section
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 
@@ -47,19 +47,19 @@ def operation_and_type(step: Step) -> tuple[str, str]:
     return operation, step.name().removeprefix(f"{operation}_")
 
 
-def recipe_card(
+def recipe_section(
     title: str,
     schema: Schema,
     weights: CaseWeights | None,
     header: tuple[str, ...],
     rows: Sequence[tuple[str, ...]],
-) -> Card:
+) -> Section:
     roles = Counter(role for column in schema.columns.values() for role in column.roles or [""])
     inputs = ", ".join(
         counted(count, role) if role else f"{count} without a role" for role, count in roles.items()
     )
     numbered = [(number, *row) for number, row in enumerate(rows, start=1)]
-    return Card(
+    return Section(
         title,
         [f"Inputs: {inputs}", *([f"Case weights: {weights!r}"] if weights else [])],
         ("", *header),
@@ -75,9 +75,9 @@ def summary(schema: Schema, weights: CaseWeights | None) -> pd.DataFrame:
     return table
 
 
-def recipe_text(card: Card) -> str:
-    lines = [f"  {number}. {': '.join(texts)}" for number, *texts in card.rows]
-    return "\n".join([card.title, *card.facts, "Steps:" if lines else "No steps", *lines])
+def recipe_text(section: Section) -> str:
+    lines = [f"  {number}. {': '.join(texts)}" for number, *texts in section.rows]
+    return "\n".join([section.title, *section.facts, "Steps:" if lines else "No steps", *lines])
 
 
 def effects(prepped: PreppedStep) -> str:

@@ -36,7 +36,7 @@ def formula_blueprint(
     outcomes = [name for name in columns_of(*parsed.outcomes) if name not in roles]
     roles.update(dict.fromkeys(outcomes, ("outcome",)))
     used = pick(frame, tuple(roles))
-    steps = Blueprint(used, Schema.of(used, roles)).with_weights(case_weights)
+    steps = Blueprint(used, Schema.of(used, roles), formula=formula).with_weights(case_weights)
     calls = [each for each in parsed.outcomes if isinstance(each, Call)]
     for position, call in enumerate(calls, start=1):
         needed = {*predictors, *parsed.outcomes, *columns_of(*calls[position:])}

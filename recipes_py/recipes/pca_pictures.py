@@ -17,6 +17,7 @@ from recipes_py.plots import pca
 from recipes_py.steps.components.linear import FittedPca
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _TYPE = one_of("scree", "scores", "loadings", "biplot", "lines")
@@ -29,12 +30,13 @@ def draw_pca(
     color: Any,
     components: tuple[int, ...],
     top: int | None,
+    ax: Axes | None,
 ) -> Figure:
     """`rows` gives a frame with the scores, and one with the columns that `color` may name."""
     top = optional(whole(1))("top", top)
     percent = 100 * fitted.components.singular_values**2 / (fitted.components.total or 1)
     if _TYPE("type", type) == "scree":
-        return pca.scree_plot(percent)
+        return pca.scree_plot(percent, ax)
     if not isinstance(components, tuple | list | range) or not components:
         raise must_be("components", "a pair of numbers, such as (1, 2)", components)
     most = fitted.loadings.shape[1] if type == "loadings" else len(fitted.names)
@@ -46,26 +48,26 @@ def draw_pca(
     labels = [f"{fitted.prefix}{each + 1} ({percent[each]:.1f}%)" for each in at]
     loadings = pd.DataFrame(fitted.loadings[:, at], list(fitted.columns), labels)
     if type == "loadings":
-        return pca.loadings_plot(loadings, top)
+        return pca.loadings_plot(loadings, top, ax)
     if len(at) != 2:
         raise must_be("components", "a pair of numbers, such as (1, 2)", components)
     baked, original = rows()
     scores = numbers(pick(baked, [fitted.names[each] for each in at]))
     if type == "lines":
-        return _lines(fitted, scores, loadings)
+        return _lines(fitted, scores, loadings, ax)
     groups = None if color is None else colour_column(color, original)
     arrows = loadings if type == "biplot" else None
-    return pca.scores_plot(pd.DataFrame(scores, columns=labels), groups, arrows, top or 12)
+    return pca.scores_plot(pd.DataFrame(scores, columns=labels), groups, arrows, top or 12, ax=ax)
 
 
-def _lines(fitted: FittedPca, scores: Any, loadings: pd.DataFrame) -> Figure:
+def _lines(fitted: FittedPca, scores: Any, loadings: pd.DataFrame, ax: Axes | None) -> Figure:
     if len(fitted.columns) != 2:
         raise ArgumentError(f'type="lines" needs two variables, not {len(fitted.columns)}.')
     # The residuals are perpendicular in the units that the PCA saw.
     centre = fitted.center if fitted.scale is None else np.zeros(2)
     names = [f"{name}{'' if fitted.scale is None else ' (scaled)'}" for name in fitted.columns]
     points = pd.DataFrame(scores @ loadings.to_numpy().T + centre, columns=names).dropna()
-    return pca.lines_plot(points, centre, fitted.loadings[:, 0])
+    return pca.lines_plot(points, centre, fitted.loadings[:, 0], ax)
 
 
 def colour_column(color: Any, frame: pd.DataFrame) -> pd.Series[Any]:

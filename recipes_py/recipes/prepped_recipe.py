@@ -5,29 +5,34 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
+from recipes_py.arguments import one_of
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import as_frame, names_of, pick, snapshot
+from recipes_py.columns.frames import as_frame, names_of, numbers, pick, snapshot
 from recipes_py.columns.lazy import by_partition, is_lazy
 from recipes_py.columns.libraries import as_given, in_library
-from recipes_py.columns.schema import Schema
+from recipes_py.columns.schema import NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Term, as_terms
-from recipes_py.columns.value_checks import with_gaps_explained
+from recipes_py.columns.value_checks import refuse_types, with_gaps_explained
 from recipes_py.errors import (
     ArgumentError,
     collecting,
+    located,
 )
 from recipes_py.numerics.arrays import Positions
-from recipes_py.plots.cards import html
 from recipes_py.plots.influence import influence_plot
+from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.applicability import recipe_applicability
 from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.recipes.step_methods import StepMethods
 from recipes_py.recipes.table_prep import for_partitions
 from recipes_py.steps.components.linear import FittedPca
+from recipes_py.steps.core.step import Step
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
 
@@ -36,24 +41,45 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+_COMPOSITION = one_of("tibble", "data.frame", "matrix", "dgCMatrix")
+
+
 @frozen(eq=False, repr=False)
-class PreppedRecipe:
-    """What `Recipe.prep()` returns."""
+class PreppedRecipe(StepMethods):
+    """What `Recipe.prep()` returns. Adding a step gives a recipe again, whose `prep()` goes on."""
 
     _preprocessor: Preprocessor
+    _recipe: Any = None
 
-    def bake(self, new_data: pd.DataFrame | None = None, *terms: Term) -> pd.DataFrame:
+    def add_step(self, step: Step) -> Any:
+        """The recipe with one more step, which is yet to be prepped."""
+        if self._recipe is None:
+            raise ArgumentError(
+                "this recipe has no training rows of its own. Add steps before it is prepped."
+            )
+        return self._recipe.add_step(step)
+
+    def juice(self, *terms: Term, composition: str = "tibble") -> Any:
+        """The baked training rows: `bake(None, ...)`."""
+        return self.bake(None, *terms, composition=composition)
+
+    def bake(
+        self, new_data: pd.DataFrame | None = None, *terms: Term, composition: str = "tibble"
+    ) -> pd.DataFrame:
         """Apply the steps to new data, keeping its index; without any, give the training rows.
 
         New data needs only the columns that the predictors are made from: outcomes and ids come
         through if they are there. `terms` choose among the resulting columns. A Dask frame
-        gives a lazy one.
+        gives a lazy one. `composition` "matrix" gives a NumPy array and "dgCMatrix" a SciPy sparse
+        one; "tibble" and "data.frame" both give a frame.
 
         >>> sizes = pd.DataFrame({"size": [1, 2, 6]})
         >>> recipe("~ .", data=sizes).step_center("size").prep().bake(sizes[:2])["size"].tolist()
         [-2.0, -1.0]
         """
         own = self._preprocessor
+        if _COMPOSITION("composition", composition) in ("matrix", "dgCMatrix"):
+            return _as_matrix(as_frame(self.bake(new_data, *terms)), composition)  # type: ignore[no-any-return]
         if is_lazy(lazy := own.lazy_training if new_data is None else new_data):
             return _baked_lazily(own, lazy, terms, training=new_data is None)
         frame = None if new_data is None else as_frame(new_data, "new_data")
@@ -140,6 +166,7 @@ class PreppedRecipe:
         color: Any = None,
         components: tuple[int, int] = (1, 2),
         top: int | None = None,
+        ax: Axes | None = None,
     ) -> Figure:
         """A picture of a `step_pca`: "scree", "scores", "loadings", "biplot" or "lines".
 
@@ -173,25 +200,28 @@ class PreppedRecipe:
                 raise ArgumentError("A later step changes the scores; pass the rows as data=.")
             return own.training.frame, own.training.frame
 
-        return draw_pca(step.fitted, type, rows, color, components, top)
+        return draw_pca(step.fitted, type, rows, color, components, top, ax=ax)
 
     def __repr__(self) -> str:
-        return describe.recipe_text(self._preprocessor.card())
+        return describe.recipe_text(self._preprocessor.section())
 
     def _repr_html_(self) -> str:
-        return html(self._preprocessor.card())
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            hint = ": .bake() without data gives the training rows" if name == "juice" else ""
-            if name.startswith(("step_", "check_")):
-                hint = ": add steps before .prep()"
-            raise AttributeError(f"A PreppedRecipe has no {name!r}{hint}.", name=name, obj=self)
+        return html(self._preprocessor.section())
 
 
 def preprocessor_of(prepped: PreppedRecipe) -> Preprocessor:
     return prepped._preprocessor
+
+
+def _as_matrix(baked: pd.DataFrame, composition: str) -> Any:
+    if wrong := [column for _, column in baked.items() if type_of(column) not in NUMERIC]:
+        with located("bake"):
+            refuse_types(wrong, NUMERIC, "A matrix holds only numbers: select those columns.")
+    if composition == "matrix":
+        return np.array(numbers(baked))
+    from scipy.sparse import csc_array
+
+    return csc_array(numbers(baked))
 
 
 def _baked_lazily(

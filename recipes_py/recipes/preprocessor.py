@@ -18,7 +18,7 @@ from recipes_py.columns.value_checks import columns_where, gap_causes, refuse_ty
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.numerics.arrays import Positions
-from recipes_py.plots.cards import Card
+from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import sources
 from recipes_py.steps.core.prepped import PreppedStep
@@ -63,7 +63,10 @@ class Preprocessor:
         if self.lazy_training is not None:
             raise ArgumentError("The training rows are a Dask frame. Pass some rows in memory.")
         if self._training is None:
-            raise ArgumentError("A saved recipe holds no training rows. Pass the rows to use.")
+            raise ArgumentError(
+                "A saved recipe holds no training rows, nor does one prepped with retain=False. "
+                "Pass the rows to use."
+            )
         return self._training
 
     @cached_property
@@ -144,10 +147,12 @@ class Preprocessor:
             own = rows.take(np.arange(gaps.max() + 1))
         return gap_causes(pick(own.frame, names), fillable=names)
 
-    def card(self) -> Card:
+    def section(self) -> Section:
         title = f"Recipe, prepped on {counted(self.rows, 'row')}"
         rows = [(each.step.code(), describe.effects(each)) for each in self.steps]
-        return describe.recipe_card(title, self.inputs, self.case_weights, ("Step", "Effect"), rows)
+        return describe.recipe_section(
+            title, self.inputs, self.case_weights, ("Step", "Effect"), rows
+        )
 
 
 def bake_rows(steps: tuple[PreppedStep, ...], batch: Batch) -> Batch:

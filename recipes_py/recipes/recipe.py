@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import instance, optional, text
+from recipes_py.arguments import flag, instance, optional, text
 from recipes_py.columns.blanks import filled_names, without_empty_rows
 from recipes_py.columns.frames import (
     Name,
@@ -32,13 +32,15 @@ from recipes_py.params.tunable import (
     as_candidate,
     require_filled,
 )
-from recipes_py.plots.cards import html
+from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.recipes.prepped_recipe import PreppedRecipe
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
+from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.recipes.step_methods import StepMethods, show_steps_on
 from recipes_py.recipes.table_prep import prep_table
 from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Training
 
 if TYPE_CHECKING:
     from recipes_py.recipes.transformer import RecipeTransformer
@@ -49,17 +51,20 @@ def recipe(
     data: pd.DataFrame | None = None,
     *,
     case_weights: CaseWeights | None = None,
+    strings_as_factors: bool = True,
 ) -> Recipe:
     """Start a recipe: the columns of `data` that a formula names, each with its role.
 
     The formula is `y ~ .`, `y ~ a + b`, `y ~ . - c` or `~ .`, with backticks round awkward names.
     Without one, every column is taken and none has a role. `case_weights` is `frequency_weights()`
-    or `importance_weights()` of a column, which is then no predictor.
+    or `importance_weights()` of a column, which is then no predictor. `strings_as_factors` changes
+    nothing: text and categories are both nominal.
 
     >>> rec = recipe("Salary ~ Hits + League", data=load_dataset("hitters"))
     >>> list(rec.step_dummy("League").prep().bake())
     ['Hits', 'Salary', 'League_N']
     """
+    flag("strings_as_factors", strings_as_factors)
     if not isinstance(formula, str) and data is None:
         formula, data = None, formula
     case_weights = optional(check_case_weights)("case_weights", case_weights)
@@ -95,10 +100,12 @@ class Recipe(StepMethods):
     """Columns with roles, and the steps to apply to them. Every method gives a new recipe."""
 
     _blueprint: Blueprint
+    _done: tuple[Preprocessor, Training] | None = None
+    """What its first steps learned, if the others were added to a prepped recipe."""
 
     def add_step(self, step: Step) -> Recipe:
         """Add a step object, such as one of your own."""
-        return Recipe(self._blueprint.with_step(instance(Step, "a Step")("step", step)))
+        return Recipe(self._blueprint.with_step(instance(Step, "a Step")("step", step)), self._done)
 
     def update_role(
         self, *terms: Term, new_role: str = "predictor", old_role: str | None = None
@@ -134,17 +141,47 @@ class Recipe(StepMethods):
 
         return self._with_roles("remove_role", terms, removed)
 
-    def prep(self, training: pd.DataFrame | None = None) -> PreppedRecipe:
-        """Learn every step, in order, from `training` or else from the recipe's own data."""
-        own = self._blueprint
+    def prep(
+        self,
+        training: pd.DataFrame | None = None,
+        fresh: bool = False,
+        verbose: bool = False,
+        retain: bool = True,
+        log_changes: bool = False,
+        strings_as_factors: bool = True,
+    ) -> PreppedRecipe:
+        """Learn every step, in order.
+
+        Args:
+            training: The rows to learn from; by default, the recipe's own.
+            fresh: Learn again the steps that were prepped before others were added. With
+                `training` they always are.
+            verbose: Print what each step did.
+            retain: Keep the baked training rows, for `bake()` without data.
+            log_changes: The same as `verbose`.
+            strings_as_factors: Changes nothing.
+        """
+        own, done = self._blueprint, None if flag("fresh", fresh) else self._done
         require_filled(own.parameters.ids, "prep the recipe")
+        flag("strings_as_factors", strings_as_factors)
         if is_lazy(lazy := own.lazy if training is None else training):
-            return PreppedRecipe(prep_table(own, lazy))
-        frame = own.frame
-        if training is not None:
-            frame = own_copy(without_empty_rows(as_frame(training, "training")))
-            own = evolve(own, library=library_of(training))
-        return PreppedRecipe(own.prep(own.start(frame))[0])
+            prepped = PreppedRecipe(prep_table(own, lazy), Recipe(evolve(own, lazy=lazy)))
+        else:
+            if training is not None:
+                frame = own_copy(without_empty_rows(as_frame(training, "training")))
+                start, done = own.start(frame), None
+                own = evolve(
+                    own, frame=frame, schema=start.schema, library=library_of(training), lazy=None
+                )
+            done = own.prep(own.start(own.frame) if training is None else start, done)
+            prepped = PreppedRecipe(done[0], Recipe(own, done))
+        if not flag("retain", retain):
+            prepped = PreppedRecipe(
+                evolve(preprocessor_of(prepped), training=None, lazy_training=None)
+            )
+        if flag("verbose", verbose) | flag("log_changes", log_changes):
+            print(prepped)
+        return prepped
 
     def summary(self) -> pd.DataFrame:
         """A row for each column and role: `variable`, `type`, `role` and `source`."""
@@ -204,10 +241,10 @@ class Recipe(StepMethods):
         return RecipeTransformer(self)
 
     def __repr__(self) -> str:
-        return describe.recipe_text(self._blueprint.card())
+        return describe.recipe_text(self._blueprint.section())
 
     def _repr_html_(self) -> str:
-        return html(self._blueprint.card())
+        return html(self._blueprint.section())
 
     def __deepcopy__(self, memo: object) -> Recipe:
         # It cannot change, and scikit-learn would copy its data for every fit.

@@ -245,6 +245,36 @@ class StepMethods:
             {'shop': ['a', 'a', 'b'], 'sales': [7, 4, 5]}
         """
 
+    def step_baseline(
+        self: _R,
+        *terms: Term,
+        stiffness: float | Tune = 10000.0,
+        asymmetry: float | Tune = 0.01,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Subtract from each row a smooth curve under its peaks, by asymmetric least squares.
+
+        The method is Eilers and Boelens'. The columns are evenly spaced channels, in the frame's
+        order. A row with a gap becomes missing in every channel.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            stiffness: The penalty on the baseline's second differences, often called lambda. Beyond
+                1e10 rounding would decide the result.
+            asymmetry: The weight of a channel above the baseline; one below has 1 minus that. For
+                peaks that point down, give a value near 1.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        >>> peak = pd.DataFrame([[1, 2, 9, 4, 5]], columns=list("abcde"))
+        >>> baked = recipe("~ .", data=peak).step_baseline(everything()).prep().bake()
+        >>> baked.round(1).abs().to_numpy().tolist()
+        [[0.0, 0.0, 6.0, 0.0, 0.0]]
+        """
+
     def step_bin2factor(
         self: _R,
         *terms: Term,
@@ -592,6 +622,31 @@ class StepMethods:
             >>> rec = recipe("y ~ .", data=d).step_depth("x", class_="y", metric="Mahalanobis")
             >>> rec.prep().bake(pd.DataFrame({"x": [2]})).round(2).to_dict("list")
             {'x': [2], 'depth_a': [0.5], 'depth_b': [0.2]}
+        """
+
+    def step_detrend(
+        self: _R,
+        *terms: Term,
+        degree: int | Tune = 1,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Subtract from each row of the selected columns its least squares polynomial.
+
+        The columns are evenly spaced channels, in the frame's order. A row with a gap becomes missing
+        in every channel.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            degree: 0 removes the row's mean and 1 a line. Barnes' de-trending is 2, after `step_snv`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        >>> peak = pd.DataFrame([[1, 5, 3]], columns=["a", "b", "c"])
+        >>> recipe("~ .", data=peak).step_detrend(everything()).prep().bake().round(9).values.tolist()
+        [[-1.0, 2.0, -1.0]]
         """
 
     def step_discretize(
@@ -1711,6 +1766,30 @@ class StepMethods:
             {'share': [-4.6, 0.0, 2.2]}
         """
 
+    def step_msc(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Multiplicative scatter correction: match each row to the mean training spectrum.
+
+        A row is regressed on that reference, then loses the intercept and is divided by the slope. A
+        row that is constant, or has a gap, becomes missing in every channel; one with a gap has no
+        part in the reference.
+
+        >>> spectra = pd.DataFrame([[1, 2, 3], [3, 6, 9]], columns=["a", "b", "c"])
+        >>> recipe("~ .", data=spectra).step_msc(everything()).prep().bake().to_numpy().tolist()
+        [[2.0, 4.0, 6.0], [2.0, 4.0, 6.0]]
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+        """
+
     def step_mutate(
         self: _R,
         *,
@@ -2010,6 +2089,9 @@ class StepMethods:
             *terms: The numeric columns.
             num_unique: A column with fewer distinct values, such as a dummy, is left as it is.
             n_logit_fit: The most training values, evenly spaced by rank, that the curve is fitted to.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
 
         >>> skewed = pd.DataFrame({"x": [1, 2, 4, 20, 500]})
         >>> recipe("~ x", data=skewed).step_orderNorm("x").prep().bake()["x"].round(2).tolist()
@@ -2085,20 +2167,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace numeric columns with their leading principal components, `PC1`, `PC2` and so on.
+        """Replace numeric columns with their leading principal components, `PC1` and so on.
 
-        It keeps `num_comp` of them or, if `threshold` is given, the fewest that hold that share of the
-        variance; never more than the numerical rank. `num_comp=0` turns the step off.
-
-        Unlike R's, it centres the columns; `center=False` gives R's result. `scale=True` also scales
-        them. Each component's largest loading is positive.
+        There are never more than the numerical rank. Each component's largest loading is positive.
+        `tidy()` gives the loadings or, with `type="variance"`, what each component explains.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            threshold: Keep instead the fewest that hold this share of the variance. Can be `tune()`.
+            center: Centre the columns first. R does not, so False gives R's result.
+            scale: Scale the columns first.
+            prefix: How the names of the new columns start.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [0, 3, 15], "b": [0, 4, 20]})
+            >>> rec = recipe("~ .", data=d).step_pca("a", "b", num_comp=1)
+            >>> rec.prep().bake().round(2).to_dict("list")
+            {'PC1': [-10.0, -5.0, 15.0]}
         """
 
     def step_percentile(
@@ -2148,19 +2238,28 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> _R:
-        """Replace numeric columns with `num_comp` partial least squares components, `PLS1` and so on.
+        """Replace numeric columns with partial least squares components, `PLS1` and so on.
 
-        `outcome` chooses one or more numeric or nominal columns; by default, the recipe's outcomes.
-        New data need not have them. With `scale`, the columns and the outcomes are scaled first.
-        There are never more components than the numerical rank, and `num_comp=0` turns the step off.
-        Every component uses every column: `predictor_prop` must be 1.
+        They are the combinations of the columns that vary most with the outcome, which new data need
+        not have. There are never more than the numerical rank.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
+            num_comp: The number of components; 0 turns the step off. Can be `tune()`.
+            outcome: One or more numeric or nominal columns; by default, the recipe's outcomes.
+            predictor_prop: Must be 1: every component uses every column.
+            scale: Scale the columns and the outcomes first.
+            prefix: How the names of the new columns start.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "noise": [9, -9, -9, 9], "y": [2, 4, 6, 8]})
+            >>> rec = recipe("y ~ .", data=d).step_pls(all_predictors(), num_comp=1, scale=False)
+            >>> rec.prep().bake()["PLS1"].round(2).tolist()
+            [-1.5, -0.5, 0.5, 1.5]
         """
 
     def step_poly(
@@ -2513,6 +2612,37 @@ class StepMethods:
             [10, 40, 30]
         """
 
+    def step_savgol(
+        self: _R,
+        *terms: Term,
+        window_size: int | Tune = 11,
+        degree: int | Tune = 2,
+        deriv: int | Tune = 0,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Smooth or differentiate each row of the selected columns, by Savitzky and Golay's filter.
+
+        The columns are evenly spaced channels, in the frame's order. None is lost: the ends come from
+        the first and last window's polynomial, as under SciPy's `mode="interp"`. A row with a gap
+        becomes missing in every channel.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            window_size: The odd number of channels that each polynomial is fitted to.
+            degree: The polynomial's degree, below `window_size`.
+            deriv: Which derivative to give, per channel; 0 smooths. At most `degree`.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        >>> squares = pd.DataFrame([[1, 4, 9, 16, 25]], columns=list("abcde"))
+        >>> slopes = recipe("~ .", data=squares).step_savgol(everything(), window_size=3, deriv=1)
+        >>> slopes.prep().bake().round(9).to_numpy().tolist()
+        [[2.0, 4.0, 6.0, 8.0, 10.0]]
+        """
+
     def step_scale(
         self: _R,
         *terms: Term,
@@ -2692,15 +2822,40 @@ class StepMethods:
 
         Args:
             *terms: One nominal or 0/1 column, which holds the classes.
+            seed: The seed of the draws. By default, one from `set_seed`'s stream.
             over_ratio: The least size of a class, as a share of the largest.
             neighbors: How many of a row's nearest neighbours it may be paired with.
-            seed: The seed of the draws. By default, one from `set_seed`'s stream.
+            role: The role of any new columns.
             skip: Whether new data is left as it is, which is the default.
+            id: A name for the step, as `tidy(id=...)` takes it.
 
         >>> rare = pd.DataFrame({"x": range(12), "y": ["a"] * 9 + ["b"] * 3})
         >>> balanced = recipe("y ~ x", data=rare).step_smote("y", neighbors=2, seed=1).prep().bake()
         >>> balanced["y"].value_counts().tolist()
         [9, 9]
+        """
+
+    def step_snv(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Standard normal variate: give each row of the selected columns mean 0 and deviation 1.
+
+        It divides by the sample standard deviation. A row that is constant, or has a gap, becomes
+        missing in every channel.
+
+        >>> spectra = pd.DataFrame([[1, 2, 3], [10, 30, 50]], columns=["a", "b", "c"])
+        >>> recipe("~ .", data=spectra).step_snv(everything()).prep().bake().to_numpy().tolist()
+        [[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]]
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
         """
 
     def step_spatialsign(
@@ -3082,6 +3237,9 @@ class StepMethods:
             seed: The seed of the layout. By default, one from `set_seed`'s stream.
             prefix: The start of the new columns' names.
             keep_original_cols: Whether the selected columns stay.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
 
         >>> flowers = recipe("Species ~ .", data=load_dataset("iris"))
         >>> list(flowers.step_umap(all_predictors(), seed=1).prep().bake())  # doctest: +SKIP

@@ -48,6 +48,14 @@ def group_initial_split(
     column must be constant within each group. Each of its values is a class, so bin a measurement
     first, with `pd.qcut`; classes rarer than `pool` are spread over the others.
 
+    Args:
+        data: The frame to split.
+        group: The column whose values name the groups.
+        prop: The share of the rows to learn from.
+        strata: A column, constant within each group, whose classes are each divided alike.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
+
     >>> split = group_initial_split(load_dataset("ames"), "Neighborhood", seed=1)
     >>> set(split.training()["Neighborhood"]) & set(split.testing()["Neighborhood"])
     set()
@@ -85,7 +93,16 @@ def group_vfold_cv(
     """Deal whole groups into `v` folds, each held out once. Without `v`, each group is a fold.
 
     `balance` says what the folds should have about equally many of: "groups" or "observations".
-    `strata` and `pool` are as in `group_initial_split`.
+
+    Args:
+        data: The frame to split, in memory or a Dask frame.
+        group: The column whose values name the groups.
+        v: The number of folds.
+        repeats: How many times the folds are dealt.
+        balance: What the folds have about equally many of: "groups" or "observations".
+        strata: A column, constant within each group, whose classes are each divided alike.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
 
     >>> folds = group_vfold_cv(load_dataset("ames"), "Neighborhood", v=4, seed=1)
     >>> [split.assessment()["Neighborhood"].nunique() for split in folds]
@@ -117,7 +134,7 @@ def group_vfold_cv(
         else:
             fold = _even_groups(members, v, stream)
         splits += [
-            Split(source, out_id=rows) for rows in rows_by_fold(source, fold[groups.of_row], v)
+            Split(source, out_id=rows) for rows in rows_by_fold(fold[groups.of_row], v, source)
         ]
     assert v is not None
     description = described(f"{v}-fold cross-validation by groups of {group!r}", note, repeats)

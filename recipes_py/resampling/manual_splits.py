@@ -38,6 +38,11 @@ def make_splits(
     the second argument the assessment frame; the two are stacked. A position that is on both
     sides gives a warning.
 
+    Args:
+        x: The positions of the two sides, or the analysis frame.
+        data: The frame to split.
+        assessment: The assessment frame, with an analysis frame as `x`.
+
     >>> make_splits({"analysis": range(100), "assessment": [100, 149]}, load_dataset("iris"))
     <Split: analysis/assessment/total 100/2/150>
     """
@@ -62,6 +67,10 @@ def make_splits(
 
 def manual_rset(splits: Sequence[Split], ids: Sequence[str]) -> Resamples:
     """A resample set from splits of one frame, as from `make_splits`, and an id for each.
+
+    Args:
+        splits: Splits of one frame.
+        ids: A name for each.
 
     >>> iris = load_dataset("iris")
     >>> manual_rset([initial_split(iris, seed=seed) for seed in (1, 2)], ["a", "b"]).labels
@@ -98,6 +107,12 @@ def from_splitter(
 
     `y` and `groups` go to the splitter; each is a column's name, or a value for each row. The
     splitter's own `random_state` decides its draws.
+
+    Args:
+        splitter: An object with `split` and `get_n_splits`.
+        data: The frame to split.
+        y: The outcome, for a splitter that stratifies.
+        groups: The groups, for a splitter that keeps them together.
 
     >>> from sklearn.model_selection import StratifiedKFold
     >>> from_splitter(StratifiedKFold(2), load_dataset("iris"), y="Species")

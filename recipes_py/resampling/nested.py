@@ -52,6 +52,12 @@ def nested_cv(
     An outer bootstrap repeats rows, and an inner split could learn from one copy and be judged by
     another. Such copies are dropped from the inner assessment sets, with a warning.
 
+    Args:
+        data: The frame to split.
+        outside: Makes the outer resamples from the frame.
+        inside: Makes the inner ones from each outer analysis set.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
+
     >>> iris = load_dataset("iris")
     >>> folds = nested_cv(iris, lambda d: vfold_cv(d, v=5), lambda d: vfold_cv(d, v=3), seed=1)
     >>> folds.inner_resamples[0].splits[0]

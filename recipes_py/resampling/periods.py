@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import must_be
-from recipes_py.columns.frames import Name, column_of
+from recipes_py.columns.frames import Name, column_of, numbers
 from recipes_py.columns.schema import DATED, type_of
 from recipes_py.errors import ArgumentError, ColumnTypeError, InputError, counted
 from recipes_py.numerics.arrays import Positions
@@ -57,6 +57,18 @@ def sorted_times(frame: pd.DataFrame, index: Name) -> pd.DatetimeIndex:
             f"Sort the frame first: data.sort_values({index!r})."
         )
     return times
+
+
+def index_numbers(frame: pd.DataFrame, index: Name) -> tuple[Positions, pd.Timedelta | None]:
+    """A sorted column as whole numbers and, if it holds times, what one of them stands for."""
+    if index in frame.columns and type_of(frame[index]) in ("integer", "double"):
+        values = numbers(frame[index])
+        if not ((values == np.floor(values)).all() and (np.diff(values) >= 0).all()):
+            raise InputError(f"`index`: {index!r} must hold whole numbers in ascending order.")
+        return values.astype(np.intp), None
+    times = sorted_times(frame, index)
+    period = "day" if times.is_normalized else "second"
+    return period_numbers(times, period, 1, None), pd.Timedelta(f"1 {period}")
 
 
 def period_numbers(times: pd.DatetimeIndex, period: str, every: int, origin: Any) -> Positions:

@@ -66,12 +66,12 @@ def other_rows(rows: Rows, total: int) -> Positions:
     return other_than(spelled_out(rows), total)
 
 
-def rows_by_fold(source: Source, fold: Positions, v: int) -> Sequence[Rows]:
+def rows_by_fold(fold: Positions, v: int, source: Source | None = None) -> Sequence[Rows]:
     """The rows of each of `v` folds, from the fold of each row."""
     fold = fold.astype(np.min_scalar_type(v), copy=False)
     runs = np.array_split(fold, len(fold) // 2**20 + 1)
     counts = np.sum([np.bincount(run, minlength=v) for run in runs], axis=0)
-    if source.table is not None:
+    if source is not None and source.table is not None:
         return [Dealt(fold, at, count) for at, count in enumerate(counts.tolist())]
     return np.split(np.argsort(fold, kind="stable"), np.cumsum(counts)[:-1])
 

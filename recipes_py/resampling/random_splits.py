@@ -42,6 +42,14 @@ def initial_split(
     column is cut at `breaks` quantiles; classes rarer than `pool` are spread over the others,
     unless that would leave no strata.
 
+    Args:
+        data: The frame to split, in memory or a Dask frame.
+        prop: The share of the rows to learn from.
+        strata: A column whose classes, or quantile bins, are each divided alike.
+        breaks: The number of bins for a numeric `strata`.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
+
     >>> initial_split(load_dataset("hitters").dropna(), seed=13)
     <Split: analysis/assessment/total 197/66/263>
     """
@@ -63,7 +71,14 @@ def vfold_cv(
 ) -> Resamples:
     """Deal the rows into `v` folds, each of which is held out once; `repeats` deals again.
 
-    `strata`, `breaks` and `pool` are as in `initial_split`.
+    Args:
+        data: The frame to split, in memory or a Dask frame.
+        v: The number of folds.
+        repeats: How many times the folds are dealt.
+        strata: A column whose classes, or quantile bins, are each divided alike.
+        breaks: The number of bins for a numeric `strata`.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
 
     >>> folds = vfold_cv(load_dataset("iris"), v=5, strata="Species", seed=1)
     >>> folds.splits[0].assessment()["Species"].value_counts().tolist()
@@ -80,7 +95,7 @@ def vfold_cv(
     for _ in range(repeats):
         groups = strata_of(frame, strata, breaks, pool, stream)
         fold = _deal(groups, v, strata, stream)
-        splits += [Split(source, out_id=rows) for rows in rows_by_fold(source, fold, v)]
+        splits += [Split(source, out_id=rows) for rows in rows_by_fold(fold, v, source)]
     description = described(f"{v}-fold cross-validation", groups.note, repeats)
     return Resamples(source, tuple(splits), fold_ids("Fold", v, repeats), description)
 
@@ -89,6 +104,10 @@ def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
     """Hold out each row alone. As in R, the order of the splits is random.
 
     One row cannot give a metric such as `rsq`, so tuning pools the predictions of all the splits.
+
+    Args:
+        data: The frame to split.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
 
     >>> loo_cv(load_dataset("iris"), seed=1).splits[0]
     <Split: analysis/assessment/total 149/1/150>
@@ -114,7 +133,14 @@ def mc_cv(
 ) -> Resamples:
     """Monte Carlo cross-validation: `times` random splits, each with `prop` of the rows to learn.
 
-    `strata`, `breaks` and `pool` are as in `initial_split`.
+    Args:
+        data: The frame to split.
+        prop: The share of the rows to learn from.
+        times: The number of splits.
+        strata: A column whose classes, or quantile bins, are each divided alike.
+        breaks: The number of bins for a numeric `strata`.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
 
     >>> mc_cv(load_dataset("iris"), prop=0.8, times=5, seed=1).splits[0]
     <Split: analysis/assessment/total 120/30/150>
@@ -144,8 +170,16 @@ def bootstraps(
 ) -> Resamples:
     """Draw as many rows as there are, with replacement, `times` times; assess on those not drawn.
 
-    `apparent` adds a last split, "Apparent", with every row on both sides. `strata`, `breaks` and
-    `pool` are as in `initial_split`. The set's `int_pctl` gives confidence intervals.
+    The set's `int_pctl` gives confidence intervals.
+
+    Args:
+        data: The frame to split.
+        times: The number of splits.
+        strata: A column whose classes, or quantile bins, are each divided alike.
+        breaks: The number of bins for a numeric `strata`.
+        pool: Classes rarer than this share are spread over the other strata.
+        apparent: Add a last split with every row on both sides.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
 
     >>> bootstraps(load_dataset("iris"), times=2, apparent=True, seed=1).labels
     ['Bootstrap1', 'Bootstrap2', 'Apparent']

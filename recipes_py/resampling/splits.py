@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
+from recipes_py.arguments import require_room
 from recipes_py.errors import ArgumentError, InputError, counted
 from recipes_py.numerics.arrays import Positions
-from recipes_py.plots.cards import Card, html
+from recipes_py.plots.sections import Section, html
 from recipes_py.resampling.intervals import percentile_intervals
 from recipes_py.resampling.positions import Fold, Rows, Source, read_only, same_frame
 
@@ -62,6 +63,12 @@ class Split:
         """The rows to judge by."""
         return self.assessment()
 
+    def tidy(self) -> pd.DataFrame:
+        """Each `Row`, from 0, and in `Data` whether it is for "Analysis" or "Assessment"."""
+        sides = {"Analysis": np.unique(self.in_id), "Assessment": np.unique(self.out_id)}
+        labels = np.repeat(list(sides), [len(rows) for rows in sides.values()])
+        return pd.DataFrame({"Row": np.concatenate(list(sides.values())), "Data": labels})
+
     def __repr__(self) -> str:
         sizes = "/".join(map(str, (*self.sizes, len(self._frame))))
         return f"<Split: analysis/assessment/total {sizes}>"
@@ -97,6 +104,18 @@ class Resamples:
     def pooled(self) -> bool:
         """Whether no split scores more than one row, so that metrics pool all the predictions."""
         return len(self) > 1 and all(fold_of(each).scored().sizes[1] <= 1 for each in self)
+
+    def tidy(self) -> pd.DataFrame:
+        """Every split's `tidy()`, with its id as `Resample`, or as `Fold` and any `Repeat`."""
+        require_room(len(self) * len(self._frame), 4, "The table", "Use one split's tidy().")
+        last = "Fold" if self._ids["id"][0].startswith("Fold") or "id2" in self._ids else "Resample"
+        names = ["Repeat", last][-len(self._ids) :]
+        tables = [
+            split.tidy().assign(**dict(zip(names, ids, strict=True)))
+            for split, *ids in zip(self.splits, *self._ids.values(), strict=True)
+        ]
+        table: pd.DataFrame = pd.concat(tables)
+        return table.sort_values(["Data", "Row"], kind="stable", ignore_index=True)
 
     def without_apparent(self) -> Resamples:
         """The set without the "Apparent" split of a bootstrap, which holds no rows out."""
@@ -184,7 +203,7 @@ class Resamples:
         rows = [(label, *split.sizes) for label, split in first]
         facts = [f"{counted(len(self), 'split')} of {counted(len(self._frame), 'row')}"]
         return html(
-            Card(self.description, facts, ("id", "analysis", "assessment"), rows, len(self))
+            Section(self.description, facts, ("id", "analysis", "assessment"), rows, len(self))
         )
 
     def __repr__(self) -> str:

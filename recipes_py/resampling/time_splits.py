@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,11 @@ from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.periods import PERIODS, period_numbers, sorted_times
+from recipes_py.resampling.periods import PERIODS, index_numbers, period_numbers, sorted_times
 from recipes_py.resampling.positions import Source, require_room_for, rows_to_split
 from recipes_py.resampling.splits import Resamples, Split, numbered
+
+Span: TypeAlias = float | datetime.timedelta
 
 
 def initial_time_split(data: pd.DataFrame, prop: float = 3 / 4, lag: int = 0) -> Split:
@@ -25,6 +27,11 @@ def initial_time_split(data: pd.DataFrame, prop: float = 3 / 4, lag: int = 0) ->
 
     The rows must be in order of time. `lag` starts the testing rows that many rows earlier, inside
     the training rows; `last_fit` does not score those, and `step_lag` has no need of them.
+
+    Args:
+        data: The frame to split.
+        prop: The share of the rows to learn from.
+        lag: How many of the last analysis rows also lead the assessment rows, unscored.
 
     >>> initial_time_split(load_dataset("iris"), prop=0.8).out_id[:3].tolist()
     [120, 121, 122]
@@ -51,6 +58,14 @@ def rolling_origin(
     its size. `skip` origins are passed over after each split. `lag` adds that many of the last
     analysis rows to the assessment set, as in R; they are not scored, and `step_lag` has no need
     of them. With one row to assess, the metrics pool the predictions of all the splits.
+
+    Args:
+        data: The frame to split.
+        initial: The number of rows in the first analysis set.
+        assess: The number of rows in each assessment set.
+        cumulative: Whether the analysis set grows, or keeps its size.
+        skip: How many origins to pass over after each split.
+        lag: How many of the last analysis rows also lead the assessment rows, unscored.
 
     >>> rolling_origin(load_dataset("iris"), initial=100, assess=20, skip=19)
     Rolling origin resampling (analysis/assessment rows)
@@ -88,6 +103,15 @@ def sliding_window(
     windows may be shorter than `lookback` asks. The first `skip` windows are dropped, and of the
     rest, one in every `step` is kept.
 
+    Args:
+        data: The frame to split.
+        lookback: How far back the analysis set reaches; may be `np.inf`.
+        assess_start: How far ahead the assessment set starts.
+        assess_stop: How far ahead it ends; may be `np.inf`.
+        complete: Keep only the windows that reach as far back as `lookback`.
+        step: Keep one window in so many.
+        skip: How many of the first windows to drop.
+
     >>> first = sliding_window(load_dataset("iris"), lookback=2, assess_stop=2).splits[0]
     >>> first.in_id.tolist(), first.out_id.tolist()
     ([0, 1, 2], [3, 4])
@@ -118,6 +142,19 @@ def sliding_period(
     `every` joins that many periods into one, counted from `origin`. That is 1 January 1970 in the
     column's time zone unless given, so weeks start on Thursday, as in R.
 
+    Args:
+        data: The frame to split.
+        index: The sorted column to count along.
+        period: The unit of time.
+        lookback: How far back the analysis set reaches; may be `np.inf`.
+        assess_start: How far ahead the assessment set starts.
+        assess_stop: How far ahead it ends; may be `np.inf`.
+        complete: Keep only the windows that reach as far back as `lookback`.
+        step: Keep one window in so many.
+        skip: How many of the first windows to drop.
+        every: How many periods count as one.
+        origin: The time from which periods are counted.
+
     >>> days = pd.DataFrame({"day": pd.date_range("2024-01-01", "2024-04-30")})
     >>> sliding_period(days, "day", "month", lookback=1)
     Sliding period resampling (analysis/assessment rows)
@@ -131,6 +168,56 @@ def sliding_period(
     # A clock set back over midnight must not reopen the day before.
     periods = np.maximum.accumulate(periods)
     return _slide(source, periods, window, "period", "Sliding period resampling")
+
+
+def sliding_index(
+    data: pd.DataFrame,
+    index: Name,
+    *,
+    lookback: Span = 0,
+    assess_start: Span = 1,
+    assess_stop: Span = 1,
+    complete: bool = True,
+    step: int = 1,
+    skip: int = 0,
+) -> Resamples:
+    """As `sliding_window`, but counted along the sorted column `index`, which may have gaps.
+
+    It holds whole numbers, dates or times. A plain number counts days if all the times are
+    midnight, and otherwise seconds; or give a `pd.Timedelta`. As in R, there is a split for each
+    row, so rows with the same `index` give the same split: `sliding_period` gives it once.
+
+    Args:
+        data: The frame to split.
+        index: The sorted column to count along.
+        lookback: How far back the analysis set reaches; may be `np.inf`.
+        assess_start: How far ahead the assessment set starts.
+        assess_stop: How far ahead it ends; may be `np.inf`.
+        complete: Keep only the windows that reach as far back as `lookback`.
+        step: Keep one window in so many.
+        skip: How many of the first windows to drop.
+
+    >>> visits = pd.DataFrame({"day": [1, 2, 4, 5, 6], "y": range(5)})
+    >>> last = sliding_index(visits, "day", lookback=3).splits[-1]
+    >>> last.in_id.tolist(), last.out_id.tolist()
+    ([1, 2, 3], [4])
+    """
+    source = rows_to_split(data)
+    places, unit = index_numbers(source.frame, index)
+
+    def count(name: str, span: Any) -> Any:
+        if not isinstance(span, datetime.timedelta | np.timedelta64):
+            return span
+        if unit is None or pd.Timedelta(span) % unit:
+            raise ArgumentError(
+                f"`{name}` must be a whole number of the steps that {index!r} takes."
+            )
+        return pd.Timedelta(span) // unit
+
+    spans = {"lookback": lookback, "assess_start": assess_start, "assess_stop": assess_stop}
+    back, start, stop = (count(name, span) for name, span in spans.items())
+    window = _window(back, start, stop, complete, step, skip)
+    return _slide(source, places, window, "step", "Sliding index resampling", by_row=True)
 
 
 @frozen
@@ -161,14 +248,20 @@ def _limit(name: str, value: Any) -> int | None:
 
 
 def _slide(
-    source: Source, periods: Positions, window: _Window, unit: str, description: str
+    source: Source,
+    periods: Positions,
+    window: _Window,
+    unit: str,
+    description: str,
+    *,
+    by_row: bool = False,
 ) -> Resamples:
     """A split for each period that has rows, given each row's period in ascending order."""
     periods = periods - periods[0]
     span = int(periods[-1]) + 1
     back = span if window.lookback is None else window.lookback
     ahead = span if window.assess_stop is None else window.assess_stop
-    now = np.unique(periods)
+    now = periods if by_row else np.unique(periods)
     if window.assess_stop is not None:
         now = now[now + ahead < span]
     if window.complete and window.lookback is not None:

@@ -92,8 +92,15 @@ def initial_validation_split(
 ) -> ValidationSplit:
     """Split the rows into `training()`, `validation()` and `testing()`.
 
-    `prop` holds the shares for training and validation; the rest is for testing. `strata`,
-    `breaks` and `pool` are as in `initial_split`. Tune on the result's `validation_set()`.
+    Tune on the result's `validation_set()`.
+
+    Args:
+        data: The frame to split.
+        prop: The shares for training and for validation.
+        strata: A column whose classes, or quantile bins, are each divided alike.
+        breaks: The number of bins for a numeric `strata`.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
 
     >>> initial_validation_split(load_dataset("iris"), seed=1)
     <ValidationSplit: training/validation/testing/total 90/30/30/150>

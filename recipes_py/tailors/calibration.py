@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ class Calibration(Adjustment):
 
     learns = True
 
-    def held_out(self, ids: Positions, outcome: pd.Series | None) -> Positions:  # type: ignore[type-arg]
+    def held_out(self, ids: Positions, outcome: pd.Series[Any] | None) -> Positions:
         """The rows to keep from the model: `prop` of each class, with all their copies."""
         units, distinct = pd.factorize(ids)
         order = stream_for(self.seed).sample(len(distinct))
@@ -132,7 +132,9 @@ class FittedCurves(Adjustment):
         if not target.classes:
             return np.asarray(found.T.reshape(values.shape))
         if not self.curves[0].steps:
-            found = np.exp(-np.logaddexp(0, -found))
+            from scipy.special import expit
+
+            found = expit(found)
         if len(found) == 1:
             return np.column_stack([found[0], 1 - found[0]])
         return np.asarray(((found + TINY) / (found + TINY).sum(axis=0)).T)

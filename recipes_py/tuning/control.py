@@ -3,18 +3,62 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, instance, must_be, optional, whole
-from recipes_py.errors import ArgumentError, listed
+from recipes_py.arguments import flag, instance, must_be, one_of, optional, whole
+from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.defaults import DEFAULT_METRICS
 from recipes_py.metrics.labels import check_event_level
 from recipes_py.models.core.model import Learner
 from recipes_py.params.tunable import arg
+from recipes_py.storage.archive import FilePath
+
+
+class RunOptions(TypedDict, total=False):
+    """The keywords that every kind of run takes; see `Workflow.tune_grid`."""
+
+    save_pred: bool
+    n_jobs: int | None
+    event_level: str | None
+    reuse: bool
+    verbose: bool
+    checkpoint: FilePath | None
+    data: pd.DataFrame | None
+    allow_par: bool
+    parallel_over: str | None
+    pkgs: Sequence[str] | None
+    save_workflow: bool
+    verbose_elim: bool
+    verbose_iter: bool
+
+
+def control_of(metrics: object, options: RunOptions) -> tuple[Control, pd.DataFrame | None]:
+    """The checked options, and the `data` among them."""
+    if unknown := [name for name in options if name not in RunOptions.__annotations__]:
+        hint = f"The further options are {listed(RunOptions.__annotations__, 7)}."
+        if "control" in unknown:
+            hint = (
+                "Give the arguments of R's control_*() as plain keywords, such as save_pred=True."
+            )
+        raise ArgumentTypeError(f"There is no argument {listed(unknown)}. {hint}")
+    given: dict[str, Any] = dict(options)
+    # These of R's change no result. The workflow is always kept, and the work is shared out anew.
+    flag("save_workflow", given.pop("save_workflow", True))
+    optional(one_of("resamples", "everything"))("parallel_over", given.pop("parallel_over", None))
+    given.pop("pkgs", None)
+    if not flag("allow_par", given.pop("allow_par", True)):
+        given["n_jobs"] = 1
+    shown = [
+        flag(name, given.pop(name, False)) for name in ("verbose", "verbose_elim", "verbose_iter")
+    ]
+    data = given.pop("data", None)
+    return Control(metrics=metrics, verbose=any(shown), **given), data
 
 
 def _job_count(name: str, value: Any) -> int:

@@ -52,11 +52,11 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
     else:
         for type in ("class", "prob") if classes else ("numeric",):
             columns |= prediction_columns(values, type, classes, outcomes)
-    for each, tailor in zip(
+    for one, tailor in zip(
         members if classes else (), candidates.tailors_of(members), strict=False
     ):
-        codes = decided(tailor, values[member == each], classes)
-        columns[".pred_class"][member == each] = categorical(codes, classes)
+        codes = decided(tailor, values[member == one], classes)
+        columns[".pred_class"][member == one] = categorical(codes, classes)
     if not summarize:
         columns |= {name: ids.array.take(fold) for name, ids in run.resamples.ids.items()}
     rest: dict[Any, Any] = {

@@ -17,7 +17,7 @@ from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.params.tunable import as_candidate
-from recipes_py.plots.cards import Card, html
+from recipes_py.plots.sections import Section, html
 from recipes_py.plots.tuning import Axis, Panel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.resampling.splits import Resamples
@@ -29,6 +29,7 @@ from recipes_py.tuning.selection import Standings, metric_position, outcome_posi
 from recipes_py.tuning.tables import long_table, summary_table, wide_table
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _SHAPE = one_of("long", "wide")
@@ -163,7 +164,11 @@ class TuneResults:
         )
 
     def autoplot(
-        self, metric: str | Metric | None = None, *, outcome: Name | None = None
+        self,
+        metric: str | Metric | None = None,
+        *,
+        outcome: Name | None = None,
+        ax: Axes | None = None,
     ) -> Figure:
         """Each metric's mean and standard error, with the one-SE band and both choices marked."""
         run, parameters = self._run, self._run.candidates.parameters
@@ -186,7 +191,7 @@ class TuneResults:
                 simplest = standings.within_one_std_err(())
             title = standings.metric.name + (f" of {name}" if len(outcomes) > 1 else "")
             panels.append(Panel(title, standings.mean, standings.std_err, best, simplest))
-        return tuning_plot(standings.values, axes, panels)
+        return tuning_plot(standings.values, axes, panels, ax=ax)
 
     def explain(self) -> str:
         """A few lines on what ran: what was shared, and which folds went another way and why."""
@@ -212,9 +217,9 @@ class TuneResults:
         run = self._run
         standings = Standings.of(run, None, run.scores.outcomes[0])
         if len(run.candidates) == 1 or not standings.n.any():
-            return html(Card.of_table("Results", self._lines(), self.collect_metrics()))
+            return html(Section.of_table("Results", self._lines(), self.collect_metrics()))
         table = summary_table(run, standings.ranked()[:5], 0, 0).drop(columns=".estimator")
-        return html(Card.of_table("Tuning results, best first", self._lines(), table))
+        return html(Section.of_table("Tuning results, best first", self._lines(), table))
 
 
 @frozen(eq=False, repr=False)
@@ -231,6 +236,14 @@ class LastFit(TuneResults):
     def extract_workflow(self) -> FittedWorkflow:
         """The workflow, as fitted on the training rows."""
         return self._fit
+
+    def extract_preprocessor(self) -> Any:
+        """The recipe as it was before prepping, or the formula."""
+        return self._fit.extract_preprocessor()
+
+    def extract_spec_parsnip(self) -> Any:
+        """The model's specification."""
+        return self._fit.extract_spec_parsnip()
 
     def extract_recipe(self) -> PreppedRecipe:
         """The recipe, as prepped on the training rows."""

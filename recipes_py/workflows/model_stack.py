@@ -18,7 +18,7 @@ from recipes_py.fitting.fitted_workflow import pipeline_of
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.models.core.model import Model, on_usable_rows
 from recipes_py.numerics.arrays import Floats
-from recipes_py.plots.cards import Card, html
+from recipes_py.plots.sections import Section, html
 from recipes_py.plots.stacks import blend_plot, weights_plot
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import not_saved, save_object
@@ -212,7 +212,7 @@ class ModelStack:
         return "\n".join(["Stacked ensemble", *lines, *heaviest])
 
     def _repr_html_(self) -> str:
-        return html(Card.of_table("Stacked ensemble", *self._summary()))
+        return html(Section.of_table("Stacked ensemble", *self._summary()))
 
 
 def parameter_table(entries: Sequence[Entry], name: str) -> pd.DataFrame:

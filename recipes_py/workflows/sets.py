@@ -25,17 +25,19 @@ from recipes_py.errors import (
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.spec import ModelSpec, learner_of
-from recipes_py.plots.cards import Card, html
 from recipes_py.plots.ranking import ranking_plot
+from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.rng import rewinding, seeded
 from recipes_py.tuning.comparison import ranking
+from recipes_py.tuning.control import RunOptions
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.selection import metric_position
-from recipes_py.workflows.workflow import RunOptions, Workflow, checked_resamples, workflow
+from recipes_py.workflows.workflow import Workflow, checked_resamples, workflow, workflow_of
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _SEARCHES = ("tune_grid", "tune_race_anova", "tune_bayes", "tune_cluster", "fit_resamples")
@@ -73,11 +75,16 @@ def workflow_set(
     return WorkflowSet(workflows)
 
 
-def as_workflow_set(**workflows: Workflow) -> WorkflowSet:
-    """Workflows that are already made, as a set. The keywords are their ids."""
+def as_workflow_set(**workflows: Workflow | TuneResults) -> WorkflowSet:
+    """Workflows, or else the results of their runs, as a set. The keywords are their ids."""
     if not workflows:
         raise ArgumentError("A set needs at least one workflow, given by keyword.")
-    return WorkflowSet({id: instance(Workflow, "a workflow")(id, w) for id, w in workflows.items()})
+    results = {id: each for id, each in workflows.items() if isinstance(each, TuneResults)}
+    if len(results) == len(workflows):
+        flows = {id: workflow_of(run_of(each).candidates) for id, each in results.items()}
+        return WorkflowSet(flows, results=results)
+    expected = "a workflow, unless all are results"
+    return WorkflowSet({id: instance(Workflow, expected)(id, w) for id, w in workflows.items()})
 
 
 @frozen(eq=False, repr=False)
@@ -193,6 +200,7 @@ class WorkflowSet:
         std_errs: float = 1.645,
         *,
         outcome: Name | None = None,
+        ax: Axes | None = None,
     ) -> Figure:
         """The means of `rank_results()`, with bars of `std_errs` standard errors."""
         table = self.rank_results(rank_metric or metric, select_best, outcome=outcome)
@@ -200,7 +208,7 @@ class WorkflowSet:
             run = run_of(next(iter(self._runs.values())))
             name = run.metrics.metrics[metric_position(run, metric)].name
             table = table[table[".metric"] == name]
-        return ranking_plot(table, number(0)("std_errs", std_errs))
+        return ranking_plot(table, number(0)("std_errs", std_errs), ax=ax)
 
     def fit_best(
         self, metric: str | Metric | None = None, *, outcome: Name | None = None
@@ -269,7 +277,7 @@ class WorkflowSet:
         return f"Workflow set\n{self._overview().to_string(index=False)}"
 
     def _repr_html_(self) -> str:
-        return html(Card.of_table("Workflow set", (), self._overview()))
+        return html(Section.of_table("Workflow set", (), self._overview()))
 
 
 def _named(argument: str, given: Any) -> dict[str, Any]:

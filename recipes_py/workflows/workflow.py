@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -15,7 +15,7 @@ from recipes_py.columns.lazy import is_lazy
 from recipes_py.columns.libraries import library_of
 from recipes_py.columns.table import surveyed
 from recipes_py.columns.weights import CaseWeights, check_case_weights
-from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
+from recipes_py.errors import ArgumentError
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.fitting.table_fit import fit_table, require_merging
@@ -24,7 +24,7 @@ from recipes_py.models.core.model import Learner
 from recipes_py.models.core.spec import ModelSpec, engine_of, learner_of
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate, require_filled
-from recipes_py.plots.cards import Card, html
+from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.from_formula import formula_blueprint
 from recipes_py.recipes.recipe import Recipe, blueprint_of
@@ -33,7 +33,6 @@ from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.rng import seeded
-from recipes_py.storage.archive import FilePath
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tailors.tailor import Tailor, adjustments_of
 from recipes_py.tuning.candidates import (
@@ -42,7 +41,7 @@ from recipes_py.tuning.candidates import (
     require_usable_columns,
     with_ranges,
 )
-from recipes_py.tuning.control import Control
+from recipes_py.tuning.control import Control, RunOptions, control_of
 from recipes_py.tuning.execution.checkpoint import seeded_for
 from recipes_py.tuning.results import LastFit, TuneResults
 from recipes_py.tuning.searches.bayes import Bayes
@@ -54,18 +53,6 @@ if TYPE_CHECKING:
     from recipes_py.workflows.estimator import WorkflowEstimator
 
 _LAST = "train/test split"
-
-
-class RunOptions(TypedDict, total=False):
-    """The keywords that every kind of run takes; see `Workflow.tune_grid`."""
-
-    save_pred: bool
-    n_jobs: int | None
-    event_level: str | None
-    reuse: bool
-    verbose: bool
-    checkpoint: FilePath | None
-    data: pd.DataFrame | None
 
 
 def workflow(
@@ -440,14 +427,7 @@ class Workflow:
         self, resamples: object, metrics: object, options: RunOptions
     ) -> tuple[Resamples, Control]:
         """What a run works on and how, checked before anything is fitted."""
-        if unknown := [name for name in options if name not in RunOptions.__annotations__]:
-            raise ArgumentTypeError(
-                f"There is no argument {listed(unknown)}. The further options are "
-                f"{listed(RunOptions.__annotations__)}."
-            )
-        given: dict[str, Any] = dict(options)
-        data = given.pop("data", None)
-        control = Control(metrics=metrics, **given)
+        control, data = control_of(metrics, options)
         control.metrics_for(learner_of(self.extract_spec_parsnip()))
         if isinstance(resamples, Resamples):
             if data is not None:
@@ -512,14 +492,14 @@ class Workflow:
     def _repr_html_(self) -> str:
         recipe = self._preprocessor
         steps = (
-            blueprint_of(recipe).card()
+            blueprint_of(recipe).section()
             if isinstance(recipe, Recipe)
-            else Card("Formula", [recipe or "none"])
+            else Section("Formula", [recipe or "none"])
         )
         return html(
-            Card("Workflow"),
+            Section("Workflow"),
             steps,
-            Card("Model", [str(each) for each in (self._spec or "none", self._tailor) if each]),
+            Section("Model", [str(each) for each in (self._spec or "none", self._tailor) if each]),
         )
 
     def __deepcopy__(self, memo: object) -> Workflow:
@@ -539,6 +519,15 @@ def checked_resamples(
     folds = flow._setting(resamples, metrics, options)[0]
     require_usable_columns(*flow._parts(source_of(folds).frame), folds)
     return folds
+
+
+def workflow_of(candidates: Candidates) -> Workflow:
+    """The workflow that some candidates are settings of."""
+    blueprint, learner = candidates.blueprint, candidates.learner
+    tailor = Tailor(learner.adjustments) if learner.adjustments else None
+    return Workflow(
+        blueprint.formula or Recipe(blueprint), learner.spec, blueprint.case_weights, tailor
+    )
 
 
 def _only_candidate(blueprint: Blueprint, learner: Learner) -> Candidates:

@@ -61,6 +61,8 @@ REFUSED = {
         "regex",
         "dummy_extract",
         "dummy_multi_choice",
+        "baseline",
+        "orderNorm",
     ]
 }
 NO_OUTCOME = {"step_profile"}

@@ -12,6 +12,9 @@ from sklearn.linear_model import Ridge
 from step_cases import CASES, doubled, halved, is_small, step_data, with_step
 
 from recipes_py import *
+from recipes_py.catalog import CLASSES, class_of
+from recipes_py.fitting.fitted_workflow import pipeline_of
+from recipes_py.storage.objects import saved_fields
 
 TRUSTED = [doubled, halved, is_small, str.upper]
 DATA = step_data(45)
@@ -52,7 +55,65 @@ for outcome, mode in (("y", "regression"), ("k", "classification")):
         MODELS[f"{spec.model}_{mode}"] = outcome, spec
 
 
+def selected():
+    chosen = (all_numeric_predictors() & starts_with("x_")) | contains("gappy") | ends_with("z")
+    steps = recipe("y ~ .", data=DATA).step_center(chosen - all_of("x_1"), -matches("2$"))
+    steps = steps.step_scale(has_type("double") & has_role("predictor") & any_of("z", "none"))
+    return steps.step_dummy(all_ordered_predictors()).step_zv(everything() - all_outcomes()).prep()
+
+
+def tuned():
+    model = linear_reg(penalty=tune(), engine="glmnet")
+    grid, folds = (
+        pd.DataFrame({"penalty": [0.01, 0.3]}),
+        vfold_cv(DATA.assign(y=9 * DATA.x_0 + DATA.x_2), v=3, seed=1),
+    )
+    return model.tune_grid("y ~ x_0 + x_1", folds, grid=grid, save_pred=True)
+
+
+def tailored(outcome, spec, own):
+    return workflow(f"{outcome} ~ x_0 + x_1", spec, own).fit(DATA, seed=1)
+
+
+OTHERS = {
+    "selectors": selected,
+    "levels_in_a_formula": lambda: workflow("y ~ x_0 + g_0", linear_reg()).fit(DATA),
+    "weights_and_outcomes": lambda: (
+        workflow("cbind(y, x_2) ~ x_0 + I(2 * x_0)", linear_reg())
+        .add_case_weights(importance_weights("z"))
+        .fit(DATA)
+    ),
+    "numeric_tailor": lambda: tailored(
+        "y", linear_reg(), tailor().adjust_numeric_calibration().adjust_numeric_range(0)
+    ),
+    "class_tailor": lambda: tailored(
+        "bit_0",
+        logistic_reg(),
+        tailor()
+        .adjust_probability_calibration("beta", prop=0.5)
+        .adjust_probability_threshold(0.4)
+        .adjust_equivocal_zone(),
+    ),
+    "conformal": lambda: tuned().int_conformal_cv(),
+    "stack": lambda: (
+        stacks()
+        .add_candidates(tuned(), name="net")
+        .blend_predictions(times=3, seed=1)
+        .fit_members()
+    ),
+    "hier_clust": lambda: workflow("~ x_0 + x_1", hier_clust(num_clusters=3)).fit(DATA),
+    "plsr": lambda: plsr("y ~ x_0 + x_1 + x_2", DATA, ncomp=2, validation="LOO"),
+    "prcomp": lambda: prcomp(DATA[["x_0", "x_1"]]),
+}
+
+
+def tags_and_fields():
+    return {tag: sorted(saved_fields(class_of(tag))) for tag in sorted(CLASSES)}
+
+
 def made(name):
+    if name in OTHERS:
+        return OTHERS[name]()
     if name in CASES:
         return with_step(name, DATA).prep()
     outcome, spec = MODELS[name]
@@ -67,7 +128,11 @@ def rows_in(folder):
 def results_of(saved, data):
     """The columns that it makes or changes."""
     if isinstance(saved, FittedWorkflow):
-        return saved.augment(data).drop(columns=list(data))
+        results = saved.augment(data).drop(columns=list(data))
+        conformal = pipeline_of(saved).conformal
+        return results.join(saved.predict(data, "pred_int")) if conformal else results
+    if not isinstance(saved, PreppedRecipe):
+        return saved.predict(data)
     baked = saved.bake(data)
     return baked[[name for name in baked if name not in data or not baked[name].equals(data[name])]]
 
@@ -86,7 +151,7 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     if not (folder / "rows.json").exists():
         DATA.iloc[10:20].to_json(folder / "rows.json", orient="table")
-    for name in [*CASES, *MODELS]:
+    for name in [*CASES, *MODELS, *OTHERS]:
         # A fixture is what a release wrote, so one that is there is never written again.
         if not (path := folder / f"{name}.zip").exists():
             (saved := made(name)).save(path)
@@ -95,3 +160,6 @@ if __name__ == "__main__":
     if (index := folder / "results.json.gz").exists():
         results |= json.loads(gzip.decompress(index.read_bytes()))
     index.write_bytes(gzip.compress(json.dumps(results).encode(), mtime=0))
+    known = json.loads(tags.read_text()) if (tags := folder / "tags.json").exists() else {}
+    lines = [json.dumps({tag: known.get(tag, own)})[1:-1] for tag, own in tags_and_fields().items()]
+    tags.write_text("{\n" + ",\n".join(lines) + "\n}\n")

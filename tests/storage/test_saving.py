@@ -16,7 +16,17 @@ import pandas as pd
 import pytest
 import sklearn
 from packaging.version import Version
-from saved_cases import DATA, MODELS, TRUSTED, as_json, made, results_of, rows_in
+from saved_cases import (
+    DATA,
+    MODELS,
+    OTHERS,
+    TRUSTED,
+    as_json,
+    made,
+    results_of,
+    rows_in,
+    tags_and_fields,
+)
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import FunctionTransformer
 from step_cases import CASES, doubled
@@ -24,9 +34,16 @@ from support import assert_matches_r, pcr_workflow, quiet, simulated
 
 from recipes_py import *
 from recipes_py.numerics.trees.plain import Tree
+from recipes_py.storage.archive import VERSION
 
-FORMAT_1 = Path(__file__).parent / "format_1"
-RECORDED = json.loads(gzip.decompress((FORMAT_1 / "results.json.gz").read_bytes()))
+HERE = Path(__file__).parent
+RECORDED = {
+    (folder.name, name): recorded
+    for folder in sorted(HERE.glob("format_*"))
+    for name, recorded in json.loads(
+        gzip.decompress((folder / "results.json.gz").read_bytes())
+    ).items()
+}
 
 
 @pytest.fixture
@@ -97,18 +114,32 @@ def test_large_products_are_the_same_to_the_bit(shape, step, path):
 
 
 def test_every_step_and_engine_has_a_fixture():
-    assert set(RECORDED) >= {*CASES, *MODELS}
+    assert set(RECORDED) >= {(f"format_{VERSION}", name) for name in (*CASES, *MODELS, *OTHERS)}
 
 
-@pytest.mark.parametrize("name", RECORDED)
-def test_a_file_of_format_1_opens(name):
-    file, recorded = FORMAT_1 / f"{name}.zip", RECORDED[name]
+def test_the_tags_and_their_fields_are_those_of_the_format():
+    """A new tag is added to the list. Any other change needs a new format, with a migration."""
+    listed = json.loads((HERE / f"format_{VERSION}" / "tags.json").read_text(encoding="utf-8"))
+    assert tags_and_fields() == listed
+
+
+def test_a_read_only_file_is_not_replaced(saved):
+    before = saved.read_bytes()
+    saved.chmod(0o444)
+    with pytest.raises(StorageError, match="read-only"):
+        made("lm").save(saved)
+    assert saved.read_bytes() == before
+
+
+@pytest.mark.parametrize(("folder", "name"), RECORDED)
+def test_a_file_of_every_format_opens(folder, name):
+    file, recorded = HERE / folder / f"{name}.zip", RECORDED[folder, name]
     needs_estimator = b'{"estimator":["' in parts_of(file)["object.json"]
     if needs_estimator and Version(sklearn.__version__) < Version(recorded["sklearn"]):
         pytest.skip("scikit-learn does not open the objects of its later versions")
     with quiet():
         loaded = load(file, trusted=TRUSTED)
-        results = as_json(results_of(loaded, rows_in(FORMAT_1)))
+        results = as_json(results_of(loaded, rows_in(HERE / folder)))
     assert_matches_r(pd.DataFrame(results), recorded["gives"], rtol=1e-10, atol=1e-12)
     assert repr(loaded)
 
@@ -129,7 +160,7 @@ def test_a_file_holds_no_training_rows(name, path):
 def test_what_needs_the_rows_says_so_after_loading(path):
     made("glm").save(path)
     assert load(path).summary() == made("glm").summary()
-    with pytest.raises(ArgumentError, match="saved fit does not hold"):
+    with pytest.raises(ArgumentError, match="does not hold"):
         load(path).tidy(conf_int=True)
     with pytest.raises(ArgumentError, match="no training rows"):
         load(path).extract_recipe().bake()

@@ -184,7 +184,9 @@ def test_a_fit_agrees_with_memory_and_predicts_lazily(case, tmp_path):
             *(fit.glance().drop(columns="npasses", errors="ignore") for fit in (ours, theirs))
         )
     assert repr(ours.extract_recipe()) == repr(theirs.extract_recipe())
-    ours.save(tmp_path / "fit")
+    if case != "row-wise":
+        ours.save(tmp_path / "fit")
+        assert_close(load(tmp_path / "fit").tidy(), theirs.tidy())
     lazy.reads = 0
     baked, augmented = ours.extract_recipe().bake(lazy.data), ours.augment(lazy.data)
     assert lazy.reads == 0
@@ -225,6 +227,18 @@ def test_last_fit_and_the_training_rows():
     for steps in (row_wise, everyday):
         ours, theirs = (quietly(steps(d).prep) for d in (lazy, GAPPY))
         assert_close(ours.bake().compute(), theirs.bake())
+
+
+def test_refits_tailors_and_applicability():
+    flow = pcr_of(scaled(DATA)).add_tailor(tailor().adjust_numeric_range(5, tune()))
+    grid = COMPONENTS.assign(upper_limit=[9, 30, 20])
+    runs = [tuned(flow, vfold_cv(d, v=3, seed=1), grid) for d in (Lazy(DATA).data, DATA)]
+    assert_close(*(run.collect_metrics() for run in runs))
+    fits = [run.fit_best() for run in runs]
+    assert_close(*(fit.predict(DATA) for fit in fits))
+    assert_close(*(fit.applicability(DATA) for fit in fits))
+    with pytest.raises(InputError, match="all the rows in memory"):
+        runs[0].int_conformal_cv()
 
 
 def test_unknown_categories_are_sorted_whatever_the_partitions():

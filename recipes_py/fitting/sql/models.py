@@ -1,4 +1,4 @@
-"""Linear, logistic and multinomial models, and the null model."""
+"""Linear, logistic, multinomial and Poisson models, and the null model."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from recipes_py.fitting.sql.columns import Row
 from recipes_py.models.core.engine import LinearFits
+from recipes_py.models.counts.glm import PoissonFit
+from recipes_py.models.counts.glmnet import PoissonGlmnetFit
 from recipes_py.models.linear.glmnet import GlmnetFit
 from recipes_py.models.linear.lm import LmFit, SeveralLmFit
 from recipes_py.models.logistic.log_odds import LogOddsFit
@@ -57,6 +59,12 @@ def _log_odds(fit: LogOddsFit, x: list[Term], row: Row) -> list[Term]:
         for at, each in enumerate(coefficients)
     ]
     return among_classes(f.softmax(scores), np.flatnonzero(fit.log_odds.present), len(fit.classes))
+
+
+@predicted.register
+def _poisson(fit: PoissonFit | PoissonGlmnetFit, x: list[Term], row: Row) -> list[Term]:
+    _require_estimable(getattr(fit, "aliasing", None), x, row)
+    return [f.exp(folded(row.graph, x, fit.coefficients[1:], fit.coefficients[0]).finite)]
 
 
 @predicted.register

@@ -15,12 +15,13 @@ from recipes_py.errors import ArgumentError, listed
 from recipes_py.fitting.pipeline import Pipeline
 
 # Importing a family registers its translators.
-from recipes_py.fitting.sql import affine, custom, dates, gaps, levels, trees  # noqa: F401
+from recipes_py.fitting.sql import affine, custom, dates, gaps, levels, spectra, trees  # noqa: F401
 from recipes_py.fitting.sql.columns import Input, Row, Value, baked, passes, undone
 from recipes_py.fitting.sql.formulas import matrix_columns
 from recipes_py.fitting.sql.models import predicted
+from recipes_py.fitting.sql.tailors import adjusted, first_of_two
 from recipes_py.models.core.engine import engine_at_work
-from recipes_py.models.core.model import Model, prediction_columns
+from recipes_py.models.core.model import prediction_columns
 from recipes_py.recipes.lineage import sources
 from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.sql import nodes
@@ -45,7 +46,7 @@ def to_sql(
     type = pipeline.model.prediction_type(type)
     if type.endswith("_int"):
         raise NoSqlError(f"type={type!r} has no SQL form. Use predict() for intervals.")
-    results = _named(pipeline.model, type, result_terms(pipeline, graph, **options))
+    results = _named(pipeline, type, result_terms(pipeline, graph, **options))
     if taken := [name for name in kept if name in results]:
         raise ArgumentError(f"`keep` has the name of a prediction, {listed(taken)}. Leave it out.")
     return select(graph, path, {name: column(graph, name) for name in kept} | results)
@@ -74,6 +75,11 @@ def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]
             except NoSqlError as error:
                 step = next(each for each in pipeline.recipe.steps if each.fitted is fitted)
                 _refuse(f"undoing {step.step.name()}", error, "Fit without that step.")
+    for adjustment in pipeline.adjustments:
+        try:
+            results = adjusted(adjustment, [each.clean for each in results], model.classes)
+        except NoSqlError as error:
+            _refuse(adjustment.name, error, "Fit without it, and adjust the query's columns.")
     return [each.clean for each in results]
 
 
@@ -121,14 +127,15 @@ def _guard(step: PreppedStep, recipe: Preprocessor, position: int, row: Row) -> 
         _refuse(step.step.name(), error, "With skip=True it would leave new data alone.")
 
 
-def _named(model: Model, type: str, results: list[Term]) -> dict[str, Term]:
+def _named(pipeline: Pipeline, type: str, results: list[Term]) -> dict[str, Term]:
+    model = pipeline.model
     if type != "class":
         names = prediction_columns(np.zeros((1, len(results))), type, model.classes, model.outcomes)
         return dict(zip(names, results, strict=True))
     labels = [_label(results[0].graph, each, model.classes) for each in model.classes]
     if len(results) == 2:
-        first = results[0] >= results[1]
-        return {".pred_class": cases([(first, labels[0]), (~first, labels[1])])}
+        conditions = first_of_two(pipeline.adjustments, results, model.classes)
+        return {".pred_class": cases(list(zip(conditions, labels, strict=True)))}
     return {".pred_class": switch(greatest(results), list(zip(results, labels, strict=True)))}
 
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -149,10 +147,9 @@ class Engine(ABC):
         """Fit one model to `batch.x` and `batch.y`. No row has a weight of zero."""
 
     @classmethod
-    @cache
     def fits_paths(cls) -> bool:
         """Whether it has a `fit_path` of its own, in which candidates share work."""
-        return inspect.getattr_static(cls, "fit_path") is not vars(Engine)["fit_path"]
+        return next(each for each in cls.__mro__ if "fit_path" in vars(each)) is not Engine
 
     @classmethod
     def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:

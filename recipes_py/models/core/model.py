@@ -20,7 +20,7 @@ from recipes_py.models.core.engine import Engine, EngineFit, Mode, engine_at_wor
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
-from recipes_py.plots.cards import Card
+from recipes_py.plots.sections import Section
 from recipes_py.tailors.adjustments import Adjustment
 
 PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
@@ -42,6 +42,8 @@ class Learner:
     engine: Engine
     adjustments: tuple[Adjustment, ...] = ()
     """Those of a workflow's tailor."""
+    spec: Any = None
+    """The specification that it was made from."""
 
     @property
     def parameters(self) -> ParameterSet:
@@ -59,7 +61,9 @@ class Learner:
     def finalized(self, values: Mapping[str, Any]) -> Learner:
         adjustments = tuple([filled(each, values) for each in self.adjustments])
         with located(self.name):
-            return evolve(self, engine=filled(self.engine, values), adjustments=adjustments)
+            engine = filled(self.engine, values)
+        spec = self.spec if engine is self.engine else self.spec.finalize_model(values)
+        return Learner(self.name, self.mode, engine, adjustments, spec)
 
     def fit(self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None) -> Model:
         with engine_at_work(self.name):
@@ -167,11 +171,11 @@ class Model:
         with located(self.model):
             return self._without_inference(self.fit.glance())
 
-    def card(self) -> Card:
+    def section(self) -> Section:
         try:
-            return Card.of_table(self.title, (), self.tidy())
+            return Section.of_table(self.title, (), self.tidy())
         except ArgumentError:
-            return Card(self.title, [repr(self.fit)])
+            return Section(self.title, [repr(self.fit)])
 
     @property
     def title(self) -> str:

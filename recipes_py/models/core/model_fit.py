@@ -16,10 +16,11 @@ from recipes_py.models.core.cluster_verbs import ClusterVerbs
 from recipes_py.models.core.engine import engine_at_work
 from recipes_py.models.core.model import Model, on_usable_rows
 from recipes_py.numerics.arrays import Floats
-from recipes_py.plots.cards import html
 from recipes_py.plots.coefficients import importance_plot, path_plot
+from recipes_py.plots.sections import html
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -66,16 +67,16 @@ class ModelFit(ClusterVerbs):
         """One row of figures about the whole fit."""
         return self._model.glance()
 
-    def autoplot(self, top: int = 8) -> Figure:
-        """A penalised model's coefficients along its path, with the `top` largest named.
+    def autoplot(self, top: int = 8, *, ax: Axes | None = None) -> Figure:
+        """A penalised model's coefficients along its path, with the `top` largest in the fit named.
 
         For `hier_clust()` it is the dendrogram.
         """
         if dendrogram := getattr(self._model.fit, "plot", None):
-            return cast("Figure", dendrogram())
+            return cast("Figure", dendrogram(ax=ax))
         with engine_at_work(self._model.model):
             path = self._model.fit.coefficient_path()
-        return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top))
+        return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top), ax=ax)
 
     def vi(self) -> pd.DataFrame:
         """`Variable` and `Importance` by the engine's own measure, the most important first.
@@ -87,9 +88,9 @@ class ModelFit(ClusterVerbs):
         with located(model.model):
             return importance_table(model.predictors, model.fit.importance(), _signs(model))
 
-    def vip(self, num_features: int = 10) -> Figure:
+    def vip(self, num_features: int = 10, *, ax: Axes | None = None) -> Figure:
         """A bar chart of the first rows of `vi()`."""
-        return importance_plot(self.vi().head(whole(1)("num_features", num_features)))
+        return importance_plot(self.vi().head(whole(1)("num_features", num_features)), ax=ax)
 
     def extract_fit_engine(self) -> Any:
         """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
@@ -106,7 +107,7 @@ class ModelFit(ClusterVerbs):
         return repr(self._model)
 
     def _repr_html_(self) -> str:
-        return html(self._model.card())
+        return html(self._model.section())
 
 
 def augmented_type(model: Model, options: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.arguments import Check, one_of, optional
+from recipes_py.catalog import public
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, listed, located
@@ -99,6 +100,26 @@ class ModelSpec:
             inputs = formula_batch(formula, as_frame(data), weights, learner.mode, learner.engine)
         return ModelFit(learner.fit(*inputs))
 
+    def fit_resamples(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
+        """`workflow(preprocessor, self).fit_resamples(resamples, ...)`, for a recipe or formula."""
+        return public("workflow")(preprocessor, self).fit_resamples(resamples, **arguments)
+
+    def tune_grid(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
+        """`workflow(preprocessor, self).tune_grid(resamples, ...)`."""
+        return public("workflow")(preprocessor, self).tune_grid(resamples, **arguments)
+
+    def tune_race_anova(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
+        """`workflow(preprocessor, self).tune_race_anova(resamples, ...)`."""
+        return public("workflow")(preprocessor, self).tune_race_anova(resamples, **arguments)
+
+    def tune_bayes(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
+        """`workflow(preprocessor, self).tune_bayes(resamples, ...)`."""
+        return public("workflow")(preprocessor, self).tune_bayes(resamples, **arguments)
+
+    def last_fit(self, preprocessor: Any, split: Any, **arguments: Any) -> Any:
+        """`workflow(preprocessor, self).last_fit(split, ...)`."""
+        return public("workflow")(preprocessor, self).last_fit(split, **arguments)
+
     def _make_engine(self) -> Engine:
         kind = self._engine_class
         with located(self.model):
@@ -170,4 +191,4 @@ def learner_of(spec: ModelSpec) -> Learner:
         raise ArgumentError(f"{spec.model} has no mode. Choose {listed(modes)} with set_mode().")
     with located(f"{spec.model}, on the {spec.engine!r} engine"):
         mode = one_of(*modes)("mode", spec.mode or modes[0])
-    return Learner(spec.model, mode, engine_of(spec))
+    return Learner(spec.model, mode, engine_of(spec), spec=spec)

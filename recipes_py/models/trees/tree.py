@@ -65,9 +65,9 @@ class Tree(TreeEngine):
     aliases = ("rpart",)
     path_arguments = ("cost_complexity",)
 
+    cost_complexity: float = arg(number(0), 0.01, tunable=catalog.cost_complexity())
     tree_depth: int = arg(whole(1), 30, tunable=catalog.tree_depth())
     min_n: int | None = arg(optional(whole(1)), None, tunable=catalog.min_n())
-    cost_complexity: float = arg(number(0), 0.01, tunable=catalog.cost_complexity())
 
     @property
     def takes_several_outcomes(self) -> bool:

@@ -31,8 +31,12 @@ def savitzky_golay(spectra: Floats, window: int, degree: int, deriv: int) -> Flo
     return results.T
 
 
+def trend_basis(channels: int, degree: int) -> Floats:
+    return np.asarray(np.linalg.qr(legendre.legvander(np.linspace(-1, 1, channels), degree))[0])
+
+
 def detrended(spectra: Floats, degree: int) -> Floats:
-    basis = np.linalg.qr(legendre.legvander(np.linspace(-1, 1, spectra.shape[1]), degree))[0]
+    basis = trend_basis(spectra.shape[1], degree)
     trends = np.matmul(spectra @ basis, basis.T, out=np.empty_like(spectra))
     return np.subtract(spectra, trends, out=trends)
 

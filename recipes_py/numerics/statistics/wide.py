@@ -88,6 +88,10 @@ class Mixed:
     def of(cls, matrix: Stack | Mixed) -> Mixed:
         return matrix if isinstance(matrix, Mixed) else cls(matrix, np.eye(len(matrix.factor)))
 
+    @property
+    def height(self) -> int:
+        return self.rows.height
+
     def take(self, at: Positions | slice) -> Mixed:
         return Mixed(self.rows, self.mix[:, at])
 

@@ -72,23 +72,23 @@ class StepUmap(Step):
     kept, so its result does not depend on the rows that are baked with it.
 
     Args:
-        *terms: The numeric columns.
         outcome: A column whose values also draw the training rows together. By default, none.
-        neighbors: How many rows make a neighbourhood. More keeps more of the overall shape.
-        num_comp: The number of coordinates, at most that of the columns. 0 turns the step off.
-        min_dist: How closely rows may be packed, from 0 to 1.
+        neighbors: How many rows make a neighbourhood. More keeps more of the overall shape. Can be
+            `tune()`.
+        num_comp: The number of coordinates, at most that of the columns. 0 turns the step off. Can
+            be `tune()`.
+        min_dist: How closely rows may be packed, from 0 to 1. Can be `tune()`.
         metric: The distance: "euclidean", "manhattan", "cosine" or "hamming".
-        learn_rate: The first size of the layout's steps.
-        epochs: The number of passes. By default 500, or 200 for over 10,000 rows.
+        learn_rate: The first size of the layout's steps. Can be `tune()`.
+        epochs: The number of passes. By default 500, or 200 for over 10,000 rows. Can be `tune()`.
         initial: The layout to start from: "spectral", "pca" or "random".
         target_weight: How much `outcome` counts against the columns, from 0 to 1.
-        seed: The seed of the layout. By default, one from `set_seed`'s stream.
         prefix: The start of the new columns' names.
-        keep_original_cols: Whether the selected columns stay.
 
-    >>> flowers = recipe("Species ~ .", data=load_dataset("iris"))
-    >>> list(flowers.step_umap(all_predictors(), seed=1).prep().bake())  # doctest: +SKIP
-    ['Species', 'UMAP1', 'UMAP2']
+    Examples:
+        >>> flowers = recipe("Species ~ .", data=load_dataset("iris"))
+        >>> list(flowers.step_umap(all_predictors(), seed=1).prep().bake())  # doctest: +SKIP
+        ['Species', 'UMAP1', 'UMAP2']
     """
 
     outcome: Terms | None = arg(optional(selection), None, hint="Term | None")

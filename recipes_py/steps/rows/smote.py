@@ -91,16 +91,14 @@ class StepSmote(BalanceStep):
     any inner split. The new rows come last. Rows without a class are kept, and make none.
 
     Args:
-        *terms: One nominal or 0/1 column, which holds the classes.
-        over_ratio: The least size of a class, as a share of the largest.
-        neighbors: How many of a row's nearest neighbours it may be paired with.
-        seed: The seed of the draws. By default, one from `set_seed`'s stream.
-        skip: Whether new data is left as it is, which is the default.
+        over_ratio: The least size of a class, as a share of the largest. Can be `tune()`.
+        neighbors: How many of a row's nearest neighbours it may be paired with. Can be `tune()`.
 
-    >>> rare = pd.DataFrame({"x": range(12), "y": ["a"] * 9 + ["b"] * 3})
-    >>> balanced = recipe("y ~ x", data=rare).step_smote("y", neighbors=2, seed=1).prep().bake()
-    >>> balanced["y"].value_counts().tolist()
-    [9, 9]
+    Examples:
+        >>> rare = pd.DataFrame({"x": range(12), "y": ["a"] * 9 + ["b"] * 3})
+        >>> balanced = recipe("y ~ x", data=rare).step_smote("y", neighbors=2, seed=1).prep().bake()
+        >>> balanced["y"].value_counts().tolist()
+        [9, 9]
     """
 
     over_ratio: float = arg(number(0, exclusive=True), 1.0, tunable=catalog.over_ratio())

@@ -33,14 +33,15 @@ class StepSavgol(SpectralStep):
     becomes missing in every channel.
 
     Args:
-        window_size: The odd number of channels that each polynomial is fitted to.
-        degree: The polynomial's degree, below `window_size`.
-        deriv: Which derivative to give, per channel; 0 smooths. At most `degree`.
+        window_size: The odd number of channels that each polynomial is fitted to. Can be `tune()`.
+        degree: The polynomial's degree, below `window_size`. Can be `tune()`.
+        deriv: Which derivative to give, per channel; 0 smooths. At most `degree`. Can be `tune()`.
 
-    >>> squares = pd.DataFrame([[1, 4, 9, 16, 25]], columns=list("abcde"))
-    >>> slopes = recipe("~ .", data=squares).step_savgol(everything(), window_size=3, deriv=1)
-    >>> slopes.prep().bake().round(9).to_numpy().tolist()
-    [[2.0, 4.0, 6.0, 8.0, 10.0]]
+    Examples:
+        >>> squares = pd.DataFrame([[1, 4, 9, 16, 25]], columns=list("abcde"))
+        >>> slopes = recipe("~ .", data=squares).step_savgol(everything(), window_size=3, deriv=1)
+        >>> slopes.prep().bake().round(9).to_numpy().tolist()
+        [[2.0, 4.0, 6.0, 8.0, 10.0]]
     """
 
     window_size: int = arg(odd_size, 11, tunable=catalog.window_size((5, 21)))
@@ -79,10 +80,13 @@ class StepDetrend(SpectralStep):
 
     Args:
         degree: 0 removes the row's mean and 1 a line. Barnes' de-trending is 2, after `step_snv`.
+            Can be `tune()`.
 
-    >>> peak = pd.DataFrame([[1, 5, 3]], columns=["a", "b", "c"])
-    >>> recipe("~ .", data=peak).step_detrend(everything()).prep().bake().round(9).values.tolist()
-    [[-1.0, 2.0, -1.0]]
+    Examples:
+        >>> peak = pd.DataFrame([[1, 5, 3]], columns=["a", "b", "c"])
+        >>> baked = recipe("~ .", data=peak).step_detrend(everything()).prep().bake()
+        >>> baked.round(9).to_numpy().tolist()
+        [[-1.0, 2.0, -1.0]]
     """
 
     degree: int = arg(whole(0), 1, tunable=catalog.degree_int())
@@ -112,14 +116,15 @@ class StepBaseline(SpectralStep):
 
     Args:
         stiffness: The penalty on the baseline's second differences, often called lambda. Beyond
-            1e10 rounding would decide the result.
-        asymmetry: The weight of a channel above the baseline; one below has 1 minus that. For
-            peaks that point down, give a value near 1.
+            1e10 rounding would decide the result. Can be `tune()`.
+        asymmetry: The weight of a channel above the baseline; one below has 1 minus that. For peaks
+            that point down, give a value near 1. Can be `tune()`.
 
-    >>> peak = pd.DataFrame([[1, 2, 9, 4, 5]], columns=list("abcde"))
-    >>> baked = recipe("~ .", data=peak).step_baseline(everything()).prep().bake()
-    >>> baked.round(1).abs().to_numpy().tolist()
-    [[0.0, 0.0, 6.0, 0.0, 0.0]]
+    Examples:
+        >>> peak = pd.DataFrame([[1, 2, 9, 4, 5]], columns=list("abcde"))
+        >>> baked = recipe("~ .", data=peak).step_baseline(everything()).prep().bake()
+        >>> baked.round(1).abs().to_numpy().tolist()
+        [[0.0, 0.0, 6.0, 0.0, 0.0]]
     """
 
     stiffness: float = arg(number(0, 1e10), 1e4, tunable=catalog.stiffness())

@@ -33,9 +33,10 @@ class StepSnv(SpectralStep):
     It divides by the sample standard deviation. A row that is constant, or has a gap, becomes
     missing in every channel.
 
-    >>> spectra = pd.DataFrame([[1, 2, 3], [10, 30, 50]], columns=["a", "b", "c"])
-    >>> recipe("~ .", data=spectra).step_snv(everything()).prep().bake().to_numpy().tolist()
-    [[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]]
+    Examples:
+        >>> spectra = pd.DataFrame([[1, 2, 3], [10, 30, 50]], columns=["a", "b", "c"])
+        >>> recipe("~ .", data=spectra).step_snv(everything()).prep().bake().to_numpy().tolist()
+        [[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]]
     """
 
     row_wise = True
@@ -71,9 +72,10 @@ class StepMsc(SpectralStep):
     row that is constant, or has a gap, becomes missing in every channel; one with a gap has no
     part in the reference.
 
-    >>> spectra = pd.DataFrame([[1, 2, 3], [3, 6, 9]], columns=["a", "b", "c"])
-    >>> recipe("~ .", data=spectra).step_msc(everything()).prep().bake().to_numpy().tolist()
-    [[2.0, 4.0, 6.0], [2.0, 4.0, 6.0]]
+    Examples:
+        >>> spectra = pd.DataFrame([[1, 2, 3], [3, 6, 9]], columns=["a", "b", "c"])
+        >>> recipe("~ .", data=spectra).step_msc(everything()).prep().bake().to_numpy().tolist()
+        [[2.0, 4.0, 6.0], [2.0, 4.0, 6.0]]
     """
 
     takes_weights = ANY_WEIGHTS

@@ -104,13 +104,13 @@ class StepOrderNorm(Transform):
     Missing values stay missing. On an outcome it is undone. `tidy()` lists the changed columns.
 
     Args:
-        *terms: The numeric columns.
         num_unique: A column with fewer distinct values, such as a dummy, is left as it is.
         n_logit_fit: The most training values, evenly spaced by rank, that the curve is fitted to.
 
-    >>> skewed = pd.DataFrame({"x": [1, 2, 4, 20, 500]})
-    >>> recipe("~ x", data=skewed).step_orderNorm("x").prep().bake()["x"].round(2).tolist()
-    [-1.28, -0.52, 0.0, 0.52, 1.28]
+    Examples:
+        >>> skewed = pd.DataFrame({"x": [1, 2, 4, 20, 500]})
+        >>> recipe("~ x", data=skewed).step_orderNorm("x").prep().bake()["x"].round(2).tolist()
+        [-1.28, -0.52, 0.0, 0.52, 1.28]
     """
 
     num_unique: int = arg(whole(0), 5)

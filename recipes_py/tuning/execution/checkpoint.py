@@ -31,7 +31,7 @@ SUFFIX = ".piece"
 
 
 @frozen(eq=False)
-class Shelf:
+class Pieces:
     """Where the pieces of one fold go. A worker on the same machine can write them itself."""
 
     folder: Path
@@ -68,7 +68,7 @@ class Checkpoint:
         self._read: dict[str, list[Any]] = {}
         self._keys: tuple[Candidates, list[str]] | None = None
 
-    def shelf(self, candidates: Candidates, fold: Fold) -> Shelf:
+    def pieces(self, candidates: Candidates, fold: Fold) -> Pieces:
         if self._keys is None or self._keys[0] is not candidates:
             # Most settings are one object in every candidate.
             parts = (*candidates.steps, candidates.engines, *candidates.adjustments)
@@ -76,14 +76,14 @@ class Checkpoint:
             known = {at: fingerprint(each) for at, each in settings.items()}
             rows = zip(*parts, strict=True)
             self._keys = candidates, [fingerprint([known[id(s)] for s in row]) for row in rows]
-        return Shelf(self._folder, fingerprint(self._setting, fold), self._keys[1])
+        return Pieces(self._folder, fingerprint(self._setting, fold), self._keys[1])
 
-    def restored(self, shelf: Shelf, rows: int, wanted: Sequence[int]) -> FoldResult:
+    def restored(self, pieces: Pieces, rows: int, wanted: Sequence[int]) -> FoldResult:
         """What there is of some candidates, on a fold with so many assessment rows."""
-        result, left = FoldResult.empty(len(shelf.keys), rows), defaultdict(list)
+        result, left = FoldResult.empty(len(pieces.keys), rows), defaultdict(list)
         for member in wanted:
-            left[shelf.keys[member]].append(member)
-        for piece in self._pieces(shelf.fold):
+            left[pieces.keys[member]].append(member)
+        for piece in self._stored(pieces.fold):
             found = {m: c for key, c in piece["candidates"].items() for m in left.pop(key, ())}
             for member, (scored, which_rows, scores, predictions, failure) in found.items():
                 result.tried[member], result.scored[member] = True, scored
@@ -103,10 +103,10 @@ class Checkpoint:
         result.warnings, result.route.restored = distinct(result.warnings), int(result.tried.sum())
         return result
 
-    def _pieces(self, fold: str) -> list[Any]:
+    def _stored(self, fold: str) -> list[Any]:
         if fold not in self._read:
-            pieces = map(_whole, self._files.get(fold, ()))
-            self._read[fold] = [p for p in pieces if isinstance(p, dict) and p.get("fold") == fold]
+            found = map(_whole, self._files.get(fold, ()))
+            self._read[fold] = [p for p in found if isinstance(p, dict) and p.get("fold") == fold]
         return self._read[fold]
 
 

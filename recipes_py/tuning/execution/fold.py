@@ -27,7 +27,7 @@ from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.tuning.candidates import Candidates
-from recipes_py.tuning.execution.checkpoint import Shelf
+from recipes_py.tuning.execution.checkpoint import Pieces
 from recipes_py.tuning.execution.data import RunData
 from recipes_py.tuning.execution.merged import MergedFits
 from recipes_py.tuning.execution.rows import RowState
@@ -46,7 +46,7 @@ class Task:
     fold: Fold
     work: Sequence[Node] | Sequence[int]
     """Part of the plan, or candidates for the plain loop."""
-    shelf: Shelf | None = None
+    pieces: Pieces | None = None
 
 
 @frozen(eq=False)
@@ -76,12 +76,12 @@ class Walk:
         candidates: Candidates,
         fold: Fold,
         tick: Tick,
-        shelf: Shelf | None = None,
+        pieces: Pieces | None = None,
     ) -> None:
         self.data, self.candidates, self._given, self._tick = data, candidates, fold, tick
         self.result = FoldResult.empty(len(candidates), fold.sizes[1])
         self.last_fit: Pipeline | None = None
-        self._shelf, self._warnings = shelf, list[RecipesWarning]()
+        self._shelf, self._warnings = pieces, list[RecipesWarning]()
         self._rows_until = 0
         """No step before this position is tried on the fold's own moments again."""
 

@@ -28,7 +28,7 @@ def run_task(
 ) -> FoldResult:
     """One thread wherever it runs: then workers do not crowd one another, and all round alike."""
     with one_thread():
-        return Walk(data, candidates, task.fold, tick, task.shelf).run(task.work)
+        return Walk(data, candidates, task.fold, tick, task.pieces).run(task.work)
 
 
 class Workers:
@@ -56,7 +56,7 @@ class Workers:
         config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
         # A cluster's workers may not see the checkpoint's folder, so their results are kept here.
         here = sent is not self._data
-        boxes = ([(sent, candidates, evolve(t, shelf=None) if here else t, config)] for t in tasks)
+        boxes = ([(sent, candidates, evolve(t, pieces=None) if here else t, config)] for t in tasks)
         # Workers that are threads find the limits and the warnings' filters set, and leave them so.
         with one_thread(), redirected_warnings():
             results = parallel(map(delayed(_attempt), boxes))
@@ -64,8 +64,8 @@ class Workers:
                 for task, result in zip(tasks, results, strict=True):
                     if isinstance(result, RecipesError):
                         raise result
-                    if here and task.shelf:
-                        task.shelf.keep(result, result.members, result.warnings)
+                    if here and task.pieces:
+                        task.pieces.keep(result, result.members, result.warnings)
                     yield result
             finally:
                 if streams:

@@ -102,10 +102,10 @@ class Runner:
             fold = self.folds[at]
             tasks[at] = Task(fold, whole)
             if self._checkpoint is not None:
-                shelf = self._checkpoint.shelf(candidates, fold)
-                old = restored[at] = self._checkpoint.restored(shelf, fold.sizes[1], wanted)
+                pieces = self._checkpoint.pieces(candidates, fold)
+                old = restored[at] = self._checkpoint.restored(pieces, fold.sizes[1], wanted)
                 left = set(wanted).difference(old.members)
-                tasks[at] = Task(fold, self._work(candidates, left), shelf)
+                tasks[at] = Task(fold, self._work(candidates, left), pieces)
                 tick(len(old.members))
         done = self._done(candidates, {at: task for at, task in tasks.items() if task.work}, tick)
         for at in restored.keys() & done.keys():
@@ -183,7 +183,7 @@ class Runner:
             source = merger.source(division)
 
             def one(at: int, source: RowSource = source) -> FoldResult | Detour:
-                walk = Walk(self.data, candidates, self.folds[at], tick, tasks[at].shelf)
+                walk = Walk(self.data, candidates, self.folds[at], tick, tasks[at].pieces)
                 return walk.merged(nodes_of(tasks[at].work), merger, source, at)
 
             ours = all(metric.thread_safe for metric in self.data.metrics)

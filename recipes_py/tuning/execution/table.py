@@ -137,8 +137,8 @@ class TableRun:
                         result, candidates, job, rows, keep=keep, pooled=data.pooled
                     )
             result.warnings = distinct([*result.warnings, *warnings, *everywhere])
-            if shelf := tasks[at].shelf:
-                shelf.keep(result, result.members, result.warnings)
+            if pieces := tasks[at].pieces:
+                pieces.keep(result, result.members, result.warnings)
             tick(len(result.members))
         return {at: walk.result for at, walk in walks.items()}
 

@@ -15,7 +15,7 @@ from recipes_py.errors import ArgumentError, RecipesWarning, Text, collecting, c
 from recipes_py.models.core.model import Learner
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate
-from recipes_py.plots.cards import Card, html
+from recipes_py.plots.sections import Section, html
 from recipes_py.progress import progress
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.nested import NestedResamples
@@ -70,8 +70,10 @@ class NestedResults:
 
     def _repr_html_(self) -> str:
         return html(
-            Card.of_table("Results", [self._outer.resamples.description], self.collect_metrics()),
-            Card.of_table("What each outer fold chose", (), self.collect_choices()),
+            Section.of_table(
+                "Results", [self._outer.resamples.description], self.collect_metrics()
+            ),
+            Section.of_table("What each outer fold chose", (), self.collect_choices()),
         )
 
 

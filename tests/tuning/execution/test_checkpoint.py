@@ -230,10 +230,10 @@ def test_another_process_goes_on_after_a_kill(tmp_path):
     script = """
         import os, sys
         from recipes_py import *
-        from recipes_py.tuning.execution.checkpoint import Shelf
+        from recipes_py.tuning.execution.checkpoint import Pieces
 
-        keep, left = Shelf.keep, iter(range(int(sys.argv[2])))
-        Shelf.keep = lambda *a: os._exit(9) if next(left, None) is None else keep(*a)
+        keep, left = Pieces.keep, iter(range(int(sys.argv[2])))
+        Pieces.keep = lambda *a: os._exit(9) if next(left, None) is None else keep(*a)
         iris = load_dataset("iris")
         steps = recipe("Petal.Width ~ .", data=iris).step_dummy(all_nominal())
         steps = steps.step_mutate(z=lambda d: d["Sepal.Width"].isin({3, 3.5}) * 1.0)

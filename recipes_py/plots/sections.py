@@ -18,7 +18,7 @@ _CELL = "padding:2px 14px 2px 0;border:0;vertical-align:top;unicode-bidi:plainte
 
 
 @frozen
-class Card:
+class Section:
     title: str
     facts: Sequence[str] = ()
     header: Sequence[str] = ()
@@ -27,32 +27,32 @@ class Card:
     """How many rows there are, if `rows` holds only the first."""
 
     @classmethod
-    def of_table(cls, title: str, facts: Sequence[str], table: pd.DataFrame) -> Card:
+    def of_table(cls, title: str, facts: Sequence[str], table: pd.DataFrame) -> Section:
         rows = list(table.head(MOST_ROWS).itertuples(index=False))
         return cls(title, facts, [str(name) for name in table], rows, len(table))
 
 
-def html(*cards: Card) -> str:
+def html(*sections: Section) -> str:
     # These classes keep a notebook from reading the dollar signs in names as mathematics.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" '
         'style="width:fit-content;max-width:100%;overflow-x:auto">'
-        f"{''.join(map(_card, cards))}</div>"
+        f"{''.join(map(_card, sections))}</div>"
     )
 
 
-def _card(card: Card) -> str:
-    facts = "".join(f'<div style="opacity:.8">{_text(fact)}</div>' for fact in card.facts)
+def _card(section: Section) -> str:
+    facts = "".join(f'<div style="opacity:.8">{_text(fact)}</div>' for fact in section.facts)
     table = ""
-    if shown := card.rows[:MOST_ROWS]:
+    if shown := section.rows[:MOST_ROWS]:
         sides = ["right" if isinstance(value, Real) else "left" for value in shown[0]]
-        head = _row("th", card.header, sides, f"border-bottom:{_LINE}")
+        head = _row("th", section.header, sides, f"border-bottom:{_LINE}")
         body = "".join(_row("td", row, sides, "font-family:monospace") for row in shown)
         look = "border-collapse:collapse;margin:4px 0;color:inherit;font-size:inherit"
         table = f'<table style="{look}"><thead>{head}</thead><tbody>{body}</tbody></table>'
-        if more := (card.total or len(card.rows)) - len(shown):
+        if more := (section.total or len(section.rows)) - len(shown):
             table += f'<div style="opacity:.8">and {more:,} more</div>'
-    return f'<div style="{_BOX}"><strong>{_text(card.title)}</strong>{facts}{table}</div>'
+    return f'<div style="{_BOX}"><strong>{_text(section.title)}</strong>{facts}{table}</div>'
 
 
 def _row(tag: str, values: Sequence[Any], sides: Sequence[str], look: str) -> str:
