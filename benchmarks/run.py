@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
 import everyday
+import intervals
 import logistic
 import searches
 import serving
@@ -32,6 +33,7 @@ BENCHMARKS = {
     "groups": everyday.many_groups,
     "logistic": logistic.penalised_path,
     "dask": tables.larger_than_memory,
+    "intervals": intervals.coverage,
     "models": tuning.other_models,
     "rows": tuning.ten_times_the_rows,
     "serving": serving.baking_and_predicting,

@@ -11,6 +11,8 @@ from attrs import frozen
 from recipes_py.numerics.arrays import Positions, other_than
 from recipes_py.resampling.positions import Fold
 
+MOST_SHARING, ROWS_PER_BLOCK = 6, 500
+
 
 @frozen(eq=False)
 class FoldBlocks:
@@ -57,7 +59,31 @@ def divisions(folds: Sequence[Fold], most_blocks: int) -> list[Division]:
             found.append(_partition(folds, run))
         else:
             alone += run
+    # Folds that repeat no row can share, a few at a time, the rows that they all treat alike.
+    size = min(
+        int(np.log2(max(min(most_blocks, folds[0].size // ROWS_PER_BLOCK), 1))), MOST_SHARING
+    )
+    plain = [at for at in sorted(alone) if size > 2 and np.bincount(folds[at].in_id).max() == 1]
+    if len(plain) > 2:
+        found += [
+            _crossed(folds, each.tolist()) for each in np.array_split(plain, -(-len(plain) // size))
+        ]
+        alone = [at for at in alone if at not in plain]
     return found + ([_apart(folds, alone)] if alone else [])
+
+
+def _crossed(folds: Sequence[Fold], positions: Sequence[int]) -> Division:
+    """A block for each way that a row can be in or out of some folds."""
+    ways = np.zeros(folds[0].size, dtype=np.uint8)
+    for bit, at in enumerate(positions):
+        ways[folds[at].in_id] += 1 << bit
+    counts = np.bincount(ways)
+    there = np.flatnonzero(counts)
+    division = Division(np.argsort(ways, kind="stable"), np.cumsum([0, *counts[there]]), {})
+    for bit, at in enumerate(positions):
+        runs = tuple([range(b, b + 1) for b in np.flatnonzero(there >> bit & 1).tolist()])
+        division.folds[at] = FoldBlocks(runs, division.places(folds[at].out_id))
+    return division
 
 
 def _windows(folds: Sequence[Fold]) -> Division:

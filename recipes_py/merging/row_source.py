@@ -12,7 +12,7 @@ from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns, Key, gap_key
 from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
-from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
+from recipes_py.numerics.arrays import Floats, Mask, Positions, column_sums, row_chunks
 from recipes_py.numerics.statistics.distributions import (
     RowDistributions,
     distinct_counts,
@@ -45,6 +45,8 @@ class RowSource:
         self.finite = sum(each.rows for each in read) == len(self.x) and all(
             each.everyone and each.everyone.finite for each in read
         )
+        if not blocks:
+            self.finite = bool(np.isfinite(column_sums(self.x, None)).all())
         """Whether every row is known to be finite."""
 
     def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:

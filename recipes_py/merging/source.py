@@ -147,7 +147,7 @@ def statistics_of(
     """Of some rows of a matrix, each taken so many `times`, in runs that stay in the cache."""
     count, width = rows.stop - rows.start if isinstance(rows, slice) else len(rows), x.shape[1]
     total = None
-    for part in row_chunks(max(count, 1), 2 * width, least=count if wide else 16 * width):
+    for part in row_chunks(max(count, 1), 4 * width, least=count if wide else 12 * width):
         chunk: slice | Positions
         if isinstance(rows, slice):
             chunk = slice(rows.start + part.start, min(rows.start + part.stop, rows.stop))

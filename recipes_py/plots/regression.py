@@ -75,7 +75,10 @@ def t_plot(
     axes.fill_between(x, density, where=tails, color=ORANGE, label=label)
     axes.axvline(statistic, color="black", linestyle="--", label=f"Observed t = {statistic:.3f}")
     axes.set(xlabel=f"t statistic of {literal(term)}", ylabel="Density", ylim=(0, None))
-    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
+    if ax is None:
+        figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
+    else:
+        ax.legend(frameon=False, fontsize="small")
     return figure
 
 

@@ -8,33 +8,29 @@ from __future__ import annotations
 
 import numpy as np
 
-from recipes_py.numerics.arrays import EPS, Floats
+from recipes_py.numerics.arrays import EPS, Floats, squared_lengths
+from recipes_py.numerics.statistics.wide import Stack
 
-SPARE = 12
-"""How many more columns the block has than are wanted."""
-ROUNDS = 5
-
-
-def is_steep(gram: Floats) -> bool:
-    """Whether one component is known to hold nine tenths of the variance."""
-    column = gram[gram.diagonal().argmax()]
-    return bool(column @ gram @ column > 0.9 * np.trace(gram) * (column @ column))
+BLOCK, ROUNDS = 16, 3
 
 
-def leading_by_deflation(rows: Floats, gram: Floats, count: int) -> tuple[Floats, Floats] | None:
+def is_steep(rows: Stack) -> bool:
+    """Whether one component seems, from a few columns, to hold nine tenths of the variance."""
+    some = rows.take(slice(None, None, len(rows.factor) // 64 + 1)).dense()
+    line = some[:, squared_lengths(some.T).argmax()]
+    return bool(((line @ some) ** 2).sum() > 0.9 * (some**2).sum() * (line @ line))
+
+
+def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | None:
     """The first `count` singular values and one more, and their axes; None if inexact."""
     from scipy.linalg import eigh
 
-    size = count + SPARE
-    if 3 * size > len(rows):
+    if 3 * max(count, BLOCK) > len(rows):
         return None
-    left = np.cos(np.outer(np.arange(1, len(rows) + 1), np.arange(1, size + 1) ** 1.5))
-    # The early rounds need no accuracy, and are quicker on the cross-products.
+    left = np.cos(np.outer(np.arange(1, len(rows) + 1), np.arange(1, BLOCK + 1) ** 1.5))
     for _ in range(ROUNDS):
-        left = np.linalg.qr(gram @ left)[0]
-    for _ in range(2):
         axes = np.linalg.qr((left.T @ rows).T)[0]
-        left, singular, turn = np.linalg.svd(rows @ axes, full_matrices=False)
+        left, singular, turn = np.linalg.svd((axes.T @ rows.T).T, full_matrices=False)
     axes = axes @ turn.T
     # A pair is kept if it is exact for rows that differ from these only by rounding.
     misses = np.linalg.norm(left.T @ rows - singular[:, None] * axes.T, axis=1)
@@ -42,7 +38,8 @@ def leading_by_deflation(rows: Floats, gram: Floats, count: int) -> tuple[Floats
     singular, axes = singular[:done], axes[:, :done]
     if done > count:
         return singular, axes
-    rest = rows - (left[:, :done] * singular) @ axes.T
+    rest = (left[:, :done] * -singular) @ axes.T
+    rest += rows
     values, vectors = eigh(
         rest @ rest.T, subset_by_index=(len(rows) - 1 - count + done, len(rows) - 1)
     )

@@ -70,15 +70,15 @@ def components_by_rows(
     if not isinstance(stack, Stack) or not (total and summary.quick and summary.wide):
         return None
     wanted = partial(_wanted, count, share, total)
-    if is_steep(gram := stack.gram()) and count and share is None:
-        steep = leading_by_deflation(stack.dense(), gram, count)
+    if count and share is None and is_steep(stack):
+        steep = leading_by_deflation(stack.dense(), count)
         if (
             steep
             and _real(summary, *steep).all()
             and (np.diff(steep[0]) < -1e-5 * steep[0][1:]).all()
         ):
             return Components(steep[0][:count], steep[1][:, :count], count, total), None
-    found = _leading_eigenvectors(gram, summary, wanted)
+    found = _leading_eigenvectors(stack.gram(), summary, wanted)
     if found is None or tied_to_next(found[0]).any():
         return None
     singular, vectors = np.sqrt(found[0]), found[1]

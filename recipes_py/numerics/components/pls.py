@@ -18,7 +18,7 @@ class Pls:
     rotation: Floats
     """Takes the centred columns to the scores, which are orthogonal."""
     explained: Floats
-    """The part of the columns' sum of squares that each component accounts for."""
+    """The part of the columns' sum of squares that each accounts for; a quick one may not know."""
 
 
 def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
@@ -55,10 +55,12 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
 
 def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     """From two products with the rows for each component; None if anything is nearly used up."""
-    if not 0 < 4 * count < summary.rows:
+    if not (0 < 4 * count < summary.rows and summary.factor):
         return None
-    root = summary.root("the components")
-    x, left = root[:, :width], root[:, width:]
+    x, left = (
+        summary.factor.take(slice(width)).dense(),
+        summary.factor.take(slice(width, None)).dense(),
+    )
     weights, scores = np.zeros((count, width)).T, np.zeros((count, len(x))).T
     triangle, size = np.zeros((count, count)), np.linalg.norm(left)
     floor = 1e-7 * np.sqrt(
@@ -78,7 +80,7 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
         left = _without(scores[:, : at + 1], left)
     rotation = weights @ (np.linalg.inv(triangle) * triangle.diagonal())
     settle_signs(rotation)
-    return Pls(rotation, squared_lengths(scores.T @ x))
+    return Pls(rotation, np.full(count, np.nan))
 
 
 def _without(basis: Floats, vectors: Floats) -> Floats:

@@ -61,7 +61,7 @@ class Stack:
         """`dense() @ weights`"""
         spread = np.zeros((self.blocks[0].shape[1], weights.shape[1]))
         spread[as_slice(self.columns)] = weights * self.factor[:, None]
-        return np.vstack([block @ spread for block in self.blocks])
+        return np.concatenate([block @ spread for block in self.blocks])
 
     def _spread(self) -> Floats:
         """The factors among zeros for the other columns, which is cheaper than gathering."""

@@ -64,7 +64,11 @@ class MergedFits:
 
     @cached_property
     def _x(self) -> Floats:
-        return self.source.x[self.inputs.state.fold.blocks.assessment]
+        x, rows = self.source.x, self.inputs.state.fold.blocks.assessment
+        # Gathering follows the order in memory.
+        return (
+            x[rows] if isinstance(rows, slice) or x.flags.c_contiguous else x.T.take(rows, axis=1).T
+        )
 
     @cached_property
     def _finite(self) -> bool:

@@ -9,13 +9,15 @@ import numpy as np
 from attrs import evolve
 
 from recipes_py.arguments import require_room
-from recipes_py.errors import InputError, collecting
+from recipes_py.columns.selectors import Terms
+from recipes_py.errors import InputError, collecting, redirected_warnings
 from recipes_py.fitting.merged import matrix_outcomes, sharing_for
 from recipes_py.merging.merger import Merger
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.state import Detour, MergedState
 from recipes_py.models.core.model import Learner
-from recipes_py.numerics.threads import side_by_side
+from recipes_py.numerics.threads import blas_threads, side_by_side
+from recipes_py.params.tunable import Tune, argument_values
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.tuning.candidates import Candidates
@@ -196,6 +198,23 @@ class Runner:
             del source, one
             yield from zip(places, done, strict=True)
 
+    @cached_property
+    def _row_threads(self) -> int:
+        """Two folds at once, where only the package's own arithmetic runs and there is enough."""
+        holders = (*self._blueprint.steps, self._learner.engine, *self._learner.adjustments)
+        ours = all(
+            type(each).__module__.startswith("recipes_py.")
+            and all(map(_is_plain, argument_values(each).values()))
+            for each in holders
+        )
+        ours = (
+            ours
+            and self._learner.engine.is_linear
+            and all(m.thread_safe for m in self.data.metrics)
+        )
+        cells = len(self.data.start.batch) * len(self.data.start.schema.names)
+        return min(blas_threads(), 2) if ours and self.data.sharing and 2**17 < cells < 2**26 else 1
+
     def _by_rows(self, candidates: Candidates, folds: list[Task], tick: Tick) -> list[FoldResult]:
         # SciPy has a BLAS of its own, which must be loaded before it can be held to one thread.
         import scipy.linalg  # noqa: F401
@@ -205,7 +224,9 @@ class Runner:
         shares = [[evolve(each, work=work) for work in _shares(each.work, count)] for each in folds]
         tasks = [task for each in shares for task in each]
         if workers.count == 1 or len(tasks) == 1:
-            return [run_task(self.data, candidates, task, tick) for task in tasks]
+            with redirected_warnings():
+                work = partial(run_task, self.data, candidates, tick=tick)
+                return side_by_side(work, tasks, self._row_threads if len(tasks) > 1 else 1)
         owners = [at for at, each in enumerate(shares) for _ in each]
         results: dict[int, FoldResult] = {}
         for at, result in zip(owners, workers.run(candidates.without_data, tasks), strict=True):
@@ -228,3 +249,12 @@ def _shares(
         restricted(nodes, {member for at in share.tolist() for member in leaves[at].members})
         for share in np.array_split(np.arange(len(leaves)), min(count, len(leaves)))
     ]
+
+
+def _is_plain(value: object) -> bool:
+    """Whether an argument is sure to hold none of the user's code."""
+    if isinstance(value, Terms):
+        return not value.needs_data
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | Tune | None)
