@@ -59,7 +59,9 @@ def _apart(job, files, cap):
         resource.setrlimit(resource.RLIMIT_DATA, (int(cap * 1e9),) * 2)
 
     command = [sys.executable, __file__, job, *files]
-    output = subprocess.check_output(command, preexec_fn=capped if cap else None)
+    # Arrow's own allocator reserves address space that it never touches, and the cap counts that.
+    plain = {**os.environ, "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    output = subprocess.check_output(command, env=plain, preexec_fn=capped if cap else None)
     return json.loads(output.splitlines()[-1])
 
 

@@ -3,6 +3,7 @@
 import builtins
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
@@ -19,7 +20,7 @@ from support import ROOT, quiet
 import recipes_py
 from recipes_py.catalog import STEP_TAGS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(recipes_py.__path__, "recipes_py.")]
 
 
@@ -75,20 +76,26 @@ def test_links_lead_somewhere(page):
 
 def test_ci_tests_the_lowest_versions_that_are_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    extras = [v for k, v in project["optional-dependencies"].items() if k not in ("test", "lint")]
+    extras = [
+        v for k, v in project["optional-dependencies"].items() if k not in ("test", "lint", "docs")
+    ]
     pins = (ROOT / ".ci" / "lowest.txt").read_text(encoding="utf-8").replace(".0.*", ".*")
     for requirement in chain(project["dependencies"], *extras):
         name, version = re.sub(r"\[.*\]", "", requirement).split(">=")
         assert f"\n{name}=={version}.*\n" in pins
 
 
-def test_the_reference_is_current_and_has_every_public_name():
-    tool = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))
-    page = tool["PAGE"].read_text(encoding="utf-8")
-    assert page == tool["page_text"](), "run tools/write_reference.py"
-    for name in recipes_py.__all__:
-        assert getattr(recipes_py, name).__doc__, name
-        assert f"\n### {name}\n" in page
+def test_every_public_name_has_a_docstring():
+    assert [name for name in recipes_py.__all__ if not getattr(recipes_py, name).__doc__] == []
+
+
+@pytest.mark.parametrize("name", recipes_py.__all__)
+def test_models_and_resamplers_describe_their_arguments_and_have_an_example(name):
+    made = getattr(recipes_py, name)
+    if inspect.isfunction(made) and made.__module__.split(".")[1] in ("models", "resampling"):
+        assert ">>>" in made.__doc__
+        for argument in inspect.signature(made).parameters:
+            assert re.search(rf"^ +\**{argument}: ", made.__doc__, re.MULTILINE), argument
 
 
 def test_the_page_of_steps_lists_them_all():

@@ -1,9 +1,14 @@
 """Find a rare class: the one house in fourteen that has no central air conditioning.
 
-Pictures are saved in `figures/`.
+It ends with a model that is checked, saved and scored, which needs the `sql` extra. Pictures are
+saved in `figures/`.
 """
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+
+import pandas as pd
 
 from recipes_py import *
 
@@ -32,7 +37,29 @@ compared = workflow_set(balanced, {"glm": logistic_reg()}).workflow_map(
 table = compared.collect_metrics().pivot(index="wflow_id", columns=".metric", values="mean")
 print(table.round(3), end="\n\n")
 
-tested = compared.extract_workflow("down_glm").last_fit(split).collect_predictions()
-print(conf_mat(tested, truth="Central_Air", estimate=".pred_class"))
+# A lower threshold finds as many, and leaves the probabilities honest. All 19 cost one fit a fold.
+flow = workflow(plain, logistic_reg(), tailor().adjust_probability_threshold(tune()))
+grid = grid_regular(threshold((0.01, 0.37)), levels=19)
+results = flow.tune_grid(folds, grid=grid, metrics=metric_set(j_index))
+results.autoplot().savefig("figures/thresholds.png")
+print(choice := results.select_best(), end="\n\n")
+
+# Check it on the test rows.
+final = flow.finalize_workflow(choice).last_fit(split)
+tested = final.collect_predictions()
+print(conf_mat(tested, truth="Central_Air", estimate=".pred_class"), end="\n\n")
 roc_curve(tested, truth="Central_Air", estimate=".pred_N").autoplot().savefig("figures/roc.png")
-pr_curve(tested, truth="Central_Air", estimate=".pred_N").autoplot().savefig("figures/pr.png")
+cal_plot_breaks(tested, "Central_Air", ".pred_N", num_breaks=5).savefig("figures/calibration.png")
+fit = final.extract_workflow()
+fit.partial_dependence("Year_Built", train).autoplot().savefig("figures/year_built.png")
+
+# Save it, and score a request and a table.
+fit.save("central_air.zip")
+fit = load("central_air.zip")
+house = {"Year_Built": 1925, "Year_Remod_Add": 1950, "Sale_Price": 95_000, "Garage_Cars": 1}
+print(fit.augment(house).iloc[:, :3], end="\n\n")
+
+with closing(sqlite3.connect(":memory:")) as database:
+    split.testing().to_sql("houses", database, index_label="id")
+    scored = pd.read_sql(fit.to_sql("houses", dialect="sqlite", keep=["id"]), database)
+print(scored[".pred_class"].value_counts())

@@ -6,7 +6,7 @@ import difflib
 import operator
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -79,18 +79,26 @@ def own_copy(frame: pd.DataFrame) -> pd.DataFrame:
     if frame.size < 2**16:
         return frame.copy()
     copy = snapshot(frame)
+    by_owner = defaultdict(list)
     for block in copy._mgr.blocks if _COPIES_ON_WRITE else ():
-        if not isinstance(block.values, np.ndarray) or _held_elsewhere(block):
+        if isinstance(block.values, np.ndarray):
+            by_owner[id(block.values.base)].append(block)
+        else:
+            block.values = block.values.copy()
+    for blocks in by_owner.values():
+        for block in blocks if _held_elsewhere(blocks) else ():
             block.values = block.values.copy()
     return copy
 
 
-def _held_elsewhere(block: Any) -> bool:
-    """Whether the array that owns a block's memory has more holders than pandas' blocks."""
-    owner, unshared = block.values.base, np.empty(0)
+def _held_elsewhere(own: Sequence[Any]) -> bool:
+    """Whether the array that owns some blocks' memory has more holders than pandas' blocks."""
+    owner, unshared = own[0].values.base, np.empty(0)
     if not isinstance(owner, np.ndarray) or owner.base is not None:
         return owner is not None
-    blocks = [each for ref in block.refs.referenced_blocks if (each := ref()) is not None]
+    groups = {id(block.refs): block.refs for block in own}.values()
+    found = (ref() for refs in groups for ref in refs.referenced_blocks)
+    blocks = [each for each in found if each is not None]
     views = {id(each.values) for each in blocks if getattr(each.values, "base", None) is owner}
     holders = len(views) + sum(id(each.values) == id(owner) for each in blocks)
     return sys.getrefcount(owner) - sys.getrefcount(unshared) > holders

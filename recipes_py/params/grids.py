@@ -112,7 +112,9 @@ def grid_latin_hypercube(
     stream = Stream(int(stream_for(seed).sample(10**5, 1)[0]) + 1)
     within = stream.uniform(size * len(chosen)).reshape(-1, size)
     shares = [(stream.sample(size) + 1 - each) / size for each in within]
-    columns = {id: chosen[id].at(each) for id, each in zip(chosen, shares, strict=True)}
+    columns = {
+        id: chosen[id].at(each, nearest=True) for id, each in zip(chosen, shares, strict=True)
+    }
     return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
 
 

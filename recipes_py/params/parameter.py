@@ -77,13 +77,13 @@ class Parameter:
             levels = min(levels, int(high - low) + 1)
         return list(dict.fromkeys(self._natural(np.linspace(low, high, levels))))
 
-    def at(self, shares: Floats) -> list[Any]:
-        """The values at shares of the way along the range."""
+    def at(self, shares: Floats, *, nearest: bool = False) -> list[Any]:
+        """The values at shares of the way along the range; whole ones rounded if `nearest`."""
         if self.values:
             last = len(self.values) - 1
             return [self.values[min(int(share * len(self.values)), last)] for share in shares]
         low, high = self._ends()
-        return self._natural(low + shares * (high - low))
+        return self._natural(low + shares * (high - low), nearest)
 
     def drawn(self, shares: Floats) -> list[Any]:
         """The values that uniform draws from 0 to 1 stand for; all whole numbers are as likely."""
@@ -118,12 +118,12 @@ class Parameter:
         keys = -values if self.simpler == "high" else values
         return np.where(values == self.off, np.inf, keys)
 
-    def _natural(self, values: Floats) -> list[Any]:
+    def _natural(self, values: Floats, nearest: bool = False) -> list[Any]:
         if self.log_base:
             values = self.log_base**values
         if self.integer:
-            # R rounds after a transformation and truncates without one.
-            wholes = np.round(values) if self.log_base else values + 1e-9
+            # R's sequences round after a transformation and truncate without one.
+            wholes = np.round(values) if self.log_base or nearest else values + 1e-9
             return [int(value) | self.odd for value in wholes]
         return list(values.tolist())
 

@@ -192,3 +192,15 @@ def test_merging_grows_with_the_blocks_and_not_their_square(runs):
         parts = blocks.parts(run)
         assert sorted(at for part in parts for at in part) == list(run)
     assert len(merges) <= 3 * size
+
+
+@pytest.mark.parametrize("resampler", [mc_cv, bootstraps, lambda d, **o: vfold_cv(d, v=2, seed=1)])
+def test_long_folds_share_blocks_and_are_predicted_in_runs(resampler):
+    random = np.random.default_rng(3)
+    data = pd.DataFrame(random.normal(size=(17_000, 4)), columns=list("abcy"))
+    data = data.assign(a=data["a"].mask(random.random(len(data)) < 0.1), y=data["y"] + data["b"])
+    steps = recipe("y ~ .", data=data).step_impute_median("a").step_range(all_predictors())
+    flow, folds = workflow(steps, linear_reg()), resampler(data, times=7, seed=1)
+    both = [flow.fit_resamples(folds, reuse=reuse, save_pred=True) for reuse in (True, False)]
+    assert ("from blocks" in both[0].explain()) == (resampler is not bootstraps)
+    pd.testing.assert_frame_equal(*(each.collect_predictions() for each in both), rtol=1e-8)

@@ -342,3 +342,13 @@ def test_unscaled_spectra(step, noise):
     steps = getattr(recipe("y ~ .", data=data), step)(all_predictors(), num_comp=tune())
     folds = vfold_cv(data, v=4, seed=1)
     assert_same(*both_ways(workflow(steps, linear_reg()), folds, counts(1, 8, 15)))
+
+
+def test_wide_pls_explains_what_nipals_does():
+    from sklearn.cross_decomposition import PLSRegression
+
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 200))).add_prefix("x")
+    theirs = PLSRegression(3, scale=False).fit(x := data.drop(columns="x0"), data["x0"])
+    parts = (theirs.x_scores_**2).sum(axis=0) * (theirs.x_loadings_**2).sum(axis=0)
+    shares = 100 * parts.cumsum() / ((x - x.mean()) ** 2).to_numpy().sum()
+    np.testing.assert_allclose(plsr("x0 ~ .", data, ncomp=3).explained_variance()["X"], shares)

@@ -18,7 +18,7 @@ class Pls:
     rotation: Floats
     """Takes the centred columns to the scores, which are orthogonal."""
     explained: Floats
-    """The part of the columns' sum of squares that each accounts for; a quick one may not know."""
+    """The part of the columns' sum of squares that each component accounts for."""
 
 
 def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
@@ -80,7 +80,7 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
         left = _without(scores[:, : at + 1], left)
     rotation = weights @ (np.linalg.inv(triangle) * triangle.diagonal())
     settle_signs(rotation)
-    return Pls(rotation, np.full(count, np.nan))
+    return Pls(rotation, squared_lengths(scores.T @ x))
 
 
 def _without(basis: Floats, vectors: Floats) -> Floats:

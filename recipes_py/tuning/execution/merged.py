@@ -12,15 +12,17 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, frame_of
 from recipes_py.columns.schema import Column, Schema
-from recipes_py.fitting.merged import MergedInputs
+from recipes_py.fitting.merged import MatrixPath, MergedInputs
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.state import MergedState
 from recipes_py.models.core.engine import Engine, engine_at_work
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, as_slice
 from recipes_py.steps.core.training import Training
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.rows import RowState, same_rows
+
+RUN = 2048
 
 
 @frozen(eq=False)
@@ -43,7 +45,15 @@ class MergedFits:
         state, rows, finite = self.inputs.state, self.assessment, self._finite
         outcomes = Outcomes.of(state.schema.outcomes, state.steps)
         with engine_at_work(self.candidates.learner.name):
-            x, path = self.inputs.fit_path(engines, widths).ready(self._x, finite=finite)
+            fitted = self.inputs.fit_path(engines, widths)
+        held = state.fold.blocks.assessment
+        if (
+            finite
+            and len(rows) > 2 * RUN
+            and (fitted.map.linear_from or not isinstance(held, slice))
+        ):
+            return outcomes.undo(self._in_runs(fitted)), outcomes
+        x, path = fitted.ready(self._x, finite=finite)
         return predictions(rows, rows, x, path.predict, outcomes, finite=finite), outcomes
 
     def as_rows(self, training: Training, rows: Positions) -> RowState:
@@ -62,9 +72,27 @@ class MergedFits:
         training = evolve(training, batch=sides[0], schema=schema, steps=state.steps)
         return RowState(self.candidates, training, sides[1], sides[1])
 
+    def _in_runs(self, fitted: MatrixPath) -> Floats:
+        """Rows that must be gathered or clipped are copied, so they go a few at a time."""
+        places, values = (
+            np.arange(len(self.source.x))[self.inputs.state.fold.blocks.assessment],
+            None,
+        )
+        for start in range(0, len(places), RUN):
+            x, path = fitted.ready(self._rows(as_slice(places[start : start + RUN])), finite=True)
+            some = path.predict(x)
+            if values is None:
+                values = np.empty((len(some), len(places), *some.shape[2:]))
+            values[:, start : start + RUN] = some
+        assert values is not None
+        return values
+
     @cached_property
     def _x(self) -> Floats:
-        x, rows = self.source.x, self.inputs.state.fold.blocks.assessment
+        return self._rows(self.inputs.state.fold.blocks.assessment)
+
+    def _rows(self, rows: slice | Positions) -> Floats:
+        x = self.source.x
         # Gathering follows the order in memory.
         return (
             x[rows] if isinstance(rows, slice) or x.flags.c_contiguous else x.T.take(rows, axis=1).T
