@@ -12,6 +12,7 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File
 
 import recipes_py
@@ -52,6 +53,7 @@ RETURNED = """
 _reference = defaultdict(dict)
 
 
+@event_priority(100)  # Before mkdocstrings, which drops a path that is not there yet.
 def on_config(config):
     homes = {name: (home, getattr(recipes_py, name)) for name, home in recipes_py._HOMES.items()}
     for path in RETURNED.split():

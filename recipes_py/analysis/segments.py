@@ -56,8 +56,7 @@ class Segments:
             units = self._listed(rows, len(frame)) if given else self._grouped(rows, frame)
             if rows.weights and rows.weights.frequency:
                 units = np.repeat(units, rows.weights.values.astype(np.intp))
-        held = list(map(spelled_out, rows_by_fold(units, count := int(units.max()) + 1)))
-        if count < 2:
+        if (count := int(units.max()) + 1) < 2:
             raise InputError("validation needs at least two segments that have rows.")
         if validation == "CV" and not given:
             # As in R: one permutation, dealt round-robin.
@@ -65,6 +64,8 @@ class Segments:
             held = [order[start::v] for start in range(v)]
             if self.groups is not None:
                 held = [np.flatnonzero(np.isin(units, each)) for each in held]
+        else:
+            held = list(map(spelled_out, rows_by_fold(units, count)))
         kind = "given" if given else "leave-one-out" if len(held) == count else "random"
         of = "" if self.groups is None else f" of whole groups of {self.groups!r}"
         return batch, held, f"{len(held)} {kind} segments{of}"

@@ -48,8 +48,6 @@ class Metric(ABC):
     """Whether several folds may call it at once, though the user asked for no workers."""
     merges: ClassVar[bool] = False
     """Whether its tallies hold no rows and can be merged. If not, it needs all the rows at once."""
-    takes_moments: ClassVar[bool] = False
-    """Whether it has `from_moments`."""
 
     def __init_subclass__(cls) -> None:
         written = vars(cls).get("__doc__")

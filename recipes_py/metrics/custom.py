@@ -138,10 +138,6 @@ class TweakedMetric(NamedMetric):
     def merges(self) -> bool:  # type: ignore[override]
         return self.metric.merges
 
-    @property
-    def takes_moments(self) -> bool:  # type: ignore[override]
-        return self.metric.takes_moments
-
     def tally(self, batch: Batch, predictions: Floats) -> Any:
         return self.metric.tally(batch, predictions)
 

@@ -44,8 +44,6 @@ class NumericMetric(Metric):
 class MomentMetric(MergingMetric, NumericMetric):
     """A metric whose tally is the moments themselves."""
 
-    takes_moments = True
-
     def tally(self, batch: Batch, predictions: Floats) -> PairMoments:
         return PairMoments.of(batch, predictions)
 
@@ -98,7 +96,6 @@ class Rmse(MergingMetric, NumericMetric):
 
     name = "rmse"
     direction = "minimize"
-    takes_moments = True
 
     def tally(self, batch: Batch, predictions: Floats) -> tuple[float, Floats]:
         """The weight, and the errors' lengths, which exist even where their squares do not."""
@@ -231,7 +228,6 @@ class Msd(MeanLoss, NumericMetric):
 
     name = "msd"
     direction = "zero"
-    takes_moments = True
 
     def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
         return row_sums(truth - predictions, weights)

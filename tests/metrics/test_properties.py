@@ -226,7 +226,6 @@ def test_scores_from_moments(metric):
         products=products[0, 1:],
         error_squares=(predictions - batch.y).var(axis=1) * 50,
     )
-    assert metric.takes_moments
     np.testing.assert_allclose(metric.from_moments(moments), metric.score(batch, predictions))
     far, shifted = candidates(metric, 50, offset=1e12)
     near = metric.score(Batch.of_outcome(far.y - 1e12), shifted - 1e12)
