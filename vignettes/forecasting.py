@@ -1,4 +1,4 @@
-"""Forecast tomorrow's sales from lags, a trailing mean and the calendar, without looking ahead.
+"""Forecast tomorrow's sales from components of the last two weeks, without looking ahead.
 
 The sales are simulated. Pictures are saved in `figures/`.
 """
@@ -20,18 +20,21 @@ shop = pd.DataFrame({"day": days, "sales": 100 + weekly + drift + random.normal(
 # The window is over yesterday's sales, and ends there: a centred one would be refused.
 steps = (
     recipe("sales ~ day", data=shop)
-    .step_lag("sales", lag=[1, 2, 7])
+    .step_lag("sales", lag=range(1, 15))
     .step_window("lag_1_sales", size=7, align="right", names="last_week")
+    .step_naomit(all_predictors())
+    .step_pca(starts_with("lag_"), num_comp=tune())
     .step_date("day", features="dow", keep_original_cols=False)
     .step_dummy(all_nominal_predictors())
 )
-flow = workflow(steps, linear_reg(engine="glmnet", penalty=tune()))
+flow = workflow(steps, linear_reg())
 
-# Learn from all the months so far, and assess on the next. Its first days get their lags from the
-# days before, so every one is scored.
+# Learn from all the days so far, and assess on the next 30. The first of those get their lags from
+# the days before, so every one is scored.
 split = initial_time_split(shop, prop=0.875)
-months = sliding_period(split.training(), "day", "month", lookback=np.inf, skip=8)
-results = flow.tune_grid(months, grid=grid_regular(penalty((-3, 1)), levels=13), metrics=mae)
+origins = rolling_origin(split.training(), initial=270, assess=30, skip=29)
+results = flow.tune_grid(origins, grid=pd.DataFrame({"num_comp": range(1, 14)}), metrics=mae)
+print(results.show_best(n=3))
 final = flow.finalize_workflow(results.select_by_one_std_err())
 
 tested = final.last_fit(split, metrics=mae)
@@ -43,8 +46,8 @@ Path("figures").mkdir(exist_ok=True)
 shown = tested.collect_predictions().set_index(days[split.out_id])[["sales", ".pred"]]
 shown.plot(ylabel="Sales", figsize=(8, 4)).figure.savefig("figures/forecast.png")
 
-# To forecast, give the recent days and a row for tomorrow. Only the last row has a full week behind
+# To forecast, give the recent days and a row for tomorrow. Only the last row has two weeks behind
 # it, so a warning counts the others.
 fit = final.fit(shop)
-recent = pd.concat([shop.tail(7), pd.DataFrame({"day": [pd.Timestamp("2025-01-01")]})])
+recent = pd.concat([shop.tail(14), pd.DataFrame({"day": [pd.Timestamp("2025-01-01")]})])
 print(fit.augment(recent).tail(1)[["day", ".pred"]])

@@ -29,12 +29,13 @@ def scores_of(
     scores = np.empty((len(predictions), len(truth.outcomes), len(metrics.metrics)))
     if spare := truth.classes and len(truth.classes) - predictions.shape[2]:
         predictions = np.pad(predictions, [(0, 0), (0, 0), (0, spare)])
+    decided = any(each.decides for own in tailors for each in own)
     for at in range(len(truth.outcomes)):
         one = truth.for_outcome(at)
         values = predictions[:, :, at] if len(truth.outcomes) > 1 else predictions
         for column, metric in enumerate(metrics):
             with located(metric.name):
-                if metric.takes == "class" and any(each.decides for own in tailors for each in own):
+                if decided and metric.takes == "class":
                     pairs = zip(tailors, values, strict=True)
                     scores[:, at, column] = [_of_decisions(metric, one, *pair) for pair in pairs]
                 else:

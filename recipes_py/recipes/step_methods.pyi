@@ -262,17 +262,18 @@ class StepMethods:
         Args:
             *terms: The columns, as names, lists of names and selectors.
             stiffness: The penalty on the baseline's second differences, often called lambda. Beyond
-                1e10 rounding would decide the result.
-            asymmetry: The weight of a channel above the baseline; one below has 1 minus that. For
-                peaks that point down, give a value near 1.
+                1e10 rounding would decide the result. Can be `tune()`.
+            asymmetry: The weight of a channel above the baseline; one below has 1 minus that. For peaks
+                that point down, give a value near 1. Can be `tune()`.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
 
-        >>> peak = pd.DataFrame([[1, 2, 9, 4, 5]], columns=list("abcde"))
-        >>> baked = recipe("~ .", data=peak).step_baseline(everything()).prep().bake()
-        >>> baked.round(1).abs().to_numpy().tolist()
-        [[0.0, 0.0, 6.0, 0.0, 0.0]]
+        Examples:
+            >>> peak = pd.DataFrame([[1, 2, 9, 4, 5]], columns=list("abcde"))
+            >>> baked = recipe("~ .", data=peak).step_baseline(everything()).prep().bake()
+            >>> baked.round(1).abs().to_numpy().tolist()
+            [[0.0, 0.0, 6.0, 0.0, 0.0]]
         """
 
     def step_bin2factor(
@@ -640,13 +641,16 @@ class StepMethods:
         Args:
             *terms: The columns, as names, lists of names and selectors.
             degree: 0 removes the row's mean and 1 a line. Barnes' de-trending is 2, after `step_snv`.
+                Can be `tune()`.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
 
-        >>> peak = pd.DataFrame([[1, 5, 3]], columns=["a", "b", "c"])
-        >>> recipe("~ .", data=peak).step_detrend(everything()).prep().bake().round(9).values.tolist()
-        [[-1.0, 2.0, -1.0]]
+        Examples:
+            >>> peak = pd.DataFrame([[1, 5, 3]], columns=["a", "b", "c"])
+            >>> baked = recipe("~ .", data=peak).step_detrend(everything()).prep().bake()
+            >>> baked.round(9).to_numpy().tolist()
+            [[-1.0, 2.0, -1.0]]
         """
 
     def step_discretize(
@@ -1779,15 +1783,16 @@ class StepMethods:
         row that is constant, or has a gap, becomes missing in every channel; one with a gap has no
         part in the reference.
 
-        >>> spectra = pd.DataFrame([[1, 2, 3], [3, 6, 9]], columns=["a", "b", "c"])
-        >>> recipe("~ .", data=spectra).step_msc(everything()).prep().bake().to_numpy().tolist()
-        [[2.0, 4.0, 6.0], [2.0, 4.0, 6.0]]
-
         Args:
             *terms: The columns, as names, lists of names and selectors.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> spectra = pd.DataFrame([[1, 2, 3], [3, 6, 9]], columns=["a", "b", "c"])
+            >>> recipe("~ .", data=spectra).step_msc(everything()).prep().bake().to_numpy().tolist()
+            [[2.0, 4.0, 6.0], [2.0, 4.0, 6.0]]
         """
 
     def step_mutate(
@@ -2086,16 +2091,17 @@ class StepMethods:
         Missing values stay missing. On an outcome it is undone. `tidy()` lists the changed columns.
 
         Args:
-            *terms: The numeric columns.
+            *terms: The columns, as names, lists of names and selectors.
             num_unique: A column with fewer distinct values, such as a dummy, is left as it is.
             n_logit_fit: The most training values, evenly spaced by rank, that the curve is fitted to.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
 
-        >>> skewed = pd.DataFrame({"x": [1, 2, 4, 20, 500]})
-        >>> recipe("~ x", data=skewed).step_orderNorm("x").prep().bake()["x"].round(2).tolist()
-        [-1.28, -0.52, 0.0, 0.52, 1.28]
+        Examples:
+            >>> skewed = pd.DataFrame({"x": [1, 2, 4, 20, 500]})
+            >>> recipe("~ x", data=skewed).step_orderNorm("x").prep().bake()["x"].round(2).tolist()
+            [-1.28, -0.52, 0.0, 0.52, 1.28]
         """
 
     def step_ordinalscore(
@@ -2630,17 +2636,18 @@ class StepMethods:
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
-            window_size: The odd number of channels that each polynomial is fitted to.
-            degree: The polynomial's degree, below `window_size`.
-            deriv: Which derivative to give, per channel; 0 smooths. At most `degree`.
+            window_size: The odd number of channels that each polynomial is fitted to. Can be `tune()`.
+            degree: The polynomial's degree, below `window_size`. Can be `tune()`.
+            deriv: Which derivative to give, per channel; 0 smooths. At most `degree`. Can be `tune()`.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
 
-        >>> squares = pd.DataFrame([[1, 4, 9, 16, 25]], columns=list("abcde"))
-        >>> slopes = recipe("~ .", data=squares).step_savgol(everything(), window_size=3, deriv=1)
-        >>> slopes.prep().bake().round(9).to_numpy().tolist()
-        [[2.0, 4.0, 6.0, 8.0, 10.0]]
+        Examples:
+            >>> squares = pd.DataFrame([[1, 4, 9, 16, 25]], columns=list("abcde"))
+            >>> slopes = recipe("~ .", data=squares).step_savgol(everything(), window_size=3, deriv=1)
+            >>> slopes.prep().bake().round(9).to_numpy().tolist()
+            [[2.0, 4.0, 6.0, 8.0, 10.0]]
         """
 
     def step_scale(
@@ -2821,18 +2828,19 @@ class StepMethods:
         any inner split. The new rows come last. Rows without a class are kept, and make none.
 
         Args:
-            *terms: One nominal or 0/1 column, which holds the classes.
-            seed: The seed of the draws. By default, one from `set_seed`'s stream.
-            over_ratio: The least size of a class, as a share of the largest.
-            neighbors: How many of a row's nearest neighbours it may be paired with.
+            *terms: The columns, as names, lists of names and selectors.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
+            over_ratio: The least size of a class, as a share of the largest. Can be `tune()`.
+            neighbors: How many of a row's nearest neighbours it may be paired with. Can be `tune()`.
             role: The role of any new columns.
-            skip: Whether new data is left as it is, which is the default.
+            skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
 
-        >>> rare = pd.DataFrame({"x": range(12), "y": ["a"] * 9 + ["b"] * 3})
-        >>> balanced = recipe("y ~ x", data=rare).step_smote("y", neighbors=2, seed=1).prep().bake()
-        >>> balanced["y"].value_counts().tolist()
-        [9, 9]
+        Examples:
+            >>> rare = pd.DataFrame({"x": range(12), "y": ["a"] * 9 + ["b"] * 3})
+            >>> balanced = recipe("y ~ x", data=rare).step_smote("y", neighbors=2, seed=1).prep().bake()
+            >>> balanced["y"].value_counts().tolist()
+            [9, 9]
         """
 
     def step_snv(
@@ -2847,15 +2855,16 @@ class StepMethods:
         It divides by the sample standard deviation. A row that is constant, or has a gap, becomes
         missing in every channel.
 
-        >>> spectra = pd.DataFrame([[1, 2, 3], [10, 30, 50]], columns=["a", "b", "c"])
-        >>> recipe("~ .", data=spectra).step_snv(everything()).prep().bake().to_numpy().tolist()
-        [[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]]
-
         Args:
             *terms: The columns, as names, lists of names and selectors.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> spectra = pd.DataFrame([[1, 2, 3], [10, 30, 50]], columns=["a", "b", "c"])
+            >>> recipe("~ .", data=spectra).step_snv(everything()).prep().bake().to_numpy().tolist()
+            [[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]]
         """
 
     def step_spatialsign(
@@ -3224,26 +3233,29 @@ class StepMethods:
         kept, so its result does not depend on the rows that are baked with it.
 
         Args:
-            *terms: The numeric columns.
+            *terms: The columns, as names, lists of names and selectors.
             outcome: A column whose values also draw the training rows together. By default, none.
-            neighbors: How many rows make a neighbourhood. More keeps more of the overall shape.
-            num_comp: The number of coordinates, at most that of the columns. 0 turns the step off.
-            min_dist: How closely rows may be packed, from 0 to 1.
+            neighbors: How many rows make a neighbourhood. More keeps more of the overall shape. Can be
+                `tune()`.
+            num_comp: The number of coordinates, at most that of the columns. 0 turns the step off. Can
+                be `tune()`.
+            min_dist: How closely rows may be packed, from 0 to 1. Can be `tune()`.
             metric: The distance: "euclidean", "manhattan", "cosine" or "hamming".
-            learn_rate: The first size of the layout's steps.
-            epochs: The number of passes. By default 500, or 200 for over 10,000 rows.
+            learn_rate: The first size of the layout's steps. Can be `tune()`.
+            epochs: The number of passes. By default 500, or 200 for over 10,000 rows. Can be `tune()`.
             initial: The layout to start from: "spectral", "pca" or "random".
             target_weight: How much `outcome` counts against the columns, from 0 to 1.
-            seed: The seed of the layout. By default, one from `set_seed`'s stream.
+            seed: Fixes what is random. Without one, the step follows `set_seed()`.
             prefix: The start of the new columns' names.
-            keep_original_cols: Whether the selected columns stay.
+            keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
 
-        >>> flowers = recipe("Species ~ .", data=load_dataset("iris"))
-        >>> list(flowers.step_umap(all_predictors(), seed=1).prep().bake())  # doctest: +SKIP
-        ['Species', 'UMAP1', 'UMAP2']
+        Examples:
+            >>> flowers = recipe("Species ~ .", data=load_dataset("iris"))
+            >>> list(flowers.step_umap(all_predictors(), seed=1).prep().bake())  # doctest: +SKIP
+            ['Species', 'UMAP1', 'UMAP2']
         """
 
     def step_unknown(

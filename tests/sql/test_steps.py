@@ -12,6 +12,7 @@ from recipes_py import *
 from recipes_py.steps.core.affine import FittedRescale
 
 DATA = step_data(90, width=2).assign(flag=lambda d: d["x_1"] > 0.3)
+DATA["x_2"] = np.random.default_rng(1).random(90)  # A spectrum has at least three channels.
 DATA["day"] = DATA["time_1"].dt.date
 DATA["zoned"] = DATA["time_1"].dt.tz_localize("UTC").dt.tz_convert("America/New_York")
 DATA["utc"] = DATA["time_1"].dt.tz_localize("UTC")

@@ -13,7 +13,7 @@ from recipes_py.columns.frames import Name
 from recipes_py.fitting.sql.columns import Row, Value, as_number, baked
 from recipes_py.sql import functions as f
 from recipes_py.sql.terms import NoSqlError, Term
-from recipes_py.steps.custom.reshaping import FittedMutate, FittedRename
+from recipes_py.steps.custom.reshaping import FittedMutate, FittedRename, OfColumn
 
 _NUMBERS = ("double", "integer")
 
@@ -30,7 +30,10 @@ def _mutate(fitted: FittedMutate, row: Row) -> dict[Name, Value]:
     for name, expression in fitted.expressions.items():
         result, given = expression.function, _Frame(values)
         try:
-            result = result(given) if callable(result) else result
+            if isinstance(result, OfColumn):
+                result = result.function(given[expression.reads[0]])
+            elif callable(result):
+                result = result(given)
         except Exception:
             result = None
         if isinstance(result, _Column):

@@ -68,6 +68,8 @@ def rising_curve(x: Floats, y: Floats, weightings: list[Floats]) -> Curve:
         fitted = isotonic_regression(means, weights=sizes[sizes > 0]).x
         values += Curve(knots[sizes > 0], fitted, steps=True).at(knots) / len(weightings)
     rises = np.append(True, np.diff(values) > 0)
+    # A row that is predicted again, in a database say, must not round to the step below its own.
+    knots = knots - np.minimum(1e-11 * np.abs(knots), np.diff(knots, prepend=-np.inf) / 4)
     return Curve(knots[rises], values[rises], steps=True)
 
 
