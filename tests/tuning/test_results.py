@@ -249,6 +249,7 @@ def test_progress_shows_only_where_someone_watches(hitters, monkeypatch, place, 
     stream = io.StringIO()
     stream.isatty = lambda: place == "terminal"
     monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     if place == "notebook":
         monkeypatch.setitem(sys.modules, "ipykernel", object())
     for delay in (3600, 0):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
@@ -22,7 +23,16 @@ ESTIMATORS = [
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
-def test_scikit_learns_checks(estimator):
+def test_scikit_learns_checks(estimator, monkeypatch):
+    # Version 1.6 makes two classes by whichever row comes first, so its shuffled copy gets others.
+    enforce = estimator_checks._enforce_estimator_tags_y
+
+    def by_the_least(estimator, y):
+        first = np.argmin(y) if y.ndim == 1 and y.size else 0
+        return np.roll(enforce(estimator, np.roll(y, -first, axis=0)), first, axis=0)
+
+    if sklearn.__version__.startswith("1.6."):
+        monkeypatch.setattr(estimator_checks, "_enforce_estimator_tags_y", by_the_least)
     results = estimator_checks.check_estimator(estimator, on_fail=None)
     assert len(results) > 40
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}

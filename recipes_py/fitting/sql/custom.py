@@ -31,7 +31,7 @@ def _mutate(fitted: FittedMutate, row: Row) -> dict[Name, Value]:
         result, given = expression.function, _Frame(values)
         try:
             if isinstance(result, OfColumn):
-                result = result.function(given[expression.reads[0]])
+                result = result.function(given[expression.reads[0]])  # type: ignore[arg-type]
             elif callable(result):
                 result = result(given)
         except Exception:
