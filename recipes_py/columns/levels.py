@@ -181,7 +181,7 @@ def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions
         warn(
             f"{column.name!r} has a level not seen in training in "
             f"{counted(int(unknown.sum()), 'row')} ({listed(column[unknown].unique())}); "
-            "step_novel() before step_dummy() would take it in.",
+            "an earlier step_novel() would take it in.",
             topic=f"unknown levels in {column.name!r}",
             kind=MissingResultWarning,
         )

@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -82,5 +83,10 @@ def test_predicted_classes_are_an_enum_with_nulls(penguins):
 def test_what_cannot_be_a_frame_says_why():
     with pytest.raises(ArgumentTypeError, match=r"collect\(\)"):
         recipe("~ .", data=pl.LazyFrame({"a": [1]}))
+    with pytest.raises(ArgumentTypeError, match=r"\.df\(\)"):
+        recipe("~ .", data=duckdb.sql("select 1 as a"))
+    if hasattr(pl, "Int128"):
+        with pytest.raises(InputError, match="128-bit integers; cast 'a'"):
+            recipe("~ .", data=pl.DataFrame({"a": [1]}, schema={"a": pl.Int128}))
     with pytest.raises(InputError, match="duplicate column name"):
         recipe("~ .", data=pa.table([[1], [2]], names=["a", "a"]))
