@@ -244,8 +244,8 @@ class LinearFits:
         """The fits with these slopes that predict the mean outcome at the mean predictors."""
         return cls(summary.anchor[:-1], summary.mean[-1] - summary.offset[:-1] @ slopes, slopes)
 
-    def predict(self, x: Floats) -> Floats:
-        predictions = np.empty((len(self.levels), len(x)))
+    def predict(self, x: Floats, out: Floats | None = None) -> Floats:
+        predictions = np.empty((len(self.levels), len(x))) if out is None else out
         if self.anchor.any():
             for rows in row_chunks(*x.shape):
                 np.matmul(self.slopes.T, (x[rows] - self.anchor).T, out=predictions[:, rows])
@@ -260,8 +260,10 @@ class LinearPath:
     by_outcome: tuple[LinearFits, ...]
 
     def predict(self, x: Floats) -> Floats:
-        each = [fits.predict(x) for fits in self.by_outcome]
-        return each[0] if len(each) == 1 else np.moveaxis(np.array(each), 0, 2)
+        each = np.empty((len(self.by_outcome), len(self.by_outcome[0].levels), len(x)))
+        for fits, out in zip(self.by_outcome, each, strict=True):
+            fits.predict(x, out)
+        return each[0] if len(each) == 1 else np.moveaxis(each, 0, 2)
 
 
 def batch_summary(batch: Batch) -> Summary:
