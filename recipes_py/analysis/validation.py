@@ -105,8 +105,10 @@ class Validation:
     @classmethod
     def of(cls, label: str, errors: Floats, optimism: Floats) -> Validation:
         rows = errors.shape[1]
-        margins = errors.std(axis=1, ddof=1) / np.sqrt(rows)
-        return cls(label, squared_lengths(errors) / rows, margins, optimism, errors)
+        msep, bias = squared_lengths(errors) / rows, errors @ np.full(rows, 1 / rows)
+        return cls(
+            label, msep, np.sqrt(np.maximum(msep - bias**2, 0) / (rows - 1)), optimism, errors
+        )
 
     def adjusted(self, train_msep: Floats) -> Floats:
         """Corrected for having been fitted on fewer rows (Mevik and Cederkvist, 2004)."""
@@ -163,10 +165,11 @@ class Segmented:
         """The errors of each outcome and, if asked for, the spread of the coefficients."""
         batch, source, models = self._batch, self._source, np.arange(count + 1)
         rows, y = len(batch), batch.y.reshape(len(batch), -1)
-        errors, outcomes = np.empty((self._outcomes, count + 1, rows)), Outcomes(())
+        # A row's errors lie together, since a segment's rows are scattered.
+        errors, outcomes = np.empty((self._outcomes, rows, count + 1)).swapaxes(1, 2), Outcomes(())
 
         def segment(at: int) -> tuple[LinearPath, Floats]:
-            blocks, held = source.division.folds[at], batch.take(self._folds[at].out_id)
+            blocks, positions = source.division.folds[at], self._folds[at].out_id
             fitting = partial(
                 fit_path,
                 outcomes=self._outcomes,
@@ -177,9 +180,12 @@ class Segmented:
             found = self._exactly(blocks, fitting)
             path = found.with_models(models)
             x = source.x[blocks.assessment][:, self._outcomes :]
-            values = predictions(held, held, x, path.predict, outcomes, finite=True)
-            own = self._folds[at].out_id
-            errors[:, :, own] = np.moveaxis(values.reshape(count + 1, len(own), -1) - y[own], 2, 0)
+            for run in row_chunks(len(x), 4 * (count + 1)):
+                own = positions[run]
+                values = predictions(batch, batch, x[run], path.predict, outcomes, finite=True)
+                values = values.reshape(count + 1, len(own), -1)
+                values -= y[own]
+                errors[:, :, own] = np.moveaxis(values, 2, 0)
             return path, found.scale
 
         paths, scales = zip(
@@ -214,13 +220,10 @@ class Segmented:
     def _exactly(self, blocks: FoldBlocks, work: Callable[[Summary, Summary], T]) -> T:
         """Work from some rows' cross-products, or from their QR if those won't do."""
         for root in (True,) if self._needs_roots else (False, True):
-            merged, doubts = self._source.statistics(blocks, root=root), list[str]()
-            assert merged.everyone is not None
-            assert merged.labelled is not None
-            plain = weighted = merged.everyone.summary(doubts).take(self._order)
-            if merged.labelled is not merged.everyone:
-                weighted = merged.labelled.summary(doubts).take(self._order)
-            result = work(plain, weighted)
+            doubts: list[str] = []
+            everyone, labelled = self._source.statistics(blocks, root=root).summaries(doubts)
+            plain = everyone.take(self._order)
+            result = work(plain, plain if labelled is everyone else labelled.take(self._order))
             if root or not doubts:
                 break
             self._needs_roots = True

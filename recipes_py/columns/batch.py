@@ -13,7 +13,7 @@ from recipes_py.arguments import require_room
 from recipes_py.columns.frames import Name, Names, numbers, pick
 from recipes_py.columns.levels import Levels, level_codes
 from recipes_py.columns.weights import Weights
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, rows_at
 
 _NO_COLUMNS = pd.DataFrame()
 
@@ -130,7 +130,7 @@ class Batch:
             ids=self.ids[rows],
             weights=self.weights and self.weights.take(rows),
             x=None if self._x is None else self._x[rows],
-            y=None if self._y is None else self._y[rows],
+            y=None if self._y is None else rows_at(self._y, rows),
         )
 
     def followed_by(self, other: Batch, names: Names) -> Batch:
@@ -153,7 +153,8 @@ class Batch:
         """The batch with one of its outcomes."""
         if len(self.outcomes) == 1:
             return self
-        return evolve(self, outcomes=(self.outcomes[position],), y=self.y[:, position])
+        y = np.ascontiguousarray(self.y[:, position])
+        return evolve(self, outcomes=(self.outcomes[position],), y=y)
 
     def repeated(self) -> Batch:
         """The rows that frequency weights stand for, each with an identity of its own."""

@@ -12,7 +12,7 @@ from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import Names, require_columns, snapshot
 from recipes_py.errors import ArgumentError, InputError, collecting
 from recipes_py.fitting.pipeline import Pipeline
-from recipes_py.fitting.scoring import scored_rows, scores_of
+from recipes_py.fitting.scoring import Tallies, scored_rows
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.metrics.numeric import rmse
 from recipes_py.metrics.probability import brier_class
@@ -56,9 +56,9 @@ def permutation_importance(
         predictions = pipeline.assess(rows.with_frame(frame))
         if not len(usable := np.flatnonzero(scored_rows(truth, predictions[0]))):
             raise InputError("no row has both an outcome and a prediction.")
-        scores = scores_of(
+        scores = Tallies.of(
             MetricSet((chosen,)), truth.take(usable), predictions[:, usable], [pipeline.adjustments]
-        )
+        ).scores()
         return float(chosen.as_loss(scores).mean())
 
     intact, rises = loss(rows.frame), np.zeros(len(columns))

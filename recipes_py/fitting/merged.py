@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -15,14 +16,16 @@ from recipes_py.errors import listed
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.merging.sharing import Sharing, share
 from recipes_py.merging.state import Detour, MergedState
-from recipes_py.models.core.engine import Engine, LinearEngine, LinearFits, LinearPath
+from recipes_py.models.core.engine import Engine, LinearEngine, LinearFits, LinearPath, PathFit
 from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Floats, Positions, as_slice
-from recipes_py.numerics.statistics.affine import MatrixMap
+from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, through
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.steps.core.training import Training
+
+STAGE = 8
 
 
 def sharing_for(blueprint: Blueprint, learner: Learner, start: Training) -> Sharing:
@@ -54,39 +57,40 @@ class PredictorMap:
     """The training means where the linear maps start, as an anchor and an offset."""
     end: tuple[Floats, Floats]
     """The same of the predictors."""
+    spreads: Floats
+    """The predictors' standard deviations."""
 
     def forwards(self, x: Floats) -> Floats:
-        return self._through(x, self.maps)[:, as_slice(self.used)]
+        return through(self.maps, x)[:, as_slice(self.used)]
 
     def predictors(self, x: Floats, *, finite: bool) -> Floats:
         """A few components of many columns take one product."""
         if 2 * len(self.used) > x.shape[1] or not finite:
             return self.forwards(x)
-        itself = LinearFits(self.end[0], self.end[0], np.eye(len(self.used)))
-        return self.on_matrix(itself, 0.0).predict(self.to_linear(x)).T
+        return self.as_fits(centred=False).predict(self.to_linear(x)).T
+
+    def as_fits(self, *, centred: bool) -> LinearFits:
+        """Fits on what `to_linear` gives, each of which predicts one of the predictors."""
+        anchor, offset = self.end
+        itself = LinearFits(anchor, -offset if centred else anchor, np.eye(len(self.used)))
+        return self.on_matrix(itself, self.spreads)
 
     def to_linear(self, x: Floats) -> Floats:
-        return self._through(x, self.maps[: self.linear_from])
+        return through(self.maps[: self.linear_from], x)
 
-    def on_matrix(self, fits: LinearFits, spread: float) -> LinearFits:
+    def on_matrix(self, fits: LinearFits, spread: Floats | float) -> LinearFits:
         """Fits whose values have this `spread`, as slopes on what `to_linear` gives."""
         slopes = np.zeros((self.width, len(fits.levels)))
         slopes[as_slice(self.used)] = fits.slopes
         for map in reversed(self.maps[self.linear_from :]):
+            assert isinstance(map, LinearMap)
             slopes = map.pull_back(slopes)
         anchor, offset = self.start
         levels = fits.levels + self.end[1] @ fits.slopes - offset @ slopes
         # Centring the rows takes a pass over them, and matters only far from the origin.
-        if (np.abs(anchor) @ np.abs(slopes)).max() < 1e4 * spread:
+        if (np.abs(anchor) @ np.abs(slopes) < 1e4 * spread).all():
             return LinearFits(np.zeros_like(anchor), levels - anchor @ slopes, slopes)
         return LinearFits(anchor, levels, slopes)
-
-    @staticmethod
-    def _through(x: Floats, maps: Sequence[MatrixMap]) -> Floats:
-        with np.errstate(invalid="ignore"):
-            for map in maps:
-                x = map.apply(x)
-        return x
 
 
 @frozen(eq=False)
@@ -97,12 +101,59 @@ class MatrixPath:
     by_outcome: tuple[LinearFits, ...]
     spreads: Floats
 
-    def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, LinearPath]:
+    def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, PathFit]:
         """The rows, and the fits that predict from them, in whichever form is quicker."""
         if finite and len(x) > max(2 * len(self.by_outcome[0].levels), x.shape[1]):
-            fits = map(self.map.on_matrix, self.by_outcome, self.spreads.tolist())
-            return self.map.to_linear(x), LinearPath(tuple(fits))
+            return self.map.to_linear(x), self._on_matrix
         return self.map.forwards(x), LinearPath(self.by_outcome)
+
+    @cached_property
+    def _on_matrix(self) -> PathFit:
+        if len(self.by_outcome) > 1 and (running := RunningSums.of(self.map, self.by_outcome)):
+            return running
+        return LinearPath(tuple(map(self.map.on_matrix, self.by_outcome, self.spreads.tolist())))
+
+
+@frozen(eq=False)
+class RunningSums:
+    """Several outcomes' fits in which each candidate adds a few terms to the one before it.
+
+    That is so of components. One product with the rows gives those for all the outcomes, and each
+    stage of candidates then needs only the predictors that are new in it.
+    """
+
+    predictors: LinearFits
+    levels: Floats
+    """By outcome."""
+    stages: tuple[tuple[slice, slice, Floats], ...]
+    """Some candidates, the predictors that they add, and by outcome their slopes on those."""
+
+    @classmethod
+    def of(cls, map: PredictorMap, by_outcome: Sequence[LinearFits]) -> RunningSums | None:
+        """None unless that saves most of the work."""
+        slopes, stages = np.array([fits.slopes.T for fits in by_outcome]), []
+        count = slopes.shape[1]
+        for start in range(0, count, STAGE):
+            own = slopes[:, start : start + STAGE]
+            added = own - slopes[:, start - 1, None] if start else own
+            at = np.flatnonzero(added.any(axis=(0, 1))).tolist() or [0]
+            new = slice(at[0], at[-1] + 1)
+            stages.append((slice(start, start + STAGE), new, added[:, :, new].copy()))
+        work = len(map.used) * len(map.start[0]) + sum(each[2].size for each in stages)
+        if 1.5 * work > len(by_outcome) * count * len(map.start[0]):
+            return None
+        # Every fit passes through the means.
+        levels = [fits.levels[0] + map.end[1] @ fits.slopes[:, 0] for fits in by_outcome]
+        return cls(map.as_fits(centred=True), np.array(levels), tuple(stages))
+
+    def predict(self, x: Floats) -> Floats:
+        predictors, count = self.predictors.predict(x), sum(s[2].shape[1] for s in self.stages)
+        values, last = np.empty((len(self.levels), count, len(x))), self.levels[:, None, None]
+        for candidates, new, slopes in self.stages:
+            own = np.matmul(slopes, predictors[new], out=values[:, candidates])
+            own += last
+            last = own[:, -1:]
+        return np.moveaxis(values, 0, 2)
 
 
 @frozen(eq=False)
@@ -133,7 +184,7 @@ class MergedInputs:
             return state.detour("the outcome is not a number")
         (first, start), end = state.linear_from, state.labelled
         means = (start.anchor, start.offset), (end.anchor[used], end.offset[used])
-        map = PredictorMap(state.maps, len(state.layout.keys), used, first, *means)
+        map = PredictorMap(state.maps, len(state.layout.keys), used, first, *means, end.sd[used])
         return cls(state, predictors, matrix, map)
 
     def summary(self) -> Summary:

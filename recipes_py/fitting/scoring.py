@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
 
 import numpy as np
+from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
+from recipes_py.columns.levels import Levels
 from recipes_py.errors import located
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.numerics.arrays import Floats, Mask
@@ -19,28 +23,52 @@ def scored_rows(truth: Batch, predictions: Floats) -> Mask:
     return np.asarray(known & ~np.isnan(predictions[(slice(None), 0)[: predictions.ndim]]))
 
 
-def scores_of(
-    metrics: MetricSet,
-    truth: Batch,
-    predictions: Floats,
-    tailors: Sequence[Sequence[Adjustment]] = (),
-) -> Floats:
-    """Candidates by outcomes by metrics, from complete rows. `tailors` may choose their classes."""
-    scores = np.empty((len(predictions), len(truth.outcomes), len(metrics.metrics)))
-    if spare := truth.classes and len(truth.classes) - predictions.shape[2]:
-        predictions = np.pad(predictions, [(0, 0), (0, 0), (0, spare)])
-    decided = any(each.decides for own in tailors for each in own)
-    for at in range(len(truth.outcomes)):
-        one = truth.for_outcome(at)
-        values = predictions[:, :, at] if len(truth.outcomes) > 1 else predictions
-        for column, metric in enumerate(metrics):
+@frozen(eq=False)
+class Tallies:
+    """What metrics keep of some rows, for each outcome and then each metric."""
+
+    metrics: MetricSet
+    classes: Levels
+    each: Sequence[Any]
+    decided: bool = False
+    """Whether tailors chose the classes. Class metrics then have values in place of tallies."""
+
+    @classmethod
+    def of(
+        cls,
+        metrics: MetricSet,
+        truth: Batch,
+        predictions: Floats,
+        tailors: Sequence[Sequence[Adjustment]] = (),
+    ) -> Tallies:
+        """Of complete rows."""
+        if spare := truth.classes and len(truth.classes) - predictions.shape[2]:
+            predictions = np.pad(predictions, [(0, 0), (0, 0), (0, spare)])
+        decided, each = any(one.decides for own in tailors for one in own), list[Any]()
+        for at in range(len(truth.outcomes)):
+            one = truth.for_outcome(at)
+            values = predictions[:, :, at] if len(truth.outcomes) > 1 else predictions
+            for metric in metrics.metrics:
+                with located(metric.name):
+                    if decided and metric.takes == "class":
+                        pairs = zip(tailors, values, strict=True)
+                        each.append([_of_decisions(metric, one, *pair) for pair in pairs])
+                    else:
+                        each.append(metric.tally(one, values))
+        return cls(metrics, truth.classes, each, decided)
+
+    def merge(self, other: Tallies) -> Tallies:
+        triples = zip(cycle(self.metrics), self.each, other.each)
+        return evolve(self, each=[metric.merge(a, b) for metric, a, b in triples])
+
+    def scores(self) -> Floats:
+        """Candidates by outcomes by metrics."""
+        columns = []
+        for metric, tally in zip(cycle(self.metrics), self.each):
             with located(metric.name):
-                if decided and metric.takes == "class":
-                    pairs = zip(tailors, values, strict=True)
-                    scores[:, at, column] = [_of_decisions(metric, one, *pair) for pair in pairs]
-                else:
-                    scores[:, at, column] = metric.score(one, values)
-    return scores
+                final = self.decided and metric.takes == "class"
+                columns.append(tally if final else metric.from_tally(tally, self.classes))
+        return np.array(columns, float).T.reshape(len(columns[0]), -1, len(self.metrics.metrics))
 
 
 def _of_decisions(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +13,12 @@ from recipes_py.columns.frames import Names, positions_of
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
+from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.source import BlockSource, Statistics
 from recipes_py.numerics.arrays import Floats, Mask, Positions
-from recipes_py.numerics.statistics.affine import MatrixMap, Rescale, Reshape
+from recipes_py.numerics.statistics.affine import Curve, MatrixMap, Rescale, Reshape
 from recipes_py.numerics.statistics.distributions import RowDistributions
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import Summary, is_constant
 from recipes_py.steps.core.distributions import Figure
 
@@ -77,6 +80,10 @@ class MergedDistributions:
         if self._nominal and figure != "frequencies":
             return False
         traced = (self._origins[0] >= 0) | ~np.isnan(self._ones)
+        if figure in ("trimmed_means", "samples") and np.isin(self._origins[0], self._curved).any():
+            return False
+        if figure == "samples":
+            return bool(traced.all()) and not self._gappy.any()
         return figure == "means" or bool(
             traced.all() and (figure != "trimmed_means" or np.isnan(self._ones).all())
         )
@@ -117,6 +124,28 @@ class MergedDistributions:
                 self.fold.blocks, self._origins[0][plain], self.filled, enough
             )
         return self._joined(figures, lambda each: each.frequencies(enough))
+
+    def samples(self) -> Iterator[Sample]:
+        source, (origin, center, scale) = self.fold.source, self._origins
+        assert isinstance(source, RowSource)
+        plain = source.samples(self.fold.blocks, origin[np.isnan(self._ones)], self.filled)
+        for ones, shift, unit in zip(self._ones.tolist(), center, scale, strict=True):
+            if math.isnan(ones):
+                one = next(plain)
+            else:
+                counts = np.array([self.observations - ones, ones])
+                one = Sample(np.arange(2.0), counts).where(counts > 0)
+            yield (
+                Sample((one.values - shift) / unit, one.counts) if (shift, unit) != (0, 1) else one
+            )
+
+    def whole_ranges(self) -> Floats | None:
+        """Limits that hold the assessment rows too. None unless the matrix has every column."""
+        source, origin = self.fold.source, self._origins[0]
+        assert isinstance(source, RowSource)
+        return (
+            None if (origin < 0).any() else self._in_units(self._filled(source.ranges)[:, origin])
+        )
 
     @cached_property
     def stand_ins(self) -> Floats:
@@ -169,20 +198,32 @@ class MergedDistributions:
             counts[at] = self.fold.gaps(self.layout.gaps[self._numeric[at]])
         return counts
 
-    @cached_property
+    @property
     def _origins(self) -> tuple[Positions, Floats, Floats]:
         """Each column as `(a column of the matrix - center) / scale`; -1 for none of them."""
-        width = len(self.fold.ones)
+        return self._traced[0]
+
+    @property
+    def _curved(self) -> list[int]:
+        return list(self._traced[1])
+
+    @cached_property
+    def _traced(self) -> tuple[tuple[Positions, Floats, Floats], dict[int, Floats]]:
+        """The origins; and the range of each that a curve has changed, whose units start there."""
+        width, curved = len(self.fold.ones), dict[int, Floats]()
         origin, center, scale = np.arange(width), np.zeros(width), np.ones(width)
         for map in self.maps:
-            if isinstance(map, Rescale):
+            if isinstance(map, Curve):
+                center[map.columns], scale[map.columns] = 0, 1
+                curved.update(zip(origin[map.columns].tolist(), map.ranges.T, strict=True))
+            elif isinstance(map, Rescale):
                 center, scale = center + map.center * scale, scale * map.scale
             elif isinstance(map, Reshape):
                 origin, center, scale = (
                     np.append(each[map.kept], np.full(map.added, new))
                     for each, new in ((origin, -1), (center, 0.0), (scale, 1.0))
                 )
-        return origin[self._read], center[self._read], scale[self._read]
+        return (origin[self._read], center[self._read], scale[self._read]), curved
 
     @cached_property
     def _ones(self) -> Floats:
@@ -196,13 +237,22 @@ class MergedDistributions:
     @cached_property
     def _ranges(self) -> Floats:
         origin, ones = self._origins[0], self._ones
-        ranges, encoding = self.fold.ranges.copy(), self.fold.source.encoding
-        for key, fill in self.filled.items():
-            if self.fold.gaps(key):
-                at = encoding.numeric.index(key)
-                ranges[:, at] = np.fmin(ranges[0, at], fill), np.fmax(ranges[1, at], fill)
+        ranges = self._filled(self.fold.ranges, self.fold.gaps)
+        for at, ends in self._traced[1].items():
+            ranges[:, at] = ends
         dummies = np.array([ones == self.observations, ones > 0])
         return self._in_units(np.where(origin < 0, dummies, ranges[:, origin]))
+
+    def _filled(
+        self, ranges: Floats, has_gaps: Callable[[Key], object] = lambda key: True
+    ) -> Floats:
+        """Ranges of the matrix's columns, widened to hold what now stands in their gaps."""
+        ranges, numeric = ranges.copy(), self.fold.source.encoding.numeric
+        for key, fill in self.filled.items():
+            if has_gaps(key):
+                at = numeric.index(key)
+                ranges[:, at] = np.fmin(ranges[0, at], fill), np.fmax(ranges[1, at], fill)
+        return ranges
 
     def _joined(
         self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]

@@ -129,7 +129,9 @@ class Layout:
         read, done, layout = self._once(("after", id(step)), shape, following)
         return evolve(done, fitted=fitted), fitted.placed(width, read, keep), layout
 
-    def after_fill(self, step: Step, fitted: FittedStep) -> tuple[PreppedStep, Layout]:
+    def after_rewrite(self, step: Step, fitted: FittedStep) -> tuple[PreppedStep, Layout]:
+        """For a step that leaves its columns where they are, as numbers without gaps."""
+
         def following() -> tuple[PreppedStep, Layout]:
             done, layout = self._recorded(step, fitted, dict.fromkeys(fitted.columns, "double"))
             gaps = {name: key for name, key in self.gaps.items() if name not in fitted.columns}

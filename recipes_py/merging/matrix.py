@@ -6,9 +6,10 @@ a mark of the gaps. Imputing, pooling levels and making dummies are then linear 
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain
 from typing import TypeAlias
 
@@ -176,7 +177,6 @@ class Columns:
     def matrix(self, order: Positions | None, threads: int, *, by_row: bool) -> tuple[Floats, Mask]:
         """The rows in an order that has each of them once, and which have every outcome."""
         encoding, rows = self.encoding, np.arange(self.size)
-        start = len(encoding.numeric)
         x = np.empty((self.size, len(encoding.keys)), order="C" if by_row else "F")
         destinations: Positions | slice = slice(None)
         if order is not None:
@@ -194,15 +194,23 @@ class Columns:
             for at, column in zip(targets.tolist(), values.T, strict=True):
                 x[:, at][destinations] = column
 
-        side_by_side(deal, list(self._tasks()), threads)
-        x[:, start:] = 0
-        for key, levels in encoding.levels.items():
-            codes = self.codes[key] if order is None else self.codes[key][order]
-            x[rows, start + codes.astype(np.intp) % len(levels)] = 1
-            start += len(levels)
-        for at, fill in zip(encoding.gappy, encoding.fills.values(), strict=True):
-            x[:, start] = gaps = np.isnan(x[:, at])
-            x[gaps, at], start = fill, start + 1
+        def indicate(key: Key) -> None:
+            codes, levels = self.codes[key], encoding.levels[key]
+            each = np.arange(len(levels), dtype=codes.dtype)
+            each[each == len(levels) - 1] = MISSING if levels[-1:] == (None,) else len(levels) - 1
+            own = codes if order is None else codes.take(order)
+            np.equal(own[:, None], each, out=x[:, encoding.spans[key]])
+
+        def mark(at: int) -> None:
+            key = encoding.numeric[at]
+            x[:, encoding.spans[gap_key(key)].start] = gaps = np.isnan(x[:, at])
+            np.copyto(x[:, at], encoding.fills[key], where=gaps)
+
+        tasks = [partial(deal, task) for task in self._tasks()]
+        tasks += [partial(indicate, key) for key in encoding.levels]
+        threads = threads if x.size > 2**21 else 1
+        side_by_side(operator.call, tasks, threads)
+        side_by_side(mark, encoding.gappy.tolist(), threads)
         gaps = np.isnan(x[:, : encoding.outcomes])
         x[:, : encoding.outcomes][gaps] = 0
         return x, np.asarray(~gaps.any(axis=1))

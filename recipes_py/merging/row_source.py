@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
+from attrs import evolve
 
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns, Key, gap_key
 from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions, column_sums, row_chunks
+from recipes_py.numerics.statistics.affine import MatrixMap
 from recipes_py.numerics.statistics.distributions import (
     RowDistributions,
     distinct_counts,
     sample_for,
 )
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.runs import Runs
 from recipes_py.numerics.threads import blas_threads, side_by_side
 
@@ -49,13 +52,34 @@ class RowSource:
             self.finite = bool(np.isfinite(column_sums(self.x, None)).all())
         """Whether every row is known to be finite."""
 
-    def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:
-        if fold.alone is None:
-            runs = self._read(root=root)
-            return merge_statistics([part for run in fold.runs for part in runs.parts(run)])
-        times = np.bincount(fold.alone.in_id, minlength=len(self.x))
-        rows = np.flatnonzero(times)
-        return self._of_rows(rows, times[rows] if times.max() > 1 else None, root=root)
+    def statistics(
+        self, fold: FoldBlocks, *, root: bool, maps: Sequence[MatrixMap] = ()
+    ) -> Statistics:
+        """With `maps`, the fold's rows are read again and go through them."""
+        if fold.alone is not None:
+            times = np.bincount(fold.alone.in_id, minlength=len(self.x))
+            rows = np.flatnonzero(times)
+            return self._of_rows(rows, times[rows] if times.max() > 1 else None, root, maps)
+        if maps:
+            spans = [slice(*self.division.edges[[run.start, run.stop]]) for run in fold.runs if run]
+            return merge_statistics([self._of_rows(span, None, root, maps) for span in spans])
+        runs = self._read(root=root)
+        return merge_statistics([part for run in fold.runs for part in runs.parts(run)])
+
+    def samples(
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float]
+    ) -> Iterator[Sample]:
+        rows = self._analysis_rows(fold)
+        if (order := self.division.order) is not None:
+            # In the frame's order they round as in a fit, so a search ends where that one's does.
+            rows = self.division.places(np.sort(order[rows]))
+        for at in columns.tolist():
+            yield from self._values(rows, [at], filled).samples()
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """The lowest and the highest value in each column, whichever side of a fold has it."""
+        return np.array([np.fmin.reduce(self.x), np.fmax.reduce(self.x)])
 
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
         return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
@@ -113,10 +137,16 @@ class RowSource:
             return self._runs[root]
 
     def _of_rows(
-        self, rows: slice | Positions, times: Positions | None, *, root: bool
+        self,
+        rows: slice | Positions,
+        times: Positions | None,
+        root: bool,
+        maps: Sequence[MatrixMap] = (),
     ) -> Statistics:
+        # The marks of gaps are no longer where the encoding has them, once maps have moved columns.
+        encoding = evolve(self.encoding, fills={}) if maps else self.encoding
         return statistics_of(
-            self.x, rows, self.encoding, self._counting, times, wide=self.wide, root=root
+            self.x, rows, encoding, self._counting, times, wide=self.wide, root=root, maps=maps
         )
 
 

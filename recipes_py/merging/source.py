@@ -11,8 +11,10 @@ from attrs import frozen
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Encoding, Key
-from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
+from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
+from recipes_py.numerics.statistics.affine import MatrixMap, through
 from recipes_py.numerics.statistics.moments import Moments, merged
+from recipes_py.numerics.statistics.summary import Summary
 
 
 class BlockSource(Protocol):
@@ -109,7 +111,7 @@ class Statistics:
         if counting.importances is not None:
             weights = np.asarray(own * counting.importances)
             everyone = _moments(x, counts, None, form)
-            labelled = _moments(x, weights, float(own[weights > 0].sum()), form)
+            labelled = _moments(x, weights, float(own[weights > 0].sum()), form, everyone)
         elif has_outcome is not None:
             labelled = _moments(x, own, None, form)
             everyone = _both([labelled, _moments(x, times - own, None, form)])
@@ -117,6 +119,15 @@ class Statistics:
             everyone = labelled = _moments(x, counts, None, form)
         rows = int(np.count_nonzero(trained))
         return cls(everyone, labelled, low, high, rows, rows - int(np.count_nonzero(own)))
+
+    def summaries(self, doubts: list[str]) -> tuple[Summary, Summary]:
+        """Of `everyone` and of `labelled`: one object if those are the same."""
+        assert self.everyone is not None
+        assert self.labelled is not None
+        everyone = self.everyone.summary(doubts)
+        return everyone, everyone if self.labelled is self.everyone else self.labelled.summary(
+            doubts
+        )
 
 
 def merge_statistics(parts: Sequence[Statistics]) -> Statistics:
@@ -143,18 +154,19 @@ def statistics_of(
     *,
     wide: bool = False,
     root: bool = False,
+    maps: Sequence[MatrixMap] = (),
 ) -> Statistics:
-    """Of some rows of a matrix, each taken so many `times`, in runs that stay in the cache."""
+    """Of some rows of a matrix, after any `maps`, each taken so many `times`, in short runs."""
     count, width = rows.stop - rows.start if isinstance(rows, slice) else len(rows), x.shape[1]
     total = None
-    for part in row_chunks(max(count, 1), 4 * width, least=count if wide else 12 * width):
+    for part in row_chunks(max(count, 1), width, least=count if wide else 12 * width):
         chunk: slice | Positions
         if isinstance(rows, slice):
             chunk = slice(rows.start + part.start, min(rows.start + part.stop, rows.stop))
         else:
             chunk = rows[part]
         one = Statistics.of(
-            x[chunk],
+            through(maps, x[chunk] if isinstance(chunk, slice) else rows_at(x, chunk)),
             encoding,
             counting.take(chunk, None if times is None else times[part]),
             wide=wide,
@@ -166,15 +178,18 @@ def statistics_of(
 
 
 def _moments(
-    x: Floats, weights: Floats | None, rows: float | None, form: dict[str, bool]
+    x: Floats,
+    weights: Floats | None,
+    rows: float | None,
+    form: dict[str, bool],
+    like: Moments | None = None,
 ) -> Moments | None:
     if weights is not None and not weights.all():
-        kept = weights > 0
-        x = x[kept] if x.flags.c_contiguous else x.T.compress(kept, axis=1).T
-        weights = weights[kept]
+        kept = weights.nonzero()[0]
+        x, weights, like = rows_at(x, kept), weights[kept], None
     if weights is not None and (weights == 1).all():
         weights = None
-    return Moments.of(x, weights, rows, **form) if len(x) else None
+    return Moments.of(x, weights, rows, like=like, **form) if len(x) else None
 
 
 def _both(parts: Sequence[Moments | None]) -> Moments | None:

@@ -13,18 +13,19 @@ from recipes_py.columns.frames import Name, Names, positions_of
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import warn_of_dropped
-from recipes_py.errors import listed, located
+from recipes_py.errors import collecting, listed, located
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.columns import FoldStatistics, MergedDistributions
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
+from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.sharing import EarlyStep
 from recipes_py.merging.source import BlockSource
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.statistics.affine import Clip, Fill, MatrixMap
+from recipes_py.numerics.statistics.affine import Clip, Curve, Fill, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary, is_constant
 from recipes_py.steps.core.affine import AffineStep, FittedAffine
-from recipes_py.steps.core.distributions import DistributionStep, FittedFill
+from recipes_py.steps.core.distributions import DistributionStep, FittedFill, FittedTransform
 from recipes_py.steps.core.levels import FittedRecode, LevelCounts, LevelStep
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
 from recipes_py.steps.core.step import FittedStep, Step
@@ -81,16 +82,14 @@ class MergedState:
         root: bool,
         **context: Any,
     ) -> MergedState | Detour:
-        merged, doubts = source.statistics(blocks, root=root), list[str]()
+        merged = source.statistics(blocks, root=root)
         if merged.everyone is None or merged.labelled is None:
             return Detour(len(steps), "no row has an outcome to learn from")
         if not merged.everyone.finite:
             at = np.flatnonzero(~np.isfinite(merged.everyone.low + merged.everyone.high))
             names = [_name_of(layout.keys[each]) for each in at.tolist()]
             return Detour(len(steps), f"there are missing or infinite values in {listed(names, 3)}")
-        everyone = labelled = merged.everyone.summary(doubts)
-        if merged.labelled is not merged.everyone:
-            labelled = merged.labelled.summary(doubts)
+        everyone, labelled = merged.summaries([])
         if context.get("final"):
             same, everyone = (
                 labelled is everyone,
@@ -228,9 +227,50 @@ class MergedState:
         columns = self._distributions(names)
         if not columns.can_give(step.needs):
             return self.detour(f"{step.name()} needs the rows of its columns")
+        if step.needs == "samples":
+            return self._curving_step(step, columns)
         fitted = step.prep_distributions(columns, names)
         assert isinstance(fitted, FittedAffine)
         return self._with(step, fitted)
+
+    def _curving_step(
+        self, step: DistributionStep, columns: MergedDistributions
+    ) -> MergedState | Detour:
+        """No statistic passes through a curve, so the rows are read once more, a few at a time."""
+        source, later = (
+            self.fold.source,
+            [e for at, e in self.early.items() if at > len(self.steps)],
+        )
+        assert isinstance(source, RowSource)
+        if any(name in each.prepped.reads for each in later for name in columns.names):
+            return self.detour(f"a later step reads what {step.name()} has changed")
+        fitted = step.prep_distributions(columns, columns.names)
+        assert isinstance(fitted, FittedTransform)
+        if not fitted.columns:
+            return self._after(PreppedStep(step, fitted), (), self.layout)
+
+        def function(values: Floats) -> Floats:
+            with np.errstate(all="ignore"), collecting():
+                return fitted.transform(values, fitted.columns)
+
+        columns, read = self._distributions(fitted.columns), self.layout.positions(fitted.columns)
+        if (ends := columns.whole_ranges()) is None or not np.isfinite(function(ends)).all():
+            return self.detour(f"{step.name()} may have no finite result for some rows")
+        assert read is not None
+        maps = (*self.maps, Curve(read, function, function(np.array(columns.ranges()))))
+        root = self.fold.summary.factor is not None
+        found = source.statistics(self.fold.blocks, root=root, maps=maps)
+        everyone, labelled = found.summaries(self.everyone.doubts)
+        done, layout = self.layout.after_rewrite(step, fitted)
+        return evolve(
+            self,
+            layout=layout,
+            steps=(*self.steps, done),
+            everyone=everyone,
+            labelled=labelled,
+            maps=maps,
+            linear_from=(len(maps), labelled),
+        )
 
     def _filling_step(self, step: DistributionStep, names: Names) -> MergedState | Detour:
         layout = self.layout
@@ -244,7 +284,7 @@ class MergedState:
             found = step.prep_distributions(learned, learned.names)
             assert isinstance(found, FittedFill)
             fills[positions_of(learned.names, names)] = found.values
-        done, after = layout.after_fill(step, FittedFill(columns=names, values=fills))
+        done, after = layout.after_rewrite(step, FittedFill(columns=names, values=fills))
         if not gappy:
             return self._after(done, (), after)
         columns, fills = self._distributions(gappy), fills[positions_of(gappy, names)]
@@ -297,6 +337,7 @@ class MergedState:
     def mapped(self, maps: tuple[MatrixMap, ...], **changes: Any) -> MergedState:
         everyone, labelled, linear_from = self.everyone, self.labelled, self.linear_from
         for position, map in enumerate(maps, start=len(self.maps) + 1):
+            assert not isinstance(map, Curve)
             same, everyone = labelled is everyone, map.summarise(everyone)
             labelled = everyone if same else map.summarise(labelled)
             linear_from = (position, labelled) if isinstance(map, Clip) else linear_from

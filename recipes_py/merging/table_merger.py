@@ -36,7 +36,8 @@ IN_MEMORY = "or work on a sample that fits in memory, as from .sample(frac=0.01)
 def require_merging_steps(steps: Sequence[Step]) -> None:
     """Refuse, from what they declare, the steps that a Dask frame cannot go through."""
     for step in steps:
-        if not (works_from_statistics(step) or (step.row_wise and step.reach == "own")):
+        samples = isinstance(step, DistributionStep) and step.needs == "samples"
+        if samples or not (works_from_statistics(step) or (step.row_wise and step.reach == "own")):
             raise InputError(
                 f"{step.name()} needs all the rows at once, which a Dask frame does not give. "
                 f"Leave it out, make its columns in the frame itself, {IN_MEMORY}"

@@ -27,7 +27,7 @@ from recipes_py.metrics.reading import (
     outcome_pairs,
     read_rows,
 )
-from recipes_py.metrics.tallies import PairMoments, Totals, total_weight, totals, weighty_rows
+from recipes_py.metrics.tallies import Totals, total_weight, totals, weighty_rows
 from recipes_py.numerics.arrays import Floats
 
 Direction = Literal["minimize", "maximize", "zero"]
@@ -85,10 +85,6 @@ class Metric(ABC):
     def from_tally(self, tally: Any, classes: Levels) -> Floats:
         """A value for each candidate."""
         return self.score(*tally)
-
-    def from_moments(self, moments: PairMoments) -> Floats:
-        """A value for each candidate, without the rows."""
-        raise ArgumentError(f"{self.name} cannot be worked out from means and sums of squares.")
 
     def as_loss(self, values: Floats) -> Floats:
         """The metric's values, turned so that less is better."""

@@ -20,7 +20,7 @@ from recipes_py.metrics.averaging import plain_estimator
 from recipes_py.metrics.base import Direction, Metric, Takes
 from recipes_py.metrics.labels import check_event_level
 from recipes_py.metrics.reading import read_classes, read_numbers, read_probabilities
-from recipes_py.metrics.tallies import PairMoments, weighty_rows
+from recipes_py.metrics.tallies import weighty_rows
 from recipes_py.numerics.arrays import Floats
 
 _WEIGHT_KEYWORDS = ("case_weights", "sample_weight")
@@ -146,9 +146,6 @@ class TweakedMetric(NamedMetric):
 
     def from_tally(self, tally: Any, classes: Levels) -> Floats:
         return self.metric.from_tally(tally, classes)
-
-    def from_moments(self, moments: PairMoments) -> Floats:
-        return self.metric.from_moments(moments)
 
     def with_options(self, **options: Any) -> Metric:
         if again := [name for name in options if name in self.fixed]:

@@ -53,6 +53,10 @@ class MomentMetric(MergingMetric, NumericMetric):
     def from_tally(self, tally: PairMoments, classes: Levels) -> Floats:
         return self.from_moments(tally)
 
+    @abstractmethod
+    def from_moments(self, moments: PairMoments) -> Floats:
+        """A value for each candidate."""
+
 
 class PercentError(MeanLoss, NumericMetric):
     """The mean of an error in percent of a size, which may be zero."""
@@ -115,9 +119,6 @@ class Rmse(MergingMetric, NumericMetric):
     def from_tally(self, tally: tuple[float, Floats], classes: Levels) -> Floats:
         weight, lengths = tally
         return lengths / math.sqrt(weight or math.nan)
-
-    def from_moments(self, moments: PairMoments) -> Floats:
-        return self.from_tally((moments.weight, np.sqrt(moments.squared_errors)), ())
 
 
 class Mae(MeanLoss, NumericMetric):
@@ -232,9 +233,6 @@ class Msd(MeanLoss, NumericMetric):
     def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
         return row_sums(truth - predictions, weights)
 
-    def from_moments(self, moments: PairMoments) -> Floats:
-        return Totals(moments.weight, -moments.weight * moments.error_means).means
-
 
 @frozen(kw_only=True, repr=False)
 class Ccc(MomentMetric):
@@ -292,7 +290,7 @@ class Rpd(MomentMetric):
             warn("one row has no standard deviation, so the result is missing.")
             return np.full(len(moments.products), np.nan)
         deviation = math.sqrt(moments.truth_squares / moments.degrees)
-        return divided(deviation, rmse.from_moments(moments), _NO_ERROR)
+        return divided(deviation, np.sqrt(moments.squared_errors / moments.weight), _NO_ERROR)
 
 
 class Rpiq(NumericMetric):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import field, frozen
+from attrs import frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.numerics.arrays import Floats, squared_lengths
+from recipes_py.numerics.arrays import Floats, row_chunks, squared_lengths
 from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, require_squarable
 
 _HAS_VECDOT = hasattr(np, "vecdot")
@@ -43,14 +43,10 @@ class PairMoments:
     prediction_squares: Floats
     products: Floats
     error_squares: Floats
-    error_means: Floats = field()
-    """By default the difference of the means, which loses digits if those dwarf the errors."""
+    error_means: Floats
+    """Not the difference of the means, which loses digits if those dwarf the errors."""
     unit: float = 1.0
     """The weight of one observation, as `unit_weight` gives it."""
-
-    @error_means.default
-    def _difference_of_means(self) -> Floats:
-        return self.prediction_means - self.truth_mean
 
     @classmethod
     def of(cls, batch: Batch, predictions: Floats) -> PairMoments:
@@ -64,17 +60,7 @@ class PairMoments:
                 mean, squares = means.item(), sums_of_squares(centred, w).item()
                 if not 1e-290 < squares / weight < np.inf and np.isfinite(mean):
                     require_squarable(np.array(squares / weight), np.array(not centred.any()))
-                weighted = centred[0] if w is None else centred[0] * w
-                step = max(_TILE // len(y), 1)
-                for start in range(0, len(predictions), step):
-                    own = np.ascontiguousarray(predictions[start : start + step])
-                    out = found[:, start : start + step]
-                    out[0], centred = _centred(own, shares)
-                    out[1], out[2] = sums_of_squares(centred, w), centred @ weighted
-                    errors = np.subtract(own, y, out=centred)
-                    out[3] = errors @ shares
-                    errors -= out[3, :, None]
-                    out[4] = sums_of_squares(errors, w)
+                found = _pair_sums(y, predictions, w, shares)
         return cls(
             weight=weight,
             truth_mean=mean,
@@ -130,6 +116,32 @@ class PairMoments:
 
     def _constant(self, means: Any, squares: Any) -> Any:
         return squares <= self.weight * (CONSTANT_RANGE * means) ** 2
+
+
+def _pair_sums(y: Floats, predictions: Floats, w: Floats | None, shares: Floats) -> Floats:
+    """Rows of the predictions' means, squares and products with `y`, then the errors' first two."""
+    truth = y - y[0]
+    truth -= (truth_shift := truth @ shares)
+    weighted, weight = (truth, len(y)) if w is None else (truth * w, w.sum())
+    own, first = weighted @ truth, predictions[:, 0]
+    # Three passes give them all. A candidate whose sums then cancel gets the careful way.
+    shifts, whole, products = np.zeros((3, len(predictions)))
+    for some, rows in _tiles(predictions):
+        shifted = predictions[some, rows] - first[some, None]
+        shifts[some] += shifted @ shares[rows]
+        whole[some] += sums_of_squares(shifted, None if w is None else w[rows])
+        products[some] += shifted @ weighted[rows]
+    squares, products = whole - weight * shifts**2, products - shifts * weighted.sum()
+    bias = (first - y[0]) + (shifts - truth_shift)
+    found = np.array([first + shifts, squares, products, bias, squares - 2 * products + own])
+    sound = (squares >= 1e-3 * whole) & (found[4] > 1e-3 * (whole + own))
+    doubtful = (~sound).nonzero()[0]
+    for at in (doubtful[some] for some in row_chunks(len(doubtful), 2 * len(y), least=1)):
+        apart = _centred(predictions[at], shares)[1]
+        found[1, at], found[2, at] = sums_of_squares(apart, w), apart @ weighted
+        found[3, at], errors = _centred(predictions[at] - y, shares)
+        found[4, at] = sums_of_squares(errors, w)
+    return found
 
 
 def total_weight(batch: Batch) -> float:

@@ -46,3 +46,25 @@ def squared_lengths(rows: Floats) -> Floats:
 
 def column_sums(x: Floats | Mask, weights: Floats | None) -> Floats:
     return np.asarray(x.sum(axis=0, dtype=np.float64) if weights is None else weights @ x)
+
+
+def rows_at(x: Floats, rows: Positions) -> Floats:
+    """`x[rows]`, gathered in the order that `x` has in memory, which the result keeps."""
+    if x.flags.c_contiguous:
+        return x.take(rows, axis=0)
+    # `take` would first copy the whole of an array that has neither order.
+    return x.T.take(rows, axis=1).T if x.ndim > 1 and x.flags.f_contiguous else x[rows]
+
+
+def column_ranges(x: Floats) -> tuple[Floats, Floats]:
+    """The lowest and highest values of at least one row. NaN spreads."""
+    spare = len(x) % 32
+    if len(x) < 256 or not x.flags.c_contiguous:
+        return np.minimum.reduce(x), np.maximum.reduce(x)
+    # NumPy is slow over many short rows, so 32 of them are read as one.
+    long = x[spare:].reshape(-1, 32 * x.shape[1])
+    low, high = (
+        each.reduce(np.vstack([each.reduce(long).reshape(32, -1), x[:spare]]))
+        for each in (np.minimum, np.maximum)
+    )
+    return low, high

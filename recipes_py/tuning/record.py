@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from attrs import define, evolve, field, frozen
@@ -13,7 +13,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import FitError, InputError, RecipesWarning, distinct, listed
-from recipes_py.fitting.scoring import scored_rows, scores_of
+from recipes_py.fitting.scoring import Tallies, scored_rows
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tailors.adjustments import Adjustment
@@ -98,27 +98,38 @@ class FoldResult:
     @property
     def members(self) -> list[int]:
         """The candidates that were tried."""
-        return list(np.flatnonzero(self.tried).tolist())
+        return list(self.tried.nonzero()[0].tolist())
 
     def score(
         self,
         members: Sequence[int],
         truth: Batch,
-        predictions: Floats,
+        runs: Iterable[Floats],
         metrics: MetricSet | None,
         tailors: Sequence[Sequence[Adjustment]] = (),
     ) -> None:
-        """Score some candidates, which all lack predictions for the same rows if for any."""
-        at, scored = np.array(members), scored_rows(truth, predictions[0])
-        rows = np.flatnonzero(scored)
-        self.tried[at], self.scored[at] = True, len(rows)
-        if len(rows) < len(scored):
+        """Score some candidates, which all lack predictions for the same rows if for any.
+
+        The predictions come in `runs` of rows: in one, unless all the metrics merge.
+        """
+        scored, start, total = np.empty(len(truth), dtype=bool), 0, None
+        for values in runs:
+            stop = start + values.shape[1]
+            own = truth if stop - start == len(truth) else truth.take(np.arange(start, stop))
+            scored[start:stop] = complete = scored_rows(own, values[0])
+            if len(rows := complete.nonzero()[0]) < len(complete):
+                own, values = own.take(rows), values[:, rows]
+            if metrics is not None and len(rows):
+                tallies = Tallies.of(metrics, own, values, tailors)
+                total = tallies if total is None else total.merge(tallies)
+            start = stop
+        at, count = np.array(members), np.count_nonzero(scored)
+        self.tried[at], self.scored[at] = True, count
+        if count < len(scored):
             self.unscored |= ~scored
             self.which_rows[at] = zlib.crc32(scored.tobytes())
-            truth, predictions = truth.take(rows), predictions[:, rows]
-        if metrics is not None and len(rows):
-            scores = scores_of(metrics, truth, predictions, tailors)
-            self.scores.update(zip(members, scores, strict=True))
+        if total is not None:
+            self.scores.update(zip(members, total.scores(), strict=True))
 
     def judge_by(self, truth: Truth) -> None:
         if self.truth is not None and not self.truth.matches(truth):

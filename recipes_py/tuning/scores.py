@@ -12,7 +12,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels, places_among
 from recipes_py.errors import collecting
-from recipes_py.fitting.scoring import scores_of
+from recipes_py.fitting.scoring import Tallies
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.splits import Resamples
@@ -153,14 +153,14 @@ def _pooled(
         truth = _joined_truth(own, classes)
         values = np.array([[kept_predictions(f, m, classes)[0] for f in own] for m in members])
         tailors = candidates.tailors_of(members)
-        whole = mean[members] = scores_of(metrics, truth, values, tailors)
+        whole = mean[members] = Tallies.of(metrics, truth, values, tailors).scores()
         n[members] = np.where(np.isnan(whole), 0, len(places))
         group = np.array(places) % groups
         present = np.unique(group).tolist()
         with collecting():
             for left_out in present if len(present) > 1 else ():
                 rest = np.flatnonzero(group != left_out)
-                without = scores_of(metrics, truth.take(rest), values[:, rest], tailors)
+                without = Tallies.of(metrics, truth.take(rest), values[:, rest], tailors).scores()
                 replicates[left_out, members] = whole + (len(present) - 1) * (whole - without)
     return mean, n, replicates
 

@@ -15,7 +15,6 @@ from recipes_py import *
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import Weights
 from recipes_py.metrics.base import Metric
-from recipes_py.metrics.tallies import PairMoments
 
 PUBLIC = [each for each in vars(recipes_py).values() if isinstance(each, Metric)]
 PUBLIC = [each for each in PUBLIC if each.mode != "partition"]
@@ -214,19 +213,7 @@ def test_metrics_that_need_all_the_rows_say_so():
 
 
 @each_of([rmse, rsq, rsq_trad, ccc, msd, rpd, TWEAKED[0]])
-def test_scores_from_moments(metric):
-    batch, predictions = candidates(metric, 50)
-    products = np.cov(batch.y, predictions) * 49
-    moments = PairMoments(
-        weight=50,
-        truth_mean=batch.y.mean(),
-        truth_squares=products[0, 0],
-        prediction_means=predictions.mean(axis=1),
-        prediction_squares=np.diag(products)[1:],
-        products=products[0, 1:],
-        error_squares=(predictions - batch.y).var(axis=1) * 50,
-    )
-    np.testing.assert_allclose(metric.from_moments(moments), metric.score(batch, predictions))
+def test_scores_keep_their_digits_far_from_zero(metric):
     far, shifted = candidates(metric, 50, offset=1e12)
     near = metric.score(Batch.of_outcome(far.y - 1e12), shifted - 1e12)
-    np.testing.assert_allclose(metric.from_moments(PairMoments.of(far, shifted)), near, rtol=1e-10)
+    np.testing.assert_allclose(metric.score(far, shifted), near, rtol=1e-10)

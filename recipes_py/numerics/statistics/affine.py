@@ -1,7 +1,8 @@
-"""The linear maps that affine steps give. Each acts on rows and on summaries alike."""
+"""The maps that steps give when prepped from statistics. The linear ones act on summaries too."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -149,10 +150,29 @@ class Clip:
     def summarise(self, summary: Summary) -> Summary:
         return summary
 
-    def pull_back(self, slopes: Floats) -> Floats:
-        """True of the rows that it does not change."""
-        return slopes
+
+@frozen(eq=False)
+class Curve:
+    """Puts some columns through a function that rises strictly. Only rows can be summarised."""
+
+    columns: Positions
+    function: Callable[[Floats], Floats]
+    ranges: Floats
+    """The lowest and the highest results on the training rows."""
+
+    def apply(self, x: Floats) -> Floats:
+        out, at = x.copy(order="K"), as_slice(self.columns)
+        out[:, at] = self.function(x[:, at])
+        return out
 
 
-MatrixMap: TypeAlias = Rescale | Reshape | Fill | Clip
+LinearMap: TypeAlias = Rescale | Reshape | Fill
+MatrixMap: TypeAlias = LinearMap | Clip | Curve
 """A step's map, placed so that it takes a whole matrix to the next."""
+
+
+def through(maps: Sequence[MatrixMap], x: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        for map in maps:
+            x = map.apply(x)
+    return x

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, column_sums, row_chunks
+from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import is_constant
 
 
@@ -33,6 +35,9 @@ class Distributions(Protocol):
 
         Once a column is known to have over `enough` distinct values, its figures may stop there.
         """
+
+    def samples(self) -> Iterable[Sample]:
+        """Each column's values, in turn. A Dask frame cannot give them."""
 
 
 @frozen(eq=False)
@@ -74,6 +79,9 @@ class RowDistributions:
             if len(columns):
                 figures[:, columns] = _frequencies(self.x[:, columns], self.counts)
         return figures
+
+    def samples(self) -> Iterable[Sample]:
+        return (Sample.known(np.ascontiguousarray(column), self.counts) for column in self.x.T)
 
     def _trimmed_mean(self, column: Floats, trim: float) -> float:
         known = ~np.isnan(column)

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from attrs import evolve, frozen
 
-from recipes_py.numerics.arrays import Floats, column_sums
+from recipes_py.numerics.arrays import Floats, column_ranges
 from recipes_py.numerics.statistics.summary import Summary, is_constant, require_squarable
 from recipes_py.numerics.statistics.wide import Stack
 
@@ -44,14 +44,16 @@ class Moments:
         *,
         wide: bool = False,
         root: bool = False,
+        like: Moments | None = None,
     ) -> Moments:
-        """Of at least one row, all with weights above zero."""
+        """Of at least one row, all with weights above zero. `like` is of the same rows."""
         weight = len(x) if weights is None else float(weights.sum())
-        low, high = x.min(axis=0), x.max(axis=0)
+        low, high = (like.low, like.high) if like else column_ranges(x)
+        shares = np.full(len(x), 1 / weight) if weights is None else weights / weight
         with np.errstate(over="ignore", invalid="ignore"):
-            anchor = np.where(low == high, low, column_sums(x, weights) / weight)
+            anchor = np.where(low == high, low, shares @ x)
             centred = x - anchor
-            offset = column_sums(centred, weights) / weight
+            offset = shares @ centred
             if wide or root:
                 centred -= offset
             if weights is not None:

@@ -17,7 +17,7 @@ from recipes_py.numerics.statistics.distributions import Distributions, RowDistr
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 Figure: TypeAlias = Literal[
-    "missing", "constant", "ranges", "means", "trimmed_means", "frequencies"
+    "missing", "constant", "ranges", "means", "trimmed_means", "frequencies", "samples"
 ]
 
 
@@ -25,8 +25,9 @@ Figure: TypeAlias = Literal[
 class DistributionStep(Step):
     """A step written once, against its columns' distributions. Tuning gets those without a frame.
 
-    Its fitted form is a `FittedFill` or a `FittedAffine`. A column that is not numeric comes as
-    numbers that are equal where its values are.
+    Its fitted form is a `FittedFill` or a `FittedAffine`; if it needs "samples", it is a
+    `FittedTransform` that rises strictly. A column that is not numeric comes as numbers that are
+    equal where its values are.
     """
 
     columnwise = True
@@ -70,6 +71,20 @@ class FittedFill(FittedImputer):
 
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(value=self.values)
+
+
+@frozen(kw_only=True, eq=False)
+class FittedTransform(FittedStep):
+    """The fitted form of a step that replaces numbers one for one."""
+
+    @abstractmethod
+    def transform(self, values: Floats, names: Names) -> Floats:
+        """The results for some of `columns`. NumPy's own warnings are off."""
+
+    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        names = names_of(x)
+        with np.errstate(all="ignore"):
+            return frame_of(self.transform(numbers(x), names), names, x)
 
 
 def comparable(x: pd.DataFrame, schema: Schema) -> Floats:

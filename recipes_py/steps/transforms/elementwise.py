@@ -11,28 +11,15 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, number, one_of
-from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
+from recipes_py.columns.frames import Name, Names, names_of, numbers
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.value_checks import columns_where
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.step import Context, FittedStep, Step
-
-
-@frozen(kw_only=True, eq=False)
-class FittedTransform(FittedStep):
-    """The fitted form of a step that replaces numbers one for one."""
-
-    @abstractmethod
-    def transform(self, values: Floats, names: Names) -> Floats:
-        """The results for some of `columns`. NumPy's own warnings are off."""
-
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        names = names_of(x)
-        with np.errstate(all="ignore"):
-            return frame_of(self.transform(numbers(x), names), names, x)
+from recipes_py.steps.core.distributions import FittedTransform
+from recipes_py.steps.core.step import Context, Step
 
 
 @frozen(kw_only=True, eq=False)

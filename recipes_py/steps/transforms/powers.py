@@ -9,16 +9,18 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, interval, whole
-from recipes_py.columns.frames import Name, Names, names_of, numbers, positions_of
+from recipes_py.columns.frames import Name, Names, positions_of
+from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.value_checks import require_values
-from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import listed, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves import power_transforms as family
+from recipes_py.numerics.statistics.distributions import Distributions
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.step import Context
-from recipes_py.steps.transforms.elementwise import FittedInvertible, Transform, warn_of_domain
+from recipes_py.steps.core.distributions import DistributionStep, Figure
+from recipes_py.steps.core.step import Context, FittedStep
+from recipes_py.steps.transforms.elementwise import FittedInvertible, warn_of_domain
 
 # Results whose range is a smaller share of their size keep under six digits of it.
 _LEAST_SPREAD = 1e-10
@@ -60,14 +62,17 @@ class FittedYeoJohnson(FittedPower):
 
 
 @frozen(kw_only=True)
-class Power(Transform):
+class Power(DistributionStep):
     limits: tuple[float, float] = arg(interval, _LIMITS, hint="Sequence[float]")
     num_unique: int = arg(whole(0), 5)
 
-    row_wise = False
+    accepts = NUMERIC
     takes_infinite = False
-    takes_weights = ANY_WEIGHTS
     tidy_columns = ("value",)
+
+    @property
+    def needs(self) -> Figure:
+        return "samples"
 
     def _obstacle(self, sample: Sample) -> str | None:
         """Why a column gets no power, if it cannot. An empty reason is not worth a warning."""
@@ -75,10 +80,11 @@ class Power(Transform):
             return "have fewer distinct values than num_unique="
         return None
 
-    def _learn(self, x: pd.DataFrame, context: Context, *, shifted: bool) -> tuple[Names, Floats]:
+    def _learn(
+        self, given: Distributions, columns: Names, *, shifted: bool
+    ) -> tuple[Names, Floats]:
         likelihoods, ends, left = {}, [], defaultdict(list)
-        for name, column in zip(names_of(x), numbers(x).T, strict=True):
-            sample = Sample.known(np.ascontiguousarray(column), context.weights)
+        for name, sample in zip(columns, given.samples(), strict=True):
             if (reason := self._obstacle(sample)) is not None:
                 left[reason].append(name)
                 continue
@@ -92,8 +98,8 @@ class Power(Transform):
         for name, power, (low, high) in zip(likelihoods, best.tolist(), ranges, strict=True):
             if min(abs(power - limit) for limit in self.limits) <= family.NEGLIGIBLE:
                 # Years and other columns far from 0 often end there, and need no transform.
-                given = self.limits != _LIMITS
-                left["have their best power at an end of limits=" * given].append(name)
+                chosen = self.limits != _LIMITS
+                left["have their best power at an end of limits=" * chosen].append(name)
             elif not high - low > _LEAST_SPREAD * max(abs(low), abs(high)):
                 left["would be rounded to nearly one value by their best power"].append(name)
             else:
@@ -135,8 +141,8 @@ class StepBoxCox(Power):
             return "have values at or below 0, which step_YeoJohnson() takes,"
         return super()._obstacle(sample)
 
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedBoxCox:
-        columns, powers = self._learn(x, context, shifted=False)
+    def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedBoxCox:
+        columns, powers = self._learn(distributions, columns, shifted=False)
         return FittedBoxCox(columns=columns, powers=powers)
 
 
@@ -172,7 +178,10 @@ class StepYeoJohnson(Power):
     def _obstacle(self, sample: Sample) -> str | None:
         return "" if super()._obstacle(sample) else None
 
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedYeoJohnson:
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
         require_values(x, missing=self.na_rm, infinite=True)
-        columns, powers = self._learn(x, context, shifted=True)
+        return super().prep(x, context)
+
+    def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedYeoJohnson:
+        columns, powers = self._learn(distributions, columns, shifted=True)
         return FittedYeoJohnson(columns=columns, powers=powers)

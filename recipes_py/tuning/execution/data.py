@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 from attrs import evolve, field, frozen
@@ -35,6 +36,11 @@ class RunData:
     pooled: bool
     """Whether the folds leave the scoring until their predictions have been joined."""
     _truths: dict[Hashable, Batch] = field(factory=dict, init=False)
+
+    @cached_property
+    def needs_whole(self) -> bool:
+        """Whether a fold's predictions must be held together, not scored in runs of rows."""
+        return self.keep_predictions or self.pooled or not all(m.merges for m in self.metrics)
 
     def fitting(self, fold: Fold, learner: Learner) -> Fold:
         """The fold as a model gets it: rows for a calibration leave it, and are predicted first."""

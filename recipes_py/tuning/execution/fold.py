@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, chain
 from typing import TypeAlias
@@ -47,6 +47,8 @@ class Task:
     work: Sequence[Node] | Sequence[int]
     """Part of the plan, or candidates for the plain loop."""
     pieces: Pieces | None = None
+    rows_until: int = 0
+    """Statistics are known not to be enough before the step at this position."""
 
 
 @frozen(eq=False)
@@ -85,8 +87,9 @@ class Walk:
         self._rows_until = 0
         """No step before this position is tried on the fold's own moments again."""
 
-    def run(self, work: Sequence[Node] | Sequence[int]) -> FoldResult:
+    def run(self, work: Sequence[Node] | Sequence[int], rows_until: int = 0) -> FoldResult:
         """From the fold's rows."""
+        self._rows_until = rows_until
         with collecting(foreign=True) as self._warnings:
             if self.data.sharing is None:
                 for member in work:
@@ -140,7 +143,7 @@ class Walk:
         else:
             for position, done in enumerate(fit.recipe.steps):
                 self._saw(position, done)
-            self._record([member], values, fit.outcomes)
+            self._record([member], [values], fit.outcomes)
         self._finished([member])
 
     def _first_rows(self) -> RowState:
@@ -264,23 +267,26 @@ class Walk:
         widths = self._widths(leaf, fitter.predictors, nesting)
         if nesting and not fitter.same_rows_for(widths):
             return self._one_by_one(leaf, state, "they can use different rows")
-        size = max(fitter.batch_cells // max(len(self._out_id) * len(state.schema.outcomes), 1), 1)
+        whole = self.data.needs_whole or bool(self.candidates.adjustments)
+        size = max(fitter.batch_size(whole=whole), 1)
         if self._shelf and not self.candidates.learner.engine.fits_paths():
             size = 1
         fits = distinct_fits(self.candidates, leaf.members, widths)
         for start in range(0, len(fits), size):
             own, groups = zip(*fits[start : start + size], strict=True)
             engines = [self.candidates.engines[group[0]] for group in groups]
-            values, outcomes = fitter.predict(engines, np.array(own))
+            runs, outcomes = fitter.predict(engines, np.array(own))
             if isinstance(state, MergedState) and state.inexact:
                 return state.detour("it needs QR")
             members = list(chain(*groups))
+            if whole:
+                runs = [_joined(runs, len(self._out_id))]
             if self.candidates.adjustments:
-                for group, each in zip(groups, values, strict=True):
+                for group, each in zip(groups, *runs, strict=True):
                     self._record_tailored(group, each, outcomes)
             else:
-                self._record(members, values, outcomes)
-            del values  # Or two batches would be held at once.
+                self._record(members, runs, outcomes)
+            del runs  # Or two batches would be held at once.
             self.result.route.preps[len(state.steps)] += (
                 1 if engines[0].fits_paths() else len(groups)
             )
@@ -319,19 +325,19 @@ class Walk:
             self.plain(member)
         return None
 
-    def _record(self, members: Sequence[int], values: Floats, outcomes: Outcomes) -> None:
+    def _record(self, members: Sequence[int], runs: Iterable[Floats], outcomes: Outcomes) -> None:
         data, result = self.data, self.result
         truth, keep = data.truth(outcomes, self._scored), data.keep_predictions or data.pooled
         if outcomes.changed or result.truth is None:
             result.judge_by(Truth.of(truth, keep=keep))
         if keep:
-            clusters = self.candidates.learner.mode == "partition"
+            clusters, (values,) = self.candidates.learner.mode == "partition", runs
             kept = values[..., :PREDICTORS].copy() if clusters else values
             result.predictions.update(zip(members, kept, strict=True))
         result.score(
             members,
             truth,
-            values,
+            runs,
             None if data.pooled else data.metrics,
             self.candidates.tailors_of(members),
         )
@@ -356,9 +362,8 @@ class Walk:
     def _record_tailored(self, members: Sequence[int], values: Floats, outcomes: Outcomes) -> None:
         held = self._out_id[: len(self._out_id) - len(self._scored)]
         truth = self.data.truth(outcomes, held) if len(held) else None
-        self._record(
-            members, tailored(self.candidates, members, values, outcomes.target, truth), outcomes
-        )
+        adjusted = tailored(self.candidates, members, values, outcomes.target, truth)
+        self._record(members, [adjusted], outcomes)
 
     @cached_property
     def _out_id(self) -> Positions:
@@ -369,3 +374,15 @@ class Walk:
         sharing = self.data.sharing
         assert sharing is not None
         return sharing.training.batch.take(self._out_id)
+
+
+def _joined(runs: Iterable[Floats], rows: int) -> Floats:
+    """Runs of predictions side by side, without holding them all twice."""
+    whole, start = np.empty(0), 0
+    for values in runs:
+        if values.shape[1] == rows:
+            return values
+        if not start:
+            whole = np.empty((len(values), rows, *values.shape[2:]))
+        whole[:, start : (start := start + values.shape[1])] = values
+    return whole

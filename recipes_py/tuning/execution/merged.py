@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,17 +12,17 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, frame_of
 from recipes_py.columns.schema import Column, Schema
-from recipes_py.fitting.merged import MatrixPath, MergedInputs
+from recipes_py.fitting.merged import MergedInputs
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.state import MergedState
 from recipes_py.models.core.engine import Engine, engine_at_work
-from recipes_py.numerics.arrays import Floats, Positions, as_slice
+from recipes_py.numerics.arrays import Floats, Positions, row_chunks, rows_at
 from recipes_py.steps.core.training import Training
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.rows import RowState, same_rows
 
-RUN = 2048
+LEAST_RUN = 1024
 
 
 @frozen(eq=False)
@@ -32,29 +32,35 @@ class MergedFits:
     source: RowSource
     assessment: Batch
 
-    batch_cells = MergedState.batch_cells
-
     @property
     def predictors(self) -> Names:
         return self.inputs.predictors
 
     def same_rows_for(self, widths: Positions) -> bool:
-        return self._finite or same_rows(self.inputs.map.forwards(self._x), widths)
+        if self._finite:
+            return True
+        return all(same_rows(self.inputs.map.forwards(x), widths) for x in self._runs(1))
 
-    def predict(self, engines: Sequence[Engine], widths: Positions) -> tuple[Floats, Outcomes]:
-        state, rows, finite = self.inputs.state, self.assessment, self._finite
+    def batch_size(self, *, whole: bool) -> int:
+        """How many candidates to predict at once, if all their predictions are held or a run's."""
+        rows = len(self.assessment) if whole else min(len(self.assessment), LEAST_RUN)
+        return MergedState.batch_cells // max(rows * len(self.inputs.state.schema.outcomes), 1)
+
+    def predict(
+        self, engines: Sequence[Engine], widths: Positions
+    ) -> tuple[Iterable[Floats], Outcomes]:
+        """The candidates are fitted now. They predict a run of rows at a time, when it is read."""
+        state = self.inputs.state
         outcomes = Outcomes.of(state.schema.outcomes, state.steps)
         with engine_at_work(self.candidates.learner.name):
             fitted = self.inputs.fit_path(engines, widths)
-        held = state.fold.blocks.assessment
-        if (
-            finite
-            and len(rows) > 2 * RUN
-            and (fitted.map.linear_from or not isinstance(held, slice))
-        ):
-            return outcomes.undo(self._in_runs(fitted)), outcomes
-        x, path = fitted.ready(self._x, finite=finite)
-        return predictions(rows, rows, x, path.predict, outcomes, finite=finite), outcomes
+
+        def predicted(x: Floats) -> Floats:
+            rows, finite = self.assessment, self._finite or bool(np.isfinite(x).all())
+            x, path = fitted.ready(x, finite=finite)
+            return predictions(rows, rows, x, path.predict, outcomes, finite=finite)
+
+        return map(predicted, self._runs(len(engines))), outcomes
 
     def as_rows(self, training: Training, rows: Positions) -> RowState:
         """The baked rows, for an engine that needs them. `training` is the run's `rows`."""
@@ -72,32 +78,13 @@ class MergedFits:
         training = evolve(training, batch=sides[0], schema=schema, steps=state.steps)
         return RowState(self.candidates, training, sides[1], sides[1])
 
-    def _in_runs(self, fitted: MatrixPath) -> Floats:
-        """Rows that must be gathered or clipped are copied, so they go a few at a time."""
-        places, values = (
-            np.arange(len(self.source.x))[self.inputs.state.fold.blocks.assessment],
-            None,
-        )
-        for start in range(0, len(places), RUN):
-            x, path = fitted.ready(self._rows(as_slice(places[start : start + RUN])), finite=True)
-            some = path.predict(x)
-            if values is None:
-                values = np.empty((len(some), len(places), *some.shape[2:]))
-            values[:, start : start + RUN] = some
-        assert values is not None
-        return values
-
-    @cached_property
-    def _x(self) -> Floats:
-        return self._rows(self.inputs.state.fold.blocks.assessment)
-
-    def _rows(self, rows: slice | Positions) -> Floats:
-        x = self.source.x
-        # Gathering follows the order in memory.
-        return (
-            x[rows] if isinstance(rows, slice) or x.flags.c_contiguous else x.T.take(rows, axis=1).T
-        )
+    def _runs(self, values_per_row: int) -> Iterator[Floats]:
+        """The assessment rows of the matrix, in runs whose predictions stay in the cache."""
+        x, held = self.source.x, self.inputs.state.fold.blocks.assessment
+        width = max(x.shape[1], values_per_row)
+        for run in row_chunks(max(len(self.assessment), 1), width, LEAST_RUN):
+            yield x[held][run] if isinstance(held, slice) else rows_at(x, held[run])
 
     @cached_property
     def _finite(self) -> bool:
-        return self.source.finite or bool(np.isfinite(self._x).all())
+        return self.source.finite or all(np.isfinite(x).all() for x in self._runs(1))

@@ -28,7 +28,7 @@ def run_task(
 ) -> FoldResult:
     """One thread wherever it runs: then workers do not crowd one another, and all round alike."""
     with one_thread():
-        return Walk(data, candidates, task.fold, tick, task.pieces).run(task.work)
+        return Walk(data, candidates, task.fold, tick, task.pieces).run(task.work, task.rows_until)
 
 
 class Workers:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,9 @@ from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
 from recipes_py.tuning.candidates import Candidates
 
+BATCH_CELLS = 2**25
+"""The most predictions held at once. Each batch of candidates is fitted anew."""
+
 
 @frozen(eq=False)
 class RowState:
@@ -32,9 +35,6 @@ class RowState:
     assessment: Batch
     """The rows to predict, as they were before any step could drop some."""
     baked: Batch
-
-    batch_cells = 2**25
-    """The most predictions held at once. Each batch of candidates is fitted anew."""
 
     @property
     def schema(self) -> Schema:
@@ -64,8 +64,13 @@ class RowState:
             offered = predictor_matrix(self.training.batch.frame, batch.predictors, matrix)
         return same_rows(self._x, widths) and same_rows(offered, widths)
 
-    def predict(self, engines: Sequence[Engine], widths: Positions) -> tuple[Floats, Outcomes]:
-        """Each candidate's predictions for the assessment rows."""
+    def batch_size(self, *, whole: bool) -> int:
+        return BATCH_CELLS // max(len(self.assessment) * len(self.schema.outcomes), 1)
+
+    def predict(
+        self, engines: Sequence[Engine], widths: Positions
+    ) -> tuple[Iterable[Floats], Outcomes]:
+        """Each candidate's predictions for the assessment rows, as one run."""
         batch, engine, x = self._inputs[0], engines[0], self._x
         outcomes = Outcomes.of(batch.outcomes, self.steps, batch.classes)
         with engine_at_work(self.candidates.learner.name):
@@ -78,7 +83,7 @@ class RowState:
                 outcomes,
                 takes_missing=engine.takes_missing,
             )
-        return values, outcomes
+        return [values], outcomes
 
     @cached_property
     def _inputs(self) -> tuple[Batch, ModelMatrix | None]:

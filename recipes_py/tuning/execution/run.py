@@ -25,6 +25,7 @@ from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.checkpoint import Checkpoint
 from recipes_py.tuning.execution.data import RunData, run_start, scored_folds
 from recipes_py.tuning.execution.fold import Task, Tick, Walk
+from recipes_py.tuning.execution.merged import LEAST_RUN
 from recipes_py.tuning.execution.parallel import Workers, run_task
 from recipes_py.tuning.execution.table import TableRun, require_table_run
 from recipes_py.tuning.explain import explain
@@ -156,11 +157,13 @@ class Runner:
             return self._table.run(candidates, tasks, tick)
         found = dict(self._by_merging(candidates, tasks, tick)) if tasks else {}
         done = {at: each for at, each in found.items() if isinstance(each, FoldResult)}
-        if left := {at: task for at, task in tasks.items() if at not in done}:
+        detours = {at: each for at, each in found.items() if isinstance(each, Detour)}
+        left = {at: task for at, task in tasks.items() if at not in done}
+        left |= {at: evolve(left[at], rows_until=d.position + 1) for at, d in detours.items()}
+        if left:
             done |= zip(left, self._by_rows(candidates, list(left.values()), tick), strict=True)
-        for at, detour in found.items():
-            if isinstance(detour, Detour):
-                done[at].route.note(f"the rows were needed after all, because {detour.reason}")
+        for at, detour in detours.items():
+            done[at].route.note(f"the rows were needed after all, because {detour.reason}")
         return done
 
     @cached_property
@@ -189,7 +192,8 @@ class Runner:
                 return walk.merged(nodes_of(tasks[at].work), merger, source, at)
 
             ours = all(metric.thread_safe for metric in self.data.metrics)
-            cells = max(self.folds[at].sizes[1] for at in places) * len(candidates)
+            rows = max(self.folds[at].sizes[1] for at in places)
+            cells = (rows if self.data.needs_whole else min(rows, LEAST_RUN)) * len(candidates)
             # So that memory does not grow with the cores, three batches of predictions is the most.
             room = 3 * MergedState.batch_cells // min(max(cells, 1), MergedState.batch_cells)
             # Redirecting Python's warnings is slow, so it is done once for all the folds.

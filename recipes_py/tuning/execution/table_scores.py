@@ -5,17 +5,16 @@ from __future__ import annotations
 import zlib
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import scoring_unseen_levels
-from recipes_py.errors import collecting, located
+from recipes_py.errors import collecting
 from recipes_py.fitting.merged import MatrixPath, PredictorMap
 from recipes_py.fitting.prediction import Outcomes, predictions
-from recipes_py.fitting.scoring import scored_rows
+from recipes_py.fitting.scoring import Tallies, scored_rows
 from recipes_py.merging.partitions import Partition
 from recipes_py.merging.state import MergedState
 from recipes_py.metrics.base import MetricSet
@@ -45,20 +44,18 @@ class Scored:
     places: Positions
     """Where the rows that are kept stand in the table; with tallies, those that were not scored."""
     count: int
-    tallies: Sequence[Any] = ()
-    """For each outcome, for each metric."""
+    tallies: Tallies | None = None
     predictions: Sequence[Floats] = ()
 
     @classmethod
     def merged(cls, parts: Sequence[Scored]) -> Scored:
-        metrics = parts[0].metrics.metrics * len(parts[0].truth.outcomes)
-        tallies = zip(metrics, zip(*(part.tallies for part in parts), strict=True), strict=False)
+        tallies = [part.tallies for part in parts if part.tallies]
         return cls(
             parts[0].metrics,
             joined_truth([part.truth for part in parts]),
             np.concatenate([part.places for part in parts]),
             sum(part.count for part in parts),
-            [reduce(metric.merge, each) for metric, each in tallies],
+            reduce(Tallies.merge, tallies) if tallies else None,
             [each for part in parts for each in part.predictions],
         )
 
@@ -84,7 +81,7 @@ class Scored:
             result.score(
                 members,
                 truth,
-                values,
+                [values],
                 None if pooled else self.metrics,
                 candidates.tailors_of(members),
             )
@@ -94,14 +91,8 @@ class Scored:
         if len(self.places):
             result.unscored |= np.isin(rows, self.places)
             result.which_rows[list(members)] = zlib.crc32(self.places.tobytes())
-        columns = []
-        for metric, tally in zip(
-            self.metrics.metrics * len(truth.outcomes), self.tallies, strict=True
-        ):
-            with located(metric.name):
-                columns += [metric.from_tally(tally, truth.classes)] if self.count else []
-        scores = np.transpose(columns).reshape(-1, len(truth.outcomes), len(self.metrics.metrics))
-        result.scores.update(zip(members, scores, strict=False))
+        if self.tallies and self.count:
+            result.scores.update(zip(members, self.tallies.scores(), strict=True))
 
 
 @frozen(eq=False)
@@ -132,7 +123,7 @@ class Job:
             values[:, x[some, self.blank].any(axis=1)] = np.nan
             truth = self.outcomes.truth(batch).bare()
             if gather:
-                each.append(Scored(metrics, truth, places[some], len(batch), (), [values]))
+                each.append(Scored(metrics, truth, places[some], len(batch), None, [values]))
             else:
                 each.append(_tallied(metrics, truth, values, places[some]))
         return Scored.merged(each)
@@ -143,12 +134,6 @@ def _tallied(metrics: MetricSet, truth: Batch, values: Floats, places: Positions
     lost = places[~scored if truth.w is None else ~scored & (truth.w > 0)]
     if not scored.all():
         truth, values = truth.take(np.flatnonzero(scored)), values[:, scored]
-    several, tallies = len(truth.outcomes) > 1, []
-    for at in range(len(truth.outcomes)):
-        for metric in metrics:
-            with located(metric.name):
-                tallies.append(
-                    metric.tally(truth.for_outcome(at), values[:, :, at] if several else values)
-                )
+    tallies = Tallies.of(metrics, truth, values)
     none = truth.take(np.empty(0, dtype=np.intp))
     return Scored(metrics, evolve(none, taken=None), lost, len(truth), tallies)
