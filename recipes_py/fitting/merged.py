@@ -67,7 +67,11 @@ class PredictorMap:
         """A few components of many columns take one product."""
         if 2 * len(self.used) > x.shape[1] or not finite:
             return self.forwards(x)
-        return self.as_fits(centred=False).predict(self.to_linear(x)).T
+        return self._itself.predict(self.to_linear(x)).T
+
+    @cached_property
+    def _itself(self) -> LinearFits:
+        return self.as_fits(centred=False)
 
     def as_fits(self, *, centred: bool) -> LinearFits:
         """Fits on what `to_linear` gives, each of which predicts one of the predictors."""

@@ -96,9 +96,10 @@ class RowSource:
     ) -> Floats:
         # A few of the rows show that most columns have too many values to count them all.
         rows, figures = self._analysis_rows(fold), np.zeros((3, len(columns)))
-        if 2 * sample_for(enough) < len(rows):
-            some = self._values(rows[: sample_for(enough)], columns.tolist(), filled)
-            figures[0], figures[1:] = distinct_counts(some.x), 1
+        if 2 * (size := sample_for(enough)) < len(rows):
+            for run in row_chunks(len(columns), 2 * size, least=1):
+                some = self._values(rows[:size], columns[run].tolist(), filled)
+                figures[0, run], figures[1:] = distinct_counts(some.x), 1
         few = np.flatnonzero(figures[0] <= enough)
         for at in (few[run] for run in row_chunks(len(few), 2 * len(rows), least=1)):
             figures[:, at] = self._values(rows, columns[at].tolist(), filled).frequencies(len(rows))

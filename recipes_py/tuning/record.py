@@ -123,6 +123,7 @@ class FoldResult:
                 tallies = Tallies.of(metrics, own, values, tailors)
                 total = tallies if total is None else total.merge(tallies)
             start = stop
+            del values  # Or two runs would be held at once.
         at, count = np.array(members), np.count_nonzero(scored)
         self.tried[at], self.scored[at] = True, count
         if count < len(scored):

@@ -96,6 +96,8 @@ ANYWHERE = {
     "missing": lambda s: s.step_filter_missing(ALL - "g", threshold=0.18),
     "rm": lambda s: s.step_rm(any_of("x3")),
     "log": lambda s: s.step_log(any_of("x2"), signed=True),
+    "yeo": lambda s: s.step_YeoJohnson(NUMBERS),
+    "box": lambda s: s.step_BoxCox(NUMBERS, num_unique=2),
     "rank": lambda s: s.step_percentile(any_of("x3")),
 }
 DUMMIES = {

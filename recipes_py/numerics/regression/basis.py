@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice, row_chunks
-from recipes_py.numerics.regression.least_squares import least_squares
+from recipes_py.numerics.regression.least_squares import LeastSquares, least_squares
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import Stack
 
@@ -21,21 +21,12 @@ class Basis:
     @classmethod
     def of(cls, x: Floats, intercept: bool, counts: Floats | None = None) -> Basis:
         """The basis of the predictors that least squares would keep, orthonormal under `counts`."""
-        # Cross-products are quick, and enough unless least squares has doubts about them.
-        with_outcome = np.zeros((len(x), x.shape[1] + 1), order="F")
-        with_outcome[:, :-1] = x
-        summary = Summary.of_rows(with_outcome, counts)
-        if isinstance(summary.factor, Stack) and len(x) > x.shape[1]:
-            (centred,) = summary.factor.blocks
-            summary = evolve(summary, cross=centred.T @ centred, magnitudes=summary.squares)
-        summary = summary if intercept else summary.about_origin()
-        found = least_squares(summary)
-        means, inverse = summary.mean[found.kept], np.linalg.inv(found.r)
-        level, kept = summary.rows**-0.5, as_slice(found.kept)
-        # The new columns take the place of the old.
-        columns = with_outcome[:, : len(means) + 1]
+        found, means, count = _factorised(x, intercept, counts)
+        inverse = np.linalg.inv(found.r)
+        level, kept = count**-0.5, as_slice(found.kept)
+        columns = np.empty((len(x), len(means) + 1), order="F")
         for rows in row_chunks(len(x), 8 * x.shape[1]):
-            columns[rows, 1:] = (inverse.T @ (with_outcome[rows, kept] - means).T).T
+            columns[rows, 1:] = (inverse.T @ (x[rows, kept] - means).T).T
         columns[:, 0] = level
         to_terms = np.zeros((x.shape[1] + 1, columns.shape[1]))
         to_terms[0] = [level, *(-means @ inverse)]
@@ -51,3 +42,18 @@ class Basis:
         """How many columns span each number of leading predictors."""
         slopes = np.cumsum([0, *self.estimable[1:]])
         return np.asarray(slopes[widths] + self.columns.shape[1] - slopes[-1])
+
+
+def _factorised(
+    x: Floats, intercept: bool, counts: Floats | None
+) -> tuple[LeastSquares, Floats, int]:
+    """With the means of the columns that are kept, and the number of observations."""
+    summary = Summary.of_rows(x if x.shape[1] else np.zeros((len(x), 1)), counts)
+    # Cross-products are quick, and enough unless least squares has doubts about them.
+    if isinstance(summary.factor, Stack) and len(x) > x.shape[1]:
+        (centred,) = summary.factor.blocks
+        summary = evolve(summary, cross=centred.T @ centred, magnitudes=summary.squares)
+    summary = summary if intercept else summary.about_origin()
+    # Only the factor is wanted, so any column will do for an outcome.
+    found = least_squares(summary.take(np.append(np.arange(x.shape[1]), 0)))
+    return found, summary.mean[found.kept], summary.rows

@@ -18,11 +18,13 @@ AHEAD = 3
 def nested_maxima(likelihood: Binomial, ranks: list[int]) -> Iterator[Floats]:
     """The coefficients on each of some rising numbers of columns, while they come easily.
 
-    The columns are orthonormal under the weights. Every step takes the exact gradient, so an old
-    Hessian changes only how soon a fit ends. It is renewed when steps are long or shrink slowly.
+    The columns are orthonormal under the weights, and are overwritten. Every step takes the exact
+    gradient, so an old Hessian changes only how soon a fit ends. It is renewed when steps are long
+    or shrink slowly.
     """
     # With each row's sign folded in, every outcome is a 1.
-    columns = likelihood.columns.T * (2 * likelihood.y - 1)
+    columns = likelihood.columns.T
+    columns *= 2 * likelihood.y - 1
     weights, rows = likelihood.weights, len(likelihood.y)
     point, misses = np.zeros(len(columns)), np.full(rows, 0.5)
     residuals = misses if weights is None else weights * misses

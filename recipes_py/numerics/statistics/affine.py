@@ -143,9 +143,10 @@ class Clip:
     high: float
 
     def apply(self, x: Floats) -> Floats:
-        out = x.copy(order="K")
-        out[:, as_slice(self.columns)] = np.clip(x[:, as_slice(self.columns)], self.low, self.high)
-        return out
+        low, high = np.full((2, x.shape[1]), [[-np.inf], [np.inf]])
+        low[self.columns], high[self.columns] = self.low, self.high
+        out = np.maximum(x, low)
+        return np.minimum(out, high, out=out)
 
     def summarise(self, summary: Summary) -> Summary:
         return summary

@@ -67,21 +67,30 @@ class MergedFits:
         state, source, outcomes = self.inputs.state, self.source, training.schema.outcomes
         columns = dict.fromkeys(self.predictors, Column("double", ("predictor",), raw=False))
         schema = Schema(columns | {name: training.schema.columns[name] for name in outcomes})
-        baked, sides = self.inputs.map.predictors(source.x, finite=source.finite).T, []
         places = source.division.places(rows), state.fold.blocks.assessment
-        for batch, own in zip((training.batch, self.assessment), places, strict=True):
+        sides = []
+        for batch, x in zip((training.batch, self.assessment), self._baked(places), strict=True):
             known = batch.columns(outcomes)
-            x = baked[:, own] if isinstance(own, slice) else baked.take(own, axis=1)
-            sides.append(
-                batch.with_frame(pd.concat([frame_of(x.T, self.predictors, known), known], axis=1))
-            )
+            frame = pd.concat([frame_of(x.T, self.predictors, known), known], axis=1)
+            sides.append(batch.with_frame(frame))
         training = evolve(training, batch=sides[0], schema=schema, steps=state.steps)
         return RowState(self.candidates, training, sides[1], sides[1])
+
+    def _baked(self, places: Sequence[Positions | slice]) -> list[Floats]:
+        """The predictors, as rows, of each of some sets of the matrix's rows."""
+        x, map = self.source.x, self.inputs.map
+        baked = np.empty((len(self.predictors), len(x)))
+        for run in row_chunks(*x.shape, LEAST_RUN):
+            baked[:, run] = map.predictors(x[run], finite=self.source.finite).T
+        return [
+            baked[:, at].copy() if isinstance(at, slice) else baked.take(at, 1) for at in places
+        ]
 
     def _runs(self, values_per_row: int) -> Iterator[Floats]:
         """The assessment rows of the matrix, in runs whose predictions stay in the cache."""
         x, held = self.source.x, self.inputs.state.fold.blocks.assessment
-        width = max(x.shape[1], values_per_row)
+        # Rows that must be gathered take room too.
+        width = max(x.shape[1], values_per_row) * (1 if isinstance(held, slice) else 2)
         for run in row_chunks(max(len(self.assessment), 1), width, LEAST_RUN):
             yield x[held][run] if isinstance(held, slice) else rows_at(x, held[run])
 
