@@ -76,6 +76,10 @@ class Batch:
             return self._y
         if not self.outcomes:
             return np.zeros(len(self))
+        if len(self.outcomes) == 1 and not self.levels:
+            # One column is far quicker to reach as a series.
+            values = numbers(self._source[self.outcomes[0]])
+            return values if self._taken is None else values[self._taken]
         values = self._numbers(self.outcomes)
         return values if len(self.outcomes) > 1 else values[:, 0]
 

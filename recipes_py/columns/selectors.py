@@ -85,6 +85,8 @@ class ByKind(Selector):
         if self.family is None:
             return names
         types = {type for type, families in TYPE_FAMILIES.items() if self.family in families}
+        if schema.types <= types or schema.types.isdisjoint(types):
+            return names if schema.types <= types else ()
         return tuple([name for name in names if schema.columns[name].type in types])
 
     def __repr__(self) -> str:

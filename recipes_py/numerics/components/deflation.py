@@ -23,8 +23,6 @@ def is_steep(rows: Stack) -> bool:
 
 def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | None:
     """The first `count` singular values and one more, and their axes; None if inexact."""
-    from scipy.linalg import eigh
-
     if 3 * max(count, BLOCK) > len(rows):
         return None
     left = np.cos(np.outer(np.arange(1, len(rows) + 1), np.arange(1, BLOCK + 1) ** 1.5))
@@ -40,11 +38,20 @@ def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | No
         return singular, axes
     rest = (left[:, :done] * -singular) @ axes.T
     rest += rows
-    values, vectors = eigh(
-        rest @ rest.T, subset_by_index=(len(rows) - 1 - count + done, len(rows) - 1)
-    )
-    values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = _leading_eigenvectors(rest @ rest.T, count + 1 - done)
     if values[-1] <= 1e10 * EPS * values[0] or (-np.diff(values) < 1e9 * EPS * values[0]).any():
         return None
     further = (vectors.T @ rest).T / np.sqrt(values)
     return np.append(singular, np.sqrt(values)), np.hstack([axes, further])
+
+
+def _leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """The steps of SciPy's `eigh`, taken apart because as one call it shuts out other threads."""
+    from scipy.linalg import eigh_tridiagonal, lapack
+
+    size = len(matrix)
+    mirrors, diagonal, beside, tau, _ = lapack.dsytrd(matrix.T, 1, 16 * size, overwrite_a=True)
+    wanted = size - count, size - 1
+    values, vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=wanted)
+    vectors[1:] = lapack.dormqr("L", "N", mirrors[1:, :-1], tau, vectors[1:], 64 * size)[0]
+    return values[::-1], vectors[:, ::-1]

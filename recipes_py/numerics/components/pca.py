@@ -39,7 +39,7 @@ def principal_components(
     in order. Each one's largest loading is positive, unless the summary is quick: the linear
     models that those serve predict the same whatever the signs.
     """
-    varying = np.flatnonzero(~summary.constant)
+    varying = (~summary.constant).nonzero()[0]
     width = len(summary.constant)
     if not len(varying):
         return Components(np.empty(0), np.empty((width, 0)), 0, 0.0)

@@ -57,30 +57,37 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     """From two products with the rows for each component; None if anything is nearly used up."""
     if not (0 < 4 * count < summary.rows and summary.factor):
         return None
-    x, left = (
-        summary.factor.take(slice(width)).dense(),
-        summary.factor.take(slice(width, None)).dense(),
-    )
-    weights, scores = np.zeros((count, width)).T, np.zeros((count, len(x))).T
-    triangle, size = np.zeros((count, count)), np.linalg.norm(left)
+    x = summary.factor.take(slice(width)).dense()
+    left = summary.factor.take(slice(width, None)).dense().T
+    weights, scores, triangle = np.zeros((count, width)), np.zeros((count, len(x))), np.eye(count)
+    lengths, taken = np.zeros(count), np.zeros((count, len(left)))
+    products, size = np.zeros((count + 1, len(left), width)), np.linalg.norm(left)
     floor = 1e-7 * np.sqrt(
         summary.squares[:width].sum() + 1e-12 * summary.rows * (summary.mean**2).sum()
     )
+    # Threads change hands at each call on a long vector, so there are as few as accuracy allows:
+    # what is orthogonal but for rounding is corrected once, and only the scores twice.
     for at in range(count):
-        pull = _without(weights[:, :at], (left.T @ x).T)
-        remaining, strength = np.linalg.norm(left), np.linalg.norm(pull)
+        pull = np.matmul(left, x, out=products[at])
+        pull = pull - pull @ weights[:at].T @ weights[:at]
+        remaining, strength = (np.trace(each @ each.T) ** 0.5 for each in (left, pull))
         if remaining <= 1e-6 * size or strength <= floor * remaining:
             return None
-        several = pull.shape[1] > 1
-        weights[:, at] = np.linalg.svd(pull, False)[0][:, 0] if several else pull[:, 0] / strength
-        score = x @ weights[:, at]
-        scores[:, at] = _without(scores[:, :at], score)
-        scores[:, at] /= np.linalg.norm(scores[:, at])
-        triangle[: at + 1, at] = score @ scores[:, : at + 1]
-        left = _without(scores[:, : at + 1], left)
-    rotation = weights @ (np.linalg.inv(triangle) * triangle.diagonal())
+        weights[at] = np.linalg.svd(pull, False)[2][0] if len(pull) > 1 else pull[0] / strength
+        score, earlier = x @ weights[at], scores[:at]
+        for _ in range(2):
+            triangle[:at, at] += (shares := earlier @ score)
+            score -= shares @ earlier
+        triangle[at, at] = lengths[at] = (score @ score) ** 0.5
+        np.divide(score, lengths[at], out=scores[at])
+        shares = left @ scores[: at + 1].T
+        taken[at], left = shares[:, at], left - shares @ scores[: at + 1]
+    products[count] = left @ x
+    rotation = weights.T @ (np.linalg.inv(triangle) * lengths)
     settle_signs(rotation)
-    return Pls(rotation, squared_lengths(scores.T @ x))
+    # The products fall by a component's loadings times what it took from the outcomes.
+    falls = np.diff(products, axis=0).reshape(count, -1)
+    return Pls(rotation, squared_lengths(falls) / squared_lengths(taken))
 
 
 def _without(basis: Floats, vectors: Floats) -> Floats:

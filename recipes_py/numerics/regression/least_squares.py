@@ -38,7 +38,7 @@ def least_squares(summary: Summary) -> LeastSquares:
     """Regress the summary's last column on the others and an intercept."""
     width = len(summary.squares) - 1
     limits = ALIASED * np.sqrt(summary.squares + summary.rows * summary.mean**2)
-    varying = np.flatnonzero(~summary.constant[:-1])
+    varying = (~summary.constant[:-1]).nonzero()[0]
     if len(varying) < width:
         summary = summary.take(np.append(varying, width))
     given = summary, limits[varying]
@@ -53,7 +53,7 @@ def _if_orthogonal(summary: Summary, limits: Floats) -> tuple[Positions, Floats,
     lengths = np.sqrt(summary.squares[:-1])
     if (lengths <= 2 * limits).any() or EPS * (summary.magnitudes[:-1] / lengths**2).sum() > 1e-10:
         return None
-    if np.max(np.abs(summary.cross[:-1, :-1]) @ (1 / lengths) / lengths) > 1 + 1e-10:
+    if (np.abs(summary.cross[:-1, :-1]) @ (1 / lengths) / lengths).max() > 1 + 1e-10:
         return None
     return np.arange(len(lengths)), np.diag(lengths), summary.cross[-1, :-1] / lengths
 

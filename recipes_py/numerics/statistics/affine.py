@@ -92,7 +92,7 @@ class Reshape:
         old = x[:, as_slice(self.kept)]
         if self.projection is None:
             return old
-        return np.hstack([old, self.projection.apply(x[:, as_slice(self.read)])])
+        return np.concatenate([old, self.projection.apply(x[:, as_slice(self.read)])], axis=1)
 
     def summarise(self, summary: Summary) -> Summary:
         if self.projection is None:

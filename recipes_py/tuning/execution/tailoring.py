@@ -17,10 +17,12 @@ def distinct_fits(
     candidates: Candidates, members: Sequence[int], widths: Positions
 ) -> list[tuple[int, list[int]]]:
     """A leaf's candidates in groups that one fit serves, each with its width."""
+    pairs = zip(members, widths.tolist(), strict=True)
+    if not candidates.adjustments:
+        return [(width, [member]) for member, width in pairs]
     groups: dict[object, tuple[int, list[int]]] = {}
-    for member, width in zip(members, widths.tolist(), strict=True):
-        key = (id(candidates.engines[member]), width) if candidates.adjustments else member
-        groups.setdefault(key, (width, []))[1].append(member)
+    for member, width in pairs:
+        groups.setdefault((id(candidates.engines[member]), width), (width, []))[1].append(member)
     return list(groups.values())
 
 
