@@ -73,8 +73,9 @@ def not_repeats(x: Floats) -> Mask:
     # Twins have the same projection on any line, so they sort next to each other.
     marks = np.abs(np.cos(np.arange(1, len(x) + 1)) @ x)
     order, first = np.argsort(marks), np.ones(x.shape[1], dtype=bool)
-    apart = np.diff(marks[order]) > 1e-10 * lengths.max(initial=0)
-    for run in np.split(order, 1 + np.flatnonzero(apart)):
+    close = np.diff(marks[order]) <= 1e-10 * lengths.max(initial=0)
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2)
+    for run in (order[start : stop + 1] for start, stop in edges):
         for column in np.sort(run)[1:]:
             earlier, own = x[:, run[run < column]], x[:, [column]]
             gaps = np.minimum(abs(earlier - own).max(axis=0), abs(earlier + own).max(axis=0))

@@ -118,12 +118,12 @@ def _by_signs(
 ) -> tuple[Floats, bool]:
     """Solve with the signs held; drop a coefficient that changes sign, or add the most wanted."""
     point, signs, added = start.copy(), np.sign(start), -1
-    barred = np.zeros(len(point), dtype=bool)
+    barred, free = np.zeros(len(point), dtype=bool), lassos == 0
     for _ in range(moves):
-        active = np.flatnonzero((signs != 0) | (lassos == 0))
-        now, held = point[active], (signs * (lassos > 0))[active]
+        active = ((signs != 0) | free).nonzero()[0]
+        now, held = point[active], (signs * ~free)[active]
         target = quadratic.minimum(point, active, lassos[active] * held) if len(active) else now
-        if len(crossing := np.flatnonzero(target * held < 0)):
+        if len(crossing := (target * held < 0).nonzero()[0]):
             shares = now[crossing] / (now[crossing] - target[crossing])
             leaving = active[crossing[shares.argmin()]]
             point[active] = now + shares.min() * (target - now)
@@ -135,9 +135,8 @@ def _by_signs(
         slope = quadratic.slope(point)
         excess = (-slope if non_negative else np.abs(slope)) - lassos * (1 + SLACK)
         excess[active] = excess[barred] = 0
-        if not (excess > 0).any():
+        if not len(excess) or not excess[added := int(excess.argmax())] > 0:
             return point, True
-        added = int(excess.argmax())
         signs[added] = -np.sign(slope[added])
     return point, False
 

@@ -11,7 +11,7 @@ from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.elastic_net import not_repeats, penalty_range
 from recipes_py.numerics.regression.softmax import Softmax, Solution, against_first
-from recipes_py.numerics.regression.softmax_tracking import Tracker
+from recipes_py.numerics.regression.softmax_tracking import Screened, Tracker
 from recipes_py.numerics.statistics.summary import Summary
 
 RUNG = 0.25
@@ -66,7 +66,7 @@ class ElasticNet:
             rotation, columns = rotated(columns)
         problem, point = self._problem(columns)
         reached = _steepest(problem, point) / self.mixture if self.mixture else 0
-        tracker = Tracker(problem, point)
+        tracker = (Screened if self.mixture else Tracker)(problem, point)
         for penalty in penalties.tolist():
             steps = 0
             for rung in _rungs(reached, penalty):

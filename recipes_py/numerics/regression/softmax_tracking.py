@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from attrs import evolve
 
 from recipes_py.errors import FitError
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.numerics.regression.lasso import SLACK, Expansion, lasso_minimum
 from recipes_py.numerics.regression.softmax import Softmax, Solution, probabilities
 
@@ -14,6 +15,46 @@ SLOW = 0.03
 """The Hessian is renewed when a step gains more than this share of what the last one did."""
 FARTHEST = 3.0
 """The most that a step may move a row's log-odds. Beyond that, the curvature is another."""
+FEW = 200
+"""How many terms are taken in at a time, at the least."""
+
+
+class Screened:
+    """A lasso's `Tracker` on the few of many terms that are in use, or nearest to it.
+
+    One pass over all the terms then shows that the others are rightly left out.
+    """
+
+    def __init__(self, problem: Softmax, start: Floats) -> None:
+        self._problem = problem
+        self._choose(start, problem.slope(start)[0])
+
+    def solve(self, lasso: float, ridge: float) -> Solution:
+        while True:
+            found, point = self._tracker.solve(lasso, ridge), np.zeros(self._problem.free.shape)
+            point[:, self._terms] = found.coefficients
+            if self._terms.all():
+                return found
+            gradient = self._problem.slope(point)[0] * self._problem.free
+            if np.abs(gradient).max(axis=0).max(where=~self._terms, initial=0) < lasso * (
+                1 + SLACK
+            ):
+                return evolve(found, coefficients=point)
+            self._choose(point, gradient, self._terms)
+
+    def _choose(self, point: Floats, gradient: Floats, kept: Mask | None = None) -> None:
+        """The terms only ever grow, so the search for them ends."""
+        problem, terms = self._problem, ~self._problem.penalised if kept is None else kept.copy()
+        keenness = np.where(terms, -1, np.abs(gradient).max(axis=0))
+        terms[np.argsort(-keenness, kind="stable")[: max(int(terms.sum()) // 2, FEW)]] = True
+        if 2 * terms.sum() > len(terms):
+            terms[:] = True
+        else:
+            columns, free = problem.columns[terms], problem.free[:, terms]
+            problem = evolve(
+                problem, columns=columns, free=free, penalised=problem.penalised[terms]
+            )
+        self._terms, self._tracker = terms, Tracker(problem, point[:, terms])
 
 
 class Tracker:
