@@ -62,9 +62,9 @@ def column_ranges(x: Floats) -> tuple[Floats, Floats]:
     if len(x) < 256 or not x.flags.c_contiguous:
         return np.minimum.reduce(x), np.maximum.reduce(x)
     # NumPy is slow over many short rows, so 32 of them are read as one.
-    long = x[spare:].reshape(-1, 32 * x.shape[1])
+    long = x[spare:].reshape(len(x) // 32, 32 * x.shape[1])
     low, high = (
-        each.reduce(np.vstack([each.reduce(long).reshape(32, -1), x[:spare]]))
+        each.reduce(np.vstack([each.reduce(long).reshape(32, x.shape[1]), x[:spare]]))
         for each in (np.minimum, np.maximum)
     )
     return low, high

@@ -123,3 +123,17 @@ def test_plots_draw_the_scores_and_loadings():
     axes.clear()
     assert fit.loadingplot(2, ax=axes) is axes.figure
     np.testing.assert_allclose(axes.lines[0].get_ydata(), fit.loadings()["Comp2"])
+
+
+@pytest.mark.parametrize("left", ["fat", "cbind(water, fat)"])
+def test_the_variance_that_wide_components_explain(left):
+    data = load_dataset("meats")[:40].drop(columns=["protein", *["water"] * (left == "fat")])
+    x, y = (each - each.mean() for each in (data.filter(like="x_"), data.filter(regex="^[wf]")))
+    x, y, shares = x.to_numpy(), y.to_numpy(), []
+    total = (x**2).sum()
+    for _ in range(8):
+        score = x @ np.linalg.svd(x.T @ y, full_matrices=False)[0][:, 0]
+        x = x - np.outer(score, score @ x) / (score @ score)
+        shares.append(100 * (x**2).sum() / total)
+    found = plsr(f"{left} ~ .", data, ncomp=8).explained_variance()["X"]
+    np.testing.assert_allclose(100 - found, shares, rtol=1e-6)

@@ -196,13 +196,69 @@ def test_merging_grows_with_the_blocks_and_not_their_square(runs):
     assert len(merges) <= 3 * size
 
 
+@pytest.fixture
+def short_runs(monkeypatch):
+    """Runs of 150 rows, where a real one has thousands."""
+
+    def chunks(rows, *_, **__):
+        return [slice(start, start + 150) for start in range(0, rows, 150)]
+
+    for module in ("tuning.execution.merged", "merging.source"):
+        monkeypatch.setattr(f"recipes_py.{module}.row_chunks", chunks)
+
+
 @pytest.mark.parametrize("resampler", [mc_cv, bootstraps, lambda d, **o: vfold_cv(d, v=2, seed=1)])
-def test_long_folds_share_blocks_and_are_predicted_in_runs(resampler):
+def test_long_folds_share_blocks_and_are_predicted_in_runs(resampler, short_runs):
     random = np.random.default_rng(3)
-    data = pd.DataFrame(random.normal(size=(17_000, 4)), columns=list("abcy"))
+    data = pd.DataFrame(random.normal(size=(5000, 4)), columns=list("abcy"))
     data = data.assign(a=data["a"].mask(random.random(len(data)) < 0.1), y=data["y"] + data["b"])
     steps = recipe("y ~ .", data=data).step_impute_median("a").step_range(all_predictors())
     flow, folds = workflow(steps, linear_reg()), resampler(data, times=7, seed=1)
     both = [flow.fit_resamples(folds, reuse=reuse, save_pred=True) for reuse in (True, False)]
     assert ("from blocks" in both[0].explain()) == (resampler is not bootstraps)
     pd.testing.assert_frame_equal(*(each.collect_predictions() for each in both), rtol=1e-8)
+
+
+@pytest.mark.parametrize("weights", [None, frequency_weights("n"), importance_weights("n")])
+@pytest.mark.parametrize("outcomes", ["y", "y + u + v"])
+@pytest.mark.parametrize("whole", [[], [rpiq]], ids=["in runs", "whole"])
+def test_scores_from_runs_of_rows_are_those_of_all_the_rows(weights, outcomes, whole, short_runs):
+    random, data = np.random.default_rng(1), simulated(900, 30, 1).filter(regex="^[xy]")
+    data = data.assign(
+        y=np.exp(data["y"] / data["y"].std()).mask(data.index % 50 == 7),
+        u=data["x0"] + 1e6,
+        v=random.normal(size=900),
+        x1=data["x1"] + 1e6,
+        n=random.integers(0, 4, 900),
+    )
+    others = " - ".join(name for name in "uvn" if name not in outcomes)
+    steps = recipe(f"{outcomes} ~ . - {others}", data, case_weights=weights).step_log("y")
+    flow = workflow(steps.step_normalize(ALL).step_pca(ALL, num_comp=tune()), linear_reg())
+    folds, metrics = vfold_cv(data, v=2, seed=1), metric_set(rmse, rsq, mape, ccc, *whole)
+    with quiet():
+        planned = flow.tune_grid(folds, grid=counts(*range(1, 29)), metrics=metrics)
+        plain = flow.tune_grid(folds, grid=counts(1, 9, 28), metrics=metrics, reuse=False)
+    assert "In 2 folds, moments merged" in planned.explain()
+    ours, theirs = (each.collect_metrics(summarize=False) for each in (planned, plain))
+    ours = ours[ours["num_comp"].isin([1, 9, 28])]
+    np.testing.assert_allclose(ours[".estimate"], theirs[".estimate"], rtol=1e-8)
+
+
+@pytest.mark.parametrize("resampler", ["vfold_cv", "bootstraps", "rolling_origin"])
+@pytest.mark.parametrize("power", ["step_YeoJohnson", "step_BoxCox"])
+def test_powers_keep_the_short_cut(power, resampler):
+    data = everyday(80, 2).assign(x2=lambda d: np.exp(d["x2"] / 2), x3=lambda d: d["x3"] ** 2)
+    steps = FILLS["median"](recipe("y ~ x1 + x2 + x3 + g", data)).step_dummy(LEVELS)
+    steps = getattr(steps, power)(ALL).step_nzv(ALL).step_range(ALL).step_pca(ALL, num_comp=tune())
+    flow, folds = workflow(steps, linear_reg()), RESAMPLERS[resampler](data)
+    text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(3), **how)).explain()
+    assert "stood in for the rows" in text
+    assert "rows were needed" not in text
+
+
+def test_a_fold_turns_to_its_rows_where_a_power_has_no_result():
+    data = simulated(60, 2, 1).assign(x0=lambda d: np.exp(d["x0"]).mask(d.index == 5, -1))
+    flow = workflow(recipe("y ~ x0 + x1", data).step_BoxCox("x0"), linear_reg())
+    folds = vfold_cv(data, v=3, seed=1)
+    text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
+    assert "In 1 fold, the rows were needed after all, because step_BoxCox may have no" in text

@@ -102,3 +102,25 @@ def test_mtry_is_tuned_over_text_predictors():
         3,
         4,
     ]
+
+
+def test_a_part_that_is_removed_has_no_effect():
+    plain, limits = workflow(STEPS, linear_reg()), tailor().adjust_numeric_range(upper_limit=6)
+    full = plain.add_tailor(limits).add_case_weights(importance_weights("Petal.Width"))
+    assert full.extract_postprocessor() is limits
+    bare = full.remove_tailor().remove_case_weights()
+    assert_frame_equal(bare.fit(IRIS).predict(IRIS), plain.fit(IRIS).predict(IRIS))
+    assert full.fit(IRIS).predict(IRIS)[".pred"].max() == 6
+    for asked, part in (
+        (bare.extract_postprocessor, "tailor"),
+        (bare.remove_model().extract_spec_parsnip, "model"),
+        (bare.remove_recipe().extract_preprocessor, "recipe"),
+        (workflow("y ~ x").remove_formula().extract_preprocessor, "recipe"),
+    ):
+        with pytest.raises(ArgumentError, match=f"has no {part}"):
+            asked()
+
+
+def test_a_latin_hypercube_has_a_value_in_each_slice_of_each_range():
+    grid = parameters(mixture(), threshold()).grid_latin_hypercube(size=8, seed=1)
+    assert [sorted((grid[name] * 8).astype(int)) for name in grid] == [list(range(8))] * 2

@@ -12,9 +12,16 @@ from attrs import evolve, frozen
 from recipes_py.columns.frames import Names, names_of, pick, snapshot, with_nan_as_missing
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, collecting, counted
-from recipes_py.steps.core.step import Reach
+from recipes_py.steps.core.step import Reach, Step
 from recipes_py.steps.custom.arithmetic import without_overflow
-from recipes_py.steps.custom.probing import attempt, reach_of, reads_own_row, same, with_gaps
+from recipes_py.steps.custom.probing import (
+    attempt,
+    reach_of,
+    reads_own_row,
+    same,
+    undeclared,
+    with_gaps,
+)
 from recipes_py.steps.custom.reading import mentioned, named_columns
 
 
@@ -127,3 +134,22 @@ def _on_rows(value: Any, index: pd.Index[Any]) -> pd.Series[Any]:
             f"gave the shape {np.shape(value)}."
         )
     return pd.Series(value, index=index)
+
+
+class ExpressionStep(Step):
+    """A step that runs users' functions, which may read other rows only if it says so."""
+
+    __slots__ = ()
+    across_rows: bool
+
+    @property
+    def row_wise(self) -> bool:  # type: ignore[override]
+        return not self.across_rows
+
+    @property
+    def reach(self) -> Reach:
+        return "batch" if self.across_rows else "own"
+
+    def _require_declared(self, expression: Expression, what: str) -> None:
+        if expression.reach != "own" and not self.across_rows:
+            raise undeclared(what, expression.reach)

@@ -22,8 +22,8 @@ from recipes_py.errors import (
 )
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
-from recipes_py.steps.custom.expressions import Expression, widest_reach
-from recipes_py.steps.custom.probing import attempt, undeclared
+from recipes_py.steps.custom.expressions import Expression, ExpressionStep, widest_reach
+from recipes_py.steps.custom.probing import attempt
 
 
 def _expressions(name: str, value: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,7 +105,7 @@ class FittedMutate(FittedStep):
 
 
 @frozen(kw_only=True)
-class StepMutate(Step):
+class StepMutate(ExpressionStep):
     """Add or replace columns, each with a function of the frame or with one value.
 
     Later ones see the earlier ones. New data needs the columns that a function names, as in
@@ -134,14 +134,6 @@ class StepMutate(Step):
     positional = None
     keywords = "inputs"
 
-    @property
-    def row_wise(self) -> bool:  # type: ignore[override]
-        return not self.across_rows
-
-    @property
-    def reach(self) -> Reach:
-        return "batch" if self.across_rows else "own"
-
     def prep(self, x: pd.DataFrame, context: Context) -> FittedMutate:
         schema, levels_vary = context.schema, False
         frame = snapshot(pick(context.frame, schema.names))
@@ -149,8 +141,7 @@ class StepMutate(Step):
         for name, given in self.inputs.items():
             expression, result = Expression.traced(given, frame, schema)
             expression = expressions[name] = expression.with_reach(frame, result, schema)
-            if expression.reach != "own" and not self.across_rows:
-                raise undeclared(f"the function for {name!r}", expression.reach)
+            self._require_declared(expression, f"the function for {name!r}")
             levels_vary |= _levels_vary(expression, frame, result)
             frame[name] = result
             made: dict[Name, str] = {name: type_of(result)}
@@ -200,7 +191,7 @@ class FittedMutateAt(FittedMutate):
 
 
 @frozen(kw_only=True)
-class StepMutateAt(Step):
+class StepMutateAt(ExpressionStep):
     """Replace each selected column with a function of it.
 
     As in `step_mutate`, the function learns nothing, so one that reads across rows, such as
@@ -220,14 +211,6 @@ class StepMutateAt(Step):
     fn: Callable[[pd.Series[Any]], Any] = arg(function)
     across_rows: bool = arg(flag, False)
 
-    @property
-    def row_wise(self) -> bool:  # type: ignore[override]
-        return not self.across_rows
-
-    @property
-    def reach(self) -> Reach:
-        return "batch" if self.across_rows else "own"
-
     def prep(self, x: pd.DataFrame, context: Context) -> FittedMutateAt:
         expressions, levels_vary = {}, False
         for name in names_of(x):
@@ -235,8 +218,7 @@ class StepMutateAt(Step):
             with collecting(foreign=True):
                 result = expression.evaluate(x)
             expression = expressions[name] = expression.with_reach(x, result, context.schema)
-            if expression.reach != "own" and not self.across_rows:
-                raise undeclared(f"`fn`, on {name!r},", expression.reach)
+            self._require_declared(expression, f"`fn`, on {name!r},")
             levels_vary |= _levels_vary(expression, x, result)
         return FittedMutateAt(columns=names_of(x), expressions=expressions, levels_vary=levels_vary)
 

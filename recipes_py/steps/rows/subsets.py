@@ -21,8 +21,7 @@ from recipes_py.errors import InputError, MissingResultWarning, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedRows, Reach, Step
-from recipes_py.steps.custom.expressions import Expression, widest_reach
-from recipes_py.steps.custom.probing import undeclared
+from recipes_py.steps.custom.expressions import Expression, ExpressionStep, widest_reach
 
 
 @frozen(kw_only=True, eq=False)
@@ -193,7 +192,7 @@ class FittedFilter(FittedRows):
 
 
 @frozen(kw_only=True)
-class StepFilter(Step):
+class StepFilter(ExpressionStep):
     """Keep the rows that meet every condition.
 
     A missing answer drops the row. It is skipped for new data by default. With `skip=False`, `bake`
@@ -220,14 +219,6 @@ class StepFilter(Step):
 
     positional = "inputs"
 
-    @property
-    def row_wise(self) -> bool:  # type: ignore[override]
-        return not self.across_rows
-
-    @property
-    def reach(self) -> Reach:
-        return "batch" if self.across_rows else "own"
-
     def prep(self, x: pd.DataFrame, context: Context) -> FittedFilter:
         conditions = tuple(self._condition(at, context) for at in range(len(self.inputs)))
         return FittedFilter(columns=_read_by(conditions), conditions=conditions, skipped=self.skip)
@@ -237,8 +228,7 @@ class StepFilter(Step):
         frame = pick(context.frame, schema.names)
         condition, result = Expression.traced(self.inputs[at], frame, schema, chooses_rows=True)
         condition = condition.with_reach(frame, result, schema)
-        if condition.reach != "own" and not self.across_rows:
-            raise undeclared(f"condition {at + 1}", condition.reach)
+        self._require_declared(condition, f"condition {at + 1}")
         return condition
 
     def tidy(self) -> pd.DataFrame:

@@ -80,7 +80,7 @@ class MergedFits:
         """The predictors, as rows, of each of some sets of the matrix's rows."""
         x, map = self.source.x, self.inputs.map
         baked = np.empty((len(self.predictors), len(x)))
-        for run in row_chunks(*x.shape, LEAST_RUN):
+        for run in row_chunks(len(x), x.shape[1], LEAST_RUN):
             baked[:, run] = map.predictors(x[run], finite=self.source.finite).T
         return [
             baked[:, at].copy() if isinstance(at, slice) else baked.take(at, 1) for at in places

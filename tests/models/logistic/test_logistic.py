@@ -284,3 +284,17 @@ def test_a_path_of_widths_is_the_separate_fits(spec, intercept, weights, penguin
     with quiet():
         expected = [engine.fit(design.leading(k)).predict(design.x[:, :k]) for k in widths]
     np.testing.assert_allclose(path.predict(design.x), expected, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("mixture", [1, 0.3])
+def test_a_wide_path_is_optimal_in_the_terms_that_it_leaves_out(mixture):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(80, 1500))
+    x, y = (x - x.mean(axis=0)) / x.std(axis=0), x[:, :5].sum(axis=1) + random.normal(size=80) > 0
+    data = pd.DataFrame(x).add_prefix("x").assign(y=np.where(y, "b", "a"))
+    spec = logistic_reg(engine="glmnet", penalty=0.01, mixture=mixture)
+    found = spec.fit("y ~ .", data).tidy()["estimate"].to_numpy()
+    slopes = found[1:]
+    pull = (y - 1 / (1 + np.exp(-found[0] - x @ slopes))) @ x / 80 / 0.01 - (1 - mixture) * slopes
+    np.testing.assert_allclose(pull[slopes != 0], mixture * np.sign(slopes[slopes != 0]), rtol=1e-6)
+    assert 0 < np.abs(pull[slopes == 0]).max() <= mixture * (1 + 1e-6)
