@@ -128,9 +128,9 @@ def _pair_sums(y: Floats, predictions: Floats, w: Floats | None, shares: Floats)
     shifts, whole, products = np.zeros((3, len(predictions)))
     for some, rows in _tiles(predictions):
         shifted = predictions[some, rows] - first[some, None]
-        shifts[some] += shifted @ shares[rows]
+        shifts[some] += np.dot(shifted, shares[rows])
         whole[some] += sums_of_squares(shifted, None if w is None else w[rows])
-        products[some] += shifted @ weighted[rows]
+        products[some] += np.dot(shifted, weighted[rows])
     squares, products = whole - weight * shifts**2, products - shifts * weighted.sum()
     bias = (first - y[0]) + (shifts - truth_shift)
     found = np.array([first + shifts, squares, products, bias, squares - 2 * products + own])

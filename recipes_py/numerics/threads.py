@@ -33,7 +33,11 @@ def blas_threads() -> int:
 
 
 def side_by_side(work: Callable[[A], T], items: Sequence[A], threads: int) -> list[T]:
-    """Do some work on each item, with BLAS's threads spent on items instead of within them."""
+    """Do some work on each item, with BLAS's threads spent on items instead of within them.
+
+    In such work a long product with a small result is written `np.dot`: `@` keeps the interpreter's
+    lock unless its result has over 500 numbers.
+    """
     if threads < 2:
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor

@@ -38,7 +38,7 @@ def condensed(points: Floats, weights: Floats | None, rate: float) -> tuple[Floa
         _fill_chebyshev(many)
         if weights is not None:
             many = many * weights[start : start + _RUN]
-        products += many @ few[:side].T
+        products += np.dot(many, few[:side].T)
     # 2 T(a) T(b) = T(a + b) + T(a - b), so two short sets of polynomials give every moment.
     moments = products.ravel()
     for at in range(side, side**2, side):

@@ -31,7 +31,7 @@ def nested_maxima(likelihood: Binomial, ranks: list[int]) -> Iterator[Floats]:
     unit, hessian = (rows if weights is None else weights.sum()) ** 0.5, np.empty((0, 0))
     for rank in ranks:
         own, last, inverse = columns[:rank], np.inf, None
-        gradient = own @ residuals
+        gradient = np.dot(own, residuals)
         for _ in range(MOST_STEPS):
             if rank > len(hessian):
                 hessian, inverse = _hessian(columns[: rank + AHEAD], residuals * (1 - misses)), None
@@ -56,7 +56,7 @@ def nested_maxima(likelihood: Binomial, ranks: list[int]) -> Iterator[Floats]:
             np.reciprocal(misses, out=misses)
             if weights is not None:
                 np.multiply(weights, misses, out=residuals)
-            gradient = own @ residuals
+            gradient = np.dot(own, residuals)
             if size > 0.1 * last or size > 0.2:
                 hessian = np.empty((0, 0))
             last = size
@@ -68,5 +68,5 @@ def _hessian(columns: Floats, curvatures: Floats) -> Floats:
     hessian, roots = np.zeros((len(columns),) * 2), np.sqrt(curvatures)
     for rows in row_chunks(len(roots), 8 * len(columns)):
         weighted = columns[:, rows] * roots[rows]
-        hessian += weighted @ weighted.T
+        hessian += np.dot(weighted, weighted.T)
     return hessian

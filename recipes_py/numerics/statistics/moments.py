@@ -53,12 +53,14 @@ class Moments:
         with np.errstate(over="ignore", invalid="ignore"):
             anchor = np.where(low == high, low, shares @ x)
             centred = x - anchor
-            offset = shares @ centred
+            offset = np.dot(shares, centred)
             if wide or root:
                 centred -= offset
             if weights is not None:
                 centred *= np.sqrt(weights)[:, None]
-            products = np.einsum("ij,ij->j", centred, centred) if wide else centred.T @ centred
+            products = (
+                np.einsum("ij,ij->j", centred, centred) if wide else np.dot(centred.T, centred)
+            )
             if not (wide or root):
                 products -= weight * offset[:, None] * offset
         return cls(

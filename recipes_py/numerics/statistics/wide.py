@@ -55,13 +55,13 @@ class Stack:
             np.multiply(x, self.factor, out=weighted[:, at])
         else:
             weighted[:, at] = x * self.factor
-        return np.vstack([block @ weighted.T for block in self.blocks]).T
+        return np.vstack([np.dot(block, weighted.T) for block in self.blocks]).T
 
     def times(self, weights: Floats) -> Floats:
         """`dense() @ weights`"""
         spread = np.zeros((self.blocks[0].shape[1], weights.shape[1]))
         spread[as_slice(self.columns)] = weights * self.factor[:, None]
-        return np.concatenate([block @ spread for block in self.blocks])
+        return np.concatenate([np.dot(block, spread) for block in self.blocks])
 
     def _spread(self) -> Floats:
         """The factors among zeros for the other columns, which is cheaper than gathering."""
