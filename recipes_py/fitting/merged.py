@@ -25,7 +25,8 @@ from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.steps.core.training import Training
 
-STAGE = 8
+STAGE = 6
+"""The candidates in a stage of running sums. More take more arithmetic, and fewer more calls."""
 
 
 def sharing_for(blueprint: Blueprint, learner: Learner, start: Training) -> Sharing:

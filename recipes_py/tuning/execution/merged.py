@@ -60,7 +60,8 @@ class MergedFits:
             x, path = fitted.ready(x, finite=finite)
             return predictions(rows, rows, x, path.predict, outcomes, finite=finite)
 
-        return map(predicted, self._runs(len(engines))), outcomes
+        # A few outcomes share a run's length, as short runs are slow.
+        return map(predicted, self._runs(len(engines) * -(-len(outcomes.scales) // 4))), outcomes
 
     def as_rows(self, training: Training, rows: Positions) -> RowState:
         """The baked rows, for an engine that needs them. `training` is the run's `rows`."""
