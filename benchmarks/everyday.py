@@ -73,10 +73,8 @@ def _bytes(frame):
     return frame.memory_usage(deep=True).sum()
 
 
-def unscaled_spectra():
-    """The meats, three times over, drawn out to 2,000 channels with a little noise."""
-    if not importlib.util.find_spec("ikpls"):
-        return
+def spectra_setting():
+    """The meats, three times over, drawn out to 2,000 channels; their folds; a loop of ikpls."""
     from ikpls.numpy import PLS
 
     meats = pd.concat([load_dataset("meats")] * 3)
@@ -92,6 +90,13 @@ def unscaled_spectra():
             model.fit(x[split.in_id], y[split.in_id], 20)
         return [abs(m.predict(x[s.out_id])[..., 0] - y[s.out_id]).mean(axis=1) for m, s in fits]
 
+    return frame, folds, peer
+
+
+def unscaled_spectra():
+    if not importlib.util.find_spec("ikpls"):
+        return
+    frame, folds, peer = spectra_setting()
     runs = {
         last: partial(tuned, frame, folds, 20, lambda r: r, last)
         for last in ("step_pls", "step_pca")

@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
 import everyday
+import floors
 import intervals
 import logistic
 import searches
@@ -26,6 +27,7 @@ from recipes_py import RecipesWarning
 
 BENCHMARKS = {
     "numpy": tuning.against_numpy,
+    "floors": floors.floors,
     "libraries": tuning.against_libraries,
     "recipes": tuning.other_recipes,
     "everyday": everyday.steps_and_resamples,

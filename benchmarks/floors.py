@@ -1,0 +1,84 @@
+"""What is left of a run if its folds cost nothing but their arithmetic."""
+
+import importlib.util
+from functools import partial
+
+import numpy as np
+import peers
+from everyday import spectra_setting
+from timing import in_turns, table
+from tuning import setting, tuned
+
+from recipes_py import manual_rset
+from recipes_py.numerics.threads import side_by_side
+
+
+def arithmetic(x, folds, work):
+    """Some work on each fold's rows, which are ready and centred, with a thread for each core."""
+    rows = [x[split.in_id] - x[split.in_id].mean(axis=0) for split in folds]
+    return partial(side_by_side, work, rows, 2 if x.size > 10_000 else 1)
+
+
+def from_cross_products(x, folds, most):
+    """Tall rows are read once for all folds, so only the decomposition is a fold's own."""
+    cross, held = np.cov(x.T), x[folds[0].out_id]
+
+    def work(_):
+        axes = np.linalg.eigh(cross)[1][:, -most:]
+        return axes.T @ cross @ axes, np.abs((held @ axes).cumsum(axis=1)).mean(axis=0)
+
+    return arithmetic(x, folds, work)
+
+
+def from_gram(x, folds):
+    scale, held = x.std(axis=0), x[folds[0].out_id]
+
+    def work(rows):
+        gram = 0
+        for at in range(0, len(scale), 1024):
+            both = np.vstack([rows[:, at : at + 1024], held[:, at : at + 1024]])
+            both /= scale[at : at + 1024]
+            gram += np.dot(both, both.T)
+        return np.linalg.eigh(gram[: len(rows), : len(rows)])
+
+    return arithmetic(x, folds, work)
+
+
+def from_products(x, y, folds, most):
+    scale = x.std(axis=0)
+
+    def work(rows):
+        rows, left = rows / scale, y[: len(rows)]
+        for _ in range(most):
+            score = rows @ (left @ rows)
+            left = left - score * (score @ left) / (score @ score)
+
+    return arithmetic(x, folds, work)
+
+
+def row(name, run, folds, bare, peer):
+    """Each follows the peer, as in the other tables. Two runs give the cost of no folds at all."""
+    few = manual_rset(list(folds)[:2], ["a", "b"])
+    works = partial(run, folds), peer, partial(run, few), peer, bare, peer
+    ten, theirs, two, _, alone, _ = in_turns(*works, budget=20)
+    fixed = two - 2 * (ten - two) / (len(folds) - 2)
+    return name, ten / theirs, fixed / theirs, alone / theirs, (fixed + alone) / theirs
+
+
+def rows():
+    for name in ("course", "ames", "wide"):
+        frame, folds, most, held = setting(name)
+        x = peers.encoded(frame)[0]
+        bare = from_gram(x, folds) if name == "wide" else from_cross_products(x, folds, most)
+        peer = partial(peers.bare_numpy, frame, held, most)
+        yield row(name, partial(tuned, frame, most=most), folds, bare, peer)
+    if importlib.util.find_spec("ikpls"):
+        frame, folds, peer = spectra_setting()
+        run = partial(tuned, frame, most=20, steps=lambda r: r, last="step_pls")
+        bare = from_products(*peers.encoded(frame), folds, 20)
+        yield row("PLS on spectra", run, folds, bare, peer)
+
+
+def floors():
+    header = "Workload", "The run", "Before and after the folds", "The folds' arithmetic", "Floor"
+    table("Over the peer's time", header, rows())
