@@ -83,7 +83,7 @@ class MergedDistributions:
         if figure in ("trimmed_means", "samples") and np.isin(self._origins[0], self._curved).any():
             return False
         if figure == "samples":
-            return bool(traced.all()) and not self._gappy.any()
+            return bool(traced.all()) and not (self._gappy.any() or self._start_near_zero())
         return figure == "means" or bool(
             traced.all() and (figure != "trimmed_means" or np.isnan(self._ones).all())
         )
@@ -135,17 +135,17 @@ class MergedDistributions:
             else:
                 counts = np.array([self.observations - ones, ones])
                 one = Sample(np.arange(2.0), counts).where(counts > 0)
-            yield (
-                Sample((one.values - shift) / unit, one.counts) if (shift, unit) != (0, 1) else one
-            )
+            if (shift, unit) != (0, 1):
+                one = Sample((one.values - shift) / unit, one.counts)
+            yield one
 
     def whole_ranges(self) -> Floats | None:
         """Limits that hold the assessment rows too. None unless the matrix has every column."""
         source, origin = self.fold.source, self._origins[0]
         assert isinstance(source, RowSource)
-        return (
-            None if (origin < 0).any() else self._in_units(self._filled(source.ranges)[:, origin])
-        )
+        if (origin < 0).any():
+            return None
+        return self._in_units(self._filled(source.ranges)[:, origin])
 
     @cached_property
     def stand_ins(self) -> Floats:
@@ -242,6 +242,11 @@ class MergedDistributions:
             ranges[:, at] = ends
         dummies = np.array([ones == self.observations, ones > 0])
         return self._in_units(np.where(origin < 0, dummies, ranges[:, origin]))
+
+    def _start_near_zero(self) -> bool:
+        """Whether rounding in a rescaling decides if some column's least value is above zero."""
+        (low, high), center = self._ranges, self._origins[1]
+        return bool(((np.abs(low) < 1e-9 * (high - low)) & (center != 0)).any())
 
     def _filled(
         self, ranges: Floats, has_gaps: Callable[[Key], object] = lambda key: True

@@ -197,7 +197,8 @@ class Columns:
         def indicate(key: Key) -> None:
             codes, levels = self.codes[key], encoding.levels[key]
             each = np.arange(len(levels), dtype=codes.dtype)
-            each[each == len(levels) - 1] = MISSING if levels[-1:] == (None,) else len(levels) - 1
+            if levels[-1:] == (None,):
+                each[-1] = MISSING
             own = codes if order is None else codes.take(order)
             np.equal(own[:, None], each, out=x[:, encoding.spans[key]])
 

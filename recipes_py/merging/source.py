@@ -125,9 +125,8 @@ class Statistics:
         assert self.everyone is not None
         assert self.labelled is not None
         everyone = self.everyone.summary(doubts)
-        return everyone, everyone if self.labelled is self.everyone else self.labelled.summary(
-            doubts
-        )
+        same = self.labelled is self.everyone
+        return everyone, everyone if same else self.labelled.summary(doubts)
 
 
 def merge_statistics(parts: Sequence[Statistics]) -> Statistics:

@@ -118,6 +118,12 @@ class MergedState:
         """Whether a method has needed a factor of the rows, and there was none."""
         return bool(self.everyone.doubts) and self.fold.summary.factor is None
 
+    @property
+    def reread(self) -> bool:
+        """Whether the last step's summary came from the rows."""
+        last = self.steps[-1]
+        return isinstance(last.fitted, FittedTransform) and not (last.idle or last.step.row_wise)
+
     def advance(self, step: Step) -> MergedState | Detour:
         with located(step.name()):
             if early := self.early.get(len(self.steps)):
@@ -237,11 +243,9 @@ class MergedState:
         self, step: DistributionStep, columns: MergedDistributions
     ) -> MergedState | Detour:
         """No statistic passes through a curve, so the rows are read once more, a few at a time."""
-        source, later = (
-            self.fold.source,
-            [e for at, e in self.early.items() if at > len(self.steps)],
-        )
+        source = self.fold.source
         assert isinstance(source, RowSource)
+        later = [each for at, each in self.early.items() if at > len(self.steps)]
         if any(name in each.prepped.reads for each in later for name in columns.names):
             return self.detour(f"a later step reads what {step.name()} has changed")
         fitted = step.prep_distributions(columns, columns.names)
@@ -261,6 +265,10 @@ class MergedState:
         root = self.fold.summary.factor is not None
         found = source.statistics(self.fold.blocks, root=root, maps=maps)
         everyone, labelled = found.summaries(self.everyone.doubts)
+        # The earlier maps round, which must not make a constant column vary.
+        same, flat = labelled is everyone, self.everyone.constant.nonzero()[0]
+        everyone = everyone.with_constant(flat, flat >= 0)
+        labelled = everyone if same else labelled.with_constant(flat, flat >= 0)
         done, layout = self.layout.after_rewrite(step, fitted)
         return evolve(
             self,

@@ -252,7 +252,7 @@ def test_powers_keep_the_short_cut(power, resampler):
     steps = getattr(steps, power)(ALL).step_nzv(ALL).step_range(ALL).step_pca(ALL, num_comp=tune())
     flow, folds = workflow(steps, linear_reg()), RESAMPLERS[resampler](data)
     text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(3), **how)).explain()
-    assert "stood in for the rows" in text
+    assert f"the rows were read once more, for {power}" in text
     assert "rows were needed" not in text
 
 
@@ -262,3 +262,22 @@ def test_a_fold_turns_to_its_rows_where_a_power_has_no_result():
     folds = vfold_cv(data, v=3, seed=1)
     text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
     assert "In 1 fold, the rows were needed after all, because step_BoxCox may have no" in text
+
+
+def test_rounding_does_not_decide_whether_a_power_is_learned():
+    data = simulated(60, 30, 4)
+    # Every fold has the least values, so none is sent to its rows for going below them.
+    data.iloc[::5, :30] = data.iloc[:, :30].min().to_numpy()
+    steps = recipe("y ~ .", data).step_normalize(ALL).step_range(ALL).step_BoxCox(ALL)
+    flow, folds = workflow(steps.step_pca(ALL), linear_reg()), vfold_cv(data, v=3, seed=1)
+    both_ways(lambda **how: flow.fit_resamples(folds, **how))
+
+
+def test_a_column_that_is_constant_in_a_fold_stays_so_beside_a_power():
+    data = simulated(90, 3, 4)
+    data["flat"] = np.where(data.index < 30, 0.1, 1000 + data["x0"])
+    data = data.assign(flat=data["flat"].mask(data.index % 7 == 0))
+    steps = recipe("y ~ .", data).step_impute_median("flat").step_YeoJohnson("x1")
+    flow = workflow(steps.step_normalize(ALL).step_pca(ALL, num_comp=2), linear_reg())
+    folds = rolling_origin(data, initial=30, assess=30, skip=29)
+    both_ways(lambda **how: flow.fit_resamples(folds, **how))

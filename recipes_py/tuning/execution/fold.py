@@ -247,6 +247,8 @@ class Walk:
         self._saw(position, done)
         if isinstance(state, RowState) or position not in state.early:
             self.result.route.preps[position] += 1
+        if isinstance(after, MergedState) and after.reread:
+            self.result.route.note(f"the rows were read once more, for {node.step.name()}")
         if node.nested and done.adds:
             counts = {member: own.leading(done.fitted) for member, own in node.nested.items()}
             nesting = Nesting(done.adds, counts)
