@@ -74,3 +74,12 @@ def simulated(rows=60, columns=5, seed=0):
     x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))
     frame = pd.DataFrame(x).add_prefix("x")
     return frame.assign(y=x[:, :3].sum(axis=1) + random.normal(size=rows))
+
+
+def nearly_constant(seed=0):
+    """Columns that are under step_nzv's limit only if an imputed value joins the commonest."""
+    random = np.random.default_rng(seed)
+    values = np.tile([-7.3, 0.01, *[0.1] * 57, 9.7], 5)
+    data = pd.DataFrame({f"x{at}": random.permutation(values) * (at + 1) for at in range(8)})
+    data = data.mask(random.random(data.shape) < 0.3).assign(z=random.normal(size=300))
+    return data.assign(y=data.fillna(0).sum(axis=1) + random.normal(size=300))

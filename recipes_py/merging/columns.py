@@ -14,8 +14,8 @@ from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.source import BlockSource, Statistics
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.merging.source import BlockSource, Filled, Statistics
+from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions
 from recipes_py.numerics.statistics.affine import Curve, MatrixMap, Rescale, Reshape
 from recipes_py.numerics.statistics.distributions import RowDistributions
 from recipes_py.numerics.statistics.quantiles import Sample
@@ -64,8 +64,7 @@ class MergedDistributions:
     layout: Layout
     summary: Summary
     maps: Sequence[MatrixMap]
-    filled: Mapping[Key, float]
-    """What now stands in the gaps of a column of the matrix, in its own units."""
+    filled: Mapping[Key, Filled]
     pooled: Mapping[Key, float]
     """The ones in each dummy that is a sum of indicators."""
     names: Names
@@ -156,8 +155,12 @@ class MergedDistributions:
         values = np.array([fills[gaps[name]] if name in gaps else 0.0 for name in self._numeric])
         return np.where(self._gappy, self._in_units(values), 0)
 
-    def in_matrix_units(self, values: Floats) -> Floats:
-        return values * self._origins[2] + self._origins[1]
+    def as_filled(self, values: Floats, *, averaged: bool) -> list[Filled]:
+        """Values for the columns' gaps. One that is `averaged` has the rounding of a long sum."""
+        _, center, scale = self._origins
+        values = values * scale + center
+        sizes = np.abs(values) + np.abs(center) + averaged * self.summary.sd[self._read] * scale
+        return list(map(Filled, values.tolist(), (16 * EPS * sizes).tolist()))
 
     def _in_units(self, values: Floats) -> Floats:
         return (values - self._origins[1]) / self._origins[2]
@@ -256,7 +259,10 @@ class MergedDistributions:
         for key, fill in self.filled.items():
             if has_gaps(key):
                 at = numeric.index(key)
-                ranges[:, at] = np.fmin(ranges[0, at], fill), np.fmax(ranges[1, at], fill)
+                ranges[:, at] = (
+                    np.fmin(ranges[0, at], fill.value),
+                    np.fmax(ranges[1, at], fill.value),
+                )
         return ranges
 
     def _joined(

@@ -12,7 +12,7 @@ from attrs import evolve
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns, Key, gap_key
-from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
+from recipes_py.merging.source import Counting, Filled, Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions, column_sums, row_chunks
 from recipes_py.numerics.statistics.affine import MatrixMap
 from recipes_py.numerics.statistics.distributions import (
@@ -67,7 +67,7 @@ class RowSource:
         return merge_statistics([part for run in fold.runs for part in runs.parts(run)])
 
     def samples(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float]
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled]
     ) -> Iterator[Sample]:
         rows = self._analysis_rows(fold)
         if (order := self.division.order) is not None:
@@ -85,14 +85,14 @@ class RowSource:
         return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
 
     def trimmed_means(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], trim: float
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], trim: float
     ) -> Floats:
         rows = self._analysis_rows(fold)
         each = [self._values(rows, [at], filled).trimmed_means(trim) for at in columns.tolist()]
         return np.concatenate(each)
 
     def frequencies(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], enough: float
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], enough: float
     ) -> Floats:
         # A few of the rows show that most columns have too many values to count them all.
         rows, figures = self._analysis_rows(fold), np.zeros((3, len(columns)))
@@ -117,14 +117,16 @@ class RowSource:
         return rows if self._counting.counts is None else rows[self._counting.counts[rows] > 0]
 
     def _values(
-        self, rows: Positions, columns: Sequence[int], filled: Mapping[Key, float]
+        self, rows: Positions, columns: Sequence[int], filled: Mapping[Key, Filled]
     ) -> RowDistributions:
         x, encoding = np.empty((len(columns), len(rows))), self.encoding
         for out, at in zip(x, columns, strict=True):
             self.x[:, at].take(rows, out=out, mode="clip")
             if (key := encoding.numeric[at]) in encoding.fills:
                 gaps = self.x[:, encoding.spans[gap_key(key)].start].take(rows) > 0
-                np.copyto(out, filled.get(key, np.nan), where=gaps)
+                np.copyto(out, np.nan, where=gaps)
+                if key in filled:
+                    np.copyto(out, filled[key].among(out), where=gaps)
         counts = None if self._counting.counts is None else self._counting.counts[rows]
         return RowDistributions(x.T, None if counts is None or (counts == 1).all() else counts)
 

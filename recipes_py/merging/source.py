@@ -13,8 +13,21 @@ from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Encoding, Key
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.numerics.statistics.affine import MatrixMap, through
+from recipes_py.numerics.statistics.distributions import but_for_rounding
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.summary import Summary
+
+
+@frozen
+class Filled:
+    """What now stands in the gaps of a column of the matrix, in that column's units."""
+
+    value: float
+    slack: float
+    """How far rounding may have moved it."""
+
+    def among(self, values: Floats) -> float:
+        return but_for_rounding(self.value, values, self.slack)
 
 
 class BlockSource(Protocol):
@@ -34,11 +47,11 @@ class BlockSource(Protocol):
         """Which of some indicators any assessment row has."""
 
     def trimmed_means(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], trim: float
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], trim: float
     ) -> Floats: ...
 
     def frequencies(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], enough: float
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], enough: float
     ) -> Floats: ...
 
 

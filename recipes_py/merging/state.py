@@ -20,7 +20,7 @@ from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.sharing import EarlyStep
-from recipes_py.merging.source import BlockSource
+from recipes_py.merging.source import BlockSource, Filled
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.affine import Clip, Curve, Fill, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary, is_constant
@@ -65,7 +65,7 @@ class MergedState:
     maps: tuple[MatrixMap, ...] = ()
     linear_from: tuple[int, Summary]
     """The position among the maps after which all are linear, and `labelled` as it was there."""
-    filled: Mapping[Key, float] = field(factory=dict)
+    filled: Mapping[Key, Filled] = field(factory=dict)
     pooled: Mapping[Key, float] = field(factory=dict)
 
     batch_cells = 2**22
@@ -296,7 +296,7 @@ class MergedState:
         if not gappy:
             return self._after(done, (), after)
         columns, fills = self._distributions(gappy), fills[positions_of(gappy, names)]
-        values = columns.in_matrix_units(fills).tolist()
+        values = columns.as_filled(fills, averaged=step.needs == "means")
         filled = {**self.filled, **{layout.gaps[n]: v for n, v in zip(gappy, values, strict=True)}}
         return evolve(self._after(done, (self._fill(columns, fills),), after), filled=filled)
 

@@ -20,7 +20,7 @@ from recipes_py.columns.table import Table
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Encoding, Key, gap_key
 from recipes_py.merging.partitions import Partition, Reader
-from recipes_py.merging.source import Statistics, merge_statistics, statistics_of
+from recipes_py.merging.source import Filled, Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.statistics.distributions import RowDistributions
 from recipes_py.numerics.statistics.histograms import (
@@ -204,13 +204,13 @@ class TableSource:
         return block.present[span.start - first : span.stop - first]
 
     def trimmed_means(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], trim: float
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], trim: float
     ) -> Floats:
         each = [self._values(fold, at, filled, trim).trimmed_means(trim) for at in columns.tolist()]
         return np.concatenate(each)
 
     def frequencies(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, float], enough: float
+        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], enough: float
     ) -> Floats:
         figures, histograms = np.ones((3, len(columns))), self.analysis(fold).histograms
         for place, at in enumerate(columns.tolist()):
@@ -221,7 +221,7 @@ class TableSource:
         return figures
 
     def _values(
-        self, fold: FoldBlocks, column: int, filled: Mapping[Key, float], trim: float | None
+        self, fold: FoldBlocks, column: int, filled: Mapping[Key, Filled], trim: float | None
     ) -> RowDistributions:
         block, request, key = (
             self.analysis(fold),
@@ -233,7 +233,7 @@ class TableSource:
         if key in filled and (moments := block.statistics.everyone):
             mark = self.encoding.spans[gap_key(key)].start
             gaps = np.rint((moments.anchor + moments.offset)[[mark]] * moments.rows)
-            fill = np.array([filled[key]])
+            fill = np.array([filled[key].among(np.hstack([edges, *(v.values for v in values)]))])
             histogram = Histogram.merged([histogram, Histogram.of(fill, gaps, edges, 0)])
             values += [ValueCounts(fill, gaps)] * bool(bins_of(fill, edges)[0] in known and gaps[0])
         self._passes.demand(column=column, bins=frozenset(histogram.open_bins(trim)))

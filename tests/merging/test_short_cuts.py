@@ -17,7 +17,7 @@ from rule_cases import (
     reach_of,
     saved_predictions,
 )
-from support import counts, quiet, simulated
+from support import counts, nearly_constant, quiet, simulated
 
 from recipes_py import *
 from recipes_py.numerics.statistics.moments import Moments, merged
@@ -281,3 +281,26 @@ def test_a_column_that_is_constant_in_a_fold_stays_so_beside_a_power():
     flow = workflow(steps.step_normalize(ALL).step_pca(ALL, num_comp=2), linear_reg())
     folds = rolling_origin(data, initial=30, assess=30, skip=29)
     both_ways(lambda **how: flow.fit_resamples(folds, **how))
+
+
+def test_an_imputed_median_counts_as_the_value_that_it_is():
+    data = nearly_constant()
+    steps = recipe("y ~ .", data).step_normalize(ALL).step_impute_median(ALL).step_nzv(ALL)
+    flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
+    assert "rows were needed" not in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+
+
+@pytest.mark.parametrize("scaled", [[], ["x0"]])
+@pytest.mark.parametrize("seed", [3, 4])
+def test_an_imputed_mean_does_too(scaled, seed):
+    random, values = np.random.default_rng(seed), [-3, 1, 2, *[0] * 37, *[np.nan] * 20]
+    data = nearly_constant().assign(x0=np.hstack([random.permutation(values) for _ in range(5)]))
+    steps = (
+        recipe("y ~ x0 + z", data).step_scale(any_of(scaled)).step_impute_mean(ALL).step_nzv(ALL)
+    )
+    flow, folds = (
+        workflow(steps, linear_reg()),
+        rolling_origin(data, initial=60, assess=60, skip=59),
+    )
+    both_ways(lambda **how: flow.fit_resamples(folds, **how))
+    assert list(steps.prep().bake()) == ["z", "y"]

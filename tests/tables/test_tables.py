@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from support import nearly_constant
 
 from recipes_py import *
 from recipes_py.columns import table
@@ -340,3 +341,10 @@ def test_the_bar_shows_the_passes(capsys):
     shown = capsys.readouterr().err
     assert "Pass 1, statistics: 100%" in shown
     assert "Pass 2, scores: 100%" in shown
+
+
+def test_an_imputed_median_counts_as_the_value_that_it_is():
+    data, everything = nearly_constant(2), all_predictors()
+    steps = recipe("y ~ .", data=dd.from_pandas(data, npartitions=3)).step_normalize(everything)
+    prepped = steps.step_impute_median(everything).step_nzv(everything).prep()
+    assert list(prepped.bake(data)) == ["z", "y"]

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import Floats, Mask, column_sums, row_chunks
+from recipes_py.numerics.arrays import EPS, Floats, Mask, column_sums, row_chunks
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import is_constant
 
@@ -62,8 +62,11 @@ class RowDistributions:
 
     def means(self) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
-            sums = column_sums(np.where(np.isnan(self.x), 0, self.x), self.counts)
-            return sums / (self.observations - self.missing())
+            known = np.where(np.isnan(self.x), 0, self.x)
+            count = self.observations - self.missing()
+            means = column_sums(known, self.counts) / count
+            slacks = 4 * EPS * column_sums(np.abs(known, out=known), self.counts) / count
+            return np.array(list(map(but_for_rounding, means, self.x.T, slacks)))
 
     def trimmed_means(self, trim: float) -> Floats:
         with np.errstate(invalid="ignore"):
@@ -98,6 +101,12 @@ class RowDistributions:
         cut = min(int(ends[-1] * trim), (ends[-1] - 1) // 2)
         shares = np.diff(np.clip(ends, cut, ends[-1] - cut), prepend=cut)
         return float(np.average(values[order][shares > 0], weights=shares[shares > 0]))
+
+
+def but_for_rounding(value: float, values: Floats, slack: float) -> float:
+    """The nearest of some values, if it is within `slack`, so that the two are counted as one."""
+    near = values[np.abs(values - value) <= slack] if np.isfinite(slack) else values[:0]
+    return float(near[np.abs(near - value).argmin()]) if len(near) else value
 
 
 def sample_for(enough: float) -> int:
