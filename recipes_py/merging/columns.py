@@ -42,7 +42,7 @@ class FoldStatistics:
         """The lowest and highest values in each column of the matrix, gaps aside."""
         assert self.merged.everyone is not None
         ranges = np.array([self.merged.everyone.low, self.merged.everyone.high])
-        ranges[:, self.source.encoding.gappy] = self.merged.low, self.merged.high
+        ranges[:, self.source.encoding.gappy] = self.merged.low[0], self.merged.high[0]
         return ranges
 
     def level_counts(self, column: Key) -> Floats:
@@ -107,7 +107,9 @@ class MergedDistributions:
         rows, stand_ins = self.observations, self.stand_ins
         beyond = self.summary.anchor[self._read] - stand_ins + self.summary.offset[self._read]
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(stand_ins + beyond * rows / (rows - self._gaps))
+            means = stand_ins + beyond * rows / (rows - self._gaps)
+        # Rounding must not take the mean of a constant column off its value.
+        return np.asarray(np.where(self._gappy, np.clip(means, *self._ranges), means))
 
     def trimmed_means(self, trim: float) -> Floats:
         return self._in_units(
@@ -154,6 +156,18 @@ class MergedDistributions:
             return np.zeros(len(self._numeric))
         values = np.array([fills[gaps[name]] if name in gaps else 0.0 for name in self._numeric])
         return np.where(self._gappy, self._in_units(values), 0)
+
+    def constant_once_filled(self, values: Floats, *, labelled: bool) -> Mask:
+        """Of columns with gaps: in all the rows, or in those that the model learns from."""
+        merged, encoding = self.fold.merged, self.fold.source.encoding
+        keys = tuple([self.layout.gaps[name] for name in self.names])
+        at = int(labelled), positions_of(keys, tuple(encoding.fills))
+        low, high = self._in_units(np.array([merged.low[at], merged.high[at]]))
+        moments = merged.labelled if labelled else merged.everyone
+        assert moments is not None
+        marks = [encoding.spans[gap_key(key)].start for key in keys]
+        used = np.where(moments.high[marks] > 0, values, np.nan)
+        return is_constant(np.fmin(low, used), np.fmax(high, used))
 
     def as_filled(self, values: Floats, *, averaged: bool) -> list[Filled]:
         """Values for the columns' gaps. One that is `averaged` has the rounding of a long sum."""

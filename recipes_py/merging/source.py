@@ -105,7 +105,8 @@ class Statistics:
     """What the model learns from: the rows with an outcome, under any importances."""
     low: Floats
     high: Floats
-    """The range of the values that there are in each column with gaps."""
+    """The range of the values that there are in each column with gaps: a row for `everyone`, and
+    one for `labelled`."""
     rows: int
     unlabelled: int
     """How many of those rows lack an outcome."""
@@ -114,15 +115,18 @@ class Statistics:
     def of(cls, x: Floats, encoding: Encoding, counting: Counting, **form: bool) -> Statistics:
         counts, has_outcome, gaps = counting.counts, counting.labelled, len(encoding.fills)
         trained = np.ones(len(x), dtype=bool) if counts is None else counts > 0
-        low = high = np.empty(0)
-        if gaps:
-            known = x[:, encoding.gappy]
-            np.copyto(known, np.nan, where=(x[:, -gaps:] > 0) | ~trained[:, None])
-            low, high = (f.reduce(known, initial=np.nan) for f in (np.fmin, np.fmax))
         times = trained * 1.0 if counts is None else counts
         own = np.asarray(times if has_outcome is None else times * has_outcome)
+        weights = own if counting.importances is None else np.asarray(own * counting.importances)
+        low, high = np.empty((2, 2, gaps))
+        for at, among in enumerate((trained, weights > 0) if gaps else ()):
+            if at and np.array_equal(among, trained):
+                low[1], high[1] = low[0], high[0]
+                continue
+            known = x[:, encoding.gappy]
+            np.copyto(known, np.nan, where=(x[:, -gaps:] > 0) | ~among[:, None])
+            low[at], high[at] = (f.reduce(known, initial=np.nan) for f in (np.fmin, np.fmax))
         if counting.importances is not None:
-            weights = np.asarray(own * counting.importances)
             everyone = _moments(x, counts, None, form)
             labelled = _moments(x, weights, float(own[weights > 0].sum()), form, everyone)
         elif has_outcome is not None:
@@ -149,7 +153,7 @@ def merge_statistics(parts: Sequence[Statistics]) -> Statistics:
     if any(part.labelled is not part.everyone for part in parts):
         labelled = _both([part.labelled for part in parts])
     low, high = parts[0].low, parts[0].high
-    if len(low):
+    if low.size:
         low = np.fmin.reduce([part.low for part in parts])
         high = np.fmax.reduce([part.high for part in parts])
     return Statistics(

@@ -23,7 +23,7 @@ from recipes_py.merging.sharing import EarlyStep
 from recipes_py.merging.source import BlockSource, Filled
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.affine import Clip, Curve, Fill, MatrixMap
-from recipes_py.numerics.statistics.summary import Summary, is_constant
+from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.steps.core.affine import AffineStep, FittedAffine
 from recipes_py.steps.core.distributions import DistributionStep, FittedFill, FittedTransform
 from recipes_py.steps.core.levels import FittedRecode, LevelCounts, LevelStep
@@ -122,7 +122,11 @@ class MergedState:
     def reread(self) -> bool:
         """Whether the last step's summary came from the rows."""
         last = self.steps[-1]
-        return isinstance(last.fitted, FittedTransform) and not (last.idle or last.step.row_wise)
+        return (
+            isinstance(last.step, DistributionStep)
+            and last.step.needs == "samples"
+            and not last.idle
+        )
 
     def advance(self, step: Step) -> MergedState | Detour:
         with located(step.name()):
@@ -298,13 +302,16 @@ class MergedState:
         columns, fills = self._distributions(gappy), fills[positions_of(gappy, names)]
         values = columns.as_filled(fills, averaged=step.needs == "means")
         filled = {**self.filled, **{layout.gaps[n]: v for n, v in zip(gappy, values, strict=True)}}
-        return evolve(self._after(done, (self._fill(columns, fills),), after), filled=filled)
+        state = self._after(done, (fill := self._fill(columns, fills),), after)
+        if self.labelled is not self.everyone:
+            constant = columns.constant_once_filled(fills, labelled=True)
+            state = evolve(state, labelled=evolve(fill, constant=constant).summarise(self.labelled))
+        return evolve(state, filled=filled)
 
     def _fill(self, columns: MergedDistributions, values: Floats) -> Fill:
-        (low, high), read = columns.ranges(), self.layout.positions(columns.names)
+        read = self.layout.positions(columns.names)
         assert read is not None
-        used = np.where(columns.missing() > 0, values, np.nan)
-        constant = is_constant(np.fmin(low, used), np.fmax(high, used))
+        constant = columns.constant_once_filled(values, labelled=False)
         return Fill(read, self.layout.marks(columns.names), values - columns.stand_ins, constant)
 
     def _affine_step(self, step: AffineStep, names: Names) -> MergedState | Detour:

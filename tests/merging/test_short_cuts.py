@@ -304,3 +304,27 @@ def test_an_imputed_mean_does_too(scaled, seed):
     )
     both_ways(lambda **how: flow.fit_resamples(folds, **how))
     assert list(steps.prep().bake()) == ["z", "y"]
+
+
+@pytest.mark.parametrize("trim", [0, 0.2])
+@pytest.mark.parametrize("weights", [None, frequency_weights("n")])
+def test_imputing_leaves_a_constant_column_constant(trim, weights):
+    data = simulated(120, 2, 1).assign(n=np.arange(120) % 3 + 1, flat=0.1)
+    data.loc[::7, "flat"], data.loc[5, "flat"] = np.nan, 5
+    steps = recipe("y ~ x0 + x1 + flat", data, case_weights=weights).step_center(ALL)
+    steps = steps.step_impute_mean(ALL, trim=trim).step_zv(ALL).step_normalize(ALL)
+    flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1)
+    both_ways(lambda **how: flow.fit_resamples(folds, **how))
+    assert "flat" not in steps.prep(data.drop(index=5)).bake()
+
+
+@pytest.mark.parametrize("weights", [None, importance_weights("n")])
+def test_an_imputed_column_can_be_constant_only_where_the_model_learns(weights):
+    data = simulated(60, 2, 1).assign(n=1.0, flat=0.1)
+    data.loc[::7, "flat"], data.loc[5, "flat"] = np.nan, 5
+    data.loc[5, "n" if weights else "y"] = 0 if weights else np.nan
+    steps = recipe("y ~ x0 + x1 + flat", data, case_weights=weights).step_impute_median(ALL)
+    flow = workflow(steps.step_pls(ALL, num_comp=2), linear_reg())
+    folds = vfold_cv(data, v=3, seed=1)
+    results = both_ways(lambda **how: flow.fit_resamples(folds, **how))
+    assert "In 3 folds, moments merged" in results.explain()

@@ -12,6 +12,10 @@ from recipes_py.numerics.arrays import EPS, Floats, Mask, column_sums, row_chunk
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import is_constant
 
+SLACK = 4 * EPS
+"""A mean this near to a value, for the values' size, is that value. So an imputed constant column
+stays constant, and the counts of a column's values do not depend on rounding."""
+
 
 class Distributions(Protocol):
     """Figures for each column, missing values aside. Where there is no value, they are NaN."""
@@ -62,11 +66,13 @@ class RowDistributions:
 
     def means(self) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
-            known = np.where(np.isnan(self.x), 0, self.x)
-            count = self.observations - self.missing()
-            means = column_sums(known, self.counts) / count
-            slacks = 4 * EPS * column_sums(np.abs(known, out=known), self.counts) / count
-            return np.array(list(map(but_for_rounding, means, self.x.T, slacks)))
+            known, count = np.where(np.isnan(self.x), 0, self.x), self.observations - self.missing()
+            means = np.clip(column_sums(known, self.counts) / count, *self.ranges())
+            slacks = SLACK * column_sums(np.abs(known, out=known), self.counts) / count
+            gaps = np.abs(np.subtract(self.x, means, out=known), out=known)
+            for at in (gaps <= slacks).any(axis=0).nonzero()[0]:
+                means[at] = but_for_rounding(means[at], self.x[:, at], slacks[at])
+        return np.asarray(means)
 
     def trimmed_means(self, trim: float) -> Floats:
         with np.errstate(invalid="ignore"):
@@ -95,17 +101,26 @@ class RowDistributions:
             # One pivot at a time takes NumPy's quickest path.
             values.partition(cut)
             values[cut:].partition(len(values) - 1 - 2 * cut)
-            return float(values[cut : len(values) - cut].mean())
+            return _mean(values[cut : len(values) - cut], None)
         order = np.argsort(values)
         ends = np.cumsum(self.counts[known][order])
         cut = min(int(ends[-1] * trim), (ends[-1] - 1) // 2)
         shares = np.diff(np.clip(ends, cut, ends[-1] - cut), prepend=cut)
-        return float(np.average(values[order][shares > 0], weights=shares[shares > 0]))
+        return _mean(values[order][shares > 0], shares[shares > 0])
+
+
+def _mean(values: Floats, weights: Floats | None) -> float:
+    if (low := values.min()) == (high := values.max()):
+        return float(low)
+    mean, size = (np.average(each, weights=weights) for each in (values, np.abs(values)))
+    return but_for_rounding(float(min(max(mean, low), high)), values, SLACK * size)
 
 
 def but_for_rounding(value: float, values: Floats, slack: float) -> float:
     """The nearest of some values, if it is within `slack`, so that the two are counted as one."""
-    near = values[np.abs(values - value) <= slack] if np.isfinite(slack) else values[:0]
+    if not np.isfinite(slack):
+        return value
+    near = values[np.abs(values - value) <= slack]
     return float(near[np.abs(near - value).argmin()]) if len(near) else value
 
 
