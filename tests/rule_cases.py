@@ -5,6 +5,7 @@ import pandas as pd
 from saved_cases import MODELS
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from step_cases import CASES, step_data
+from support import quiet
 
 from recipes_py import *
 
@@ -105,3 +106,22 @@ SEARCHES = {
         folds, initial=grid, iter=1, seed=1, **more
     ),
 }
+
+
+def both_ways(run):
+    """The planned results, once they are known to be the plain loop's, or its error."""
+    found = []
+    for reuse in (True, False):
+        try:
+            with quiet():
+                found.append(run(save_pred=True, reuse=reuse))
+        except InputError as error:
+            found.append(str(error).partition(":")[0])
+    planned, plain = found
+    if isinstance(planned, str) or isinstance(plain, str):
+        assert planned == plain
+        return None
+    np.testing.assert_allclose(*map(saved_predictions, found), rtol=1e-8, atol=1e-8)
+    tables = [each.collect_metrics(summarize=False) for each in found]
+    pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-10)
+    return planned

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 from attrs import evolve, frozen
@@ -178,7 +177,7 @@ class MergedInputs:
         if gaps := state.with_gaps(schema.predictors):
             return state.detour(f"the model meets missing values in {listed(gaps, 3)}")
         nominal = [n for n in layout.nominals if n in schema.predictors and not layout.is_number(n)]
-        if nominal and (engine.nominal_coding != "contrasts" or state.unlabelled):
+        if nominal and engine.nominal_coding != "contrasts":
             return state.detour(f"the model needs the rows of {listed(nominal, 3)}")
         if nominal:
             state, matrix = _with_contrasts(state, nominal)
@@ -209,9 +208,8 @@ def _with_contrasts(state: MergedState, nominal: Sequence[Name]) -> tuple[Merged
     """As a model formula codes them: without the levels that have no rows."""
     contrasts = {}
     for name in nominal:
-        found = state.level_counts(name, many=False)
-        levels = tuple(compress(found.levels, found.counts.tolist()))
-        contrasts[name] = Contrast.of(levels, ordered=found.ordered)
+        levels, ordered = state.model_levels(name)
+        contrasts[name] = Contrast.of(levels, ordered=ordered)
     names = ModelMatrix.of_columns(tuple(nominal), contrasts).names
     map, keys = state.layout.coded(contrasts, names)
     matrix = ModelMatrix.of_columns(state.schema.predictors, contrasts)

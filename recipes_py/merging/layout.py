@@ -21,7 +21,7 @@ from recipes_py.errors import RecipesWarning, collecting, issue
 from recipes_py.merging.matrix import Encoding, Key, early_key, gap_key, level_key
 from recipes_py.merging.sharing import EarlyStep
 from recipes_py.numerics.arrays import Floats, Positions, other_than
-from recipes_py.numerics.statistics.affine import MatrixMap, Projection, Reshape
+from recipes_py.numerics.statistics.affine import Clip, MatrixMap, Projection, Reshape
 from recipes_py.steps.core.affine import FittedAffine
 from recipes_py.steps.core.levels import FittedRecode, Recoding
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals, record
@@ -127,7 +127,10 @@ class Layout:
 
         shape = step, fitted.columns, fitted.outputs
         read, done, layout = self._once(("after", id(step)), shape, following)
-        return evolve(done, fitted=fitted), fitted.placed(width, read, keep), layout
+        maps = fitted.placed(width, read, keep)
+        if self.gaps:
+            maps = tuple([self._sparing_gaps(m) if isinstance(m, Clip) else m for m in maps])
+        return evolve(done, fitted=fitted), maps, layout
 
     def after_rewrite(self, step: Step, fitted: FittedStep) -> tuple[PreppedStep, Layout]:
         """For a step that leaves its columns where they are, as numbers without gaps."""
@@ -147,7 +150,9 @@ class Layout:
             types = {name: "ordered" if r.ordered else "factor" for name, r in recodings.items()}
             done, layout = self._recorded(step, fitted, types)
             recoded = {name: self.nominals[name].recoded(r) for name, r in recodings.items()}
-            return done, evolve(layout, nominals={**self.nominals, **recoded})
+            # A boolean is no longer a number, so its gaps are those among its levels.
+            gaps = {name: key for name, key in layout.gaps.items() if name not in recoded}
+            return done, evolve(layout, nominals={**self.nominals, **recoded}, gaps=gaps)
 
         done, layout = self._once(("after", id(step)), (step, recodings), following)
         return evolve(done, fitted=fitted), layout
@@ -222,6 +227,13 @@ class Layout:
             )
 
         return self._once(("early", position), early, following)
+
+    def _sparing_gaps(self, clip: Clip) -> Clip:
+        names = tuple(self.gaps)
+        pairs = zip(
+            positions_of(names, self.keys).tolist(), self.marks(names).tolist(), strict=True
+        )
+        return evolve(clip, gaps=tuple(pairs))
 
     def _recorded(
         self, step: Step, fitted: FittedStep, types: Mapping[Name, str]

@@ -63,6 +63,8 @@ class Counting:
     """How often it is trained on."""
     importances: Floats | None
     labelled: Mask | None
+    copies: Positions | None = None
+    """How often a resample has it, which `counts` takes in."""
 
     @classmethod
     def of(
@@ -92,6 +94,7 @@ class Counting:
             counts,
             None if self.importances is None else self.importances[rows],
             None if self.labelled is None else self.labelled[rows],
+            times,
         )
 
 
@@ -134,8 +137,12 @@ class Statistics:
             everyone = _both([labelled, _moments(x, times - own, None, form)])
         else:
             everyone = labelled = _moments(x, counts, None, form)
-        rows = int(np.count_nonzero(trained))
-        return cls(everyone, labelled, low, high, rows, rows - int(np.count_nonzero(own)))
+        copies = counting.copies
+        rows, with_outcome = (
+            int(np.count_nonzero(each) if copies is None else copies[each > 0].sum())
+            for each in (trained, own)
+        )
+        return cls(everyone, labelled, low, high, rows, rows - with_outcome)
 
     def summaries(self, doubts: list[str]) -> tuple[Summary, Summary]:
         """Of `everyone` and of `labelled`: one object if those are the same."""

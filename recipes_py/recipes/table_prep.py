@@ -13,6 +13,7 @@ from recipes_py.columns.frames import Name, blank_columns
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.table import Table, surveyed
 from recipes_py.errors import InputError, collecting, distinct, issue
+from recipes_py.merging.prepping import advance
 from recipes_py.merging.sharing import share
 from recipes_py.merging.state import MergedState
 from recipes_py.merging.table_merger import TableMerger, require_merging_steps
@@ -53,7 +54,7 @@ def prep_merged(
         state, untrained = merger.state(0, 1), {}
         with collecting() as warnings:
             for step in blueprint.steps[len(state.steps) :]:
-                before, state = state, merger.required(state.advance(step))
+                before, state = state, merger.required(advance(state, step))
                 if levels := _without_rows(state.steps[-1], before):
                     untrained[len(before.steps)] = levels
         return state, untrained, warnings

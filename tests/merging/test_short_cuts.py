@@ -11,38 +11,20 @@ from rule_cases import (
     ENGINES,
     RESAMPLERS,
     STEPS,
+    both_ways,
     data_for,
     flow_for,
     predicted,
     reach_of,
     saved_predictions,
 )
-from support import counts, nearly_constant, quiet, simulated
+from support import counts, quiet, simulated
 
 from recipes_py import *
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.runs import Runs
 
 NUMBERS, LEVELS, ALL = all_numeric_predictors(), all_nominal_predictors(), all_predictors()
-
-
-def both_ways(run):
-    """The planned results, once they are known to be the plain loop's, or its error."""
-    found = []
-    for reuse in (True, False):
-        try:
-            with quiet():
-                found.append(run(save_pred=True, reuse=reuse))
-        except InputError as error:
-            found.append(str(error).partition(":")[0])
-    planned, plain = found
-    if isinstance(planned, str) or isinstance(plain, str):
-        assert planned == plain
-        return None
-    np.testing.assert_allclose(*map(saved_predictions, found), rtol=1e-8, atol=1e-8)
-    tables = [each.collect_metrics(summarize=False) for each in found]
-    pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-10)
-    return planned
 
 
 @pytest.mark.parametrize("name", [*STEPS, *ENGINES])
@@ -264,67 +246,17 @@ def test_a_fold_turns_to_its_rows_where_a_power_has_no_result():
     assert "In 1 fold, the rows were needed after all, because step_BoxCox may have no" in text
 
 
-def test_rounding_does_not_decide_whether_a_power_is_learned():
-    data = simulated(60, 30, 4)
-    # Every fold has the least values, so none is sent to its rows for going below them.
-    data.iloc[::5, :30] = data.iloc[:, :30].min().to_numpy()
-    steps = recipe("y ~ .", data).step_normalize(ALL).step_range(ALL).step_BoxCox(ALL)
-    flow, folds = workflow(steps.step_pca(ALL), linear_reg()), vfold_cv(data, v=3, seed=1)
-    both_ways(lambda **how: flow.fit_resamples(folds, **how))
-
-
-def test_a_column_that_is_constant_in_a_fold_stays_so_beside_a_power():
-    data = simulated(90, 3, 4)
-    data["flat"] = np.where(data.index < 30, 0.1, 1000 + data["x0"])
-    data = data.assign(flat=data["flat"].mask(data.index % 7 == 0))
-    steps = recipe("y ~ .", data).step_impute_median("flat").step_YeoJohnson("x1")
-    flow = workflow(steps.step_normalize(ALL).step_pca(ALL, num_comp=2), linear_reg())
-    folds = rolling_origin(data, initial=30, assess=30, skip=29)
-    both_ways(lambda **how: flow.fit_resamples(folds, **how))
-
-
-def test_an_imputed_median_counts_as_the_value_that_it_is():
-    data = nearly_constant()
-    steps = recipe("y ~ .", data).step_normalize(ALL).step_impute_median(ALL).step_nzv(ALL)
+@pytest.mark.parametrize("step", ["step_other", "step_unknown", "step_novel", "step_impute_mode"])
+def test_booleans_keep_the_short_cut_through_level_steps(step):
+    data = everyday(90, 1)
+    steps = getattr(recipe("y ~ x2 + flag + k", data), step)(LEVELS).step_dummy(LEVELS)
     flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
-    assert "rows were needed" not in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+    assert "In 3 folds, moments" in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
 
 
-@pytest.mark.parametrize("scaled", [[], ["x0"]])
-@pytest.mark.parametrize("seed", [3, 4])
-def test_an_imputed_mean_does_too(scaled, seed):
-    random, values = np.random.default_rng(seed), [-3, 1, 2, *[0] * 37, *[np.nan] * 20]
-    data = nearly_constant().assign(x0=np.hstack([random.permutation(values) for _ in range(5)]))
-    steps = (
-        recipe("y ~ x0 + z", data).step_scale(any_of(scaled)).step_impute_mean(ALL).step_nzv(ALL)
-    )
-    flow, folds = (
-        workflow(steps, linear_reg()),
-        rolling_origin(data, initial=60, assess=60, skip=59),
-    )
-    both_ways(lambda **how: flow.fit_resamples(folds, **how))
-    assert list(steps.prep().bake()) == ["z", "y"]
-
-
-@pytest.mark.parametrize("trim", [0, 0.2])
-@pytest.mark.parametrize("weights", [None, frequency_weights("n")])
-def test_imputing_leaves_a_constant_column_constant(trim, weights):
-    data = simulated(120, 2, 1).assign(n=np.arange(120) % 3 + 1, flat=0.1)
-    data.loc[::7, "flat"], data.loc[5, "flat"] = np.nan, 5
-    steps = recipe("y ~ x0 + x1 + flat", data, case_weights=weights).step_center(ALL)
-    steps = steps.step_impute_mean(ALL, trim=trim).step_zv(ALL).step_normalize(ALL)
-    flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1)
-    both_ways(lambda **how: flow.fit_resamples(folds, **how))
-    assert "flat" not in steps.prep(data.drop(index=5)).bake()
-
-
-@pytest.mark.parametrize("weights", [None, importance_weights("n")])
-def test_an_imputed_column_can_be_constant_only_where_the_model_learns(weights):
-    data = simulated(60, 2, 1).assign(n=1.0, flat=0.1)
-    data.loc[::7, "flat"], data.loc[5, "flat"] = np.nan, 5
-    data.loc[5, "n" if weights else "y"] = 0 if weights else np.nan
-    steps = recipe("y ~ x0 + x1 + flat", data, case_weights=weights).step_impute_median(ALL)
-    flow = workflow(steps.step_pls(ALL, num_comp=2), linear_reg())
-    folds = vfold_cv(data, v=3, seed=1)
-    results = both_ways(lambda **how: flow.fit_resamples(folds, **how))
-    assert "In 3 folds, moments merged" in results.explain()
+def test_a_bootstraps_notes_count_each_copy_of_a_row():
+    data = simulated(60, 2, 1).assign(y=lambda d: d["y"].mask(d.index % 4 == 0))
+    flow, folds = workflow(recipe("y ~ .", data), linear_reg()), bootstraps(data, times=1, seed=1)
+    with quiet():
+        notes = flow.fit_resamples(folds).collect_notes()["note"]
+    assert f"dropped {folds[0].analysis()['y'].isna().sum()} of 60 rows" in " ".join(notes)

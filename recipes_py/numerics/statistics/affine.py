@@ -141,12 +141,17 @@ class Clip:
     columns: Positions
     low: float
     high: float
+    gaps: tuple[tuple[int, int], ...] = ()
+    """A column and the mark of its gaps, whose stand-in must stay, within the limits or not."""
 
     def apply(self, x: Floats) -> Floats:
         low, high = np.full((2, x.shape[1]), [[-np.inf], [np.inf]])
         low[self.columns], high[self.columns] = self.low, self.high
         out = np.maximum(x, low)
-        return np.minimum(out, high, out=out)
+        np.minimum(out, high, out=out)
+        for column, mark in self.gaps:
+            np.copyto(out[:, column], x[:, column], where=x[:, mark] > 0)
+        return out
 
     def summarise(self, summary: Summary) -> Summary:
         return summary

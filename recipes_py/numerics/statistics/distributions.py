@@ -70,7 +70,7 @@ class RowDistributions:
             means = np.clip(column_sums(known, self.counts) / count, *self.ranges())
             slacks = SLACK * column_sums(np.abs(known, out=known), self.counts) / count
             gaps = np.abs(np.subtract(self.x, means, out=known), out=known)
-            for at in (gaps <= slacks).any(axis=0).nonzero()[0]:
+            for at in np.flatnonzero((gaps <= slacks).any(axis=0)):
                 means[at] = but_for_rounding(means[at], self.x[:, at], slacks[at])
         return np.asarray(means)
 

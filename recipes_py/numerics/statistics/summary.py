@@ -168,8 +168,8 @@ class Summary:
         cross = magnitudes = None
         factor: Stack | Mixed | None = None
         if isinstance(weights, RowWeights):
-            assert isinstance(self.factor, Stack)
-            own = self.factor.blocks is weights.rows.blocks
+            assert self.factor is not None
+            own = isinstance(self.factor, Stack) and self.factor.blocks is weights.rows.blocks
             scores = weights.scores if own else weights.apply(self.factor.take(at).dense())
             negligible = self.rows * (off_center @ off_center) <= EPS**2 * self.squares[at].sum()
             mean = np.zeros(scores.shape[1]) if negligible else weights.apply(off_center[None])[0]
@@ -207,20 +207,21 @@ class Summary:
             cross, magnitudes = (root.T @ root, squares) if narrow else (None, None)
         else:
             squares = np.maximum(cross.diagonal(), 0)
-        spread = np.sqrt(squares[edge:])
-        return Summary(
+        flat = squares[edge:] <= self.rows * (CONSTANT_RANGE * mean) ** 2
+        whole = Summary(
             rows=self.rows,
             counts=self.rows,
             anchor=np.concatenate([old.anchor, mean]),
             offset=np.concatenate([old.offset, np.zeros(len(mean))]),
             squares=squares,
-            constant=np.concatenate([old.constant, spread <= CONSTANT_RANGE * np.abs(mean)]),
+            constant=np.concatenate([old.constant, flat]),
             factor=factor,
             cross=cross,
             magnitudes=magnitudes,
             quick=self.quick,
             doubts=self.doubts,
         )
+        return whole.with_constant(edge + np.arange(len(flat)), flat) if flat.any() else whole
 
     def plus_multiples(self, targets: Positions, sources: Positions, times: Floats) -> Summary:
         """The summary after adding to each of some columns a multiple of another."""

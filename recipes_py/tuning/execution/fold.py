@@ -18,6 +18,7 @@ from recipes_py.fitting.merged import MergedInputs, matrix_outcomes
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.merger import Merger
+from recipes_py.merging.prepping import advance
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.state import Detour, MergedState
@@ -236,7 +237,8 @@ class Walk:
                 # Naming a column that some candidate lacks is an error in the plain loop too.
                 with located(node.step.name()):
                     node.step.terms.resolve(nesting.narrowest(node.members, state.schema))
-            after = state.advance(node.step)
+            step = node.step
+            after = state.advance(step) if isinstance(state, RowState) else advance(state, step)
         except FitError as error:
             return self._failed(node, state, error)
         if isinstance(after, Detour):

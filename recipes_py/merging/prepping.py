@@ -1,0 +1,214 @@
+"""Prepping each kind of step from a fold's statistics, and carrying those through it."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve
+
+from recipes_py.columns.frames import Names, positions_of
+from recipes_py.errors import collecting, listed, located
+from recipes_py.merging.columns import MergedDistributions
+from recipes_py.merging.layout import Layout
+from recipes_py.merging.row_source import RowSource
+from recipes_py.merging.state import Detour, MergedState
+from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.statistics.affine import Curve, Fill, MatrixMap
+from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.steps.core.affine import AffineStep, FittedAffine
+from recipes_py.steps.core.distributions import DistributionStep, FittedFill, FittedTransform
+from recipes_py.steps.core.levels import FittedRecode, LevelStep
+from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
+from recipes_py.steps.core.step import FittedStep, Step
+
+_FAR = "a column with gaps lies far from its values in the other rows"
+
+
+def advance(state: MergedState, step: Step) -> MergedState | Detour:
+    with located(step.name()):
+        if early := state.early.get(len(state.steps)):
+            turn = state.layout.at_turn_of(len(state.steps), early, state.fold.source.encoding)
+            if turn is None:
+                return state.detour(f"{step.name()} reads what the steps before it have changed")
+            return _after(state, turn[0], (), turn[1])
+        if not (names := state.layout.selected(step)):
+            return _after(state, PreppedStep(step), (), state.layout)
+        if state.layout.refused(step):
+            return state.detour(f"{step.name()} does not take the types of its columns")
+        outcomes = state.schema.outcomes if state.unlabelled else ()
+        if any(name in names for name in outcomes):
+            return state.detour(f"{step.name()} reads an outcome that has missing values")
+        if isinstance(step, LevelStep):
+            return _level_step(state, step, names)
+        if isinstance(step, DistributionStep):
+            return _distribution_step(state, step, names)
+        assert isinstance(step, AffineStep)
+        return _affine_step(state, step, names)
+
+
+def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedState | Detour:
+    layout = state.layout
+    if unknown := [name for name in names if name not in layout.nominals]:
+        return state.detour(f"{step.name()} needs the rows of {listed(unknown, 3)}")
+    many = step.takes_many_levels
+
+    def prep() -> FittedStep:
+        return step.prep_levels({name: state.level_counts(name, many=many) for name in names})
+
+    if step.row_wise and not state.own_levels:
+        # It reads only which levels there are, and most folds have the same.
+        present = state.fold.ones[len(state.fold.source.encoding.numeric) :] > 0
+        fitted = layout.prepped_once(step, present.tobytes(), prep)
+    else:
+        fitted = prep()
+    if isinstance(fitted, FittedRecode):
+        done, layout = layout.after_recode(step, fitted)
+        return _after(state, done, (), layout)
+    if keeps_originals(step):
+        return state.detour(f"{step.name()} keeps its nominal columns")
+    if gaps := state.with_gaps(names):
+        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+    done, map, layout = layout.after_dummies(step, fitted, fitted.names)  # type: ignore[attr-defined]
+    after = _after(state, done, (map,), layout)
+    if map.projection is None or not np.isin(map.projection.matrix, (0, 1)).all():
+        return after
+    ones = np.rint(after.everyone.mean[-map.added :] * after.everyone.rows).tolist()
+    return evolve(
+        after, pooled={**state.pooled, **dict(zip(layout.keys[-map.added :], ones, strict=True))}
+    )
+
+
+def _distribution_step(
+    state: MergedState, step: DistributionStep, names: Names
+) -> MergedState | Detour:
+    if step.fills:
+        return _filling_step(state, step, names)
+    columns = _distributions(state, names)
+    if not columns.can_give(step.needs):
+        return state.detour(f"{step.name()} needs the rows of its columns")
+    if step.needs == "samples":
+        return _curving_step(state, step, columns)
+    fitted = step.prep_distributions(columns, names)
+    assert isinstance(fitted, FittedAffine)
+    return _with(state, step, fitted)
+
+
+def _curving_step(
+    state: MergedState, step: DistributionStep, columns: MergedDistributions
+) -> MergedState | Detour:
+    """No statistic passes through a curve, so the rows are read once more, a few at a time."""
+    source = state.fold.source
+    assert isinstance(source, RowSource)
+    later = [each for at, each in state.early.items() if at > len(state.steps)]
+    if any(name in each.prepped.reads for each in later for name in columns.names):
+        return state.detour(f"a later step reads what {step.name()} has changed")
+    fitted = step.prep_distributions(columns, columns.names)
+    assert isinstance(fitted, FittedTransform)
+    if not fitted.columns:
+        return _after(state, PreppedStep(step, fitted), (), state.layout)
+
+    def function(values: Floats) -> Floats:
+        with np.errstate(all="ignore"), collecting():
+            return fitted.transform(values, fitted.columns)
+
+    columns, read = _distributions(state, fitted.columns), state.layout.positions(fitted.columns)
+    if (ends := columns.whole_ranges()) is None or not np.isfinite(function(ends)).all():
+        return state.detour(f"{step.name()} may have no finite result for some rows")
+    assert read is not None
+    maps = (*state.maps, Curve(read, function, function(np.array(columns.ranges()))))
+    root = state.fold.summary.factor is not None
+    found = source.statistics(state.fold.blocks, root=root, maps=maps)
+    everyone, labelled = found.summaries(state.everyone.doubts)
+    # The earlier maps round, which must not make a constant column vary.
+    same, flat = labelled is everyone, state.everyone.constant.nonzero()[0]
+    everyone = everyone.with_constant(flat, flat >= 0)
+    labelled = everyone if same else labelled.with_constant(flat, flat >= 0)
+    done, layout = state.layout.after_rewrite(step, fitted)
+    return evolve(
+        state,
+        layout=layout,
+        steps=(*state.steps, done),
+        everyone=everyone,
+        labelled=labelled,
+        maps=maps,
+        linear_from=(len(maps), labelled),
+    )
+
+
+def _filling_step(state: MergedState, step: DistributionStep, names: Names) -> MergedState | Detour:
+    layout = state.layout
+    gappy = tuple([name for name in names if name in layout.gaps])
+    # A column without gaps is left as it is, whatever would fill them.
+    learned = _distributions(state, names if state.final else gappy)
+    if layout.positions(names) is None or not learned.can_give(step.needs):
+        return state.detour(f"{step.name()} needs the rows of its columns")
+    fills = np.zeros(len(names))
+    if learned.names:
+        found = step.prep_distributions(learned, learned.names)
+        assert isinstance(found, FittedFill)
+        fills[positions_of(learned.names, names)] = found.values
+    done, after = layout.after_rewrite(step, FittedFill(columns=names, values=fills))
+    if not gappy:
+        return _after(state, done, (), after)
+    columns, fills = _distributions(state, gappy), fills[positions_of(gappy, names)]
+    values = columns.as_filled(fills, averaged=step.needs == "means")
+    filled = {**state.filled, **{layout.gaps[n]: v for n, v in zip(gappy, values, strict=True)}}
+    fill = _fill(state, columns, fills)
+    new = evolve(_after(state, done, (fill,), after), filled=filled)
+    if state.labelled is not state.everyone:
+        own = evolve(fill, constant=columns.constant_once_filled(fills, labelled=True))
+        new = evolve(new, labelled=own.summarise(state.labelled))
+    lost = _cancelled(state.everyone, new.everyone) or _cancelled(state.labelled, new.labelled)
+    return state.detour(_FAR) if lost else new
+
+
+def _fill(state: MergedState, columns: MergedDistributions, values: Floats) -> Fill:
+    read = state.layout.positions(columns.names)
+    assert read is not None
+    constant = columns.constant_once_filled(values, labelled=False)
+    return Fill(read, state.layout.marks(columns.names), values - columns.stand_ins, constant)
+
+
+def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedState | Detour:
+    read, summary = state.layout.positions(names), state.everyone
+    others = step.learns_from(state.schema)
+    extra = state.layout.positions(others)
+    if read is None or extra is None or (others and others != state.schema.outcomes):
+        return state.detour(f"{step.name()} needs the rows of its columns")
+    counts = None
+    if gaps := state.with_gaps(names, spreads=not step.columnwise):
+        columns = _distributions(state, gaps)
+        if not (step.columnwise and step.takes_missing and np.isfinite(columns.means()).all()):
+            return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+        # At the mean, gaps add nothing to a column's sum of squares.
+        summary = _fill(state, columns, columns.means()).summarise(summary)
+        if _cancelled(state.everyone, summary):
+            return state.detour(_FAR)
+        counts = summary.rows - _distributions(state, names).missing()
+    if others:
+        summary, read = state.for_model(), np.append(read, extra)
+    summary = summary.take(read)
+    fitted = step.prep_summary(summary if counts is None else evolve(summary, counts=counts), names)
+    return _with(state, step, fitted)
+
+
+def _distributions(state: MergedState, names: Names) -> MergedDistributions:
+    return MergedDistributions(
+        state.fold, state.layout, state.everyone, state.maps, state.filled, state.pooled, names
+    )
+
+
+def _with(state: MergedState, step: Step, fitted: FittedAffine) -> MergedState:
+    if not fitted.columns:
+        return _after(state, PreppedStep(step, fitted), (), state.layout)
+    return _after(state, *state.layout.after_affine(step, fitted))
+
+
+def _after(
+    state: MergedState, done: PreppedStep, maps: tuple[MatrixMap, ...], layout: Layout
+) -> MergedState:
+    return state.mapped(maps, layout=layout, steps=(*state.steps, done))
+
+
+def _cancelled(before: Summary, after: Summary) -> bool:
+    """Whether taking the stand-ins out of some gaps left too few digits of a column's spread."""
+    return bool(((before.squares > 1e5 * after.squares) & ~after.constant).any())
