@@ -14,7 +14,7 @@ from recipes_py.merging.state import Detour, MergedState
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.affine import Curve, Fill, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.steps.core.affine import AffineStep, FittedAffine
+from recipes_py.steps.core.affine import AffineStep, FittedAffine, FittedProjection
 from recipes_py.steps.core.distributions import DistributionStep, FittedFill, FittedTransform
 from recipes_py.steps.core.levels import FittedRecode, LevelStep
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
@@ -175,7 +175,7 @@ def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedSt
     if read is None or extra is None or (others and others != state.schema.outcomes):
         return state.detour(f"{step.name()} needs the rows of its columns")
     counts = None
-    if gaps := state.with_gaps(names, spreads=not step.columnwise):
+    if gaps := state.with_gaps(names, assessed=False):
         columns = _distributions(state, gaps)
         if not (step.columnwise and step.takes_missing and np.isfinite(columns.means()).all()):
             return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
@@ -188,6 +188,8 @@ def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedSt
         summary, read = state.for_model(), np.append(read, extra)
     summary = summary.take(read)
     fitted = step.prep_summary(summary if counts is None else evolve(summary, counts=counts), names)
+    if isinstance(fitted, FittedProjection) and (gaps := state.with_gaps(fitted.columns)):
+        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
     return _with(state, step, fitted)
 
 

@@ -133,10 +133,10 @@ class MergedState:
             warn_of_dropped(merged.unlabelled, merged.rows, self.schema.outcomes)
         return self.labelled
 
-    def with_gaps(self, names: Names, *, spreads: bool = True) -> Names:
-        """Those of some columns that have missing values, on either side of the fold.
+    def with_gaps(self, names: Names, *, assessed: bool = True) -> Names:
+        """Those of some columns that have missing values in the analysis or `assessed` rows.
 
-        Where a gap `spreads` to the prediction, one that only assessment rows have may be `blank`.
+        A gap that only the latter have is noted as `blank` instead, if that is kept.
         """
         found, fold, spans = [], self.fold, self.fold.source.encoding.spans
         for name in names if self.layout.gaps or self.layout.nominals else ():
@@ -149,8 +149,8 @@ class MergedState:
                 continue
             if fold.ones[marks].any():
                 found.append(name)
-            elif any(fold.is_assessed(slice(at, at + 1))[0] for at in marks):
-                if spreads and self.blank is not None:
+            elif assessed and any(fold.is_assessed(slice(at, at + 1))[0] for at in marks):
+                if self.blank is not None:
                     self.blank.update(marks)
                 else:
                     found.append(name)

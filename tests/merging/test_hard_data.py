@@ -116,3 +116,12 @@ def test_a_gap_is_not_clipped_before_it_is_filled():
         rolling_origin(data, initial=30, assess=20, skip=29),
     )
     assert "rows were needed" not in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+
+
+def test_a_fold_can_be_left_with_only_rows_that_count_for_nothing():
+    data = simulated(40, 2, 1).assign(n=[0, 1] * 20)
+    data.loc[1:19:2, "x0"] = np.nan
+    steps = recipe("y ~ .", data, case_weights=frequency_weights("n")).step_naomit(ALL)
+    flow, folds = workflow(steps.step_center(ALL), linear_reg()), rolling_origin(data, initial=20)
+    with quiet(), pytest.raises(InputError, match="step_naomit: no rows are left"):
+        flow.fit_resamples(folds)

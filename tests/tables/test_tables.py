@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from support import nearly_constant
+from support import nearly_constant, quiet
 
 from recipes_py import *
 from recipes_py.columns import table
@@ -348,3 +348,13 @@ def test_an_imputed_median_counts_as_the_value_that_it_is():
     steps = recipe("y ~ .", data=dd.from_pandas(data, npartitions=3)).step_normalize(everything)
     prepped = steps.step_impute_median(everything).step_nzv(everything).prep()
     assert list(prepped.bake(data)) == ["z", "y"]
+
+
+def test_a_filter_does_not_spread_the_gaps_that_a_later_step_fills():
+    def scores(data):
+        steps = recipe("y2 ~ b + c + count", data=data).step_naomit("b").step_corr(all_predictors())
+        flow = workflow(steps.step_impute_mean(all_predictors()), linear_reg())
+        with quiet():
+            return flow.fit_resamples(vfold_cv(data, v=3, seed=1)).collect_metrics()
+
+    assert_frame_equal(scores(Lazy(GAPPY).data), scores(GAPPY), rtol=1e-8)

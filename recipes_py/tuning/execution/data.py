@@ -67,7 +67,7 @@ class RunData:
         """Why a fold cannot use the shared steps' results, if it cannot."""
         assert self.sharing is not None
         trainable, texts = self.sharing.trainable, self.sharing.texts
-        if trainable is not None and not trainable[fold.in_id].any():
+        if trainable is not None and not len(self.analysis_rows(fold, trainable)):
             return "those steps leave none of its rows"
         if texts:
             own, whole = self.analysis(fold, self.start).known_levels, self.start.known_levels
