@@ -3,10 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from rule_cases import (
-    both_ways,
-)
-from support import nearly_constant, simulated
+from rule_cases import both_ways
+from support import counts, nearly_constant, quiet, simulated
 
 from recipes_py import *
 
@@ -125,3 +123,14 @@ def test_a_fold_can_be_left_with_only_rows_that_count_for_nothing():
     flow, folds = workflow(steps.step_center(ALL), linear_reg()), rolling_origin(data, initial=20)
     with quiet(), pytest.raises(InputError, match="step_naomit: no rows are left"):
         flow.fit_resamples(folds)
+
+
+@pytest.mark.parametrize("falling", [30, 8], ids=["to the end", "into noise"])
+def test_small_components_of_wide_rows_beside_one_that_dwarfs_them(falling):
+    random = np.random.default_rng(1)
+    scores = random.normal(size=(150, falling)) * np.append(3000, 0.75 ** np.arange(falling - 1))
+    x = scores @ random.normal(size=(falling, 300)) + 0.01 * random.normal(size=(150, 300))
+    data = pd.DataFrame(x).add_prefix("x").assign(y=scores[:, 1:].sum(axis=1))
+    flow = workflow(recipe("y ~ .", data).step_pca(ALL, num_comp=tune()), linear_reg())
+    folds = vfold_cv(data, v=3, seed=1)
+    both_ways(lambda **how: flow.tune_grid(folds, grid=counts(2, 7, 12), **how))

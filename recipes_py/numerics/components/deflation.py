@@ -11,7 +11,7 @@ import numpy as np
 from recipes_py.numerics.arrays import EPS, Floats, squared_lengths
 from recipes_py.numerics.statistics.wide import Stack
 
-BLOCK, ROUNDS = 16, 3
+BLOCK, ROUNDS = 12, 3
 
 
 def is_steep(rows: Stack) -> bool:
@@ -25,7 +25,7 @@ def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | No
     """The first `count` singular values and one more, and their axes; None if inexact."""
     if 3 * max(count, BLOCK) > len(rows):
         return None
-    left = np.cos(np.outer(np.arange(1, len(rows) + 1), np.arange(1, BLOCK + 1) ** 1.5))
+    left = _start(len(rows), BLOCK)
     for _ in range(ROUNDS):
         axes = np.linalg.qr((left.T @ rows).T)[0]
         left, singular, turn = np.linalg.svd((axes.T @ rows.T).T, full_matrices=False)
@@ -46,12 +46,27 @@ def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | No
 
 
 def _leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """The steps of SciPy's `eigh`, taken apart because as one call it shuts out other threads."""
-    from scipy.linalg import eigh_tridiagonal, lapack
+    """By iterating on a block, if that settles soon: SciPy's solver shuts out other threads."""
+    block, size = _start(len(matrix), 2 * count), len(matrix)
+    for left in (12, 6, 0):
+        for _ in range(3):
+            block = np.linalg.qr(matrix @ (matrix @ block))[0]
+        image = matrix @ block
+        values, turn = np.linalg.eigh(block.T @ image)
+        top, turn = values[: -count - 1 : -1], turn[:, : -count - 1 : -1]
+        vectors = block @ turn
+        miss, enough = np.linalg.norm(image @ turn - vectors * top, axis=0).max(), 30 * EPS * top[0]
+        if miss <= enough:
+            return top, vectors
+        # Each product shrinks the miss by about the ratio of the block's last value to ours.
+        if top[-1] <= 0 or miss * (values[0] / top[-1]) ** left > enough:
+            break
+    from scipy.linalg import eigh
 
-    size = len(matrix)
-    mirrors, diagonal, beside, tau, _ = lapack.dsytrd(matrix.T, 1, 16 * size, overwrite_a=True)
-    wanted = size - count, size - 1
-    values, vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=wanted)
-    vectors[1:] = lapack.dormqr("L", "N", mirrors[1:, :-1], tau, vectors[1:], 64 * size)[0]
+    values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1))
     return values[::-1], vectors[:, ::-1]
+
+
+def _start(rows: int, columns: int) -> Floats:
+    """Columns in no special direction, which draw nothing from the random stream."""
+    return np.asarray(np.cos(np.outer(np.arange(1, rows + 1), np.arange(1, columns + 1) ** 1.5)))
