@@ -125,12 +125,20 @@ def test_a_fold_can_be_left_with_only_rows_that_count_for_nothing():
         flow.fit_resamples(folds)
 
 
-@pytest.mark.parametrize("falling", [30, 8], ids=["to the end", "into noise"])
-def test_small_components_of_wide_rows_beside_one_that_dwarfs_them(falling):
+@pytest.mark.parametrize(
+    ("falling", "ratio", "noise"),
+    [(30, 0.75, 0.01), (8, 0.75, 0.01), (30, 0.62, 1e-8)],
+    ids=["to the end", "into noise", "steeply all the way"],
+)
+def test_small_components_of_wide_rows_beside_one_that_dwarfs_them(falling, ratio, noise):
     random = np.random.default_rng(1)
-    scores = random.normal(size=(150, falling)) * np.append(3000, 0.75 ** np.arange(falling - 1))
-    x = scores @ random.normal(size=(falling, 300)) + 0.01 * random.normal(size=(150, 300))
-    data = pd.DataFrame(x).add_prefix("x").assign(y=scores[:, 1:].sum(axis=1))
+    scores = random.normal(size=(150, falling)) * np.append(100, ratio ** np.arange(falling - 1))
+    x = scores @ random.normal(size=(falling, 300)) + noise * random.normal(size=(150, 300))
+    data = (
+        pd.DataFrame(x)
+        .add_prefix("x")
+        .assign(y=scores[:, 1:].sum(axis=1) + random.normal(size=150))
+    )
     flow = workflow(recipe("y ~ .", data).step_pca(ALL, num_comp=tune()), linear_reg())
     folds = vfold_cv(data, v=3, seed=1)
-    both_ways(lambda **how: flow.tune_grid(folds, grid=counts(2, 7, 12), **how))
+    both_ways(lambda **how: flow.tune_grid(folds, grid=counts(2, 7, 24), **how))

@@ -11,7 +11,7 @@ import numpy as np
 from recipes_py.numerics.arrays import EPS, Floats, squared_lengths
 from recipes_py.numerics.statistics.wide import Stack
 
-BLOCK, ROUNDS = 12, 3
+BLOCK, ROUNDS = 16, 3
 
 
 def is_steep(rows: Stack) -> bool:
@@ -39,10 +39,13 @@ def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | No
     rest = (left[:, :done] * -singular) @ axes.T
     rest += rows
     values, vectors = _leading_eigenvectors(rest @ rest.T, count + 1 - done)
-    if values[-1] <= 1e10 * EPS * values[0] or (-np.diff(values) < 1e9 * EPS * values[0]).any():
-        return None
-    further = (vectors.T @ rest).T / np.sqrt(values)
-    return np.append(singular, np.sqrt(values)), np.hstack([axes, further])
+    further: tuple[Floats, Floats] | None = None
+    if values[-1] > 1e10 * EPS * values[0] and (-np.diff(values) >= 1e9 * EPS * values[0]).all():
+        further = np.sqrt(values), (vectors.T @ rest).T / np.sqrt(values)
+    elif done:
+        # What is left is still too steep, so its own large components are taken out in turn.
+        further = leading_by_deflation(rest, count - done)
+    return further and (np.append(singular, further[0]), np.hstack([axes, further[1]]))
 
 
 def _leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
