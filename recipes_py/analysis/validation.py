@@ -106,9 +106,8 @@ class Validation:
     def of(cls, label: str, errors: Floats, optimism: Floats) -> Validation:
         rows = errors.shape[1]
         msep, bias = squared_lengths(errors) / rows, errors @ np.full(rows, 1 / rows)
-        return cls(
-            label, msep, np.sqrt(np.maximum(msep - bias**2, 0) / (rows - 1)), optimism, errors
-        )
+        margins = np.sqrt(np.maximum(msep - bias**2, 0) / (rows - 1))
+        return cls(label, msep, margins, optimism, errors)
 
     def adjusted(self, train_msep: Floats) -> Floats:
         """Corrected for having been fitted on fewer rows (Mevik and Cederkvist, 2004)."""

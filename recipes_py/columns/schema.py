@@ -89,13 +89,9 @@ class Schema:
         return self.with_role("outcome")
 
     @cached_property
-    def kinds(self) -> dict[int, Column]:
-        """The few distinct `Column`s, by id. They answer for thousands of columns at once."""
-        return dict(zip(map(id, self.columns.values()), self.columns.values(), strict=True))
-
-    @cached_property
     def types(self) -> frozenset[str]:
-        return frozenset([column.type for column in self.kinds.values()])
+        """The few types that there are, which answer for thousands of columns at once."""
+        return frozenset([column.type for column in self.columns.values()])
 
     def with_role(self, role: str) -> Names:
         return tuple([name for name, column in self.columns.items() if role in column.roles])
@@ -118,11 +114,11 @@ class Schema:
         columns = (
             {n: c for n, c in self.columns.items() if n not in gone} if gone else dict(self.columns)
         )
-        keys = list(
-            zip(map(id, map(self.columns.__getitem__, writes)), writes.values(), strict=True)
-        )
-        rewritten = {key: evolve(self.kinds[key[0]], type=key[1], raw=False) for key in set(keys)}
-        columns.update(zip(writes, map(rewritten.__getitem__, keys), strict=True))
+        rewritten: dict[tuple[int, str], Column] = {}
+        for name, type in writes.items():
+            if (key := (id(self.columns[name]), type)) not in rewritten:
+                rewritten[key] = evolve(columns[name], type=type, raw=False)
+            columns[name] = rewritten[key]
         derived = {type: Column(type, (role,), "derived", False) for type in set(adds.values())}
         for name, type in adds.items():
             columns[name] = derived[type]

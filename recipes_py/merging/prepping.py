@@ -10,7 +10,8 @@ from recipes_py.errors import collecting, listed, located
 from recipes_py.merging.columns import MergedDistributions
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.state import Detour, MergedState
+from recipes_py.merging.sharing import learns_curves
+from recipes_py.merging.state import Detour, MergedState, changed_alike
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.affine import Curve, Fill, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
@@ -85,7 +86,7 @@ def _distribution_step(
     columns = _distributions(state, names)
     if not columns.can_give(step.needs):
         return state.detour(f"{step.name()} needs the rows of its columns")
-    if step.needs == "samples":
+    if learns_curves(step):
         return _curving_step(state, step, columns)
     fitted = step.prep_distributions(columns, names)
     assert isinstance(fitted, FittedAffine)
@@ -117,11 +118,12 @@ def _curving_step(
     maps = (*state.maps, Curve(read, function, function(np.array(columns.ranges()))))
     root = state.fold.summary.factor is not None
     found = source.statistics(state.fold.blocks, root=root, maps=maps)
-    everyone, labelled = found.summaries(state.everyone.doubts)
     # The earlier maps round, which must not make a constant column vary.
-    same, flat = labelled is everyone, state.everyone.constant.nonzero()[0]
-    everyone = everyone.with_constant(flat, flat >= 0)
-    labelled = everyone if same else labelled.with_constant(flat, flat >= 0)
+    flat = state.everyone.constant
+    everyone, labelled = changed_alike(
+        lambda summary: summary.with_constant(flat.nonzero()[0], flat[flat]),
+        *found.summaries(state.everyone.doubts),
+    )
     done, layout = state.layout.after_rewrite(step, fitted)
     return evolve(
         state,
@@ -177,10 +179,11 @@ def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedSt
     counts = None
     if gaps := state.with_gaps(names, assessed=False):
         columns = _distributions(state, gaps)
-        if not (step.columnwise and step.takes_missing and np.isfinite(columns.means()).all()):
+        takes_gaps = step.columnwise and step.takes_missing
+        if not (takes_gaps and np.isfinite(means := columns.means()).all()):
             return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
         # At the mean, gaps add nothing to a column's sum of squares.
-        summary = _fill(state, columns, columns.means()).summarise(summary)
+        summary = _fill(state, columns, means).summarise(summary)
         if _cancelled(state.everyone, summary):
             return state.detour(_FAR)
         counts = summary.rows - _distributions(state, names).missing()

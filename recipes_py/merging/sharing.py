@@ -70,6 +70,11 @@ def works_from_statistics(step: Step) -> bool:
     return isinstance(step, kinds) and not step.skip and not step.needs_rows
 
 
+def learns_curves(step: Step) -> bool:
+    """Whether a step that works from statistics must also read the rows of the matrix."""
+    return isinstance(step, DistributionStep) and step.needs == "samples"
+
+
 def _leading(steps: Sequence[Step], shared: Sharing, *, stop_at_levels: bool) -> Sharing:
     for step in steps[len(shared.training.steps) :]:
         if stop_at_levels and isinstance(step, LevelStep):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import compress
 from typing import Any, Protocol
 
@@ -22,7 +23,6 @@ from recipes_py.merging.sharing import EarlyStep
 from recipes_py.merging.source import BlockSource, Filled
 from recipes_py.numerics.statistics.affine import Clip, Curve, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.core.levels import LevelCounts
 from recipes_py.steps.core.prepped import PreppedStep
 
@@ -87,13 +87,8 @@ class MergedState:
             return Detour(len(steps), f"there are missing or infinite values in {listed(names, 3)}")
         everyone, labelled = merged.summaries([])
         if context.get("final"):
-            same, everyone = (
-                labelled is everyone,
-                evolve(everyone, cross=None, magnitudes=None, quick=False),
-            )
-            labelled = (
-                everyone if same else evolve(labelled, cross=None, magnitudes=None, quick=False)
-            )
+            exact = partial(evolve, cross=None, magnitudes=None, quick=False)
+            everyone, labelled = changed_alike(exact, everyone, labelled)
         return cls(
             fold=FoldStatistics(source, blocks, merged, everyone),
             layout=layout,
@@ -113,16 +108,6 @@ class MergedState:
     def inexact(self) -> bool:
         """Whether a method has needed a factor of the rows, and there was none."""
         return bool(self.everyone.doubts) and self.fold.summary.factor is None
-
-    @property
-    def reread(self) -> bool:
-        """Whether the last step's summary came from the rows."""
-        last = self.steps[-1]
-        return (
-            isinstance(last.step, DistributionStep)
-            and last.step.needs == "samples"
-            and not last.idle
-        )
 
     def detour(self, reason: str) -> Detour:
         return Detour(len(self.steps), reason)
@@ -185,8 +170,7 @@ class MergedState:
         everyone, labelled, linear_from = self.everyone, self.labelled, self.linear_from
         for position, map in enumerate(maps, start=len(self.maps) + 1):
             assert not isinstance(map, Curve)
-            same, everyone = labelled is everyone, map.summarise(everyone)
-            labelled = everyone if same else map.summarise(labelled)
+            everyone, labelled = changed_alike(map.summarise, everyone, labelled)
             linear_from = (position, labelled) if isinstance(map, Clip) else linear_from
         return evolve(
             self,
@@ -196,6 +180,14 @@ class MergedState:
             linear_from=linear_from,
             **changes,
         )
+
+
+def changed_alike(
+    change: Callable[[Summary], Summary], everyone: Summary, labelled: Summary
+) -> tuple[Summary, Summary]:
+    """Both summaries after a change, which is made once if they are the same."""
+    changed = change(everyone)
+    return changed, changed if labelled is everyone else change(labelled)
 
 
 def _name_of(key: Key) -> Key:

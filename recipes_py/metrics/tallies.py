@@ -60,7 +60,7 @@ class PairMoments:
                 mean, squares = means.item(), sums_of_squares(centred, w).item()
                 if not 1e-290 < squares / weight < np.inf and np.isfinite(mean):
                     require_squarable(np.array(squares / weight), np.array(not centred.any()))
-                found = _pair_sums(y, predictions, w, shares)
+                found = _pair_sums(y, centred[0], squares, predictions, w, shares)
         return cls(
             weight=weight,
             truth_mean=mean,
@@ -118,12 +118,15 @@ class PairMoments:
         return squares <= self.weight * (CONSTANT_RANGE * means) ** 2
 
 
-def _pair_sums(y: Floats, predictions: Floats, w: Floats | None, shares: Floats) -> Floats:
-    """Rows of the predictions' means, squares and products with `y`, then the errors' first two."""
-    truth = y - y[0]
-    truth -= (truth_shift := truth @ shares)
-    weighted, weight = (truth, len(y)) if w is None else (truth * w, w.sum())
-    own, first = weighted @ truth, predictions[:, 0]
+def _pair_sums(
+    y: Floats, centred: Floats, own: float, predictions: Floats, w: Floats | None, shares: Floats
+) -> Floats:
+    """Rows of the predictions' means, squares and products with `y`, then the errors' first two.
+
+    `centred` is `y` as `_centred` leaves it, and `own` is its sum of squares.
+    """
+    weighted, weight = (centred, len(y)) if w is None else (centred * w, w.sum())
+    first = predictions[:, 0]
     # Three passes give them all. A candidate whose sums then cancel gets the careful way.
     shifts, whole, products = np.zeros((3, len(predictions)))
     for some, rows in _tiles(predictions):
@@ -132,7 +135,7 @@ def _pair_sums(y: Floats, predictions: Floats, w: Floats | None, shares: Floats)
         whole[some] += sums_of_squares(shifted, None if w is None else w[rows])
         products[some] += np.dot(shifted, weighted[rows])
     squares, products = whole - weight * shifts**2, products - shifts * weighted.sum()
-    bias = (first - y[0]) + (shifts - truth_shift)
+    bias = (first - y[0]) + (shifts + centred[0])
     found = np.array([first + shifts, squares, products, bias, squares - 2 * products + own])
     sound = (squares >= 1e-3 * whole) & (found[4] > 1e-3 * (whole + own))
     doubtful = (~sound).nonzero()[0]

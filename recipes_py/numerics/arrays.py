@@ -68,3 +68,9 @@ def column_ranges(x: Floats) -> tuple[Floats, Floats]:
         for each in (np.minimum, np.maximum)
     )
     return low, high
+
+
+def chains(linked: Mask) -> list[slice]:
+    """The runs of two or more items, given which of them are linked to the next."""
+    edges = np.flatnonzero(np.diff(linked, prepend=False, append=False)).reshape(-1, 2)
+    return [slice(first, last + 1) for first, last in edges.tolist()]

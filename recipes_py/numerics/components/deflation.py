@@ -38,7 +38,7 @@ def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | No
         return singular, axes
     rest = (left[:, :done] * -singular) @ axes.T
     rest += rows
-    values, vectors = _leading_eigenvectors(rest @ rest.T, count + 1 - done)
+    values, vectors = _largest_eigenpairs(rest @ rest.T, count + 1 - done)
     further: tuple[Floats, Floats] | None = None
     if values[-1] > 1e10 * EPS * values[0] and (-np.diff(values) >= 1e9 * EPS * values[0]).all():
         further = np.sqrt(values), (vectors.T @ rest).T / np.sqrt(values)
@@ -48,7 +48,7 @@ def leading_by_deflation(rows: Floats, count: int) -> tuple[Floats, Floats] | No
     return further and (np.append(singular, further[0]), np.hstack([axes, further[1]]))
 
 
-def _leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+def _largest_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     """By iterating on a block, if that settles soon: SciPy's solver shuts out other threads."""
     block, size = _start(len(matrix), 2 * count), len(matrix)
     for left in (12, 6, 0):

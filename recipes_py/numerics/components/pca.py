@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import EPS, Floats, Mask, squared_lengths
+from recipes_py.numerics.arrays import EPS, Floats, Mask, chains, squared_lengths
 from recipes_py.numerics.components.deflation import is_steep, leading_by_deflation
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import RowWeights, Stack
@@ -170,9 +170,8 @@ def tied_to_next(variances: Floats) -> Mask:
 def settle_ties(variances: Floats, axes: Floats) -> None:
     if not (tied := tied_to_next(variances)).any():
         return
-    edges = np.flatnonzero(np.diff(tied, prepend=False, append=False))
-    for first, last in edges.reshape(-1, 2):
-        space = axes[:, first : last + 1]
+    for run in chains(tied):
+        space = axes[:, run]
         size = space.shape[1]
         basis, found = np.zeros((size, size)), 0
         # Row i of `space` is column i's projection, in the coordinates of the tied components.
@@ -183,7 +182,7 @@ def settle_ties(variances: Floats, axes: Floats) -> None:
                 basis[:, found], found = rest / length, found + 1
                 if found == size:
                     break
-        axes[:, first : last + 1] = space @ basis
+        axes[:, run] = space @ basis
 
 
 def settle_signs(axes: Floats) -> None:

@@ -60,7 +60,7 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     x = summary.factor.take(slice(width)).dense()
     left = summary.factor.take(slice(width, None)).dense().T
     weights, scores, triangle = np.zeros((count, width)), np.zeros((count, len(x))), np.eye(count)
-    lengths, taken = np.zeros(count), np.zeros((count, len(left)))
+    taken = np.zeros((count, len(left)))
     products, size = np.zeros((count + 1, len(left), width)), np.linalg.norm(left)
     floor = 1e-7 * np.sqrt(
         summary.squares[:width].sum() + 1e-12 * summary.rows * (summary.mean**2).sum()
@@ -78,12 +78,12 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
         for _ in range(2):
             triangle[:at, at] += (shares := earlier @ score)
             score -= shares @ earlier
-        triangle[at, at] = lengths[at] = (score @ score) ** 0.5
-        np.divide(score, lengths[at], out=scores[at])
+        triangle[at, at] = (score @ score) ** 0.5
+        np.divide(score, triangle[at, at], out=scores[at])
         shares = left @ scores[: at + 1].T
         taken[at], left = shares[:, at], left - shares @ scores[: at + 1]
     products[count] = left @ x
-    rotation = weights.T @ (np.linalg.inv(triangle) * lengths)
+    rotation = weights.T @ (np.linalg.inv(triangle) * triangle.diagonal())
     settle_signs(rotation)
     # The products fall by a component's loadings times what it took from the outcomes.
     falls = np.diff(products, axis=0).reshape(count, -1)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import Floats, Mask, squared_lengths
+from recipes_py.numerics.arrays import Floats, Mask, chains, squared_lengths
 from recipes_py.numerics.components.pca import principal_coordinates
 from recipes_py.numerics.regression.lasso import Squares, lasso_minimum
 from recipes_py.numerics.statistics.summary import Summary
@@ -74,8 +74,7 @@ def not_repeats(x: Floats) -> Mask:
     marks = np.abs(np.cos(np.arange(1, len(x) + 1)) @ x)
     order, first = np.argsort(marks), np.ones(x.shape[1], dtype=bool)
     close = np.diff(marks[order]) <= 1e-10 * lengths.max(initial=0)
-    edges = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2)
-    for run in (order[start : stop + 1] for start, stop in edges):
+    for run in (order[each] for each in chains(close)):
         for column in np.sort(run)[1:]:
             earlier, own = x[:, run[run < column]], x[:, [column]]
             gaps = np.minimum(abs(earlier - own).max(axis=0), abs(earlier + own).max(axis=0))

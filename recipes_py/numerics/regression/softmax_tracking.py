@@ -36,9 +36,7 @@ class Screened:
             if self._terms.all():
                 return found
             gradient = self._problem.slope(point)[0] * self._problem.free
-            if np.abs(gradient).max(axis=0).max(where=~self._terms, initial=0) < lasso * (
-                1 + SLACK
-            ):
+            if np.abs(gradient[:, ~self._terms]).max() < lasso * (1 + SLACK):
                 return evolve(found, coefficients=point)
             self._choose(point, gradient, self._terms)
 

@@ -35,12 +35,15 @@ class RunData:
     keep_predictions: bool
     pooled: bool
     """Whether the folds leave the scoring until their predictions have been joined."""
+    tailored: bool
+    """Whether a tailor adjusts the predictions."""
     _truths: dict[Hashable, Batch] = field(factory=dict, init=False)
 
     @cached_property
     def needs_whole(self) -> bool:
         """Whether a fold's predictions must be held together, not scored in runs of rows."""
-        return self.keep_predictions or self.pooled or not all(m.merges for m in self.metrics)
+        held = self.keep_predictions or self.pooled or self.tailored
+        return held or not all(metric.merges for metric in self.metrics)
 
     def fitting(self, fold: Fold, learner: Learner) -> Fold:
         """The fold as a model gets it: rows for a calibration leave it, and are predicted first."""

@@ -20,7 +20,7 @@ from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.merger import Merger
 from recipes_py.merging.prepping import advance
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.sharing import Sharing
+from recipes_py.merging.sharing import Sharing, learns_curves
 from recipes_py.merging.state import Detour, MergedState
 from recipes_py.metrics.clusters import PREDICTORS
 from recipes_py.models.core.engine import LinearEngine
@@ -249,7 +249,7 @@ class Walk:
         self._saw(position, done)
         if isinstance(state, RowState) or position not in state.early:
             self.result.route.preps[position] += 1
-        if isinstance(after, MergedState) and after.reread:
+        if isinstance(after, MergedState) and learns_curves(step) and not done.idle:
             self.result.route.note(f"the rows were read once more, for {node.step.name()}")
         if node.nested and done.adds:
             counts = {member: own.leading(done.fitted) for member, own in node.nested.items()}
@@ -271,7 +271,7 @@ class Walk:
         widths = self._widths(leaf, fitter.predictors, nesting)
         if nesting and not fitter.same_rows_for(widths):
             return self._one_by_one(leaf, state, "they can use different rows")
-        whole = self.data.needs_whole or bool(self.candidates.adjustments)
+        whole = self.data.needs_whole
         size = max(fitter.batch_size(whole=whole), 1)
         if self._shelf and not self.candidates.learner.engine.fits_paths():
             size = 1

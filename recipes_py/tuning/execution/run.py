@@ -66,6 +66,7 @@ class Runner:
             metrics=metrics,
             keep_predictions=control.save_pred,
             pooled=len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds),
+            tailored=bool(learner.adjustments),
         )
         self._checkpoint = self._table = None
         if table is not None:
