@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,12 +13,14 @@ from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.source import BlockSource, Filled, Statistics
-from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions
-from recipes_py.numerics.statistics.affine import Curve, MatrixMap, Rescale, Reshape
+from recipes_py.merging.source import BlockSource, Statistics
+from recipes_py.numerics.arrays import EPS, Floats, Mask
+from recipes_py.numerics.statistics.affine import Fill, MatrixMap
+from recipes_py.numerics.statistics.correlation import with_pairwise_correlations
 from recipes_py.numerics.statistics.distributions import RowDistributions
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import Summary, is_constant
+from recipes_py.numerics.statistics.trace import Trace
 from recipes_py.steps.core.distributions import Figure
 
 
@@ -45,6 +46,13 @@ class FoldStatistics:
         ranges[:, self.source.encoding.gappy] = self.merged.low[0], self.merged.high[0]
         return ranges
 
+    @cached_property
+    def has_gaps(self) -> Mask:
+        """For each column of the matrix."""
+        flags, marks = np.zeros(len(self.ones), dtype=bool), self.source.encoding.marks
+        flags[list(marks)] = self.ones[list(marks.values())] > 0
+        return flags
+
     def level_counts(self, column: Key) -> Floats:
         return self.ones[self.source.encoding.spans[column]]
 
@@ -64,9 +72,6 @@ class MergedDistributions:
     layout: Layout
     summary: Summary
     maps: Sequence[MatrixMap]
-    filled: Mapping[Key, Filled]
-    pooled: Mapping[Key, float]
-    """The ones in each dummy that is a sum of indicators."""
     names: Names
 
     def can_give(self, figure: Figure | None) -> bool:
@@ -78,14 +83,9 @@ class MergedDistributions:
             return True
         if self._nominal and figure != "frequencies":
             return False
-        traced = (self._origins[0] >= 0) | ~np.isnan(self._ones)
-        if figure in ("trimmed_means", "samples") and np.isin(self._origins[0], self._curved).any():
+        if figure == "samples" and self.trace.units.curved.any():
             return False
-        if figure == "samples":
-            return bool(traced.all()) and not (self._gappy.any() or self._start_near_zero())
-        return figure == "means" or bool(
-            traced.all() and (figure != "trimmed_means" or np.isnan(self._ones).all())
-        )
+        return figure == "means" or bool(((self.trace.origins >= 0) | self._is_dummy).all())
 
     @property
     def observations(self) -> float:
@@ -95,7 +95,7 @@ class MergedDistributions:
         return self._joined(self._gaps, RowDistributions.missing)
 
     def constant(self) -> Mask:
-        flags = self.summary.constant[self._read].astype(float)
+        flags = self.summary.constant[self.trace.read].astype(float)
         if self._gappy.any():
             flags[self._gappy] = is_constant(*self._ranges[:, self._gappy])
         return self._joined(flags, RowDistributions.constant) > 0
@@ -105,48 +105,66 @@ class MergedDistributions:
 
     def means(self) -> Floats:
         rows, stand_ins = self.observations, self.stand_ins
-        beyond = self.summary.anchor[self._read] - stand_ins + self.summary.offset[self._read]
+        beyond = (
+            self.summary.anchor[self.trace.read] - stand_ins + self.summary.offset[self.trace.read]
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
             means = stand_ins + beyond * rows / (rows - self._gaps)
         # Rounding must not take the mean of a constant column off its value.
         return np.asarray(np.where(self._gappy, np.clip(means, *self._ranges), means))
 
     def trimmed_means(self, trim: float) -> Floats:
-        return self._in_units(
-            self.fold.source.trimmed_means(self.fold.blocks, self._origins[0], self.filled, trim)
-        )
+        means, dummy = np.empty(len(self.names)), self._is_dummy
+        for at, one in zip(dummy.nonzero()[0], self._dummy_samples(), strict=True):
+            means[at] = RowDistributions(one.values[:, None], one.counts).trimmed_means(trim)[0]
+        if not dummy.all():
+            source, others = self.fold.source, self.trace.take(~dummy)
+            means[~dummy] = source.trimmed_means(self.fold.blocks, others, trim)
+        return means
 
     def frequencies(self, enough: float) -> Floats:
-        ones, rows = self._ones, self.observations
-        rarer = np.minimum(ones, rows - ones)
-        figures = np.array([1.0 + (rarer > 0), rows - rarer, rarer])
-        if (plain := np.isnan(ones)).any():
-            figures[:, plain] = self.fold.source.frequencies(
-                self.fold.blocks, self._origins[0][plain], self.filled, enough
-            )
+        figures, dummy = np.empty((3, len(self._numeric))), self._is_dummy
+        counts = np.sort(self._dummies[1], axis=0)
+        figures[:, dummy] = np.count_nonzero(counts, axis=0), counts[-1], counts[-2]
+        if not dummy.all():
+            source, others = self.fold.source, self.trace.take(~dummy)
+            figures[:, ~dummy] = source.frequencies(self.fold.blocks, others, enough)
         return self._joined(figures, lambda each: each.frequencies(enough))
 
     def samples(self) -> Iterator[Sample]:
-        source, (origin, center, scale) = self.fold.source, self._origins
-        assert isinstance(source, RowSource)
-        plain = source.samples(self.fold.blocks, origin[np.isnan(self._ones)], self.filled)
-        for ones, shift, unit in zip(self._ones.tolist(), center, scale, strict=True):
-            if math.isnan(ones):
-                one = next(plain)
-            else:
-                counts = np.array([self.observations - ones, ones])
-                one = Sample(np.arange(2.0), counts).where(counts > 0)
-            if (shift, unit) != (0, 1):
-                one = Sample((one.values - shift) / unit, one.counts)
-            yield one
+        others = self._rows.samples(self.fold.blocks, self.trace.take(~self._is_dummy))
+        dummies = self._dummy_samples()
+        return (next(dummies if dummy else others) for dummy in self._is_dummy.tolist())
 
-    def whole_ranges(self) -> Floats | None:
-        """Limits that hold the assessment rows too. None unless the matrix has every column."""
-        source, origin = self.fold.source, self._origins[0]
-        assert isinstance(source, RowSource)
-        if (origin < 0).any():
-            return None
-        return self._in_units(self._filled(source.ranges)[:, origin])
+    @property
+    def has_pairs(self) -> bool:
+        """Whether `pairwise` can be had: not of a Dask frame, of wide data or of components."""
+        in_memory = isinstance(self.fold.source, RowSource)
+        return in_memory and self.summary.cross is not None and self.can_give("ranges")
+
+    def pairwise(self, summary: Summary) -> Summary:
+        """Their `summary`, whose gaps hold the means, with the correlations of shared rows."""
+        gappy, blocks, marks = self._gaps.nonzero()[0], self.fold.blocks, self.fold.source.encoding
+        keys = tuple([self.layout.gaps[self.names[at]] for at in gappy.tolist()])
+        sums = self._rows.gap_moments(blocks, self.trace, summary.mean)
+        return with_pairwise_correlations(
+            summary,
+            gappy,
+            sums[:, positions_of(keys, tuple(marks.fills))],
+            lambda at: self._rows.observations(blocks, self.trace.take(at)),
+        )
+
+    def whole_ranges(self) -> Floats:
+        """Limits that hold the assessment rows too, and whatever stands in any gaps."""
+        ends, values = self._rows.ranges[:, self.trace.origins], self._dummies[0]
+        ends[:, self._is_dummy] = values.min(axis=0), values.max(axis=0)
+        return self._now(ends, self.trace.origins >= 0)
+
+    @cached_property
+    def trace(self) -> Trace:
+        read = self.layout.positions(self._numeric)
+        assert read is not None
+        return Trace(self.maps, read)
 
     @cached_property
     def stand_ins(self) -> Floats:
@@ -154,30 +172,38 @@ class MergedDistributions:
         fills, gaps = self.fold.source.encoding.fills, self.layout.gaps
         if not self._gappy.any():
             return np.zeros(len(self._numeric))
-        values = np.array([fills[gaps[name]] if name in gaps else 0.0 for name in self._numeric])
-        return np.where(self._gappy, self._in_units(values), 0)
+        values = np.array([[fills[gaps[name]] if name in gaps else 0.0 for name in self._numeric]])
+        return np.where(self._gappy, self.trace.forwards(values)[0], 0)
 
-    def constant_once_filled(self, values: Floats, *, labelled: bool) -> Mask:
-        """Of columns with gaps: in all the rows, or in those that the model learns from."""
-        merged, encoding = self.fold.merged, self.fold.source.encoding
+    def filled_with(
+        self, values: Floats, *, averaged: bool = False, labelled: bool = False
+    ) -> Fill:
+        """The map that fills their gaps. A value that is `averaged` has the rounding of a long sum.
+
+        It knows which are then constant: in all the rows, or in the `labelled` ones.
+        """
+        merged, encoding, read = self.fold.merged, self.fold.source.encoding, self.trace.read
         keys = tuple([self.layout.gaps[name] for name in self.names])
         at = int(labelled), positions_of(keys, tuple(encoding.fills))
-        low, high = self._in_units(np.array([merged.low[at], merged.high[at]]))
+        low, high = self.trace.forwards(np.array([merged.low[at], merged.high[at]]))
         moments = merged.labelled if labelled else merged.everyone
         assert moments is not None
-        marks = [encoding.spans[gap_key(key)].start for key in keys]
-        used = np.where(moments.high[marks] > 0, values, np.nan)
-        return is_constant(np.fmin(low, used), np.fmax(high, used))
+        used = np.where(moments.high[at[1] - len(encoding.fills)] > 0, values, np.nan)
+        shift = self.trace.units.center / self.trace.units.scale
+        sizes = np.abs(values + shift) + np.abs(shift) + averaged * self.summary.sd[read]
+        return Fill(
+            columns=read,
+            marks=self.layout.marks(self.names),
+            values=values,
+            slacks=16 * EPS * sizes,
+            shifts=values - self.stand_ins,
+            constant=is_constant(np.fmin(low, used), np.fmax(high, used)),
+        )
 
-    def as_filled(self, values: Floats, *, averaged: bool) -> list[Filled]:
-        """Values for the columns' gaps. One that is `averaged` has the rounding of a long sum."""
-        _, center, scale = self._origins
-        values = values * scale + center
-        sizes = np.abs(values) + np.abs(center) + averaged * self.summary.sd[self._read] * scale
-        return list(map(Filled, values.tolist(), (16 * EPS * sizes).tolist()))
-
-    def _in_units(self, values: Floats) -> Floats:
-        return (values - self._origins[1]) / self._origins[2]
+    @property
+    def _rows(self) -> RowSource:
+        assert isinstance(self.fold.source, RowSource)
+        return self.fold.source
 
     @cached_property
     def _nominal(self) -> Names:
@@ -198,15 +224,9 @@ class MergedDistributions:
         )
 
     @cached_property
-    def _read(self) -> Positions:
-        read = self.layout.positions(self._numeric)
-        assert read is not None
-        return read
-
-    @cached_property
     def _gappy(self) -> Mask:
         gaps = self.layout.gaps
-        return np.array([n in gaps for n in self._numeric], bool) if gaps else self._read < 0
+        return np.array([n in gaps for n in self._numeric], bool) if gaps else self.trace.read < 0
 
     @cached_property
     def _gaps(self) -> Floats:
@@ -215,69 +235,44 @@ class MergedDistributions:
             counts[at] = self.fold.gaps(self.layout.gaps[self._numeric[at]])
         return counts
 
-    @property
-    def _origins(self) -> tuple[Positions, Floats, Floats]:
-        """Each column as `(a column of the matrix - center) / scale`; -1 for none of them."""
-        return self._traced[0]
-
-    @property
-    def _curved(self) -> list[int]:
-        return list(self._traced[1])
+    @cached_property
+    def _is_dummy(self) -> Mask:
+        """Which columns have one value for each level of a nominal column."""
+        flags = self.trace.origins >= len(self.fold.source.encoding.numeric)
+        for each in self.trace.coded:
+            flags[each.at] = True
+        return flags
 
     @cached_property
-    def _traced(self) -> tuple[tuple[Positions, Floats, Floats], dict[int, Floats]]:
-        """The origins; and the range of each that a curve has changed, whose units start there."""
-        width, curved = len(self.fold.ones), dict[int, Floats]()
-        origin, center, scale = np.arange(width), np.zeros(width), np.ones(width)
-        for map in self.maps:
-            if isinstance(map, Curve):
-                center[map.columns], scale[map.columns] = 0, 1
-                curved.update(zip(origin[map.columns].tolist(), map.ranges.T, strict=True))
-            elif isinstance(map, Rescale):
-                center, scale = center + map.center * scale, scale * map.scale
-            elif isinstance(map, Reshape):
-                origin, center, scale = (
-                    np.append(each[map.kept], np.full(map.added, new))
-                    for each, new in ((origin, -1), (center, 0.0), (scale, 1.0))
-                )
-        return (origin[self._read], center[self._read], scale[self._read]), curved
+    def _dummies(self) -> tuple[Floats, Floats]:
+        """For each of those, the distinct values that it began with, and their counts."""
+        ones, rows = self.fold.ones, self.observations
+        coded = [_tabled(each.weights, ones[each.indicators], rows) for each in self.trace.coded]
+        shape = max([2, *(len(values) for values, _ in coded)]), len(self._numeric)
+        values, counts, plain = np.zeros(shape), np.zeros(shape), ones[self.trace.origins]
+        values[1], counts[0], counts[1] = 1, rows - plain, plain
+        for each, (own, times) in zip(self.trace.coded, coded, strict=True):
+            values[:, each.at], counts[:, each.at] = 0, 0
+            values[: len(own), each.at], counts[: len(own), each.at] = own, times
+        return values[:, self._is_dummy], counts[:, self._is_dummy]
 
-    @cached_property
-    def _ones(self) -> Floats:
-        """For each dummy, the observations that have it; NaN for any other column."""
-        origin, first = self._origins[0], len(self.fold.source.encoding.numeric)
-        ones = np.where(origin >= first, self.fold.ones[origin], np.nan)
-        for at in np.flatnonzero(origin < 0).tolist():
-            ones[at] = self.pooled.get(self._numeric[at], np.nan)
-        return ones
+    def _dummy_samples(self) -> Iterator[Sample]:
+        values, counts = self._dummies
+        now = self.trace.take(self._is_dummy).forwards(values.copy())
+        return (Sample(*each).where(each[1] > 0) for each in zip(now.T, counts.T, strict=True))
 
     @cached_property
     def _ranges(self) -> Floats:
-        origin, ones = self._origins[0], self._ones
-        ranges = self._filled(self.fold.ranges, self.fold.gaps)
-        for at, ends in self._traced[1].items():
-            ranges[:, at] = ends
-        dummies = np.array([ones == self.observations, ones > 0])
-        return self._in_units(np.where(origin < 0, dummies, ranges[:, origin]))
+        ends = self.fold.ranges[:, self.trace.origins]
+        if self.trace.coded:
+            values = np.where(self._dummies[1] > 0, self._dummies[0], np.nan)
+            ends[:, self._is_dummy] = np.fmin.reduce(values), np.fmax.reduce(values)
+        return self._now(ends, self.fold.has_gaps[self.trace.origins])
 
-    def _start_near_zero(self) -> bool:
-        """Whether rounding in a rescaling decides if some column's least value is above zero."""
-        (low, high), center = self._ranges, self._origins[1]
-        return bool(((np.abs(low) < 1e-9 * (high - low)) & (center != 0)).any())
-
-    def _filled(
-        self, ranges: Floats, has_gaps: Callable[[Key], object] = lambda key: True
-    ) -> Floats:
-        """Ranges of the matrix's columns, widened to hold what now stands in their gaps."""
-        ranges, numeric = ranges.copy(), self.fold.source.encoding.numeric
-        for key, fill in self.filled.items():
-            if has_gaps(key):
-                at = numeric.index(key)
-                ranges[:, at] = (
-                    np.fmin(ranges[0, at], fill.value),
-                    np.fmax(ranges[1, at], fill.value),
-                )
-        return ranges
+    def _now(self, ends: Floats, gaps: Mask) -> Floats:
+        """The ends of the columns as they began, as they are now that any `gaps` may be filled."""
+        low, high, fills = self.trace.forwards(np.vstack([ends, np.where(gaps, np.nan, ends[0])]))
+        return np.array([np.fmin(low, fills), np.fmax(high, fills)])
 
     def _joined(
         self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]
@@ -298,3 +293,17 @@ class MergedDistributions:
                 RowDistributions(codes[counts > 0, None], counts[counts > 0])
             )[..., 0]
         return figures
+
+
+def _tabled(weights: Floats, ones: Floats, rows: float) -> tuple[Floats, Floats]:
+    """The distinct values in each column of weights on some indicators, and their counts."""
+    counts = np.where(weights != 0, ones[:, None], 0)
+    values = np.vstack([weights, np.zeros(weights.shape[1])])
+    counts, columns = np.vstack([counts, rows - counts.sum(axis=0)]), np.arange(weights.shape[1])
+    order = np.argsort(values, axis=0)
+    values, counts = values[order, columns], counts[order, columns]
+    ranks = np.cumsum(np.diff(values, axis=0, prepend=values[:1]) > 0, axis=0)
+    distinct, totals = np.zeros((2, ranks.max() + 1, len(columns)))
+    distinct[ranks, columns] = values
+    np.add.at(totals, (ranks, columns), counts)
+    return distinct, totals

@@ -21,7 +21,7 @@ from recipes_py.errors import RecipesWarning, collecting, issue
 from recipes_py.merging.matrix import Encoding, Key, early_key, gap_key, level_key
 from recipes_py.merging.sharing import EarlyStep
 from recipes_py.numerics.arrays import Floats, Positions, other_than
-from recipes_py.numerics.statistics.affine import Clip, MatrixMap, Projection, Reshape
+from recipes_py.numerics.statistics.affine import Clip, Coding, MatrixMap, Projection, Reshape
 from recipes_py.steps.core.affine import FittedAffine
 from recipes_py.steps.core.levels import FittedRecode, Recoding
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals, record
@@ -133,11 +133,12 @@ class Layout:
         return evolve(done, fitted=fitted), maps, layout
 
     def after_rewrite(self, step: Step, fitted: FittedStep) -> tuple[PreppedStep, Layout]:
-        """For a step that leaves its columns where they are, as numbers without gaps."""
+        """For a step that leaves its columns where they are, as numbers."""
 
         def following() -> tuple[PreppedStep, Layout]:
             done, layout = self._recorded(step, fitted, dict.fromkeys(fitted.columns, "double"))
-            gaps = {name: key for name, key in self.gaps.items() if name not in fitted.columns}
+            filled = set(fitted.columns if step.fills else ())
+            gaps = {name: key for name, key in self.gaps.items() if name not in filled}
             return done, evolve(layout, gaps=gaps)
 
         done, layout = self._once(("after", id(step)), (step, fitted.columns), following)
@@ -196,7 +197,7 @@ class Layout:
         for at, (start, weights) in enumerate(sums.values()):
             matrix[start : start + len(weights), at] = weights
         read = np.flatnonzero(matrix.any(axis=1))
-        return Reshape(
+        return Coding(
             len(self.keys), kept, read, Projection(np.zeros(len(read)), matrix[read])
         ), keys
 

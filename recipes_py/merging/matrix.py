@@ -10,7 +10,7 @@ import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, count
 from typing import TypeAlias
 
 import numpy as np
@@ -66,6 +66,11 @@ class Encoding:
     def gappy(self) -> Positions:
         """Where the numeric columns with gaps stand."""
         return positions_of(tuple(self.fills), self.numeric)
+
+    @cached_property
+    def marks(self) -> dict[int, int]:
+        """By the position of each of those, that of the mark of its gaps. The marks come last."""
+        return dict(zip(self.gappy.tolist(), count(len(self.keys) - len(self.fills))))
 
     @cached_property
     def spans(self) -> dict[Key, slice]:
@@ -203,9 +208,8 @@ class Columns:
             np.equal(own[:, None], each, out=x[:, encoding.spans[key]])
 
         def mark(at: int) -> None:
-            key = encoding.numeric[at]
-            x[:, encoding.spans[gap_key(key)].start] = gaps = np.isnan(x[:, at])
-            np.copyto(x[:, at], encoding.fills[key], where=gaps)
+            x[:, encoding.marks[at]] = gaps = np.isnan(x[:, at])
+            np.copyto(x[:, at], encoding.fills[encoding.numeric[at]], where=gaps)
 
         tasks = [partial(deal, task) for task in self._tasks()]
         tasks += [partial(indicate, key) for key in encoding.levels]

@@ -12,8 +12,8 @@ from recipes_py.merging.layout import Layout
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.sharing import learns_curves
 from recipes_py.merging.state import Detour, MergedState, changed_alike
-from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.statistics.affine import Curve, Fill, MatrixMap
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.statistics.affine import Curve, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.steps.core.affine import AffineStep, FittedAffine, FittedProjection
 from recipes_py.steps.core.distributions import DistributionStep, FittedFill, FittedTransform
@@ -69,18 +69,14 @@ def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedStat
     if gaps := state.with_gaps(names):
         return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
     done, map, layout = layout.after_dummies(step, fitted, fitted.names)  # type: ignore[attr-defined]
-    after = _after(state, done, (map,), layout)
-    if map.projection is None or not np.isin(map.projection.matrix, (0, 1)).all():
-        return after
-    ones = np.rint(after.everyone.mean[-map.added :] * after.everyone.rows).tolist()
-    return evolve(
-        after, pooled={**state.pooled, **dict(zip(layout.keys[-map.added :], ones, strict=True))}
-    )
+    return _after(state, done, (map,), layout)
 
 
 def _distribution_step(
     state: MergedState, step: DistributionStep, names: Names
 ) -> MergedState | Detour:
+    if not step.takes_missing and (gaps := state.with_gaps(names, assessed=False)):
+        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
     if step.fills:
         return _filling_step(state, step, names)
     columns = _distributions(state, names)
@@ -107,15 +103,14 @@ def _curving_step(
     if not fitted.columns:
         return _after(state, PreppedStep(step, fitted), (), state.layout)
 
-    def function(values: Floats) -> Floats:
+    def function(values: Floats, at: Positions) -> Floats:
         with np.errstate(all="ignore"), collecting():
-            return fitted.transform(values, fitted.columns)
+            return fitted.transform(values, tuple([fitted.columns[each] for each in at.tolist()]))
 
-    columns, read = _distributions(state, fitted.columns), state.layout.positions(fitted.columns)
-    if (ends := columns.whole_ranges()) is None or not np.isfinite(function(ends)).all():
+    columns = _distributions(state, fitted.columns)
+    if not np.isfinite(function(columns.whole_ranges(), np.arange(len(columns.names)))).all():
         return state.detour(f"{step.name()} may have no finite result for some rows")
-    assert read is not None
-    maps = (*state.maps, Curve(read, function, function(np.array(columns.ranges()))))
+    maps = (*state.maps, Curve(columns.trace.read, function))
     root = state.fold.summary.factor is not None
     found = source.statistics(state.fold.blocks, root=root, maps=maps)
     # The earlier maps round, which must not make a constant column vary.
@@ -152,54 +147,54 @@ def _filling_step(state: MergedState, step: DistributionStep, names: Names) -> M
     if not gappy:
         return _after(state, done, (), after)
     columns, fills = _distributions(state, gappy), fills[positions_of(gappy, names)]
-    values = columns.as_filled(fills, averaged=step.needs == "means")
-    filled = {**state.filled, **{layout.gaps[n]: v for n, v in zip(gappy, values, strict=True)}}
-    fill = _fill(state, columns, fills)
-    new = evolve(_after(state, done, (fill,), after), filled=filled)
+    fill = columns.filled_with(fills, averaged=step.needs == "means")
+    new = _after(state, done, (fill,), after)
     if state.labelled is not state.everyone:
-        own = evolve(fill, constant=columns.constant_once_filled(fills, labelled=True))
+        own = columns.filled_with(fills, labelled=True)
         new = evolve(new, labelled=own.summarise(state.labelled))
     lost = _cancelled(state.everyone, new.everyone) or _cancelled(state.labelled, new.labelled)
     return state.detour(_FAR) if lost else new
 
 
-def _fill(state: MergedState, columns: MergedDistributions, values: Floats) -> Fill:
-    read = state.layout.positions(columns.names)
-    assert read is not None
-    constant = columns.constant_once_filled(values, labelled=False)
-    return Fill(read, state.layout.marks(columns.names), values - columns.stand_ins, constant)
-
-
 def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedState | Detour:
-    read, summary = state.layout.positions(names), state.everyone
+    read = state.layout.positions(names)
     others = step.learns_from(state.schema)
     extra = state.layout.positions(others)
     if read is None or extra is None or (others and others != state.schema.outcomes):
         return state.detour(f"{step.name()} needs the rows of its columns")
-    counts = None
     if gaps := state.with_gaps(names, assessed=False):
-        columns = _distributions(state, gaps)
-        takes_gaps = step.columnwise and step.takes_missing
-        if not (takes_gaps and np.isfinite(means := columns.means()).all()):
-            return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
-        # At the mean, gaps add nothing to a column's sum of squares.
-        summary = _fill(state, columns, means).summarise(summary)
-        if _cancelled(state.everyone, summary):
-            return state.detour(_FAR)
-        counts = summary.rows - _distributions(state, names).missing()
-    if others:
-        summary, read = state.for_model(), np.append(read, extra)
-    summary = summary.take(read)
-    fitted = step.prep_summary(summary if counts is None else evolve(summary, counts=counts), names)
+        if isinstance(known := _summary_with_gaps(state, step, names, gaps), Detour):
+            return known
+        summary = known
+    elif others:
+        summary = state.for_model().take(np.append(read, extra))
+    else:
+        summary = state.everyone.take(read)
+    fitted = step.prep_summary(summary, names)
     if isinstance(fitted, FittedProjection) and (gaps := state.with_gaps(fitted.columns)):
         return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
     return _with(state, step, fitted)
 
 
+def _summary_with_gaps(
+    state: MergedState, step: AffineStep, names: Names, gaps: Names
+) -> Summary | Detour:
+    """Of the values that there are, for a step that takes its columns one or two at a time."""
+    columns, gappy = _distributions(state, names), _distributions(state, gaps)
+    in_pairs = step.pairwise and columns.has_pairs
+    takes_gaps = step.takes_missing and (step.columnwise or in_pairs)
+    if step.learns_from(state.schema) or not (takes_gaps and np.isfinite(gappy.means()).all()):
+        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+    # At the mean, gaps add nothing to a column's sum of squares.
+    summary = gappy.filled_with(gappy.means()).summarise(state.everyone)
+    if _cancelled(state.everyone, summary):
+        return state.detour(_FAR)
+    summary = evolve(summary.take(columns.trace.read), counts=summary.rows - columns.missing())
+    return columns.pairwise(summary) if in_pairs else summary
+
+
 def _distributions(state: MergedState, names: Names) -> MergedDistributions:
-    return MergedDistributions(
-        state.fold, state.layout, state.everyone, state.maps, state.filled, state.pooled, names
-    )
+    return MergedDistributions(state.fold, state.layout, state.everyone, state.maps, names)
 
 
 def _with(state: MergedState, step: Step, fitted: FittedAffine) -> MergedState:

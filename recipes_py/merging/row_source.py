@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from attrs import evolve
 
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
-from recipes_py.merging.matrix import Columns, Key, gap_key
-from recipes_py.merging.source import Counting, Filled, Statistics, merge_statistics, statistics_of
+from recipes_py.merging.matrix import Columns
+from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions, column_sums, row_chunks
 from recipes_py.numerics.statistics.affine import MatrixMap
 from recipes_py.numerics.statistics.distributions import (
@@ -20,8 +21,10 @@ from recipes_py.numerics.statistics.distributions import (
     distinct_counts,
     sample_for,
 )
+from recipes_py.numerics.statistics.gaps import GapMoments
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.runs import Runs
+from recipes_py.numerics.statistics.trace import Trace
 from recipes_py.numerics.threads import blas_threads, side_by_side
 
 
@@ -43,6 +46,7 @@ class RowSource:
         self.x, labelled = columns.matrix(order, self.threads, by_row=wide or not blocks)
         self._counting = Counting.of(weights, trainable, labelled, order)
         self._runs: dict[bool, Runs[Statistics]] = {}
+        self._gaps: Runs[GapMoments] | None = None
         self._lock = threading.Lock()
         read = self._read(root=False).blocks
         self.finite = sum(each.rows for each in read) == len(self.x) and all(
@@ -66,15 +70,33 @@ class RowSource:
         runs = self._read(root=root)
         return merge_statistics([part for run in fold.runs for part in runs.parts(run)])
 
-    def samples(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled]
-    ) -> Iterator[Sample]:
+    def samples(self, fold: FoldBlocks, columns: Trace) -> Iterator[Sample]:
         rows = self._analysis_rows(fold)
         if (order := self.division.order) is not None:
             # In the frame's order they round as in a fit, so a search ends where that one's does.
             rows = self.division.places(np.sort(order[rows]))
-        for at in columns.tolist():
-            yield from self._values(rows, [at], filled).samples()
+        for each in self._in_batches(rows, columns):
+            yield from each.samples()
+
+    def observations(self, fold: FoldBlocks, columns: Trace) -> Floats:
+        """The analysis rows, each as often as it counts."""
+        values = self._values(self._analysis_rows(fold), columns)
+        return values.x if values.counts is None else values.x.repeat(values.counts.astype(int), 0)
+
+    def gap_moments(self, fold: FoldBlocks, columns: Trace, center: Floats) -> Floats:
+        """The sums of `GapMoments` about a `center`, for every mark of gaps in the matrix."""
+        sums = np.empty((3, len(self.encoding.fills), len(columns)))
+        merges = (columns.origins >= 0) & ~columns.units.curved & (fold.alone is None)
+        if merges.any():
+            runs, own = self._gap_runs(), columns.take(merges)
+            whole = GapMoments.merged([part for run in fold.runs for part in runs.parts(run)])
+            anchor, fills = own.forwards(whole.anchor[own.origins] * np.array([[1], [np.nan]]))
+            moments = whole.rescaled(own.origins, anchor, own.units.scale, fills)
+            sums[:, :, merges] = moments.about(center[merges])
+        if not merges.all():
+            moments = self._gap_moments(self._analysis_rows(fold), columns.take(~merges))
+            sums[:, :, ~merges] = moments.about(center[~merges])
+        return sums
 
     @cached_property
     def ranges(self) -> Floats:
@@ -84,51 +106,62 @@ class RowSource:
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
         return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
 
-    def trimmed_means(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], trim: float
-    ) -> Floats:
-        rows = self._analysis_rows(fold)
-        each = [self._values(rows, [at], filled).trimmed_means(trim) for at in columns.tolist()]
-        return np.concatenate(each)
+    def trimmed_means(self, fold: FoldBlocks, columns: Trace, trim: float) -> Floats:
+        batches = self._in_batches(self._analysis_rows(fold), columns)
+        return np.hstack([each.trimmed_means(trim) for each in batches])
 
-    def frequencies(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], enough: float
-    ) -> Floats:
+    def frequencies(self, fold: FoldBlocks, columns: Trace, enough: float) -> Floats:
         # A few of the rows show that most columns have too many values to count them all.
         rows, figures = self._analysis_rows(fold), np.zeros((3, len(columns)))
         if 2 * (size := sample_for(enough)) < len(rows):
-            for run in row_chunks(len(columns), 2 * size, least=1):
-                some = self._values(rows[:size], columns[run].tolist(), filled)
-                figures[0, run], figures[1:] = distinct_counts(some.x), 1
-        few = np.flatnonzero(figures[0] <= enough)
-        for at in (few[run] for run in row_chunks(len(few), 2 * len(rows), least=1)):
-            figures[:, at] = self._values(rows, columns[at].tolist(), filled).frequencies(len(rows))
+            some = [distinct_counts(each.x) for each in self._in_batches(rows[:size], columns)]
+            figures[0], figures[1:] = np.hstack(some), 1
+        if (few := figures[0] <= enough).any():
+            batches = self._in_batches(rows, columns.take(few))
+            figures[:, few] = np.hstack([each.frequencies(len(rows)) for each in batches])
         return figures
 
     def _analysis_rows(self, fold: FoldBlocks) -> Positions:
-        """Those that are trained on."""
-        if fold.alone is None:
-            edges = self.division.edges
-            rows = np.concatenate(
-                [np.arange(edges[run.start], edges[run.stop]) for run in fold.runs]
-            )
-        else:
-            rows = fold.alone.in_id
+        if fold.alone is not None:
+            return self._trained(fold.alone.in_id)
+        edges = self.division.edges
+        return self._trained(np.hstack([np.arange(*edges[[r.start, r.stop]]) for r in fold.runs]))
+
+    def _trained(self, rows: Positions) -> Positions:
         return rows if self._counting.counts is None else rows[self._counting.counts[rows] > 0]
 
-    def _values(
-        self, rows: Positions, columns: Sequence[int], filled: Mapping[Key, Filled]
-    ) -> RowDistributions:
-        x, encoding = np.empty((len(columns), len(rows))), self.encoding
-        for out, at in zip(x, columns, strict=True):
+    def _in_batches(self, rows: Positions, columns: Trace) -> Iterator[RowDistributions]:
+        """A few columns at a time, to spare memory."""
+        for run in row_chunks(len(columns), 2 * len(rows), least=1):
+            yield self._values(rows, columns.take(run))
+
+    def _values(self, rows: Positions, columns: Trace) -> RowDistributions:
+        x, marks = np.empty((len(columns), len(rows))), self.encoding.marks
+        for out, at in zip(x, columns.origins.tolist(), strict=True):
             self.x[:, at].take(rows, out=out, mode="clip")
-            if (key := encoding.numeric[at]) in encoding.fills:
-                gaps = self.x[:, encoding.spans[gap_key(key)].start].take(rows) > 0
-                np.copyto(out, np.nan, where=gaps)
-                if key in filled:
-                    np.copyto(out, filled[key].among(out), where=gaps)
+            if at in marks:
+                np.copyto(out, np.nan, where=self.x[:, marks[at]].take(rows) > 0)
+        for places, indicators, weights in columns.coded:
+            x[places] = weights.T @ np.array([self.x[:, at].take(rows) for at in indicators])
         counts = None if self._counting.counts is None else self._counting.counts[rows]
-        return RowDistributions(x.T, None if counts is None or (counts == 1).all() else counts)
+        counts = None if counts is None or (counts == 1).all() else counts
+        return RowDistributions(columns.forwards(x.T), counts)
+
+    def _gap_runs(self) -> Runs[GapMoments]:
+        with self._lock:
+            if self._gaps is None:
+                edges, every = self.division.edges, Trace((), np.arange(self.x.shape[1]))
+                blocks = [self._trained(np.arange(*each)) for each in pairwise(edges.tolist())]
+                work = partial(self._gap_moments, columns=every)
+                self._gaps = Runs(side_by_side(work, blocks, self.threads), GapMoments.merged)
+            return self._gaps
+
+    def _gap_moments(self, rows: Positions, columns: Trace) -> GapMoments:
+        marks, parts = Trace((), np.array(list(self.encoding.marks.values()))), []
+        for run in row_chunks(max(len(rows), 1), len(columns) + len(marks), least=1024):
+            values = self._values(rows[run], columns)
+            parts.append(GapMoments.of(values.x, self._values(rows[run], marks).x, values.counts))
+        return GapMoments.merged(parts)
 
     def _read(self, *, root: bool) -> Runs[Statistics]:
         with self._lock:

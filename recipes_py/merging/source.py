@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,32 +10,16 @@ from attrs import frozen
 
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import FoldBlocks
-from recipes_py.merging.matrix import Encoding, Key
+from recipes_py.merging.matrix import Encoding
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.numerics.statistics.affine import MatrixMap, through
-from recipes_py.numerics.statistics.distributions import but_for_rounding
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.summary import Summary
-
-
-@frozen
-class Filled:
-    """What now stands in the gaps of a column of the matrix, in that column's units."""
-
-    value: float
-    slack: float
-    """How far rounding may have moved it."""
-
-    def among(self, values: Floats) -> float:
-        return but_for_rounding(self.value, values, self.slack)
+from recipes_py.numerics.statistics.trace import Trace
 
 
 class BlockSource(Protocol):
-    """The rows of a frame in memory or of a Dask frame, as the matrix of an `Encoding`.
-
-    Columns are given by their positions in the matrix, and `filled` says what now stands in the
-    gaps of any that have been imputed.
-    """
+    """The rows of a frame in memory or of a Dask frame, as the matrix of an `Encoding`."""
 
     @property
     def encoding(self) -> Encoding: ...
@@ -46,13 +30,10 @@ class BlockSource(Protocol):
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
         """Which of some indicators any assessment row has."""
 
-    def trimmed_means(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], trim: float
-    ) -> Floats: ...
+    def trimmed_means(self, fold: FoldBlocks, columns: Trace, trim: float) -> Floats:
+        """Of columns that began as numeric ones of the matrix."""
 
-    def frequencies(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], enough: float
-    ) -> Floats: ...
+    def frequencies(self, fold: FoldBlocks, columns: Trace, enough: float) -> Floats: ...
 
 
 @frozen(eq=False)

@@ -8,7 +8,7 @@ from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import Levels
@@ -20,7 +20,7 @@ from recipes_py.merging.columns import FoldStatistics
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
 from recipes_py.merging.sharing import EarlyStep
-from recipes_py.merging.source import BlockSource, Filled
+from recipes_py.merging.source import BlockSource
 from recipes_py.numerics.statistics.affine import Clip, Curve, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.steps.core.levels import LevelCounts
@@ -61,8 +61,6 @@ class MergedState:
     maps: tuple[MatrixMap, ...] = ()
     linear_from: tuple[int, Summary]
     """The position among the maps after which all are linear, and `labelled` as it was there."""
-    filled: Mapping[Key, Filled] = field(factory=dict)
-    pooled: Mapping[Key, float] = field(factory=dict)
 
     batch_cells = 2**22
     """The most predictions held at once. Each batch of candidates is fitted anew, cheaply."""

@@ -18,11 +18,11 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels, level_codes
 from recipes_py.columns.table import Table
 from recipes_py.merging.blocks import FoldBlocks
-from recipes_py.merging.matrix import Encoding, Key, gap_key
+from recipes_py.merging.matrix import Encoding
 from recipes_py.merging.partitions import Partition, Reader
-from recipes_py.merging.source import Filled, Statistics, merge_statistics, statistics_of
+from recipes_py.merging.source import Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions
-from recipes_py.numerics.statistics.distributions import RowDistributions
+from recipes_py.numerics.statistics.distributions import RowDistributions, but_for_rounding
 from recipes_py.numerics.statistics.histograms import (
     Histogram,
     ValueCounts,
@@ -30,6 +30,7 @@ from recipes_py.numerics.statistics.histograms import (
     merged_by_column,
 )
 from recipes_py.numerics.statistics.runs import Runs
+from recipes_py.numerics.statistics.trace import Trace
 
 T = TypeVar("T")
 Place: TypeAlias = tuple[int, int]
@@ -80,8 +81,8 @@ class Request:
         counts = np.ones(rows.stop - rows.start) if own.counts is None else own.counts
         for column, edges in self.edges.items():
             known = counts > 0
-            if (key := encoding.numeric[column]) in encoding.fills:
-                known &= x[rows, encoding.spans[gap_key(key)].start] == 0
+            if column in encoding.marks:
+                known &= x[rows, encoding.marks[column]] == 0
             found, times = x[rows, column][known], counts[known]
             histograms[column] = Histogram.of(found, times, edges, self.share)
             if column in self.bins:
@@ -203,37 +204,32 @@ class TableSource:
             return np.zeros(span.stop - span.start, dtype=bool)
         return block.present[span.start - first : span.stop - first]
 
-    def trimmed_means(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], trim: float
-    ) -> Floats:
-        each = [self._values(fold, at, filled, trim).trimmed_means(trim) for at in columns.tolist()]
-        return np.concatenate(each)
+    def trimmed_means(self, fold: FoldBlocks, columns: Trace, trim: float) -> Floats:
+        each = [self._values(fold, columns, at, trim) for at in range(len(columns))]
+        return columns.forwards(np.array([one.trimmed_means(trim) for one in each]).T).ravel()
 
-    def frequencies(
-        self, fold: FoldBlocks, columns: Positions, filled: Mapping[Key, Filled], enough: float
-    ) -> Floats:
+    def frequencies(self, fold: FoldBlocks, columns: Trace, enough: float) -> Floats:
         figures, histograms = np.ones((3, len(columns))), self.analysis(fold).histograms
-        for place, at in enumerate(columns.tolist()):
-            if histograms[at].has_more_than(enough, self._passes.request.share):
-                figures[0, place] = enough + 1
+        for at, column in enumerate(columns.origins.tolist()):
+            if histograms[column].has_more_than(enough, self._passes.request.share):
+                figures[0, at] = enough + 1
             else:
-                figures[:, place] = self._values(fold, at, filled, None).frequencies(np.inf)[:, 0]
+                figures[:, at] = self._values(fold, columns, at, None).frequencies(np.inf)[:, 0]
         return figures
 
     def _values(
-        self, fold: FoldBlocks, column: int, filled: Mapping[Key, Filled], trim: float | None
+        self, fold: FoldBlocks, columns: Trace, at: int, trim: float | None
     ) -> RowDistributions:
-        block, request, key = (
-            self.analysis(fold),
-            self._passes.request,
-            self.encoding.numeric[column],
-        )
+        """One of the columns, in the matrix's units."""
+        block, request = self.analysis(fold), self._passes.request
+        column, units = int(columns.origins[at]), columns.units
         edges, known = request.edges[column], request.bins.get(column, frozenset())
         histogram, values = block.histograms[column], [block.values[column]] if known else []
-        if key in filled and (moments := block.statistics.everyone):
-            mark = self.encoding.spans[gap_key(key)].start
+        if not np.isnan(units.fills[at]) and (moments := block.statistics.everyone):
+            mark = self.encoding.marks[column]
             gaps = np.rint((moments.anchor + moments.offset)[[mark]] * moments.rows)
-            fill = np.array([filled[key].among(np.hstack([edges, *(v.values for v in values)]))])
+            near = np.hstack([edges, *(each.values for each in values)])
+            fill = np.array([but_for_rounding(units.fills[at], near, units.slacks[at])])
             histogram = Histogram.merged([histogram, Histogram.of(fill, gaps, edges, 0)])
             values += [ValueCounts(fill, gaps)] * bool(bins_of(fill, edges)[0] in known and gaps[0])
         self._passes.demand(column=column, bins=frozenset(histogram.open_bins(trim)))

@@ -109,13 +109,21 @@ class Reshape:
 
 
 @frozen(eq=False)
+class Coding(Reshape):
+    """Each new column weighs the indicators of one nominal column, of which a row has one."""
+
+
+@frozen(eq=False)
 class Fill:
     """Puts another value in the gaps of some columns, from the columns that mark those gaps."""
 
     columns: Positions
     marks: Positions
+    values: Floats
+    slacks: Floats
+    """How far rounding may have moved those, perhaps off a value that the column has."""
     shifts: Floats
-    """How much more the gaps are to hold than they do."""
+    """How much more they are than what the gaps hold now."""
     constant: Mask
     """Whether each column is then constant."""
 
@@ -162,13 +170,12 @@ class Curve:
     """Puts some columns through a function that rises strictly. Only rows can be summarised."""
 
     columns: Positions
-    function: Callable[[Floats], Floats]
-    ranges: Floats
-    """The lowest and the highest results on the training rows."""
+    function: Callable[[Floats, Positions], Floats]
+    """Takes the values of some of them, and their places among `columns`."""
 
     def apply(self, x: Floats) -> Floats:
         out, at = x.copy(order="K"), as_slice(self.columns)
-        out[:, at] = self.function(x[:, at])
+        out[:, at] = self.function(x[:, at], np.arange(len(self.columns)))
         return out
 
 

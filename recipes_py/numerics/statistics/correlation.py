@@ -8,12 +8,15 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
-from recipes_py.numerics.statistics.summary import is_constant
+from recipes_py.numerics.statistics.summary import Summary, is_constant
 
 Correlate: TypeAlias = Callable[[slice, slice], Floats]
 """Takes two runs of columns, and gives the correlations between them; NaN where there is none."""
+Sides: TypeAlias = tuple[Floats, Floats]
+"""A figure for the first column of each pair, and for the second."""
 
 ROUNDING = 1e-12
 BLOCK = 512
@@ -66,23 +69,52 @@ def _pearson(x: Floats) -> Correlate:
     squares, weights = values**2, present.astype(np.float64)
 
     def correlate(left: slice, right: slice) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            counts = weights[:, left].T @ weights[:, right]
-            sums = values[:, left].T @ weights[:, right], weights[:, left].T @ values[:, right]
-            magnitudes = (
-                squares[:, left].T @ weights[:, right],
-                weights[:, left].T @ squares[:, right],
-            )
-            net = [whole - total**2 / counts for whole, total in zip(magnitudes, sums, strict=True)]
-            cross = values[:, left].T @ values[:, right] - sums[0] * sums[1] / counts
-            result: Floats = np.where(counts > 1, cross / np.sqrt(net[0] * net[1]), np.nan)
-        cancelled = (counts > 1) & (
-            (net[0] < 1e-3 * magnitudes[0]) | (net[1] < 1e-3 * magnitudes[1])
-        )
+        sums = values[:, left].T @ weights[:, right], weights[:, left].T @ values[:, right]
+        sizes = squares[:, left].T @ weights[:, right], weights[:, left].T @ squares[:, right]
+        counts, cross = (each[:, left].T @ each[:, right] for each in (weights, values))
+        result, cancelled = _from_sums(counts, sums, sizes, cross, sizes)
         _redo_pairs(result, cancelled, x[:, left], x[:, right], np.asarray)
         return result
 
     return correlate
+
+
+def with_pairwise_correlations(
+    summary: Summary, gappy: Positions, in_gaps: Floats, rows: Callable[[Positions], Floats]
+) -> Summary:
+    """The summary with cross-products that give each pair's correlation on the rows both have.
+
+    Its gaps hold their columns' means. `in_gaps` has the `GapMoments` about those, for each of
+    the `gappy` columns. `rows` gives some columns' values, for the few pairs that lose digits.
+    """
+    assert summary.cross is not None
+    whole = np.array(np.broadcast_arrays(summary.counts, 0.0, summary.squares))
+    # What each column has where a gappy one is known, and what that one has where the column is.
+    theirs, own = whole[:, None] - in_gaps, whole[:, gappy, None].repeat(whole.shape[1], axis=2)
+    own[:, :, gappy] = theirs[:, :, gappy].swapaxes(1, 2)
+    sizes = whole[2, gappy, None], whole[2]
+    result, cancelled = _from_sums(
+        np.rint(theirs[0]), (own[1], theirs[1]), (own[2], theirs[2]), summary.cross[gappy], sizes
+    )
+    for at in np.flatnonzero(cancelled.any(axis=1)):
+        partners = cancelled[at].nonzero()[0]
+        x = rows(np.append(gappy[at], partners))
+        result[at, partners] = _of_shared_rows(x[:, :1], x[:, 1:], np.asarray)
+    cross = summary.cross.copy()
+    cross[gappy] = result * np.sqrt(sizes[0]) * np.sqrt(sizes[1])
+    cross[:, gappy] = cross[gappy].T
+    return evolve(summary, cross=cross, factor=None)
+
+
+def _from_sums(
+    counts: Floats, sums: Sides, squares: Sides, cross: Floats, sizes: Sides
+) -> tuple[Floats, Mask]:
+    """Correlations from sums over shared rows; and where too little is left of sums of `sizes`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        net = [whole - total**2 / counts for whole, total in zip(squares, sums, strict=True)]
+        result = (cross - sums[0] * sums[1] / counts) / np.sqrt(net[0]) / np.sqrt(net[1])
+    cancelled = (net[0] < 1e-3 * sizes[0]) | (net[1] < 1e-3 * sizes[1])
+    return np.where(counts > 1, result, np.nan), cancelled & (counts > 1)
 
 
 def _spearman(x: Floats) -> Correlate:
@@ -135,15 +167,14 @@ def _redo_pairs(
 ) -> None:
     """Work out some entries of `result` again, from the scores of the rows that each pair has."""
     for row in np.flatnonzero(pairs.any(axis=1)):
-        partners = right[:, pairs[row]]
-        lacking = np.isnan(partners) | np.isnan(left[:, [row]])
-        a, b = (
-            _unit_columns(scores(np.where(lacking, np.nan, side)))
-            for side in (left[:, [row]], partners)
-        )
-        products = a * b
-        defined = ~np.isnan(products).all(axis=0)
-        result[row, pairs[row]] = np.where(defined, np.nansum(products, axis=0), np.nan)
+        result[row, pairs[row]] = _of_shared_rows(left[:, [row]], right[:, pairs[row]], scores)
+
+
+def _of_shared_rows(column: Floats, partners: Floats, scores: Callable[[Floats], Floats]) -> Floats:
+    lacking = np.isnan(partners) | np.isnan(column)
+    a, b = (_unit_columns(scores(np.where(lacking, np.nan, side))) for side in (column, partners))
+    products = a * b
+    return np.where(np.isnan(products).all(axis=0), np.nan, np.nansum(products, axis=0))
 
 
 def _unit_columns(x: Floats) -> Floats:

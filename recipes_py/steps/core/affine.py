@@ -108,6 +108,14 @@ class AffineStep(Step):
     def prep_summary(self, summary: Summary, columns: Names) -> FittedAffine:
         """Learn from a summary of the selected `columns`, followed by any `learns_from`."""
 
+    @property
+    def pairwise(self) -> bool:
+        """Whether, among gaps, `prep` needs only each pair's correlation on the rows both have.
+
+        Tuning then gives `prep_summary` cross-products with those correlations, NaN for none.
+        """
+        return False
+
     def learns_from(self, schema: Schema) -> Names:
         """Further columns that `prep` needs and `bake` does not, such as an outcome.
 

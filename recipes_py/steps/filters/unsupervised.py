@@ -200,6 +200,10 @@ class StepCorr(AffineStep):
     def needs_rows(self) -> bool:
         return self.method != "pearson" or self.terms.needs_data
 
+    @property
+    def pairwise(self) -> bool:
+        return self.use == "pairwise.complete.obs"
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
         if not self.needs_rows and not x.isna().to_numpy().any():
             return super().prep(x, context)

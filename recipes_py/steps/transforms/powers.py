@@ -11,7 +11,6 @@ from attrs import frozen
 from recipes_py.arguments import flag, interval, whole
 from recipes_py.columns.frames import Name, Names, positions_of
 from recipes_py.columns.schema import NUMERIC
-from recipes_py.columns.value_checks import require_values
 from recipes_py.errors import listed, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves import power_transforms as family
@@ -19,7 +18,6 @@ from recipes_py.numerics.statistics.distributions import Distributions
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.distributions import DistributionStep, Figure
-from recipes_py.steps.core.step import Context, FittedStep
 from recipes_py.steps.transforms.elementwise import FittedInvertible, warn_of_domain
 
 # Results whose range is a smaller share of their size keep under six digits of it.
@@ -178,9 +176,9 @@ class StepYeoJohnson(Power):
     def _obstacle(self, sample: Sample) -> str | None:
         return "" if super()._obstacle(sample) else None
 
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
-        require_values(x, missing=self.na_rm, infinite=True)
-        return super().prep(x, context)
+    @property
+    def takes_missing(self) -> bool:  # type: ignore[override]
+        return self.na_rm
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedYeoJohnson:
         columns, powers = self._learn(distributions, columns, shifted=True)
