@@ -176,9 +176,9 @@ class MergedDistributions:
         return np.where(self._gappy, self.trace.forwards(values)[0], 0)
 
     def filled_with(
-        self, values: Floats, *, averaged: bool = False, labelled: bool = False
+        self, values: Floats, doubts: Floats | float = 0, *, labelled: bool = False
     ) -> Fill:
-        """The map that fills their gaps. A value that is `averaged` has the rounding of a long sum.
+        """The map that fills their gaps with values that may be off by `doubts`, beyond rounding.
 
         It knows which are then constant: in all the rows, or in the `labelled` ones.
         """
@@ -190,12 +190,11 @@ class MergedDistributions:
         assert moments is not None
         used = np.where(moments.high[at[1] - len(encoding.fills)] > 0, values, np.nan)
         shift = self.trace.units.center / self.trace.units.scale
-        sizes = np.abs(values + shift) + np.abs(shift) + averaged * self.summary.sd[read]
         return Fill(
             columns=read,
             marks=self.layout.marks(self.names),
             values=values,
-            slacks=16 * EPS * sizes,
+            slacks=16 * EPS * (np.abs(values + shift) + np.abs(shift)) + doubts,
             shifts=values - self.stand_ins,
             constant=is_constant(np.fmin(low, used), np.fmax(high, used)),
         )

@@ -63,6 +63,9 @@ class Layout:
     gaps: Mapping[Name, Key]
     """For each column that has gaps still, what the matrix called it."""
     changed: frozenset[Name] = frozenset()
+    """The columns whose known values are no longer those of the matrix."""
+    imputed: frozenset[Name] = frozenset()
+    """Those whose gaps have been filled."""
     _known: dict[Hashable, Any] = field(factory=dict, init=False)
 
     @classmethod
@@ -137,12 +140,22 @@ class Layout:
 
         def following() -> tuple[PreppedStep, Layout]:
             done, layout = self._recorded(step, fitted, dict.fromkeys(fitted.columns, "double"))
-            filled = set(fitted.columns if step.fills else ())
-            gaps = {name: key for name, key in self.gaps.items() if name not in filled}
-            return done, evolve(layout, gaps=gaps)
+            if step.fills:
+                layout = evolve(layout, changed=self.changed).filled(fitted.columns)
+            return done, layout
 
         done, layout = self._once(("after", id(step)), (step, fitted.columns), following)
         return evolve(done, fitted=fitted), layout
+
+    def filled(self, names: Names) -> Layout:
+        """Once any gaps in some columns have been filled."""
+
+        def following() -> Layout:
+            filled = self.gaps.keys() & names
+            gaps = {name: key for name, key in self.gaps.items() if name not in filled}
+            return evolve(self, gaps=gaps, imputed=self.imputed | filled)
+
+        return self._once("filled", names, following)
 
     def after_recode(self, step: Step, fitted: FittedRecode) -> tuple[PreppedStep, Layout]:
         recodings = {name: fitted.recoding(name) for name in fitted.columns}
@@ -203,28 +216,42 @@ class Layout:
 
     def at_turn_of(
         self, position: int, early: EarlyStep, encoding: Encoding
-    ) -> tuple[PreppedStep, Layout] | None:
-        """For a step that was run early. None unless it would do now what it did then."""
+    ) -> tuple[PreppedStep, Layout, Names] | None:
+        """For a step that was run early. None unless it would do now what it did then.
 
-        def following() -> tuple[PreppedStep, Layout] | None:
+        The names are of results that are yet to get what comes of the values imputed since.
+        """
+
+        def following() -> tuple[PreppedStep, Layout, Names] | None:
             done = early.prepped
             selected = done.step.select(evolve(early.before.context, schema=self.schema))
-            lost = [name for name in done.reads if name not in self.schema.columns]
+            then, now = early.before.schema.columns, self.schema.columns
+            lost = [n for n in done.reads if n not in now or now[n].type != then[n].type]
             if selected != early.selected or lost or not self.changed.isdisjoint(done.reads):
                 return None
+            late: Names = ()
+            if not self.imputed.isdisjoint(done.reads):
+                late = tuple([n for n, own in early.sources.items() if self.imputed & set(own)])
+                if not late or not all(map(early.keeps_gaps, late)):
+                    return None
             if done.fitted is None or not (done.writes or done.adds or done.drops):
-                return done, self
+                return done, self, late
             done, layout = self._recorded(done.step, done.fitted, types_by_name(early.results))
             arrived = {name: early_key(position, name) for name in done.writes + done.adds}
             renames: dict[Key, Key] = {n: ("old", position, n) for n in (*arrived, *done.drops)}
             renames |= {key: name for name, key in arrived.items()}
             nominals, gaps = _arrivals(arrived, layout.schema, encoding)
-            return evolve(done, fitted=early.prepped.fitted), Layout(
-                layout.schema,
-                tuple([renames.get(key, key) for key in self.keys]),
-                {n: each for n, each in layout.nominals.items() if n not in arrived} | nominals,
-                {n: each for n, each in layout.gaps.items() if n not in arrived} | gaps,
-                self.changed,
+            return (
+                evolve(done, fitted=early.prepped.fitted),
+                Layout(
+                    layout.schema,
+                    tuple([renames.get(key, key) for key in self.keys]),
+                    {n: each for n, each in layout.nominals.items() if n not in arrived} | nominals,
+                    {n: each for n, each in layout.gaps.items() if n not in arrived} | gaps,
+                    self.changed,
+                    self.imputed.difference(arrived),
+                ),
+                late,
             )
 
         return self._once(("early", position), early, following)
@@ -249,6 +276,7 @@ class Layout:
             {n: each for n, each in self.nominals.items() if n not in gone and n not in numbers},
             {n: each for n, each in self.gaps.items() if n not in gone},
             self.changed.union(types),
+            self.imputed,
         )
         return evolve(done, fitted=None), layout
 

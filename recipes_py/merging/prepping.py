@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve
 
-from recipes_py.columns.frames import Names, positions_of
+from recipes_py.columns.frames import Names, numbers, pick, positions_of
 from recipes_py.errors import collecting, listed, located
 from recipes_py.merging.columns import MergedDistributions
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.sharing import learns_curves
+from recipes_py.merging.sharing import EarlyStep, learns_curves
 from recipes_py.merging.state import Detour, MergedState, changed_alike
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import EPS, Floats, Positions
 from recipes_py.numerics.statistics.affine import Curve, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.steps.core.affine import AffineStep, FittedAffine, FittedProjection
@@ -27,10 +27,7 @@ _FAR = "a column with gaps lies far from its values in the other rows"
 def advance(state: MergedState, step: Step) -> MergedState | Detour:
     with located(step.name()):
         if early := state.early.get(len(state.steps)):
-            turn = state.layout.at_turn_of(len(state.steps), early, state.fold.source.encoding)
-            if turn is None:
-                return state.detour(f"{step.name()} reads what the steps before it have changed")
-            return _after(state, turn[0], (), turn[1])
+            return _early_step(state, step, early)
         if not (names := state.layout.selected(step)):
             return _after(state, PreppedStep(step), (), state.layout)
         if state.layout.refused(step):
@@ -44,6 +41,33 @@ def advance(state: MergedState, step: Step) -> MergedState | Detour:
             return _distribution_step(state, step, names)
         assert isinstance(step, AffineStep)
         return _affine_step(state, step, names)
+
+
+def _early_step(state: MergedState, step: Step, early: EarlyStep) -> MergedState | Detour:
+    """Its results are in the matrix. Where it read gaps, they get its result for the fill."""
+    changed = state.detour(f"{step.name()} reads what the steps before it have changed")
+    if (
+        turn := state.layout.at_turn_of(len(state.steps), early, state.fold.source.encoding)
+    ) is None:
+        return changed
+    done, layout, late = turn
+    if not late:
+        return _after(state, done, (), layout)
+    if not isinstance(state.fold.source, RowSource):
+        # Only a Dask frame's sample is known to have no other gaps in the results.
+        return changed
+    sources = tuple([early.sources[name][0] for name in late])
+    units = _distributions(state, sources).trace.units
+    fills = units.fills[:, None] + units.slacks[:, None] * [0, -1, 1]
+    if (results := early.results_for(dict(zip(sources, fills, strict=True)))) is None:
+        return changed
+    values, state = numbers(pick(results, late)), evolve(state, layout=layout)
+    with np.errstate(invalid="ignore"):
+        doubts = np.abs(values[1:] - values[0]).max(axis=0)
+    # At a jump in the step's function, rounding would decide.
+    if not (doubts <= 1e-9 * state.everyone.sd[layout.positions(late)]).all():
+        return changed
+    return _filled(state, done, layout.filled(late), late, values[0], doubts)
 
 
 def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedState | Detour:
@@ -146,14 +170,28 @@ def _filling_step(state: MergedState, step: DistributionStep, names: Names) -> M
     done, after = layout.after_rewrite(step, FittedFill(columns=names, values=fills))
     if not gappy:
         return _after(state, done, (), after)
-    columns, fills = _distributions(state, gappy), fills[positions_of(gappy, names)]
-    fill = columns.filled_with(fills, averaged=step.needs == "means")
-    new = _after(state, done, (fill,), after)
+    # A mean has the rounding of a long sum.
+    doubts = 16 * EPS * state.everyone.sd[layout.positions(gappy)] * (step.needs == "means")
+    return _filled(state, done, after, gappy, fills[positions_of(gappy, names)], doubts)
+
+
+def _filled(
+    state: MergedState,
+    done: PreppedStep,
+    after: Layout,
+    names: Names,
+    values: Floats,
+    doubts: Floats,
+) -> MergedState | Detour:
+    columns = _distributions(state, names)
+    fill = columns.filled_with(values, doubts)
+    everyone = labelled = fill.summarise(state.everyone)
     if state.labelled is not state.everyone:
-        own = columns.filled_with(fills, labelled=True)
-        new = evolve(new, labelled=own.summarise(state.labelled))
-    lost = _cancelled(state.everyone, new.everyone) or _cancelled(state.labelled, new.labelled)
-    return state.detour(_FAR) if lost else new
+        labelled = columns.filled_with(values, labelled=True).summarise(state.labelled)
+    if _cancelled(state.everyone, everyone) or _cancelled(state.labelled, labelled):
+        return state.detour(_FAR)
+    maps, steps = (*state.maps, fill), (*state.steps, done)
+    return evolve(state, layout=after, steps=steps, maps=maps, everyone=everyone, labelled=labelled)
 
 
 def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedState | Detour:

@@ -14,7 +14,7 @@ from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns
 from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
-from recipes_py.numerics.arrays import Floats, Mask, Positions, column_sums, row_chunks
+from recipes_py.numerics.arrays import Floats, Mask, Positions, cells_at, column_sums, row_chunks
 from recipes_py.numerics.statistics.affine import MatrixMap
 from recipes_py.numerics.statistics.distributions import (
     RowDistributions,
@@ -107,7 +107,7 @@ class RowSource:
         return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
 
     def trimmed_means(self, fold: FoldBlocks, columns: Trace, trim: float) -> Floats:
-        batches = self._in_batches(self._analysis_rows(fold), columns)
+        batches = self._in_batches(np.sort(self._analysis_rows(fold)), columns)
         return np.hstack([each.trimmed_means(trim) for each in batches])
 
     def frequencies(self, fold: FoldBlocks, columns: Trace, enough: float) -> Floats:
@@ -136,16 +136,17 @@ class RowSource:
             yield self._values(rows, columns.take(run))
 
     def _values(self, rows: Positions, columns: Trace) -> RowDistributions:
-        x, marks = np.empty((len(columns), len(rows))), self.encoding.marks
-        for out, at in zip(x, columns.origins.tolist(), strict=True):
-            self.x[:, at].take(rows, out=out, mode="clip")
-            if at in marks:
-                np.copyto(out, np.nan, where=self.x[:, marks[at]].take(rows) > 0)
+        origins, marks = columns.origins.tolist(), self.encoding.marks
+        gappy = [at for at, origin in enumerate(origins) if origin in marks]
+        both = cells_at(self.x, rows, origins + [marks[origins[at]] for at in gappy])
+        x = both[:, : len(origins)]
+        for at, mark in zip(gappy, both.T[len(origins) :], strict=True):
+            np.copyto(x[:, at], np.nan, where=mark > 0)
         for places, indicators, weights in columns.coded:
-            x[places] = weights.T @ np.array([self.x[:, at].take(rows) for at in indicators])
+            x[:, places] = cells_at(self.x, rows, indicators.tolist()) @ weights
         counts = None if self._counting.counts is None else self._counting.counts[rows]
         counts = None if counts is None or (counts == 1).all() else counts
-        return RowDistributions(columns.forwards(x.T), counts)
+        return RowDistributions(columns.forwards(x), counts)
 
     def _gap_runs(self) -> Runs[GapMoments]:
         with self._lock:
@@ -157,10 +158,10 @@ class RowSource:
             return self._gaps
 
     def _gap_moments(self, rows: Positions, columns: Trace) -> GapMoments:
-        marks, parts = Trace((), np.array(list(self.encoding.marks.values()))), []
+        marks, parts, rows = list(self.encoding.marks.values()), [], np.sort(rows)
         for run in row_chunks(max(len(rows), 1), len(columns) + len(marks), least=1024):
             values = self._values(rows[run], columns)
-            parts.append(GapMoments.of(values.x, self._values(rows[run], marks).x, values.counts))
+            parts.append(GapMoments.of(values.x, cells_at(self.x, rows[run], marks), values.counts))
         return GapMoments.merged(parts)
 
     def _read(self, *, root: bool) -> Runs[Statistics]:

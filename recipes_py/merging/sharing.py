@@ -6,17 +6,20 @@ Like the second half, in `tuning/plan.py`, it reads only what steps and engines 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.columns.frames import Names, pick
+from recipes_py.columns.frames import Name, Names, names_of, pick
+from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import InputError, RecipesWarning, collecting
-from recipes_py.numerics.arrays import Mask
+from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.params.tunable import argument_values, open_arguments
 from recipes_py.steps.core.affine import AffineStep
-from recipes_py.steps.core.distributions import DistributionStep
+from recipes_py.steps.core.distributions import DistributionStep, FittedFill
 from recipes_py.steps.core.levels import LevelStep
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
@@ -32,6 +35,31 @@ class EarlyStep:
     selected: Names
     results: pd.DataFrame
 
+    @cached_property
+    def sources(self) -> dict[Name, Names]:
+        """What each result is made from."""
+        fitted, names = self.prepped.fitted, names_of(self.results)
+        if fitted is None or self.prepped.step.columnwise:
+            return {name: (name,) for name in names}
+        return {name: fitted.sources({name}) for name in names}
+
+    def keeps_gaps(self, name: Name) -> bool:
+        """Whether a result is a number made from one column, and missing just where that is."""
+        (source, *others), result = self.sources[name], self.results[name]
+        gaps = self.before.batch.frame[source].isna().to_numpy()
+        return not others and result.dtype == float and np.array_equal(result.isna(), gaps)
+
+    def results_for(self, values: Mapping[Name, Floats]) -> pd.DataFrame | None:
+        """Of a few rows that have these values. None if the step has something to say of them."""
+        frame, fitted = self.before.batch.frame, self.prepped.fitted
+        assert fitted is not None
+        rows = pick(frame, self.prepped.reads).take(np.zeros(len(next(iter(values.values()))), int))
+        for name, column in values.items():
+            rows[name] = column
+        with collecting(foreign=True) as warnings:
+            results = fitted.bake(rows.reset_index(drop=True))
+        return None if warnings else results
+
 
 @frozen(kw_only=True, eq=False)
 class Sharing:
@@ -46,6 +74,8 @@ class Sharing:
     """The columns of text whose levels were used. They suit only folds that have every level."""
     early: Mapping[int, EarlyStep] = field(factory=dict)
     """By position. Only folds that work from merged statistics use them."""
+    casts: Mapping[int, PreppedStep] = field(factory=dict)
+    """By the position of a step that imputes, what it does to the types that `early` steps get."""
     early_warnings: tuple[RecipesWarning, ...] = ()
     merges: bool = False
     """Whether all the other steps, and the engine, can work from merged statistics."""
@@ -102,6 +132,9 @@ def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) ->
         left.pop()
     for position, step in left:
         if works_from_statistics(step) and not step.row_wise:
+            if isinstance(step, DistributionStep) and step.fills:
+                training = _as_doubles(step, training)
+                shared = evolve(shared, casts={**shared.casts, position: training.steps[-1]})
             continue
         if step.skip or step.reach != "own" or (done := _once_for_all(step, training)) is None:
             return None
@@ -120,6 +153,16 @@ def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) ->
             shared = evolve(shared, early_warnings=(*shared.early_warnings, *done[1]))
         training = done[0]
     return evolve(shared, early=early, merges=True)
+
+
+def _as_doubles(step: Step, training: Training) -> Training:
+    """The rows with the types that imputing leaves, and their gaps."""
+    names: Names = ()
+    with suppress(InputError):
+        names = step.terms.resolve(training.schema)
+    types = training.schema.columns
+    names = tuple([name for name in names if types[name].type in NUMERIC - {"double"}])
+    return training.with_fitted(step, FittedFill(columns=names, values=np.full(len(names), np.nan)))
 
 
 def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, outcomes: bool) -> bool:

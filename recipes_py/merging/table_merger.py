@@ -90,11 +90,12 @@ class TableMerger:
         _require_room(
             len(encoding.keys), sum(len(np.unique(d[:: len(d) // 2**20 + 1])) for d in deals)
         )
+        ahead = {**sharing.casts, **{at: each.prepped for at, each in sharing.early.items()}}
         reader = Reader(
             names=names,
             case_weights=case_weights,
             leading=training.steps,
-            early={at: each.prepped for at, each in sharing.early.items()},
+            early={at: ahead[at] for at in sorted(ahead)},
             encoding=encoding,
             classes=classes,
         )

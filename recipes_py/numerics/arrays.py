@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -54,6 +55,21 @@ def rows_at(x: Floats, rows: Positions) -> Floats:
         return x.take(rows, axis=0)
     # `take` would first copy the whole of an array that has neither order.
     return x.T.take(rows, axis=1).T if x.ndim > 1 and x.flags.f_contiguous else x[rows]
+
+
+def cells_at(x: Floats, rows: Positions, columns: Sequence[int]) -> Floats:
+    """Some rows of some columns, column by column in memory."""
+    out = np.empty((len(columns), len(rows)))
+    if x.flags.c_contiguous and 16 * len(columns) > x.shape[1]:
+        for run in row_chunks(len(rows), 16 * x.shape[1]):
+            out[:, run] = x.take(rows[run], axis=0).T[columns]
+    elif x.flags.f_contiguous:
+        for each, at in zip(out, columns, strict=True):
+            x[:, at].take(rows, out=each, mode="clip")
+    else:
+        # `take` would first copy the whole column.
+        out[:] = x[rows[:, None], columns].T
+    return out.T
 
 
 def column_ranges(x: Floats) -> tuple[Floats, Floats]:

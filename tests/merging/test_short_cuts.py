@@ -238,6 +238,78 @@ def test_powers_keep_the_short_cut(power, resampler):
     assert "rows were needed" not in text
 
 
+ORDERS = [
+    "corr mean dummy",
+    "other dummy normalize corr median",
+    "dummy yeo corr mean",
+    "yeo median dummy nzv",
+    "range yeo trimmed dummy range",
+    "box mean nzv dummy",
+    "median dummy nzv range yeo",
+    "mean log root dummy nzv",
+    "median whole dummy",
+]
+IN_ORDER = ANYWHERE | {
+    "mean": lambda s: s.step_impute_mean(NUMBERS),
+    "median": lambda s: s.step_impute_median(NUMBERS),
+    "trimmed": lambda s: s.step_impute_mean(NUMBERS, trim=0.2),
+    "dummy": lambda s: s.step_unknown("g").step_dummy(LEVELS),
+    "other": lambda s: s.step_other("g", threshold=0.1),
+    "corr": lambda s: s.step_corr(NUMBERS, threshold=0.5),
+    "log": lambda s: s.step_log("x1", "x3", offset=1),
+    "root": lambda s: s.step_sqrt("x3"),
+    "whole": lambda s: s.step_interact("~ n:x2"),
+}
+
+
+@pytest.mark.parametrize("weights", [None, frequency_weights("w")])
+@pytest.mark.parametrize("resampler", ["vfold_cv", "bootstraps"])
+@pytest.mark.parametrize("order", ORDERS)
+def test_gaps_and_ordered_levels_keep_the_short_cut_in_any_order(order, resampler, weights):
+    data = everyday(90, 2).assign(x1=lambda d: d["x1"].abs(), w=lambda d: 1 + d.index % 3)
+    data["x3"] = np.exp(data["x3"] / 3).mask(data.index % 7 == 0)
+    data["twin"] = (data["twin"] + data["y"] / 9).mask(data.index % 5 == 0)
+    steps = recipe("y ~ x1 + x2 + x3 + twin + n + g + h", data, case_weights=weights)
+    for name in order.split():
+        steps = IN_ORDER[name](steps)
+    flow = workflow(steps.step_normalize(ALL).step_pca(ALL, num_comp=tune()), linear_reg())
+    folds = RESAMPLERS[resampler](data)
+    text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(2), **how)).explain()
+    assert "stood in for the rows" in text
+    assert "rows were needed" not in text
+
+
+@pytest.mark.parametrize("scale", [1, 1e9], ids=["constant there", "nearly"])
+def test_a_pair_is_judged_on_the_rows_that_both_have(scale):
+    data = simulated(60, 3, 1)
+    gaps = data.index % 3 == 0
+    # Where x0 is known, x1 is either constant or a multiple of it that the other rows dwarf.
+    data = data.assign(x0=data["x0"].mask(gaps), x1=(data["x0"] * (scale > 1)).mask(gaps, scale))
+    steps = recipe("y ~ x0 + x1 + x2", data).step_corr(ALL, threshold=0.99).step_impute_mean(ALL)
+    flow, folds = workflow(steps.step_normalize(ALL), linear_reg()), vfold_cv(data, v=3, seed=1)
+    results = both_ways(lambda **how: flow.fit_resamples(folds, **how))
+    assert "In 3 folds, moments merged" in results.explain()
+    undefined = results.collect_notes()["note"].str.contains("1 pair of columns without")
+    assert undefined.sum() == (3 if scale == 1 else 0)
+
+
+def test_a_fold_turns_to_its_rows_where_a_function_jumps_at_the_imputed_value():
+    data = simulated(60, 2, 1).assign(x0=np.tile([0.1, 0.3, 0.3, 0.3, 0.7, np.nan], 10))
+    steps = (
+        recipe("y ~ x0 + x1", data).step_impute_median("x0").step_mutate(q=lambda d: d.x0 // 0.3)
+    )
+    flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
+    text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
+    assert "In 3 folds, the rows were needed after all, because step_mutate reads" in text
+
+
+def test_a_power_that_refuses_gaps_does_so_in_tuning_too():
+    data = everyday(60, 1)
+    steps = recipe("y ~ x1 + x2", data).step_YeoJohnson(ALL, na_rm=False).step_impute_mean(ALL)
+    with pytest.raises(InputError, match=r"step_YeoJohnson.*missing.*'x1'"):
+        workflow(steps, linear_reg()).fit_resamples(vfold_cv(data, v=3, seed=1))
+
+
 def test_a_fold_turns_to_its_rows_where_a_power_has_no_result():
     data = simulated(60, 2, 1).assign(x0=lambda d: np.exp(d["x0"]).mask(d.index == 5, -1))
     flow = workflow(recipe("y ~ x0 + x1", data).step_BoxCox("x0"), linear_reg())

@@ -72,6 +72,11 @@ class Training:
             prepped, batch, result, schema = training._baked(step, fitted, x, context)
         return training._after(prepped, batch, result, schema)
 
+    def with_fitted(self, step: Step, fitted: FittedStep) -> Training:
+        """Bake the rows with a step that is taken to have learned this."""
+        x = pick(self.batch.frame, fitted.columns + fitted.also_reads)
+        return self._after(*self._baked(step, fitted, x, self.context))
+
     def pass_on(self, warnings: Iterable[RecipesWarning], kept: Positions) -> None:
         """Give the warnings from dropping all but the rows with some ids, unless it is no news."""
         expected = bool(self.warm_up) and self.warm_up.issuperset(
