@@ -59,16 +59,11 @@ def rows_at(x: Floats, rows: Positions) -> Floats:
 
 def cells_at(x: Floats, rows: Positions, columns: Sequence[int]) -> Floats:
     """Some rows of some columns, column by column in memory."""
+    if not x.flags.f_contiguous:
+        return np.asarray(x.T[np.ix_(columns, rows)].T)
     out = np.empty((len(columns), len(rows)))
-    if x.flags.c_contiguous and 16 * len(columns) > x.shape[1]:
-        for run in row_chunks(len(rows), 16 * x.shape[1]):
-            out[:, run] = x.take(rows[run], axis=0).T[columns]
-    elif x.flags.f_contiguous:
-        for each, at in zip(out, columns, strict=True):
-            x[:, at].take(rows, out=each, mode="clip")
-    else:
-        # `take` would first copy the whole column.
-        out[:] = x[rows[:, None], columns].T
+    for each, at in zip(out, columns, strict=True):
+        x[:, at].take(rows, out=each, mode="clip")
     return out.T
 
 

@@ -350,6 +350,19 @@ def test_an_imputed_median_counts_as_the_value_that_it_is():
     assert list(prepped.bake(data)) == ["z", "y"]
 
 
+def test_a_row_wise_step_may_follow_imputing_where_its_columns_had_no_gaps():
+    def scores(data, name):
+        steps = recipe("y2 ~ b + c + count", data=data).step_impute_mean(all_predictors())
+        flow = workflow(steps.step_log(name, signed=True), linear_reg())
+        with quiet():
+            return flow.fit_resamples(vfold_cv(data, v=3, seed=1)).collect_metrics()
+
+    data = GAPPY.assign(c=np.arange(len(GAPPY)) % 17)
+    assert_frame_equal(scores(Lazy(data).data, "c"), scores(data, "c"), rtol=1e-8)
+    with pytest.raises(InputError, match="step_log reads what the steps before it have changed"):
+        scores(Lazy(data).data, "b")
+
+
 def test_a_filter_does_not_spread_the_gaps_that_a_later_step_fills():
     def scores(data):
         steps = recipe("y2 ~ b + c + count", data=data).step_naomit("b").step_corr(all_predictors())
