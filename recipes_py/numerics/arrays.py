@@ -60,7 +60,7 @@ def rows_at(x: Floats, rows: Positions) -> Floats:
 def cells_at(x: Floats, rows: Positions, columns: Sequence[int]) -> Floats:
     """Some rows of some columns, column by column in memory."""
     if not x.flags.f_contiguous:
-        return np.asarray(x.T[np.ix_(columns, rows)].T)
+        return np.asarray(x[rows, np.array(columns, dtype=np.intp)[:, None]].T)
     out = np.empty((len(columns), len(rows)))
     for each, at in zip(out, columns, strict=True):
         x[:, at].take(rows, out=each, mode="clip")

@@ -11,7 +11,7 @@ from attrs import frozen
 from recipes_py.numerics.arrays import EPS, Floats, Mask, chains, squared_lengths
 from recipes_py.numerics.components.deflation import is_steep, leading_by_deflation
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import RowWeights, Stack
+from recipes_py.numerics.statistics.wide import RowWeights, Scores, Stack
 
 TIE = 1e-8
 """Eigenvalues, or the sizes of loadings, this close in relative terms count as equal."""
@@ -83,7 +83,7 @@ def components_by_rows(
         return None
     singular, vectors = np.sqrt(found[0]), found[1]
     components = Components(singular, np.empty((0, 0)), len(singular), total)
-    return components, RowWeights(stack, vectors / singular, vectors * singular)
+    return components, RowWeights(stack, vectors / singular, Scores(stack, vectors * singular))
 
 
 def principal_coordinates(summary: Summary, width: int) -> tuple[Components, Floats]:
@@ -185,11 +185,15 @@ def settle_ties(variances: Floats, axes: Floats) -> None:
         axes[:, run] = space @ basis
 
 
-def settle_signs(axes: Floats) -> None:
-    """Turn each column so that its largest entry, or the first of those tied, is positive."""
+def settle_signs(axes: Floats) -> Floats:
+    """Turn each column so that its largest entry, or the first of those tied, is positive.
+
+    Gives what each was multiplied by.
+    """
     high, low = axes.max(axis=0), -axes.min(axis=0)
     flip = low > high
     for tied in np.flatnonzero(np.minimum(high, low) >= (1 - TIE) * np.maximum(high, low)):
         size = np.abs(axes[:, tied])
         flip[tied] = axes[np.argmax(size >= (1 - TIE) * size.max()), tied] < 0
-    axes *= np.where(flip, -1.0, 1.0)
+    axes *= (signs := np.where(flip, -1.0, 1.0))
+    return signs

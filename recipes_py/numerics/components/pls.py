@@ -8,6 +8,7 @@ from attrs import frozen
 from recipes_py.numerics.arrays import Floats, squared_lengths
 from recipes_py.numerics.components.pca import principal_coordinates, settle_signs
 from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.statistics.wide import Scores, Stack
 
 EXHAUSTED = 1e-10
 """When one component leaves this share of what was left of the outcomes, they have no more."""
@@ -19,6 +20,7 @@ class Pls:
     """Takes the centred columns to the scores, which are orthogonal."""
     explained: Floats
     """The part of the columns' sum of squares that each component accounts for."""
+    scores: Scores | None = None
 
 
 def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
@@ -55,7 +57,7 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
 
 def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     """From two products with the rows for each component; None if anything is nearly used up."""
-    if not (0 < 4 * count < summary.rows and summary.factor):
+    if not (0 < 4 * count < summary.rows and isinstance(summary.factor, Stack)):
         return None
     x = summary.factor.take(slice(width)).dense()
     left = summary.factor.take(slice(width, None)).dense().T
@@ -84,10 +86,14 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
         taken[at], left = shares[:, at], left - shares @ scores[: at + 1]
     products[count] = left @ x
     rotation = weights.T @ (np.linalg.inv(triangle) * triangle.diagonal())
-    settle_signs(rotation)
+    lengths = triangle.diagonal() * settle_signs(rotation)
     # The products fall by a component's loadings times what it took from the outcomes.
     falls = np.diff(products, axis=0).reshape(count, -1)
-    return Pls(rotation, squared_lengths(falls) / squared_lengths(taken))
+    return Pls(
+        rotation,
+        squared_lengths(falls) / squared_lengths(taken),
+        Scores(summary.factor, scores.T * lengths),
+    )
 
 
 def _without(basis: Floats, vectors: Floats) -> Floats:

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, Summary
-from recipes_py.numerics.statistics.wide import RowWeights
+from recipes_py.numerics.statistics.wide import RowWeights, Scores
 
 
 @frozen(eq=False)
@@ -80,6 +80,7 @@ class Reshape:
     kept: Positions
     read: Positions
     projection: Projection | None = None
+    scores: Scores | None = None
 
     @property
     def added(self) -> int:
@@ -98,7 +99,8 @@ class Reshape:
         if self.projection is None:
             return summary.take(self.kept)
         center, weights = self.projection.center, self.projection.weights
-        return summary.projected(self.read, center, weights, self.kept)
+        scores = None if self.scores is None else self.scores.of(summary.factor)
+        return summary.projected(self.read, center, weights, self.kept, scores)
 
     def pull_back(self, slopes: Floats) -> Floats:
         inputs = np.zeros((self.width, slopes.shape[1]))

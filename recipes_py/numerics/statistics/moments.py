@@ -55,8 +55,8 @@ class Moments:
             centred = x - anchor
             offset = np.dot(shares, centred)
             if wide or root:
-                centred -= offset
-            if weights is not None:
+                centred = _factor(centred, offset, np.ones(len(x)) if weights is None else weights)
+            elif weights is not None:
                 centred *= np.sqrt(weights)[:, None]
             products = (
                 np.einsum("ij,ij->j", centred, centred) if wide else np.dot(centred.T, centred)
@@ -121,8 +121,7 @@ def merged(parts: Sequence[Moments]) -> Moments:
         between = between - anchor
         between += offsets
         offset = sizes @ between / weight
-        between -= offset
-        between *= np.sqrt(sizes)[:, None]
+        between = _factor(between, offset, sizes)
         products = np.einsum("ij,ij->j", between, between) if wide else between.T @ between
         for part in parts:
             products += part.products
@@ -139,6 +138,20 @@ def merged(parts: Sequence[Moments]) -> Moments:
         return whole
     roots = (*(root for part in parts for root in part.roots), between)
     return evolve(whole, roots=roots if wide else _compact(roots, 12))
+
+
+def _factor(x: Floats, mean: Floats, weights: Floats) -> Floats:
+    """A factor of the centred cross-products, made in place, with one row fewer than `x`.
+
+    Centred rows are dependent, and a Householder reflection turns the first into zeros.
+    """
+    if len(x) == 1:
+        return np.zeros_like(x)
+    roots, rest = np.sqrt(weights), x[1:]
+    rest -= mean + (x[0] - mean) * (roots[0] / (roots[0] + weights.sum() ** 0.5))
+    if (weights != 1).any():
+        rest *= roots[1:, None]
+    return rest
 
 
 def _compact(roots: tuple[Floats, ...], most: int) -> tuple[Floats, ...]:

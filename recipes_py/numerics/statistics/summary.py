@@ -160,17 +160,24 @@ class Summary:
         )
 
     def projected(
-        self, read: Positions, center: Floats, weights: Floats | RowWeights, kept: Positions
+        self,
+        read: Positions,
+        center: Floats,
+        weights: Floats | RowWeights,
+        kept: Positions,
+        scores: Floats | None = None,
     ) -> Summary:
-        """The summary of the `kept` columns, then `(x[:, read] - center) @ weights`."""
+        """The summary of the `kept` columns, then `(x[:, read] - center) @ weights`.
+
+        `scores` are that of the `factor`, if they are known.
+        """
         old, at, edge = self.take(kept), as_slice(read), len(kept)
         off_center = self.anchor[at] - center + self.offset[at]
         cross = magnitudes = None
         factor: Stack | Mixed | None = None
         if isinstance(weights, RowWeights):
             assert self.factor is not None
-            own = isinstance(self.factor, Stack) and self.factor.blocks is weights.rows.blocks
-            scores = weights.scores if own else weights.apply(self.factor.take(at).dense())
+            scores = weights.apply(self.factor.take(at).dense()) if scores is None else scores
             negligible = self.rows * (off_center @ off_center) <= EPS**2 * self.squares[at].sum()
             mean = np.zeros(scores.shape[1]) if negligible else weights.apply(off_center[None])[0]
         else:
@@ -187,9 +194,9 @@ class Summary:
                 mixed = Mixed.of(self.factor)
                 mix = np.hstack([mixed.mix[:, kept], mixed.mix[:, at] @ weights])
                 factor = Mixed(mixed.rows, mix)
-            elif self.factor is not None:
+            elif self.factor is not None and scores is None:
                 scores = self.factor.take(at).times(weights)
-        if old.factor is not None and factor is None:
+        if old.factor is not None and factor is None and scores is not None:
             factor = Stack.of(np.hstack([old.factor.dense(), scores]))
         if (
             cross is not None

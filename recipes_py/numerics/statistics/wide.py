@@ -41,7 +41,7 @@ class Stack:
     def gram(self) -> Floats:
         """The products of its rows with one another."""
         factor, height = self._spread(), self.height
-        chunks = row_chunks(len(factor), 2 * height)
+        chunks = row_chunks(len(factor), height)
         gram, scratch = np.zeros((height, height)), np.empty((height, len(factor[chunks[0]])))
         for chunk in chunks:
             rows = self._filled(scratch[:, : len(factor[chunk])], chunk, factor[chunk])
@@ -106,13 +106,24 @@ class Mixed:
 
 
 @frozen(eq=False)
+class Scores:
+    """The components of the rows that they were found from, which come with finding them."""
+
+    rows: Stack
+    values: Floats
+
+    def of(self, rows: Stack | Mixed | None) -> Floats | None:
+        """None for other rows than its own."""
+        return self.values if isinstance(rows, Stack) and rows.blocks is self.rows.blocks else None
+
+
+@frozen(eq=False)
 class RowWeights:
     """The weights `rows.dense().T @ shares`: each component as a combination of rows."""
 
     rows: Stack
     shares: Floats
-    scores: Floats
-    """The components of the rows that they were found from."""
+    scores: Scores
 
     def dense(self) -> Floats:
         return self.rows.dense().T @ self.shares

@@ -25,7 +25,7 @@ from recipes_py.numerics.components.pls import partial_least_squares
 from recipes_py.numerics.domain.space import Domain, Space, compressed
 from recipes_py.numerics.statistics.affine import Projection
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import RowWeights
+from recipes_py.numerics.statistics.wide import RowWeights, Scores
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.affine import AffineStep, FittedProjection
@@ -59,6 +59,10 @@ class FittedPca(FittedProjection):
         weights = self.components.loadings[:, : len(self.names)]
         scaled = weights if self.scale is None else weights / self.scale[:, None]
         return Projection(self.center, scaled)
+
+    @property
+    def scores(self) -> Scores | None:
+        return self.by_rows.scores if self.by_rows else None
 
     @property
     def loadings(self) -> Floats:
@@ -186,6 +190,8 @@ class FittedPls(FittedProjection):
     rotation: Floats
     domain: Domain | None
     """None in a fold of tuning, and in a file of format 1."""
+    own_scores: Scores | None = not_saved(None)
+    """In a fold of wide data."""
 
     @property
     def space(self) -> Space:
@@ -194,6 +200,10 @@ class FittedPls(FittedProjection):
     @property
     def map(self) -> Projection:
         return Projection(self.center, self.rotation / self.scale[:, None])
+
+    @property
+    def scores(self) -> Scores | None:
+        return self.own_scores
 
     def tidy(self) -> pd.DataFrame:
         """The weights that take the centred, scaled columns to each component."""
@@ -257,7 +267,8 @@ class StepPls(AffineStep, Nested):
             scale[:width] = divisors(summary.take(np.arange(width)), columns)
         scaled = summary.rescaled(np.zeros_like(scale), scale)
         scaled = scaled if summary.quick else compressed(scaled)
-        rotation = partial_least_squares(scaled, width, self.num_comp).rotation
+        found = partial_least_squares(scaled, width, self.num_comp)
+        rotation = found.rotation
         if rotation.shape[1] < self.num_comp:
             warn_of_rank(self.num_comp, rotation.shape[1])
         return FittedPls(
@@ -266,6 +277,7 @@ class StepPls(AffineStep, Nested):
             center=summary.mean[:width],
             scale=scale[:width],
             rotation=rotation,
+            own_scores=found.scores,
             domain=None if summary.quick or not rotation.size else Domain.of_pls(scaled, rotation),
         )
 

@@ -19,6 +19,7 @@ from recipes_py.errors import InputError, listed
 from recipes_py.numerics.arrays import Floats, Positions, other_than
 from recipes_py.numerics.statistics.affine import MatrixMap, Projection, Rescale, Reshape
 from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.statistics.wide import Scores
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 
@@ -68,6 +69,11 @@ class FittedProjection(FittedAffine):
     @abstractmethod
     def map(self) -> Projection: ...
 
+    @property
+    def scores(self) -> Scores | None:
+        """Its results for the `factor` of the summary that it learned from, if it has them."""
+        return None
+
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         with np.errstate(invalid="ignore"):
             return frame_of(self.map.apply(numbers(x)), self.names, x)
@@ -78,7 +84,7 @@ class FittedProjection(FittedAffine):
 
     def placed(self, width: int, read: Positions, keep: bool) -> tuple[MatrixMap, ...]:
         kept = np.arange(width) if keep else other_than(read, width)
-        return (Reshape(width, kept, read, self.map),)
+        return (Reshape(width, kept, read, self.map, self.scores),)
 
 
 @frozen(kw_only=True, eq=False)
