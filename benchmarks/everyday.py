@@ -19,6 +19,7 @@ def _runs(frame, folds, most):
     gappy = frame.copy()
     for name in frame.drop(columns="y").select_dtypes("number").columns[::4]:
         gappy[name] = frame[name].astype(float).mask(random.random(rows) < 0.05)
+    five_columns = list(frame.select_dtypes("number").columns[:5])
     noisy = frame["y"] + random.normal(scale=frame["y"].std() / 2, size=rows)
     classes = frame.assign(y=np.where(noisy > noisy.median(), "high", "low"))
 
@@ -45,6 +46,15 @@ def _runs(frame, folds, most):
         "`mc_cv`, 10 times": run(resamples=mc_cv(frame, times=10, seed=1)),
         "`rolling_origin`, 10 windows": run(resamples=windows),
         "`step_YeoJohnson`": run(lambda r: r.step_YeoJohnson(NUMERIC)),
+        "`step_corr`, then imputing": run(
+            lambda r: r.step_corr(NUMERIC).step_impute_mean(NUMERIC), data=gappy
+        ),
+        "`step_YeoJohnson`, then imputing": run(
+            lambda r: r.step_YeoJohnson(NUMERIC).step_impute_median(NUMERIC), data=gappy
+        ),
+        "imputing, then `step_log` of five columns": run(
+            lambda r: r.step_impute_median(NUMERIC).step_log(five_columns, signed=True), data=gappy
+        ),
         "Logistic PCR, 20 components": partial(
             tuned, classes, vfold_cv(classes, seed=1), 20, model=logistic_reg(), metrics=roc_auc
         ),

@@ -6,10 +6,13 @@ from functools import partial
 import numpy as np
 import peers
 from everyday import spectra_setting
-from timing import in_turns, table
+from timing import in_turns, require_agreement, table
 from tuning import setting, tuned
 
 from recipes_py import manual_rset
+from recipes_py.numerics.components.pca import principal_components
+from recipes_py.numerics.regression.least_squares import least_squares
+from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.threads import side_by_side
 
 
@@ -28,6 +31,26 @@ def from_cross_products(x, folds, most):
         return axes.T @ cross @ axes, np.abs((held @ axes).cumsum(axis=1)).mean(axis=0)
 
     return arithmetic(x, folds, work)
+
+
+def guarded(x, y, folds, most):
+    """With the checks that keep it right on hard data, and still no steps, names or plan."""
+    both, width = np.column_stack([x, y]), x.shape[1]
+    held = [both[split.out_id] for split in folds]
+    blocks, columns = list(map(Moments.of, held)), np.arange(width)
+
+    def work(at):
+        summary = merged(blocks[:at] + blocks[at + 1 :]).summary([])
+        center, scale = summary.mean, summary.unit
+        summary = summary.rescaled(center, scale)
+        axes = principal_components(summary.take(columns), most).loadings
+        scores = summary.projected(columns, np.zeros(width), axes, np.array([width]))
+        slopes = least_squares(scores.take(np.roll(np.arange(most + 1), -1))).slopes(counts)
+        rows = (held[at] - center) / scale
+        return np.abs(rows[:, :-1] @ axes @ slopes - rows[:, -1:]).mean(axis=0) * scale[-1]
+
+    counts = np.arange(1, most + 1)
+    return partial(side_by_side, work, range(len(held)), 2 if x.size > 10_000 else 1)
 
 
 def from_gram(x, folds):
@@ -68,10 +91,14 @@ def row(name, run, folds, bare, peer):
 def rows():
     for name in ("course", "ames", "wide"):
         frame, folds, most, held = setting(name)
-        x = peers.encoded(frame)[0]
+        x, y = peers.encoded(frame)
         bare = from_gram(x, folds) if name == "wide" else from_cross_products(x, folds, most)
         peer = partial(peers.bare_numpy, frame, held, most)
         yield row(name, partial(tuned, frame, most=most), folds, bare, peer)
+        if name != "wide":
+            safe = guarded(x, y, folds, most)
+            require_agreement(safe(), peer(), "The guarded arithmetic")
+            yield row(f"{name}, guarded", partial(tuned, frame, most=most), folds, safe, peer)
     if importlib.util.find_spec("ikpls"):
         frame, folds, peer = spectra_setting()
         run = partial(tuned, frame, most=20, steps=lambda r: r, last="step_pls")

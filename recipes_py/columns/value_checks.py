@@ -79,8 +79,13 @@ def require_values(
         cure = stray_row_hint(x, holes) or cure
         raise InputError(f"cannot take missing values, and {_found(holes, names_of(x))}. {cure}")
     if not infinite:
-        floats = [n for n, type in zip(names_of(x), types_of(x), strict=True) if type == "double"]
-        require_no_infinity(np.isinf(numbers(pick(x, floats))), tuple(floats))
+        require_no_infinity(*infinite_cells(x))
+
+
+def infinite_cells(x: pd.DataFrame) -> tuple[Mask, Names]:
+    """Of the columns that could have any, with their names."""
+    floats = [n for n, type in zip(names_of(x), types_of(x), strict=True) if type == "double"]
+    return np.isinf(numbers(pick(x, floats))), tuple(floats)
 
 
 def stray_row_hint(x: pd.DataFrame, holes: Mask) -> str:
@@ -178,6 +183,6 @@ def gap_causes(rows: pd.DataFrame, fillable: Container[Name]) -> list[str]:
         causes.append(f"There are missing values in {listed(holes)}.")
         if any(name in fillable for name in holes):
             causes.append("A step_impute_*() step or step_unknown() would fill them.")
-    if endless := columns_where(rows.isin([np.inf, -np.inf]).to_numpy(bool), names_of(rows)):
+    if endless := columns_where(*infinite_cells(rows)):
         causes.append(f"There are infinite values in {listed(endless)}.")
     return causes

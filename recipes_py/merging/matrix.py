@@ -180,7 +180,7 @@ class Columns:
         )
 
     def matrix(self, order: Positions | None, threads: int, *, by_row: bool) -> tuple[Floats, Mask]:
-        """The rows in an order that has each of them once, and which have every outcome."""
+        """The rows in an order that has each of them once, and where their outcomes have gaps."""
         encoding, rows = self.encoding, np.arange(self.size)
         x = np.empty((self.size, len(encoding.keys)), order="C" if by_row else "F")
         destinations: Positions | slice = slice(None)
@@ -218,7 +218,7 @@ class Columns:
         side_by_side(mark, encoding.gappy.tolist(), threads)
         gaps = np.isnan(x[:, : encoding.outcomes])
         x[:, : encoding.outcomes][gaps] = 0
-        return x, np.asarray(~gaps.any(axis=1))
+        return x, gaps
 
     def _tasks(self) -> Iterator[tuple[pd.DataFrame, Positions, Positions]]:
         """A few columns at a time, to spare memory. In a frame's own order, most are slices."""

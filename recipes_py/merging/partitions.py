@@ -106,8 +106,8 @@ class Partition:
     def matrix(self) -> tuple[Floats, Counting]:
         """The rows in their `order`, and how much each counts in training."""
         order = self.order if len(self.blocks) > 1 else None
-        x, labelled = self.columns.matrix(order, 1, by_row=False)
-        return x, Counting.of(self.start.weights, self.trainable, labelled, order)
+        x, lacking = self.columns.matrix(order, 1, by_row=False)
+        return x, Counting.of(self.start.weights, self.trainable, lacking, order)
 
     def rows(self, block: int) -> Batch:
         return evolve(self.start.take(self.order[self.blocks[block]]), history=None)

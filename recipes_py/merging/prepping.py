@@ -32,8 +32,7 @@ def advance(state: MergedState, step: Step) -> MergedState | Detour:
             return _after(state, PreppedStep(step), (), state.layout)
         if state.layout.refused(step):
             return state.detour(f"{step.name()} does not take the types of its columns")
-        outcomes = state.schema.outcomes if state.unlabelled else ()
-        if any(name in names for name in outcomes):
+        if state.fold.merged.unlabelled and any(name in names for name in state.schema.outcomes):
             return state.detour(f"{step.name()} reads an outcome that has missing values")
         if isinstance(step, LevelStep):
             return _level_step(state, step, names)

@@ -43,8 +43,8 @@ class RowSource:
         self.encoding, self.division, self.wide = columns.encoding, division, wide
         blocks, order = len(division.edges) - 1, division.order
         self.threads = fold_threads(columns.size, len(self.encoding.keys), len(division.folds))
-        self.x, labelled = columns.matrix(order, self.threads, by_row=wide)
-        self._counting = Counting.of(weights, trainable, labelled, order)
+        self.x, lacking = columns.matrix(order, self.threads, by_row=wide)
+        self._counting = Counting.of(weights, trainable, lacking, order)
         self._runs: dict[bool, Runs[Statistics]] = {}
         self._gaps: Runs[GapMoments] | None = None
         self._lock = threading.Lock()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from attrs import frozen
 
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import FoldBlocks
-from recipes_py.merging.matrix import Encoding
+from recipes_py.merging.matrix import Encoding, Key
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.numerics.statistics.affine import MatrixMap, through
 from recipes_py.numerics.statistics.moments import Moments, merged
@@ -38,12 +39,13 @@ class BlockSource(Protocol):
 
 @frozen(eq=False)
 class Counting:
-    """How much each row counts. None stands for all ones, or all True."""
+    """How much each row counts. None stands for all ones."""
 
     counts: Floats | None
     """How often it is trained on."""
     importances: Floats | None
-    labelled: Mask | None
+    lacking: Mask | None
+    """By row and outcome, whether it is missing; None if none is."""
     copies: Positions | None = None
     """How often a resample has it, which `counts` takes in."""
 
@@ -52,10 +54,10 @@ class Counting:
         cls,
         weights: Weights | None,
         trainable: Mask | None,
-        labelled: Mask,
+        lacking: Mask,
         order: Positions | None,
     ) -> Counting:
-        """`labelled` is in the `order` already."""
+        """`lacking` is in the `order` already."""
         at = slice(None) if order is None else order
         counts: Any = None if trainable is None else trainable[at].astype(float)
         importances: Any = None
@@ -65,7 +67,11 @@ class Counting:
             )
         elif weights is not None:
             importances = np.asarray(weights.values[at])
-        return cls(counts, importances, None if labelled.all() else labelled)
+        return cls(counts, importances, lacking if lacking.any() else None)
+
+    @property
+    def labelled(self) -> Mask | None:
+        return None if self.lacking is None else np.asarray(~self.lacking.any(axis=1))
 
     def take(self, rows: slice | Positions, times: Positions | None = None) -> Counting:
         counts: Any = None if self.counts is None else self.counts[rows]
@@ -74,7 +80,7 @@ class Counting:
         return Counting(
             counts,
             None if self.importances is None else self.importances[rows],
-            None if self.labelled is None else self.labelled[rows],
+            None if self.lacking is None else self.lacking[rows],
             times,
         )
 
@@ -94,6 +100,8 @@ class Statistics:
     rows: int
     unlabelled: int
     """How many of those rows lack an outcome."""
+    lacking: frozenset[Key]
+    """The outcomes that they lack."""
 
     @classmethod
     def of(cls, x: Floats, encoding: Encoding, counting: Counting, **form: bool) -> Statistics:
@@ -123,7 +131,9 @@ class Statistics:
             int(np.count_nonzero(each) if copies is None else copies[each > 0].sum())
             for each in (trained, own)
         )
-        return cls(everyone, labelled, low, high, rows, rows - with_outcome)
+        gone = () if counting.lacking is None else np.ravel(counting.lacking[trained].any(axis=0))
+        lacking = frozenset(compress(encoding.numeric, gone))
+        return cls(everyone, labelled, low, high, rows, rows - with_outcome, lacking)
 
     def summaries(self, doubts: list[str]) -> tuple[Summary, Summary]:
         """Of `everyone` and of `labelled`: one object if those are the same."""
@@ -144,9 +154,9 @@ def merge_statistics(parts: Sequence[Statistics]) -> Statistics:
     if low.size:
         low = np.fmin.reduce([part.low for part in parts])
         high = np.fmax.reduce([part.high for part in parts])
-    return Statistics(
-        everyone, labelled, low, high, sum(p.rows for p in parts), sum(p.unlabelled for p in parts)
-    )
+    rows, unlabelled = sum(part.rows for part in parts), sum(part.unlabelled for part in parts)
+    lacking = frozenset[Key]().union(*(part.lacking for part in parts if unlabelled))
+    return Statistics(everyone, labelled, low, high, rows, unlabelled, lacking)
 
 
 def statistics_of(

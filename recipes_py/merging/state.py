@@ -52,8 +52,6 @@ class MergedState:
     """What steps learn from. In the rows without an outcome, that column is a stand-in."""
     labelled: Summary
     """What the model learns from."""
-    unlabelled: bool
-    """Whether any row lacks an outcome."""
     final: bool = False
     """Whether the fitted steps are to be kept, and so must be whole and as exact as can be."""
     blank: set[int] | None = None
@@ -93,7 +91,6 @@ class MergedState:
             steps=steps,
             everyone=everyone,
             labelled=labelled,
-            unlabelled=merged.unlabelled > 0,
             linear_from=(0, labelled),
             **context,
         )
@@ -107,13 +104,19 @@ class MergedState:
         """Whether a method has needed a factor of the rows, and there was none."""
         return bool(self.everyone.doubts) and self.fold.summary.factor is None
 
+    @property
+    def lacking(self) -> Names:
+        """The outcomes that have gaps among the analysis rows."""
+        outcomes, keys = self.schema.outcomes, self.fold.merged.lacking
+        # A nominal outcome is in the matrix under a key of its own.
+        return tuple([name for name in outcomes if name in keys or (keys and not outcomes[1:])])
+
     def detour(self, reason: str) -> Detour:
         return Detour(len(self.steps), reason)
 
     def for_model(self) -> Summary:
-        if self.unlabelled:
-            merged = self.fold.merged
-            warn_of_dropped(merged.unlabelled, merged.rows, self.schema.outcomes)
+        if (merged := self.fold.merged).unlabelled:
+            warn_of_dropped(merged.unlabelled, merged.rows, self.lacking)
         return self.labelled
 
     def with_gaps(self, names: Names, *, assessed: bool = True) -> Names:

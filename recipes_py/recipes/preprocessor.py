@@ -14,7 +14,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
 from recipes_py.columns.levels import Levels, as_text, misreadable
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
-from recipes_py.columns.value_checks import columns_where, gap_causes, refuse_types
+from recipes_py.columns.value_checks import columns_where, gap_causes, infinite_cells, refuse_types
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.numerics.arrays import Positions
@@ -165,5 +165,5 @@ def bake_rows(steps: tuple[PreppedStep, ...], batch: Batch) -> Batch:
 
 def _holed(frame: pd.DataFrame) -> set[Name]:
     """The columns that have a missing or infinite value."""
-    endless = frame.isin([np.inf, -np.inf]).to_numpy(bool)
-    return set(columns_where(frame.isna().to_numpy() | endless, names_of(frame)))
+    holes = columns_where(frame.isna().to_numpy(), names_of(frame))
+    return {*holes, *columns_where(*infinite_cells(frame))}

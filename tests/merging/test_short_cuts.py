@@ -326,6 +326,15 @@ def test_booleans_keep_the_short_cut_through_level_steps(step):
     assert "In 3 folds, moments" in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
 
 
+def test_the_note_on_dropped_rows_names_only_the_outcome_that_they_lack():
+    data = everyday(60, 1).assign(y2=lambda d: d["y2"].mask(d.index % 4 == 0))
+    flow = workflow(recipe("y + y2 ~ x2 + x3", data), linear_reg())
+    results = both_ways(lambda **how: flow.fit_resamples(vfold_cv(data, v=3, seed=1), **how))
+    assert "In 3 folds, moments merged" in results.explain()
+    dropped = [note for note in results.collect_notes()["note"] if "dropped" in note]
+    assert [note.rpartition(" in ")[2] for note in dropped] == ["'y2'."] * 3
+
+
 def test_a_bootstraps_notes_count_each_copy_of_a_row():
     data = simulated(60, 2, 1).assign(y=lambda d: d["y"].mask(d.index % 4 == 0))
     flow, folds = workflow(recipe("y ~ .", data), linear_reg()), bootstraps(data, times=1, seed=1)

@@ -9,8 +9,10 @@ import numpy as np
 
 from recipes_py.numerics.arrays import Floats
 
-_RUN = 8192
+_RUN = 16384
 """Points taken at a time, so that their polynomials stay in the processor's cache."""
+_FEW = 8
+"""The polynomials of low degree. BLAS takes this many rows twice as fast as one fewer."""
 
 
 def condensed(points: Floats, weights: Floats | None, rate: float) -> tuple[Floats, Floats]:
@@ -22,28 +24,28 @@ def condensed(points: Floats, weights: Floats | None, rate: float) -> tuple[Floa
     low, high = float(points.min()), float(points.max())
     middle, half = (low + high) / 2, (high - low) / 2
     # Past this degree, the Chebyshev series of the exponential is below rounding.
-    side = math.ceil(math.sqrt(8 + 8.6 * math.sqrt(rate * half)))
-    if len(points) <= side**2:
+    groups = 2 * math.ceil((8 + 8.6 * math.sqrt(rate * half)) / (2 * _FEW))
+    if len(points) <= (count := groups * _FEW):
         return points, np.ones(len(points)) if weights is None else weights
-    nodes, to_weights = _rule(side)
-    products = np.zeros((side, side))
-    fine, coarse = np.ones((2, side + 1, min(len(points), _RUN)))
+    nodes, to_weights = _rule(count)
+    products, size = np.zeros((_FEW, groups)), min(len(points), _RUN)
+    fine, coarse = np.ones((_FEW + 1, size)), np.ones((groups, size))
     for start in range(0, len(points), _RUN):
         run = points[start : start + _RUN]
-        few, many = fine[:, : len(run)], coarse[:side, : len(run)]
+        few, many = fine[:, : len(run)], coarse[:, : len(run)]
         np.subtract(run, middle, out=few[1])
         few[1] *= 1 / half if half > 1e-300 else 0
         _fill_chebyshev(few)
-        many[1] = few[side]
+        many[1] = few[_FEW]
         _fill_chebyshev(many)
         if weights is not None:
             many = many * weights[start : start + _RUN]
-        products += np.dot(many, few[:side].T)
+        products += np.dot(few[:_FEW], many.T)
     # 2 T(a) T(b) = T(a + b) + T(a - b), so two short sets of polynomials give every moment.
-    moments = products.ravel()
-    for at in range(side, side**2, side):
-        moments[at + 1 : at + side] *= 2
-        moments[at + 1 : at + side] -= moments[at - 1 : at - side : -1]
+    moments = products.T.ravel()
+    for at in range(_FEW, count, _FEW):
+        moments[at + 1 : at + _FEW] *= 2
+        moments[at + 1 : at + _FEW] -= moments[at - 1 : at - _FEW : -1]
     return middle + half * nodes, to_weights @ moments
 
 
@@ -56,9 +58,8 @@ def _fill_chebyshev(rows: Floats) -> None:
 
 
 @lru_cache(maxsize=16)
-def _rule(side: int) -> tuple[Floats, Floats]:
-    """The `side**2` nodes, and the matrix that turns moments into their weights."""
-    count = side**2
+def _rule(count: int) -> tuple[Floats, Floats]:
+    """The nodes, and the matrix that turns moments into their weights."""
     odd = 2 * np.arange(count) + 1
     # Whole turns are taken off in integers, where nothing is rounded.
     cosines = np.cos(np.outer(odd, np.arange(count)) % (4 * count) * (np.pi / (2 * count)))

@@ -63,10 +63,10 @@ class Projection:
     def matrix(self) -> Floats:
         return self.weights.dense() if isinstance(self.weights, RowWeights) else self.weights
 
-    def apply(self, x: Floats) -> Floats:
+    def apply(self, x: Floats, out: Floats | None = None) -> Floats:
         if isinstance(self.weights, RowWeights):
-            return self.weights.apply(x - self.center)
-        return (x - self.center) @ self.weights
+            return self.weights.apply(x - self.center, out)
+        return np.matmul(x - self.center, self.weights, out=out)
 
     def pull_back(self, slopes: Floats) -> Floats:
         return self.matrix @ slopes
@@ -93,7 +93,11 @@ class Reshape:
         old = x[:, as_slice(self.kept)]
         if self.projection is None:
             return old
-        return np.concatenate([old, self.projection.apply(x[:, as_slice(self.read)])], axis=1)
+        # Later maps work column by column, so `x` keeps its order in memory.
+        out = np.empty_like(x, shape=(len(x), len(self.kept) + self.added))
+        out[:, : len(self.kept)] = old
+        self.projection.apply(x[:, as_slice(self.read)], out[:, len(self.kept) :])
+        return out
 
     def summarise(self, summary: Summary) -> Summary:
         if self.projection is None:

@@ -35,7 +35,9 @@ class Sample:
     def has_distinct(self, count: int) -> bool:
         """Whether there are so many different values. The first few usually settle it."""
         first = self.values[: 8 * count + 32].tolist()
-        return len(set(first)) >= count or len(np.unique(self.values)) >= count
+        if (found := len(set(first)) >= count) or len(first) == len(self.values):
+            return found
+        return len(np.unique(self.values)) >= count
 
     def ranked(self, places: Positions) -> Floats:
         """The values at some places, from 0, among the sorted observations."""

@@ -128,5 +128,5 @@ class RowWeights:
     def dense(self) -> Floats:
         return self.rows.dense().T @ self.shares
 
-    def apply(self, centred: Floats) -> Floats:
-        return self.rows.products(centred) @ self.shares
+    def apply(self, centred: Floats, out: Floats | None = None) -> Floats:
+        return np.matmul(self.rows.products(centred), self.shares, out=out)
