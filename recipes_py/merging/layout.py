@@ -224,10 +224,7 @@ class Layout:
 
         def following() -> tuple[PreppedStep, Layout, Names] | None:
             done = early.prepped
-            selected = done.step.select(evolve(early.before.context, schema=self.schema))
-            then, now = early.before.schema.columns, self.schema.columns
-            lost = [n for n in done.reads if n not in now or now[n].type != then[n].type]
-            if selected != early.selected or lost or not self.changed.isdisjoint(done.reads):
+            if not (self.changed.isdisjoint(done.reads) and early.reads_alike_in(self.schema)):
                 return None
             late: Names = ()
             if not self.imputed.isdisjoint(done.reads):

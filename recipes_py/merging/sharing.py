@@ -14,7 +14,8 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.columns.frames import Name, Names, names_of, pick
-from recipes_py.columns.schema import NUMERIC
+from recipes_py.columns.schema import NUMERIC, Schema
+from recipes_py.columns.selectors import Terms
 from recipes_py.errors import InputError, RecipesWarning, collecting
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.params.tunable import argument_values, open_arguments
@@ -32,8 +33,26 @@ class EarlyStep:
 
     before: Training
     prepped: PreppedStep
-    selected: Names
     results: pd.DataFrame
+
+    def reads_alike_in(self, schema: Schema) -> bool:
+        """Whether it would choose the same columns there, and find them of the same types."""
+        done, then, now = self.prepped, self.before.schema, schema.columns
+        if any(n not in now or now[n].type != then.columns[n].type for n in done.reads):
+            return False
+        # What takes every predictor, as a function of the whole frame does, would take new ones.
+        if now.keys() - then.columns.keys() and {*done.reads, *done.writes} >= {*then.predictors}:
+            return False
+        return self._choices(schema) == self._choices(then)
+
+    def _choices(self, schema: Schema) -> list[Names]:
+        step, context = self.prepped.step, evolve(self.before.context, schema=schema)
+        others = [v for n, v in argument_values(step).items() if n != "terms"]
+        with collecting():
+            return [
+                step.select(context),
+                *(v.resolve(schema) for v in others if isinstance(v, Terms)),
+            ]
 
     @cached_property
     def sources(self) -> dict[Name, Names]:
@@ -50,15 +69,16 @@ class EarlyStep:
         return not others and result.dtype == float and np.array_equal(result.isna(), gaps)
 
     def results_for(self, values: Mapping[Name, Floats]) -> pd.DataFrame | None:
-        """Of a few rows that have these values. None if the step has something to say of them."""
+        """Of a few rows that have these values. None if the step warns or fails."""
         frame, fitted = self.before.batch.frame, self.prepped.fitted
         assert fitted is not None
         rows = pick(frame, self.prepped.reads).take(np.zeros(len(next(iter(values.values()))), int))
         for name, column in values.items():
             rows[name] = column
-        with collecting(foreign=True) as warnings:
+        with suppress(Exception), collecting(foreign=True) as warnings:
             results = fitted.bake(rows.reset_index(drop=True))
-        return None if warnings else results
+            return None if warnings else results
+        return None
 
 
 @frozen(kw_only=True, eq=False)
@@ -148,7 +168,7 @@ def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) ->
                 and _can_wait(prepped, training, results, outcomes)
             ):
                 return None
-            early[position] = EarlyStep(training, prepped, step.select(training.context), results)
+            early[position] = EarlyStep(training, prepped, results)
             shared = _noting(shared, training, done[0], ())
             shared = evolve(shared, early_warnings=(*shared.early_warnings, *done[1]))
         training = done[0]
@@ -184,8 +204,9 @@ def _once_for_all(step: Step, training: Training) -> tuple[Training, list[Recipe
     try:
         with collecting(foreign=True) as warnings:
             after = training.advance(step)
-    except InputError:
-        # The rows at fault may be in no analysis set. If they are, that fold will say so.
+    except Exception:
+        # The rows at fault may be in no analysis set, or a step before this one may mend them. If
+        # not, a fold will say so.
         return None
     done = after.steps[-1]
     made = [after.schema.columns[name] for name in done.writes + done.adds]

@@ -1,6 +1,7 @@
 """Every step, engine and resampler gives by the plan what the plain loop gives."""
 
 import pickle
+from math import log
 
 import numpy as np
 import pandas as pd
@@ -301,6 +302,29 @@ def test_a_fold_turns_to_its_rows_where_a_function_jumps_at_the_imputed_value():
     flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
     text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
     assert "In 3 folds, the rows were needed after all, because step_mutate reads" in text
+
+
+def with_components(steps):
+    return steps.step_pca("x2", "x3", num_comp=1, keep_original_cols=True)
+
+
+OUT_OF_TURN = {
+    "no gaps": lambda s: s.step_impute_mean("x1").step_mutate(q=lambda d: d["x1"].astype(int)),
+    "in range": lambda s: s.step_range("x2", min=1, max=2).step_mutate(q=lambda d: d.x2.map(log)),
+    "a component": lambda s: with_components(s).step_mutate(q=lambda d: d["PC1"] ** 2),
+    "the frame": lambda s: with_components(s).step_mutate(
+        q=lambda d: d.filter(like="PC").abs().sum(axis=1)
+    ),
+    "a selector": lambda s: with_components(s).step_ratio("x2", denom=any_of("x3", "PC1")),
+}
+
+
+@pytest.mark.parametrize("name", OUT_OF_TURN)
+def test_a_row_wise_step_gets_what_the_steps_before_it_made(name):
+    data = everyday(60, 1)
+    steps = OUT_OF_TURN[name](recipe("y ~ x2 + x3" + " + x1" * (name == "no gaps"), data))
+    flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
+    assert both_ways(lambda **how: flow.fit_resamples(folds, **how)) is not None
 
 
 def test_a_power_that_refuses_gaps_does_so_in_tuning_too():
