@@ -10,6 +10,7 @@ from attrs import frozen
 
 from recipes_py.columns.frames import Names, positions_of
 from recipes_py.merging.blocks import FoldBlocks
+from recipes_py.merging.dummies import Dummies
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
 from recipes_py.merging.row_source import RowSource
@@ -104,10 +105,8 @@ class MergedDistributions:
         return self._ranges[0], self._ranges[1]
 
     def means(self) -> Floats:
-        rows, stand_ins = self.observations, self.stand_ins
-        beyond = (
-            self.summary.anchor[self.trace.read] - stand_ins + self.summary.offset[self.trace.read]
-        )
+        rows, stand_ins, read = self.observations, self.stand_ins, self.trace.read
+        beyond = self.summary.anchor[read] - stand_ins + self.summary.offset[read]
         with np.errstate(divide="ignore", invalid="ignore"):
             means = stand_ins + beyond * rows / (rows - self._gaps)
         # Rounding must not take the mean of a constant column off its value.
@@ -115,7 +114,7 @@ class MergedDistributions:
 
     def trimmed_means(self, trim: float) -> Floats:
         means, dummy = np.empty(len(self.names)), self._is_dummy
-        for at, one in zip(dummy.nonzero()[0], self._dummy_samples(), strict=True):
+        for at, one in zip(dummy.nonzero()[0], self._dummies.samples(), strict=True):
             means[at] = RowDistributions(one.values[:, None], one.counts).trimmed_means(trim)[0]
         if not dummy.all():
             source, others = self.fold.source, self.trace.take(~dummy)
@@ -124,8 +123,7 @@ class MergedDistributions:
 
     def frequencies(self, enough: float) -> Floats:
         figures, dummy = np.empty((3, len(self._numeric))), self._is_dummy
-        counts = np.sort(self._dummies[1], axis=0)
-        figures[:, dummy] = np.count_nonzero(counts, axis=0), counts[-1], counts[-2]
+        figures[:, dummy] = self._dummies.frequencies()
         if not dummy.all():
             source, others = self.fold.source, self.trace.take(~dummy)
             figures[:, ~dummy] = source.frequencies(self.fold.blocks, others, enough)
@@ -133,7 +131,7 @@ class MergedDistributions:
 
     def samples(self) -> Iterator[Sample]:
         others = self._rows.samples(self.fold.blocks, self.trace.take(~self._is_dummy))
-        dummies = self._dummy_samples()
+        dummies = self._dummies.samples()
         return (next(dummies if dummy else others) for dummy in self._is_dummy.tolist())
 
     @property
@@ -144,20 +142,20 @@ class MergedDistributions:
 
     def pairwise(self, summary: Summary) -> Summary:
         """Their `summary`, whose gaps hold the means, with the correlations of shared rows."""
-        gappy, blocks, marks = self._gaps.nonzero()[0], self.fold.blocks, self.fold.source.encoding
+        gappy, blocks = self._gaps.nonzero()[0], self.fold.blocks
         keys = tuple([self.layout.gaps[self.names[at]] for at in gappy.tolist()])
         sums = self._rows.gap_moments(blocks, self.trace, summary.mean)
         return with_pairwise_correlations(
             summary,
             gappy,
-            sums[:, positions_of(keys, tuple(marks.fills))],
+            sums[:, positions_of(keys, tuple(self._rows.encoding.fills))],
             lambda at: self._rows.observations(blocks, self.trace.take(at)),
         )
 
     def whole_ranges(self) -> Floats:
         """Limits that hold the assessment rows too, and whatever stands in any gaps."""
-        ends, values = self._rows.ranges[:, self.trace.origins], self._dummies[0]
-        ends[:, self._is_dummy] = values.min(axis=0), values.max(axis=0)
+        ends = self._rows.ranges[:, self.trace.origins]
+        ends[:, self._is_dummy] = _span(self._dummies.values)
         return self._now(ends, self.trace.origins >= 0)
 
     @cached_property
@@ -185,10 +183,11 @@ class MergedDistributions:
         merged, encoding, read = self.fold.merged, self.fold.source.encoding, self.trace.read
         keys = tuple([self.layout.gaps[name] for name in self.names])
         at = int(labelled), positions_of(keys, tuple(encoding.fills))
-        low, high = self.trace.forwards(np.array([merged.low[at], merged.high[at]]))
+        ends = self.trace.forwards(np.array([merged.low[at], merged.high[at]]))
         moments = merged.labelled if labelled else merged.everyone
         assert moments is not None
-        used = np.where(moments.high[at[1] - len(encoding.fills)] > 0, values, np.nan)
+        marks = [encoding.spans[gap_key(key)].start for key in keys]
+        used = np.where(moments.high[marks] > 0, values, np.nan)
         shift = self.trace.units.center / self.trace.units.scale
         return Fill(
             columns=read,
@@ -196,7 +195,7 @@ class MergedDistributions:
             values=values,
             slacks=16 * EPS * (np.abs(values + shift) + np.abs(shift)) + doubts,
             shifts=values - self.stand_ins,
-            constant=is_constant(np.fmin(low, used), np.fmax(high, used)),
+            constant=is_constant(*_span(np.vstack([ends, used]))),
         )
 
     @property
@@ -243,35 +242,20 @@ class MergedDistributions:
         return flags
 
     @cached_property
-    def _dummies(self) -> tuple[Floats, Floats]:
-        """For each of those, the distinct values that it began with, and their counts."""
-        ones, rows = self.fold.ones, self.observations
-        coded = [_tabled(each.weights, ones[each.indicators], rows) for each in self.trace.coded]
-        shape = max([2, *(len(values) for values, _ in coded)]), len(self._numeric)
-        values, counts, plain = np.zeros(shape), np.zeros(shape), ones[self.trace.origins]
-        values[1], counts[0], counts[1] = 1, rows - plain, plain
-        for each, (own, times) in zip(self.trace.coded, coded, strict=True):
-            values[:, each.at], counts[:, each.at] = 0, 0
-            values[: len(own), each.at], counts[: len(own), each.at] = own, times
-        return values[:, self._is_dummy], counts[:, self._is_dummy]
-
-    def _dummy_samples(self) -> Iterator[Sample]:
-        values, counts = self._dummies
-        now = self.trace.take(self._is_dummy).forwards(values.copy())
-        return (Sample(*each).where(each[1] > 0) for each in zip(now.T, counts.T, strict=True))
+    def _dummies(self) -> Dummies:
+        return Dummies.of(self.trace.take(self._is_dummy), self.fold.ones, self.observations)
 
     @cached_property
     def _ranges(self) -> Floats:
         ends = self.fold.ranges[:, self.trace.origins]
         if self.trace.coded:
-            values = np.where(self._dummies[1] > 0, self._dummies[0], np.nan)
-            ends[:, self._is_dummy] = np.fmin.reduce(values), np.fmax.reduce(values)
+            values, counts = self._dummies.values, self._dummies.counts
+            ends[:, self._is_dummy] = _span(np.where(counts > 0, values, np.nan))
         return self._now(ends, self.fold.has_gaps[self.trace.origins])
 
     def _now(self, ends: Floats, gaps: Mask) -> Floats:
         """The ends of the columns as they began, as they are now that any `gaps` may be filled."""
-        low, high, fills = self.trace.forwards(np.vstack([ends, np.where(gaps, np.nan, ends[0])]))
-        return np.array([np.fmin(low, fills), np.fmax(high, fills)])
+        return _span(self.trace.forwards(np.vstack([ends, np.where(gaps, np.nan, ends[0])])))
 
     def _joined(
         self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]
@@ -294,15 +278,5 @@ class MergedDistributions:
         return figures
 
 
-def _tabled(weights: Floats, ones: Floats, rows: float) -> tuple[Floats, Floats]:
-    """The distinct values in each column of weights on some indicators, and their counts."""
-    counts = np.where(weights != 0, ones[:, None], 0)
-    values = np.vstack([weights, np.zeros(weights.shape[1])])
-    counts, columns = np.vstack([counts, rows - counts.sum(axis=0)]), np.arange(weights.shape[1])
-    order = np.argsort(values, axis=0)
-    values, counts = values[order, columns], counts[order, columns]
-    ranks = np.cumsum(np.diff(values, axis=0, prepend=values[:1]) > 0, axis=0)
-    distinct, totals = np.zeros((2, ranks.max() + 1, len(columns)))
-    distinct[ranks, columns] = values
-    np.add.at(totals, (ranks, columns), counts)
-    return distinct, totals
+def _span(values: Floats) -> Floats:
+    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])

@@ -135,7 +135,7 @@ class Fill:
 
     def apply(self, x: Floats) -> Floats:
         out = x.copy(order="K")
-        out[:, self.columns] += x[:, self.marks] * self.shifts
+        out[:, self.columns] = np.where(x[:, self.marks] > 0, self.values, x[:, self.columns])
         return out
 
     def summarise(self, summary: Summary) -> Summary:

@@ -77,7 +77,7 @@ class Trace:
                 center[at], scale[at], curved[at] = 0, 1, True
             else:
                 fills[at] = map.values[own] * scale[at] + center[at]
-                slacks[at] = map.slacks[own] * scale[at]
+                slacks[at] = map.slacks[own] * np.abs(scale[at])
         return Units(center, scale, curved, fills, slacks)
 
     def forwards(self, x: Floats) -> Floats:
