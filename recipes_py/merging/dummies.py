@@ -32,7 +32,11 @@ class Dummies:
         return cls(trace, values, counts)
 
     def frequencies(self) -> Floats:
-        counts = np.sort(self.counts, axis=0)
+        counts = self.counts
+        if self.trace.units.curved.any():
+            # A curve may have made two values one.
+            counts = _distinct(self.trace.forwards(self.values.copy()), counts)[1]
+        counts = np.sort(counts, axis=0)
         return np.array([np.count_nonzero(counts, axis=0), counts[-1], counts[-2]])
 
     def samples(self) -> Iterator[Sample]:
@@ -45,11 +49,14 @@ def _tabled(weights: Floats, ones: Floats, rows: float) -> tuple[Floats, Floats]
     """The distinct values in each column of weights on some indicators, and their counts."""
     counts = np.where(weights != 0, ones[:, None], 0)
     values = np.vstack([weights, np.zeros(weights.shape[1])])
-    counts, columns = np.vstack([counts, rows - counts.sum(axis=0)]), np.arange(weights.shape[1])
-    order = np.argsort(values, axis=0)
+    return _distinct(values, np.vstack([counts, rows - counts.sum(axis=0)]))
+
+
+def _distinct(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    order, columns = np.argsort(values, axis=0), np.arange(values.shape[1])
     values, counts = values[order, columns], counts[order, columns]
     ranks = np.cumsum(np.diff(values, axis=0, prepend=values[:1]) > 0, axis=0)
-    distinct, totals = np.zeros((2, ranks.max() + 1, len(columns)))
+    distinct, totals = np.zeros((2, max(ranks.max() + 1, 2), len(columns)))
     distinct[ranks, columns] = values
     np.add.at(totals, (ranks, columns), counts)
     return distinct, totals

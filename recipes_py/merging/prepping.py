@@ -10,7 +10,7 @@ from recipes_py.errors import collecting, listed, located
 from recipes_py.merging.columns import MergedDistributions
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.sharing import EarlyStep, learns_curves
+from recipes_py.merging.sharing import EarlyStep, needs_samples
 from recipes_py.merging.state import Detour, MergedState, changed_alike
 from recipes_py.numerics.arrays import EPS, Floats, Positions
 from recipes_py.numerics.statistics.affine import Curve, MatrixMap
@@ -87,6 +87,8 @@ def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedStat
     if isinstance(fitted, FittedRecode):
         done, layout = layout.after_recode(step, fitted)
         return _after(state, done, (), layout)
+    if tuple(fitted.contrasts_by_column) != fitted.columns:
+        return _no_map(state, step)
     if keeps_originals(step):
         return state.detour(f"{step.name()} keeps its nominal columns")
     if gaps := state.with_gaps(names):
@@ -105,34 +107,34 @@ def _distribution_step(
     columns = _distributions(state, names)
     if not columns.can_give(step.needs):
         return state.detour(f"{step.name()} needs the rows of its columns")
-    if learns_curves(step):
-        return _curving_step(state, step, columns)
+    if needs_samples(step):
+        # Samples are slow to read, so a later detour is seen to first.
+        later = [each for at, each in state.early.items() if at > len(state.steps)]
+        if any(name in each.prepped.reads for each in later for name in names):
+            return state.detour(f"a later step reads what {step.name()} has changed")
     fitted = step.prep_distributions(columns, names)
-    assert isinstance(fitted, FittedAffine)
+    if needs_samples(step) and isinstance(fitted, FittedTransform) and fitted.columns:
+        return _curved(state, step, fitted)
     return _with(state, step, fitted)
 
 
-def _curving_step(
-    state: MergedState, step: DistributionStep, columns: MergedDistributions
-) -> MergedState | Detour:
+def _curved(state: MergedState, step: Step, fitted: FittedTransform) -> MergedState | Detour:
     """No statistic passes through a curve, so the rows are read once more, a few at a time."""
     source = state.fold.source
     assert isinstance(source, RowSource)
-    later = [each for at, each in state.early.items() if at > len(state.steps)]
-    if any(name in each.prepped.reads for each in later for name in columns.names):
-        return state.detour(f"a later step reads what {step.name()} has changed")
-    fitted = step.prep_distributions(columns, columns.names)
-    assert isinstance(fitted, FittedTransform)
-    if not fitted.columns:
-        return _after(state, PreppedStep(step, fitted), (), state.layout)
 
     def function(values: Floats, at: Positions) -> Floats:
         with np.errstate(all="ignore"), collecting():
             return fitted.transform(values, tuple([fitted.columns[each] for each in at.tolist()]))
 
     columns = _distributions(state, fitted.columns)
-    if not np.isfinite(function(columns.whole_ranges(), np.arange(len(columns.names)))).all():
+    low, high = columns.whole_ranges()
+    trials = np.vstack([np.linspace(low, high, 33), np.nan * low])
+    *results, of_gaps = function(trials, np.arange(len(columns.names)))
+    if not np.isfinite(results).all():
         return state.detour(f"{step.name()} may have no finite result for some rows")
+    if (np.diff(results, axis=0) < 0).any() or not np.isnan(of_gaps).all():
+        return _no_map(state, step)
     maps = (*state.maps, Curve(columns.trace.read, function))
     root = state.fold.summary.factor is not None
     found = source.statistics(state.fold.blocks, root=root, maps=maps)
@@ -164,7 +166,8 @@ def _filling_step(state: MergedState, step: DistributionStep, names: Names) -> M
     fills = np.zeros(len(names))
     if learned.names:
         found = step.prep_distributions(learned, learned.names)
-        assert isinstance(found, FittedFill)
+        if not isinstance(found, FittedFill) or found.columns != learned.names:
+            return _no_map(state, step)
         fills[positions_of(learned.names, names)] = found.values
     done, after = layout.after_rewrite(step, FittedFill(columns=names, values=fills))
     if not gappy:
@@ -182,6 +185,8 @@ def _filled(
     values: Floats,
     doubts: Floats,
 ) -> MergedState | Detour:
+    if not np.isfinite(values).all():
+        return state.detour(f"{done.step.name()} leaves missing values")
     columns = _distributions(state, names)
     fill = columns.filled_with(values, doubts)
     everyone = labelled = fill.summarise(state.everyone)
@@ -234,10 +239,16 @@ def _distributions(state: MergedState, names: Names) -> MergedDistributions:
     return MergedDistributions(state.fold, state.layout, state.everyone, state.maps, names)
 
 
-def _with(state: MergedState, step: Step, fitted: FittedAffine) -> MergedState:
+def _with(state: MergedState, step: Step, fitted: FittedStep) -> MergedState | Detour:
     if not fitted.columns:
         return _after(state, PreppedStep(step, fitted), (), state.layout)
+    if not isinstance(fitted, FittedAffine):
+        return _no_map(state, step)
     return _after(state, *state.layout.after_affine(step, fitted))
+
+
+def _no_map(state: MergedState, step: Step) -> Detour:
+    return state.detour(f"what {step.name()} has learned can be applied only to rows")
 
 
 def _after(

@@ -120,7 +120,7 @@ def works_from_statistics(step: Step) -> bool:
     return isinstance(step, kinds) and not step.skip and not step.needs_rows
 
 
-def learns_curves(step: Step) -> bool:
+def needs_samples(step: Step) -> bool:
     """Whether a step that works from statistics must also read the rows of the matrix."""
     return isinstance(step, DistributionStep) and step.needs == "samples"
 

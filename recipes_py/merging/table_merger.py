@@ -17,7 +17,7 @@ from recipes_py.errors import InputError, TooLargeError, collecting, listed
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Columns
 from recipes_py.merging.partitions import CLASS, Reader
-from recipes_py.merging.sharing import Sharing, learns_curves, works_from_statistics
+from recipes_py.merging.sharing import Sharing, needs_samples, works_from_statistics
 from recipes_py.merging.state import Detour, MergedState
 from recipes_py.merging.table_source import Passes, Request
 from recipes_py.numerics.arrays import Mask, Positions
@@ -36,7 +36,7 @@ IN_MEMORY = "or work on a sample that fits in memory, as from .sample(frac=0.01)
 def require_merging_steps(steps: Sequence[Step]) -> None:
     """Refuse, from what they declare, the steps that a Dask frame cannot go through."""
     for step in steps:
-        if learns_curves(step) or not (
+        if needs_samples(step) or not (
             works_from_statistics(step) or (step.row_wise and step.reach == "own")
         ):
             raise InputError(

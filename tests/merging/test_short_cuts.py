@@ -6,7 +6,6 @@ from math import log
 import numpy as np
 import pandas as pd
 import pytest
-from attrs import frozen
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rule_cases import (
@@ -23,10 +22,8 @@ from rule_cases import (
 from support import counts, quiet, simulated
 
 from recipes_py import *
-from recipes_py.numerics.statistics.affine import Rescale
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.runs import Runs
-from recipes_py.steps.core.affine import AffineStep, FittedRescale
 
 NUMBERS, LEVELS, ALL = all_numeric_predictors(), all_nominal_predictors(), all_predictors()
 
@@ -305,28 +302,6 @@ def test_a_fold_turns_to_its_rows_where_a_function_jumps_at_the_imputed_value():
     flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
     text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
     assert "In 3 folds, the rows were needed after all, because step_mutate reads" in text
-
-
-@frozen(kw_only=True)
-class StepFlip(AffineStep):
-    columnwise = True
-
-    def prep_summary(self, summary, columns):
-        return FittedRescale(
-            columns=columns, map=Rescale(summary.mean, -summary.unit, summary.constant)
-        )
-
-
-@pytest.mark.parametrize("order", ["range mean", "median range nzv", "yeo mean", "corr median"])
-def test_a_users_step_that_turns_columns_round_keeps_the_short_cut(order):
-    data = everyday(90, 1)
-    steps = recipe("y ~ x1 + x2 + x3 + twin", data).add_step(StepFlip(terms=ALL))
-    for name in order.split():
-        steps = IN_ORDER[name](steps)
-    flow = workflow(steps.step_pca(ALL, num_comp=2), linear_reg())
-    folds = vfold_cv(data, v=3, seed=1)
-    text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
-    assert "In 3 folds, moments merged" in text
 
 
 def with_components(steps):

@@ -173,7 +173,7 @@ class Clip:
 
 @frozen(eq=False)
 class Curve:
-    """Puts some columns through a function that rises strictly. Only rows can be summarised."""
+    """Puts some columns through a function that never falls. Only rows can be summarised."""
 
     columns: Positions
     function: Callable[[Floats, Positions], Floats]

@@ -25,9 +25,9 @@ Figure: TypeAlias = Literal[
 class DistributionStep(Step):
     """A step written once, against its columns' distributions. Tuning gets those without a frame.
 
-    Its fitted form is a `FittedFill` or a `FittedAffine`; if it needs "samples", it is a
-    `FittedTransform` that rises strictly. A column that is not numeric comes as numbers that are
-    equal where its values are.
+    Later steps can go on from statistics if its fitted form is a `FittedAffine`; a `FittedFill`,
+    where it `fills`; or a `FittedTransform` that never falls, where it needs "samples". A column
+    that is not numeric comes as numbers that are equal where its values are.
     """
 
     columnwise = True

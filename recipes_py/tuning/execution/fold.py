@@ -20,7 +20,7 @@ from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.merger import Merger
 from recipes_py.merging.prepping import advance
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.sharing import Sharing, learns_curves
+from recipes_py.merging.sharing import Sharing, needs_samples
 from recipes_py.merging.state import Detour, MergedState
 from recipes_py.metrics.clusters import PREDICTORS
 from recipes_py.models.core.engine import LinearEngine
@@ -249,7 +249,7 @@ class Walk:
         self._saw(position, done)
         if isinstance(state, RowState) or position not in state.early:
             self.result.route.preps[position] += 1
-        if isinstance(after, MergedState) and learns_curves(step) and not done.idle:
+        if isinstance(after, MergedState) and needs_samples(step) and not done.idle:
             self.result.route.note(f"the rows were read once more, for {node.step.name()}")
         if node.nested and done.adds:
             counts = {member: own.leading(done.fitted) for member, own in node.nested.items()}
