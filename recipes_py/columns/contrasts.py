@@ -96,5 +96,8 @@ def _polynomials(count: int) -> Floats:
         lower, column = basis[:, :degree], points * basis[:, degree - 1]
         for _ in range(2):
             column -= lower @ (column @ lower)
-        basis[:, degree] = column / np.linalg.norm(column)
+        # Values that are equal but for rounding must count as one in later steps.
+        sizes = np.append(0, np.abs(column) / np.linalg.norm(column))
+        firsts = (np.abs(sizes[1:, None] - sizes) < 1e-15).argmax(axis=1)
+        basis[:, degree] = np.sign(column) * sizes[firsts] + 0.0
     return basis[:, 1:]

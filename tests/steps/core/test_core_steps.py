@@ -62,6 +62,14 @@ def test_contrasts_have_rs_values_under_the_levels_that_they_mark(kind, labels):
     assert_matches_r(baked, dict(zip(names, theirs, strict=True)))
 
 
+def test_polynomial_contrasts_repeat_their_values_exactly():
+    data = pd.DataFrame({"g": pd.Categorical(list("abcdefg"), ordered=True)})
+    baked = recipe("~ g", data).step_dummy("g").prep().bake()
+    # In Fisher and Yates' table for seven points, the cubic is -1, 1, 1, 0, -1, -1, 1.
+    assert baked.nunique().tolist() == [7, 4, 3, 4, 7, 4]
+    assert baked["g_3"].iloc[3] == 0
+
+
 PCA_CASES = {
     "pca": lambda r: r.step_normalize(SIZES).step_pca(SIZES, num_comp=3),
     "pca_uncentred": lambda r: r.step_pca(SIZES, num_comp=2, center=False, keep_original_cols=True),
