@@ -18,8 +18,8 @@ from recipes_py.columns.frames import Name, Names, positions_of
 from recipes_py.columns.levels import UNKNOWN, Levels
 from recipes_py.columns.schema import NUMERIC, Schema, types_by_name
 from recipes_py.errors import RecipesWarning, collecting, issue
+from recipes_py.merging.early import EarlyStep
 from recipes_py.merging.matrix import Encoding, Key, early_key, gap_key, level_key
-from recipes_py.merging.sharing import EarlyStep
 from recipes_py.numerics.arrays import Floats, Positions, other_than
 from recipes_py.numerics.statistics.affine import Clip, Coding, MatrixMap, Projection, Reshape
 from recipes_py.steps.core.affine import FittedAffine

@@ -8,9 +8,10 @@ from attrs import evolve
 from recipes_py.columns.frames import Names, numbers, pick, positions_of
 from recipes_py.errors import collecting, listed, located
 from recipes_py.merging.columns import MergedDistributions
+from recipes_py.merging.early import EarlyStep
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.sharing import EarlyStep, needs_samples
+from recipes_py.merging.sharing import needs_samples
 from recipes_py.merging.state import Detour, MergedState, changed_alike
 from recipes_py.numerics.arrays import EPS, Floats, Positions
 from recipes_py.numerics.statistics.affine import Curve, MatrixMap
@@ -45,15 +46,14 @@ def advance(state: MergedState, step: Step) -> MergedState | Detour:
 def _early_step(state: MergedState, step: Step, early: EarlyStep) -> MergedState | Detour:
     """Its results are in the matrix. Where it read gaps, they get its result for the fill."""
     changed = state.detour(f"{step.name()} reads what the steps before it have changed")
-    if (
-        turn := state.layout.at_turn_of(len(state.steps), early, state.fold.source.encoding)
-    ) is None:
+    turn = state.layout.at_turn_of(len(state.steps), early, state.fold.source.encoding)
+    if turn is None:
         return changed
     done, layout, late = turn
     if not late:
         return _after(state, done, (), layout)
-    if not isinstance(state.fold.source, RowSource):
-        # Only a Dask frame's sample is known to have no other gaps in the results.
+    if not isinstance(state.fold.source, RowSource) or set(late) - layout.gaps.keys():
+        # A Dask frame's other rows may have other gaps in the results, and an outcome has no mark.
         return changed
     sources = tuple([early.sources[name][0] for name in late])
     units = _distributions(state, sources).trace.units

@@ -7,17 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.columns.frames import Name, Names, names_of, pick
-from recipes_py.columns.schema import NUMERIC, Schema
-from recipes_py.columns.selectors import Terms
+from recipes_py.columns.frames import Names, pick
+from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import InputError, RecipesWarning, collecting
-from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.merging.early import EarlyStep
+from recipes_py.numerics.arrays import Mask
 from recipes_py.params.tunable import argument_values, open_arguments
 from recipes_py.steps.core.affine import AffineStep
 from recipes_py.steps.core.distributions import DistributionStep, FittedFill
@@ -25,60 +24,6 @@ from recipes_py.steps.core.levels import LevelStep
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
-
-
-@frozen(eq=False)
-class EarlyStep:
-    """A row-wise step that was run before its turn, on columns that the steps between leave."""
-
-    before: Training
-    prepped: PreppedStep
-    results: pd.DataFrame
-
-    def reads_alike_in(self, schema: Schema) -> bool:
-        """Whether it would choose the same columns there, and find them of the same types."""
-        done, then, now = self.prepped, self.before.schema, schema.columns
-        if any(n not in now or now[n].type != then.columns[n].type for n in done.reads):
-            return False
-        # What takes every predictor, as a function of the whole frame does, would take new ones.
-        if now.keys() - then.columns.keys() and {*done.reads, *done.writes} >= {*then.predictors}:
-            return False
-        return self._choices(schema) == self._choices(then)
-
-    def _choices(self, schema: Schema) -> list[Names]:
-        step, context = self.prepped.step, evolve(self.before.context, schema=schema)
-        others = [v for n, v in argument_values(step).items() if n != "terms"]
-        with collecting():
-            return [
-                step.select(context),
-                *(v.resolve(schema) for v in others if isinstance(v, Terms)),
-            ]
-
-    @cached_property
-    def sources(self) -> dict[Name, Names]:
-        """What each result is made from."""
-        fitted, names = self.prepped.fitted, names_of(self.results)
-        if fitted is None or self.prepped.step.columnwise:
-            return {name: (name,) for name in names}
-        return {name: fitted.sources({name}) for name in names}
-
-    def keeps_gaps(self, name: Name) -> bool:
-        """Whether a result is a number made from one column, and missing just where that is."""
-        (source, *others), result = self.sources[name], self.results[name]
-        gaps = self.before.batch.frame[source].isna().to_numpy()
-        return not others and result.dtype == float and np.array_equal(result.isna(), gaps)
-
-    def results_for(self, values: Mapping[Name, Floats]) -> pd.DataFrame | None:
-        """Of a few rows that have these values. None if the step warns or fails."""
-        frame, fitted = self.before.batch.frame, self.prepped.fitted
-        assert fitted is not None
-        rows = pick(frame, self.prepped.reads).take(np.zeros(len(next(iter(values.values()))), int))
-        for name, column in values.items():
-            rows[name] = column
-        with suppress(Exception), collecting(foreign=True) as warnings:
-            results = fitted.bake(rows.reset_index(drop=True))
-            return None if warnings else results
-        return None
 
 
 @frozen(kw_only=True, eq=False)

@@ -17,9 +17,9 @@ from recipes_py.columns.value_checks import warn_of_dropped
 from recipes_py.errors import listed
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.columns import FoldStatistics
+from recipes_py.merging.early import EarlyStep
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key, gap_key
-from recipes_py.merging.sharing import EarlyStep
 from recipes_py.merging.source import BlockSource
 from recipes_py.numerics.statistics.affine import Clip, Curve, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
