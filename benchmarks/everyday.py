@@ -20,6 +20,7 @@ def _runs(frame, folds, most):
     for name in frame.drop(columns="y").select_dtypes("number").columns[::4]:
         gappy[name] = frame[name].astype(float).mask(random.random(rows) < 0.05)
     five_columns = list(frame.select_dtypes("number").columns[:5])
+    pair = f"~ {five_columns[0]}:{five_columns[1]}"
     noisy = frame["y"] + random.normal(scale=frame["y"].std() / 2, size=rows)
     classes = frame.assign(y=np.where(noisy > noisy.median(), "high", "low"))
 
@@ -54,6 +55,9 @@ def _runs(frame, folds, most):
         ),
         "imputing, then `step_log` of five columns": run(
             lambda r: r.step_impute_median(NUMERIC).step_log(five_columns, signed=True), data=gappy
+        ),
+        "imputing, then `step_interact` on a column with gaps": run(
+            lambda r: r.step_impute_median(NUMERIC).step_interact(pair), data=gappy
         ),
         "Logistic PCR, 20 components": partial(
             tuned, classes, vfold_cv(classes, seed=1), 20, model=logistic_reg(), metrics=roc_auc

@@ -16,21 +16,28 @@ from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.threads import side_by_side
 
 
-def arithmetic(x, folds, work):
-    """Some work on each fold's rows, which are ready and centred, with a thread for each core."""
-    rows = [x[split.in_id] - x[split.in_id].mean(axis=0) for split in folds]
-    return partial(side_by_side, work, rows, 2 if x.size > 10_000 else 1)
+def on_each(work, parts, x):
+    """With a thread for each core, where a run would use them."""
+    return partial(side_by_side, work, parts, 2 if x.size > 10_000 else 1)
+
+
+def analysis_rows(x, folds):
+    return [x[split.in_id] - x[split.in_id].mean(axis=0) for split in folds]
 
 
 def from_cross_products(x, folds, most):
-    """Tall rows are read once for all folds, so only the decomposition is a fold's own."""
-    cross, held = np.cov(x.T), x[folds[0].out_id]
+    """Rows are read once for all folds. A fold has a decomposition, and a product to predict."""
+    cross = np.cov(x.T)
 
-    def work(_):
-        axes = np.linalg.eigh(cross)[1][:, -most:]
-        return axes.T @ cross @ axes, np.abs((held @ axes).cumsum(axis=1)).mean(axis=0)
+    def work(held):
+        slopes, errors = np.linalg.eigh(cross)[1][:, -most:].cumsum(axis=1), 0
+        for at in range(0, len(held), 4096):
+            errors += np.abs(slopes.T @ held[at : at + 4096].T - held[at : at + 4096, 0]).sum(
+                axis=1
+            )
+        return errors
 
-    return arithmetic(x, folds, work)
+    return on_each(work, [np.asfortranarray(x[split.out_id]) for split in folds], x)
 
 
 def guarded(x, y, folds, most):
@@ -50,7 +57,7 @@ def guarded(x, y, folds, most):
         return np.abs(rows[:, :-1] @ axes @ slopes - rows[:, -1:]).mean(axis=0) * scale[-1]
 
     counts = np.arange(1, most + 1)
-    return partial(side_by_side, work, range(len(held)), 2 if x.size > 10_000 else 1)
+    return on_each(work, range(len(held)), x)
 
 
 def from_gram(x, folds):
@@ -64,7 +71,7 @@ def from_gram(x, folds):
             gram += np.dot(both, both.T)
         return np.linalg.eigh(gram[: len(rows), : len(rows)])
 
-    return arithmetic(x, folds, work)
+    return on_each(work, analysis_rows(x, folds), x)
 
 
 def from_products(x, y, folds, most):
@@ -76,26 +83,26 @@ def from_products(x, y, folds, most):
             score = rows @ (left @ rows)
             left = left - score * (score @ left) / (score @ score)
 
-    return arithmetic(x, folds, work)
+    return on_each(work, analysis_rows(x, folds), x)
 
 
 def row(name, run, folds, bare, peer):
-    """Each follows the peer, as in the other tables. Two runs give the cost of no folds at all."""
+    """Two runs, each after the peer, give the cost of no folds. The arithmetic follows one."""
     few = manual_rset(list(folds)[:2], ["a", "b"])
-    works = partial(run, folds), peer, partial(run, few), peer, bare, peer
-    ten, theirs, two, _, alone, _ = in_turns(*works, budget=20)
+    works = partial(run, folds), peer, partial(run, few), bare, peer
+    ten, theirs, two, alone, _ = in_turns(*works, budget=20)
     fixed = two - 2 * (ten - two) / (len(folds) - 2)
     return name, ten / theirs, fixed / theirs, alone / theirs, (fixed + alone) / theirs
 
 
 def rows():
-    for name in ("course", "ames", "wide"):
+    for name in ("course", "ames", "tall", "wide"):
         frame, folds, most, held = setting(name)
         x, y = peers.encoded(frame)
         bare = from_gram(x, folds) if name == "wide" else from_cross_products(x, folds, most)
         peer = partial(peers.bare_numpy, frame, held, most)
         yield row(name, partial(tuned, frame, most=most), folds, bare, peer)
-        if name != "wide":
+        if name in ("course", "ames"):
             safe = guarded(x, y, folds, most)
             require_agreement(safe(), peer(), "The guarded arithmetic")
             yield row(f"{name}, guarded", partial(tuned, frame, most=most), folds, safe, peer)

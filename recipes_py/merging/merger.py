@@ -46,12 +46,16 @@ class Merger:
 
     def source(self, division: Division) -> RowSource:
         if self._source is None or self._source.division is not division:
-            self._source = None  # Let go of the last matrix before making the next.
+            self.let_go()
             weights = self.sharing.training.batch.weights
             self._source = RowSource(
                 self.columns, division, weights, self.sharing.trainable, wide=self._wide
             )
         return self._source
+
+    def let_go(self) -> None:
+        """Of the matrix, to make room for another or for the folds' own frames."""
+        self._source = None
 
     def state(
         self, source: RowSource, fold: int, own_levels: KnownLevels | None, *, root: bool

@@ -161,6 +161,8 @@ class Runner:
         detours = {at: each for at, each in found.items() if isinstance(each, Detour)}
         left = {at: task for at, task in tasks.items() if at not in done}
         left |= {at: evolve(left[at], rows_until=d.position + 1) for at, d in detours.items()}
+        if left and self._merger is not None:
+            self._merger.let_go()
         if left:
             done |= zip(left, self._by_rows(candidates, list(left.values()), tick), strict=True)
         for at, detour in detours.items():
@@ -218,7 +220,8 @@ class Runner:
             and all(m.thread_safe for m in self.data.metrics)
         )
         cells = len(self.data.start.batch) * len(self.data.start.schema.names)
-        return min(blas_threads(), 2) if ours and self.data.sharing and 2**17 < cells < 2**26 else 1
+        # A fold at work holds about four times the frame, so the second adds a gigabyte at most.
+        return min(blas_threads(), 2) if ours and self.data.sharing and 2**17 < cells < 2**25 else 1
 
     def _by_rows(self, candidates: Candidates, folds: list[Task], tick: Tick) -> list[FoldResult]:
         # SciPy has a BLAS of its own, which must be loaded before it can be held to one thread.
