@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -87,6 +88,7 @@ class Contrast:
             out[absent] = np.where(codes[absent] == MISSING, np.nan, 0)[:, None]
 
 
+@cache
 def _polynomials(count: int) -> Floats:
     """Orthonormal polynomials of degree 1 and up at equally spaced points."""
     points = np.arange(count) - (count - 1) / 2

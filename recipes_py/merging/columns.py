@@ -12,7 +12,7 @@ from recipes_py.columns.frames import Names, positions_of
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.dummies import Dummies
 from recipes_py.merging.layout import Layout
-from recipes_py.merging.matrix import Key, gap_key
+from recipes_py.merging.matrix import Key
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.source import BlockSource, Statistics
 from recipes_py.numerics.arrays import EPS, Floats, Mask
@@ -20,7 +20,7 @@ from recipes_py.numerics.statistics.affine import Fill, MatrixMap
 from recipes_py.numerics.statistics.correlation import with_pairwise_correlations
 from recipes_py.numerics.statistics.distributions import RowDistributions
 from recipes_py.numerics.statistics.quantiles import Sample
-from recipes_py.numerics.statistics.summary import Summary, is_constant
+from recipes_py.numerics.statistics.summary import Summary, constant_columns, is_constant
 from recipes_py.numerics.statistics.trace import Trace
 from recipes_py.steps.core.distributions import Figure
 
@@ -50,15 +50,15 @@ class FoldStatistics:
     @cached_property
     def has_gaps(self) -> Mask:
         """For each column of the matrix."""
-        flags, marks = np.zeros(len(self.ones), dtype=bool), self.source.encoding.marks
-        flags[list(marks)] = self.ones[list(marks.values())] > 0
+        flags, encoding = np.zeros(len(self.ones), dtype=bool), self.source.encoding
+        flags[encoding.gappy] = self.ones[list(encoding.marks.values())] > 0
         return flags
 
     def level_counts(self, column: Key) -> Floats:
         return self.ones[self.source.encoding.spans[column]]
 
     def gaps(self, column: Key) -> float:
-        return float(self.ones[self.source.encoding.spans[gap_key(column)]][0])
+        return float(self.ones[self.source.encoding.marks[column]])
 
     def is_assessed(self, span: slice) -> Mask:
         """Which of some indicators any assessment row has."""
@@ -155,7 +155,7 @@ class MergedDistributions:
     def whole_ranges(self) -> Floats:
         """Limits that hold the assessment rows too, and whatever stands in any gaps."""
         ends = self._rows.ranges[:, self.trace.origins]
-        ends[:, self._is_dummy] = _span(self._dummies.values)
+        ends[:, self._is_dummy] = RowDistributions(self._dummies.values).ranges()
         return self._now(ends, self.trace.origins >= 0)
 
     @cached_property
@@ -186,8 +186,7 @@ class MergedDistributions:
         ends = self.trace.forwards(np.array([merged.low[at], merged.high[at]]))
         moments = merged.labelled if labelled else merged.everyone
         assert moments is not None
-        marks = [encoding.spans[gap_key(key)].start for key in keys]
-        used = np.where(moments.high[marks] > 0, values, np.nan)
+        used = np.where(moments.high[[encoding.marks[key] for key in keys]] > 0, values, np.nan)
         shift = self.trace.units.center / self.trace.units.scale
         return Fill(
             columns=read,
@@ -195,7 +194,7 @@ class MergedDistributions:
             values=values,
             slacks=16 * EPS * (np.abs(values + shift) + np.abs(shift)) + doubts,
             shifts=values - self.stand_ins,
-            constant=is_constant(*_span(np.vstack([ends, used]))),
+            constant=constant_columns(np.vstack([ends, used])),
         )
 
     @property
@@ -250,12 +249,15 @@ class MergedDistributions:
         ends = self.fold.ranges[:, self.trace.origins]
         if self.trace.coded:
             values, counts = self._dummies.values, self._dummies.counts
-            ends[:, self._is_dummy] = _span(np.where(counts > 0, values, np.nan))
+            ends[:, self._is_dummy] = RowDistributions(
+                np.where(counts > 0, values, np.nan)
+            ).ranges()
         return self._now(ends, self.fold.has_gaps[self.trace.origins])
 
     def _now(self, ends: Floats, gaps: Mask) -> Floats:
         """The ends of the columns as they began, as they are now that any `gaps` may be filled."""
-        return _span(self.trace.forwards(np.vstack([ends, np.where(gaps, np.nan, ends[0])])))
+        values = self.trace.forwards(np.vstack([ends, np.where(gaps, np.nan, ends[0])]))
+        return np.array(RowDistributions(values).ranges())
 
     def _joined(
         self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]
@@ -276,7 +278,3 @@ class MergedDistributions:
                 RowDistributions(codes[counts > 0, None], counts[counts > 0])
             )[..., 0]
         return figures
-
-
-def _span(values: Floats) -> Floats:
-    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])

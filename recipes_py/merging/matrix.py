@@ -10,7 +10,7 @@ import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import accumulate, chain, count
+from itertools import accumulate, chain
 from typing import TypeAlias
 
 import numpy as np
@@ -68,9 +68,9 @@ class Encoding:
         return positions_of(tuple(self.fills), self.numeric)
 
     @cached_property
-    def marks(self) -> dict[int, int]:
-        """By the position of each of those, that of the mark of its gaps. The marks come last."""
-        return dict(zip(self.gappy.tolist(), count(len(self.keys) - len(self.fills))))
+    def marks(self) -> dict[Key, int]:
+        """For each of those, where the mark of its gaps stands."""
+        return {key: self.spans[gap_key(key)].start for key in self.fills}
 
     @cached_property
     def spans(self) -> dict[Key, slice]:
@@ -208,8 +208,9 @@ class Columns:
             np.equal(own[:, None], each, out=x[:, encoding.spans[key]])
 
         def mark(at: int) -> None:
-            x[:, encoding.marks[at]] = gaps = np.isnan(x[:, at])
-            np.copyto(x[:, at], encoding.fills[encoding.numeric[at]], where=gaps)
+            key = encoding.numeric[at]
+            x[:, encoding.marks[key]] = gaps = np.isnan(x[:, at])
+            np.copyto(x[:, at], encoding.fills[key], where=gaps)
 
         tasks = [partial(deal, task) for task in self._tasks()]
         tasks += [partial(indicate, key) for key in encoding.levels]

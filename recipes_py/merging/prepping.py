@@ -92,7 +92,7 @@ def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedStat
     if keeps_originals(step):
         return state.detour(f"{step.name()} keeps its nominal columns")
     if gaps := state.with_gaps(names):
-        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+        return _meets_gaps(state, step, gaps)
     done, map, layout = layout.after_dummies(step, fitted, fitted.names)  # type: ignore[attr-defined]
     return _after(state, done, (map,), layout)
 
@@ -101,7 +101,7 @@ def _distribution_step(
     state: MergedState, step: DistributionStep, names: Names
 ) -> MergedState | Detour:
     if not step.takes_missing and (gaps := state.with_gaps(names, assessed=False)):
-        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+        return _meets_gaps(state, step, gaps)
     if step.fills:
         return _filling_step(state, step, names)
     columns = _distributions(state, names)
@@ -214,7 +214,7 @@ def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedSt
         summary = state.everyone.take(read)
     fitted = step.prep_summary(summary, names)
     if isinstance(fitted, FittedProjection) and (gaps := state.with_gaps(fitted.columns)):
-        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+        return _meets_gaps(state, step, gaps)
     return _with(state, step, fitted)
 
 
@@ -225,10 +225,11 @@ def _summary_with_gaps(
     columns, gappy = _distributions(state, names), _distributions(state, gaps)
     in_pairs = step.pairwise and columns.has_pairs
     takes_gaps = step.takes_missing and (step.columnwise or in_pairs)
-    if step.learns_from(state.schema) or not (takes_gaps and np.isfinite(gappy.means()).all()):
-        return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
+    takes_gaps = takes_gaps and not step.learns_from(state.schema)
+    if not (takes_gaps and np.isfinite(means := gappy.means()).all()):
+        return _meets_gaps(state, step, gaps)
     # At the mean, gaps add nothing to a column's sum of squares.
-    summary = gappy.filled_with(gappy.means()).summarise(state.everyone)
+    summary = gappy.filled_with(means).summarise(state.everyone)
     if _cancelled(state.everyone, summary):
         return state.detour(_FAR)
     summary = evolve(summary.take(columns.trace.read), counts=summary.rows - columns.missing())
@@ -245,6 +246,10 @@ def _with(state: MergedState, step: Step, fitted: FittedStep) -> MergedState | D
     if not isinstance(fitted, FittedAffine):
         return _no_map(state, step)
     return _after(state, *state.layout.after_affine(step, fitted))
+
+
+def _meets_gaps(state: MergedState, step: Step, gaps: Names) -> Detour:
+    return state.detour(f"{step.name()} meets missing values in {listed(gaps, 3)}")
 
 
 def _no_map(state: MergedState, step: Step) -> Detour:

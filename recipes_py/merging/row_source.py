@@ -94,14 +94,14 @@ class RowSource:
             moments = whole.rescaled(own.origins, anchor, own.units.scale, fills)
             sums[:, :, merges] = moments.about(center[merges])
         if not merges.all():
-            moments = self._gap_moments(self._analysis_rows(fold), columns.take(~merges))
+            moments = self._gap_moments(np.sort(self._analysis_rows(fold)), columns.take(~merges))
             sums[:, :, ~merges] = moments.about(center[~merges])
         return sums
 
     @cached_property
     def ranges(self) -> Floats:
         """The lowest and the highest value in each column, whichever side of a fold has it."""
-        return np.array([np.fmin.reduce(self.x), np.fmax.reduce(self.x)])
+        return np.array(RowDistributions(self.x).ranges())
 
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
         return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
@@ -136,9 +136,9 @@ class RowSource:
             yield self._values(rows, columns.take(run))
 
     def _values(self, rows: Positions, columns: Trace) -> RowDistributions:
-        origins, marks = columns.origins.tolist(), self.encoding.marks
-        gappy = [at for at, origin in enumerate(origins) if origin in marks]
-        both = cells_at(self.x, rows, origins + [marks[origins[at]] for at in gappy])
+        origins, keys, marks = columns.origins.tolist(), self.encoding.keys, self.encoding.marks
+        gappy = {at: marks[keys[own]] for at, own in enumerate(origins) if keys[own] in marks}
+        both = cells_at(self.x, rows, [*origins, *gappy.values()])
         x = both[:, : len(origins)]
         for at, mark in zip(gappy, both.T[len(origins) :], strict=True):
             np.copyto(x[:, at], np.nan, where=mark > 0)
@@ -158,7 +158,7 @@ class RowSource:
             return self._gaps
 
     def _gap_moments(self, rows: Positions, columns: Trace) -> GapMoments:
-        marks, parts, rows = list(self.encoding.marks.values()), [], np.sort(rows)
+        marks, parts = list(self.encoding.marks.values()), []
         for run in row_chunks(max(len(rows), 1), len(columns) + len(marks), least=1024):
             values = self._values(rows[run], columns)
             parts.append(GapMoments.of(values.x, cells_at(self.x, rows[run], marks), values.counts))

@@ -19,7 +19,7 @@ from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.columns import FoldStatistics
 from recipes_py.merging.early import EarlyStep
 from recipes_py.merging.layout import Layout
-from recipes_py.merging.matrix import Key, gap_key
+from recipes_py.merging.matrix import Key
 from recipes_py.merging.source import BlockSource
 from recipes_py.numerics.statistics.affine import Clip, Curve, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
@@ -124,12 +124,12 @@ class MergedState:
 
         A gap that only the latter have is noted as `blank` instead, if that is kept.
         """
-        found, fold, spans = [], self.fold, self.fold.source.encoding.spans
+        found, fold, encoding = [], self.fold, self.fold.source.encoding
         for name in names if self.layout.gaps or self.layout.nominals else ():
             if (key := self.layout.gaps.get(name)) is not None:
-                marks = [spans[gap_key(key)].start]
+                marks = [encoding.marks[key]]
             elif (nominal := self.layout.nominals.get(name)) and None in nominal.values:
-                first = spans[nominal.source].start
+                first = encoding.spans[nominal.source].start
                 marks = [first + at for at, value in enumerate(nominal.values) if value is None]
             else:
                 continue

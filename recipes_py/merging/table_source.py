@@ -81,8 +81,8 @@ class Request:
         counts = np.ones(rows.stop - rows.start) if own.counts is None else own.counts
         for column, edges in self.edges.items():
             known = counts > 0
-            if column in encoding.marks:
-                known &= x[rows, encoding.marks[column]] == 0
+            if (key := encoding.numeric[column]) in encoding.marks:
+                known &= x[rows, encoding.marks[key]] == 0
             found, times = x[rows, column][known], counts[known]
             histograms[column] = Histogram.of(found, times, edges, self.share)
             if column in self.bins:
@@ -226,7 +226,7 @@ class TableSource:
         edges, known = request.edges[column], request.bins.get(column, frozenset())
         histogram, values = block.histograms[column], [block.values[column]] if known else []
         if not np.isnan(units.fills[at]) and (moments := block.statistics.everyone):
-            mark = self.encoding.marks[column]
+            mark = self.encoding.marks[self.encoding.numeric[column]]
             gaps = np.rint((moments.anchor + moments.offset)[[mark]] * moments.rows)
             near = np.hstack([edges, *(each.values for each in values)])
             fill = np.array([but_for_rounding(units.fills[at], near, units.slacks[at])])

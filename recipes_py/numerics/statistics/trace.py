@@ -14,7 +14,7 @@ from recipes_py.numerics.statistics.affine import Coding, Curve, Fill, MatrixMap
 from recipes_py.numerics.statistics.distributions import but_for_rounding
 
 
-class Coded(NamedTuple):
+class CodedColumns(NamedTuple):
     """The columns `at` some places began as `weights` on some `indicators` of the matrix."""
 
     at: Positions
@@ -52,7 +52,7 @@ class Trace:
         return self._places[0]
 
     @cached_property
-    def coded(self) -> list[Coded]:
+    def coded(self) -> list[CodedColumns]:
         found = []
         for position, map in enumerate(self.maps):
             if isinstance(map, Coding) and map.projection is not None:
@@ -61,7 +61,7 @@ class Trace:
                     weights = map.projection.matrix[:, made[at]]
                     used = weights.any(axis=1)
                     indicators = Trace(self.maps[:position], map.read[used]).origins
-                    found.append(Coded(at, indicators, weights[used]))
+                    found.append(CodedColumns(at, indicators, weights[used]))
         return found
 
     @cached_property

@@ -161,9 +161,9 @@ class Runner:
         detours = {at: each for at, each in found.items() if isinstance(each, Detour)}
         left = {at: task for at, task in tasks.items() if at not in done}
         left |= {at: evolve(left[at], rows_until=d.position + 1) for at, d in detours.items()}
-        if left and self._merger is not None:
-            self._merger.let_go()
         if left:
+            if self._merger is not None:
+                self._merger.let_go()
             done |= zip(left, self._by_rows(candidates, list(left.values()), tick), strict=True)
         for at, detour in detours.items():
             done[at].route.note(f"the rows were needed after all, because {detour.reason}")
