@@ -27,6 +27,7 @@ from recipes_py.numerics.arrays import Floats, Positions, missing_rows, other_th
 from recipes_py.recipes.blueprint import Blueprint, with_history
 from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors, sources
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.rng import stream_for
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.training import Training
 from recipes_py.storage.objects import not_saved
@@ -215,8 +216,14 @@ def calibration_rows(learner: Learner, batch: Batch, schema: Schema) -> Position
     """Which of some training rows are kept from the model, for its tailor to learn from."""
     calibration, names = calibration_among(learner.adjustments), schema.outcomes[:1]
     assert calibration is not None
-    by_class = names and learner.mode == "classification"
-    return calibration.held_out(batch.ids, batch.columns(names)[names[0]] if by_class else None)
+    units, distinct = pd.factorize(batch.ids)
+    order = stream_for(calibration.seed).sample(len(distinct))
+    if names and learner.mode == "classification":
+        classes = np.empty(len(distinct), dtype=np.intp)
+        classes[units] = batch.columns(names)[names[0]].array.factorize()[0]
+        order = order[np.argsort(classes[order], kind="stable")]
+    picks = np.diff(np.floor(np.arange(len(order) + 1) * calibration.prop + 0.5)) > 0
+    return np.flatnonzero(np.isin(units, order[picks]))
 
 
 def model_inputs(

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from recipes_py.errors import StorageError
 
-FORMAT, VERSION, HEADER = "recipes_py", 2, "header.json"
+FORMAT, VERSION, HEADER = "recipes_py", 3, "header.json"
 MOST_GROWTH = 2**28
 """How much larger than the file its parts may be. Only JSON is compressed, so this bounds that."""
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import InputError, counted, listed
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves.calibration import Curve, rising_curve, smooth_curve
 from recipes_py.numerics.regression.softmax import probabilities
 from recipes_py.numerics.regression.softmax_path import ElasticNet
@@ -34,17 +33,6 @@ class Calibration(Adjustment):
     seed: int | None = seed_arg()
 
     learns = True
-
-    def held_out(self, ids: Positions, outcome: pd.Series[Any] | None) -> Positions:
-        """The rows to keep from the model: `prop` of each class, with all their copies."""
-        units, distinct = pd.factorize(ids)
-        order = stream_for(self.seed).sample(len(distinct))
-        if outcome is not None:
-            classes = np.empty(len(distinct), dtype=np.intp)
-            classes[units] = outcome.array.factorize()[0]
-            order = order[np.argsort(classes[order], kind="stable")]
-        picks = np.diff(np.floor(np.arange(len(order) + 1) * self.prop + 0.5)) > 0
-        return np.flatnonzero(np.isin(units, order[picks]))
 
     def _curve(self, x: Floats, y: Floats, w: Floats, *, binary: bool) -> Curve:
         if self.method == "isotonic":
