@@ -12,8 +12,9 @@ from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
-from recipes_py.columns.levels import Levels, as_text, misreadable
+from recipes_py.columns.levels import Levels
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
+from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import columns_where, gap_causes, infinite_cells, refuse_types
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, collecting, counted, located
@@ -38,8 +39,8 @@ class Preprocessor:
     case_weights: CaseWeights | None
     untrained_levels: Mapping[int, Mapping[Name, Levels]]
     """By a step's position, the levels that it codes though no training row had them."""
-    spellings: Mapping[Name, Levels] = field(factory=dict)
-    """For each input of text that is needed, those of its values that a file could misread."""
+    spellings: Mapping[Name, Spellings] = field(factory=dict)
+    """For each input of text that is needed, how it writes what a file could read as numbers."""
     _training: Batch | None = not_saved()
     library: str | None = not_saved()
     """Whose kind of frame the training data was, if not pandas'."""
@@ -50,7 +51,7 @@ class Preprocessor:
         """The same, with what it needs to know text in a file that pandas reads as numbers."""
         columns = self.inputs.columns
         texts = [name for name in self.required if columns[name].type in NOMINAL - NUMERIC]
-        found = {name: misreadable(frame[name]) for name in texts}
+        found = {name: spellings_of(frame[name]) for name in texts}
         return evolve(self, spellings={n: each for n, each in found.items() if each is not None})
 
     @property
@@ -119,7 +120,7 @@ class Preprocessor:
             if misread := [n for n, type in changed if type in NUMERIC and n in self.spellings]:
                 frame = frame.copy(deep=False)
                 for name in misread:
-                    frame[name] = as_text(frame[name], self.spellings[name])
+                    frame[name] = respelled(frame[name], self.spellings[name])
         return frame
 
     def stages(self, batch: Batch, *, checked: bool = True) -> Iterator[tuple[int, Batch]]:

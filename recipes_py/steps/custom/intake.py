@@ -24,7 +24,7 @@ class Intake:
     names: Names
     numeric: Names
     levels: dict[Name, Levels]
-    """The levels that the training rows have, for each nominal column."""
+    """The levels that the training rows have, for each nominal column. Free text has none."""
 
     @classmethod
     def of(cls, x: pd.DataFrame, context: Context) -> Intake:
@@ -41,7 +41,10 @@ class Intake:
         numeric = set(self.numeric)
         for name in [name for name in self.names if name not in numeric]:
             column = x[name].reset_index(drop=True)
-            if name in self.levels:
+            if self.levels.get(name) == ():
+                texts = [str(value) for value in column]
+                column = pd.Series(texts, name=name, dtype=object).where(column.notna())
+            elif name in self.levels:
                 codes = level_codes(column, self.levels[name])
                 values = np.array([*self.levels[name], np.nan, np.nan], dtype=object)[codes]
                 values[codes == UNKNOWN] = column[codes == UNKNOWN].to_numpy(dtype=object)
@@ -52,7 +55,7 @@ class Intake:
 
     def gaps(self, x: pd.DataFrame) -> Mask:
         """Where the rows have missing values, infinite values and unknown levels."""
-        unknown = [level_codes(x[name], levels) == UNKNOWN for name, levels in self.levels.items()]
+        unknown = [level_codes(x[n], each) == UNKNOWN for n, each in self.levels.items() if each]
         infinite = np.isinf(numbers(pick(x, self.numeric)))
         return np.column_stack([x.isna().to_numpy(), infinite, *unknown])
 

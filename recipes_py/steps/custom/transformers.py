@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, must_be, optional, require_room, text
-from recipes_py.columns.frames import Names, names_of, numbers, pick
+from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.schema import NUMERIC, types_of
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
@@ -216,6 +216,7 @@ class StepSklearn(Step):
             result, learned = _learn(transformer, plain, rows, y, x, context)
             if not self.across_rows and traits.runs_users_code(transformer):
                 _require_own_rows(transformer, plain.take(rows))
+            intake = _without_free_text(intake, transformer, plain.take(rows[:1]))
         columns = () if self.keep_original_cols else intake.names
         names = self._names(own_names(transformer, result, learned.shape[1]), intake.names)
         if taken := set(names).intersection(context.schema.names).difference(columns):
@@ -288,6 +289,31 @@ def _learn(
         )
     result = _fit_transform(transformer, plain, rows[firsts], y[firsts], x, context)
     return result, as_table(result, rows[firsts]).infer_objects().take(originals).set_axis(rows)
+
+
+def _without_free_text(intake: Intake, transformer: Any, row: pd.DataFrame) -> Intake:
+    """Forget the values of each text column in which the transformer takes new ones.
+
+    They may be whole documents, and serve only to find the rows that an encoder will refuse.
+    """
+
+    def refuses_new(names: list[Name]) -> bool:
+        def run(some: pd.DataFrame) -> bool:
+            try:
+                transformer.transform(as_input(transformer, some, np.arange(len(some))))
+            except ValueError as error:
+                return bool(_BLAMES_A_GAP.search(str(error)))
+            return False
+
+        new = row.copy()
+        for name in names:
+            new[str(name)] = pd.Series("a value not seen in training", row.index, dtype=object)
+        return bool(attempt(run, new))
+
+    free = [n for n, levels in intake.levels.items() if all(isinstance(v, str) for v in levels)]
+    if free and refuses_new(free):
+        free = [name for name in free if len(free) > 1 and not refuses_new([name])]
+    return evolve(intake, levels=intake.levels | dict.fromkeys(free, ()))
 
 
 def _require_own_rows(transformer: Any, plain: pd.DataFrame) -> None:
