@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 
 from recipes_py.arguments import function, must_be, number
 from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, listed, located, warn
+from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.quantiles import sample_quantiles
 
 ENOUGH_RESAMPLES = 1000
@@ -24,33 +26,41 @@ def percentile_intervals(
     statistics: Callable[[pd.DataFrame], Any],
     alpha: float,
 ) -> pd.DataFrame:
-    """rsample's table of intervals, from each resample's id and analysis rows."""
+    """Return rsample's table of intervals, from each resample's id and analysis rows."""
     function("statistics", statistics)
     alpha = number(0, 1, exclusive=True)("alpha", alpha)
-    names, estimates = _collect(frames, statistics)
-    keys = _in_order(estimates)
-    if empty := [key[0] for key in keys if not estimates[key]]:
+    return interval_table(*_estimates(frames, statistics), alpha)
+
+
+def interval_table(terms: pd.DataFrame, estimates: Floats, alpha: float) -> pd.DataFrame:
+    """Return `terms` with the percentile interval of each row beside it.
+
+    `estimates` has a row for each term and a column for each resample. NaN is left out.
+    """
+    known, labels = ~np.isnan(estimates), terms.iloc[:, 0].to_numpy()
+    if len(empty := labels[~known.any(axis=1)]):
         raise InputError(
             f"every estimate of {listed(empty)} is missing. Handle missing values in "
             "`statistics`, or leave that term out."
         )
-    if few := [key[0] for key in keys if len(estimates[key]) < ENOUGH_RESAMPLES]:
+    if len(few := labels[known.sum(axis=1) < ENOUGH_RESAMPLES]):
         warn(
             f"the interval of {listed(dict.fromkeys(few))} rests on fewer than "
             f"{ENOUGH_RESAMPLES:,} estimates, so its ends are rough. Use more `times`."
         )
-    rows = [(*key, *_interval(estimates[key], alpha), alpha, "percentile") for key in keys]
-    return pd.DataFrame(
-        rows, columns=[*names, ".lower", ".estimate", ".upper", ".alpha", ".method"]
-    )
+    rows = [_interval(row[kept], alpha) for row, kept in zip(estimates, known, strict=True)]
+    limits = pd.DataFrame(rows, columns=[".lower", ".estimate", ".upper"])
+    table = pd.concat([terms.reset_index(drop=True), limits], axis=1)
+    table[".alpha"], table[".method"] = alpha, "percentile"
+    return table
 
 
-def _collect(
+def _estimates(
     frames: Iterable[tuple[str, pd.DataFrame]], statistics: Callable[[pd.DataFrame], Any]
-) -> tuple[list[str], dict[_Key, list[float]]]:
-    """The names of the key's columns, and each key's estimates that are not missing."""
-    names: list[str] = []
-    estimates: dict[_Key, list[float]] = {}
+) -> tuple[pd.DataFrame, Floats]:
+    """Compute the statistics of every resample, in the form that `interval_table` takes."""
+    names: list[Any] = []
+    found: list[dict[_Key, float]] = []
     for label, frame in frames:
         with located(label):
             columns, keys, values = _as_terms(statistics(frame))
@@ -65,26 +75,66 @@ def _collect(
                     "apart by a column whose name starts with a dot, such as `.group`."
                 )
             names = columns
-            for key, value in zip(keys, values, strict=True):
-                kept = estimates.setdefault(key, [])
-                if not np.isnan(estimate := _as_number(key[0], value)):
-                    kept.append(estimate)
-    if not estimates:
+            found.append({k: _as_number(k[0], v) for k, v in zip(keys, values, strict=True)})
+    if not (keys := _in_order({key: None for each in found for key in each})):
         raise ArgumentError("`statistics` gave no terms.")
-    return names, estimates
+    if any(len(each) < len(keys) for each in found):
+        _fill_absent(found, keys, _coefficients(keys, frame) if names[0] == "term" else set())
+    estimates = np.array([[each.get(key, np.nan) for each in found] for key in keys])
+    return pd.DataFrame(keys, columns=names), estimates
 
 
-def _as_terms(result: Any) -> tuple[list[str], list[_Key], list[Any]]:
+def _coefficients(keys: list[_Key], frame: pd.DataFrame) -> set[Any]:
+    """Find the terms that are a model's coefficients, and not statistics of groups of rows."""
+    terms = {key[0] for key in keys}
+    if "(Intercept)" in terms:
+        return terms
+    named = terms.intersection(frame.columns)
+    # Groups can happen to have the names of columns.
+    if named and any(column.isin(terms).all() for _, column in frame.items()):
+        return set()
+    return named
+
+
+def _fill_absent(found: list[dict[_Key, float]], keys: list[_Key], coefficients: set[Any]) -> None:
+    """Give 0 to the coefficients that a resample's model dropped, and report other absent terms.
+
+    The mean of a group that a resample has no rows of is not 0: it does not exist. Nor do the
+    coefficients of a model of that group.
+    """
+    absent: Counter[_Key] = Counter()
+    for each in found:
+        groups = {(), *(key[1:] for key in each)}
+        for key in [key for key in keys if key not in each]:
+            if key[0] in coefficients and key[1:] in groups:
+                each[key] = 0.0
+            else:
+                absent[key] += 1
+    if absent:
+        warn(
+            f"`statistics` gave no {listed(dict.fromkeys(key[0] for key in absent))} for up to "
+            f"{max(absent.values()):,} of the {len(found):,} resamples, which are left out of "
+            "those intervals. If an absent term means 0, as a count or a dropped slope does, "
+            "return it as 0. If it has no value, return it as NaN."
+        )
+
+
+def _as_terms(result: Any) -> tuple[list[Any], list[_Key], list[Any]]:
     if isinstance(result, pd.DataFrame):
-        if not {"term", "estimate"} <= set(result.columns):
+        if {"term", "estimate"} <= set(result.columns):
+            dotted = [n for n in result.columns if isinstance(n, str) and n.startswith(".")]
+            names, values = ["term", *dotted], result["estimate"]
+        elif {".metric", ".estimate"} <= set(result.columns):
+            names = [".metric", *result.columns.drop([".metric", ".estimate"])]
+            values = result[".estimate"]
+        else:
             raise ArgumentError(
-                "a frame from `statistics` must have the columns 'term' and 'estimate', got "
-                f"{listed(result.columns)}."
+                "a frame from `statistics` must have the columns 'term' and 'estimate', or be "
+                f"the result of a metric, got {listed(result.columns)}."
             )
-        names = ["term", *(n for n in result.columns if isinstance(n, str) and n.startswith("."))]
         # NaN is not equal to itself, so it could not serve in a key.
         columns = [[None if pd.isna(v) else v for v in result[name]] for name in names]
-        return names, list(zip(*columns, strict=True)), result["estimate"].tolist()
+        return names, list(zip(*columns, strict=True)), values.tolist()
     if isinstance(result, pd.Series | Mapping):
         pairs = list(result.items())
         return ["term"], [(term,) for term, _ in pairs], [value for _, value in pairs]
@@ -111,8 +161,8 @@ def _in_order(keys: Iterable[_Key]) -> list[_Key]:
         return sorted(keys, key=lambda key: tuple(map(str, key)))
 
 
-def _interval(estimates: list[float], alpha: float) -> tuple[float, float, float]:
+def _interval(estimates: Floats, alpha: float) -> tuple[float, float, float]:
     with np.errstate(invalid="ignore"):
         # Unlike NumPy's, these are not NaN beside an infinite estimate, such as a ratio over zero.
-        lower, upper = sample_quantiles(np.array(estimates), np.array([alpha / 2, 1 - alpha / 2]))
+        lower, upper = sample_quantiles(estimates, np.array([alpha / 2, 1 - alpha / 2]))
         return lower, float(np.mean(estimates)), upper
