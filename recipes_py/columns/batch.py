@@ -12,6 +12,7 @@ from attrs import evolve, field, frozen
 from recipes_py.arguments import require_room
 from recipes_py.columns.frames import Name, Names, numbers, pick
 from recipes_py.columns.levels import Levels, level_codes
+from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.columns.weights import Weights
 from recipes_py.numerics.arrays import Floats, Positions, rows_at
 
@@ -20,7 +21,7 @@ _NO_COLUMNS = pd.DataFrame()
 
 @frozen(kw_only=True, eq=False)
 class Batch:
-    """Some rows: their columns, identities and weights, and which columns a model reads.
+    """Some rows: their columns, weights and relations, and which columns a model reads.
 
     Taking rows copies no column until one is asked for.
     """
@@ -30,6 +31,8 @@ class Batch:
     ids: Positions
     """Each row's position in the frame that it first came from. Copies of a row share one."""
     weights: Weights | None = None
+    relations: Relations = UNRELATED
+    """The groups and times of that frame's rows, which are looked up by `ids`."""
     history: History | None = None
     predictors: Names = ()
     outcomes: Names = ()
@@ -45,8 +48,10 @@ class Batch:
     _y: Floats | None = None
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, weights: Weights | None = None) -> Batch:
-        return cls(source=frame, ids=np.arange(len(frame)), weights=weights)
+    def of(
+        cls, frame: pd.DataFrame, weights: Weights | None = None, relations: Relations = UNRELATED
+    ) -> Batch:
+        return cls(source=frame, ids=np.arange(len(frame)), weights=weights, relations=relations)
 
     @classmethod
     def of_outcome(
@@ -100,6 +105,22 @@ class Batch:
         return int(weights.values.sum()) if weights and weights.frequency else len(self)
 
     @property
+    def times(self) -> Positions | None:
+        """Each row's rank in time, if the rows are known to be in order."""
+        times = self.relations.times
+        return None if times is None else times[self.ids]
+
+    @property
+    def units(self) -> Positions:
+        """A number for each row, shared by rows that no split may part.
+
+        Those are the rows of a group, or else the rows of one time, or else the copies of a row.
+        """
+        known = self.relations
+        by_id = known.groups if known.keys or known.time is None else known.times
+        return self.ids if by_id is None else by_id[self.ids]
+
+    @property
     def outcome(self) -> Name | None:
         """The first outcome's name."""
         return self.outcomes[0] if self.outcomes else None
@@ -116,7 +137,13 @@ class Batch:
 
     def with_frame(self, frame: pd.DataFrame) -> Batch:
         """The same rows with other columns."""
-        return Batch(source=frame, ids=self.ids, weights=self.weights, history=self.history)
+        return Batch(
+            source=frame,
+            ids=self.ids,
+            weights=self.weights,
+            relations=self.relations,
+            history=self.history,
+        )
 
     def with_outcomes(
         self, names: Names, levels: Mapping[Name, Levels], weights: Weights | None
@@ -147,7 +174,8 @@ class Batch:
 
     def bare(self) -> Batch:
         """The rows with their outcomes as numbers and none of their columns, to be kept or sent."""
-        return evolve(self, source=_NO_COLUMNS, taken=None, history=None, x=None, y=self.y)
+        alone = {"relations": UNRELATED, "history": None}
+        return evolve(self, source=_NO_COLUMNS, taken=None, x=None, y=self.y, **alone)
 
     def leading(self, width: int) -> Batch:
         """The batch with only its first predictors."""
@@ -167,7 +195,8 @@ class Batch:
         times, cure = self.weights.values, "It cannot use frequency weights in any other way."
         require_room(int(times.sum()), self._source.shape[1], "the repeated rows", cure)
         rows = np.repeat(np.arange(len(self)), times.astype(np.intp))
-        return evolve(self.take(rows), ids=np.arange(len(rows)), weights=None)
+        relations = self.relations.take(self.ids[rows])
+        return evolve(self.take(rows), ids=np.arange(len(rows)), weights=None, relations=relations)
 
     def rows_of(self, ids: Positions) -> Positions:
         """Where rows with these identities first stand here, or -1. Synthetic copies come later."""

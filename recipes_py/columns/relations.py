@@ -1,0 +1,176 @@
+"""How the rows of a frame are related: which belong together, and which come later."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recipes_py.columns.frames import Name
+from recipes_py.columns.schema import DATED, NUMERIC, type_of, types_by_name
+from recipes_py.errors import ColumnTypeError, InputError, counted
+from recipes_py.numerics.arrays import Positions
+
+Values: TypeAlias = "pd.Series[Any]"
+
+
+@frozen(kw_only=True, eq=False)
+class Relations:
+    """The groups and the times of a frame's rows. Nothing is worked out until it is needed."""
+
+    frame: pd.DataFrame | None = None
+    """The frame as the user gave it, whose index may show that some rows are copies."""
+    keys: tuple[Values, ...] = ()
+    """Columns that name groups. Rows that share a value in any of them belong together."""
+    time: Values | None = None
+    """Each row's time. It has no name where only the order of the rows is known."""
+
+    @cached_property
+    def groups(self) -> Positions | None:
+        """A number for each row, shared by the rows of a group or by the copies of a row."""
+        if not self.keys:
+            return self.copies
+        return _connected([group_numbers(key) for key in self.keys])
+
+    @cached_property
+    def copies(self) -> Positions | None:
+        """A number for each row, if the index repeats and rows of the same label are all equal.
+
+        That is how `analysis()` of a bootstrap, or `sample(replace=True)`, leaves a frame.
+        """
+        if self.frame is None or self.frame.index.is_unique:
+            return None
+        labels = self.frame.index.factorize(use_na_sentinel=False)[0]
+        originals = np.unique(labels, return_index=True)[1][labels]
+        columns = (column.array for _, column in self.frame.items())
+        return labels if all(each.equals(each.take(originals)) for each in columns) else None
+
+    @cached_property
+    def times(self) -> Positions | None:
+        """The rank of each row's time among the distinct times, or -1 where it is missing."""
+        return None if self.time is None else time_ranks(self.time)
+
+    @property
+    def group_name(self) -> Name | None:
+        return next((key.name for key in self.keys), None)  # type: ignore[return-value]
+
+    @property
+    def time_name(self) -> Name | None:
+        return None if self.time is None else self.time.name  # type: ignore[return-value]
+
+    def joined(self, other: Relations) -> Relations:
+        """Add what others know of the same rows. A named time wins over the order of the rows."""
+        names = [key.name for key in self.keys if key.name is not None]
+        keys = self.keys + tuple([key for key in other.keys if key.name not in names])
+        ours = self.time is not None and (self.time_name is not None or other.time is None)
+        return evolve(self, keys=keys, time=self.time if ours else other.time)
+
+    def take(self, rows: Positions) -> Relations:
+        """Return the relations of a new frame that is made of some rows, perhaps repeated."""
+        keys = self.keys or (() if self.copies is None else (pd.Series(self.copies),))
+        time = None if self.time is None else self.time.take(rows)
+        return Relations(keys=tuple([key.take(rows) for key in keys]), time=time)
+
+
+UNRELATED = Relations()
+
+
+def row_order(count: int) -> Values:
+    """Return the times of rows of which only the order is known."""
+    return pd.Series(pd.RangeIndex(count))
+
+
+def group_numbers(column: Values) -> Positions:
+    """Number the groups in the order in which they first appear."""
+    numbers = np.asarray(column.array.factorize()[0], dtype=np.intp)
+    if missing := int((numbers < 0).sum()):
+        raise InputError(
+            f"the group {column.name!r} is missing in {counted(missing, 'row')}, which could "
+            "belong to any group. Drop those rows, or give them a group with fillna()."
+        )
+    # An Arrow dictionary keeps its own numbering, unused values and all.
+    return pd.factorize(numbers)[0]
+
+
+def series_numbers(columns: pd.DataFrame) -> Positions:
+    """Number the combinations of some columns. A row with a missing value is on its own."""
+    numbers = np.zeros(len(columns), dtype=np.intp)
+    for _, column in columns.items():
+        codes = np.asarray(column.array.factorize()[0], dtype=np.intp)
+        codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes) + len(codes)
+        numbers = pd.factorize(numbers * (codes.max(initial=0) + 1) + codes)[0]
+    return numbers
+
+
+def time_ranks(column: Values) -> Positions:
+    """Rank the distinct times from 0, with -1 for a missing one."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if type_of(column) not in DATED | NUMERIC | {"ordered"} and column.dtype.kind != "m":
+        raise ColumnTypeError(
+            f"the time column {column.name!r} must hold dates, numbers or ordered categories, but "
+            f"has the dtype {column.dtype}. Convert it with pd.to_datetime()."
+        )
+    return np.asarray(column.factorize(sort=True)[0], dtype=np.intp)
+
+
+def time_steps(times: Positions, series: Positions) -> tuple[Positions, Positions]:
+    """Return the rows that have a time and follow another of their series, and how much later."""
+    order = np.flatnonzero(times >= 0)
+    order = order[np.argsort(series[order], kind="stable")]
+    follows = np.diff(series[order]) == 0
+    return order[1:][follows], np.diff(times[order])[follows]
+
+
+def out_of_order(name: Name | None, row: int) -> InputError:
+    return InputError(
+        f"the time column {name!r} goes back at position {row}, so later rows would predict "
+        f"earlier ones. Sort the frame first: data.sort_values({name!r})."
+    )
+
+
+def apparent_time(frame: pd.DataFrame) -> Values | None:
+    """Find the dates, in the index or a column, by which someone has evidently sorted the rows.
+
+    Dates that ascend are preferred, and of those the finest. Otherwise they may run backwards, or
+    start again for each series. Dates in no order, such as dates of birth, say nothing.
+    """
+    found = [frame[name] for name, type in types_by_name(frame).items() if type in DATED]
+    found += [
+        frame.iloc[:, at] for at, kind in enumerate(frame.dtypes) if type(kind) is pd.PeriodDtype
+    ]
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
+            found.append(pd.Series(level, name=level.name or "the index"))
+    ranked = [(column, time_ranks(column)) for column in found]
+    ranked = [(column, ranks[ranks >= 0]) for column, ranks in ranked if ranks.max(initial=0)]
+    ranked.sort(key=lambda pair: -pair[1].max())
+    ascending = [column for column, ranks in ranked if (np.diff(ranks) >= 0).all()]
+    return next(iter(ascending or [column for column, ranks in ranked if _missorted(ranks)]), None)
+
+
+def _missorted(ranks: Positions) -> bool:
+    """Say whether nearly all steps go one way, and yet the second half is not later."""
+    steps = np.sign(np.diff(ranks))
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    first, second = np.array_split(ranks, 2)
+    overlap = np.quantile(second, 0.25) < np.quantile(first, 0.75)
+    # A few dates can fall into such an order by chance.
+    return bool(overlap and abs(rises - falls) >= max(0.6 * (rises + falls), 7 if rises else 3))
+
+
+def _connected(numberings: Sequence[Positions]) -> Positions:
+    """Number the smallest groups that split no group of any of the numberings."""
+    joined = numberings[0]
+    for other in numberings[1:]:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        size = len(joined)
+        links = coo_array((np.ones(size), (joined, size + other)), shape=(2 * size, 2 * size))
+        joined = pd.factorize(connected_components(links, directed=False)[1][joined])[0]
+    return joined
