@@ -1,4 +1,4 @@
-"""Metrics of predicted classes, all read from one stack of confusion matrices."""
+"""Metrics of predicted classes, all read from the counts of each class against the rest."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
 from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
 from recipes_py.metrics.base import MergingMetric
-from recipes_py.metrics.counts import Counts, ratio
+from recipes_py.metrics.counts import Counts, class_tally, ratio, tally_of_tables
 from recipes_py.metrics.reading import read_classes
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params.tunable import arg
@@ -34,32 +34,40 @@ def confusion_tables(batch: Batch, predicted: Floats | Positions) -> Floats:
     return tables.reshape(candidates, classes, classes)
 
 
+def _tally(batch: Batch, predicted: Floats | Positions) -> Floats:
+    if (classes := len(batch.classes)) ** 2 < len(batch):
+        # The table has fewer cells than there are rows, and takes only one pass over them.
+        return tally_of_tables(confusion_tables(batch, predicted))
+    return class_tally(batch.y.astype(np.intp), predicted.astype(np.intp), batch.w, classes)
+
+
 class ClassMetric(MergingMetric, ClassificationMetric):
-    """A metric whose tally is a stack of confusion matrices, which share their truth."""
+    """A metric whose tally is a `class_tally` of candidates that share their truth."""
 
     takes = "class"
 
     @abstractmethod
-    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
-        """A value for each candidate."""
+    def score_counts(self, counts: Counts, apart: Floats, classes: Levels) -> Floats:
+        """Return each candidate's value. `apart` is the weight at each distance from the truth."""
 
     def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
         return read_classes(rows, truth, estimate)
 
     def tally(self, batch: Batch, predictions: Floats) -> Floats:
-        return confusion_tables(batch, predictions.argmax(axis=2))
+        return _tally(batch, predictions.argmax(axis=2))
 
     def merge(self, a: Floats, b: Floats) -> Floats:
         return a + b
 
     def from_tally(self, tally: Floats, classes: Levels) -> Floats:
-        if not (weight := tally[0].sum()):
-            return np.full(len(tally), np.nan)
+        if not (weight := tally[-1, 0].sum()):
+            return np.full(tally.shape[1], np.nan)
         # Products of weights could leave the range of floats. A power of two rounds nothing.
-        return self.score_tables(np.ldexp(tally, -math.frexp(weight)[1]), classes)
+        *counts, apart = np.ldexp(tally, -math.frexp(weight)[1])
+        return self.score_counts(Counts(*counts), apart, classes)
 
     def score_one(self, batch: Batch, estimate: Floats) -> float:
-        return float(self.from_tally(confusion_tables(batch, estimate[None]), batch.classes)[0])
+        return float(self.from_tally(_tally(batch, estimate[None]), batch.classes)[0])
 
 
 class Accuracy(ClassMetric):
@@ -73,8 +81,8 @@ class Accuracy(ClassMetric):
     name = "accuracy"
     direction = "maximize"
 
-    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
-        return np.asarray(np.einsum("cii->c", tables) / tables.sum(axis=(1, 2)))
+    def score_counts(self, counts: Counts, apart: Floats, classes: Levels) -> Floats:
+        return np.asarray(apart[:, 0] / apart.sum(axis=1))
 
 
 @frozen(kw_only=True, repr=False)
@@ -91,16 +99,24 @@ class Kap(ClassMetric):
 
     weighting: str = arg(one_of("none", "linear", "quadratic"), "none")
 
-    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
-        order = np.arange(len(classes))
-        apart = np.abs(order[:, None] - order)
-        costs = apart ** (1 + (self.weighting == "quadratic"))
-        costs = apart > 0 if self.weighting == "none" else costs
-        predicted, actual = tables.sum(axis=2), tables.sum(axis=1)
-        by_chance = ((predicted @ costs) * actual).sum(axis=1) / actual.sum(axis=1)
+    def score_counts(self, counts: Counts, apart: Floats, classes: Levels) -> Floats:
+        power = ("none", "linear", "quadratic").index(self.weighting)
+        predicted, actual = counts.predicted, counts.actual
+        by_chance = _costs_below(predicted, actual, power) + _costs_below(actual, predicted, power)
+        by_chance /= actual.sum(axis=1)
         if not by_chance.all():
             warn("the truth and the predictions are all one class, so the result is missing.")
-        return 1 - ratio(np.einsum("cij,ij->c", tables, costs), by_chance)
+        return 1 - ratio(apart[:, 1:] @ np.arange(1.0, len(classes)) ** power, by_chance)
+
+
+def _costs_below(lower: Floats, upper: Floats, power: int) -> Floats:
+    """Sum `lower[i] * upper[j] * (j - i) ** power` over the classes i < j, by running totals."""
+    costs = lower[:, :-1].cumsum(axis=1)
+    if power:
+        costs = costs.cumsum(axis=1)
+    if power == 2:
+        costs = 2 * costs.cumsum(axis=1) - costs
+    return np.asarray((costs * upper[:, 1:]).sum(axis=1))
 
 
 class Mcc(ClassMetric):
@@ -114,8 +130,8 @@ class Mcc(ClassMetric):
     name = "mcc"
     direction = "maximize"
 
-    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
-        hits, alarms, misses, rest = Counts.of(tables)
+    def score_counts(self, counts: Counts, apart: Floats, classes: Levels) -> Floats:
+        hits, alarms, misses, rest = counts
         covariance = (hits * rest - alarms * misses).sum(axis=1)
         first = ((hits + alarms) * (rest + misses)).sum(axis=1)
         second = ((hits + misses) * (rest + alarms)).sum(axis=1)
@@ -132,12 +148,12 @@ class CountMetric(AveragedMetric, ClassMetric):
     def of_counts(self, counts: Counts) -> Floats:
         """The value for each candidate and class, or NaN."""
 
-    def score_tables(self, tables: Floats, classes: Levels) -> Floats:
-        counts, estimator = Counts.of(tables), self.estimator(classes)
+    def score_counts(self, counts: Counts, apart: Floats, classes: Levels) -> Floats:
+        estimator = self.estimator(classes)
         used = counts.true_positive + counts.false_positive + counts.false_negative > 0
         if estimator != "micro":
             values = np.where(used | (estimator == "binary"), self.of_counts(counts), np.nan)
-            return self.averaged(values[:, self.judged(classes)], tables[0].sum(axis=0), classes)
+            return self.averaged(values[:, self.judged(classes)], counts.actual[0], classes)
         pooled = self.of_counts(Counts(*((each * used).sum(axis=1) for each in counts)))
         if np.isnan(pooled).any():
             warn(f"undefined, because {self.why_undefined}; the result is missing.")
@@ -286,7 +302,7 @@ class DetectionPrevalence(CountMetric):
     why_undefined = "there are no rows"
 
     def of_counts(self, counts: Counts) -> Floats:
-        return ratio(counts.true_positive + counts.false_positive, counts.rows)
+        return ratio(counts.predicted, counts.rows)
 
 
 @frozen(kw_only=True, repr=False)
@@ -297,7 +313,7 @@ class PredictiveValue(CountMetric):
 
     def shares(self, counts: Counts) -> Counts:
         """The counts as shares of a population in which events are as common as `prevalence`."""
-        seen = (counts.true_positive + counts.false_negative) / counts.rows
+        seen = counts.actual / counts.rows
         events = seen if self.prevalence is None else self.prevalence
         found, cleared = counts.sensitivity, counts.specificity
         others = 1 - events

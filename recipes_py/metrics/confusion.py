@@ -15,6 +15,7 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, located
 from recipes_py.metrics import classes as metrics
+from recipes_py.metrics.counts import tally_of_tables
 from recipes_py.metrics.reading import (
     Columns,
     WeightsColumn,
@@ -66,10 +67,10 @@ class ConfusionMatrix:
             "estimator": estimator,
             "event_level": event_level,
         }
-        rows = []
+        rows, tally = [], tally_of_tables(self._counts[None].astype(float))
         for metric in [each.with_shared_options(options) for each in _SUMMARY]:
             with located(metric.name):
-                value = metric.from_tally(self._counts[None].astype(float), self.classes)[0]
+                value = metric.from_tally(tally, self.classes)[0]
                 rows.append((metric.name, metric.estimator(self.classes), value))
         return pd.DataFrame(rows, columns=[".metric", ".estimator", ".estimate"])
 

@@ -16,6 +16,7 @@ from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, listed, located, warn
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.classes import j_index, sensitivity, specificity
+from recipes_py.metrics.counts import tally_of_tables
 from recipes_py.metrics.labels import check_event_level
 from recipes_py.metrics.reading import (
     Columns,
@@ -126,11 +127,11 @@ def _scores(
     tables = np.empty((len(cuts), 2, 2))
     tables[:, event] = between[:0:-1].cumsum(axis=0)[::-1]
     tables[:, 1 - event] = between[:-1].cumsum(axis=0)
-    scores = np.empty((len(metrics), len(cuts)))
+    scores, tally = np.empty((len(metrics), len(cuts))), tally_of_tables(tables)
     for at, metric in enumerate(metrics):
         with located(metric.name):
             if metric.merges:
-                scores[at] = metric.from_tally(tables, batch.classes)
+                scores[at] = metric.from_tally(tally, batch.classes)
             else:
                 called = (np.where(chances >= cut, event, 1.0 - event) for cut in cuts)
                 scores[at] = [metric.score_one(batch, each) for each in called]

@@ -232,4 +232,4 @@ def test_mistakes(call, message):
 def test_identifiers_are_refused_before_their_matrix_is_made():
     frame = pd.DataFrame({"id": pd.Categorical(range(47_000))})
     with pytest.raises(RecipesError, match="GiB.*not identifiers"):
-        accuracy(frame, "id", "id")
+        conf_mat(frame, "id", "id")
