@@ -13,6 +13,7 @@ from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.spectra.order import in_wavelength_order
 
 
 @frozen(kw_only=True, eq=False)
@@ -42,9 +43,9 @@ class SpectralStep(Step):
     accepts = NUMERIC
 
     def select(self, context: Context) -> Names:
-        """In the recipe's order, however the terms list them: neighbours must stay neighbours."""
+        """Return the channels in the spectrum's own order, however the terms list them."""
         chosen = set(context.select(self.terms))
-        return tuple([name for name in context.schema.names if name in chosen])
+        return in_wavelength_order(tuple([n for n in context.schema.names if n in chosen]))
 
 
 def whole_spectra(spectra: Floats) -> Mask:

@@ -106,3 +106,47 @@ def test_the_default_ranges_tune_as_the_plain_loop_does():
         )
     assert fast.nunique() == 4
     np.testing.assert_allclose(fast, plain, rtol=1e-7)
+
+
+HEADERS = {
+    "plain": lambda at: str(990 + 2 * at),
+    "prefix": lambda at: f"nm_{990 + 2 * at}",
+    "hyphen": lambda at: f"nm-{990 + 2 * at}",
+    "unit with a digit": lambda at: f"{990 + 2 * at} cm-1",
+    "prefix with a digit": lambda at: f"scan2_{990 + 2 * at}",
+    "decimals": lambda at: f"X{997 + at / 4:g}",
+    "decimal commas": lambda at: f"{997 + at / 4:g}".replace(".", ","),
+    "cleaned names": lambda at: f"x{997 + at / 4:g}".replace(".", "_"),
+    "negative": lambda at: str(5 * at - 40),
+    "uneven": lambda at: f"{90 + at**1.5:.1f}nm",
+    "counted": lambda at: f"V{at + 1}",
+}
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_headers_that_were_sorted_as_text(header):
+    names = [HEADERS[header](at) for at in range(25)]
+    data = X.iloc[:6, :25].set_axis(names, axis=1)
+    assert sorted(names) != names
+    baked = prepped("savgol", data[sorted(names)], window_size=5, deriv=1).bake()
+    assert list(baked) == sorted(names)
+    np.testing.assert_allclose(baked[names], signal.savgol_filter(data, 5, 2, 1), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["savgol", "detrend", "baseline"])
+def test_evenly_spaced_channels_in_any_order(name):
+    data = X[:6].set_axis(range(900, 1100, 2), axis=1)
+    shuffled = data.sample(frac=1, axis=1, random_state=0)
+    baked = prepped(name, shuffled).bake()[data.columns]
+    np.testing.assert_allclose(baked, prepped(name, data).bake(), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [range(1004, 986, -2), [990, 992, 994, 996, 998, 995, 997, 999, 1001]],
+    ids=["falling", "overlapping detectors"],
+)
+def test_an_order_that_may_be_meant_is_kept(names):
+    data = X.iloc[:6, :9].set_axis(list(map(str, names)), axis=1)
+    baked = prepped("savgol", data, window_size=5, deriv=1).bake()
+    np.testing.assert_allclose(baked, signal.savgol_filter(data, 5, 2, 1), atol=1e-12)
