@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
@@ -40,6 +41,17 @@ def whole(low: float = -math.inf, high: float = math.inf) -> Check:
         if not (low <= value <= high and (isinstance(value, Integral) or value % 1 == 0)):
             raise must_be(name, expected, value)
         return int(value)
+
+    return check
+
+
+def limited(low: int, limit: int) -> Check:
+    """A whole number that sets the size of a result, which has a stated limit."""
+
+    def check(name: str, value: Any) -> int:
+        if (checked := int(whole(low)(name, value))) > limit:
+            raise TooLargeError(f"`{name}` is {checked:,}; the limit is {limit:,}. Lower it.")
+        return checked
 
     return check
 
@@ -114,14 +126,19 @@ def optional(check: Check) -> Check:
     return lambda name, value: None if value is None else check(name, value)
 
 
-def several(check: Check, *, repeats: Literal["keep", "drop", "refuse"] = "keep") -> Check:
-    """One value or a sequence of them, as a tuple."""
+def several(
+    check: Check, *, repeats: Literal["keep", "drop", "refuse"] = "keep", most: int | None = None
+) -> Check:
+    """One value or a sequence of them, as a tuple. `most` is the greatest number of values."""
 
     def check_each(name: str, value: Any) -> tuple[Any, ...]:
         if isinstance(value, Mapping | Set):
             raise must_be(name, "a value or a list of values", value, wrong_type=True)
         many = isinstance(value, Iterable) and not isinstance(value, str)
-        values = [check(name, each) for each in (value if many else [value])]
+        given = islice(value if many else [value], None if most is None else most + 1)
+        values = [check(name, each) for each in given]
+        if most is not None and len(values) > most:
+            raise TooLargeError(f"`{name}` has too many values; the limit is {most:,}. Give fewer.")
         if not values:
             raise must_be(name, "at least one value", value)
         if repeats == "refuse" and len(set(values)) < len(values):

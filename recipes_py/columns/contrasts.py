@@ -11,6 +11,7 @@ from attrs import frozen
 
 from recipes_py.columns.levels import (
     MISSING,
+    RECODE_HINT,
     Levels,
     known_codes,
     level_codes,
@@ -61,9 +62,11 @@ class Contrast:
             return self.levels[:-1]
         return self.levels if self.kind == "one_hot" else self.levels[1:]
 
-    def codes_of(self, column: pd.Series[Any]) -> Positions:
+    def codes_of(self, column: pd.Series[Any], hint: str = RECODE_HINT) -> Positions:
         """What `encode` takes for a column. An unknown level is reported, and counts as missing."""
-        return (level_codes if unseen_levels_are_scored.get() else known_codes)(column, self.levels)
+        if unseen_levels_are_scored.get():
+            return level_codes(column, self.levels)
+        return known_codes(column, self.levels, hint)
 
     def encode(self, codes: Positions, out: Floats) -> None:
         """Fill `out`, which holds zeros, from each row's level. MISSING gives NaN."""

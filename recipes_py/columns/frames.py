@@ -22,7 +22,15 @@ Name: TypeAlias = str | int
 Names: TypeAlias = tuple[Name, ...]
 
 _COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
-_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
+_UNNAMED = re.compile(
+    r"Unnamed: \d+(\.\d+)?|\s*|_duplicated_\d+|__index_level_\d+__|__null_dask_index__"
+)
+"""What pandas, polars, pyarrow and Dask call a column or an index that has no name."""
+STRAY_VALUES = (
+    "like values that a stray separator has pushed past the last column. Check the rows that have "
+    "a value there, then drop the column"
+)
+_NUMBERED = re.compile(r"column\d+")
 
 
 def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
@@ -171,17 +179,31 @@ def blank_columns(frame: pd.DataFrame) -> Names:
 
 
 def unnamed_among(names: Collection[Name]) -> list[Name]:
-    """The names that pandas made up for columns that had none."""
-    if "Unnamed" not in "".join(map(str, names)):
-        return []
-    return [name for name in names if isinstance(name, str) and _UNNAMED.fullmatch(name)]
+    """Return the names that a library made up for columns that had none."""
+    texts = [name for name in names if isinstance(name, str)]
+    unnamed: list[Name] = [name for name in texts if _UNNAMED.fullmatch(name)]
+    # DuckDB calls a nameless first column "column0". Among "column1" and so on, that is a name.
+    numbered = list(filter(_NUMBERED.fullmatch, texts)) if "column0" in "".join(texts) else []
+    if len(numbered) == 1 < len(names) and numbered[0].rstrip("0") == "column":
+        unnamed += numbered
+    return unnamed
 
 
 def stray_index(names: Iterable[Name]) -> InputError:
+    """Return the error for columns without a name that `.` has made predictors."""
+    found = sorted(map(str, names))
+    if found == [f"Unnamed: {at}" for at in range(len(found))]:
+        places = list(range(len(found))) if len(found) > 1 else 0
+        cause = f"like a saved index. Read the file with index_col={places}, or drop the column"
+    elif all(name.startswith(("__", "column", "Unnamed: 0")) for name in found):
+        cause = "like a saved index. Drop the column"
+    else:
+        cause = STRAY_VALUES
+        if not all(name.startswith("Unnamed") for name in found):
+            cause = f"like a saved index, or {cause}"
     return InputError(
-        f"{listed(sorted(names))} became a predictor through `.`, but had no name in the file, "
-        "like a saved index. Read the file with index_col=0, or drop the column; to use it, "
-        "name it in the formula."
+        f"{listed(found)} became a predictor through `.`, but had no name in the file, {cause}. "
+        "To use it, give it a name."
     )
 
 

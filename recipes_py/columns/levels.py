@@ -26,6 +26,11 @@ Levels: TypeAlias = tuple[Hashable, ...]
 MISSING, UNKNOWN = -1, -2
 MOST_LEVELS = 4096
 """The most that a column can have and still be worked on through merged counts."""
+MAX_CLASSES = 1000
+"""The most classes that a model or a PLS may learn."""
+RECODE_HINT = "recode it as a level that the training rows have, or train on rows that have it"
+NOVEL_HINT = "an earlier step_novel() would take it in"
+"""Only for a step that keeps a level without training rows. A model drops such a level."""
 unseen_levels_are_scored: ContextVar[bool] = ContextVar("unseen_levels_are_scored", default=False)
 
 _READABLE = re.compile(
@@ -174,14 +179,15 @@ def _with_short_floats(
     return places
 
 
-def known_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
+def known_codes(
+    column: pd.Series[Any], levels: Sequence[Hashable], hint: str = RECODE_HINT
+) -> Positions:
     """Each row's position among the levels. An unknown level is reported and becomes MISSING."""
     codes = level_codes(column, levels)
     if (unknown := codes == UNKNOWN).any():
         warn(
             f"{column.name!r} has a level not seen in training in "
-            f"{counted(int(unknown.sum()), 'row')} ({listed(column[unknown].unique())}); "
-            "an earlier step_novel() would take it in.",
+            f"{counted(int(unknown.sum()), 'row')} ({listed(column[unknown].unique())}); {hint}.",
             topic=f"unknown levels in {column.name!r}",
             kind=MissingResultWarning,
         )

@@ -75,6 +75,9 @@ def in_library(frame: pd.DataFrame, library: str | None) -> pd.DataFrame:
     import pyarrow as pa
 
     frame = frame.rename(columns=str)
+    for name, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            frame[name] = _storable(frame[name], library)
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     if library != "polars":
         return _native(nw.from_arrow(table, backend=library))  # type: ignore[arg-type]
@@ -88,6 +91,18 @@ def in_library(frame: pd.DataFrame, library: str | None) -> pd.DataFrame:
         table = table.set_column(table.column_names.index(name), name, texts)
     result = nw.from_arrow(table, backend="polars")
     return _native(result.with_columns(nw.col(name).cast(enum) for name, enum in levels.items()))
+
+
+def _storable(column: pd.Series[Any], library: str) -> pd.Series[Any]:
+    """Return a categorical column in a form in which another library keeps its values."""
+    levels = column.cat.categories
+    if library == "polars" and levels.dtype.kind in "biuf":
+        # polars' categories are always text, and "True" would not equal the outcome's True.
+        values = pd.array(levels.to_numpy()).take(column.cat.codes.to_numpy(), allow_fill=True)
+        return pd.Series(values, column.index)
+    if levels.inferred_type in ("mixed", "mixed-integer"):
+        return column.cat.rename_categories(str)
+    return column
 
 
 def as_given(

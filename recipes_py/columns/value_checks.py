@@ -8,7 +8,15 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 import pandas as pd
 
-from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
+from recipes_py.columns.frames import (
+    STRAY_VALUES,
+    Name,
+    Names,
+    names_of,
+    numbers,
+    pick,
+    unnamed_among,
+)
 from recipes_py.columns.levels import levels_of
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_of
 from recipes_py.columns.text_checks import require_not_misread
@@ -77,6 +85,8 @@ def require_values(
     """Refuse missing or infinite values in some columns, unless they are taken."""
     if not missing and (holes := x.isna().to_numpy()).any():
         cure = stray_row_hint(x, holes) or cure
+        if unnamed := unnamed_among(columns_where(holes, names_of(x))):
+            cure = f"{listed(unnamed)} had no name in the file, {STRAY_VALUES}."
         raise InputError(f"cannot take missing values, and {_found(holes, names_of(x))}. {cure}")
     if not infinite:
         require_no_infinity(*infinite_cells(x))

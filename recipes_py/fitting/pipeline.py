@@ -172,9 +172,23 @@ class Pipeline:
                 if contrast.kind == "treatment" and contrast.levels[0] not in levels:
                     effect += f", and scores it as the reference level {contrast.levels[0]!r}"
                 found = listed(levels[at] for at in np.unique(codes[codes >= 0]))
+                earlier = [
+                    each.step.name()
+                    for at, each in enumerate(self.recipe.steps[:position])
+                    if not each.step.skip
+                    and sources(self.recipe.steps[at + 1 : position], [name]) & set(each.writes)
+                ]
+                hint = "Pool it with levels that have training rows: "
+                if "step_other" not in earlier:
+                    hint += f"put step_other() right before {step.step.name()}(), with a "
+                    hint += "threshold= that some of them fall below."
+                else:
+                    hint += "raise the pooling step's threshold= until some of them fall below it"
+                    last = earlier[-1] == "step_other"
+                    hint += "." if last else f", and move that step after {earlier[-1]}()."
                 warn(
                     f"{name!r} has the level {found} in {counted(count, 'row')}. No training row "
-                    f"had it, so {effect}. step_other() would pool it with the rare levels.",
+                    f"had it, so {effect}. {hint}",
                     topic=f"untrained levels in {name!r}",
                 )
 

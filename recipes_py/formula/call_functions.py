@@ -11,12 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recipes_py.arguments import require_room
 from recipes_py.columns.coding import seconds
 from recipes_py.columns.levels import categorical, known_codes, level_codes, levels_of
 from recipes_py.columns.schema import DATED, type_of
 from recipes_py.columns.value_checks import checked_numbers
+from recipes_py.errors import TooLargeError
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.curves.polynomials import OrthogonalPolynomials, RawPolynomials
+from recipes_py.numerics.curves.polynomials import (
+    MAX_DEGREE,
+    MAX_FUNCTIONS,
+    OrthogonalPolynomials,
+    RawPolynomials,
+)
 from recipes_py.numerics.curves.splines import Splines, b_splines, natural_by_qr
 from recipes_py.numerics.statistics.quantiles import sample_quantiles
 
@@ -90,17 +97,34 @@ def _learn_scale(x: Floats, center: bool = True, scale: bool = True) -> tuple[fl
     return middle, float(np.sqrt(((x - middle) ** 2).sum() / (len(x) - 1))) if scale else 1.0
 
 
+def _require_small_basis(degree: int, functions: int) -> None:
+    if degree > MAX_DEGREE:
+        raise TooLargeError(f"the formula has a degree of {degree:,}; the limit is {MAX_DEGREE}.")
+    if functions > MAX_FUNCTIONS:
+        raise TooLargeError(
+            f"a spline in the formula has {functions:,} degrees of freedom or knots; the limit is "
+            f"{MAX_FUNCTIONS:,}."
+        )
+
+
 def _learn_poly(
     x: Floats, degree: int = 1, raw: bool = False
 ) -> RawPolynomials | OrthogonalPolynomials:
+    _require_small_basis(degree, degree)
     if degree < 1 or not (raw or degree < len(np.unique(x))):
         raise ValueError("`degree` must be 1 or more, and under the number of distinct values")
     return RawPolynomials(int(degree)) if raw else OrthogonalPolynomials.of(x, int(degree))
 
 
 def _learn_bs(x: Floats, df: int | None = None, knots: Any = None, degree: int = 3) -> Splines:
+    return _splines(x, df or 0, knots, degree, knotless=degree)
+
+
+def _splines(x: Floats, df: int, knots: Any, degree: int, knotless: int) -> Splines:
+    """Return B-splines whose knots are given, or else make up for `df` less `knotless`."""
+    _require_small_basis(degree, df if knots is None else np.size(knots))
     if knots is None:
-        count = max((df or 0) - degree, 0)
+        count = max(df - knotless, 0)
         knots = sample_quantiles(x, np.linspace(0, 1, count + 2)[1:-1])
     inner = np.sort(np.ravel(knots)).astype(float)
     if x.min() == x.max() or ((inner < x.min()) | (inner > x.max())).any():
@@ -109,10 +133,11 @@ def _learn_bs(x: Floats, df: int | None = None, knots: Any = None, degree: int =
 
 
 def _learn_ns(x: Floats, df: int = 1, knots: Any = None) -> Splines:
-    return natural_by_qr(_learn_bs(x, df + 2, knots))
+    return natural_by_qr(_splines(x, df, knots, 3, knotless=1))
 
 
 def _expanded(basis: Splines | RawPolynomials | OrthogonalPolynomials, x: Floats) -> Floats:
+    require_room(len(x), basis.width, "the basis", "Ask for fewer degrees of freedom.")
     usable = np.isfinite(x)
     return np.where(usable[:, None], basis.at(np.where(usable, x, 0)), np.nan)
 

@@ -95,6 +95,8 @@ def test_misread_numbers_are_named_wherever_numbers_are_needed(steps, column):
     ("save", "message"),
     [
         (lambda d: d.to_csv(), "'Unnamed: 0'.*index_col=0"),
+        (lambda d: d.set_index(d.index.to_numpy(), append=True).to_csv(), r"index_col=\[0, 1\]"),
+        (lambda d: d.assign(**{"": [1] + [None] * (len(d) - 1)}).to_csv(index=False), "stray sep"),
         (lambda d: d.to_csv(index=False, sep=";"), "sep=';'"),
         (lambda d: d.to_csv(index=False, sep=";", decimal=","), "sep=';'"),
         (lambda d: d.to_csv(index=False, sep="\t"), r"sep='\\t'"),

@@ -90,3 +90,46 @@ def test_what_cannot_be_a_frame_says_why():
             recipe("~ .", data=pl.DataFrame({"a": [1]}, schema={"a": pl.Int128}))
     with pytest.raises(InputError, match="duplicate column name"):
         recipe("~ .", data=pa.table([[1], [2]], names=["a", "a"]))
+
+
+@pytest.mark.parametrize("classes", [(False, True), (0, 1)])
+def test_predicted_classes_in_polars_have_the_outcomes_type(classes):
+    no, yes = classes
+    table = pl.DataFrame({"x": [1.0, 2, 3, 4, 5, 6], "y": [no, no, yes, no, yes, yes]})
+    new = pl.DataFrame({"x": [0.0, None, 9.0]})
+    for fit in (workflow("y ~ x", logistic_reg()).fit(table), logistic_reg().fit("y ~ x", table)):
+        with quiet():
+            predicted = fit.augment(new)[".pred_class"]
+        assert predicted.dtype == table["y"].dtype
+        assert predicted.to_list() == [no, None, yes]
+
+
+@pytest.mark.parametrize("library", KINDS)
+def test_levels_of_mixed_types_come_back_as_text(library):
+    table = KINDS[library][0](pd.DataFrame({"flag": [True, None, False]}))
+    baked = recipe("~ .", data=table).step_unknown("flag").prep().bake()
+    assert pl.DataFrame(baked)["flag"].to_list() == ["True", "unknown", "False"]
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda frame, path: pl.read_csv(path),
+        lambda frame, path: duckdb.read_csv(str(path)).df(),
+        lambda frame, path: pa.Table.from_pandas(frame),
+    ],
+    ids=["polars", "duckdb", "pyarrow"],
+)
+def test_a_saved_index_is_no_predictor(read, tmp_path):
+    frame = pd.DataFrame({"x": [1.0, 3, 2, 5], "y": [1.0, 2, 3, 4]}, index=[2, 3, 5, 9])
+    frame.to_csv(path := tmp_path / "saved.csv")
+    data = read(frame, path)
+    for fit in (workflow("y ~ .", linear_reg()).fit, lambda d: lm("y ~ .", d), prcomp):
+        with pytest.raises(InputError, match="saved index"):
+            fit(data)
+    assert lm("y ~ x", data).tidy().equals(lm("y ~ x", frame).tidy())
+
+
+def test_numbered_columns_are_names():
+    data = pd.DataFrame({"column0": [1.0, 3, 2, 5], "column1": [1.0, 0, 0, 4], "y": range(4)})
+    assert len(workflow("y ~ .", linear_reg()).fit(data).tidy()) == 3

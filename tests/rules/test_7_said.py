@@ -187,3 +187,33 @@ def test_a_row_that_is_no_observation_is_not_told_to_impute(row, advice):
     data = pd.concat([data, pd.DataFrame([row(data)])], ignore_index=True)
     with pytest.raises(InputError, match=advice):
         recipe("y ~ . - name", data).step_pca(all_predictors()).prep()
+
+
+def pets(steps, model=None):
+    """What is said of a new pet and a missing one, by a fit that has seen neither."""
+    data = simulated(columns=1).assign(pet=["cat", "dog", "dog"] * 20)
+    fit = workflow(steps(recipe("y ~ .", data=data)), model or linear_reg()).fit(data)
+    return [said(lambda p=pet: fit.predict({"x0": 0.0, "pet": p})) for pet in ("eel", None)]
+
+
+def test_advice_on_a_level_without_training_rows_can_be_followed():
+    def coded(steps):
+        return pets(lambda start: steps(start).step_dummy("pet").step_zv(all_predictors()))
+
+    assert "put step_other() right before step_dummy()" in coded(lambda r: r.step_novel("pet"))[0]
+    assert not coded(lambda r: r.step_novel("pet").step_other("pet", threshold=0.4))[0]
+    advice = coded(lambda r: r.step_unknown("pet").step_other("pet"))[0]
+    assert "raise the pooling step's threshold=" in advice
+    assert "step_other" not in advice
+    advice = coded(lambda r: r.step_other("pet", threshold=0.4).step_unknown("pet"))[1]
+    assert "move that step after step_unknown()" in advice
+    assert coded(lambda r: r.step_unknown("pet").step_other("pet", threshold=0.4)) == ["", ""]
+
+
+@pytest.mark.parametrize("model", [linear_reg(), decision_tree("regression")], ids=["lm", "tree"])
+def test_step_novel_is_advised_only_where_it_helps(model):
+    for steps in (lambda r: r, lambda r: r.step_novel("pet")):
+        advice = pets(steps, model)[0]
+        assert "not seen in training" in advice
+        assert "step_novel" not in advice
+    assert "step_novel()" in pets(lambda r: r.step_dummy("pet"), model)[0]

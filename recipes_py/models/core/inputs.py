@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -13,7 +14,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, warn_if_shifted
-from recipes_py.columns.levels import KnownLevels, Levels
+from recipes_py.columns.levels import MAX_CLASSES, KnownLevels, Levels
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
 from recipes_py.columns.value_checks import (
     checked_numbers,
@@ -22,7 +23,7 @@ from recipes_py.columns.value_checks import (
     warn_of_dropped_rows,
 )
 from recipes_py.columns.weights import CaseWeights
-from recipes_py.errors import ColumnTypeError, InputError, listed
+from recipes_py.errors import ColumnTypeError, InputError, TooLargeError, listed
 from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import columns_of, parse_model_formula
 from recipes_py.formula.model_matrix import ModelMatrix, formula_columns, without_unused_levels
@@ -131,10 +132,33 @@ def classes_of(name: Name, known_levels: KnownLevels) -> Levels:
     classes = known_levels.of(name) if type_of(column) in NOMINAL else (0, 1)
     if len(classes) < 2:
         raise InputError(f"the outcome {name!r} has only the class {listed(classes)}.")
+    if len(classes) > MAX_CLASSES:
+        raise TooLargeError(
+            f"the outcome {name!r} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. If "
+            "its values are measurements, use a regression model. Otherwise pool the rare classes "
+            "in the data, and drop unused ones with .cat.remove_unused_categories()."
+        )
+    require_distinct_columns(classes, (name,))
     return classes
 
 
+def require_distinct_columns(classes: Levels, outcomes: Names) -> None:
+    """Refuse classes or outcomes that would give two columns of predictions the same name."""
+    what = f"the classes of {outcomes[0]!r}" if classes else "the outcomes"
+    if "class" in map(str, classes):
+        raise InputError(
+            f"one of {what} is called 'class', so its probability and the predicted class would "
+            "both be the column '.pred_class'. Rename that class."
+        )
+    if repeats := [n for n, count in Counter(map(str, classes or outcomes)).items() if count > 1]:
+        raise InputError(
+            f"two of {what} are written as {listed(repeats)}, once as text and once not, so their "
+            "predictions would share a column. Rename one of them."
+        )
+
+
 def _require_few_outcomes(outcomes: Names, mode: Mode, engine: Engine) -> None:
+    require_distinct_columns((), outcomes)
     if len(outcomes) > 1 and not (mode == "regression" and engine.takes_several_outcomes):
         raise InputError(
             f"needs one outcome on the {engine.name!r} engine, and has {listed(outcomes)}. Fit a "

@@ -17,6 +17,7 @@ from recipes_py.columns.value_checks import checked_numbers
 from recipes_py.errors import ArgumentError, counted, located
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.engine import Engine, EngineFit, Mode, engine_at_work
+from recipes_py.models.core.inputs import require_distinct_columns
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
@@ -153,6 +154,7 @@ class Model:
     ) -> pd.DataFrame:
         columns = prediction_columns(values, self.prediction_type(), self.classes, self.outcomes)
         if self.mode == "classification":
+            require_distinct_columns(self.classes, self.outcomes)
             columns |= prediction_columns(values, "prob", self.classes, self.outcomes)
         elif self.mode == "regression" and truth is not None:
             residuals = checked_numbers(truth) - values.reshape(truth.shape)

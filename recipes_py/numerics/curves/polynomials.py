@@ -7,6 +7,11 @@ from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats
 
+MAX_DEGREE = 100
+"""The highest degree of any polynomial or spline that a user may ask for."""
+MAX_FUNCTIONS = 1000
+"""The most degrees of freedom, knots or frequencies in the basis of one column."""
+
 
 @frozen(eq=False)
 class RawPolynomials:

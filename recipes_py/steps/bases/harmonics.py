@@ -15,6 +15,7 @@ from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
 from recipes_py.columns.schema import DATED, NUMERIC
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.curves.polynomials import MAX_FUNCTIONS
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Step
@@ -34,7 +35,7 @@ class Duration:
 
 def _frequency(name: str, value: Any) -> float | tuple[float, ...]:
     # One frequency stays a number, which is what tuning reports.
-    values = several(_POSITIVE, repeats="drop")(name, value)
+    values = several(_POSITIVE, repeats="drop", most=MAX_FUNCTIONS)(name, value)
     return float(values[0]) if len(values) == 1 else tuple(values)
 
 

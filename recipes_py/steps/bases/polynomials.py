@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from attrs import frozen
 
-from recipes_py.arguments import flag, interval, optional, whole
+from recipes_py.arguments import flag, interval, limited, optional
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, FitError, InputError
-from recipes_py.numerics.curves.polynomials import OrthogonalPolynomials, RawPolynomials
+from recipes_py.numerics.curves.polynomials import MAX_DEGREE, OrthogonalPolynomials, RawPolynomials
 from recipes_py.numerics.curves.splines import b_splines
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params import catalog
@@ -31,7 +31,7 @@ class StepPoly(Expansion):
         {'x_poly_1': [-0.67, -0.22, 0.22, 0.67], 'x_poly_2': [0.5, -0.5, -0.5, 0.5]}
     """
 
-    degree: int = arg(whole(1), 2, tunable=catalog.degree_int())
+    degree: int = arg(limited(1, MAX_DEGREE), 2, tunable=catalog.degree_int())
     raw: bool = arg(flag, False)
 
     infix = "_poly"
@@ -73,7 +73,7 @@ class StepPolyBernstein(Expansion):
         {'x_1': [0.0, 0.5, 0.0], 'x_2': [0.0, 0.25, 1.0]}
     """
 
-    degree: int = arg(whole(0), 10, tunable=catalog.degree_int((1, 15)))
+    degree: int = arg(limited(0, MAX_DEGREE), 10, tunable=catalog.degree_int((1, 15)))
     complete_set: bool = arg(flag, False)
     Boundary_knots: tuple[float, float] | None = arg(
         optional(interval), None, hint="Sequence[float] | None"

@@ -9,11 +9,12 @@ import attrs
 import numpy as np
 from attrs import frozen
 
-from recipes_py.arguments import flag, interval, must_be, number, optional, several, whole
+from recipes_py.arguments import flag, interval, limited, must_be, number, optional, several
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, FitError, InputError, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.curves import splines
+from recipes_py.numerics.curves.polynomials import MAX_DEGREE, MAX_FUNCTIONS
 from recipes_py.numerics.curves.splines import Ends, Splines
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params import catalog
@@ -23,9 +24,11 @@ from recipes_py.steps.bases.expansions import Expansion
 
 @frozen(kw_only=True)
 class Spline(Expansion):
-    deg_free: int | None = arg(whole(1), 10, tunable=catalog.spline_degree((2, 15)), hint="int")
+    deg_free: int | None = arg(
+        limited(1, MAX_FUNCTIONS), 10, tunable=catalog.spline_degree((2, 15)), hint="int"
+    )
     knots: tuple[float, ...] | None = arg(
-        optional(several(number())), None, hint="float | Iterable[float] | None"
+        optional(several(number(), most=MAX_FUNCTIONS)), None, hint="float | Iterable[float] | None"
     )
     Boundary_knots: tuple[float, float] | None = arg(
         optional(interval), None, hint="Sequence[float] | None"
@@ -111,7 +114,7 @@ def _completed(basis: Splines, complete: bool) -> Splines:
 
 
 def _degree_arg(low: int, high: int) -> Any:
-    return arg(whole(0), 3, tunable=catalog.degree_int((low, high)))
+    return arg(limited(0, MAX_DEGREE), 3, tunable=catalog.degree_int((low, high)))
 
 
 @frozen(kw_only=True)
@@ -134,7 +137,7 @@ class StepNs(Spline):
         {'x_ns_1': [0.566, 0.344], 'x_ns_2': [-0.211, 0.771]}
     """
 
-    deg_free: int = arg(whole(1), 2, tunable=catalog.spline_degree((1, 15)))
+    deg_free: int = arg(limited(1, MAX_FUNCTIONS), 2, tunable=catalog.spline_degree((1, 15)))
     intercept: bool = arg(flag, False)
 
     infix = "_ns"
@@ -170,8 +173,10 @@ class StepBs(Spline):
         {'x_bs_1': [0.0, 0.5, 1.0, 0.0], 'x_bs_2': [0.0, 0.0, 0.0, 1.0]}
     """
 
-    deg_free: int | None = arg(optional(whole(1)), None, tunable=catalog.spline_degree((1, 15)))
-    degree: int = arg(whole(1), 3, tunable=catalog.degree_int((1, 2)))
+    deg_free: int | None = arg(
+        optional(limited(1, MAX_FUNCTIONS)), None, tunable=catalog.spline_degree((1, 15))
+    )
+    degree: int = arg(limited(1, MAX_DEGREE), 3, tunable=catalog.degree_int((1, 2)))
     intercept: bool = arg(flag, False)
 
     infix = "_bs"
@@ -209,7 +214,7 @@ class StepSplineNatural(Spline):
         {'x_1': [0.0, 0.4, 0.0], 'x_2': [0.0, 0.1, 0.6]}
     """
 
-    deg_free: int = arg(whole(2), 10, tunable=catalog.spline_degree((2, 15)))
+    deg_free: int = arg(limited(2, MAX_FUNCTIONS), 10, tunable=catalog.spline_degree((2, 15)))
     complete_set: bool = arg(flag, False)
     trim: float = arg(number(0, 0.5), 0.0)
 

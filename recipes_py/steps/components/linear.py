@@ -11,9 +11,10 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import Default, flag, number, one_of, optional, text, whole
 from recipes_py.columns.frames import Names
+from recipes_py.columns.levels import MAX_CLASSES
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Terms, selection
-from recipes_py.errors import ArgumentError, InputError, counted, warn
+from recipes_py.errors import ArgumentError, InputError, TooLargeError, counted, warn
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.components.pca import (
     Components,
@@ -261,6 +262,11 @@ class StepPls(AffineStep, Nested):
         if self.num_comp == 0:
             summary, columns = summary.take(np.arange(0)), ()
         width = len(columns)
+        if (outcomes := len(summary.squares) - width) > MAX_CLASSES:
+            raise TooLargeError(
+                f"it would learn from {outcomes:,} classes or outcomes; the limit is "
+                f"{MAX_CLASSES:,}. Pool the rare classes in the data, or use step_pca()."
+            )
         scale = np.ones(len(summary.squares))
         if self.scale:
             scale = summary.unit

@@ -13,6 +13,7 @@ from attrs import frozen
 from recipes_py.arguments import flag, function, one_of, optional, require_room, text
 from recipes_py.columns.contrasts import R_NAMES, Contrast, Kind
 from recipes_py.columns.frames import Name, Names, frame_of
+from recipes_py.columns.levels import NOVEL_HINT
 from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.levels import LevelCounts, LevelStep
@@ -50,7 +51,7 @@ class FittedDummy(FittedStep):
         values, start = np.zeros((len(x), len(self.names)), order="F"), 0
         for name, contrast in self.contrasts_by_column.items():
             stop = start + len(contrast.labels)
-            contrast.encode(contrast.codes_of(x[name]), out=values[:, start:stop])
+            contrast.encode(contrast.codes_of(x[name], NOVEL_HINT), out=values[:, start:stop])
             start = stop
         return frame_of(values, self.names, x)
 

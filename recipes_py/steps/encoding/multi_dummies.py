@@ -16,7 +16,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.collation import sorted_levels
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of
-from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, level_codes
+from recipes_py.columns.levels import MISSING, NOVEL_HINT, UNKNOWN, Levels, level_codes
 from recipes_py.columns.schema import NOMINAL
 from recipes_py.columns.value_checks import refuse_types
 from recipes_py.columns.weights import ANY_WEIGHTS
@@ -163,7 +163,7 @@ class FittedDummyMultiChoice(FittedStep):
                 codes = level_codes(x[name], self.retained)
                 codes[codes == UNKNOWN] = len(self.retained)
             else:
-                codes = Contrast(self.retained, "one_hot").codes_of(x[name])
+                codes = Contrast(self.retained, "one_hot").codes_of(x[name], NOVEL_HINT)
                 unknown |= (codes == MISSING) & x[name].notna().to_numpy()
             values[codes >= 0, codes[codes >= 0]] = 1
         values[unknown] = np.nan

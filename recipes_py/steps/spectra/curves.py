@@ -5,8 +5,9 @@ from __future__ import annotations
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import must_be, number, odd_size, whole
+from recipes_py.arguments import limited, must_be, number, odd_size, whole
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.curves.polynomials import MAX_DEGREE
 from recipes_py.numerics.curves.spectra import detrended, savitzky_golay, without_baseline
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, open_arguments
@@ -28,9 +29,9 @@ class FittedSavgol(FittedSpectral):
 class StepSavgol(SpectralStep):
     """Smooth or differentiate each row of the selected columns, by Savitzky and Golay's filter.
 
-    The columns are evenly spaced channels, in the frame's order. None is lost: the ends come from
-    the first and last window's polynomial, as under SciPy's `mode="interp"`. A row with a gap
-    becomes missing in every channel.
+    The columns are evenly spaced channels. None is lost: the ends come from the first and last
+    window's polynomial, as under SciPy's `mode="interp"`. A row with a missing value becomes
+    missing in every channel.
 
     Args:
         window_size: The odd number of channels that each polynomial is fitted to. Can be `tune()`.
@@ -45,7 +46,7 @@ class StepSavgol(SpectralStep):
     """
 
     window_size: int = arg(odd_size, 11, tunable=catalog.window_size((5, 21)))
-    degree: int = arg(whole(0), 2, tunable=catalog.degree_int((2, 4)))
+    degree: int = arg(limited(0, MAX_DEGREE), 2, tunable=catalog.degree_int((2, 4)))
     deriv: int = arg(whole(0), 0, tunable=catalog.deriv())
 
     row_wise = True
@@ -75,8 +76,8 @@ class FittedDetrend(FittedSpectral):
 class StepDetrend(SpectralStep):
     """Subtract from each row of the selected columns its least squares polynomial.
 
-    The columns are evenly spaced channels, in the frame's order. A row with a gap becomes missing
-    in every channel.
+    The columns are evenly spaced channels. A row with a missing value becomes missing in every
+    channel.
 
     Args:
         degree: 0 removes the row's mean and 1 a line. Barnes' de-trending is 2, after `step_snv`.
@@ -89,7 +90,7 @@ class StepDetrend(SpectralStep):
         [[-1.0, 2.0, -1.0]]
     """
 
-    degree: int = arg(whole(0), 1, tunable=catalog.degree_int())
+    degree: int = arg(limited(0, MAX_DEGREE), 1, tunable=catalog.degree_int())
 
     row_wise = True
 
@@ -111,8 +112,8 @@ class FittedBaseline(FittedSpectral):
 class StepBaseline(SpectralStep):
     """Subtract from each row a smooth curve under its peaks, by asymmetric least squares.
 
-    The method is Eilers and Boelens'. The columns are evenly spaced channels, in the frame's
-    order. A row with a gap becomes missing in every channel.
+    The method is Eilers and Boelens'. The columns are evenly spaced channels. A row with a
+    missing value becomes missing in every channel.
 
     Args:
         stiffness: The penalty on the baseline's second differences, often called lambda. Beyond

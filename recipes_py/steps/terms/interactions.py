@@ -14,6 +14,7 @@ from attrs import field, frozen
 from recipes_py.arguments import flag, function, must_be, optional, require_room, text
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick, positions_of
+from recipes_py.columns.levels import NOVEL_HINT
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Term, Terms, as_terms, selection
 from recipes_py.columns.value_checks import columns_where
@@ -69,7 +70,7 @@ class FittedInteract(FittedStep):
         inputs[:, :start] = numbers(pick(x, self.numeric))
         for name, contrast in self.contrasts.items():
             stop = start + len(contrast.labels)
-            contrast.encode(contrast.codes_of(x[name]), out=inputs[:, start:stop])
+            contrast.encode(contrast.codes_of(x[name], NOVEL_HINT), out=inputs[:, start:stop])
             start = stop
         return inputs
 
