@@ -93,14 +93,16 @@ class Tailor:
         """Correct the probabilities, so that of rows given 0.8 about 80% have the class.
 
         It learns from `fit(data_calibration=)`, or else from a share of the training rows that the
-        model is then not fitted on.
+        model is then not fitted on. The default is a smooth curve for each class, which moves the
+        probabilities only as far as those rows give evidence. Rows count by their case weights.
 
         Args:
             method: "logistic" (the default), "multinomial", "beta", "isotonic", "isotonic_boot" or
                 "none"; or `tune()`.
-            **options: `prop` (0.25) is the share, and `seed` chooses it. `smooth=False` makes
-                "logistic" a plain regression, as it always is for over two classes. `times` (10)
-                is the number of bootstraps.
+            **options: `prop` (0.25) is the share, and `seed` chooses it. `times` (10) is the
+                number of bootstraps. `smooth=False` makes "logistic" a plain regression, as "beta"
+                always is, and "multinomial" for over two classes. Where the rows are too few or
+                too well separated to determine a plain regression, the default curve is used.
         """
         return self._with(ProbabilityCalibration, method=method or "logistic", **options)
 
@@ -108,6 +110,9 @@ class Tailor:
         self, method: str | Tune | None = None, **options: Any
     ) -> Tailor:
         """Correct a trend in the residuals, as of a model that shrinks towards the mean.
+
+        The default is a smooth curve, which moves the predictions only as far as the calibration
+        rows give evidence.
 
         Args:
             method: "linear" (the default), "isotonic", "isotonic_boot" or "none"; or `tune()`.

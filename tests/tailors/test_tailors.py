@@ -77,9 +77,12 @@ def test_calibrations_are_the_regressions_that_they_name():
     )
     assert_allclose(calibrated("beta"), logistic(np.log(held), np.log(new)), rtol=1e-6)
     below = np.sort(held[:, 0])[np.maximum(np.searchsorted(np.sort(held[:, 0]), new[:, 0]) - 1, 0)]
-    assert_allclose(
-        calibrated("isotonic"), IsotonicRegression().fit(held[:, 0], bad).predict(below)
-    )
+    rising = IsotonicRegression().fit(held[:, 0], bad)
+    # An end step whose rows all have one class gets half a row of each.
+    never, always = ((rising.predict(held[:, 0]) == end).sum() for end in (0, 1))
+    steps = pd.Series(rising.predict(below))
+    ends = {0: 0.5 / (never + 1), 1: 1 - 0.5 / (always + 1)}
+    assert_allclose(calibrated("isotonic"), steps.replace(ends))
     assert_allclose(calibrated("none"), new[:, 0])
     own = tailor().adjust_numeric_calibration(smooth=False)
     got = NUMBERS.add_tailor(own).fit(DATA, data_calibration=HELD).predict(NEW)[".pred"]
