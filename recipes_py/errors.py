@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import re
 import sys
 import threading
@@ -46,6 +48,47 @@ class TooLargeError(InputError):
 
 class StorageError(RecipesError, ValueError):
     """Something cannot be saved, or a file cannot be loaded."""
+
+
+class FileError(StorageError, OSError):
+    """A path cannot be read or written. Make one with `file_error`."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return file_error, (str(self), self.errno, self.filename)
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file, or the folder that should hold it, does not exist."""
+
+
+class FilePermissionError(FileError, PermissionError):
+    """This user may not read or write a file."""
+
+
+class FolderAsFileError(FileError, IsADirectoryError):
+    """A path names a folder where a file is needed."""
+
+
+class FileAsFolderError(FileError, NotADirectoryError):
+    """A path goes through a file as if that were a folder."""
+
+
+def file_error(message: str, code: int | None, path: str | os.PathLike[str]) -> FileError:
+    """Return an error that is also of the class that Python raises for the system's `code`."""
+    kinds: dict[int | None, type[FileError]] = {
+        errno.ENOENT: MissingFileError,
+        errno.EACCES: FilePermissionError,
+        errno.EPERM: FilePermissionError,
+        errno.EISDIR: FolderAsFileError,
+        errno.ENOTDIR: FileAsFolderError,
+    }
+    error = kinds.get(code, FileError)(message)
+    error.errno, error.filename = code, os.fspath(path)
+    error.strerror = None if code is None else os.strerror(code)
+    return error
 
 
 class FitError(RecipesError, RuntimeError):

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
-import shutil
-import uuid
 import zipfile
 import zlib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TypeAlias
 
 from recipes_py.errors import StorageError
+from recipes_py.storage.files import reading, write_file
 
 FORMAT, VERSION, HEADER = "recipes_py", 3, "header.json"
 MOST_GROWTH = 2**28
@@ -23,38 +22,20 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 
 def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
-    """Write the whole file beside its place, and only then move it there."""
     if sum(len(part) for name, part in parts.items() if name.endswith(".json")) > MOST_GROWTH / 2:
         raise StorageError(f"it has over {MOST_GROWTH // 2**21} MiB of names and levels.")
     checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
     header = json.dumps({"format": FORMAT, "version": VERSION, "sha256": checksums}).encode()
-    target = Path(path).resolve()
-    # Moving a file over another asks only the folder's leave, and the superuser needs none.
-    if target.is_file() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
-        raise StorageError("the file is read-only. Choose another name, or make it writable.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.is_file():
-                shutil.copymode(target, draft)
-            with zipfile.ZipFile(file, "w") as archive:
-                for name, part in {HEADER: header, **parts}.items():
-                    method = zipfile.ZIP_DEFLATED if name.endswith(".json") else zipfile.ZIP_STORED
-                    archive.writestr(zipfile.ZipInfo(name), part, method)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        if error.filename is not None:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, part in {HEADER: header, **parts}.items():
+            method = zipfile.ZIP_DEFLATED if name.endswith(".json") else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), part, method)
+    write_file(path, content.getvalue())
 
 
 def read_archive(path: FilePath) -> tuple[int, dict[str, bytes]]:
     """The version and parts of a file that is whole, unaltered and not too new."""
-    with Path(path).open("rb") as file:
+    with reading(path) as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 require_modest_size(archive, os.fstat(file.fileno()).st_size)

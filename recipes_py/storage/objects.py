@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -22,6 +21,7 @@ from recipes_py.storage.estimators import (
     foreign_names,
     sklearn_version,
 )
+from recipes_py.storage.files import path_text
 from recipes_py.storage.names import Trusted, import_name
 from recipes_py.storage.scalars import SCALARS, is_plain
 
@@ -41,7 +41,7 @@ def spare_estimator() -> Any:
 
 
 def save_object(value: object, path: FilePath) -> None:
-    with located(f"Cannot save {os.fspath(path)!r}"):
+    with located(f"Cannot save {path_text(path)!r}"):
         writer = _Writer()
         tree = json.dumps(writer.node(value), separators=(",", ":"), allow_nan=False)
         write_archive(path, {TREE: tree.encode(), **writer.parts})
@@ -49,7 +49,7 @@ def save_object(value: object, path: FilePath) -> None:
 
 def load_object(path: FilePath, trusted: object) -> object:
     vouched = Trusted(trusted)
-    with located(f"Cannot load {os.fspath(path)!r}"):
+    with located(f"Cannot load {path_text(path)!r}"):
         version, parts = read_archive(path)
         try:
             tree = json.loads(parts[TREE])

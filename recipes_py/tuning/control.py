@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,13 +12,14 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, instance, must_be, one_of, optional, whole
-from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
+from recipes_py.errors import ArgumentError, ArgumentTypeError, file_error, listed, located
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.defaults import DEFAULT_METRICS
 from recipes_py.metrics.labels import check_event_level
 from recipes_py.models.core.model import Learner
 from recipes_py.params.tunable import arg
 from recipes_py.storage.archive import FilePath
+from recipes_py.storage.files import explaining_failures
 
 
 class RunOptions(TypedDict, total=False):
@@ -70,8 +72,14 @@ def _job_count(name: str, value: Any) -> int:
 def check_folder(name: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise must_be(name, "the path of a folder", value, wrong_type=True)
-    if (path := Path(value).expanduser().resolve()).exists() and not path.is_dir():
-        raise ArgumentError(f"`{name}` must be a folder, and {os.fspath(value)!r} is a file.")
+    with located(f"`{name}`"), explaining_failures(value):
+        path = Path(os.path.realpath(os.path.expanduser(value)))
+        nearest = next(each for each in (path, *path.parents) if each.exists())
+    if not nearest.is_dir():
+        if nearest == path:
+            raise ArgumentError(f"`{name}` must be a folder, and {os.fspath(value)!r} is a file.")
+        message = f"`{name}` cannot be made, because {str(nearest)!r} is a file."
+        raise file_error(message, errno.ENOTDIR, value)
     return path
 
 
