@@ -75,11 +75,6 @@ class Table:
             self.parts, partial(_as_surveyed, read, self._levels), extras, merge, label, verbose
         )
 
-    def digest(self) -> str:
-        """A fingerprint of all the rows, which takes a pass."""
-        whole: Callable[..., str] = lambda part, *_: fingerprint(part)  # noqa: E731
-        return self.read(whole, (), fingerprint, "Fingerprinting")
-
     def take(self, rows: Positions) -> Any:
         """A lazy frame of some of the `rows`, in the table's order."""
         import dask.dataframe as dd

@@ -1,4 +1,8 @@
-"""A digest that is the same in any process for the same values, and for the same code."""
+"""A digest that is the same in any process for the same values.
+
+Code is never read. That of a known library counts by its name and version, and any other is found
+by `holds_own_code`, so that the caller can judge it by what it computes.
+"""
 
 from __future__ import annotations
 
@@ -7,19 +11,29 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from inspect import isroutine
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from recipes_py.errors import StorageError
+from recipes_py.storage.names import import_name
+
+_LIBRARIES = frozenset(
+    {"recipes_py", "numpy", "pandas", "pyarrow", "scipy", "sklearn", "lightgbm", "xgboost"}
+)
+"""With the standard library, the packages that are taken to change only with their versions."""
+_OWN_CODE = "own code"
+
 
 def fingerprint(*values: object) -> str:
-    """A user's function counts by its code and all that it refers to, but not by files it reads."""
+    """Return a digest of some values. A user's code counts only by its name and arguments."""
     digest = hashlib.sha256()
     for part in _parts(values, ()):
         data = memoryview(part.encode(errors="backslashreplace") if isinstance(part, str) else part)
@@ -28,9 +42,16 @@ def fingerprint(*values: object) -> str:
     return digest.hexdigest()[:32]
 
 
+def holds_own_code(value: object) -> bool:
+    """Return whether a value, or any part of it, can change without changing its fingerprint."""
+    return any(part is _OWN_CODE for part in _parts(value, ()))
+
+
 def _parts(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
     yield type(value).__name__
-    if type(value) in (str, bytes, int, float, complex, bool, type(None), type(...)):
+    if value is _OWN_CODE:
+        yield value
+    elif type(value) in (str, bytes, int, float, complex, bool, type(None), type(...)):
         yield repr(value)
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype.str}{value.shape}"
@@ -46,10 +67,15 @@ def _parts(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
 def _contents(value: Any) -> list[Any]:
     if type(value) in (tuple, list):
         return list(value)
+    if isinstance(value, type | np.ufunc) or isroutine(value):
+        return _code(value)
+    if attrs.has(type(value)):
+        return [type(value), *attrs.astuple(value, recurse=False)]
+    known = _release(type(value).__module__) is not None
     if isinstance(value, Set):
-        return sorted(map(fingerprint, value))
+        return sorted(value, key=fingerprint)
     if isinstance(value, Mapping):
-        return list(value.items())
+        return [*value.items(), getattr(value, "default_factory", None), known or type(value)]
     if isinstance(value, pd.DataFrame):
         return [value.columns, value.index, *(column.array for _, column in value.items())]
     if isinstance(value, pd.Series):
@@ -58,27 +84,22 @@ def _contents(value: Any) -> list[Any]:
         return [value.to_flat_index().array]
     if isinstance(value, pd.api.extensions.ExtensionArray):
         return _column(value)
-    if isinstance(value, ModuleType):
-        return [_release(value.__name__) or value.__name__]
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
-    if isinstance(value, FunctionType):
-        return _function(value)
-    if isinstance(value, type):
-        return _class(value)
-    if isinstance(value, property | staticmethod | classmethod):
-        return [value.fget if isinstance(value, property) else value.__func__]
-    if attrs.has(type(value)):
-        return [type(value), *attrs.astuple(value, recurse=False)]
+    if not known:
+        # Its attributes are left out, as they may be caches or counters that change as it runs.
+        return [type(value), value.get_params(deep=False) if _has_parameters(value) else None]
     try:
         own: Any = copyreg.dispatch_table.get(type(value))
         taken_apart = own(value) if own else value.__reduce_ex__(4)
     except TypeError:
-        # A lock, an open file or a connection, which is no setting.
-        return [getattr(value, "__name__", None)]
+        # A module, an open file or a connection, which may give anything.
+        return [_OWN_CODE]
     if isinstance(taken_apart, str):
-        return [taken_apart, getattr(value, "__wrapped__", None)]
+        return _code(value) if callable(value) else [taken_apart]
     return [list(each) if isinstance(each, Iterator) else each for each in taken_apart]
+
+
+def _has_parameters(value: object) -> bool:
+    return callable(getattr(type(value), "get_params", None))
 
 
 def _column(array: Any) -> list[Any]:
@@ -89,55 +110,34 @@ def _column(array: Any) -> list[Any]:
     column = pd.Series(array, copy=False)
     kinds = pd.api.types.infer_dtype(column) if column.dtype == object else ""
     if kinds.startswith(("mixed", "unknown")):
-        # pandas would hash 1 and "1" alike.
-        column = column.map(repr)
+        # pandas would hash 1 and "1" alike, and cannot hash a list.
+        column = column.map(_cell)
     return [str(array.dtype), kinds, pd.util.hash_pandas_object(column, index=False).to_numpy()]
 
 
-def _function(function: FunctionType) -> list[Any]:
-    cells = [
-        cell.cell_contents for cell in function.__closure__ or () if repr(cell)[-6:] != "empty>"
-    ]
-    if release := _release(function.__globals__.get("__name__")):
-        local = "<locals>" in function.__code__.co_qualname
-        return [release, function.__code__, cells if local else None]
-    names = sorted(_names_in(function.__code__))
-    used = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    for module in [each for each in (*used.values(), *cells) if isinstance(each, ModuleType)]:
-        if not _release(module.__name__):
-            own = vars(module)
-            used |= {f"{module.__name__}.{name}": own[name] for name in names if name in own}
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, cells, used]
+def _cell(value: object) -> str:
+    """Return the text of a cell, but a digest of one whose text would leave some of it out."""
+    return fingerprint(value) if isinstance(value, np.ndarray | pd.Series) else repr(value)
 
 
-def _class(kind: type) -> list[Any]:
-    if release := _release(kind.__module__):
-        return [release, kind.__qualname__]
-    # What attrs, dataclasses and abc add to a class follows from the rest.
-    own = {
-        name: each
-        for name, each in vars(kind).items()
-        if name in ("__init__", "__call__", "__attrs_post_init__", "__post_init__")
-        or not name.startswith(("__", "_abc_"))
-        if not (name == "__init__" and attrs.has(kind))
-    }
-    return [kind.__qualname__, kind.__bases__, dict(sorted(own.items()))]
-
-
-def _names_in(code: CodeType) -> set[str]:
-    inner = [_names_in(each) for each in code.co_consts if isinstance(each, CodeType)]
-    return set(code.co_names).union(*inner)
+def _code(value: Any) -> list[Any]:
+    """Identify a function or class. A closure or a bound method is not fixed by its name."""
+    name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
+    if release := _release(getattr(value, "__module__", None) or "numpy"):
+        with suppress(StorageError):
+            return [release, import_name(value)]
+    return [_OWN_CODE, name]
 
 
 @cache
-def _release(module: str | None) -> str | None:
-    """The name and version of a module that is installed; None for the user's own."""
-    top = (module or "").partition(".")[0]
-    file = getattr(package := sys.modules.get(top), "__file__", None) or ""
-    folders = [sysconfig.get_path(name) for name in ("purelib", "platlib")]
-    installed = any(map(Path(file).is_relative_to, folders)) or "site-packages" in file
+def _release(module: str) -> str | None:
+    """Return a module's name and version, or None if it is not of a known library."""
+    top = module.partition(".")[0]
     if top == "recipes_py":
         return f"{module} {metadata.version(top)}"
-    if top in sys.stdlib_module_names or (installed and top != "__main__"):
+    # A user's module may have the name of a standard one.
+    file = getattr(package := sys.modules.get(top), "__file__", None)
+    standard = file is None or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
+    if top in _LIBRARIES or (top in sys.stdlib_module_names and standard):
         return f"{module} {getattr(package, '__version__', '')}"
     return None

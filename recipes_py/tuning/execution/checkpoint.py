@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -19,15 +19,28 @@ from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import Weights
-from recipes_py.errors import FitError, MissingResultWarning, RecipesWarning, StorageError, distinct
+from recipes_py.errors import (
+    FitError,
+    MissingResultWarning,
+    RecipesWarning,
+    StorageError,
+    collecting,
+    counted,
+    distinct,
+    file_error,
+)
+from recipes_py.metrics.base import MetricSet
 from recipes_py.resampling.positions import Fold
 from recipes_py.rng import Stream, rewinding, seeded, stream_for
 from recipes_py.storage.fingerprints import fingerprint
 from recipes_py.storage.objects import load_object, save_object
 from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.execution.own_code import OwnCode
 from recipes_py.tuning.record import FoldResult, Route, Truth
 
 SUFFIX = ".piece"
+_LAYOUT = 2
+"""Raise it when a piece changes in its parts or their meaning, so that older ones go unread."""
 
 
 @frozen(eq=False)
@@ -38,12 +51,17 @@ class Pieces:
     fold: str
     keys: Sequence[str]
     """Each candidate's fingerprint."""
+    evidence: str
+    """The name of the evidence on the user's code, or "" if none is needed."""
+    takes_predictions: bool
+    """Whether the predictions are only for the pieces, so that the run need not hold them."""
 
     def keep(
         self, result: FoldResult, members: Sequence[int], warnings: Sequence[RecipesWarning]
     ) -> None:
         piece = {
             "fold": self.fold,
+            "evidence": self.evidence,
             "candidates": {self.keys[member]: _candidate(result, member) for member in members},
             "unscored": np.flatnonzero(result.unscored),
             "truth": result.truth and _truth_parts(result.truth),
@@ -54,54 +72,117 @@ class Pieces:
             ],
         }
         _write(piece, self.folder / f"{self.fold}-{uuid.uuid4().hex}{SUFFIX}")
+        for member in members if self.takes_predictions else ():
+            result.predictions.pop(member, None)
 
 
 class Checkpoint:
-    """The pieces that were made from the same `setting`: the data, the recipe and the metrics."""
+    """The pieces that were made from the same `setting`: the data, the recipe and the metrics.
 
-    def __init__(self, folder: Path, *setting: object) -> None:
-        self._setting = fingerprint(*setting)
+    `own_metrics` are the run's metrics if any is the user's. Those score the stored predictions
+    afresh. `save_pred` is whether the run wants the predictions for itself.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        setting: object,
+        own_code: OwnCode,
+        own_metrics: MetricSet | None,
+        *,
+        save_pred: bool,
+    ) -> None:
+        self._setting = fingerprint(_LAYOUT, setting)
         self._folder = folder / self._setting
+        self._own_code, self._own_metrics, self._save_pred = own_code, own_metrics, save_pred
         self._files: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(self._folder.glob(f"*{SUFFIX}")):
             self._files[path.name.partition("-")[0]].append(path)
         self._read: dict[str, list[Any]] = {}
-        self._keys: tuple[Candidates, list[str]] | None = None
+        self._candidates: Candidates | None = None
+        self._keys: list[tuple[str, ...]] = []
+        self._unproven: dict[str, set[str] | None] = {}
+        self._evidence: str | None = None
+
+    @property
+    def line(self) -> str:
+        """For `explain()`."""
+        if not (fits := self._own_code.fits):
+            return ""
+        return f"Checking your estimator for changes took {counted(fits, 'more fit')}."
 
     def pieces(self, candidates: Candidates, fold: Fold) -> Pieces:
-        if self._keys is None or self._keys[0] is not candidates:
-            # Most settings are one object in every candidate.
-            parts = (*candidates.steps, candidates.engines, *candidates.adjustments)
-            settings = {id(s): s for each in parts for s in each}
-            known = {at: fingerprint(each) for at, each in settings.items()}
-            rows = zip(*parts, strict=True)
-            self._keys = candidates, [fingerprint([known[id(s)] for s in row]) for row in rows]
-        return Pieces(self._folder, fingerprint(self._setting, fold), self._keys[1])
+        """Return where new work goes, once the evidence for it is in the folder."""
+        keys = [key for key, *_ in self._keys_of(candidates)]
+        if self._evidence is None:
+            evidence = self._own_code.evidence()
+            self._evidence = fingerprint(evidence) if evidence else ""
+            if evidence:
+                _write(evidence, self._folder / f"{self._evidence}.evidence")
+        name = fingerprint(self._setting, fold)
+        return Pieces(self._folder, name, keys, self._evidence, not self._save_pred)
 
-    def restored(self, pieces: Pieces, rows: int, wanted: Sequence[int]) -> FoldResult:
-        """What there is of some candidates, on a fold with so many assessment rows."""
-        result, left = FoldResult.empty(len(pieces.keys), rows), defaultdict(list)
+    def restored(self, candidates: Candidates, fold: Fold, wanted: Sequence[int]) -> FoldResult:
+        """Return what there is of some candidates on a fold."""
+        keys, left = self._keys_of(candidates), defaultdict(list)
+        result, name = FoldResult.empty(len(candidates), fold.sizes[1]), fingerprint(fold)
         for member in wanted:
-            left[pieces.keys[member]].append(member)
-        for piece in self._stored(pieces.fold):
-            found = {m: c for key, c in piece["candidates"].items() for m in left.pop(key, ())}
-            for member, (scored, which_rows, scores, predictions, failure) in found.items():
-                result.tried[member], result.scored[member] = True, scored
-                result.which_rows[member] = which_rows
-                for table, value in ((result.scores, scores), (result.predictions, predictions)):
-                    table.update({} if value is None else {member: value})
-                result.failures.update({} if failure is None else {member: FitError(failure)})
-                result.unscored[piece["unscored"]] |= bool(which_rows)
+            left[keys[member][0]].append(member)
+        for piece in self._stored(fingerprint(self._setting, fold)):
+            found = {
+                member: stored
+                for key, stored in piece["candidates"].items()
+                if key in left and self._holds(piece["evidence"], name, *keys[left[key][0]])
+                for member in left.pop(key)
+            }
             if found:
-                result.route.take_in(Route(idle=piece["idle"]))
-                result.warnings += [
-                    (MissingResultWarning if missing else RecipesWarning)(*parts)
-                    for missing, *parts in piece["warnings"]
-                ]
-                if piece["truth"] is not None:
-                    result.judge_by(_truth(*piece["truth"]))
+                self._enter(result, candidates, piece, found)
         result.warnings, result.route.restored = distinct(result.warnings), int(result.tried.sum())
         return result
+
+    def _enter(
+        self, result: FoldResult, candidates: Candidates, piece: Any, found: Mapping[int, Any]
+    ) -> None:
+        truth: Any = piece["truth"] and _truth(*piece["truth"])
+        metrics = self._own_metrics
+        for member, (scored, which_rows, scores, predictions, failure) in found.items():
+            if metrics is None:
+                result.tried[member], result.scored[member] = True, scored
+                result.which_rows[member] = which_rows
+                result.scores.update({} if scores is None else {member: scores})
+                result.failures.update({} if failure is None else {member: FitError(failure)})
+                result.unscored[piece["unscored"]] |= bool(which_rows)
+            # A failure may have been the metric's, so then the candidate is left to the run.
+            elif failure is None:
+                with collecting(foreign=True) as warnings, suppress(FitError):
+                    tailors = candidates.tailors_of([member])
+                    result.score([member], truth.rows, [predictions[None]], metrics, tailors)
+                result.warnings += warnings
+            if self._save_pred and predictions is not None:
+                result.predictions[member] = predictions
+        result.route.take_in(Route(idle=piece["idle"]))
+        rescored = [metric.name for metric in metrics or ()]
+        result.warnings += [
+            (MissingResultWarning if missing else RecipesWarning)(text, topic, location)
+            for missing, text, topic, location in piece["warnings"]
+            if location not in rescored
+        ]
+        if truth is not None:
+            result.judge_by(truth)
+
+    def _keys_of(self, candidates: Candidates) -> list[tuple[str, ...]]:
+        if candidates is not self._candidates:
+            self._candidates, self._keys = candidates, self._own_code.keys(candidates)
+            self._unproven, self._evidence = {"": set()}, None
+        return self._keys
+
+    def _holds(self, evidence: str, *names: str) -> bool:
+        """Return whether some stored evidence still holds for a fold and a candidate's settings."""
+        if evidence not in self._unproven:
+            old = _whole(self._folder / f"{evidence}.evidence")
+            sound = isinstance(old, dict) and fingerprint(old) == evidence
+            self._unproven[evidence] = self._own_code.unproven(cast(Any, old)) if sound else None
+        return (unproven := self._unproven[evidence]) is not None and unproven.isdisjoint(names)
 
     def _stored(self, fold: str) -> list[Any]:
         if fold not in self._read:
@@ -134,15 +215,17 @@ def _write(value: object, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         save_object(value, path)
     except OSError as error:
-        raise StorageError(
-            f"The checkpoint cannot be written: {error}. What it holds so far is safe; mend that "
-            "and make the same call again."
+        raise file_error(
+            f"The checkpoint cannot be written in {str(path.parent)!r}: {error.strerror}. What it "
+            "holds so far is safe; mend that and make the same call again.",
+            error.errno,
+            path.parent,
         ) from error
 
 
 def _whole(path: Path) -> object:
     """What a file holds; None if it is torn or gone, and the work must be done again."""
-    with suppress(StorageError, FileNotFoundError, NotADirectoryError):
+    with suppress(StorageError):
         return load_object(path, trusted=())
     return None
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, nullcontext
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import evolve
 
@@ -18,6 +18,9 @@ from recipes_py.tuning.record import FoldResult
 
 if TYPE_CHECKING:
     from recipes_py.tuning.execution.cluster import Handle
+
+S = TypeVar("S")
+T = TypeVar("T")
 
 
 def run_task(
@@ -46,26 +49,34 @@ class Workers:
 
     def run(self, candidates: Candidates, tasks: Sequence[Task]) -> Iterator[FoldResult]:
         """The tasks' results in order. An error is that of the first task to have one."""
+        # A cluster's workers may not see the checkpoint's folder, so their results are kept here.
+        here = self._sent() is not self._data
+        given = [evolve(task, pieces=None) if here else task for task in tasks]
+        with closing(self.map(run_task, candidates, given)) as results:
+            for task, result in zip(tasks, results, strict=True):
+                if here and task.pieces:
+                    task.pieces.keep(result, result.members, result.warnings)
+                yield result
+
+    def map(
+        self, work: Callable[[RunData, Candidates, S], T], candidates: Candidates, jobs: Sequence[S]
+    ) -> Generator[T, None, None]:
+        """Yield what `work` gives for each job, in order."""
         from joblib import Parallel, delayed
         from joblib.parallel import get_active_backend
 
-        backend = get_active_backend()[0]
-        sent, streams = self._send(backend), backend.supports_return_generator
+        sent, streams = self._sent(), get_active_backend()[0].supports_return_generator
         parallel = Parallel(self._n_jobs, return_as="generator" if streams else "list")
         # scikit-learn keeps its configuration for each thread.
         config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
-        # A cluster's workers may not see the checkpoint's folder, so their results are kept here.
-        here = sent is not self._data
-        boxes = ([(sent, candidates, evolve(t, pieces=None) if here else t, config)] for t in tasks)
+        boxes = ([(work, sent, candidates, job, config)] for job in jobs)
         # Workers that are threads find the limits and the warnings' filters set, and leave them so.
         with one_thread(), redirected_warnings():
             results = parallel(map(delayed(_attempt), boxes))
             try:
-                for task, result in zip(tasks, results, strict=True):
+                for result in results:
                     if isinstance(result, RecipesError):
                         raise result
-                    if here and task.pieces:
-                        task.pieces.keep(result, result.members, result.warnings)
                     yield result
             finally:
                 if streams:
@@ -76,9 +87,11 @@ class Workers:
         """Let a cluster forget the data."""
         self._held.close()
 
-    def _send(self, backend: Any) -> RunData | Handle:
+    def _sent(self) -> RunData | Handle:
         """On Dask, a handle to what each worker was sent once; elsewhere, the data itself."""
-        if not hasattr(backend, "client"):
+        from joblib.parallel import get_active_backend
+
+        if not hasattr(backend := get_active_backend()[0], "client"):
             return self._data
         if self._handle is None:
             from recipes_py.tuning.execution.cluster import on_every_worker
@@ -88,12 +101,12 @@ class Workers:
 
 
 def _attempt(
-    boxed: list[tuple[RunData | Handle, Candidates, Task, Any]],
-) -> FoldResult | RecipesError:
+    boxed: list[tuple[Callable[..., T], RunData | Handle, Candidates, Any, Any]],
+) -> T | RecipesError:
     """The arguments come in a list, which joblib does not scatter."""
     from joblib import parallel_config
 
-    sent, candidates, task, config = boxed[0]
+    work, sent, candidates, job, config = boxed[0]
     configured: Any = nullcontext()
     if config is not None:
         from sklearn import config_context
@@ -102,6 +115,6 @@ def _attempt(
     try:
         # Otherwise an estimator's own use of joblib would go back to the cluster.
         with parallel_config(backend="sequential"), configured:
-            return run_task(sent if isinstance(sent, RunData) else sent.open(), candidates, task)
+            return work(sent if isinstance(sent, RunData) else sent.open(), candidates, job)
     except RecipesError as error:
         return error

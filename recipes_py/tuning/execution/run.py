@@ -19,14 +19,18 @@ from recipes_py.models.core.model import Learner
 from recipes_py.numerics.threads import blas_threads, side_by_side
 from recipes_py.params.tunable import Tune, argument_values
 from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.resampling.positions import Fold
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
+from recipes_py.storage.fingerprints import holds_own_code
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.checkpoint import Checkpoint
 from recipes_py.tuning.execution.data import RunData, run_start, scored_folds
 from recipes_py.tuning.execution.fold import Task, Tick, Walk
 from recipes_py.tuning.execution.merged import LEAST_RUN
+from recipes_py.tuning.execution.own_code import OwnCode
 from recipes_py.tuning.execution.parallel import Workers, run_task
+from recipes_py.tuning.execution.probes import Probe, run_probe, steps_digest
 from recipes_py.tuning.execution.table import TableRun, require_table_run
 from recipes_py.tuning.explain import explain
 from recipes_py.tuning.notes import (
@@ -60,25 +64,28 @@ class Runner:
                 "There are no rows to score: every assessment row is an analysis row too. Hold "
                 "some rows out, or judge a fit on its own rows with augment()."
             )
+        pooled = len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds)
+        own_metrics = control.checkpoint is not None and not pooled and holds_own_code(metrics)
         self.data = RunData(
             start=start,
             sharing=sharing_for(blueprint, learner, start) if control.reuse else None,
             metrics=metrics,
-            keep_predictions=control.save_pred,
-            pooled=len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds),
+            keep_predictions=control.save_pred or own_metrics,
+            pooled=pooled,
             tailored=bool(learner.adjustments),
         )
+        self._save_pred, self._workers = control.save_pred, Workers(control.n_jobs, self.data)
         self._checkpoint = self._table = None
         if table is not None:
             self._table = TableRun(blueprint, learner, source, folds, self.data, control.verbose)
         if control.checkpoint is not None:
-            kept = control.save_pred or self.data.pooled
-            rows = source.frame, source.rows, start.forecasts
-            rows = rows if table is None else (table.digest(), table.rows, False)  # type: ignore[assignment]
-            recipe = start.schema, blueprint.unnamed, blueprint.case_weights
-            options = metrics, kept, self.data.pooled
-            self._checkpoint = Checkpoint(control.checkpoint, rows, recipe, options)
-        self._workers = Workers(control.n_jobs, self.data)
+            self._checkpoint = Checkpoint(
+                control.checkpoint,
+                self._setting(),
+                self._own_code(),
+                metrics if own_metrics else None,
+                save_pred=control.save_pred or pooled,
+            )
         self._plan: tuple[Candidates, tuple[Node, ...]] | None = None
 
     def __enter__(self) -> Runner:
@@ -96,7 +103,7 @@ class Runner:
     ) -> list[FoldResult]:
         """The results on some folds, by default all; for some candidates, by default all."""
         folds = range(len(self.folds)) if folds is None else folds
-        if self.data.keep_predictions or self.data.pooled:
+        if self._save_pred or self.data.pooled:
             rows = len(candidates) * sum(self.folds[at].sizes[1] for at in folds)
             columns = len(candidates.parameters) + 5
             require_room(rows, columns, "The predictions", "Use a smaller grid, or no save_pred.")
@@ -106,9 +113,9 @@ class Runner:
             fold = self.folds[at]
             tasks[at] = Task(fold, whole)
             if self._checkpoint is not None:
-                pieces = self._checkpoint.pieces(candidates, fold)
-                old = restored[at] = self._checkpoint.restored(pieces, fold.sizes[1], wanted)
+                old = restored[at] = self._checkpoint.restored(candidates, fold, wanted)
                 left = set(wanted).difference(old.members)
+                pieces = self._checkpoint.pieces(candidates, fold) if left else None
                 tasks[at] = Task(fold, self._work(candidates, left), pieces)
                 tick(len(old.members))
         done = self._done(candidates, {at: task for at, task in tasks.items() if task.work}, tick)
@@ -119,8 +126,8 @@ class Runner:
     def finish(self, candidates: Candidates, folds: Sequence[FoldResult], search: str = "") -> Run:
         """Sum up a run, and give its warnings. `search` is a line for `explain()`."""
         data, source = self.data, source_of(self.resamples)
-        if self._table is not None:
-            search = "\n".join(filter(None, [search, self._table.line]))
+        lines = [search, *(each.line for each in (self._table, self._checkpoint) if each)]
+        search = "\n".join(filter(None, lines))
         causes = partial(
             unscored_text, candidates, data.start.batch, sample=self._table is not None
         )
@@ -133,7 +140,7 @@ class Runner:
             metrics=data.metrics,
             folds=tuple(folds),
             rows=tuple([source.reported(fold.out_id) for fold in self.folds])
-            if data.keep_predictions
+            if self._save_pred
             else None,
             scores=Scores.of(candidates, folds, data.metrics, pooled=data.pooled),
             notes=notes,
@@ -141,6 +148,32 @@ class Runner:
                 candidates, folds, search, pooled=data.pooled, shared=data.sharing is not None
             ),
         )
+
+    def _setting(self) -> tuple[object, ...]:
+        """Return all that a checkpointed result depends on, but for its fold and its candidate."""
+        data, source, learner = self.data, source_of(self.resamples), self._learner
+        # Whatever the resamples say about the rows, beyond each fold's positions, belongs here.
+        rows = source.rows, data.start.forecasts
+        values = source.frame if self._table is None else self._table.digest()
+        recipe = data.start.schema, evolve(self._blueprint.without_rows(), steps=())
+        scoring = data.metrics, self._save_pred or data.pooled, data.pooled
+        # The steps that all folds share have been run, so their results cost nothing more.
+        shared, computed = data.sharing, None
+        if shared and holds_own_code([done.step for done in shared.training.steps]):
+            computed = steps_digest(shared.training), shared.trainable
+        return rows, values, recipe, learner.name, learner.mode, scoring, computed
+
+    def _own_code(self) -> OwnCode:
+        data, folds = self.data, self.folds
+        if self._table is not None:
+            # Only a sample is in memory. The table's digest has the steps' results for all rows.
+            folds = [Fold(size := len(data.start.batch), range(size), range(size))]
+        return OwnCode(folds, len(data.sharing.training.steps) if data.sharing else 0, self._probed)
+
+    def _probed(self, candidates: Candidates, probes: Sequence[Probe]) -> list[str | None]:
+        if self._workers.count == 1 or len(probes) == 1 or self._table is not None:
+            return [run_probe(self.data, candidates, probe) for probe in probes]
+        return list(self._workers.map(run_probe, candidates.without_data, probes))
 
     def _work(
         self, candidates: Candidates, members: Set[int] | None

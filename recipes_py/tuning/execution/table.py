@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import (
@@ -29,6 +30,7 @@ from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Positions
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.positions import Dealt, Fold, Source
+from recipes_py.storage.fingerprints import fingerprint, holds_own_code
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
@@ -99,6 +101,19 @@ class TableRun:
         passes = counted(self._merger.passes.count, "time")
         return f"The Dask frame was read {passes}, after the survey that made the folds."
 
+    def digest(self) -> str:
+        """Return a fingerprint of the rows and of what the user's steps make of them."""
+        reader, table = self._merger.passes.reader, self._merger.passes.table
+        own = holds_own_code([done.step for done in (*reader.leading, *reader.early.values())])
+
+        def digest(frame: pd.DataFrame, start: int, used: Positions) -> str:
+            with collecting():
+                parts = reader.deals(frame, [used]) if own else ()
+                return fingerprint(frame, [(part.matrix[0], part.trainable) for part in parts])
+
+        used = table.spread(np.zeros(len(table), np.uint8), np.iinfo(np.uint8).max)
+        return fingerprint(table.read(digest, [used], fingerprint, "Fingerprinting"), table.rows)
+
     def run(
         self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick
     ) -> dict[int, FoldResult]:
@@ -145,12 +160,12 @@ class TableRun:
     def _gathers(self, candidates: Candidates, rows: int, keep: bool) -> bool:
         whole = [metric.name for metric in self._data.metrics if not metric.merges]
         whole += [each.name for each in candidates.learner.adjustments]
-        predictions = len(candidates) * rows
+        predictions, saved = len(candidates) * rows, keep and not whole
         if (keep or whole) and predictions > MOST_GATHERED:
             raise TooLargeError(
-                f"{'save_pred=True' if keep else listed(whole)} needs all {predictions:,} "
+                f"{'save_pred=True' if saved else listed(whole)} needs all {predictions:,} "
                 f"predictions in memory; the limit is {MOST_GATHERED:,}. Use a smaller grid, or "
-                f"{'no save_pred' if keep else 'metrics such as rmse, accuracy or mn_log_loss'}."
+                f"{'no save_pred' if saved else 'metrics such as rmse, accuracy or mn_log_loss'}."
             )
         return keep or bool(whole)
 

@@ -136,31 +136,6 @@ def test_nothing_is_reused_once_anything_has_changed(change, fits, tmp_path):
     assert_same(changed, tree(**change))
 
 
-def test_a_function_counts_by_all_that_it_refers_to():
-    def made(text):
-        exec(text, space := {"__name__": "__main__", "np": np})
-        return space["f"]
-
-    texts = [
-        "k = 1\ndef g(x): return x + k\ndef f(d): return g(d)",
-        "k = 2\ndef g(x): return x + k\ndef f(d): return g(d)",
-        "k = 1\ndef g(x): return x - k\ndef f(d): return g(d)",
-        "k = {'a': np.zeros(2000)}\nf = lambda d: d + k['a']",
-        "k = {'a': np.arange(2000) == 1000}\nf = lambda d: d + k['a']",
-        "def f(d, k=1): return f(d, k)",
-        "def f(d, k=2): return f(d, k)",
-        "class f:\n  def bake(self): return 1",
-        "class f:\n  def bake(self): return 2",
-        "f = lambda d: np.log(d)",
-        "f = lambda d: np.exp(d)",
-        "f = np.log",
-        "f = np.exp",
-    ]
-    prints = [fingerprint(made(text)) for text in texts]
-    assert len(set(prints)) == len(texts)
-    assert prints == [fingerprint(made("\n\n" + text)) for text in texts]
-
-
 def test_frames_differ_by_their_types_and_the_order_of_their_levels():
     columns = [
         [1, 2],
