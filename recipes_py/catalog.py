@@ -296,6 +296,7 @@ CLASSES = {
     "part.aliasing": "numerics.regression.aliasing.Aliasing",
     "part.elastic_net": "numerics.regression.elastic_net.ElasticNet",
     "part.least_squares": "numerics.regression.least_squares.LeastSquares",
+    "part.sandwich": "numerics.regression.sandwich.Sandwich",
     "part.rescale": "numerics.statistics.affine.Rescale",
     "part.projection": "numerics.statistics.affine.Projection",
     "part.bagged_trees": "numerics.trees.bagging.BaggedTrees",

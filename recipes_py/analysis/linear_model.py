@@ -14,13 +14,14 @@ from recipes_py.columns.frames import Name, as_frame, column_of, own_copy, with_
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.weights import CaseWeights, check_case_weights, importance_weights
 from recipes_py.errors import ArgumentError, located
+from recipes_py.models.core.engine import engine_at_work
 from recipes_py.models.core.inputs import formula_batch
 from recipes_py.models.core.model import Model
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.spec import learner_of
 from recipes_py.models.linear.anova import comparison_table, sequential_table
 from recipes_py.models.linear.inference import by_response, coefficient_table
-from recipes_py.models.linear.lm import LmFit, SeveralLmFit
+from recipes_py.models.linear.lm import Lm, LmFit, SeveralLmFit
 from recipes_py.models.linear.residuals import Residuals
 from recipes_py.models.linear.specs import linear_reg
 from recipes_py.numerics.arrays import Floats
@@ -54,9 +55,9 @@ def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = No
             weights = importance_weights(weights)
         weights = optional(check_case_weights)("weights", weights)
         batch, matrix = formula_batch(formula, frame, weights, learner.mode, learner.engine)
-    return LinearModel(
-        learner.fit(batch, matrix), formula, own_copy(frame).take(batch.ids), batch.bare()
-    )
+    with engine_at_work("lm"):
+        model = learner.fitted(Lm().weighted_least_squares(batch), batch, matrix, None)
+    return LinearModel(model, formula, own_copy(frame).take(batch.ids), batch.bare())
 
 
 @frozen(eq=False, repr=False)

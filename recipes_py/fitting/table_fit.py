@@ -23,10 +23,11 @@ from recipes_py.merging.table_source import Passes
 from recipes_py.models.core.engine import IteratedEngine, LinearEngine, engine_at_work
 from recipes_py.models.core.inputs import classes_of, outcomes_of, require_model_types
 from recipes_py.models.core.model import Learner
+from recipes_py.models.linear.inference import SandwichFit
 from recipes_py.models.logistic.log_odds import present_classes
-from recipes_py.numerics.arrays import Positions
-from recipes_py.numerics.regression.binomial import starting_odds
+from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.newton import Newton, Sums, merge_sums
+from recipes_py.numerics.regression.sandwich import ScoreSums
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.table_prep import all_in_one_block, prep_merged
 from recipes_py.steps.core.training import Training
@@ -113,10 +114,42 @@ def fit_table(
         if weights and weights.kind == "importance" and (own := block.statistics.labelled):
             importances = own.weight / own.rows, block.log_importance / own.rows
         fit = fit.of_stand_ins(batch.dropped, importances)
+    weighted = blueprint.case_weights and blueprint.case_weights.kind == "importance"
+    if weighted and isinstance(fit, SandwichFit):
+        fit = fit.with_sandwich(_score_sums(fit, inputs, merger.passes))
     fitted = Pipeline(
         prepped, learner.fitted(fit, batch, inputs.matrix, caveat), origin=(blueprint, learner)
     )
     return with_tailor(fitted, learner, held)
+
+
+def _score_sums(fit: SandwichFit, inputs: MergedInputs, passes: Passes) -> ScoreSums:
+    """Read the training rows once more, for standard errors under importance weights."""
+    map, width = inputs.map, len(inputs.predictors)
+    if numeric := passes.reader.classes is None:
+        outcomes = inputs.state.layout.positions(inputs.state.schema.outcomes)
+        assert outcomes is not None
+        map = evolve(map, used=np.append(map.used, outcomes))
+
+    def work(deal: int, part: Partition) -> dict[int, ScoreSums]:
+        matrix, (rows, w) = part.matrix[0], _training_rows(part, 1)
+        x = map.forwards(matrix)[rows]
+        y = x[:, width:] if numeric else matrix[rows, :1]
+        return {0: fit.score_sums(x[:, :width], y if y.shape[1] > 1 else y[:, 0], w)}
+
+    with collecting():
+        return passes.read(work, ScoreSums.merged, "standard errors")[0]
+
+
+def _training_rows(part: Partition, held_block: int) -> tuple[Positions, Floats]:
+    """Return the rows of a partition's matrix that a model learns from, and their weights."""
+    x, counting = part.matrix
+    weights = np.ones(len(x))
+    for each in (counting.counts, counting.importances, counting.labelled):
+        weights *= 1 if each is None else each
+    weights[part.blocks.get(held_block, slice(0))] = 0
+    rows = np.flatnonzero(weights)
+    return rows, weights[rows]
 
 
 def stand_ins(inputs: MergedInputs, merger: TableMerger) -> Batch:
@@ -154,16 +187,10 @@ class Problem:
     iterates: Sequence[Newton]
 
     def sums(self, part: Partition) -> dict[int, Sums]:
-        x, counting = part.matrix
-        weights = np.ones(len(x))
-        for each in (counting.counts, counting.importances, counting.labelled):
-            weights *= 1 if each is None else each
-        weights[part.blocks.get(self.block, slice(0))] = 0
-        rows = np.flatnonzero(weights)
+        (x, counting), (rows, weights) = part.matrix, _training_rows(part, self.block)
         predictors = self.map.predictors(x, finite=counting.counts is None)[rows]
-        odds = starting_odds(None if counting.importances is None else counting.importances[rows])
         return {
-            at: each.sums(predictors, x[rows, 0], weights[rows], odds)
+            at: each.sums(predictors, x[rows, 0], weights)
             for at, each in enumerate(self.iterates)
             if each.ending is None
         }

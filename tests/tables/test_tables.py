@@ -125,6 +125,11 @@ CASES = {
         lambda d: pcr_of(scaled(d, case_weights=importance_weights("w"))),
         COMPONENTS,
     ),
+    "logistic with importance weights": (
+        DATA,
+        lambda d: pcr_of(scaled(d, "sold", case_weights=importance_weights("w")), logistic_reg()),
+        COMPONENTS[:2],
+    ),
     "weighted median": (
         GAPPY,
         lambda d: pcr_of(everyday(d)).add_case_weights(frequency_weights("n")),

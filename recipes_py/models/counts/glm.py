@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import number, whole
 from recipes_py.columns.batch import Batch
@@ -19,12 +19,17 @@ from recipes_py.models.counts.log_linear import (
     null_deviance,
     require_counts,
 )
-from recipes_py.models.linear.inference import coefficient_table, where_estimable
+from recipes_py.models.linear.inference import (
+    allowing_for_weights,
+    coefficient_table,
+    where_estimable,
+)
 from recipes_py.models.linear.reports import aligned, coefficient_lines, deleted_lines, significant
 from recipes_py.models.logistic.log_odds import (
     aliasing_of,
     basis_of,
     exponentiated,
+    in_units_of,
     warn_of_ending,
 )
 from recipes_py.numerics.arrays import Floats, Mask
@@ -32,6 +37,7 @@ from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.binomial import Scoring
 from recipes_py.numerics.regression.poisson import Poisson
+from recipes_py.numerics.regression.sandwich import Sandwich, ScoreSums
 from recipes_py.params.tunable import arg
 from recipes_py.storage.objects import not_saved
 
@@ -61,7 +67,7 @@ class PoissonGlm(CountEngine):
         else:
             warn_of_ending("unfinished", "Allow more steps with set_engine('glm', maxit=).")
         saturated = (xlogy(y, y) - y - gammaln(y + 1)) * (1 if batch.w is None else batch.w)
-        return PoissonFit(
+        fit = PoissonFit(
             predictors=batch.predictors,
             intercept=batch.intercept,
             coefficients=basis.to_terms @ best.coefficients,
@@ -77,6 +83,7 @@ class PoissonGlm(CountEngine):
             steps=best.steps,
             training=(basis, likelihood, best),
         )
+        return allowing_for_weights(fit, batch)
 
 
 def _unbounded(batch: Batch, basis: Basis, likelihood: Poisson, best: Scoring) -> Mask:
@@ -116,6 +123,24 @@ class PoissonFit(EngineFit):
     steps: int
     training: tuple[Basis, Poisson, Scoring] | None = not_saved()
     """The rows, for the profile likelihood."""
+    sandwich_df: float | None = None
+    """The degrees of freedom, if importance weights have made the standard errors a sandwich's."""
+
+    def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
+        means = mean_counts(self.coefficients, x)
+        return ScoreSums.of_residuals(self.spread[0] + x @ self.spread[1:], y - means, means, w)
+
+    def with_sandwich(self, sums: ScoreSums) -> PoissonFit:
+        """Even equal weights get a sandwich, as they may be the exposures of rates."""
+        if sums.rows == self.spread.shape[1]:
+            return self
+        if self.unbounded.any():
+            # Rows of zeros that are singled out have no residuals to estimate a variance from.
+            unit = sums.typical_weight
+            training = self.training and in_units_of(unit, *self.training)
+            return evolve(self, spread=self.spread * unit**0.5, training=training)
+        sandwich = Sandwich.of(self.spread, sums)
+        return evolve(self, spread=sandwich.spread, sandwich_df=sandwich.df, training=None)
 
     def coef(self) -> pd.Series[float]:
         """The estimates by term, missing for an aliased one."""
@@ -127,13 +152,14 @@ class PoissonFit(EngineFit):
 
     def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
         """Wald limits of the mean's logarithm, as counts."""
-        from scipy.special import ndtri
+        from scipy.special import stdtrit
 
         if not of_mean:
             raise ArgumentError("it has intervals only for the mean count: type='conf_int'.")
         errors = np.linalg.norm(self.spread[0] + x @ self.spread[1:], axis=1)
+        reach = stdtrit(self.sandwich_df or np.inf, (1 + level) / 2)
         with np.errstate(over="ignore"):
-            factors = np.exp(ndtri((1 + level) / 2) * np.outer(errors, [-1, 1]))
+            factors = np.exp(reach * np.outer(errors, [-1, 1]))
             return np.asarray(self.predict(x)[:, None] * factors)
 
     def tidy(  # type: ignore[override]
@@ -141,8 +167,10 @@ class PoissonFit(EngineFit):
     ) -> pd.DataFrame:
         """broom's table. `conf_int` adds profile limits, and `exponentiate` gives rate ratios."""
         errors: Floats = np.asarray(self._by_term(np.linalg.norm(self.spread, axis=1)))
-        table = coefficient_table(self.coef(), errors, np.inf, conf_int, conf_level)
-        if conf_int:
+        table = coefficient_table(
+            self.coef(), errors, self.sandwich_df or np.inf, conf_int, conf_level
+        )
+        if conf_int and self.sandwich_df is None:
             table[["conf.low", "conf.high"]] = self._limits(conf_level)[1 - self.intercept :]
         return exponentiated(table, exponentiate)
 
@@ -172,7 +200,7 @@ class PoissonFit(EngineFit):
             f"Residual deviance: {residual}  on {figures['df.residual']:.0f}  degrees of freedom",
         ]
         paragraphs = [
-            coefficient_lines(self.tidy(), "z"),
+            coefficient_lines(self.tidy(), "t" if self.sandwich_df else "z"),
             ["(Dispersion parameter for poisson family taken to be 1)"],
             [*deviances, *deleted_lines(self.dropped), f"AIC: {significant(figures['AIC'], 5)}"],
             [f"Number of Fisher Scoring iterations: {self.steps}"],

@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
+from typing import Protocol, Self, TypeVar, runtime_checkable
+
 import numpy as np
 import pandas as pd
 
 from recipes_py.arguments import flag, number
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import unseen_levels_are_scored
 from recipes_py.errors import MissingResultWarning, listed, warn
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.numerics.regression.aliasing import Aliasing
+from recipes_py.numerics.regression.sandwich import ScoreSums
+
+
+@runtime_checkable
+class SandwichFit(Protocol):
+    """A fit whose inference, under importance weights, needs another look at its rows."""
+
+    def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
+        """Return the sums of some of the training rows."""
+
+    def with_sandwich(self, sums: ScoreSums) -> Self:
+        """Return the fit with the standard errors that the sums of all its rows give."""
+
+
+Fit = TypeVar("Fit", bound=SandwichFit)
+
+
+def allowing_for_weights(fit: Fit, batch: Batch) -> Fit:
+    """Return the fit with sandwich standard errors, if its rows have importance weights."""
+    if batch.weights is None or batch.weights.frequency:
+        return fit
+    x, y, w = batch.x, batch.y, batch.weights.values
+    chunks = row_chunks(len(x), x.shape[1] + 1, least=2048)
+    return fit.with_sandwich(ScoreSums.merged([fit.score_sums(x[c], y[c], w[c]) for c in chunks]))
 
 
 def coefficient_table(

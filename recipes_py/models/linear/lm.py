@@ -20,7 +20,12 @@ from recipes_py.models.core.engine import (
     NominalCoding,
     batch_summary,
 )
-from recipes_py.models.linear.inference import by_response, coefficient_table, where_estimable
+from recipes_py.models.linear.inference import (
+    allowing_for_weights,
+    by_response,
+    coefficient_table,
+    where_estimable,
+)
 from recipes_py.models.linear.reports import (
     coefficient_lines,
     deleted_lines,
@@ -32,6 +37,7 @@ from recipes_py.models.linear.reports import (
 from recipes_py.numerics.arrays import Floats, Positions, squared_lengths
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.least_squares import LeastSquares, least_squares
+from recipes_py.numerics.regression.sandwich import Sandwich, ScoreSums
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import Stack
 
@@ -52,6 +58,11 @@ class Lm(LinearEngine):
         return True
 
     def fit(self, batch: Batch) -> LmFit | SeveralLmFit:
+        fit = self.weighted_least_squares(batch)
+        return allowing_for_weights(fit, batch)
+
+    def weighted_least_squares(self, batch: Batch) -> LmFit | SeveralLmFit:
+        """Fit as R's `lm` does, for which a row's variance is the inverse of its weight."""
         summary, width = batch_summary(batch), len(batch.predictors)
         if len(batch.outcomes) < 2:
             solution = _solve(summary, batch.predictors)
@@ -98,6 +109,10 @@ class LmFit(EngineFit):
     aliasing: Aliasing | None
     importance_means: tuple[float, float] | None
     """The mean of any importance weights, and that of their logs. In `solution` they average 1."""
+    sandwich: Sandwich | None = None
+    """Under unequal importance weights: of the fitted mean at `means`, and the kept slopes."""
+    new_row_weight: float = 1.0
+    """A new outcome's variance is `sigma ** 2` divided by this."""
 
     @classmethod
     def of(
@@ -129,6 +144,20 @@ class LmFit(EngineFit):
             residual_quartiles=np.full(5, np.nan),
             importance_means=importances,
         )
+
+    def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
+        residuals, variance = y - self.line.predict(x)[0], self._variance
+        terms = self._terms(x) @ self._unit_spread
+        sums = ScoreSums.of_residuals(terms, residuals / variance**0.5, 1.0, w)
+        return sums._replace(products=sums.products * variance)
+
+    def with_sandwich(self, sums: ScoreSums) -> LmFit:
+        if sums.equal_weights or not self.df_residual:
+            return evolve(self, new_row_weight=self.mean_weight)
+        sandwich = Sandwich.of(self._unit_spread, sums)
+        # The fit follows the heavy rows, so it uses up more of their residuals than R allows for.
+        weight = (sums.weight - sums.fitted_weight) / self.df_residual
+        return evolve(self, sandwich=sandwich, new_row_weight=float(weight))
 
     @property
     def mean_weight(self) -> float:
@@ -163,9 +192,7 @@ class LmFit(EngineFit):
 
     def leverage(self, x: Floats) -> Floats:
         """The variance of the fitted mean at each row, in units of the residual variance."""
-        kept = self.solution.kept
-        spread = (x[:, kept] - self.means[kept]) @ np.linalg.inv(self.solution.r)
-        return np.asarray((squared_lengths(spread) + self.intercept / self.rows) / self.mean_weight)
+        return squared_lengths(self._terms(x) @ self._unit_spread)
 
     def influence(self, x: Floats) -> Floats:
         """Rows by terms: how far a unit of weight times outcome at a row moves each estimate."""
@@ -176,22 +203,22 @@ class LmFit(EngineFit):
         return np.asarray(moves[:, 1 - self.intercept :] / self.mean_weight)
 
     def interval(
-        self, x: Floats, level: float, *, of_mean: bool, weights: Floats | float = 1
+        self, x: Floats, level: float, *, of_mean: bool, weights: Floats | None = None
     ) -> Floats:
-        """As in R, a new outcome has an importance of 1 unless `weights` are given."""
+        """Return the limits of the mean, or of a new outcome, whose `weights` may be given."""
         from scipy.special import stdtrit
 
-        error = self.sigma * np.sqrt(self.leverage(x) + (not of_mean) / weights)
-        margin = stdtrit(self.df_residual, (1 + level) / 2) * error
+        noise = self.sigma**2 / (self.new_row_weight if weights is None else weights)
+        error = np.sqrt(self._variance_of_mean(x) + (not of_mean) * noise)
+        margin = stdtrit(self._test_df, (1 + level) / 2) * error
         return np.asarray(self.predict(x)[:, None] + margin[:, None] * [-1, 1])
 
     def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:  # type: ignore[override]
         """`term`, `estimate`, `std.error`, `statistic` and `p.value`; optionally the limits."""
-        at_zero = self.leverage(np.zeros((1, len(self.predictors))))[0]
-        of_slopes = (np.linalg.inv(self.solution.r) ** 2).sum(axis=1) / self.mean_weight
-        variances = self._by_term(at_zero, of_slopes)
-        errors = self.sigma * np.sqrt(variances.to_numpy())
-        return coefficient_table(self.coef(), errors, self.df_residual, conf_int, conf_level)
+        at_zero = self._variance_of_mean(np.zeros((1, len(self.predictors))))[0]
+        variances = self._by_term(at_zero, squared_lengths(self._spread[self.intercept :]))
+        errors = np.sqrt(variances.to_numpy())
+        return coefficient_table(self.coef(), errors, self._test_df, conf_int, conf_level)
 
     def glance(self) -> pd.DataFrame:
         from scipy.special import fdtrc
@@ -201,7 +228,7 @@ class LmFit(EngineFit):
         with np.errstate(divide="ignore", invalid="ignore"):
             r_squared = explained / (explained + self.rss)
             adjusted = 1 - (1 - r_squared) * (rows - self.intercept) / self.df_residual
-            statistic = explained / df / self.sigma**2
+            statistic = explained / df / self.sigma**2 if self.sandwich is None else self._wald()
             log_likelihood = -rows / 2 * (np.log(2 * np.pi * self.rss / rows) + 1)
         if self.importance_means:
             log_likelihood += rows * self.importance_means[1] / 2
@@ -210,7 +237,7 @@ class LmFit(EngineFit):
             "adj.r.squared": adjusted,
             "sigma": self.sigma,
             "statistic": statistic,
-            "p.value": fdtrc(df, self.df_residual, statistic),
+            "p.value": fdtrc(df, self._test_df, statistic),
             "df": df or np.nan,
             "logLik": log_likelihood,
             "AIC": -2 * log_likelihood + 2 * (self.rank + 1),
@@ -238,13 +265,53 @@ class LmFit(EngineFit):
         )
         lines += deleted_lines(self.dropped)
         if df := len(self.solution.kept):
+            test_df = round(self._test_df, 1)
             lines += [
                 f"Multiple R-squared:  {figures['r.squared']:.4g},\t"
                 f"Adjusted R-squared:  {figures['adj.r.squared']:.4g}",
-                f"F-statistic: {figures['statistic']:5.4g} on {df} and {self.df_residual} DF,  "
+                f"F-statistic: {figures['statistic']:5.4g} on {df} and {test_df} DF,  "
                 f"p-value: {p_values(np.array([figures['p.value']]), 4)[0]}",
             ]
         return Text("\n".join(lines))
+
+    @property
+    def _variance(self) -> float:
+        """Return `sigma ** 2`, or a tiny number for a fit that leaves no residuals."""
+        return max(self.rss / max(self.df_residual, 1), 1e-300)
+
+    @property
+    def _unit_spread(self) -> Floats:
+        """Return S, where S S' is R's covariance of the coefficients of `_terms` if sigma is 1."""
+        spread, first = np.eye(self.rank) / self.rows**0.5, int(self.intercept)
+        spread[first:, first:] = np.linalg.inv(self.solution.r)
+        return np.asarray(spread / self.mean_weight**0.5)
+
+    @property
+    def _spread(self) -> Floats:
+        return self.sigma * self._unit_spread if self.sandwich is None else self.sandwich.spread
+
+    @property
+    def _test_df(self) -> float:
+        return self.df_residual if self.sandwich is None else self.sandwich.df
+
+    def _terms(self, x: Floats) -> Floats:
+        """Return any intercept's column of ones, and the kept predictors less their means."""
+        kept = self.solution.kept
+        return np.hstack([np.ones((len(x), int(self.intercept))), x[:, kept] - self.means[kept]])
+
+    def _variance_of_mean(self, x: Floats) -> Floats:
+        return squared_lengths(self._terms(x) @ self._spread)
+
+    def _wald(self) -> float:
+        """Return the F statistic for all the slopes, from their covariance."""
+        if not len(kept := self.solution.kept):
+            return np.nan
+        # In the terms of `r` the slopes are on one scale, whatever the predictors' units.
+        r = self.solution.r
+        scores = np.linalg.lstsq(
+            r @ self._spread[self.intercept :], r @ self.line.slopes[kept, 0], rcond=None
+        )[0]
+        return float(scores @ scores / len(kept))
 
     def _by_term(self, intercept: float, kept: Floats) -> pd.Series[float]:
         values = np.full(len(self.predictors) + 1, np.nan)
@@ -265,6 +332,15 @@ class SeveralLmFit(EngineFit):
     def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> SeveralLmFit:
         return evolve(self, fits=tuple(fit.of_stand_ins(dropped, importances) for fit in self.fits))
 
+    def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
+        parts = [fit.score_sums(x, own, w) for fit, own in zip(self.fits, y.T, strict=True)]
+        return parts[0]._replace(products=np.array([each.products for each in parts]))
+
+    def with_sandwich(self, sums: ScoreSums) -> SeveralLmFit:
+        pairs = zip(self.fits, sums.products, strict=True)
+        fits = [fit.with_sandwich(sums._replace(products=own)) for fit, own in pairs]
+        return evolve(self, fits=tuple(fits))
+
     def coef(self) -> pd.DataFrame:
         """The estimates, terms by outcomes."""
         return pd.concat([fit.coef() for fit in self.fits], axis=1, keys=self.outcomes)
@@ -274,7 +350,7 @@ class SeveralLmFit(EngineFit):
         return where_estimable(values, x, self.fits[0].aliasing, self.fits[0].predictors)
 
     def interval(
-        self, x: Floats, level: float, *, of_mean: bool, weights: Floats | float = 1
+        self, x: Floats, level: float, *, of_mean: bool, weights: Floats | None = None
     ) -> Floats:
         fits = [evolve(fit, aliasing=None) for fit in self.fits]
         limits = np.stack([f.interval(x, level, of_mean=of_mean, weights=weights) for f in fits], 1)

@@ -14,7 +14,11 @@ from recipes_py.arguments import number, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, Text, listed, warn
 from recipes_py.models.core.engine import IteratedEngine, NominalCoding, PathFit
-from recipes_py.models.linear.inference import coefficient_table, where_estimable
+from recipes_py.models.linear.inference import (
+    allowing_for_weights,
+    coefficient_table,
+    where_estimable,
+)
 from recipes_py.models.linear.reports import aligned, coefficient_lines, deleted_lines
 from recipes_py.models.logistic.log_odds import (
     LogOdds,
@@ -24,6 +28,7 @@ from recipes_py.models.logistic.log_odds import (
     aliasing_of,
     basis_of,
     exponentiated,
+    in_units_of,
     iterated_log_odds,
     iterated_null_deviance,
     present_classes,
@@ -33,9 +38,10 @@ from recipes_py.models.logistic.log_odds import (
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
-from recipes_py.numerics.regression.binomial import Binomial, Scoring, starting_odds
+from recipes_py.numerics.regression.binomial import Binomial, Scoring
 from recipes_py.numerics.regression.nested_logistic import nested_maxima
 from recipes_py.numerics.regression.newton import Newton
+from recipes_py.numerics.regression.sandwich import Sandwich, ScoreSums
 from recipes_py.numerics.regression.softmax import Ending
 from recipes_py.params.tunable import arg
 from recipes_py.storage.objects import not_saved
@@ -58,13 +64,7 @@ class Glm(LogOddsEngine, IteratedEngine):
         present, _ = present_classes(batch, binary=True)
         basis = basis_of(batch)
         likelihood = Binomial(basis.columns, batch.y, batch.w)
-        best = likelihood.fit(
-            self.epsilon,
-            self.maxit,
-            odds=starting_odds(
-                None if batch.weights is None or batch.weights.frequency else batch.w
-            ),
-        )
+        best = likelihood.fit(self.epsilon, self.maxit)
         ending, heading = likelihood.ending(best)
         drift = np.abs(basis.to_terms @ heading) * np.append(1, np.ptp(batch.x, axis=0))
         unbounded = (drift > 1e-3) & (ending == "separated")
@@ -76,7 +76,7 @@ class Glm(LogOddsEngine, IteratedEngine):
         estimates = basis.to_terms @ (best.coefficients + finish * heading)
         spread = basis.to_terms @ likelihood.spread(best.weights)
         share = np.average(batch.y, weights=batch.w) if batch.intercept else 0.5
-        return GlmFit(
+        fit = GlmFit(
             predictors=batch.predictors,
             classes=batch.classes,
             intercept=batch.intercept,
@@ -95,6 +95,7 @@ class Glm(LogOddsEngine, IteratedEngine):
             unbounded=unbounded,
             dropped=batch.dropped,
         )
+        return allowing_for_weights(fit, batch)
 
     @classmethod
     def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
@@ -174,6 +175,27 @@ class GlmFit(LogOddsFit):
     unbounded: Mask
     """The terms that separation sends towards infinity."""
     dropped: int
+    sandwich_df: float | None = None
+    """The degrees of freedom, if importance weights have made the standard errors a sandwich's."""
+
+    def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
+        assert self.spread is not None
+        chances = self.log_odds.predict(x)
+        terms = self.spread[0] + x @ self.spread[1:]
+        return ScoreSums.of_residuals(terms, y - chances[:, 1], chances.prod(axis=1), w)
+
+    def with_sandwich(self, sums: ScoreSums) -> GlmFit:
+        assert self.spread is not None
+        # Separated rows have no residuals, which a sandwich would take for certainty.
+        if sums.equal_weights or self.ending == "separated":
+            unit = sums.typical_weight
+            training = self.training and in_units_of(unit, *self.training)
+            fit = evolve(self, spread=self.spread * unit**0.5, training=training)
+        else:
+            sandwich = Sandwich.of(self.spread, sums)
+            fit = evolve(self, spread=sandwich.spread, sandwich_df=sandwich.df, training=None)
+        errors = np.linalg.norm(np.asarray(fit.spread), axis=1)
+        return evolve(fit, errors=np.where(self.estimable, errors, np.nan))
 
     def coef(self) -> pd.Series[float]:
         """The estimates by term, missing for an aliased one."""
@@ -187,7 +209,7 @@ class GlmFit(LogOddsFit):
             raise ArgumentError("a fit that was saved by 0.1.0 gives no intervals. Fit it again.")
         terms = np.column_stack([np.ones(len(x)), x])
         errors = np.linalg.norm(terms @ self.spread, axis=1)
-        margin = stdtrit(self.rows - self.rank, (1 + level) / 2) * errors
+        margin = stdtrit(self.sandwich_df or self.rows - self.rank, (1 + level) / 2) * errors
         ends = (terms @ self.log_odds.coefficients[1])[:, None] + margin[:, None] * [-1, 1]
         limits = expit(np.stack([-ends[:, ::-1], ends], axis=1))
         return where_estimable(limits, x, self.aliasing, self.predictors)
@@ -197,11 +219,13 @@ class GlmFit(LogOddsFit):
     ) -> pd.DataFrame:
         """`term`, `estimate`, `std.error`, `statistic` and `p.value`.
 
-        `conf_int` adds profile-likelihood limits, and `exponentiate` gives odds ratios.
+        `conf_int` adds profile-likelihood limits, and `exponentiate` gives odds ratios. Under
+        unequal importance weights the standard errors are a sandwich's, and the limits Wald's.
         """
+        df = self.sandwich_df or np.inf
         by_term: Floats = np.asarray(self.by_term(self.errors))
-        table = coefficient_table(self.coef(), by_term, np.inf, conf_int, conf_level)
-        if conf_int:
+        table = coefficient_table(self.coef(), by_term, df, conf_int, conf_level)
+        if conf_int and self.sandwich_df is None:
             table[["conf.low", "conf.high"]] = self._limits(conf_level)[1 - self.intercept :]
         return exponentiated(table, exponentiate)
 
@@ -236,7 +260,7 @@ class GlmFit(LogOddsFit):
         lines = [
             self._heading,
             "",
-            *coefficient_lines(self.tidy(), "z"),
+            *coefficient_lines(self.tidy(), "t" if self.sandwich_df else "z"),
             "",
             "(Dispersion parameter for binomial family taken to be 1)",
             "",

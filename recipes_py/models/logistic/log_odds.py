@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from itertools import compress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import flag
 from recipes_py.columns.batch import Batch
@@ -20,8 +20,11 @@ from recipes_py.models.linear.inference import where_estimable
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
+from recipes_py.numerics.regression.binomial import Binomial, Scoring
 from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.softmax import Ending, probabilities
+
+Likelihood = TypeVar("Likelihood", bound=Binomial)
 
 
 @frozen(kw_only=True)
@@ -150,6 +153,14 @@ def iterated_null_deviance(stand_ins: Batch, last: Newton) -> float:
 
 def aliasing_of(batch: Batch, basis: Basis) -> Aliasing | None:
     return Aliasing.of(batch.x, np.flatnonzero(basis.estimable[1:]), batch.intercept)
+
+
+def in_units_of(
+    weight: float, basis: Basis, likelihood: Likelihood, best: Scoring
+) -> tuple[Basis, Likelihood, Scoring]:
+    """Return a fit's training rows such that a row of this weight counts as one observation."""
+    assert likelihood.weights is not None
+    return basis, evolve(likelihood, weights=likelihood.weights / weight), best
 
 
 def total_weight(batch: Batch) -> float:

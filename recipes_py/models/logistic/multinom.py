@@ -25,8 +25,9 @@ from recipes_py.models.logistic.log_odds import (
     total_weight,
     warn_of_ending,
 )
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, row_chunks, squared_lengths
 from recipes_py.numerics.regression.basis import Basis
+from recipes_py.numerics.regression.sandwich import Sandwich, ScoreSums
 from recipes_py.numerics.regression.softmax import probabilities
 from recipes_py.numerics.regression.softmax_path import rotated, unpenalised
 from recipes_py.params import catalog
@@ -66,6 +67,8 @@ class Multinom(LogOddsEngine):
         warn_of_ending(best.ending, _CURE)
         decay = self.penalty * float((best.coefficients**2).sum())
         log_odds = LogOdds(best.coefficients @ to_terms.T, present)
+        chances = probabilities(best.coefficients @ likelihood.columns)
+        errors, df = _errors(batch, basis, y, chances, separated=best.ending == "separated")
         return MultinomFit(
             predictors=batch.predictors,
             classes=batch.classes,
@@ -73,7 +76,8 @@ class Multinom(LogOddsEngine):
             log_odds=log_odds,
             aliasing=None if self.penalty else aliasing_of(batch, basis),
             aliased=np.flatnonzero(~basis.estimable & (self.penalty == 0)),
-            errors=_errors(batch, basis, y, probabilities(best.coefficients @ likelihood.columns)),
+            errors=errors,
+            sandwich_df=df,
             edf=(len(best.coefficients) - 1) * basis.columns.shape[1],
             deviance=2 * (total * likelihood.loss(best.coefficients) + decay),
             rows=batch.observations,
@@ -111,6 +115,8 @@ class MultinomFit(LogOddsFit):
     deviance: float
     """As in R, this includes the penalty."""
     rows: int
+    sandwich_df: float | None = None
+    """The degrees of freedom, if importance weights have made the standard errors a sandwich's."""
 
     def coef(self) -> pd.DataFrame:
         """The estimates, in a row for each class but the first; missing for an aliased term."""
@@ -124,7 +130,7 @@ class MultinomFit(LogOddsFit):
         """`y.level`, then each term with its Wald test and, if asked, its Wald limits."""
         estimates, errors = self.coef(), self.by_class(self.errors).to_numpy()
         tables = [
-            coefficient_table(row, spread, np.inf, conf_int, conf_level)
+            coefficient_table(row, spread, self.sandwich_df or np.inf, conf_int, conf_level)
             for (_, row), spread in zip(estimates.iterrows(), errors, strict=True)
         ]
         table = pd.concat(tables, ignore_index=True)
@@ -144,11 +150,40 @@ class MultinomFit(LogOddsFit):
         return f"Coefficients:\n{self.coef().T.to_string(max_rows=30)}"
 
 
-def _errors(batch: Batch, basis: Basis, y: Positions, chances: Floats) -> Floats:
-    """Standard errors from the likelihood's curvature, which as in R leaves the penalty out."""
+def _errors(
+    batch: Batch, basis: Basis, y: Positions, chances: Floats, *, separated: bool
+) -> tuple[Floats, float | None]:
+    """Return the standard errors, and their degrees of freedom if they are a sandwich's.
+
+    As in R, the likelihood's curvature leaves the penalty out.
+    """
     likelihood, rows = unpenalised(basis.columns, y, batch.counts), batch.observations
     curvatures, axes = np.linalg.eigh(rows * likelihood.hessian(chances, likelihood.free))
     # Separation flattens some directions to rounding noise, of either sign.
-    spread = axes / np.sqrt(np.maximum(curvatures, 1e-16) * total_weight(batch) / rows)
-    by_class = basis.to_terms @ spread.reshape(len(chances) - 1, basis.columns.shape[1], len(axes))
-    return np.where(basis.estimable, np.linalg.norm(by_class, axis=2), np.nan)
+    spread, df = axes / np.sqrt(np.maximum(curvatures, 1e-16)), None
+    shape = len(chances) - 1, basis.columns.shape[1], len(axes)
+    if batch.weights and not batch.weights.frequency:
+        w, by_class = batch.weights.counts, spread.reshape(shape)
+        parts = [
+            _score_sums(basis.columns[some] @ by_class, y[some], chances[:, some], w[some])
+            for some in row_chunks(len(y), len(chances) * len(axes), least=64)
+        ]
+        sums = ScoreSums.merged(parts)
+        if sums.equal_weights or separated:
+            spread = spread * sums.typical_weight**0.5
+        else:
+            sandwich = Sandwich.of(spread, sums)
+            spread, df = sandwich.spread, sandwich.df
+    errors = np.linalg.norm(basis.to_terms @ spread.reshape(shape), axis=2)
+    return np.where(basis.estimable, errors, np.nan), df
+
+
+def _score_sums(terms: Floats, y: Positions, chances: Floats, w: Floats) -> ScoreSums:
+    """Return the sums of some rows, whose `terms` are by class (less the first), row and term."""
+    terms = np.concatenate([np.zeros_like(terms[:1]), terms])
+    terms -= np.einsum("cr,crt->rt", chances, terms)
+    variances = sum(p * squared_lengths(own) for p, own in zip(chances, terms, strict=True))
+    # A row's leverage is taken to be shared equally among its log-odds.
+    leverages = np.minimum(w * variances / (len(chances) - 1), 0.999)
+    scores = terms[y, np.arange(len(y))] * (w / (1 - leverages))[:, None]
+    return ScoreSums.of(scores, leverages, w)

@@ -10,6 +10,9 @@ from recipes_py.numerics.regression.least_squares import least_squares
 from recipes_py.numerics.regression.softmax import STILL_MOVING, Ending
 from recipes_py.numerics.statistics.summary import Summary
 
+STARTING_LOG_ODDS = float(np.log(3))
+"""Each row starts at these on its own outcome, as it does in R without weights."""
+
 
 @frozen(eq=False)
 class Scoring:
@@ -46,15 +49,10 @@ class Binomial:
         sign = 2 * self.y - 1
         return np.asarray(sign * expit(-sign * log_odds))
 
-    def fit(
-        self, epsilon: float, most: int, start: Floats | None = None, odds: Floats | float = 3
-    ) -> Scoring:
-        """Step until the deviance changes by less than the share `epsilon`, as R's `glm` does.
-
-        Without a `start`, each row begins at these `odds` on its own outcome.
-        """
+    def fit(self, epsilon: float, most: int, start: Floats | None = None) -> Scoring:
+        """Step until the deviance changes by less than the share `epsilon`, as R's `glm` does."""
         point = np.zeros(self.columns.shape[1]) if start is None else start
-        log_odds = (2 * self.y - 1) * np.log(odds) if start is None else self.log_odds(point)
+        log_odds = (2 * self.y - 1) * STARTING_LOG_ODDS if start is None else self.log_odds(point)
         # R adds 0.1 whatever the weights, and so stops at once if they are tiny.
         floor = 0.1 if self.weights is None else 0.1 * min(float(self.weights.mean()), 1)
         deviance, count, settled = self.deviance(log_odds), 0, False
@@ -136,8 +134,3 @@ class Binomial:
 
     def _weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else self.weights * values
-
-
-def starting_odds(importances: Floats | None) -> Floats | float:
-    """R's, on which the last digits of its standard errors depend. Far higher ones diverge."""
-    return 3 if importances is None else np.asarray(2 * np.minimum(importances, 20) + 1)

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import EPS, Floats
-from recipes_py.numerics.regression.binomial import Binomial
+from recipes_py.numerics.regression.binomial import STARTING_LOG_ODDS, Binomial
 from recipes_py.numerics.regression.lasso import Expansion, lasso_minimum
 from recipes_py.numerics.regression.softmax import STILL_MOVING, Ending
 
@@ -55,12 +55,12 @@ class Newton:
         first = np.append(1, -self.centre @ self.turn)
         return np.vstack([first, np.column_stack([np.zeros(len(self.turn)), self.turn])])
 
-    def sums(self, x: Floats, y: Floats, weights: Floats, odds: Floats | float) -> Sums:
+    def sums(self, x: Floats, y: Floats, weights: Floats) -> Sums:
         """Of some rows. Any columns of `x` beyond its own are not used."""
         columns = np.ones((self.turn.shape[1] + 1, len(x)))
         np.matmul(self.turn.T, (x[:, : len(self.centre)] - self.centre).T, out=columns[1:])
         likelihood = Binomial(columns.T, y, weights)
-        log_odds = (2 * y - 1) * np.log(odds) if self.point is None else self.point @ columns
+        log_odds = (2 * y - 1) * STARTING_LOG_ODDS if self.point is None else self.point @ columns
         residuals = likelihood.residuals(log_odds)
         curvatures = np.maximum(np.abs(residuals) * (1 - np.abs(residuals)), EPS)
         if self.point is None:

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
-from recipes_py.storage.rewrites import Rewrite
+from recipes_py.storage.rewrites import Rewrite, adding
 
-REWRITES: dict[str, Rewrite] = {}
+REWRITES: dict[str, Rewrite] = {
+    "fit.lm": adding(sandwich=None, new_row_weight=1.0),
+    "fit.glm": adding(sandwich_df=None),
+    "fit.multinom": adding(sandwich_df=None),
+    "fit.poisson": adding(sandwich_df=None),
+}

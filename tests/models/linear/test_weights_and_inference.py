@@ -60,6 +60,11 @@ def test_lm_matches_stats_and_sandwich(case, birds):
     errors = fit.tidy(vcov="HC0", cluster="nest")["std.error"].dropna()
     np.testing.assert_allclose(errors, case["clustered_hc0"], 1e-8)
 
+    if weights:
+        with quiet():
+            model = linear_reg().fit(case["formula"][0], birds, case_weights=IMPORTANCES)
+        np.testing.assert_allclose(model.tidy()["std.error"].dropna(), case["hc"]["HC3"], 1e-8)
+
     smaller = lm("body_mass_g ~ 0 + bill_depth_mm", birds, weights)
     assert_matches_r(fit.anova(), case["anova"], atol=1e-300)
     assert_matches_r(smaller.anova(fit).drop(columns="term"), case["larger"], atol=1e-300)
@@ -69,10 +74,20 @@ def test_lm_matches_stats_and_sandwich(case, birds):
 def test_class_models_match_r(birds):
     formula = "sex ~ bill_depth_mm + species"
     fit = workflow(recipe(formula, birds, case_weights=IMPORTANCES), logistic_reg()).fit(birds)
-    assert_matches_r(fit.tidy().drop(columns="term"), R["glm"]["tidy"], atol=0)
+    np.testing.assert_allclose(fit.tidy()["estimate"], R["glm"]["tidy"]["estimate"])
     assert_matches_r(fit.glance().drop(columns=["logLik", "AIC", "BIC"]), R["glm"]["glance"])
+    # R takes the weights for frequencies, and these are three times as many rows.
+    thrice = birds.assign(n=(3 * birds["w"]).round())
+    level = stats.chi2.cdf(3 * stats.chi2.ppf(0.95, 1), 1)
+    table = (
+        logistic_reg()
+        .fit(formula, thrice, case_weights=COUNTS)
+        .tidy(conf_int=True, conf_level=level)
+    )
+    # R's standard errors are those of its last step but one, which depends on where it starts.
+    np.testing.assert_allclose(table["std.error"] * 3**0.5, R["glm"]["tidy"]["std.error"], 1e-4)
     # R's own limits are interpolated, and good to about a thousandth of the interval.
-    limits, rough = fit.tidy(conf_int=True).to_numpy()[:, -2:], np.array(R["glm"]["limits"])
+    limits, rough = table.to_numpy()[:, -2:], np.array(R["glm"]["limits"])
     assert (np.abs(limits - rough) < 1e-3 * np.ptp(rough, axis=1, keepdims=True)).all()
 
     fit = workflow(recipe(formula, birds), logistic_reg().set_engine("glm", epsilon=1e-12)).fit(
@@ -82,7 +97,14 @@ def test_class_models_match_r(birds):
 
     steps = recipe("island ~ bill_depth_mm + sex", birds, case_weights=IMPORTANCES)
     fit = workflow(steps, multinom_reg(penalty=0.1)).fit(birds)
-    assert_matches_r(fit.tidy().drop(columns="term"), R["multinom"]["tidy"], 1e-5, 1e-7)
+    np.testing.assert_allclose(
+        fit.tidy()["estimate"], R["multinom"]["tidy"]["estimate"], 1e-5, 1e-7
+    )
+    tripled = multinom_reg(penalty=0.3).fit(
+        "island ~ bill_depth_mm + sex", thrice, case_weights=COUNTS
+    )
+    errors = tripled.tidy()["std.error"] * 3**0.5
+    np.testing.assert_allclose(errors, R["multinom"]["tidy"]["std.error"], 1e-5, 1e-7)
     assert_matches_r(fit.glance(), R["multinom"]["glance"])
 
 
@@ -151,7 +173,7 @@ def test_several_outcomes_are_separate_fits(birds, tmp_path):
     plain = workflow(recipe(f"{' + '.join(outcomes)} ~ {right}", birds), linear_reg()).fit(birds)
     assert_matches_r(plain.tidy(conf_int=True), R["several"], atol=1e-300)
     for name in outcomes:
-        alone = lm(f"{name} ~ {right}", birds, "w")
+        alone = linear_reg().fit(f"{name} ~ {right}", birds, case_weights=IMPORTANCES)
         assert f"Response {name} :" in fit.extract_fit_parsnip().summary()
         np.testing.assert_allclose(fit.glance().set_index("response").loc[[name]], alone.glance())
         for type in ("numeric", "pred_int"):
