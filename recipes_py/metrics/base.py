@@ -109,7 +109,7 @@ class Metric(ABC):
         """The metric of a frame's columns, or of each group that `by` makes.
 
         Rows with a missing value are left out; with `na_rm=False` they make the result missing.
-        `case_weights` names a column of weights; whole numbers give the result of repeated rows.
+        `case_weights` names a column of importance weights, or is `frequency_weights()`.
         Several numeric outcomes in `truth` go with `.pred_<outcome>`, and add an `.outcome` column.
         """
         metric, na_rm = self.with_options(**options), flag("na_rm", na_rm)

@@ -76,7 +76,7 @@ class MetricDoc:
             "estimate": _ESTIMATE[metric.takes],
             "by": "One or more columns whose groups are each scored.",
             "na_rm": NA_RM,
-            "case_weights": "A column of weights. Whole numbers give the result of repeated rows.",
+            "case_weights": "A column of importance weights, or `frequency_weights()` of a column.",
         }
         return composed(self.written, arguments | options_of(metric), result)
 

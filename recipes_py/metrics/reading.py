@@ -23,7 +23,7 @@ from recipes_py.columns.levels import (
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Selector, as_terms
 from recipes_py.columns.value_checks import refuse_types
-from recipes_py.columns.weights import CaseWeights, Weights
+from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, counted, listed, located
 from recipes_py.metrics.labels import (
     classes_in,
@@ -47,17 +47,14 @@ WeightsColumn = Name | CaseWeights | None
 def read_rows(data: pd.DataFrame, case_weights: WeightsColumn) -> Batch:
     """The rows that count: not those that are wholly empty, or have a weight of zero.
 
-    A column that is only named holds frequencies if all its values are whole.
+    A column that is only named holds importance weights, whatever its values.
     """
     frame = without_empty_rows(as_frame(data))
     if case_weights is None:
         return Batch.of(frame)
-    if isinstance(case_weights, CaseWeights):
-        weights = case_weights.read(frame)
-    else:
-        weights = CaseWeights(case_weights, "importance").read(frame)
-        if not (weights.values % 1).any():
-            weights = Weights(CaseWeights(case_weights, "frequency"), weights.values)
+    if not isinstance(case_weights, CaseWeights):
+        case_weights = CaseWeights(case_weights, "importance")
+    weights = case_weights.read(frame)
     rows = Batch.of(frame, weights)
     return rows if weights.values.all() else rows.take(np.flatnonzero(weights.values))
 

@@ -59,7 +59,7 @@ def _of_vectors(metric: Metric) -> VectorMetric:
         "truth": "The truth, as a list, an array or a Series. Labels of rows are not looked at.",
         "estimate": _ESTIMATE[metric.takes],
         "na_rm": NA_RM,
-        "case_weights": "A weight for each row. Whole numbers give the result of repeated rows.",
+        "case_weights": "An importance weight for each row.",
     }
     # The metric's own example serves, once its call is turned into this one's.
     written = _EXAMPLE.sub(r'round(\1_vec(frame["y"], frame[\2]\3), 3)', str(type(metric).__doc__))

@@ -124,7 +124,7 @@ def test_the_default_thresholds_and_metrics():
 
 def test_calibration_bins_have_wilsons_intervals():
     frame = TWO.assign(n=np.arange(40) % 3)
-    (axes,) = cal_plot_breaks(frame, "y", num_breaks=4, case_weights="n").axes
+    (axes,) = cal_plot_breaks(frame, "y", num_breaks=4, case_weights=frequency_weights("n")).axes
     rows = frame.loc[frame.index.repeat(frame["n"])]
     bins = pd.cut(rows[".pred_a"], np.linspace(0, 1, 5), labels=False, include_lowest=True)
     ribbon, points = axes.collections[0].get_paths()[0].vertices, []

@@ -66,13 +66,13 @@ def repeated(frame):
 
 
 @each_of([*PUBLIC, *TWEAKED, *OWN, metric_tweak("seasonal", mase, m=3)])
-def test_whole_weights_are_repeated_rows(metric):
-    for classes, weights in [(2, "n"), (3, frequency_weights("n"))]:
+def test_frequency_weights_are_repeated_rows(metric):
+    for classes in (2, 3):
         frame = scored(classes, seed=classes)
         # A row of no weight brings no group, no class, no missing value and no division by zero.
         frame.loc[0, ["n", "g", "class", "y"]] = [0, 7, "z", 0]
         frame.loc[1, ["n", "p"]] = [0, np.nan]
-        weighted = call(metric, frame, by="g", na_rm=False, case_weights=weights)
+        weighted = call(metric, frame, by="g", na_rm=False, case_weights=frequency_weights("n"))
         assert_same(weighted, call(metric, repeated(frame), by="g"))
 
 
@@ -82,7 +82,7 @@ def test_curves_and_matrices_of_whole_weights_are_those_of_repeated_rows(classes
     for curve in (roc_curve, pr_curve, gain_curve, lift_curve):
         weighted = curve(frame, "class", ESTIMATE["prob"], by="g", case_weights="n")
         assert_same(weighted, curve(repeated(frame), "class", ESTIMATE["prob"], by="g"))
-    matrix = conf_mat(frame, "class", ".pred_class", case_weights="n")
+    matrix = conf_mat(frame, "class", ".pred_class", case_weights=frequency_weights("n"))
     assert_same(matrix.table, conf_mat(repeated(frame), "class", ".pred_class").table)
 
 
@@ -90,7 +90,7 @@ def test_curves_and_matrices_of_whole_weights_are_those_of_repeated_rows(classes
 def test_importances_have_no_scale(metric):
     frame = scored(3)
     assert_same(call(metric, frame.assign(w=0.3), case_weights="w"), call(metric, frame))
-    usual, tiny = (frame.assign(w=frame["n"] * size) for size in (0.7, 1e-120))
+    usual, tiny = (frame.assign(w=frame["n"] * size) for size in (1, 1e-120))
     assert_same(call(metric, tiny, case_weights="w"), call(metric, usual, case_weights="w"))
 
 
@@ -121,7 +121,7 @@ def test_fractional_weights_where_r_is_unsound():
 
 def test_frequencies_are_not_written_out():
     frame = pd.DataFrame({"y": [0, 2], "p": [1, 1], "n": [10**15, 10**15]})
-    table = metric_set(rpd, rpiq)(frame, "y", "p", case_weights="n")
+    table = metric_set(rpd, rpiq)(frame, "y", "p", case_weights=frequency_weights("n"))
     assert table[".estimate"].tolist() == pytest.approx([1, 2])
 
 

@@ -91,8 +91,10 @@ def test_frequencies_are_repeated_rows(spec):
     once = plain.extract_cluster_assignment()[~repeated.index.duplicated()]
     assert weighted.extract_cluster_assignment().equals(once)
     pd.testing.assert_frame_equal(ALL(weighted), ALL(plain))
-    pd.testing.assert_frame_equal(ALL(weighted, counted, case_weights="n"), ALL(plain, repeated))
-    ours = weighted.sse_within(counted, case_weights="n")
+    pd.testing.assert_frame_equal(
+        ALL(weighted, counted, case_weights=frequency_weights("n")), ALL(plain, repeated)
+    )
+    ours = weighted.sse_within(counted, case_weights=frequency_weights("n"))
     pd.testing.assert_frame_equal(ours, plain.sse_within(repeated))
 
 
@@ -137,7 +139,7 @@ def test_sharing_work_changes_no_score(model):
     )
     pd.testing.assert_frame_equal(shared, plain)
     fit = flow.finalize_workflow(shared[:1]).fit(folds[0].analysis())
-    alone = ALL(fit, folds[0].assessment(), case_weights="n")
+    alone = ALL(fit, folds[0].assessment(), case_weights=frequency_weights("n"))
     np.testing.assert_allclose(shared[".estimate"][:4], alone[".estimate"])
 
 
