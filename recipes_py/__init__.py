@@ -87,7 +87,7 @@ _PUBLIC = {
     "params.tunable": "tune",
     "recipes.prepped_recipe": "PreppedRecipe",
     "recipes.recipe": "Recipe recipe",
-    "resampling.group_splits": "group_initial_split group_vfold_cv",
+    "resampling.group_splits": "group_bootstraps group_initial_split group_mc_cv group_vfold_cv",
     "resampling.kennard_stone": "kennard_stone_split",
     "resampling.manual_splits": "from_splitter make_splits manual_rset",
     "resampling.nested": "nested_cv",

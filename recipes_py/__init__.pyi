@@ -241,7 +241,9 @@ from recipes_py.params.tunable import tune as tune
 from recipes_py.recipes.prepped_recipe import PreppedRecipe as PreppedRecipe
 from recipes_py.recipes.recipe import Recipe as Recipe
 from recipes_py.recipes.recipe import recipe as recipe
+from recipes_py.resampling.group_splits import group_bootstraps as group_bootstraps
 from recipes_py.resampling.group_splits import group_initial_split as group_initial_split
+from recipes_py.resampling.group_splits import group_mc_cv as group_mc_cv
 from recipes_py.resampling.group_splits import group_vfold_cv as group_vfold_cv
 from recipes_py.resampling.kennard_stone import kennard_stone_split as kennard_stone_split
 from recipes_py.resampling.manual_splits import from_splitter as from_splitter
@@ -388,7 +390,9 @@ __all__ = [
     "grid_random",
     "grid_regular",
     "grid_space_filling",
+    "group_bootstraps",
     "group_initial_split",
+    "group_mc_cv",
     "group_vfold_cv",
     "harmonic_frequency",
     "has_role",

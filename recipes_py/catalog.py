@@ -305,6 +305,7 @@ CLASSES = {
     "part.units": "numerics.units.Units",
     "analysis.latent_regression": "analysis.latent_regression.LatentRegression",
     "analysis.prcomp": "analysis.principal_components.Prcomp",
+    "part.row_digests": "fitting.overlap.RowDigests",
     "part.latent_path": "analysis.validation.Path",
     "part.validation": "analysis.validation.Validation",
     "part.jackknife": "analysis.jackknife.Jackknife",

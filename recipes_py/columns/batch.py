@@ -117,7 +117,7 @@ class Batch:
         Those are the rows of a group, or else the rows of one time, or else the copies of a row.
         """
         known = self.relations
-        by_id = known.groups if known.keys or known.time is None else known.times
+        by_id = known.groups if known.keys else known.times
         return self.ids if by_id is None else by_id[self.ids]
 
     @property
@@ -164,6 +164,11 @@ class Batch:
             y=None if self._y is None else rows_at(self._y, rows),
         )
 
+    def apart_from_others(self) -> Batch:
+        """Return the same rows, whose steps may read the outcome of no other row."""
+        history = self.history and evolve(self.history, shown=self.ids)
+        return self if history is None else evolve(self, history=history)
+
     def followed_by(self, other: Batch, names: Names) -> Batch:
         """Some columns of these rows, and then of others from the same frame."""
         frame = pd.concat([self.columns(names), other.columns(names)])
@@ -174,8 +179,8 @@ class Batch:
 
     def bare(self) -> Batch:
         """The rows with their outcomes as numbers and none of their columns, to be kept or sent."""
-        alone = {"relations": UNRELATED, "history": None}
-        return evolve(self, source=_NO_COLUMNS, taken=None, x=None, y=self.y, **alone)
+        alone = evolve(self, relations=UNRELATED, history=None)
+        return evolve(alone, source=_NO_COLUMNS, taken=None, x=None, y=self.y)
 
     def leading(self, width: int) -> Batch:
         """The batch with only its first predictors."""
@@ -204,10 +209,6 @@ class Batch:
         places[self.ids[::-1]] = np.arange(len(self))[::-1]
         return places[ids]
 
-    @property
-    def has_copies(self) -> bool:
-        return bool(np.bincount(self.ids).max(initial=0) > 1)
-
     def _numbers(self, names: Names) -> Floats:
         columns = self.columns(names)
         if nominal := [name for name in self.levels if name in columns.columns]:
@@ -225,3 +226,15 @@ class History:
     rows: Batch
     last_reader: str | None
     """The id of the last step that needs it."""
+    outcomes: Names = ()
+    shown: Positions | None = None
+    """The ids of the rows whose outcomes may be read, if others are held out."""
+
+    def hiding(self, names: Names) -> History:
+        """Return the history with some columns missing in the rows that are held out."""
+        assert self.shown is not None
+        frame, shown = self.rows.frame.copy(deep=False), np.isin(self.rows.ids, self.shown)
+        places = np.where(shown, np.arange(len(frame)), -1)
+        for name in names:
+            frame[name] = frame[name].array.take(places, allow_fill=True)
+        return evolve(self, rows=self.rows.with_frame(frame))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -16,6 +17,8 @@ from recipes_py.errors import ColumnTypeError, InputError, counted
 from recipes_py.numerics.arrays import Positions
 
 Values: TypeAlias = "pd.Series[Any]"
+INDEX = "the index"
+"""The name of times that are in an index which has no name."""
 
 
 @frozen(kw_only=True, eq=False)
@@ -31,10 +34,8 @@ class Relations:
 
     @cached_property
     def groups(self) -> Positions | None:
-        """A number for each row, shared by the rows of a group or by the copies of a row."""
-        if not self.keys:
-            return self.copies
-        return _connected([group_numbers(key) for key in self.keys])
+        """A number for each row, shared by the rows of a group."""
+        return _connected([group_numbers(key) for key in self.keys]) if self.keys else None
 
     @cached_property
     def copies(self) -> Positions | None:
@@ -69,11 +70,18 @@ class Relations:
         ours = self.time is not None and (self.time_name is not None or other.time is None)
         return evolve(self, keys=keys, time=self.time if ours else other.time)
 
+    def found_in(self, frame: pd.DataFrame) -> Relations:
+        """Return the relations that the same columns, or the same order, give another frame."""
+        keys = tuple([frame[key.name] for key in self.keys if key.name in frame.columns])
+        time = None if self.time is None else time_in(frame, self.time_name)
+        if time is None and self.time is not None:
+            time = row_order(len(frame))
+        return Relations(keys=keys, time=time)
+
     def take(self, rows: Positions) -> Relations:
         """Return the relations of a new frame that is made of some rows, perhaps repeated."""
-        keys = self.keys or (() if self.copies is None else (pd.Series(self.copies),))
         time = None if self.time is None else self.time.take(rows)
-        return Relations(keys=tuple([key.take(rows) for key in keys]), time=time)
+        return Relations(keys=tuple([key.take(rows) for key in self.keys]), time=time)
 
 
 UNRELATED = Relations()
@@ -82,6 +90,13 @@ UNRELATED = Relations()
 def row_order(count: int) -> Values:
     """Return the times of rows of which only the order is known."""
     return pd.Series(pd.RangeIndex(count))
+
+
+def time_in(frame: pd.DataFrame, name: Name | None) -> Values | None:
+    """Return the column or the level of the index that has this name, if there is one."""
+    if name in frame.columns:
+        return frame[name]
+    return next((each for each in _index_times(frame) if each.name == name), None)
 
 
 def group_numbers(column: Values) -> Positions:
@@ -108,9 +123,8 @@ def series_numbers(columns: pd.DataFrame) -> Positions:
 
 def time_ranks(column: Values) -> Positions:
     """Rank the distinct times from 0, with -1 for a missing one."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
-    if type_of(column) not in DATED | NUMERIC | {"ordered"} and column.dtype.kind != "m":
+    counts_time = isinstance(column.dtype, pd.PeriodDtype) or column.dtype.kind == "m"
+    if not (counts_time or type_of(column) in DATED | NUMERIC | {"ordered"}):
         raise ColumnTypeError(
             f"the time column {column.name!r} must hold dates, numbers or ordered categories, but "
             f"has the dtype {column.dtype}. Convert it with pd.to_datetime()."
@@ -127,9 +141,12 @@ def time_steps(times: Positions, series: Positions) -> tuple[Positions, Position
 
 
 def out_of_order(name: Name | None, row: int) -> InputError:
+    what, sort = f"the time column {name!r}", f"sort_values({name!r}, kind='stable')"
+    if name == INDEX:
+        what, sort = "the index of times", "sort_index(kind='stable')"
     return InputError(
-        f"the time column {name!r} goes back at position {row}, so later rows would predict "
-        f"earlier ones. Sort the frame first: data.sort_values({name!r})."
+        f"{what} goes back at position {row}, so later rows would predict earlier ones. Sort the "
+        f"frame first: data.{sort}."
     )
 
 
@@ -143,14 +160,21 @@ def apparent_time(frame: pd.DataFrame) -> Values | None:
     found += [
         frame.iloc[:, at] for at, kind in enumerate(frame.dtypes) if type(kind) is pd.PeriodDtype
     ]
-    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
-        if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
-            found.append(pd.Series(level, name=level.name or "the index"))
-    ranked = [(column, time_ranks(column)) for column in found]
+    ranked = []
+    for column in found + _index_times(frame):
+        # Times with a zone and times without one have no order.
+        with suppress(TypeError):
+            ranked.append((column, time_ranks(column)))
     ranked = [(column, ranks[ranks >= 0]) for column, ranks in ranked if ranks.max(initial=0)]
     ranked.sort(key=lambda pair: -pair[1].max())
     ascending = [column for column, ranks in ranked if (np.diff(ranks) >= 0).all()]
     return next(iter(ascending or [column for column, ranks in ranked if _missorted(ranks)]), None)
+
+
+def _index_times(frame: pd.DataFrame) -> list[Values]:
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    timed = [level for level in levels if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)]
+    return [pd.Series(level, name=level.name or INDEX) for level in timed]
 
 
 def _missorted(ranks: Positions) -> bool:

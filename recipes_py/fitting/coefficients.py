@@ -12,9 +12,8 @@ from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.fitting.pipeline import Pipeline
-from recipes_py.recipes.lineage import sources
 from recipes_py.steps.core.affine import FittedProjection, FittedRescale
-from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.prepped import PreppedStep, sources
 
 
 def original_coefficients(pipeline: Pipeline, terms: pd.DataFrame) -> pd.DataFrame:

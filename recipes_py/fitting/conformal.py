@@ -30,9 +30,11 @@ class Conformal:
         """From each fit's truth and predictions."""
         errors, ranks = [], []
         for truth, values in scored:
-            sizes = np.abs(values - truth.y).reshape(len(truth), len(truth.outcomes))
+            with np.errstate(invalid="ignore"):
+                sizes = np.abs(values - truth.y).reshape(len(truth), len(truth.outcomes))
             counts = np.ones(len(truth)) if truth.w is None else truth.w
-            usable = np.isfinite(sizes).all(axis=1) & (counts > 0)
+            # An infinite error counts: new rows will be missed as often.
+            usable = ~np.isnan(sizes).any(axis=1) & (counts > 0)
             order = np.argsort(sizes[usable].T, axis=1)
             errors.append(np.take_along_axis(sizes[usable].T, order, axis=1))
             ranks.append(np.cumsum(counts[usable][order], axis=1))
@@ -61,14 +63,25 @@ class Conformal:
         """By row, the value at a rank among every fit's prediction plus each of its errors."""
         each = [(e[outcome], r[outcome]) for e, r in zip(self.errors, self.ranks, strict=True)]
         own = [e[np.searchsorted(r, r[-1] * rank / total - 1e-6)] for e, r in each]
+        with np.errstate(invalid="ignore"):
+            alone = centres + np.array(own)[:, None]
+        alone[np.isinf(own)] = np.where(np.isnan(centres), np.nan, np.inf)[np.isinf(own)]
+        if len(each) == 1:
+            return np.asarray(alone[0])
+
+        def below(values: Floats) -> Any:
+            with np.errstate(invalid="ignore"):
+                return sum(
+                    np.append(0, r)[np.searchsorted(e, values - centre, "right")]
+                    for (e, r), centre in zip(each, centres, strict=True)
+                )
+
         # It lies among the values that each fit would give alone, so halving that range finds it.
-        alone = centres + np.array(own)[:, None]
-        low, high = alone.min(axis=0), alone.max(axis=0)
-        for _ in range(52 if len(each) > 1 else 0):
+        widest = max(e[np.isfinite(e)].max(initial=0) for e, _ in each)
+        finite = np.where(np.isinf(centres), 0, centres)
+        low, high = np.clip([alone.min(0), alone.max(0)], finite.min(0), finite.max(0) + widest)
+        endless = np.isinf(alone).any(axis=0) & (below(np.nextafter(high, np.inf)) < rank)
+        for _ in range(52):
             middle = (low + high) / 2
-            below = sum(
-                np.append(0, r)[np.searchsorted(e, middle - centre, "right")]
-                for (e, r), centre in zip(each, centres, strict=True)
-            )
-            low, high = np.where(below >= rank, [low, middle], [middle, high])
-        return np.asarray(high)
+            low, high = np.where(below(middle) >= rank, [low, middle], [middle, high])
+        return np.where(endless, np.inf, np.where(np.isneginf(alone).all(axis=0), -np.inf, high))

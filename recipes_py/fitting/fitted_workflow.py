@@ -18,6 +18,7 @@ from recipes_py.errors import ArgumentError, NoImportanceError, located
 from recipes_py.extras import require_extra
 from recipes_py.fitting.coefficients import original_coefficients
 from recipes_py.fitting.dependence import PartialDependence, partial_dependence
+from recipes_py.fitting.forecasting import forecast
 from recipes_py.fitting.importance import permutation_importance
 from recipes_py.fitting.intervals import with_split_intervals
 from recipes_py.fitting.pipeline import Pipeline
@@ -72,11 +73,44 @@ class FittedWorkflow(ClusterVerbs):
         frame, own = self._frame(new_data), self._pipeline
         return as_given(own.augmented(frame, augmented_type(own.model, options), options), new_data)
 
+    def forecast(
+        self,
+        future: pd.DataFrame | Records,
+        history: pd.DataFrame | Records | None = None,
+        type: str | None = None,
+    ) -> pd.DataFrame:
+        """Predict several steps ahead, with each prediction standing for the outcome in later lags.
+
+        It gives `predict`'s columns for the rows of `future`, on its index.
+
+        Args:
+            future: The rows to predict, in order of time, for one series or for a panel. They have
+                the predictors that are known in advance. Any outcome in them is not used.
+            history: The rows before them, with their outcomes: for each series, at least as many
+                as the longest lag or window. By default, the training rows.
+            type: "numeric", "class" or "prob", as for `predict`.
+
+        >>> shop = pd.DataFrame({"day": [1, 2, 3, 4], "sales": [1.0, 2.0, 4.0, 8.0]})
+        >>> steps = recipe("sales ~ day", data=shop).update_role("day", new_role="time")
+        >>> fit = workflow(steps.step_lag("sales"), linear_reg()).fit(shop)
+        >>> future = pd.DataFrame({"day": [5, 6]})
+        >>> fit.forecast(future, history=shop.tail(1)).round(6).values.tolist()
+        [[16.0], [32.0]]
+        """
+        own = self._pipeline
+        with located("forecast"):
+            past = None if history is None else self._frame(history, "history")
+            table = forecast(
+                own, self._frame(future, "future"), past, own.model.prediction_type(type)
+            )
+        return as_given(table, future, ())
+
     def int_conformal_split(self, cal_data: pd.DataFrame) -> FittedWorkflow:
         """The fit, with `predict(type="pred_int")` giving split conformal intervals.
 
         They cover at their level for any model, if new rows are like `cal_data`: rows with the
-        outcome that it was not trained on. A level of 0.95 needs at least 19.
+        outcome that it has not learned from, and from other groups if it knows of groups. A level
+        of 0.95 needs at least 19.
 
         >>> cars = pd.DataFrame({"km": range(12), "price": [20, 18, 16] + [15] * 9})
         >>> fit = workflow("price ~ km", linear_reg()).fit(cars[:3]).int_conformal_split(cars[3:])
@@ -152,7 +186,7 @@ class FittedWorkflow(ClusterVerbs):
 
     def save(self, path: FilePath) -> None:
         """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
-        save_object(self._pipeline, path)
+        save_object(self._pipeline.for_saving(), path)
 
     def to_sql(
         self,
@@ -208,8 +242,7 @@ class FittedWorkflow(ClusterVerbs):
         if options.get("conf_int"):
             raise ArgumentError(
                 "These coefficients depend on what the recipe learned, so their limits need "
-                "resampling: bootstraps(data, times=1000).int_pctl(lambda d: "
-                "flow.fit(d).original_coefficients())."
+                "resampling: use the workflow's reg_intervals(data), or int_pctl() of bootstraps."
             )
         if moving := [each.name for each in self._pipeline.adjustments if not each.decides]:
             raise ArgumentError(f"There are no original coefficients: {moving[0]} is not linear.")
@@ -294,16 +327,16 @@ class FittedWorkflow(ClusterVerbs):
             )
         return self._pipeline.origin
 
-    def _frame(self, new_data: object) -> pd.DataFrame:
+    def _frame(self, new_data: object, argument: str = "new_data") -> pd.DataFrame:
         if are_records(new_data):
             recipe = self._pipeline.recipe
             return records_frame(new_data, recipe.inputs, recipe.required)
-        return as_frame(new_data, "new_data")
+        return as_frame(new_data, argument)
 
     def _lazily(self, data: Any, verb: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
         recipe = self._pipeline.recipe
         fit = FittedWorkflow(
-            evolve(self._pipeline, recipe=for_partitions(recipe, recipe.active), origin=None)
+            evolve(self._pipeline, recipe=for_partitions(recipe, recipe.active)).without_rows()
         )
         result: pd.DataFrame = by_partition(data, lambda part: verb(fit, part, **options))
         return result

@@ -19,20 +19,27 @@ from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import with_gaps_explained
 from recipes_py.errors import ArgumentError, collecting, counted, issue, listed, located, warn
 from recipes_py.fitting.conformal import Conformal
+from recipes_py.fitting.horizon import OutcomeLags
+from recipes_py.fitting.overlap import RowDigests, require_new_rows
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.inputs import model_batch
 from recipes_py.models.core.model import Learner, Model, predictor_matrix
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows, other_than
-from recipes_py.recipes.blueprint import Blueprint, with_history
-from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors, sources
+from recipes_py.recipes.blueprint import Blueprint, observed, part_of
+from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
-from recipes_py.rng import stream_for
-from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.resampling.inner import held_out
+from recipes_py.steps.core.prepped import PreppedStep, sources
 from recipes_py.steps.core.training import Training
 from recipes_py.storage.objects import not_saved
 from recipes_py.tailors.adjustments import Adjustment, Extras, NumericRange, decided
 from recipes_py.tailors.postprocessor import Postprocessor, calibration_among
+
+_SPOILED = (
+    "so the calibration would trust its predictions too much. Give other rows, or leave "
+    "`data_calibration` out to have some kept from the model."
+)
 
 
 @frozen(eq=False, repr=False)
@@ -41,7 +48,26 @@ class Pipeline:
     model: Model
     tailor: Postprocessor | None = None
     conformal: Conformal | None = None
+    stops_at_known_outcomes: bool = True
+    """Whether a row has no prediction if its lagged outcome is beyond the last known one."""
+    saved_digests: RowDigests | None = None
+    """What a file keeps to recognise the training rows."""
     origin: tuple[Blueprint, Learner] | None = not_saved(default=None)
+    learned_from: tuple[Batch, ...] | None = not_saved(default=None)
+    """The input rows of the recipe, the model and the tailor."""
+
+    @cached_property
+    def lags(self) -> OutcomeLags | None:
+        return OutcomeLags.of(self.recipe, self.model.inputs)
+
+    @cached_property
+    def digests(self) -> RowDigests | None:
+        if not self.learned_from:
+            return self.saved_digests
+        outcomes = self.recipe.inputs.outcomes
+        return RowDigests.of(
+            self.learned_from, tuple(dict.fromkeys(outcomes + self.recipe.required))
+        )
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -58,15 +84,34 @@ class Pipeline:
         table = self.model.cut_by(options).prediction_frame(values, type, frame.index)
         return self._tailored(table, values, extras)
 
+    def table_of(self, values: Floats, type: str, index: pd.Index[Any]) -> pd.DataFrame:
+        """Return the model's own predictions, adjusted by the tailor, under R's names."""
+        values, extras = self.adjusted(values)
+        return self._tailored(self.model.prediction_frame(values, type, index), values, extras)
+
+    def adjusted(self, values: Floats) -> tuple[Floats, Extras]:
+        return (values, {}) if self.tailor is None else self.tailor.apply(values)
+
+    def require_new(self, rows: Batch, values: Floats, consequence: str) -> None:
+        """Refuse calibration rows that the fit has learned from, if they have predictions."""
+        used = rows.take(other_than(missing_rows(values), len(rows)))
+        require_new_rows(used, self.learned_from or (), self.digests, consequence)
+
+    def for_saving(self) -> Pipeline:
+        """Return the fit with digests of its rows, if it could be given conformal intervals."""
+        digests = self.digests if self.model.mode == "regression" else None
+        return evolve(
+            self, saved_digests=digests.for_saving() if digests and self.learned_from else digests
+        )
+
     def augmented(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> pd.DataFrame:
         values, extras = self._adjusted(frame, type, options)
         table = self.model.cut_by(options).augmented(frame, values, self.truth(frame))
         return self._tailored(table, values, extras)
 
     def without_rows(self) -> Pipeline:
-        return evolve(
-            self, recipe=evolve(self.recipe, training=None, lazy_training=None), origin=None
-        )
+        recipe = evolve(self.recipe, training=None, lazy_training=None)
+        return evolve(self, recipe=recipe, origin=None, learned_from=None)
 
     @property
     def adjustments(self) -> tuple[Adjustment, ...]:
@@ -81,8 +126,7 @@ class Pipeline:
         self, frame: pd.DataFrame, type: str, options: dict[str, Any]
     ) -> tuple[Floats, Extras]:
         if not type.endswith("_int"):
-            values = self._unadjusted(frame, type, options)
-            return (values, {}) if self.tailor is None else self.tailor.apply(values)
+            return self.adjusted(self._unadjusted(frame, type, options))
         if type == "pred_int" and self.conformal is not None:
             values = self._conformal_limits(frame, **options)
         elif any(not (each.decides or isinstance(each, NumericRange)) for each in self.adjustments):
@@ -110,27 +154,44 @@ class Pipeline:
         recipe, filled = self.recipe, filled_rows(frame)
         rows = recipe.new_rows(frame, recipe.required)
         used = rows if filled is None else rows.take(filled)
+        lags = self.lags if self.stops_at_known_outcomes else None
+        beyond = used.ids[lags.out_of_reach(used, self.model.classes)] if lags else used.ids[:0]
 
         def run() -> tuple[Floats, Positions]:
-            with collecting() as warnings:
-                for position, baked in recipe.stages(used):
-                    if levels := recipe.untrained_levels.get(position):
-                        self._warn_of_untrained(position, levels, baked)
-            if self.model.takes_missing and any("unknown levels" in w.topic for w in warnings):
-                # It will score these rows either way, so it gets them as it does in resampling.
-                with collecting(), scoring_unseen_levels():
-                    baked = bake_rows(recipe.steps, used)
-            for warning in warnings:
-                issue(warning)
-            values = self._from_baked(rows, baked, type, options)[0]
+            values = self.model_values(rows, type, options, used)
+            if len(beyond):
+                values[beyond] = np.nan
             return values, missing_rows(values)
 
         def causes(gaps: Positions) -> list[str]:
             empty = len(frame) - len(frame if filled is None else filled)
             found = [f"There is nothing at all in {counted(empty, 'row')}."] if empty else []
-            return found + recipe.gap_causes(rows, gaps, self.model.inputs)
+            if len(beyond):
+                found.append(
+                    f"The lagged outcome of {counted(len(beyond), 'row')} is not known yet; "
+                    "forecast() predicts several steps ahead."
+                )
+            gaps = np.setdiff1d(gaps, beyond)
+            return found + (recipe.gap_causes(rows, gaps, self.model.inputs) if len(gaps) else [])
 
         return with_gaps_explained(run, causes)
+
+    def model_values(
+        self, rows: Batch, type: str, options: dict[str, Any], used: Batch | None = None
+    ) -> Floats:
+        """Return the model's predictions for new rows, of which only some may be `used`."""
+        recipe, used = self.recipe, rows if used is None else used
+        with collecting() as warnings:
+            for position, baked in recipe.stages(used):
+                if levels := recipe.untrained_levels.get(position):
+                    self._warn_of_untrained(position, levels, baked)
+        if self.model.takes_missing and any("unknown levels" in w.topic for w in warnings):
+            # It will score these rows either way, so it gets them as it does in resampling.
+            with collecting(), scoring_unseen_levels():
+                baked = bake_rows(recipe.steps, used)
+        for warning in warnings:
+            issue(warning)
+        return self._from_baked(rows, baked, type, options)[0]  # type: ignore[no-any-return]
 
     def assess(self, rows: Batch) -> Floats:
         """What metrics take of one candidate, for rows like the training rows."""
@@ -200,44 +261,51 @@ def fit_pipeline(
 
     A calibration learns from the `held` rows, or else from some of the others.
     """
+    start = observed(start)
+    learned_from, given = (evolve(start.batch, history=None),), held is not None
     if held is None and calibration_among(learner.adjustments):
-        batch = with_history(start.batch, blueprint.steps)
-        rows = calibration_rows(learner, batch, start.schema)
-        held, batch = batch.take(rows), batch.take(other_than(rows, len(batch)))
-        levels = start.known_levels.within(batch.ids)
-        levels.outer = start.known_levels.outer
-        start = evolve(start, batch=batch, known_levels=levels)
+        whole = blueprint.with_history(start)
+        rows = calibration_rows(learner, whole.batch, start.schema)
+        held, others = whole.batch.take(rows), other_than(rows, len(whole.batch))
+        start = part_of(
+            whole, others, others_are_later=held.ids.min() > whole.batch.ids[others].max()
+        )
+        start.known_levels.outer = whole.known_levels.outer
     prepped, training = blueprint.prep(start)
     batch, matrix = model_inputs(blueprint, learner, training)
     caveat = None
     if training.supervised:
         caveat = f"{training.supervised[0]} has learned from the outcome"
-    elif training.batch.has_copies and not start.batch.has_copies:
-        copier = [each.step.name() for each in training.steps if each.changes_rows][-1]
-        caveat = f"{copier} or a step before it has repeated rows"
-    fit = Pipeline(prepped, learner.fit(batch, matrix, caveat), origin=(blueprint, learner))
-    return with_tailor(fit, learner, held)
+    elif training.repeated_by:
+        caveat = f"{training.repeated_by} has repeated rows"
+    model = learner.fit(batch, matrix, caveat)
+    fit = Pipeline(prepped, model, origin=(blueprint, learner), learned_from=learned_from)
+    return with_tailor(fit, learner, held, given=given)
 
 
-def with_tailor(fit: Pipeline, learner: Learner, held: Batch | None) -> Pipeline:
+def with_tailor(fit: Pipeline, learner: Learner, held: Batch | None, *, given: bool) -> Pipeline:
+    """Fit the tailor, to `held` rows that the user has `given` or that were kept from the model."""
     if not learner.adjustments:
         return fit
-    known = () if held is None else (fit.assess(held)[0], fit.outcomes.truth(held))
-    return evolve(fit, tailor=Postprocessor.of(learner.adjustments, fit.outcomes.target, *known))
+    target = fit.outcomes.target
+    if held is None:
+        return evolve(fit, tailor=Postprocessor.of(learner.adjustments, target))
+    values = fit.assess(held)[0]
+    if given:
+        fit.require_new(held, values, _SPOILED)
+        fit = evolve(fit, learned_from=fit.learned_from and (*fit.learned_from, held))
+    truth = evolve(fit.outcomes.truth(held), weights=held.weights)
+    return evolve(fit, tailor=Postprocessor.of(learner.adjustments, target, values, truth))
 
 
 def calibration_rows(learner: Learner, batch: Batch, schema: Schema) -> Positions:
-    """Which of some training rows are kept from the model, for its tailor to learn from."""
-    calibration, names = calibration_among(learner.adjustments), schema.outcomes[:1]
+    """Choose the training rows that are kept from the model, for its tailor to learn from."""
+    calibration, names, classes = calibration_among(learner.adjustments), schema.outcomes[:1], None
     assert calibration is not None
-    units, distinct = pd.factorize(batch.ids)
-    order = stream_for(calibration.seed).sample(len(distinct))
     if names and learner.mode == "classification":
-        classes = np.empty(len(distinct), dtype=np.intp)
-        classes[units] = batch.columns(names)[names[0]].array.factorize()[0]
-        order = order[np.argsort(classes[order], kind="stable")]
-    picks = np.diff(np.floor(np.arange(len(order) + 1) * calibration.prop + 0.5)) > 0
-    return np.flatnonzero(np.isin(units, order[picks]))
+        classes = batch.columns(names)[names[0]].array.factorize()[0]
+    with located(calibration.name):
+        return np.flatnonzero(held_out(batch, calibration.prop, calibration.seed, classes))
 
 
 def model_inputs(

@@ -91,8 +91,8 @@ def fit_table(
         raise InputError(
             f"With a Dask frame, {calibration.name} needs `data_calibration` in memory."
         )
-    blocks = all_in_one_block(table) if blocks is None else blocks
-    start, engine = blueprint.start(table.sample), learner.engine
+    whole, blocks = blocks is None, all_in_one_block(table) if blocks is None else blocks
+    start, engine = blueprint.start_sample(table.sample), learner.engine
     sharing = sharing_for(blueprint, learner, start)
     merger = merger_for(blueprint, learner, table, [blocks], start, sharing, final=True)
     prepped, state = prep_merged(blueprint, start, merger)
@@ -117,10 +117,11 @@ def fit_table(
     weighted = blueprint.case_weights and blueprint.case_weights.kind == "importance"
     if weighted and isinstance(fit, SandwichFit):
         fit = fit.with_sandwich(_score_sums(fit, inputs, merger.passes))
-    fitted = Pipeline(
-        prepped, learner.fitted(fit, batch, inputs.matrix, caveat), origin=(blueprint, learner)
-    )
-    return with_tailor(fitted, learner, held)
+    # Of all its rows, those of the sample can be recognised again.
+    sample = (start.batch,) if whole else None
+    model = learner.fitted(fit, batch, inputs.matrix, caveat)
+    fitted = Pipeline(prepped, model, origin=(blueprint, learner), learned_from=sample)
+    return with_tailor(fitted, learner, held, given=True)
 
 
 def _score_sums(fit: SandwichFit, inputs: MergedInputs, passes: Passes) -> ScoreSums:

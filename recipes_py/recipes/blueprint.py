@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,19 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name, Names, alike, blank_columns, only, require_columns
 from recipes_py.columns.levels import KnownLevels, Levels, level_codes
+from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.table import surveyed
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, collecting, located
+from recipes_py.numerics.arrays import Positions
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
 from recipes_py.recipes.lineage import require_named_predictors
 from recipes_py.recipes.preprocessor import Preprocessor
+from recipes_py.recipes.structure import relations_in
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
@@ -97,7 +101,7 @@ class Blueprint:
         """
         if training is None:
             frame = self.frame if self.lazy is None else surveyed(self.lazy)[0].sample
-            training = evolve(self, case_weights=None).start(frame)
+            training = evolve(self, case_weights=None).start_sample(frame)
         with collecting():
             for step in self.steps:
                 ids, batch = open_arguments(step).values(), training.batch
@@ -116,8 +120,14 @@ class Blueprint:
         rows = [(step.code(),) for step in self.steps]
         return describe.recipe_section("Recipe", self.schema, self.case_weights, ("Step",), rows)
 
-    def start(self, frame: pd.DataFrame) -> Training:
-        """All the rows of a frame, before any step."""
+    def start(self, frame: pd.DataFrame, known: Relations = UNRELATED) -> Training:
+        """Return all the rows of a frame before any step, with the groups and times `known`."""
+        start = self.start_sample(frame)
+        relations = relations_in(frame, start.schema, self.steps, known)
+        return evolve(start, batch=evolve(start.batch, relations=relations))
+
+    def start_sample(self, frame: pd.DataFrame) -> Training:
+        """Return some rows, in no order, before any step."""
         if not len(frame):
             raise InputError("The training data has no rows.")
         schema, weights = self.schema, self.case_weights.read(frame) if self.case_weights else None
@@ -132,6 +142,8 @@ class Blueprint:
         self, start: Training, done: tuple[Preprocessor, Training] | None = None
     ) -> tuple[Preprocessor, Training]:
         """Prep every step that is not `done`, and give the rows as the last one left them."""
+        if self._reads_past_a_skipped_step:
+            start, done = self.with_history(start), None
         first = observed(start)
         untrained, last = (dict(done[0].untrained_levels), done[1]) if done else ({}, first)
         for position, step in list(enumerate(self.steps))[len(last.steps) :]:
@@ -146,21 +158,33 @@ class Blueprint:
             rows=len(last.batch),
             blank=blank_columns(first.batch.frame),
             case_weights=self.case_weights,
+            time=first.batch.relations.time_name,
             untrained_levels=untrained,
             training=last.batch,
             library=self.library,
         )
         return prepped.with_spellings(first.batch.frame), last
 
+    def with_history(self, start: Training) -> Training:
+        """Return rows of which some can be taken while steps still read neighbours among all."""
+        readers, batch = [step.id for step in self.steps if step.reach != "own"], start.batch
+        if batch.history or not readers:
+            return start
+        history = History(batch, readers[-1], start.schema.outcomes)
+        return evolve(start, batch=evolve(batch, history=history))
 
-def with_history(batch: Batch, steps: Sequence[Step]) -> Batch:
-    """The rows, ready for some to be taken while steps still read neighbours among them all."""
-    readers = [step.id for step in steps if step.reach != "own"]
-    return (
-        evolve(batch, history=History(batch, readers[-1]))
-        if readers and not batch.history
-        else batch
-    )
+    @property
+    def _reads_past_a_skipped_step(self) -> bool:
+        """Whether a step reads neighbours among rows that only the training data may have lost."""
+        skipped = dropwhile(lambda step: not step.skip, self.steps)
+        return any(step.reach != "own" and not step.skip for step in skipped)
+
+
+def part_of(training: Training, rows: Positions, *, others_are_later: bool) -> Training:
+    """Return the rows that a fit learns from. The others' outcomes reach none of them as a lag."""
+    batch = training.batch.take(rows)
+    batch = batch if others_are_later else batch.apart_from_others()
+    return evolve(training, batch=batch, known_levels=training.known_levels.within(batch.ids))
 
 
 def observed(training: Training) -> Training:

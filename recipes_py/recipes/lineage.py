@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from recipes_py.columns.frames import Name, Names, stray_index
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, listed
-from recipes_py.steps.core.prepped import PreppedStep
-
-
-def sources(steps: Sequence[PreppedStep], wanted: Iterable[Name]) -> set[Name]:
-    """The input columns whose values go into the `wanted` results of some steps."""
-    needed = set(wanted)
-    for step in reversed(steps):
-        made = set() if step.step.columnwise else needed.intersection(step.writes + step.adds)
-        if made and step.fitted is not None:
-            needed = (needed - made).union(step.fitted.sources(made))
-    return needed
+from recipes_py.steps.core.prepped import PreppedStep, sources
 
 
 def require_sound_predictors(

@@ -13,6 +13,7 @@ from attrs import evolve, field, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
 from recipes_py.columns.levels import Levels
+from recipes_py.columns.relations import Relations, time_in
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import columns_where, gap_causes, infinite_cells, refuse_types
@@ -21,8 +22,7 @@ from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
-from recipes_py.recipes.lineage import sources
-from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.prepped import PreppedStep, sources
 from recipes_py.steps.core.step import FittedCheck
 from recipes_py.storage.objects import not_saved
 
@@ -37,6 +37,8 @@ class Preprocessor:
     blank: Names
     """The inputs that had no value in training, and so no type that new data must keep."""
     case_weights: CaseWeights | None
+    time: Name | None = None
+    """The column that put the training rows in order. New rows that have it are checked by it."""
     untrained_levels: Mapping[int, Mapping[Name, Levels]]
     """By a step's position, the levels that it codes though no training row had them."""
     spellings: Mapping[Name, Spellings] = field(factory=dict)
@@ -96,7 +98,8 @@ class Preprocessor:
     def new_rows(self, frame: pd.DataFrame, wanted: Names, what: str = "The new data") -> Batch:
         """Those of the `wanted` inputs that a frame has, in their training types."""
         require_columns(frame, self.required, what)
-        return Batch.of(self.known_columns(frame, wanted))
+        time = None if self.time is None else time_in(frame, self.time)
+        return Batch.of(self.known_columns(frame, wanted), None, Relations(time=time))
 
     def known_columns(self, frame: pd.DataFrame, wanted: Names) -> pd.DataFrame:
         there = set(names_of(frame))

@@ -1305,6 +1305,7 @@ class StepMethods:
         statistic: str | Callable[[Any], float] | Tune = 'median',
         window: int | Tune = 5,
         align: str = 'center',
+        by: Term | None = None,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
@@ -1322,6 +1323,8 @@ class StepMethods:
             statistic: One of those, or a function of an array of the known values. Can be `tune()`.
             window: The number of rows in a window. Can be `tune()`.
             align: "center" puts the row in the middle of its window, and "right" at the end.
+            by: The columns that tell the series of a panel apart, such as a shop's name. A row reads
+                only rows of its own series.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
@@ -1657,6 +1660,7 @@ class StepMethods:
         self: _R,
         *terms: Term,
         lag: int | Iterable[int] = ...,
+        by: Term | None = None,
         prefix: str = 'lag_',
         default: Hashable = None,
         keep_original_cols: bool = True,
@@ -1671,7 +1675,9 @@ class StepMethods:
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
-            lag: How many rows above; one number or several.
+            lag: How many rows above; one number, or up to 10,000 of them.
+            by: The columns that tell the series of a panel apart, such as a shop's name. A row reads
+                only rows of its own series.
             prefix: How the names of the new columns start.
             default: What the first rows get; by default, a missing value.
             keep_original_cols: Keep the selected columns beside the new ones.
@@ -1684,6 +1690,9 @@ class StepMethods:
             >>> rec = recipe("~ .", data=d).step_lag("sales", lag=[1, 2])
             >>> rec.prep().bake().to_dict("list")
             {'sales': [5, 7, 4], 'lag_1_sales': [nan, 5.0, 7.0], 'lag_2_sales': [nan, nan, 5.0]}
+            >>> d["shop"] = ["a", "b", "a"]
+            >>> recipe("~ .", data=d).step_lag("sales", by="shop").prep().bake()["lag_1_sales"].tolist()
+            [nan, nan, 5.0]
         """
 
     def step_lincomb(
@@ -3155,8 +3164,9 @@ class StepMethods:
 
         The training rows are split into folds, and each fold is encoded from the others, so that no row
         sees its own outcome. Get them with `bake()`: passing the training frame as new data would give
-        the outcome away. Copies of a row, from a bootstrap or `step_upsample`, share a fold. With
-        importance weights the means are weighted, and a row counts as its weight over the mean weight.
+        the outcome away. Copies of a row share a fold, and so do the rows of a group. Rows that are in
+        order of time are encoded from earlier ones. With importance weights the means are weighted, and
+        a row counts as its weight over the mean weight.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
@@ -3343,6 +3353,7 @@ class StepMethods:
         *terms: Term,
         size: int | Tune = 3,
         align: str = 'center',
+        by: Term | None = None,
         na_rm: bool = True,
         statistic: str | Tune = 'mean',
         names: str | Sequence[str] | None = None,
@@ -3363,6 +3374,8 @@ class StepMethods:
             *terms: The columns, as names, lists of names and selectors.
             size: The number of rows in a window. Can be `tune()`.
             align: "center" puts the row in the middle of its window, and "right" at the end.
+            by: The columns that tell the series of a panel apart, such as a shop's name. A row reads
+                only rows of its own series.
             na_rm: Leave missing values out of a window. If False, they make its result missing.
             statistic: One of the statistics above. Can be `tune()`.
             names: A new name for each column's result. Without them, the results replace the columns.

@@ -27,7 +27,7 @@ from recipes_py.steps.core.training import Training
 def prep_table(blueprint: Blueprint, data: Any) -> Preprocessor:
     require_merging_steps(blueprint.steps)
     table = surveyed(data)[0]
-    start = blueprint.start(table.sample)
+    start = blueprint.start_sample(table.sample)
     merger = TableMerger.of(
         table,
         [all_in_one_block(table)],

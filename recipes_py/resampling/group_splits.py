@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import number, one_of, optional, whole
+from recipes_py.arguments import flag, number, one_of, optional, whole
 from recipes_py.columns.frames import Name, column_of
-from recipes_py.errors import ArgumentError, InputError, counted, listed, warn
+from recipes_py.columns.relations import group_numbers
+from recipes_py.errors import ArgumentError, InputError, counted, listed, located, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.positions import (
+    Source,
     require_room_for,
     rows_by_fold,
     rows_to_deal,
     rows_to_split,
     spelled_out,
 )
-from recipes_py.resampling.splits import Resamples, Split, described, fold_ids
+from recipes_py.resampling.random_splits import bootstrap_set
+from recipes_py.resampling.splits import Resamples, Split, described, fold_ids, numbered, source_of
 from recipes_py.resampling.strata import strata_of
 from recipes_py.rng import Stream, stream_for
 
 FEWEST_IMPLIED_FOLDS = 5
+MOST_DRAWS = 10**6
 
 
 @frozen(eq=False)
@@ -60,23 +66,80 @@ def group_initial_split(
     >>> set(split.training()["Neighborhood"]) & set(split.testing()["Neighborhood"])
     set()
     """
-    source, stream = rows_to_split(data), stream_for(seed)
-    frame = source.frame
-    prop = number(0, 1, exclusive=True)("prop", prop)
-    groups = _groups_of(frame, group, strata)
-    trained = np.zeros(len(groups.sizes), dtype=bool)
-    for members in _groups_by_stratum(frame, groups, strata, pool, stream)[0]:
-        shuffled = members[stream.sample(len(members))]
-        shares = np.cumsum(groups.sizes[shuffled]) / groups.sizes[members].sum()
-        last = np.flatnonzero(abs(shares - prop) == abs(shares - prop).min())[-1]
-        trained[shuffled[: last + 1]] = True
-    stream.sample(1)  # R draws once more, and what follows under `set_seed` depends on it.
-    if trained.all():
+    return group_mc_cv(data, group, prop, 1, strata=strata, pool=pool, seed=seed)[0]
+
+
+def group_mc_cv(
+    data: pd.DataFrame,
+    group: Name,
+    prop: float = 3 / 4,
+    times: int = 25,
+    *,
+    strata: Name | None = None,
+    pool: float = 0.1,
+    seed: int | None = None,
+) -> Resamples:
+    """Split the rows at random `times` times, as `group_initial_split` does once.
+
+    Args:
+        data: The frame to split.
+        group: The column whose values name the groups.
+        prop: The share of the rows to learn from.
+        times: The number of splits.
+        strata: A column, constant within each group, whose classes are each divided alike.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.
+
+    >>> split = group_mc_cv(load_dataset("ames"), "Neighborhood", times=3, seed=1)[0]
+    >>> set(split.analysis()["Neighborhood"]) & set(split.assessment()["Neighborhood"])
+    set()
+    """
+    prop, times = number(0, 1, exclusive=True)("prop", prop), whole(1)("times", times)
+    splits, note = _drawn_splits(data, group, prop, times, strata, pool, stream_for(seed))
+    if not all(split.sizes[1] for split in splits):
         raise ArgumentError(
-            f"`prop={prop}` takes all {len(trained):,} groups of {group!r} for training, and "
-            "leaves none for testing. Use a smaller `prop`."
+            f"`prop={prop}` takes all the groups of {group!r} for training, and leaves none for "
+            "testing. Use a smaller `prop`."
         )
-    return Split(source, in_id=np.flatnonzero(trained[groups.of_row]))
+    scheme = f"Monte Carlo cross-validation by groups of {group!r} with {counted(times, 'split')}"
+    ids = {"id": numbered("Resample", times)}
+    return Resamples(source_of(splits[0]), splits, ids, described(scheme, note))
+
+
+def group_bootstraps(
+    data: pd.DataFrame,
+    group: Name,
+    times: int = 25,
+    apparent: bool = False,
+    *,
+    strata: Name | None = None,
+    pool: float = 0.1,
+    seed: int | None = None,
+) -> Resamples:
+    """Draw whole groups with replacement, `times` times; assess on the groups that are not drawn.
+
+    Each sample has about as many rows as the data. The set's `int_pctl` gives confidence intervals
+    that allow for the groups.
+
+    Args:
+        data: The frame to split.
+        group: The column whose values name the groups.
+        times: The number of splits.
+        apparent: Add a last split with every row on both sides.
+        strata: A column, constant within each group, whose classes are each drawn alike.
+        pool: Classes rarer than this share are spread over the other strata.
+        seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s. That
+            holds while the groups times the rows, over the smallest group's rows, are under a
+            million. Past that, R's way of drawing is too slow.
+
+    >>> group_bootstraps(load_dataset("ames"), "Neighborhood", times=2, seed=1).labels
+    ['Bootstrap1', 'Bootstrap2']
+    """
+    times, apparent = whole(1)("times", times), flag("apparent", apparent)
+    splits, note = _drawn_splits(data, group, None, times, strata, pool, stream_for(seed))
+    return bootstrap_set(
+        splits, apparent, described(f"Bootstrap sampling by groups of {group!r}", note)
+    )
 
 
 def group_vfold_cv(
@@ -112,7 +175,7 @@ def group_vfold_cv(
     balance = one_of("groups", "observations")("balance", balance)
     (source, frame), stream = rows_to_deal(data, group=group, strata=strata), stream_for(seed)
     groups = _groups_of(frame, group, strata)
-    count = len(groups.sizes)
+    count, source = len(groups.sizes), _by_group(source, frame, group, groups)
     if v is not None and v > count:
         raise ArgumentError(
             f"`v` must be at most the number of groups in {group!r}, {count}, got {v}."
@@ -141,16 +204,57 @@ def group_vfold_cv(
     return Resamples(source, tuple(splits), fold_ids("Resample", v, repeats), description)
 
 
+def _drawn_splits(
+    data: pd.DataFrame,
+    group: Name,
+    prop: float | None,
+    times: int,
+    strata: Name | None,
+    pool: float,
+    stream: Stream,
+) -> tuple[tuple[Split, ...], str]:
+    """Draw groups to learn from: `prop` of the rows, or without it as many, with replacement."""
+    source = rows_to_split(data)
+    frame = source.frame
+    groups = _groups_of(frame, group, strata)
+    require_room_for(times, times * len(frame), "Use fewer `times`.")
+    by_stratum, note = _groups_by_stratum(frame, groups, strata, pool, stream)
+    counts = np.zeros((times, len(groups.sizes)), dtype=np.intp)
+    for members in by_stratum:
+        for own in counts:
+            drawn = _drawn_groups(groups.sizes[members], prop, stream)
+            own[members] = np.bincount(drawn, minlength=len(members))
+    source, rows = _by_group(source, frame, group, groups), np.arange(len(frame))
+    # As in R, the samples are renumbered at random, in the order of their first rows.
+    order = np.argsort((counts > 0).argmax(axis=1), kind="stable")[np.argsort(stream.sample(times))]
+    return tuple(Split(source, rows.repeat(own[groups.of_row])) for own in counts[order]), note
+
+
+def _drawn_groups(sizes: Positions, prop: float | None, stream: Stream) -> Positions:
+    """Draw groups until their share of the rows is nearest to `prop`, or to all the rows."""
+    if prop is not None:
+        drawn = stream.sample(len(sizes))
+    else:
+        # R draws far more groups than any sample can need, and its later samples depend on that.
+        enough = -(-sizes.sum() // sizes.min()) + 1
+        as_in_r = math.ceil(len(sizes) * int(sizes.sum()) / sizes.min())
+        drawn = stream.choices(len(sizes), as_in_r if as_in_r < MOST_DRAWS else enough)[:enough]
+    misses = abs(np.cumsum(sizes[drawn]) / sizes.sum() - (prop or 1))
+    return drawn[: np.flatnonzero(misses == misses.min())[-1] + 1]
+
+
+def _by_group(source: Source, frame: pd.DataFrame, group: Name, groups: _Groups) -> Source:
+    if source.table is None:
+        return source.by_group(frame[group])
+    # Of a Dask frame, only a small number is kept for each row.
+    numbers = groups.of_row.astype(np.min_scalar_type(len(groups.sizes)))
+    return source.by_group(pd.Series(numbers, name=group))
+
+
 def _groups_of(frame: pd.DataFrame, group: Name, strata: Name | None) -> _Groups:
     column = column_of(frame, group, "group")
-    of_row = np.asarray(column.array.factorize()[0], dtype=np.intp)
-    if missing := int((of_row < 0).sum()):
-        raise InputError(
-            f"`group`: {group!r} is missing in {counted(missing, 'row')}, which could belong to "
-            "any group. Drop those rows, or give them a group with fillna()."
-        )
-    # An Arrow dictionary keeps its own numbering, unused values and all.
-    of_row = pd.factorize(of_row)[0]
+    with located("`group`"):
+        of_row = group_numbers(column)
     _, first_rows, sizes = np.unique(of_row, return_index=True, return_counts=True)
     if len(sizes) < 2:
         raise InputError(f"`group`: {group!r} has only one value; a split needs two groups.")

@@ -68,6 +68,8 @@ def inner_folds(
         inside |= (borrowed := _missing_classes(inside, places, classes))
         if (outside := (fold == each) & (every_row | ~borrowed)).any():
             folds.append((np.flatnonzero(inside), np.flatnonzero(outside)))
+    if classes is not None and not folds:
+        raise _too_few(batch)
     return folds
 
 

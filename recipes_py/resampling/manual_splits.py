@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recipes_py.arguments import instance, must_be, text
 from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import as_frame, column_of, is_frame, names_of, pick
+from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.errors import ArgumentError, InputError, RecipesError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
+from recipes_py.resampling.checks import run_forwards, splits_groups
 from recipes_py.resampling.positions import (
+    Fold,
     Source,
     checked_positions,
     compact,
@@ -23,7 +27,8 @@ from recipes_py.resampling.positions import (
     rows_to_split,
     same_frame,
 )
-from recipes_py.resampling.splits import Resamples, Split, fold_of, numbered, source_of
+from recipes_py.resampling.splits import Resamples, Split, fold_of, moved, numbered, source_of
+from recipes_py.resampling.time_splits import in_row_order
 
 
 def make_splits(
@@ -96,6 +101,8 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str]) -> Resamples:
                 f"The splits must come from one frame, but {label!r} and {labels[0]!r} do not. "
                 "Put all the rows in one frame, and give make_splits() positions in it."
             )
+    if len({_made_by(source_of(split).relations) for split in given}) > 1:
+        source = evolve(source, relations=UNRELATED)
     shared = tuple(Split(source, each.analysis, each.assessment) for each in map(fold_of, given))
     return Resamples(source, shared, {"id": labels}, "Manual resampling")
 
@@ -136,13 +143,34 @@ def from_splitter(
     if overlapping:
         _warn_of_overlap(f"rows of {counted(overlapping, 'split')}")
     ids = {"id": numbered("Fold", len(splits))}
-    return Resamples(source, tuple(splits), ids, f"scikit-learn's {name}")
+    made, folds = (
+        Resamples(source, tuple(splits), ids, f"scikit-learn's {name}"),
+        list(map(fold_of, splits)),
+    )
+    return moved(made, _with_relations(source, folds, groups), folds)
 
 
 def is_splitter(value: object) -> bool:
     """Whether this is an instance with the two methods of a scikit-learn splitter."""
     methods = (getattr(value, name, None) for name in ("split", "get_n_splits"))
     return all(map(callable, methods)) and not isinstance(value, type)
+
+
+def _made_by(relations: Relations) -> tuple[object, ...]:
+    return relations.group_name, relations.time is None, relations.time_name
+
+
+def _with_relations(source: Source, folds: Sequence[Fold], groups: Any) -> Source:
+    """Return the rows with their groups if a splitter kept those whole, or its order of time."""
+    if groups is not None:
+        key = pd.Series(groups, copy=True)
+        given = key.name in source.frame.columns and source.frame[key.name].array.equals(key.array)
+        grouped = source.by_group(key if given else key.rename(None))
+        if not splits_groups(source, folds, grouped.relations):
+            return grouped
+    if len(folds) > 1 and run_forwards(source, folds):
+        return in_row_order(source)
+    return source
 
 
 def _pairs(splitter: Any, frame: pd.DataFrame, y: Any, groups: Any) -> Iterator[tuple[Any, Any]]:

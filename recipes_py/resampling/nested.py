@@ -11,8 +11,16 @@ from attrs import evolve, field, frozen
 
 from recipes_py.arguments import must_be
 from recipes_py.columns.frames import snapshot
-from recipes_py.errors import ArgumentError, ArgumentTypeError, located, relaying_warnings, warn
+from recipes_py.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    InputError,
+    located,
+    relaying_warnings,
+    warn,
+)
 from recipes_py.numerics.arrays import Positions
+from recipes_py.resampling.checks import run_forwards, splits_groups
 from recipes_py.resampling.positions import (
     Fold,
     compact,
@@ -113,11 +121,31 @@ def _inner_set(outer: Split, inside: Resampler) -> Resamples:
     resampled = source.frame
     if not same_frame(analysis, resampled):
         _require_safe_as_it_is(resampled, analysis, repeats=repeats)
-        return inner
+        known = source_of(outer).relations.found_in(resampled).joined(source.relations)
+        return moved(inner, evolve(source, relations=known), map(fold_of, inner))
     if source.rows is not None:
         rows = rows[spelled_out(source.rows)]
     folds = [_without_copies(fold_of(each), rows) if repeats else fold_of(each) for each in inner]
-    return moved(inner, source_of(outer).subset(compact(rows)), folds)
+    whole = source_of(outer).subset(compact(rows))
+    known = whole.relations.joined(source.relations.found_in(whole.frame))
+    return moved(inner, evolve(whole, relations=known), folds)
+
+
+def require_like_outside(outer: Resamples, inner: Resamples) -> None:
+    """Refuse inner folds that ignore the groups or the time which the outer ones respect."""
+    known, source = source_of(outer).relations, source_of(inner)
+    folds = [fold_of(split) for split in inner]
+    if known.keys and splits_groups(source, folds, source.relations):
+        name = "" if known.group_name is None else f" of {known.group_name!r}"
+        raise InputError(
+            f"The outer folds keep the groups{name} whole and the inner ones do not, so the "
+            f"choice would favour models that recognise a group. Use group_vfold_cv() inside too."
+        )
+    if known.time is not None and not run_forwards(source, folds):
+        raise InputError(
+            "The outer folds run forwards in time and the inner ones do not, so the choice would "
+            "be made with later rows. Use rolling_origin() or a sliding_*() function inside too."
+        )
 
 
 def _require_safe_as_it_is(

@@ -7,12 +7,13 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from recipes_py.arguments import MAX_CELLS, must_be
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.frames import as_frame, own_copy, snapshot
 from recipes_py.columns.lazy import is_lazy
+from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.columns.table import Table, surveyed
 from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, TooLargeError, listed
 from recipes_py.numerics.arrays import Positions, other_than
@@ -163,6 +164,8 @@ class Source:
     """Where the rows of `frame` stand in `given`."""
     table: Table | None = None
     """A Dask frame that has the rows. Then `frame` is only its sample."""
+    relations: Relations = UNRELATED
+    """The groups or the time that the folds were made by, for each row of `frame` or `table`."""
 
     def __len__(self) -> int:
         if self.table is not None:
@@ -183,7 +186,14 @@ class Source:
         return self.frame.take(self.ids(positions))
 
     def subset(self, rows: Rows) -> Source:
-        return Source(self.frame, rows if self.rows is None else self.ids(spelled_out(rows)))
+        rows = rows if self.rows is None else self.ids(spelled_out(rows))
+        return Source(self.frame, rows, relations=self.relations)
+
+    def by_group(self, groups: pd.Series[Any]) -> Source:
+        return evolve(self, relations=Relations(keys=(groups,)))
+
+    def by_time(self, time: pd.Series[Any]) -> Source:
+        return evolve(self, relations=Relations(time=time))
 
     @property
     def whole(self) -> pd.DataFrame:

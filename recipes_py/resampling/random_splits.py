@@ -22,6 +22,7 @@ from recipes_py.resampling.splits import (
     described,
     fold_ids,
     numbered,
+    source_of,
 )
 from recipes_py.resampling.strata import Strata, strata_of
 from recipes_py.rng import Stream, stream_for
@@ -191,16 +192,21 @@ def bootstraps(
     groups = strata_of(frame, strata, breaks, pool, stream)
     drawn = draw_rows(groups, 1, times, stream, replace=True)
     splits = tuple(Split(source, in_id=rows) for rows in drawn)
+    return bootstrap_set(splits, apparent, described("Bootstrap sampling", groups.note))
+
+
+def bootstrap_set(splits: tuple[Split, ...], apparent: bool, description: str) -> Resamples:
+    """Return some bootstrap samples as a set, with R's ids."""
+    source = source_of(splits[0])
     if full := sum(not split.sizes[1] for split in splits):
         warn(
             f"{counted(full, 'bootstrap sample')} drew every row, leaving none for assessment.",
             topic="a bootstrap sample drew every row",
         )
-    ids = numbered("Bootstrap", times)
+    ids = numbered("Bootstrap", len(splits))
     if apparent:
-        splits += (Split(source, range(len(frame)), range(len(frame))),)
+        splits += (Split(source, range(len(source)), range(len(source))),)
         ids += (APPARENT,)
-    description = described("Bootstrap sampling", groups.note)
     return Resamples(source, splits, {"id": ids}, description, bootstrap=True)
 
 

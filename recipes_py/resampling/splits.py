@@ -127,7 +127,7 @@ class Resamples:
     def int_pctl(
         self, statistics: Callable[[pd.DataFrame], Any], alpha: float = 0.05
     ) -> pd.DataFrame:
-        """Percentile intervals at level `1 - alpha`, from a set made by `bootstraps`.
+        """Percentile intervals at level `1 - alpha`, from a set made by a bootstrap.
 
         `statistics` takes each analysis frame and returns a frame with `term` and `estimate` (as
         `tidy()` does), a Series or mapping by term, or one number, whose term is "statistic".
@@ -143,7 +143,8 @@ class Resamples:
         """
         if not self._bootstrap:
             raise ArgumentError(
-                f"int_pctl() needs a set made by bootstraps(), got {self.description}."
+                "int_pctl() needs a set made by bootstraps() or group_bootstraps(), got "
+                f"{self.description}."
             )
         drawn = self.without_apparent()
         frames = zip(drawn.labels, (split.analysis() for split in drawn), strict=True)

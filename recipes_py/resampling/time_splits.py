@@ -13,6 +13,7 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.frames import Name
+from recipes_py.columns.relations import apparent_time, out_of_order, row_order, time_in, time_ranks
 from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.periods import PERIODS, index_numbers, period_numbers, sorted_times
@@ -167,7 +168,7 @@ def sliding_period(
     periods = period_numbers(sorted_times(source.frame, index), period, every, origin)
     # A clock set back over midnight must not reopen the day before.
     periods = np.maximum.accumulate(periods)
-    return _slide(source, periods, window, "period", "Sliding period resampling")
+    return _slide(_along(source, index), periods, window, "period", "Sliding period resampling")
 
 
 def sliding_index(
@@ -217,6 +218,7 @@ def sliding_index(
     spans = {"lookback": lookback, "assess_start": assess_start, "assess_stop": assess_stop}
     back, start, stop = (count(name, span) for name, span in spans.items())
     window = _window(back, start, stop, complete, step, skip)
+    source = _along(source, index)
     return _slide(source, places, window, "step", "Sliding index resampling", by_row=True)
 
 
@@ -293,8 +295,13 @@ def _slices(
     return Resamples(source, splits, {"id": numbered("Slice", count)}, description)
 
 
+def _along(source: Source, index: Name) -> Source:
+    time = time_in(source.frame, index)
+    return source.by_time(row_order(len(source)) if time is None else time)
+
+
 def _rows_in_order(data: object) -> Source:
-    """A frame whose order of rows stands for time. Only an index of times can show that it errs."""
+    """Return a frame whose order of rows stands for time, unless its dates show that it errs."""
     source = rows_to_split(data)
     frame = source.frame
     timed = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
@@ -302,6 +309,17 @@ def _rows_in_order(data: object) -> Source:
         raise InputError(
             "`data` has an index of times that is not in ascending order, so later rows would "
             "predict earlier ones. Sort it with data.sort_index(); or, if the rows are in the "
-            "order that you mean, use data.reset_index()."
+            "order that you mean, use data.reset_index(drop=True)."
         )
-    return source
+    return in_row_order(source)
+
+
+def in_row_order(source: Source) -> Source:
+    """Return the rows with their order as their time, or the dates by which they are sorted."""
+    if (time := apparent_time(frame := source.frame)) is None:
+        return source.by_time(row_order(len(frame)))
+    ranks = time_ranks(time)
+    dated = np.flatnonzero(ranks >= 0)
+    if len(back := dated[1:][np.diff(ranks[dated]) < 0]):
+        raise out_of_order(time.name, int(source.reported(back)[0]))  # type: ignore[arg-type]
+    return source.by_time(time if len(dated) == len(frame) else row_order(len(frame)))

@@ -145,7 +145,7 @@ def with_ranges(
         return parameters
     start = rows = None
     if resamples is not None:
-        start = blueprint.start(source_of(resamples).whole_or_sample)
+        start = blueprint.start_sample(source_of(resamples).whole_or_sample)
         sizes = [fold_of(split).sizes[0] for split in resamples]
         rows = min(sizes)
         if source_of(resamples).table is None:
@@ -179,7 +179,7 @@ def tuning_parameters(
 
 def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:
     """Refuse columns that the model could not take, by prepping the recipe once if need be."""
-    training = blueprint.start(source_of(resamples).whole_or_sample)
+    training = blueprint.start_sample(source_of(resamples).whole_or_sample)
     if source_of(resamples).table or not training.schema.not_of_type(
         training.schema.names, NUMERIC
     ):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
-from attrs import evolve
 
 from recipes_py.errors import ArgumentError, collecting
 from recipes_py.fitting.intervals import require_numeric, with_cv_intervals
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.fitting.table_fit import fit_table
 from recipes_py.params.tunable import as_candidate
-from recipes_py.recipes.blueprint import with_history
+from recipes_py.recipes.blueprint import Blueprint, part_of
+from recipes_py.resampling.positions import Source, spelled_out
 from recipes_py.resampling.splits import fold_of, source_of
+from recipes_py.steps.core.training import Training
 from recipes_py.tuning.scores import Run
 
 
@@ -22,7 +23,7 @@ def refit(run: Run, parameters: object) -> Pipeline:
     )
     if (source := source_of(run.resamples)).table is not None:
         return fit_table(blueprint, learner, source.table)
-    return fit_pipeline(blueprint, learner, blueprint.start(source.whole))
+    return fit_pipeline(blueprint, learner, _all_rows(blueprint, source))
 
 
 def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
@@ -30,8 +31,8 @@ def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
         as_candidate(parameters, run.candidates.parameters)
     )
     require_numeric(learner.mode)
-    start = blueprint.start(source_of(run.resamples).whole)
-    folds, rows = list(map(fold_of, run.resamples)), with_history(start.batch, blueprint.steps)
+    start = blueprint.with_history(_all_rows(blueprint, source_of(run.resamples)))
+    folds, rows = list(map(fold_of, run.resamples)), start.batch
     times = np.bincount(np.concatenate([fold.out_id for fold in folds]), minlength=len(rows))
     if (times != 1).any():
         raise ArgumentError(
@@ -42,7 +43,16 @@ def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
     # The run has given the folds' warnings.
     with collecting():
         for fold in folds:
-            levels = start.known_levels.within(fold.in_id)
-            own = evolve(start, batch=rows.take(fold.in_id), known_levels=levels)
+            own = part_of(start, fold.in_id, others_are_later=False)
             fits.append((fit_pipeline(blueprint, learner, own), rows.take(fold.out_id)))
     return with_cv_intervals(refit(run, parameters), fits)
+
+
+def _all_rows(blueprint: Blueprint, source: Source) -> Training:
+    """Return the resampled rows, with the groups or the time that the folds were made by."""
+    if source.rows is None:
+        return blueprint.start(source.whole, source.relations)
+    start = blueprint.with_history(blueprint.start(source.frame, source.relations))
+    own = part_of(start, spelled_out(source.rows), others_are_later=False)
+    own.known_levels.outer = own.known_levels
+    return own

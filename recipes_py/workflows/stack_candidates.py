@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.columns.levels import Levels, categorical
+from recipes_py.columns.relations import Relations
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Positions
@@ -110,8 +111,8 @@ def terms_of(member: str, classes: Levels) -> list[Term]:
     return [Term(f".pred_{each}_{member}", member, at) for at, each in enumerate(classes) if at]
 
 
-def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term]]:
-    """The terms, `OUTCOME` and any `WEIGHTS`, in the rows that have them all."""
+def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term], Relations]:
+    """Return the terms, `OUTCOME` and any `WEIGHTS` in complete rows, and how those are related."""
     first, columns, seen = entries[0], dict[Term, Floats](), set()
     for entry in entries:
         for member, values in zip(entry.members, entry.predictions, strict=True):
@@ -136,7 +137,20 @@ def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term]]:
     if first.case_weights is not None:
         data = source_of(first.results.resamples).data
         frame[WEIGHTS] = first.case_weights.read(data.take(first.rows[order])).values
-    return frame, list(columns)
+    return frame, list(columns), _relations_of(entries, first.rows[order])
+
+
+def _relations_of(entries: Sequence[Entry], rows: Positions) -> Relations:
+    """Return what the resamples and recipes know of some rows, by their places in the data."""
+    source = source_of(entries[0].results.resamples)
+    known, positions = source.relations, rows
+    if source.places is not None:
+        order = np.argsort(source.places)
+        positions = order[np.searchsorted(source.places, rows, sorter=order)]
+    if source.table is None:
+        for blueprint in (run_of(each.results).candidates.blueprint for each in entries):
+            known = blueprint.start(source.frame, known).batch.relations
+    return known.take(source.ids(positions))
 
 
 def _require_stackable(name: str, results: TuneResults) -> None:

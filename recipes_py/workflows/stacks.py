@@ -10,13 +10,20 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, must_be, number, optional, several, text, whole
-from recipes_py.errors import ArgumentError, collecting, counted, issue, located
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.relations import Relations
+from recipes_py.errors import ArgumentError, InputError, collecting, counted, issue, located
 from recipes_py.fitting.fitted_workflow import pipeline_of
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.spec import model_spec
 from recipes_py.params.tunable import tune
 from recipes_py.recipes.recipe import recipe
-from recipes_py.resampling.random_splits import bootstraps
+from recipes_py.resampling.blocks import Bootstrap
+from recipes_py.resampling.inner import inner_folds
+from recipes_py.resampling.positions import Source
+from recipes_py.resampling.random_splits import bootstrap_set, bootstraps
+from recipes_py.resampling.splits import Resamples, Split, numbered
+from recipes_py.rng import stream_for
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.workflows.blending import Blend, BlendFit
 from recipes_py.workflows.model_stack import ModelStack, parameter_table
@@ -93,7 +100,8 @@ class DataStack:
             mixture: The mixtures to try with each, from 0 for ridge to 1 for the lasso.
             non_negative: Whether to forbid negative weights.
             metric: What to choose by, or a set with that first. By default `rmse` or `roc_auc`.
-            times: On how many bootstraps of the rows each setting is scored.
+            times: On how many bootstraps of the rows, or of their groups, each setting is scored.
+                Rows in order of time get up to five folds that run forwards instead.
             seed: For the bootstraps.
         """
         with located("blend_predictions"):
@@ -106,9 +114,12 @@ class DataStack:
                     f"The stack has {counted(count, 'candidate')}. Give it at least two with "
                     "add_candidates()."
                 )
-            first, (frame, terms) = self._entries[0], blending_rows(self._entries)
+            first, (frame, terms, relations) = self._entries[0], blending_rows(self._entries)
             grid = pd.DataFrame(product(penalties, mixtures), columns=["penalty", "mixture"])
-            flow, folds = _blender(first, frame, non_negative), bootstraps(frame, times, seed=seed)
+            flow, folds = (
+                _blender(first, frame, non_negative),
+                _folds(frame, relations, times, seed),
+            )
             with collecting() as warnings:
                 results = flow.tune_grid(folds, grid=grid, metrics=metric)
             # A penalty that keeps no candidate has no rsq, which is no fault.
@@ -158,6 +169,20 @@ def _blender(entry: Entry, frame: pd.DataFrame, non_negative: bool) -> Workflow:
     weights = entry.case_weights and evolve(entry.case_weights, name=WEIGHTS)
     steps = recipe(f"`{OUTCOME}` ~ .", data=frame, case_weights=weights)
     return workflow(steps, spec.set_args(non_negative=non_negative))
+
+
+def _folds(frame: pd.DataFrame, relations: Relations, times: int, seed: int | None) -> Resamples:
+    """Return bootstraps of the rows or of their groups, or else folds that run forwards in time."""
+    rows, source = Batch.of(frame, None, relations), Source(frame)
+    if relations.keys:
+        drawn = Bootstrap.of(rows).positions(times, stream_for(seed))
+        return bootstrap_set(tuple(Split(source, each) for each in drawn), False, "Bootstraps")
+    if relations.time is None:
+        return bootstraps(frame, times, seed=seed)
+    splits = tuple(Split(source, *each) for each in inner_folds(rows, min(times, 5), seed))
+    if not splits:
+        raise InputError("All the held-out rows are of one time. Use resamples that assess more.")
+    return Resamples(source, splits, {"id": numbered("Slice", len(splits))}, "Slices of time")
 
 
 def _blend_at(results: TuneResults, setting: dict[str, float]) -> BlendFit:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import flag, instance, must_be
+from recipes_py.arguments import flag, instance, must_be, number, whole
 from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import Name, as_frame, own_copy
 from recipes_py.columns.lazy import is_lazy
 from recipes_py.columns.libraries import library_of
 from recipes_py.columns.table import surveyed
-from recipes_py.errors import ArgumentError
+from recipes_py.errors import ArgumentError, located
+from recipes_py.fitting.bootstrap import coefficient_intervals
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.fitting.table_fit import fit_table, require_merging
@@ -29,7 +30,7 @@ from recipes_py.resampling.manual_splits import from_splitter, is_splitter
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
-from recipes_py.rng import seeded
+from recipes_py.rng import seeded, stream_for
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tailors.tailor import Tailor
 from recipes_py.tuning.candidates import (
@@ -101,12 +102,48 @@ class Workflow(WorkflowParts):
         if data_calibration is not None:
             if not calibration_among(learner.adjustments):
                 raise ArgumentError("`data_calibration` is for a tailor that has a calibration.")
-            held = blueprint.start(as_frame(data_calibration, "data_calibration")).batch
+            given = own_copy(without_empty_rows(as_frame(data_calibration, "data_calibration")))
+            held = blueprint.start(given).batch
         with seeded(seed):
             if table is not None:
                 return FittedWorkflow(fit_table(blueprint, learner, table, held=held))
             blueprint = evolve(blueprint, library=library_of(data))
             return FittedWorkflow(fit_pipeline(blueprint, learner, blueprint.start(frame), held))
+
+    def reg_intervals(
+        self, data: pd.DataFrame, times: int = 1000, alpha: float = 0.05, *, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Return bootstrap intervals for the `original_coefficients()` of this workflow's fit.
+
+        The whole workflow is fitted to each sample, so the intervals allow for what the recipe
+        learns. The table has `term`, `.lower`, `.estimate` (the mean) and `.upper`. A term that a
+        sample's fit dropped counts as 0.
+
+        Whole groups are drawn if a column has the role "group". Otherwise blocks of time are, if
+        one has the role "time" or a step reads earlier rows. The limits are percentiles, moved
+        outwards as Student's t is from the normal where the rows, groups or blocks are few.
+
+        Args:
+            data: The rows, in memory.
+            times: The number of bootstrap samples.
+            alpha: The share of intervals that may miss: 0.05 gives 95% intervals.
+            seed: For the samples, and for the random steps and models that have none of their own.
+
+        >>> iris = load_dataset("iris")
+        >>> flow = workflow("Sepal.Length ~ Petal.Length", linear_reg())
+        >>> flow.reg_intervals(iris, seed=1).round(1)
+                   term  .lower  .estimate  .upper
+        0   (Intercept)     4.2        4.3     4.5
+        1  Petal.Length     0.4        0.4     0.4
+        """
+        require_filled(self._open_parameters(), "fit")
+        with located("reg_intervals"):
+            times, alpha = whole(2)("times", times), number(0, 1, exclusive=True)("alpha", alpha)
+            frame = without_empty_rows(as_frame(data))
+            blueprint, learner = self._parts(frame)
+            start = blueprint.start(frame)
+        with seeded(seed):
+            return coefficient_intervals(blueprint, learner, start, times, alpha, stream_for(None))
 
     def tune_grid(
         self,

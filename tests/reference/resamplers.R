@@ -103,6 +103,15 @@ periods("instants", "hour", every = 5, origin = as.POSIXct("2021-03-14 04:30", t
 periods("instants", "minute", every = 100)
 periods("instants", "second", every = 7000)
 periods("instants", "millisecond", every = 9e6)
+for (fn in c("group_bootstraps", "group_mc_cv")) {
+  add(fn, "homes", group = "Neighborhood", times = 4)
+  add(fn, "homes", group = "Year_Built", times = 11)
+  add(fn, "homes", group = "Year_Built", times = 3, strata = "era")
+  add(fn, "homes", group = "Year_Built", times = 2, strata = "parity", pool = 0.2)
+  add(fn, "few", group = "row", times = 5)
+}
+add("group_bootstraps", "homes", group = "decade", times = 3, apparent = TRUE)
+add("group_mc_cv", "homes", group = "decade", prop = 0.4, times = 6)
 
 three_ways <- list(
   case("initial_validation_split", "homes", describe = three_way),

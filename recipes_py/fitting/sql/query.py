@@ -22,14 +22,13 @@ from recipes_py.fitting.sql.models import predicted
 from recipes_py.fitting.sql.tailors import adjusted, first_of_two
 from recipes_py.models.core.engine import engine_at_work
 from recipes_py.models.core.model import prediction_columns
-from recipes_py.recipes.lineage import sources
 from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.sql import nodes
 from recipes_py.sql.functions import greatest
 from recipes_py.sql.select import select
 from recipes_py.sql.table import column
 from recipes_py.sql.terms import Graph, NoSqlError, Part, Term, cases, every, switch, where
-from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.prepped import PreppedStep, sources
 
 _DIALECTS = {"duckdb": "duckdb", "sqlite": "sqlite", "postgres": "postgres"}
 _DIALECTS |= {"postgresql": "postgres"}

@@ -18,12 +18,6 @@ from recipes_py.models.core.engine import NominalCoding, PathFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, engine_of
 from recipes_py.models.estimators.boosters import Library, library_of
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.inner_splits import (
-    fit_with_copies_together,
-    held_out,
-    held_out_share,
-    weight_parameter,
-)
 from recipes_py.models.estimators.scores import without_probabilities
 from recipes_py.models.estimators.shared import (
     Coding,
@@ -35,6 +29,11 @@ from recipes_py.models.estimators.shared import (
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
+from recipes_py.resampling.estimator_splits import (
+    fit_related,
+    weight_parameter,
+)
+from recipes_py.resampling.inner import held_out, held_out_share
 from recipes_py.rng import stream_for
 
 
@@ -170,7 +169,7 @@ class AnyEstimator(SklearnEngine):
     def _train(self, estimator: Any, batch: Batch, coding: Coding, seed: int) -> None:
         if nominal := unordered_columns(batch):
             estimator.set_params(categorical_features=nominal)
-        fit_with_copies_together(estimator, *coding.encode(batch), batch.counts, batch.ids)
+        fit_related(estimator, *coding.encode(batch), batch, seed)
 
     @cached_property
     def _template(self) -> Any:
@@ -221,8 +220,8 @@ class Boosted(AnyEstimator, SharingEngine):
         stops = self._library.stops_early(estimator)
         if self.validation is not None and stops != bool(self.validation):
             raise ArgumentError("`early_stopping_rounds` and a `validation` above 0 go together.")
-        held = held_out(batch, (self.validation or 0.2) if stops else 0, seed)
-        x, y = coding.encode(batch)
+        (x, y), share = coding.encode(batch), (self.validation or 0.2) if stops else 0
+        held = held_out(batch, share, seed, y if batch.classes else None)
         self._library.fit(estimator, x, y, batch.counts, held, unordered_columns(batch))
 
     @property

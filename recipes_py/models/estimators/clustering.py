@@ -19,10 +19,10 @@ from recipes_py.models.core.clusters import (
     too_few_rows,
 )
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.estimators.inner_splits import distinct_rows
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
+from recipes_py.resampling.estimator_splits import distinct_rows
 from recipes_py.rng import stream_for
 
 

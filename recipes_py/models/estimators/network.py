@@ -13,12 +13,12 @@ from recipes_py.columns.weights import IMPORTANCES, NO_WEIGHTS, Kind
 from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.inner_splits import weight_arguments, weight_parameter
 from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
+from recipes_py.resampling.estimator_splits import weight_arguments, weight_parameter
 from recipes_py.rng import stream_for
 
 ACTIVATIONS = {"sigmoid": "logistic", "relu": "relu", "tanh": "tanh", "linear": "identity"}

@@ -10,10 +10,11 @@ from attrs import frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import warn
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.inner_splits import calibration_folds, fit_with_copies_together
 from recipes_py.models.estimators.shared import EstimatorFit
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.regression.softmax import probabilities
+from recipes_py.resampling.estimator_splits import fit_related
+from recipes_py.resampling.inner import inner_folds
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -54,13 +55,15 @@ def without_probabilities(fit: EstimatorFit, batch: Batch, seed: int) -> Estimat
     pairs = any(v == "ovo" for v in estimator.get_params(deep=True).values() if isinstance(v, str))
     if not hasattr(estimator, "decision_function") or (pairs and y.max() > 1):
         return ClassesOnlyFit(estimator, fit.coding, fit.scores)
-    scores = np.empty((len(y), y.max() + 1))
-    for inside, outside in calibration_folds(y, batch.ids, np.random.default_rng(seed)):
-        inner, weights = clone(estimator), None if w is None else w[inside]
-        fit_with_copies_together(inner, x[inside], y[inside], weights, batch.ids[inside])
-        scores[outside] = _scores(inner, x[outside])
+    found, held = [], []
+    for inside, outside in inner_folds(batch, 3, seed, y, every_row=batch.times is None):
+        fit_related(inner := clone(estimator), x[inside], y[inside], batch.take(inside), seed)
+        found.append(_scores(inner, x[outside]))
+        held.append(outside)
+    scores, rows, count = np.concatenate(found), np.concatenate(held), y.max() + 1
+    y, w = y[rows], None if w is None else w[rows]
     # One more row that could be of any class keeps separable classes from certainty.
-    targets = (len(y) * np.eye(y.max() + 1)[y] + 1 / (y.max() + 1)) / (len(y) + 1)
+    targets = (len(y) * np.eye(count)[y] + 1 / count) / (len(y) + 1)
     unit = float(scores.std()) or 1.0
 
     def loss(log: float) -> float:

@@ -15,12 +15,12 @@ from recipes_py.errors import ArgumentError
 from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.inner_splits import calibration_folds
 from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
+from recipes_py.resampling.inner import inner_folds
 from recipes_py.rng import stream_for
 
 MOST_ITERATIONS = 10**7
@@ -118,11 +118,11 @@ class Svm(SklearnEngine):
         units = Units.standard if self.scaled else Units.unchanged
         coding = Coding.of(batch, units, units)
         x, y = coding.encode(batch)
-        random = np.random.default_rng(stream_for(self.seed).new_seed())
+        random = np.random.default_rng(seed := stream_for(self.seed).new_seed())
         options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}
         with running("Try a lower `cost`."):
             if batch.classes:
-                folds = calibration_folds(y, batch.ids, random)
+                folds = inner_folds(batch, 3, seed, y, every_row=True)
                 estimator = CalibratedClassifierCV(
                     SVC(**options, random_state=0), cv=folds, ensemble=False, n_jobs=1
                 )

@@ -14,7 +14,6 @@ from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.inner_splits import held_out, held_out_share
 from recipes_py.models.trees.growing import (
     Ranked,
     TreeEngine,
@@ -26,6 +25,7 @@ from recipes_py.numerics.arrays import EPS, Floats
 from recipes_py.numerics.trees.plain import Ensemble, Tree
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
+from recipes_py.resampling.inner import held_out, held_out_share
 from recipes_py.rng import stream_for
 
 
@@ -132,7 +132,7 @@ class Boosting(TreeEngine):
 
     def _grow(self, batch: Batch, counts: tuple[int, ...]) -> tuple[Any, TreesPath]:
         seed = stream_for(self.seed).new_seed()
-        held = held_out(batch, self.validation, seed)
+        held = held_out(batch, self.validation, seed, batch.y if batch.classes else None)
         # The rows that are held out have no say in the order of the levels either.
         ranked = Ranked.of(batch.take(np.flatnonzero(~held)), boosted=True)
         watched = batch.take(np.flatnonzero(held)) if held.any() else batch

@@ -136,7 +136,7 @@ def _permutation_importance(forest: Any, ranked: Ranked, trees: list[Tree]) -> F
 
     rises, judges = np.zeros(x.shape[1]), 0
     for tree, drawn in zip(trees, forest.estimators_samples_, strict=True):
-        # A row whose copy was drawn is not new to the tree.
+        # A row is not new if its copy, or a row of its group, was drawn.
         unseen = ~np.isin(ranked.ids, ranked.ids[drawn])
         if not unseen.any():
             continue
@@ -148,5 +148,8 @@ def _permutation_importance(forest: Any, ranked: Ranked, trees: list[Tree]) -> F
             rises[column] += error(tree, rows, unseen) - intact
             rows[:, column] = values
     if not judges:
-        raise FitError("no tree has out-of-bag rows to measure importance on. Use more `trees`.")
+        raise FitError(
+            "no tree has out-of-bag rows, or whole groups of them, to measure importance on. Use "
+            'more `trees`; or leave importance="permutation" out, and give vi() other rows.'
+        )
     return rises / judges

@@ -15,7 +15,6 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCES, Kind
 from recipes_py.errors import ArgumentError, counted
 from recipes_py.models.core.engine import NominalCoding
-from recipes_py.models.estimators.inner_splits import distinct_rows
 from recipes_py.models.estimators.shared import (
     Coding,
     EstimatorFit,
@@ -27,6 +26,7 @@ from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.trees.level_order import level_places
 from recipes_py.numerics.trees.plain import Ensemble, Tree, placed
 from recipes_py.numerics.units import Units
+from recipes_py.resampling.estimator_splits import distinct_rows
 from recipes_py.storage.objects import spare_estimator
 
 
@@ -92,7 +92,7 @@ class Ranked:
             y=y,
             units=units,
             weights=batch.counts,
-            ids=batch.ids,
+            ids=batch.units if batch.relations.keys else batch.ids,
             coding=coding,
         )
 

@@ -13,6 +13,7 @@ from recipes_py.columns.frames import Name, Names, names_of, pick
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, collecting, listed, located
 from recipes_py.numerics.arrays import Positions
+from recipes_py.steps.core.series import require_time_order, series_of
 from recipes_py.steps.core.step import FittedCheck, FittedRows, FittedStep, Reach, Step
 
 
@@ -79,6 +80,10 @@ class PreppedStep:
             result = pick(rows.frame, made).reset_index(drop=True).reindex(rows.rows_of(ids))
         return None if self.step.id == history.last_reader else evolve(history, rows=rows), result
 
+    def require_time_order(self, batch: Batch) -> None:
+        if self.fitted is not None and self.reads_neighbours:
+            require_time_order(self.fitted, batch, either_way=self.reach == "around")
+
     def _baked(self, batch: Batch) -> Batch:
         fitted = self.fitted
         if fitted is None or self.idle:
@@ -87,10 +92,13 @@ class PreppedStep:
         reads = tuple([name for name in self.reads if name in there])
         if len(reads) < len(self.reads):
             usable = self.step.columnwise and reads
-            if not (usable or fitted.copes_with_fewer_columns):
+            by = series_of(fitted)
+            lost = by and not (there.issuperset(by) and len(reads) > len(by))
+            if lost or not (usable or fitted.copes_with_fewer_columns):
                 return self.joined(batch, None)
         x = pick(batch.frame, reads)
         with located(self.step.name()):
+            self.require_time_order(batch)
             if isinstance(fitted, FittedRows):
                 batch = batch.take(fitted.rows(x))
                 if not fitted.rewrites:
@@ -122,6 +130,30 @@ class PreppedStep:
             # Rows pair up by position, never by label: labels may repeat.
             result = result.set_axis(frame.index)
         return batch.with_frame(pd.concat([pick(frame, kept), result], axis=1) if kept else result)
+
+
+def sources(steps: Sequence[PreppedStep], wanted: Iterable[Name]) -> set[Name]:
+    """The input columns whose values go into the `wanted` results of some steps."""
+    needed = set(wanted)
+    for step in reversed(steps):
+        made = set() if step.step.columnwise else needed.intersection(step.writes + step.adds)
+        if made and step.fitted is not None:
+            needed = (needed - made).union(step.fitted.sources(made))
+    return needed
+
+
+def lagged_outcomes(steps: Sequence[PreppedStep], outcomes: Names) -> Names:
+    """Return the columns, made from an outcome, that the last step reads in other rows."""
+    if not steps[-1].reads_neighbours:
+        return ()
+    reads = [name for name in steps[-1].reads if name not in series_of(steps[-1].fitted)]
+    return tuple([name for name in reads if not sources(steps[:-1], [name]).isdisjoint(outcomes)])
+
+
+def outcome_lags(steps: Sequence[PreppedStep], outcomes: Names) -> list[int]:
+    """Return the positions of the steps that read an outcome in other rows."""
+    readers = [at for at, step in enumerate(steps) if step.reads_neighbours]
+    return [at for at in readers if lagged_outcomes(steps[: at + 1], outcomes)]
 
 
 def record(

@@ -17,7 +17,8 @@ from recipes_py.columns.schema import Schema, types_by_name
 from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import InputError, RecipesWarning, collecting, issue, listed, located
 from recipes_py.numerics.arrays import Positions
-from recipes_py.steps.core.prepped import PreppedStep, name_clash, record
+from recipes_py.steps.core.prepped import PreppedStep, lagged_outcomes, name_clash, record
+from recipes_py.steps.core.series import Panel, series_of
 from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
 
 
@@ -36,7 +37,9 @@ class Training:
     rescaled: Mapping[int, Names] = field(factory=dict)
     """By a skipped step's position, the columns whose values it changed."""
     warm_up: frozenset[int] = frozenset()
-    """The ids of the first rows, which steps that read earlier rows are bound to leave empty."""
+    """The ids of the rows that steps which read earlier rows are bound to leave empty."""
+    repeated_by: str | None = None
+    """The name of a step that has repeated rows, if any has."""
 
     @property
     def context(self) -> Context:
@@ -136,8 +139,13 @@ class Training:
         warm_up = self.warm_up
         if prepped.reach == "earlier" and result is not None:
             warm_up |= _left_empty(prepped, batch, result, warm_up)
-        if batch.history is not None:
-            history, borrowed = prepped.from_history(batch.history, batch.ids)
+        if (history := batch.history) is not None:
+            steps = (*self.steps, prepped)
+            hidden = () if history.shown is None else lagged_outcomes(steps, history.outcomes)
+            history = history.hiding(hidden) if hidden else history
+            history, borrowed = prepped.from_history(history, batch.ids)
+            if hidden and borrowed is not None:
+                warm_up |= _held_out_lags(prepped, batch, borrowed)
             batch = evolve(batch, history=history)
             if result is not None and borrowed is not None:
                 # An outcome that is trained on must not be made from the assessment rows'.
@@ -154,8 +162,17 @@ class Training:
             batch = prepped.joined(batch, result)
             known_levels = known_levels.renamed(prepped.fitted.renames)
         steps = (*self.steps, prepped)
+        repeats = prepped.changes_rows and _copies(batch) > _copies(self.batch)
         return Training(
-            batch, schema, known_levels, steps, self.forecasts, self.supervised, rescaled, warm_up
+            batch,
+            schema,
+            known_levels,
+            steps,
+            self.forecasts,
+            self.supervised,
+            rescaled,
+            warm_up,
+            prepped.step.name() if repeats else self.repeated_by,
         )
 
     def _require_sound_reach(self, prepped: PreppedStep) -> None:
@@ -167,11 +184,25 @@ class Training:
                 f"it reads later rows of {listed(prepped.reads)}, which a forecast cannot know: "
                 f"these resamples assess on rows after those that they learn from. {cure}"
             )
-        if prepped.reads_neighbours and self.batch.history is None and self.batch.has_copies:
+        if not prepped.reads_neighbours:
+            return
+        if self.batch.relations.copies is not None:
             raise InputError(
-                "an earlier step has repeated some rows, so a row's neighbour may be its own copy. "
-                "Put this step before that one."
+                "the rows repeat, labels and all, as a bootstrap sample's do, so a row's "
+                "neighbours are not those that it had. For intervals of coefficients, use the "
+                "workflow's reg_intervals(); to resample a fit, use its fit_resamples()."
             )
+        if self.repeated_by is not None:
+            raise InputError(
+                f"{self.repeated_by} has repeated some rows, so a row's neighbour may be its own "
+                "copy. Put this step before that one."
+            )
+        if self.batch.history is None:
+            prepped.require_time_order(self.batch)
+
+
+def _copies(batch: Batch) -> int:
+    return len(batch) - int(np.count_nonzero(np.bincount(batch.ids)))
 
 
 def _no_neighbours(batch: Batch) -> InputError:
@@ -191,7 +222,20 @@ def _left_empty(
         result = result if made is None else made
     gaps = batch.columns(prepped.reads).isna().to_numpy().any(axis=1)
     empty = result.isna().to_numpy().any(axis=1) & (~gaps | np.isin(batch.ids, list(known)))
-    return set(batch.ids[np.logical_and.accumulate(empty)].tolist())
+    panel = Panel.of(batch.columns(series_of(prepped.fitted)))
+    filled = np.append(0, np.cumsum(~empty[panel.order]))
+    return set(batch.ids[filled[panel.places + 1] == filled[panel.starts]].tolist())
+
+
+def _held_out_lags(prepped: PreppedStep, batch: Batch, result: pd.DataFrame) -> set[int]:
+    """Return the ids of the rows that lack a result, now that held-out outcomes are hidden."""
+    empty = result.isna().to_numpy().any(axis=1)
+    if empty.mean() > 0.9:
+        raise InputError(
+            f"{prepped.step.name()}: nearly every training row would read the outcome of a row "
+            "that is held out. Use resamples in order of time, such as rolling_origin()."
+        )
+    return set(batch.ids[empty].tolist())
 
 
 def _differs(before: pd.Series[Any], after: pd.Series[Any]) -> bool:

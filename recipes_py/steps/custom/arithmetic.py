@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Name, numbers
 from recipes_py.errors import collecting
-from recipes_py.steps.custom.probing import Run, attempt, same
+from recipes_py.steps.custom.probing import Run, attempt
 
 
 def without_overflow(run: Run, x: pd.DataFrame) -> Any:

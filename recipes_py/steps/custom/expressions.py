@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
+from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Names, names_of, pick, snapshot, with_nan_as_missing
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, collecting, counted
@@ -18,7 +19,6 @@ from recipes_py.steps.custom.probing import (
     attempt,
     reach_of,
     reads_own_row,
-    same,
     undeclared,
     with_gaps,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,6 +12,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, must_be, optional, require_room, text
+from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.schema import NUMERIC, types_of
 from recipes_py.columns.selectors import Terms, selection
@@ -30,12 +31,18 @@ from recipes_py.errors import (
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
+from recipes_py.resampling.estimator_splits import (
+    given_folds,
+    is_structured,
+    out_of_reach,
+    own_splits,
+)
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.named_columns import warn_of_unlabelled
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.custom import traits
 from recipes_py.steps.custom.intake import Intake, as_input, as_table, own_names
-from recipes_py.steps.custom.probing import attempt, reach_of, same, undeclared
+from recipes_py.steps.custom.probing import attempt, reach_of, undeclared
 
 _BLAMES_A_GAP = re.compile("contains NaN|contains infinity|unknown categories")
 
@@ -209,11 +216,12 @@ class StepSklearn(Step):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedSklearn:
         intake, transformer = Intake.of(x, context), _own_copy("transformer", self.transformer)
-        seed, plain = seed_estimator(transformer, stream_for(self.seed)), intake.plain(x)
+        stream, plain = stream_for(self.seed), intake.plain(x)
+        seed = seed_estimator(transformer, stream)
         y, labelled = self._target(context)
         rows = np.flatnonzero(labelled)
         with global_random_states.lent(seed):
-            result, learned = _learn(transformer, plain, rows, y, x, context)
+            result, learned = _learn(transformer, plain, rows, y, x, context, stream.new_seed)
             if not self.across_rows and traits.runs_users_code(transformer):
                 _require_own_rows(transformer, plain.take(rows))
             intake = _without_free_text(intake, transformer, plain.take(rows[:1]))
@@ -270,9 +278,21 @@ def _learn(
     y: Any,
     x: pd.DataFrame,
     context: Context,
+    new_seed: Callable[[], int],
 ) -> tuple[Any, pd.DataFrame]:
     """What `fit_transform` gives, and that as a frame with a row for each of `rows`."""
-    originals = pd.factorize(context.batch.ids[rows])[0]
+    batch = context.batch.take(rows)
+    if y is not None and is_structured(batch):
+        reached, beyond = own_splits(transformer, len(rows))
+        if beyond:
+            hint = "For a target encoding, use step_target_encode(); otherwise leave its `cv` out."
+            raise out_of_reach(beyond[0], batch, hint)
+        if reached:
+            target = y.astype(float) if y.dtype.kind in "iu" else y
+            with given_folds(reached, target, batch, new_seed()):
+                result = _fit_transform(transformer, plain, rows, y, x, context)
+            return result, as_table(result, rows).infer_objects()
+    originals = pd.factorize(batch.ids)[0]
     firsts = np.unique(originals, return_index=True)[1]
     copied = y is not None and len(firsts) < len(rows)
     if not (copied and traits.splits_rows(transformer)):

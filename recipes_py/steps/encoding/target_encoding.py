@@ -19,7 +19,7 @@ from recipes_py.errors import ColumnError, InputError, listed
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import Parameter
 from recipes_py.params.tunable import arg, seed_arg
-from recipes_py.rng import stream_for
+from recipes_py.resampling.inner import inner_folds
 from recipes_py.steps.core.named_columns import only_column, warn_of_unlabelled
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
@@ -89,8 +89,9 @@ class StepTargetEncode(Step):
 
     The training rows are split into folds, and each fold is encoded from the others, so that no row
     sees its own outcome. Get them with `bake()`: passing the training frame as new data would give
-    the outcome away. Copies of a row, from a bootstrap or `step_upsample`, share a fold. With
-    importance weights the means are weighted, and a row counts as its weight over the mean weight.
+    the outcome away. Copies of a row share a fold, and so do the rows of a group. Rows that are in
+    order of time are encoded from earlier ones. With importance weights the means are weighted, and
+    a row counts as its weight over the mean weight.
 
     Args:
         outcome: The column to average; by default, the recipe's one outcome. New data may lack it.
@@ -149,15 +150,14 @@ class StepTargetEncode(Step):
         require_room(len(x), len(fitted.columns) * len(fitted.overall), "the encodings", _POOL)
         # Every fold shrinks to the same mean: one of its own would mark its rows for the model.
         deviations, blocks = targets - fitted.overall, []
-        originals, distinct = pd.factorize(context.batch.ids)
-        folds = stream_for(self.seed).sample(len(distinct))[originals] % self.v
-        weights = _weights(context)
+        folds, weights = inner_folds(context.batch, self.v, self.seed), _weights(context)
         for name, encoding in zip(fitted.columns, fitted.encodings, strict=True):
             codes = level_codes(x[name], encoding.levels)
-            effects = np.full(targets.shape, np.nan)
-            for fold in range(min(self.v, len(x))):
-                held, used = (codes >= 0) & (folds == fold), (codes >= 0) & (folds != fold)
-                used &= labelled
+            # The earliest rows are in no fold, and get the overall mean as a new level does.
+            effects = np.zeros(targets.shape)
+            effects[codes < 0] = np.nan
+            for inside, outside in folds:
+                held, used = outside[codes[outside] >= 0], inside[(labelled & (codes >= 0))[inside]]
                 totals = _totals(codes[used], deviations[used], weights[used], len(encoding.levels))
                 effects[held] = _shrunk(*totals, encoding.smooth)[codes[held]]
             blocks.append(effects)

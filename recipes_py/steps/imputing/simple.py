@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, must_be, one_of, text, whole
+from recipes_py.arguments import flag, must_be, one_of, optional, text, whole
 from recipes_py.columns.coding import Coding
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, row_chunks
@@ -22,6 +23,7 @@ from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.alignment import alignment, reach_of_window, require_middle
 from recipes_py.steps.core.distributions import FittedImputer
+from recipes_py.steps.core.series import FittedSeries, SeriesStep
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.imputing.constants import require_known_values
 
@@ -102,23 +104,30 @@ class StepImputeLower(Step):
 
 
 @frozen(kw_only=True, eq=False)
-class FittedRoll(FittedImputer):
+class FittedRoll(FittedSeries, FittedImputer):
     statistic: str | Callable[[Floats], float]
     window: int
     align: str
 
+    copes_with_fewer_columns = True
+
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        x, panel = self.panel(x)
         names, given = names_of(x), numbers(x)
         values, size = given.copy(), min(self.window, len(x))
-        rows, columns = np.nonzero(np.isnan(given))
-        for gaps in row_chunks(len(rows), size, least=1):
-            starts = np.clip(rows[gaps] - self.window // 2, 0, len(x) - size)
-            if self.align == "right":
-                starts = rows[gaps] - size + 1
-            places = starts[:, None] + np.arange(size)
-            windows = np.where(places < 0, np.nan, given[places, columns[gaps, None]])
+        missing = np.nonzero(np.isnan(given))
+        for chunk in row_chunks(len(missing[0]), size, least=1):
+            rows, columns = missing[0][chunk], missing[1][chunk]
+            first, stop, own = panel.starts[rows], panel.stops[rows], panel.places[rows]
+            starts = np.maximum(np.minimum(own - self.window // 2, stop - size), first)
+            places = (own - size + 1 if self.align == "right" else starts)[:, None] + np.arange(
+                size
+            )
+            inside = (first[:, None] <= places) & (places < stop[:, None])
+            read = given[panel.order.take(places, mode="clip"), columns[:, None]]
+            windows = np.where(inside, read, np.nan)
             usable = ~np.isnan(windows).all(axis=1)
-            values[rows[gaps][usable], columns[gaps][usable]] = self._summaries(windows[usable])
+            values[rows[usable], columns[usable]] = self._summaries(windows[usable])
         reason = "where the window has too few values; a wider window= may fill them"
         for name, count in zip(names, np.isnan(values).sum(axis=0).tolist(), strict=True):
             warn_of_unfilled(name, count, reason)
@@ -144,7 +153,7 @@ def _statistic(name: str, value: Any) -> Any:
 
 
 @frozen(kw_only=True)
-class StepImputeRoll(Step):
+class StepImputeRoll(SeriesStep):
     """Fill each missing number from the rows around it, in the data being baked.
 
     The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max". Filled values
@@ -157,6 +166,8 @@ class StepImputeRoll(Step):
         statistic: One of those, or a function of an array of the known values. Can be `tune()`.
         window: The number of rows in a window. Can be `tune()`.
         align: "center" puts the row in the middle of its window, and "right" at the end.
+        by: The columns that tell the series of a panel apart, such as a shop's name. A row reads
+            only rows of its own series.
 
     Examples:
         >>> d = pd.DataFrame({"x": [1, 2, None, 4, 10]})
@@ -170,9 +181,9 @@ class StepImputeRoll(Step):
     )
     window: int = arg(whole(2), 5, tunable=catalog.window_size())
     align: str = arg(alignment, "center")
+    by: Terms | None = arg(optional(selection), None)
 
     accepts = NUMERIC
-    columnwise = True
     row_wise = True
     fills = True
     tidy_columns = ("window",)
@@ -184,9 +195,17 @@ class StepImputeRoll(Step):
     def reach(self) -> Reach:
         return reach_of_window(self.align)
 
+    @property
+    def columnwise(self) -> bool:  # type: ignore[override]
+        return self.by is None
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedRoll:
         return FittedRoll(
-            columns=names_of(x), statistic=self.statistic, window=self.window, align=self.align
+            columns=names_of(x),
+            by=self.series_columns(context),
+            statistic=self.statistic,
+            window=self.window,
+            align=self.align,
         )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Iterator, Set
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,25 @@ from recipes_py.arguments import (
 )
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick
 from recipes_py.columns.schema import DATED, NUMERIC, types_by_name
+from recipes_py.columns.selectors import Terms, selection
 from recipes_py.errors import ArgumentError, InputError, MissingResultWarning, counted, listed, warn
-from recipes_py.numerics.arrays import Floats, row_chunks
+from recipes_py.numerics.arrays import Floats, Positions, row_chunks
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.alignment import alignment, reach_of_window, require_middle
-from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
+from recipes_py.steps.core.series import FittedSeries, Panel, SeriesStep
+from recipes_py.steps.core.step import Context, Reach
+
+MOST_LAGS = 10_000
+
+
+def _lags(name: str, value: Any) -> tuple[int, ...]:
+    if isinstance(value, Iterator):
+        value = list(islice(value, MOST_LAGS + 1))
+    if pd.api.types.is_list_like(value) and len(value) > MOST_LAGS:
+        raise must_be(name, f"at most {MOST_LAGS:,} lags", len(value))
+    lags: tuple[int, ...] = several(whole(0), repeats="refuse")(name, value)
+    return lags
 
 
 def _filler(name: str, value: Any) -> Hashable:
@@ -42,8 +56,13 @@ def _filler(name: str, value: Any) -> Hashable:
     return plain
 
 
+def _first(count: int, by: Names) -> str:
+    rows = counted(count, "row")
+    return f"{rows} at the start of a series of {listed(by)}" if by else f"the first {rows}"
+
+
 @frozen(kw_only=True, eq=False)
-class FittedLag(FittedStep):
+class FittedLag(FittedSeries):
     lags: tuple[int, ...]
     prefix: str
     default: Any
@@ -51,29 +70,28 @@ class FittedLag(FittedStep):
     copes_with_fewer_columns = True
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        if self.default is None and (first := min(max(self.lags), len(x))):
+        x, panel = self.panel(x)
+        if self.default is None and (first := int((panel.ages < max(self.lags)).sum())):
             warn(
-                f"there is nothing to lag from in the first {counted(first, 'row')}; put earlier "
-                "rows above them, or give a default=.",
+                f"there is nothing to lag from in {_first(first, self.by)}; put earlier rows "
+                "above them, or give a default=.",
                 topic="nothing to lag from",
                 kind=MissingResultWarning,
             )
-        return self.lagged(x)
+        return self.lagged(x, panel)
 
-    def lagged(self, x: pd.DataFrame) -> pd.DataFrame:
+    def lagged(self, x: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         names = names_of(x)
         require_room(len(x), len(names) * len(self.lags), "the lags", "Ask for fewer.")
         blocks = [
-            block.shift(
-                lag, **({} if self.default is None else {"fill_value": self.default})
-            ).rename(columns=partial(self._name, lag))
+            self._shifted(block, lag, panel).rename(columns=partial(self._name, lag))
             for block in self._fillable(x)
             for lag in self.lags
         ]
         order = [self._name(lag, name) for name in names for lag in self.lags]
         return pick(pd.concat(blocks, axis=1), order)
 
-    def sources(self, results: Set[Name]) -> Names:
+    def value_sources(self, results: Set[Name]) -> Names:
         return tuple(
             name
             for name in self.columns
@@ -82,6 +100,14 @@ class FittedLag(FittedStep):
 
     def own_row_sources(self, results: Set[Name]) -> Names:
         return self.sources(results & {self._name(0, name) for name in self.columns})
+
+    def _shifted(self, block: pd.DataFrame, lag: int, panel: Panel) -> pd.DataFrame:
+        fill: dict[str, Any] = {} if self.default is None else {"fill_value": self.default}
+        if not self.by:
+            return block.shift(lag, **fill)
+        return (
+            block.reset_index(drop=True).reindex(panel.earlier(lag), **fill).set_axis(block.index)
+        )
 
     def _name(self, lag: int, name: Name) -> str:
         return f"{self.prefix}{lag}_{name}"
@@ -101,14 +127,16 @@ class FittedLag(FittedStep):
 
 
 @frozen(kw_only=True)
-class StepLag(Step):
+class StepLag(SeriesStep):
     """Add each column's value from some rows above, as `<prefix><lag>_<column>`.
 
     The rows must be in order, as after `step_arrange`. Only the rows being baked are read, so the
     first ones have nothing above them.
 
     Args:
-        lag: How many rows above; one number or several.
+        lag: How many rows above; one number, or up to 10,000 of them.
+        by: The columns that tell the series of a panel apart, such as a shop's name. A row reads
+            only rows of its own series.
         prefix: How the names of the new columns start.
         default: What the first rows get; by default, a missing value.
 
@@ -117,11 +145,13 @@ class StepLag(Step):
         >>> rec = recipe("~ .", data=d).step_lag("sales", lag=[1, 2])
         >>> rec.prep().bake().to_dict("list")
         {'sales': [5, 7, 4], 'lag_1_sales': [nan, 5.0, 7.0], 'lag_2_sales': [nan, nan, 5.0]}
+        >>> d["shop"] = ["a", "b", "a"]
+        >>> recipe("~ .", data=d).step_lag("sales", by="shop").prep().bake()["lag_1_sales"].tolist()
+        [nan, nan, 5.0]
     """
 
-    lag: tuple[int, ...] = arg(
-        several(whole(0), repeats="refuse"), (1,), hint="int | Iterable[int]"
-    )
+    lag: tuple[int, ...] = arg(_lags, (1,), hint="int | Iterable[int]")
+    by: Terms | None = arg(optional(selection), None)
     prefix: str = arg(text, "lag_")
     default: Hashable = arg(_filler, None)
     keep_original_cols: bool = arg(flag, True)
@@ -140,12 +170,16 @@ class StepLag(Step):
                 "Give another, or lag them in a step of their own."
             )
         return FittedLag(
-            columns=names_of(x), lags=self.lag, prefix=self.prefix, default=self.default
+            columns=names_of(x),
+            by=self.series_columns(context),
+            lags=self.lag,
+            prefix=self.prefix,
+            default=self.default,
         )
 
     def bake_training(self, fitted: FittedLag, x: pd.DataFrame, context: Context) -> pd.DataFrame:
-        # Every lag starts with a gap, which is no news in the training rows.
-        return fitted.lagged(x)
+        # Every lag starts with missing values, which is no news in the training rows.
+        return fitted.lagged(*fitted.panel(x))
 
     def _can_fill(self, name: Name, context: Context) -> bool:
         type, default = context.schema.columns[name].type, self.default
@@ -172,7 +206,7 @@ _STATISTICS: dict[str, tuple[Any, Any, int]] = {
 
 
 @frozen(kw_only=True, eq=False)
-class FittedWindow(FittedStep):
+class FittedWindow(FittedSeries):
     size: int
     statistic: str
     na_rm: bool
@@ -182,36 +216,42 @@ class FittedWindow(FittedStep):
     copes_with_fewer_columns = True
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        problem = ""
-        if self.align == "right":
-            first = counted(min(self.size - 1, len(x)), "row")
-            problem = f"so the first {first} got none; put earlier rows above them"
-        elif len(x) < self.size:
-            problem = f"and got {len(x)}; bake more rows together"
-        if problem and len(x):
+        x, panel = self.panel(x)
+        if short := int((self._window_starts(panel) < 0).sum()):
+            problem = f"so {_first(short, self.by)} got none; put earlier rows above them"
+            if self.align == "center":
+                whose = f"a series of {listed(self.by)} has fewer" if self.by else f"got {short}"
+                problem = f"and {whose}; bake more rows together"
             warn(
                 f"a window needs {self.size} rows, {problem}.",
                 topic="too few rows for a window",
                 kind=MissingResultWarning,
             )
-        return self.smoothed(x)
+        return self.smoothed(x, panel)
 
-    def smoothed(self, x: pd.DataFrame) -> pd.DataFrame:
+    def smoothed(self, x: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         names = [self.new_names[name] for name in names_of(x)]
         if len(x) < self.size:
             return frame_of(np.full(x.shape, np.nan), names, x)
         # Each window is summed afresh: running sums, as in pandas, carry an outlier's error along.
-        windows = sliding_window_view(numbers(x), self.size, axis=0)
+        given = numbers(x)[panel.order] if self.by else numbers(x)
+        windows, starts = sliding_window_view(given, self.size, axis=0), self._window_starts(panel)
         chunks = row_chunks(len(windows), x.shape[1] * self.size, least=1)
-        middle = np.concatenate([self._summarised(windows[chunk]) for chunk in chunks])
-        if self.align == "right":
-            values = np.pad(middle, [(self.size - 1, 0), (0, 0)], constant_values=np.nan)
-        else:
-            values = np.pad(middle, [(self.size // 2,) * 2, (0, 0)], mode="edge")
+        values = np.concatenate([self._summarised(windows[chunk]) for chunk in chunks])[starts]
+        values[starts < 0] = np.nan
         return frame_of(values, names, x)
 
-    def sources(self, results: Set[Name]) -> Names:
+    def value_sources(self, results: Set[Name]) -> Names:
         return tuple(old for old, new in self.new_names.items() if new in results)
+
+    def _window_starts(self, panel: Panel) -> Positions:
+        """Return the place where each row's window starts, or -1 if its series has no room."""
+        if self.align == "right":
+            starts = panel.places - self.size + 1
+        else:
+            starts = np.maximum(panel.places - self.size // 2, panel.starts)
+            starts = np.minimum(starts, panel.stops - self.size)
+        return np.where(starts < panel.starts, -1, starts)
 
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(statistic=self.statistic, size=self.size)
@@ -229,7 +269,7 @@ class FittedWindow(FittedStep):
 
 
 @frozen(kw_only=True)
-class StepWindow(Step):
+class StepWindow(SeriesStep):
     """Smooth each column with a statistic of a moving window of rows, which must be in order.
 
     The statistics are "mean", "median", "sd", "var", "sum", "prod", "min" and "max".
@@ -241,6 +281,8 @@ class StepWindow(Step):
     Args:
         size: The number of rows in a window. Can be `tune()`.
         align: "center" puts the row in the middle of its window, and "right" at the end.
+        by: The columns that tell the series of a panel apart, such as a shop's name. A row reads
+            only rows of its own series.
         na_rm: Leave missing values out of a window. If False, they make its result missing.
         statistic: One of the statistics above. Can be `tune()`.
         names: A new name for each column's result. Without them, the results replace the columns.
@@ -254,6 +296,7 @@ class StepWindow(Step):
 
     size: int = arg(whole(2), 3, tunable=catalog.window_size())
     align: str = arg(alignment, "center")
+    by: Terms | None = arg(optional(selection), None)
     na_rm: bool = arg(flag, True)
     statistic: str = arg(one_of(*_STATISTICS), "mean", tunable=catalog.summary_stat())
     names: Names | None = arg(
@@ -278,7 +321,7 @@ class StepWindow(Step):
 
     @property
     def columnwise(self) -> bool:  # type: ignore[override]
-        return self.names is None
+        return self.names is None and self.by is None
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedWindow:
         columns = names_of(x)
@@ -295,6 +338,7 @@ class StepWindow(Step):
             )
         return FittedWindow(
             columns=columns,
+            by=self.series_columns(context),
             size=self.size,
             statistic=self.statistic,
             na_rm=self.na_rm,
@@ -305,4 +349,4 @@ class StepWindow(Step):
     def bake_training(
         self, fitted: FittedWindow, x: pd.DataFrame, context: Context
     ) -> pd.DataFrame:
-        return fitted.smoothed(x)
+        return fitted.smoothed(*fitted.panel(x))

@@ -1,7 +1,12 @@
-"""How some objects of format 2 differ from those of format 3."""
+"""How the workflows of format 2, which knew no groups or time, differ from those of format 3."""
 
 from __future__ import annotations
 
-from recipes_py.storage.rewrites import Rewrite
+from recipes_py.storage.rewrites import Rewrite, adding
 
-REWRITES: dict[str, Rewrite] = {}
+REWRITES: dict[str, Rewrite] = {
+    **dict.fromkeys(("step.lag", "step.window", "step.impute_roll"), adding(by=None)),
+    **dict.fromkeys(("fitted.lag", "fitted.window", "fitted.roll"), adding(by=[])),
+    "recipe.prepped": adding(time=None),
+    "workflow.fitted": adding(stops_at_known_outcomes=False, saved_digests=None),
+}

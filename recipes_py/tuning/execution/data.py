@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
+from recipes_py.columns.relations import Relations
 from recipes_py.errors import RecipesWarning
 from recipes_py.fitting.pipeline import calibration_rows
 from recipes_py.fitting.prediction import Outcomes
@@ -17,8 +18,10 @@ from recipes_py.merging.sharing import Sharing
 from recipes_py.metrics.base import MetricSet
 from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Mask, Positions
-from recipes_py.recipes.blueprint import Blueprint, observed, with_history
+from recipes_py.recipes.blueprint import Blueprint, observed, part_of
+from recipes_py.resampling.checks import require_suited, run_forwards
 from recipes_py.resampling.positions import Fold, Source, spelled_out
+from recipes_py.steps.core.prepped import outcome_lags
 from recipes_py.steps.core.training import Training
 from recipes_py.tailors.postprocessor import calibration_among
 
@@ -56,9 +59,21 @@ class RunData:
     def analysis(self, fold: Fold, training: Training, trainable: Mask | None = None) -> Training:
         """A fold's analysis rows, from all the rows after some steps that learn nothing."""
         rows = self.analysis_rows(fold)
-        levels = training.known_levels.within(training.batch.ids[rows])
-        rows = rows if trainable is None else rows[trainable[rows]]
-        return observed(evolve(training, batch=training.batch.take(rows), known_levels=levels))
+        own = part_of(training, rows, others_are_later=not self._reads_held_out_rows(fold))
+        if trainable is not None:
+            own = evolve(own, batch=own.batch.take(np.flatnonzero(trainable[rows])))
+        return observed(own)
+
+    def _reads_held_out_rows(self, fold: Fold) -> bool:
+        """Say whether a step could read, from a training row, a row that is held out."""
+        ids = self.start.batch.ids
+        if self.start.batch.history is None:
+            return False
+        # The rows that a nested run or a validation set leaves out are held out too.
+        unbroken = ids.max() - ids.min() + 1 == len(ids)
+        return not (
+            unbroken and ids[fold.in_id].max() < ids[fold.out_id].min(initial=ids.max() + 1)
+        )
 
     def analysis_rows(self, fold: Fold, trainable: Mask | None = None) -> Positions:
         rows, weights = fold.in_id, self.start.batch.weights
@@ -72,6 +87,9 @@ class RunData:
         trainable, texts = self.sharing.trainable, self.sharing.texts
         if trainable is not None and not len(self.analysis_rows(fold, trainable)):
             return "those steps leave none of its rows"
+        steps, outcomes = self.sharing.training.steps, self.start.schema.outcomes
+        if self._reads_held_out_rows(fold) and outcome_lags(steps, outcomes):
+            return "its training rows must not read the outcomes that are held out"
         if texts:
             own, whole = self.analysis(fold, self.start).known_levels, self.start.known_levels
             lacking: list[Name] = [
@@ -87,6 +105,11 @@ class RunData:
         if trainable is None or trainable[fold.in_id].all():
             return warnings
         return warnings + self.sharing.drop_warnings
+
+    def calibration_truth(self, outcomes: Outcomes, rows: Positions) -> Batch:
+        """Return the rows that a calibration learns from, with weights of either kind."""
+        weights = self.start.batch.weights
+        return evolve(self.truth(outcomes, rows), weights=weights and weights.take(rows))
 
     def truth(self, outcomes: Outcomes, rows: Positions) -> Batch:
         """Some assessment rows as metrics take them."""
@@ -109,16 +132,15 @@ def scored_folds(folds: Sequence[Fold], batch: Batch) -> list[Fold]:
 
 
 def run_start(blueprint: Blueprint, source: Source, folds: Sequence[Fold]) -> Training:
-    """The rows that some folds refer to. Their ids are their places in the frame's own order."""
-    start = blueprint.start(source.frame)
-    batch, levels, steps = start.batch, start.known_levels, blueprint.steps
-    batch = with_history(batch, steps)
+    """Return the rows that some folds refer to. Their ids are their places in the frame."""
+    if source.table is not None:
+        start = blueprint.start_sample(source.frame)
+        keys = [source.frame[name] for name in start.schema.with_role("group")]
+        require_suited(source, folds, Relations(keys=tuple(keys)))
+        return start
+    start = blueprint.with_history(blueprint.start(source.frame, source.relations))
+    require_suited(source, folds, start.batch.relations)
     if source.rows is not None:
-        batch = batch.take(spelled_out(source.rows))
-        levels = levels.within(batch.ids)
-    forecasts = any(step.reach in ("around", "batch") for step in steps) and all(
-        source.ids(fold.in_id).max()
-        < source.ids(fold.scored().out_id).min(initial=np.iinfo(int).max)
-        for fold in folds
-    )
-    return evolve(start, batch=batch, known_levels=levels, forecasts=forecasts)
+        start = part_of(start, spelled_out(source.rows), others_are_later=True)
+    reads_ahead = any(step.reach in ("around", "batch") for step in blueprint.steps)
+    return evolve(start, forecasts=reads_ahead and bool(folds) and run_forwards(source, folds))

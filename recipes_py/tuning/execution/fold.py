@@ -365,7 +365,7 @@ class Walk:
 
     def _record_tailored(self, members: Sequence[int], values: Floats, outcomes: Outcomes) -> None:
         held = self._out_id[: len(self._out_id) - len(self._scored)]
-        truth = self.data.truth(outcomes, held) if len(held) else None
+        truth = self.data.calibration_truth(outcomes, held) if len(held) else None
         adjusted = tailored(self.candidates, members, values, outcomes.target, truth)
         self._record(members, [adjusted], outcomes)
 

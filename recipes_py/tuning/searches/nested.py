@@ -18,7 +18,7 @@ from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.sections import Section, html
 from recipes_py.progress import progress
 from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.resampling.nested import NestedResamples
+from recipes_py.resampling.nested import NestedResamples, require_like_outside
 from recipes_py.tuning.candidates import Candidates, grid_candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.run import Runner
@@ -98,6 +98,8 @@ def tune_nested(
             "The one-standard-error rule needs several inner resamples. Use vfold_cv() inside, or "
             "select='best'."
         )
+    for inner in inner_sets:
+        require_like_outside(resamples, inner)
     outer = Runner(blueprint, learner, resamples, evolve(control, reuse=False))
     inside = evolve(control, save_pred=False)
     inner_results, choices, folds = [], [], []

@@ -154,7 +154,7 @@ MOVERS = {
 
 
 def moved(name, data, skip):
-    start = recipe("y ~ .", data=data).update_role("g", new_role="group")
+    start = recipe("y ~ .", data=data).update_role("g", new_role="kind")
     return workflow(MOVERS[name](start, skip=skip), linear_reg())
 
 

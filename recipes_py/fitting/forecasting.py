@@ -1,0 +1,146 @@
+"""Forecasts several steps ahead, in which each prediction stands for the outcome in later lags."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+
+from recipes_py.columns.batch import Batch, History
+from recipes_py.columns.frames import names_of, pick, require_columns
+from recipes_py.columns.relations import Relations, time_in
+from recipes_py.columns.value_checks import with_gaps_explained
+from recipes_py.errors import ArgumentError, InputError, collecting, counted, listed
+from recipes_py.fitting.horizon import filled_in
+from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.numerics.arrays import Floats, Positions, missing_rows
+from recipes_py.steps.core.prepped import sources
+from recipes_py.tailors.adjustments import decided
+
+
+def forecast(
+    fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame | None, type: str
+) -> pd.DataFrame:
+    """Return the table of predictions for the `future` rows, which follow those of `history`."""
+    _require_forecastable(fit, type)
+    if all(step.reach == "own" for step in fit.recipe.active):
+        return fit.table(future, type, {})
+    rows = _joined(fit, future, _own_history(fit) if history is None else history)
+    wanted = np.arange(len(rows) - len(future), len(rows))
+
+    def run() -> tuple[Floats, Positions]:
+        values = _predicted(fit, _with_earlier_forecasts(fit, rows, wanted), wanted)
+        return values, missing_rows(values)
+
+    def causes(missing: Positions) -> list[str]:
+        outcomes = fit.recipe.inputs.outcomes
+        given = pick(rows.frame, [n for n in names_of(rows.frame) if n not in outcomes]).take(
+            wanted
+        )
+        if names := [name for name, column in given.items() if column.isna().any()]:
+            return [f"`future` has missing values in {listed(names)}."]
+        return [
+            "Each series needs as many rows of `history`, without missing values, as its longest "
+            "lag or window."
+        ]
+
+    return fit.table_of(with_gaps_explained(run, causes), type, future.index)
+
+
+def _require_forecastable(fit: Pipeline, type: str) -> None:
+    if type.endswith("_int"):
+        raise ArgumentError(
+            "it gives no intervals, because errors add up from step to step. Judge them by "
+            "forecasting rows whose outcomes you know."
+        )
+    for step in fit.recipe.active:
+        if step.reach in ("around", "batch"):
+            raise InputError(
+                f"{step.step.name()} reads later rows, which a forecast cannot know. Use steps "
+                'that read only earlier rows, such as step_lag() or a window with align="right".'
+            )
+    if fit.lags is not None and fit.outcomes.changed:
+        raise InputError(
+            f"a step changes the outcome {listed(fit.lags.outcomes)} and cannot be undone, so a "
+            "prediction cannot stand for it in a lag. Change the outcome in the data instead."
+        )
+
+
+def _own_history(fit: Pipeline) -> pd.DataFrame:
+    if not fit.learned_from or (frame := fit.learned_from[0].relations.frame) is None:
+        raise ArgumentError(
+            "A saved fit holds no training rows. Give the recent ones as `history`."
+        )
+    return frame.take(np.unique(fit.learned_from[0].ids))
+
+
+def _joined(fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame) -> Batch:
+    """Put the future rows, without their outcomes, under the history."""
+    recipe, outcomes = fit.recipe, fit.recipe.inputs.outcomes
+    readers = [at for at, step in enumerate(recipe.active) if step.reach != "own"]
+    read = {n for at in readers for n in sources(recipe.active[:at], recipe.active[at].reads)}
+    own = tuple([name for name in recipe.required if name not in outcomes])
+    require_columns(history, tuple([name for name in recipe.required if name in read]), "`history`")
+    require_columns(future, own, "`future`")
+    sides = recipe.known_columns(history, recipe.required), recipe.known_columns(future, own)
+    frame = pd.concat(sides, ignore_index=True)
+    time, times = None, [time_in(each, recipe.time) for each in (history, future)]
+    if times[0] is not None and times[1] is not None:
+        time = pd.concat([times[0], times[1]], ignore_index=True)
+    rows = Batch.of(frame, None, Relations(time=time))
+    _require_later(fit, rows, len(history))
+    return rows
+
+
+def _require_later(fit: Pipeline, rows: Batch, known: int) -> None:
+    if (times := rows.times) is None or fit.lags is None or not 0 < known < len(rows):
+        return
+    series = fit.lags.unknown(rows.frame)[1].starts
+    last = np.full(len(rows), -1)
+    np.maximum.at(last, series[:known], times[:known])
+    if early := int(((times <= last[series]) & (times >= 0))[known:].sum()):
+        raise InputError(
+            f"by {rows.relations.time_name!r}, {counted(early, 'row')} of `future` must come after "
+            "the `history` of the same series. Give as `history` only the rows before them."
+        )
+
+
+def _with_earlier_forecasts(fit: Pipeline, rows: Batch, wanted: Positions) -> Batch:
+    """Fill in the unknown outcomes, one step of every series at a time."""
+    if (lags := fit.lags) is None or not len(wanted):
+        return rows
+    unknown, panel = lags.unknown(rows.frame)
+    # Where the steps do not name the series, rows of one time are still of different ones.
+    by_time = not lags.by and rows.times is not None and rows.times[unknown].min() >= 0
+    turns = pd.Series(rows.times if by_time else panel.ages)[unknown]
+    turns -= 0 if by_time else turns.groupby(panel.starts[unknown]).transform("min")
+    # Nothing reads the last turn's outcomes.
+    for _, turn in list(turns.groupby(turns))[:-1]:
+        places, frame = turn.index.to_numpy(), rows.frame.copy(deep=False)
+        with collecting():
+            values = fit.adjusted(_predicted(fit, rows, places))[0]
+        for name, outcome in _as_outcomes(fit, values).items():
+            if name in frame.columns:
+                frame[name] = filled_in(frame[name], places, outcome)
+        rows = rows.with_frame(frame)
+    return rows
+
+
+def _predicted(fit: Pipeline, rows: Batch, places: Positions) -> Floats:
+    """Predict some rows, whose steps read their neighbours among all the rows."""
+    last = [step.step.id for step in fit.recipe.active if step.reach != "own"][-1]
+    own = evolve(rows, history=History(rows, last)).take(places)
+    values = fit.model_values(own, fit.model.prediction_type(), {})
+    if fit.lags is not None and fit.model.takes_missing:
+        values[fit.lags.unstarted(rows)[places]] = np.nan
+    return values
+
+
+def _as_outcomes(fit: Pipeline, values: Floats) -> dict[Any, Any]:
+    names, classes = fit.outcomes.target.outcomes, fit.model.classes
+    if not classes:
+        return dict(zip(names, values.reshape(len(values), -1).T, strict=True))
+    labels = np.array([*classes, np.nan], dtype=object)
+    return {names[0]: labels[decided(fit.adjustments, values, classes)]}
