@@ -224,7 +224,9 @@ def _left_empty(
     empty = result.isna().to_numpy().any(axis=1) & (~gaps | np.isin(batch.ids, list(known)))
     panel = Panel.of(batch.columns(series_of(prepped.fitted)))
     filled = np.append(0, np.cumsum(~empty[panel.order]))
-    return set(batch.ids[filled[panel.places + 1] == filled[panel.starts]].tolist())
+    leading = filled[panel.places + 1] == filled[panel.starts]
+    # Code that finds the series by itself starts each of them with such rows.
+    return set(batch.ids[leading | (empty & ~np.logical_or.accumulate(gaps))].tolist())
 
 
 def _held_out_lags(prepped: PreppedStep, batch: Batch, result: pd.DataFrame) -> set[int]:

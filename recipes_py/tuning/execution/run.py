@@ -152,8 +152,8 @@ class Runner:
     def _setting(self) -> tuple[object, ...]:
         """Return all that a checkpointed result depends on, but for its fold and its candidate."""
         data, source, learner = self.data, source_of(self.resamples), self._learner
-        # Whatever the resamples say about the rows, beyond each fold's positions, belongs here.
-        rows = source.rows, data.start.forecasts
+        known = data.start.batch.relations
+        rows = source.rows, data.start.forecasts, known.groups, known.times
         values = source.frame if self._table is None else self._table.digest()
         recipe = data.start.schema, evolve(self._blueprint.without_rows(), steps=())
         scoring = data.metrics, self._save_pred or data.pooled, data.pooled
