@@ -96,6 +96,7 @@ def _fit(
         terms = segments.formula_columns(formula, frame)
         rows, matrix = formula_batch(formula, terms, weights, "regression", Lm())
         batch, held, label = segments.deal(rows, frame)
+        groups = None if segments.groups is None else segments.grouped(rows, frame)
         if flag("jackknife", jackknife) and not held:
             raise ArgumentError('jackknife=True needs validation="CV" or "LOO".')
         segmented, width = Segmented(batch, held, method, scale), len(batch.predictors)
@@ -122,5 +123,5 @@ def _fit(
         validations=validations,
         jackknife=spread,
         seed=segments.seed,
-        training=TrainingRows(rows.x, rows.y, rows.weights, frame.index[rows.ids]),
+        training=TrainingRows(rows.x, rows.y, rows.weights, frame.index[rows.ids], groups),
     )

@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.analysis.validation import Method, Path
 from recipes_py.arguments import must_be, one_of, several, whole
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.libraries import as_given
+from recipes_py.columns.relations import Relations
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import ArgumentError
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.model_fit import importance_table
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.components.pca import principal_components
 from recipes_py.numerics.components.pls import partial_least_squares
 from recipes_py.numerics.domain.space import Domain, Space, compressed
@@ -27,6 +29,7 @@ from recipes_py.plots import pca
 from recipes_py.plots.influence import influence_plot
 from recipes_py.recipes.applicability import applicability_table
 from recipes_py.recipes.pca_pictures import colour_column
+from recipes_py.steps.components.limit_rows import LimitRows, sampled
 from recipes_py.steps.components.linear import component_names
 from recipes_py.storage.objects import not_saved
 
@@ -41,14 +44,17 @@ class TrainingRows:
     y: Floats
     weights: Weights | None
     index: pd.Index[Any]
+    groups: Positions | None
 
     def space(self, method: Method, scale: Floats, count: int) -> Space:
         """As in the fit, importances reach PLS and not the principal components."""
-        values, counts = self.x if method == "pcr" else np.column_stack([self.x, self.y]), None
+        values = self.x if method == "pcr" else np.column_stack([self.x, self.y])
+        keys = () if self.groups is None else (pd.Series(self.groups),)
+        rows = Batch.of(pd.DataFrame(index=self.index), relations=Relations(keys=keys))
         if (weights := self.weights) and (weights.frequency or method == "plsr"):
             weighed = np.flatnonzero(weights.values)
-            values, counts = values[weighed], weights.take(weighed).counts
-        summary, width = Summary.of_rows(values, counts), len(scale)
+            values, rows = values[weighed], evolve(rows, weights=weights).take(weighed)
+        summary, width = Summary.of_rows(values, rows.counts), len(scale)
         spreads = np.append(scale, np.ones(values.shape[1] - width))
         scaled = compressed(summary.rescaled(np.zeros_like(spreads), spreads))
         if method == "pcr":
@@ -57,7 +63,9 @@ class TrainingRows:
         else:
             rotation = partial_least_squares(scaled, width, count).rotation
             domain = Domain.of_pls(scaled, rotation)
-        return Space(summary.mean[:width], scale, rotation, domain)
+        chosen = sampled(np.arange(len(rows)), width)
+        kept = LimitRows.of(rows.take(chosen), *np.hsplit(values[chosen] / spreads, [width]))
+        return Space(summary.mean[:width], scale, rotation, kept.limiting(domain))
 
 
 @frozen(kw_only=True, eq=False, repr=False)

@@ -53,7 +53,7 @@ class Segments:
         batch = rows.repeated()
         units = np.arange(len(batch))
         if given or self.groups is not None:
-            units = self._listed(rows, len(frame)) if given else self._grouped(rows, frame)
+            units = self._listed(rows, len(frame)) if given else self.grouped(rows, frame)
             if rows.weights and rows.weights.frequency:
                 units = np.repeat(units, rows.weights.values.astype(np.intp))
         if (count := int(units.max()) + 1) < 2:
@@ -70,7 +70,8 @@ class Segments:
         of = "" if self.groups is None else f" of whole groups of {self.groups!r}"
         return batch, held, f"{len(held)} {kind} segments{of}"
 
-    def _grouped(self, rows: Batch, frame: pd.DataFrame) -> Positions:
+    def grouped(self, rows: Batch, frame: pd.DataFrame) -> Positions:
+        """Number the groups of a frame's `rows`."""
         codes = column_of(frame, self.groups, "groups").take(rows.ids).factorize()[0]
         if lacking := int((codes < 0).sum()):
             raise InputError(

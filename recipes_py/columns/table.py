@@ -1,6 +1,7 @@
 """A Dask frame after one pass: its partitions' sizes, and a sample that has all its levels.
 
-Recipes are checked and planned on the sample. No figure in a result comes from it.
+Recipes are checked and planned on the sample. The only figures that come from it are the limits of
+`applicability()`.
 """
 
 from __future__ import annotations
@@ -42,6 +43,8 @@ class Table:
     """A fingerprint of a few rows of each partition."""
     sample: pd.DataFrame
     """Rows at random, then the first row with each level, and with a gap or a value in a column."""
+    drawn: Positions
+    """Where the sample's random rows stand among the rows of the partitions."""
     crowded: Names
     """The columns of text with too many values for the sample to have them all."""
     rows: Positions | None
@@ -122,7 +125,8 @@ def surveyed(data: Any, columns: dict[str, object] | None = None) -> tuple[Table
     rows = other_than(empty, edges[-1]) if len(empty) else _orders.get(data._name)
     drawn = found.drawn if len(found.drawn) else found.drawn.astype(meta.dtypes.to_dict())
     others = found.witnesses[~np.isin(found.witness_lots, found.lots)]
-    table = Table(data, parts, edges, found.marks, _stacked([drawn, others]), found.crowded, rows)
+    sample, places = _stacked([drawn, others]), edges[found.places[:, 0]] + found.places[:, 1]
+    table = Table(data, parts, edges, found.marks, sample, places, found.crowded, rows)
     whole = _stacked(found.keys) if keys else pd.DataFrame(index=range(edges[-1]))
     return table, whole if rows is None else whole.take(rows)
 
@@ -136,6 +140,8 @@ class _Survey:
     drawn: pd.DataFrame
     lots: Any
     """The random numbers of the rows that were drawn. The lowest of all win."""
+    places: Positions
+    """For each of those rows, its partition and its position there."""
     witnesses: pd.DataFrame
     witness_lots: Any
     crowded: Names
@@ -157,6 +163,7 @@ def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Survey:
         [kept.astype(dict.fromkeys(texts, "category")).copy()] if keys else [],
         frame.take(drawn),
         lots[drawn],
+        np.column_stack([np.full(len(drawn), at), drawn if filled is None else filled[drawn]]),
         frame.take(shown),
         lots[shown],
         crowded,
@@ -174,6 +181,7 @@ def _merged(size: int, parts: Sequence[_Survey]) -> _Survey:
         [each for part in parts for each in part.keys],
         _stacked([part.drawn for part in parts]).take(drawn),
         lots[drawn],
+        np.concatenate([part.places for part in parts])[drawn],
         witnesses.take(shown),
         np.concatenate([part.witness_lots for part in parts])[shown],
         crowded,

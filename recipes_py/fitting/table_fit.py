@@ -95,7 +95,7 @@ def fit_table(
     start, engine = blueprint.start_sample(table.sample), learner.engine
     sharing = sharing_for(blueprint, learner, start)
     merger = merger_for(blueprint, learner, table, [blocks], start, sharing, final=True)
-    prepped, state = prep_merged(blueprint, start, merger)
+    prepped, state = prep_merged(blueprint, start, merger, blocks)
     with located(learner.name):
         inputs: MergedInputs = merger.required(MergedInputs.of(blueprint, engine, state))
         batch = stand_ins(inputs, merger)

@@ -33,13 +33,14 @@ def influence_plot(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     axes.axhline(q_limit[0], color=GREY, linestyle="--", linewidth=1)
     for at in np.argsort(-np.maximum(t2 / t2_limit, q / q_limit))[: min(MOST_NAMED, outside.sum())]:
         label, point = literal(table.index[at]), (t2[at], q[at])
-        axes.annotate(label, point, (4, 3), textcoords="offset points", fontsize=8)
-    # One wild row would otherwise press all the others into a corner.
+        offset, side = ((-4, 3), "right") if t2[at] > t2_limit[0] else ((4, 3), "left")
+        axes.annotate(label, point, offset, textcoords="offset points", fontsize=8, ha=side)
+    # One wild row, or a distant limit, would otherwise press all the others into a corner.
     for set_scale, values, limit in (
         (axes.set_xscale, t2, t2_limit),
         (axes.set_yscale, q, q_limit),
     ):
-        if values.max() > 10 * limit[0] and values.min() > 0:
+        if 0 < 20 * np.median(values) < max(values.max(), limit[0]) and values.min() > 0:
             set_scale("log")
     axes.set(xlabel="Hotelling's T²", ylabel="Q residual")
     axes.legend(frameon=False)

@@ -1,11 +1,13 @@
 """T², Q and leverage by their definitions, and their limits by simulation."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
+from step_cases import step_data
 from support import ROOT, quiet, simulated
 
 from recipes_py import *
@@ -45,30 +47,130 @@ def test_every_face_gives_the_distances_of_scikit_learns_components(name, tmp_pa
         pd.testing.assert_frame_equal(table, first)
 
 
-@pytest.mark.parametrize("name", ["pca", "pls"])
-@pytest.mark.parametrize(("rows", "width"), [(200, 8), (30, 200)])
-def test_the_flag_rate_of_rows_from_the_same_source(name, rows, width):
+def drawn(random, loadings, rows, skewed):
+    """Three factors and noise; if skewed, lognormal factors and noise that varies by row."""
+    z, noise = random.normal(size=(rows, 3)), random.normal(0, 0.4, (rows, loadings.shape[1]))
+    if skewed:
+        z, noise = np.exp(z), noise * np.exp(random.normal(size=(rows, 1)) / 2)
+    return pd.DataFrame(z @ loadings + noise).add_prefix("x").assign(y=z.sum(axis=1))
+
+
+def scanned(random, data):
+    scans = data.loc[data.index.repeat(3)].reset_index(names="sample")
+    return scans.assign(x0=scans["x0"] + random.normal(0, 0.01, len(scans)))
+
+
+SOURCES = {
+    "normal": (300, 8, False, lambda _, d: steps("pls", d, 3).prep()),
+    "skewed": (300, 8, True, lambda _, d: steps("pca", d, 3).prep()),
+    "small and wide": (25, 60, True, lambda _, d: steps("pca", d, 3).prep()),
+    "frequency weights": (
+        *(60, 30, True),
+        lambda random, d: steps(
+            "pca", d.assign(n=random.integers(1, 9, 60)), 3, case_weights=frequency_weights("n")
+        ).prep(),
+    ),
+    "importance weights": (
+        *(100, 8, True),
+        lambda random, d: steps(
+            "pls", d.assign(w=random.exponential(size=100)), 3, case_weights=importance_weights("w")
+        ).prep(),
+    ),
+    "grouped": (
+        *(25, 60, False),
+        lambda random, d: pcr(
+            "y ~ .", scanned(random, d), ncomp=3, groups="sample", validation="CV", seed=1
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_the_flag_rate_of_rows_from_the_same_source(source):
+    rows, width, skewed, fit = SOURCES[source]
     random, rates = np.random.default_rng(0), []
     # With few rows the rate varies from fit to fit by as much as its mean.
-    for _ in range(24 if rows < width else 4):
-        z = random.normal(size=(rows + 1000, 3))
-        x = z @ random.normal(size=(3, width)) + random.normal(0, 0.5, (len(z), width))
-        data = pd.DataFrame(x).add_prefix("x").assign(y=z.sum(axis=1))
-        prepped = steps(name, data[:rows], 3).prep()
-        tables = [prepped.applicability(data[rows:], level) for level in (0.9, 0.99)]
+    for _ in range(24 if rows < 100 else 10):
+        data = drawn(random, random.normal(size=(3, width)), rows + 1000, skewed)
+        fitted = fit(random, data[:rows])
+        tables = [fitted.applicability(data[rows:], level) for level in (0.9, 0.99)]
         rates.append([each[".outside"].mean() for each in tables])
     ratios = np.mean(rates, axis=0) / [0.1, 0.01]
     assert 0.7 < ratios[0] < 1.3
     assert 0.5 < ratios[1] < 2
 
 
-def test_with_nothing_left_over_the_limit_is_hotellings():
-    data = DATA.assign(total=DATA["x0"] + DATA["y"])
+def test_the_flag_rate_of_held_out_meats():
+    flags = []
+    for split in vfold_cv(MEATS, v=4, seed=1):
+        prepped = recipe("fat ~ .", data=split.analysis()).step_pca(all_predictors()).prep()
+        flags.append(prepped.applicability(split.assessment(), 0.95)[".outside"])
+    assert 0.025 < pd.concat(flags).mean() < 0.075
+
+
+def test_the_group_role_holds_out_what_groups_does():
+    data = scanned(np.random.default_rng(0), simulated(20, 30))
+    start = recipe("y ~ .", data=data)
+    grouped, plain = (
+        start.update_role("sample", new_role=role).step_pca(all_predictors(), num_comp=3).prep()
+        for role in ("group", "id")
+    )
+    one_call = pcr("y ~ .", data, ncomp=3, groups="sample", validation="CV", seed=1)
+    limits = [each.applicability(data, 0.5)[".q_limit"][0] for each in (grouped, one_call, plain)]
+    assert limits[0] == pytest.approx(limits[1])
+    assert limits[0] > 1.1 * limits[2]
+
+
+def test_more_rows_than_are_kept():
+    random = np.random.default_rng(0)
+    data = drawn(random, random.normal(size=(3, 6)), 60_000, True)
+    flagged = steps("pca", data[:30_000], 3).prep().applicability(data[30_000:])[".outside"]
+    assert 0.008 < flagged.mean() < 0.012
+
+
+def test_with_nothing_left_over_the_limit_is_a_quantile_of_left_out_mahalanobis_distances():
+    x, left_out = DATA[:39].to_numpy(), []
+    for at, row in enumerate(x):
+        others = np.delete(x, at, axis=0)
+        apart = row - others.mean(axis=0)
+        left_out.append(apart @ np.linalg.solve(np.cov(others.T), apart))
+    data = DATA[:39].assign(total=DATA["x0"] + DATA["y"])
     broken = pd.concat([data[:1], data[:1].assign(total=data["total"][0] + 0.001)])
-    table = prcomp(data).applicability(broken, 0.95)
-    limit = 7 * (40**2 - 1) / (40 * 33) * stats.f.ppf(0.95, 7, 33)
-    np.testing.assert_allclose(table[".t2_limit"], limit)
-    assert table[".outside"].tolist() == [False, True]
+    # A new row is as likely to fall on either side of the middle one of 39.
+    table = prcomp(data).applicability(broken, 0.5)
+    np.testing.assert_allclose(table[".t2_limit"], np.median(left_out))
+    assert (table[".q"] > table[".q_limit"]).tolist() == [False, True]
+
+
+def test_too_few_rows_stop_the_limits_and_not_the_saving(tmp_path):
+    steps("pca", pd.concat([DATA[:3]] * 5), 1).prep().save(tmp_path / "fit.zip")
+    with pytest.raises(InputError, match="at least 4 distinct rows"):
+        load(tmp_path / "fit.zip").applicability(NEW)
+
+
+def test_the_rows_that_set_the_limits_are_private():
+    data = simulated(2000, 6)
+    prepped = steps("pca", data, scale=False).prep(retain=False)
+    expected = steps("pca", data, scale=False).prep().applicability(NEW)
+    data.iloc[:, 0] *= 50
+    pickled = pickle.dumps(prepped)
+    assert len(pickled) < 8 * data.size / 5
+    pd.testing.assert_frame_equal(pickle.loads(pickled).applicability(NEW), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "limits"),
+    [
+        ("step_pca", [9.063915491783572, 0.2238331504339067]),
+        ("step_pls", [14.514208557899975, 7.563453276809158]),
+        ("plsr", [12.440760334803057, 0.17795699152205977]),
+    ],
+)
+def test_a_file_of_format_2_gives_the_limits_that_it_gave(name, limits):
+    folder = ROOT / "tests" / "storage" / "format_2"
+    with quiet():
+        table = load(folder / f"{name}.zip").applicability(step_data(45).dropna())
+    np.testing.assert_allclose(table[[".t2_limit", ".q_limit"]].iloc[0], limits)
 
 
 @pytest.mark.parametrize("name", ["pca", "pls"])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from support import nearly_constant, quiet
+from support import nearly_constant, quiet, simulated
 
 from recipes_py import *
 from recipes_py.columns import table
@@ -242,9 +242,27 @@ def test_refits_tailors_and_applicability():
     assert_close(*(run.collect_metrics() for run in runs))
     fits = [run.fit_best() for run in runs]
     assert_close(*(fit.predict(DATA) for fit in fits))
-    assert_close(*(fit.applicability(DATA) for fit in fits))
+    assert_close(*(fit.applicability(DATA)[[".t2", ".q", ".leverage"]] for fit in fits))
     with pytest.raises(InputError, match="all the rows in memory"):
         runs[0].int_conformal_cv()
+
+
+def test_the_limits_of_applicability_come_from_the_training_rows_alone(monkeypatch):
+    monkeypatch.setattr(table, "FEWEST_SAMPLED", 300)
+    data = simulated(300, 5).assign(w=1 + np.arange(300) % 3, g=np.arange(300) // 20)
+    data.loc[7] = np.nan
+    tables = []
+    for each in (Lazy(data).data, data):
+        steps = recipe("y ~ .", data=each, case_weights=frequency_weights("w"))
+        for role in ("id", "group"):
+            start = steps.update_role("g", new_role=role).step_normalize(all_predictors())
+            flow = workflow(start.step_pls(all_predictors()), linear_reg())
+            if role == "group":
+                fit = flow.fit(each)
+            else:
+                fit = flow.last_fit(initial_split(each, prop=0.15, seed=1)).extract_workflow()
+            tables.append(fit.applicability(data[:5]))
+    assert_close(pd.concat(tables[:2]), pd.concat(tables[2:]))
 
 
 def test_unknown_categories_are_sorted_whatever_the_partitions():

@@ -1,8 +1,7 @@
-"""Limits of T² and Q that hold for new rows, from the training rows' cross-products alone.
+"""The limits of T² and Q in files of format 2, which hold only the rows' cross-products.
 
-The textbook limits describe the training rows, which the components were fitted to. New rows have
-larger residuals: with more columns than rows, most of them pass such a limit. So the limits here
-come from leaving one row out, and that needs no rows. Given their cross-products, normal rows are
+These limits come from leaving one row out of normal data, which needs no rows. New fits have
+`HeldOutLimits`, which assume no distribution. Given their cross-products, normal rows are
 a random rotation of the diagonal matrix of singular values, so a left-out row is that matrix times
 a random unit vector. The draws are always the same, and are made when a limit is first asked for.
 """
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import Floats, row_chunks, squared_lengths
@@ -24,7 +23,7 @@ TAIL = 0.05
 
 
 @frozen(kw_only=True, eq=False)
-class Limits:
+class NormalLimits:
     freedom: int
     """The number of rows, less one if they were centred."""
     singular_values: Floats
@@ -57,6 +56,9 @@ class Limits:
         share = _share_for_each(self._left_out, level)
         t2, q = (self.widening * _quantile(each, share) for each in self._left_out)
         return t2, max(float(self.rescaling[-1]) * q, self.rounding)
+
+    def leading(self, count: int) -> NormalLimits:
+        return evolve(self, rescaling=self.rescaling[:count])
 
     @cached_property
     def _left_out(self) -> Floats:

@@ -6,8 +6,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import EPS, Floats, squared_lengths
-from recipes_py.numerics.components.pca import Components, principal_coordinates
-from recipes_py.numerics.domain.limits import Limits
+from recipes_py.numerics.components.pca import Components
+from recipes_py.numerics.domain.limits import NormalLimits
+from recipes_py.numerics.domain.quantiles import HeldOutLimits
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import Stack
 
@@ -22,41 +23,30 @@ class Domain:
     """Takes scores back to the columns. None for a PCA, where the rotation does that too."""
     outcome_squares: Floats | None
     """For PLS, the part of the outcomes' sum of squares that each component accounts for."""
-    limits: Limits
+    limits: HeldOutLimits | NormalLimits
 
     @classmethod
     def of_pca(cls, summary: Summary, found: Components, *, centred: bool = True) -> Domain:
-        singular, count = found.singular_values, found.count
-        squares = singular[:count] ** 2
-        explained = found.loadings[:, :count] ** 2 * squares
         return cls(
             rows=summary.rows,
-            score_squares=squares,
+            score_squares=found.singular_values[: found.count] ** 2,
             loadings=None,
             outcome_squares=None,
-            limits=_limits(summary, singular, None, explained, centred),
+            limits=_limits(summary, found.count, centred),
         )
 
     @classmethod
     def of_pls(cls, summary: Summary, rotation: Floats) -> Domain:
         """From the summary of the scaled columns, followed by the outcomes."""
-        width = len(rotation)
-        found, outcomes = principal_coordinates(summary, width)
-        singular = found.singular_values
-        scores = singular[:, None] * (found.loadings.T @ rotation)
-        squares = squared_lengths(scores.T)
-        loadings = found.loadings @ (singular[:, None] * scores / squares)
-        root = summary.take(np.arange(width, len(summary.squares))).root("the outcomes")
-        values, vectors = np.linalg.eigh(root.T @ root - outcomes.T @ outcomes)
-        unexplained = (vectors * np.sqrt(np.maximum(values, 0))).T[::-1]
-        everything = np.vstack([outcomes, unexplained])[: summary.rows - 1]
-        columns = summary.take(np.arange(width))
+        (width, count), root = rotation.shape, summary.root("the loadings")
+        scores = root[:, :width] @ rotation
+        squares, products = squared_lengths(scores.T), root.T @ scores
         return cls(
             rows=summary.rows,
             score_squares=squares,
-            loadings=loadings,
-            outcome_squares=squared_lengths(scores.T @ outcomes) / squares,
-            limits=_limits(columns, singular, everything, loadings**2 * squares, True),
+            loadings=products[:width] / squares,
+            outcome_squares=squared_lengths(products[width:].T) / squares,
+            limits=_limits(summary.take(np.arange(width)), count, True),
         )
 
 
@@ -104,7 +94,7 @@ class Space:
             score_squares=old.score_squares[:count],
             loadings=None if old.loadings is None else old.loadings[:, :count],
             outcome_squares=None if old.outcome_squares is None else old.outcome_squares[:count],
-            limits=evolve(old.limits, rescaling=old.limits.rescaling[:count]),
+            limits=old.limits.leading(count),
         )
         return Space(self.center, self.scale, self.rotation[:, :count], domain)
 
@@ -117,22 +107,8 @@ def compressed(summary: Summary) -> Summary:
     return evolve(summary, factor=Stack.of(triangle))
 
 
-def _limits(
-    columns: Summary, singular: Floats, outcomes: Floats | None, explained: Floats, centred: bool
-) -> Limits:
-    """`explained` has each component's part of each column's sum of squares."""
-    freedom, varying = columns.rows - centred, ~columns.constant
-    squares, rescaling = columns.squares[varying], np.ones(explained.shape[1])
-    if freedom > 2 and np.ptp(squares) <= 1e-6 * squares[0]:
-        # The columns were standardised, here or by an earlier step. A training row had a hand in
-        # its own divisors and a new row has not, which tells the more the less is explained.
-        left = np.maximum(1 - explained[varying].cumsum(axis=1) / squares[:, None], EPS)
-        rescaling += 2 * squared_lengths(left.T) / left.sum(axis=0) / (freedom - 2)
-    return Limits(
-        freedom=freedom,
-        singular_values=singular,
-        outcomes=outcomes,
-        widening=1 + centred / columns.rows,
-        rescaling=rescaling,
-        rounding=float(1e-13 * squares.sum() / freedom + ((100 * EPS * columns.mean) ** 2).sum()),
-    )
+def _limits(columns: Summary, count: int, centred: bool) -> HeldOutLimits:
+    """Return limits that lack their table, which takes rows and not only a summary."""
+    freedom, total = columns.rows - centred, columns.squares[~columns.constant].sum()
+    rounding = 1e-13 * total / freedom + ((100 * EPS * columns.mean) ** 2).sum()
+    return HeldOutLimits(freedom=freedom, rounding=float(rounding), count=count)

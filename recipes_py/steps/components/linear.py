@@ -10,9 +10,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import Default, flag, number, one_of, optional, text, whole
-from recipes_py.columns.frames import Names
+from recipes_py.columns.frames import Names, numbers
 from recipes_py.columns.levels import MAX_CLASSES
-from recipes_py.columns.schema import Schema
+from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.errors import ArgumentError, InputError, TooLargeError, counted, warn
 from recipes_py.numerics.arrays import Floats
@@ -29,8 +29,9 @@ from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import RowWeights, Scores
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
+from recipes_py.steps.components.limit_rows import LimitRows, sampled
 from recipes_py.steps.core.affine import AffineStep, FittedProjection
-from recipes_py.steps.core.step import Nested
+from recipes_py.steps.core.step import Context, FittedStep, Nested
 from recipes_py.steps.scaling import divisors
 from recipes_py.storage.objects import not_saved
 
@@ -105,7 +106,38 @@ class FittedPca(FittedProjection):
 
 
 @frozen(kw_only=True)
-class StepPca(AffineStep, Nested):
+class ComponentStep(AffineStep):
+    """The base of the steps whose components have a domain, for `applicability()`."""
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
+        return self.with_limits(super().prep(x, context), context)
+
+    def with_limits(self, fitted: FittedStep, context: Context) -> FittedPca | FittedPls:
+        """Give the fitted step some of the training rows, to set its limits by when asked."""
+        assert isinstance(fitted, FittedPca | FittedPls)
+        if fitted.domain is None:
+            return fitted
+        rows, outcomes = context.batch, self.learns_from(context.schema)
+        usable = np.ones(len(rows), dtype=bool) if rows.w is None else rows.w > 0
+        for name in outcomes:
+            usable &= context.frame[name].notna().to_numpy()
+        if len(chosen := sampled(np.flatnonzero(usable), len(fitted.columns))) < len(rows):
+            rows = rows.take(chosen)
+        x = numbers(rows.columns(fitted.columns)) / fitted.space.scale
+        y = np.empty((len(rows), 0))
+        for name in outcomes:
+            column, numeric = (
+                rows.columns((name,))[name],
+                context.schema.columns[name].type in NUMERIC,
+            )
+            y = np.column_stack([y, numbers(column if numeric else pd.get_dummies(column))])
+        if y.shape[1] > 1 and getattr(self, "scale", False):
+            y /= Summary.of_rows(y, rows.counts).unit
+        return evolve(fitted, domain=LimitRows.of(rows, x, y).limiting(fitted.domain))
+
+
+@frozen(kw_only=True)
+class StepPca(ComponentStep, Nested):
     """Replace numeric columns with their leading principal components, `PC1` and so on.
 
     There are never more than the numerical rank. Each component's largest loading is positive.
@@ -218,7 +250,7 @@ def _every_predictor(name: str, value: object) -> float:
 
 
 @frozen(kw_only=True)
-class StepPls(AffineStep, Nested):
+class StepPls(ComponentStep, Nested):
     """Replace numeric columns with partial least squares components, `PLS1` and so on.
 
     They are the combinations of the columns that vary most with the outcome, which new data need
