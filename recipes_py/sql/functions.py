@@ -68,6 +68,13 @@ def ceil(x: Term) -> Term:
     return call("CEIL", x)
 
 
+def as_single(x: Term) -> Term:
+    """Round to the 24 bits of a float32, by Veltkamp's splitting. SQLite has no such type."""
+    bounded = where(abs(x) < 3e38, x.clean, vast=False)
+    spread = bounded * (2.0**29 + 1)
+    return spread - (spread - bounded)
+
+
 def sqrt(x: Term) -> Term:
     return call("SQRT", where(x >= 0, x.clean))
 

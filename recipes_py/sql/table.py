@@ -1,16 +1,39 @@
-"""A table's columns as numbers, text and times, whatever types the database keeps them in."""
+"""A table's columns as numbers and text, whatever types the database keeps them in.
+
+A query is written without seeing the table, so it asks the database for a column's type.
+"""
 
 from __future__ import annotations
+
+from functools import partial
+from typing import Literal, TypeAlias
 
 from sqlglot import exp
 
 from recipes_py.sql import nodes
-from recipes_py.sql.functions import floor
 from recipes_py.sql.nodes import Node
-from recipes_py.sql.terms import Graph, NoSqlError, Term
+from recipes_py.sql.terms import Graph, Term, call, cases, operation, switch, where
 
-_STRFTIME = {"YEAR": "Y", "MONTH": "m", "DAY": "d", "DOY": "j", "DOW": "w", "HOUR": "H"}
-_STRFTIME |= {"MINUTE": "M", "EPOCH": "s"}
+Kind: TypeAlias = Literal["number", "boolean", "float", "single", "date", "clock", "instant"]
+
+LONG = 2**53
+"""From here on, a double cannot tell whole numbers apart."""
+_TYPES: dict[Kind, tuple[str, str]] = {
+    "number": (
+        "BOOLEAN|[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*",
+        "bool,int2,int4,int8,float4,float8,numeric",
+    ),
+    "boolean": ("BOOLEAN", "bool"),
+    "float": ("FLOAT|DOUBLE", "float4,float8"),
+    "single": ("FLOAT", "float4"),
+    "date": ("DATE", "date"),
+    "clock": ("TIMESTAMP(_.?S)?", "timestamp"),
+    "instant": ("TIMESTAMP.*(ZONE|TZ.*)", "timestamptz"),
+}
+"""A pattern for the names of DuckDB's types, and a list of PostgreSQL's."""
+_SQLITE_TYPES: dict[Kind, tuple[str, ...]] = {"number": ("integer", "real"), "float": ("real",)}
+_NUMBER = "^[+-]?(?:[0-9]{1,99}(?:[.][0-9]{0,99})?|[.][0-9]{1,99})(?:e[+-]?[0-9]{1,2})?$"
+"""The text that PostgreSQL casts to a double without an error."""
 
 
 def column(graph: Graph, name: str) -> Term:
@@ -21,87 +44,145 @@ def column(graph: Graph, name: str) -> Term:
     return graph.term(("column", name), write, [], column=name, nesting=3)
 
 
-def as_double(raw: Term, *, logical: bool = False) -> Term:
+def has_type(raw: Term, kind: Kind) -> Term:
+    """Return the condition that a column is of a kind. SQLite knows only "number" and "float"."""
+    dialect = raw.graph.dialect
+    text = partial(nodes.text, dialect=dialect)
+
+    def write(node: Node) -> Node:
+        if dialect == "sqlite":
+            return nodes.among(nodes.call("TYPEOF", node), *map(text, _SQLITE_TYPES[kind]))
+        pattern, names = _TYPES[kind]
+        if dialect == "duckdb":
+            return nodes.call("REGEXP_FULL_MATCH", nodes.call("TYPEOF", node), text(pattern))
+        # COALESCE turns a domain into the type that it is based on.
+        own = nodes.call("PG_TYPEOF", nodes.call("COALESCE", node, exp.Null()))
+        listed = nodes.cast(text(f"{{{names}}}"), "REGTYPE[]")
+        return nodes.chain(exp.EQ, own, nodes.call("ANY", listed))
+
+    return raw.graph.term(("type", kind), write, [raw], cheap=True, nesting=8)
+
+
+def cast(term: Term, type: str, *, cheap: bool = False) -> Term:
+    return term.graph.term(("cast", type), partial(nodes.cast, type=type), [term], cheap=cheap)
+
+
+def as_double(raw: Term) -> Term:
+    """Read a column of numbers. PostgreSQL rejects the query if they are booleans."""
     dialect = raw.graph.dialect
 
     def write(node: Node) -> Node:
         if dialect != "sqlite":
-            return nodes.double(nodes.cast(node, "INT") if logical else node, dialect)
-        # SQLite casts any text to 0, and its CSV import leaves '' in the gaps.
+            return nodes.double(node, dialect)
+        # SQLite casts any text to 0, and its CSV import leaves '' for a missing value.
         is_number = nodes.chain(exp.EQ, nodes.cast(node.copy(), "NUMERIC"), node.copy())
         return nodes.case(False, is_number, nodes.double(node, dialect), exp.Null())
 
-    cheap = dialect != "sqlite"
-    return raw.graph.term(
-        ("double", logical), write, [raw], nan=not logical, cheap=cheap, nesting=9
-    )
+    cheap = dialect != "sqlite" and raw.column is not None
+    return raw.graph.term("double", write, [raw], nan=True, cheap=cheap, nesting=9)
 
 
 def as_text(raw: Term) -> Term:
     def write(node: Node) -> Node:
-        node = nodes.cast(node, "TEXT")
         # A column may have been declared to ignore case.
         exact = {"sqlite": "BINARY", "duckdb": "C", "postgres": "C"}[raw.graph.dialect]
-        return exp.Collate(this=node, expression=nodes.identifier(exact))
+        return exp.Collate(this=nodes.cast(node, "TEXT"), expression=nodes.identifier(exact))
 
     return raw.graph.term("text", write, [raw], cheap=True)
 
 
-def clock_field(raw: Term, field: str, zone: str | None) -> Term:
-    """One of EXTRACT's fields, on the clock of a zone. SECOND has a fraction, and Sunday is 0."""
-    graph, dialect = raw.graph, raw.graph.dialect
-    if zone not in (None, "UTC") and (dialect == "sqlite" or zone.startswith(("UTC+", "UTC-"))):
-        raise NoSqlError(f"the database does not know the time zone {zone}")
+def as_zero_one(raw: Term) -> Term:
+    """Read a column that had only 0 and 1 in training, and so may hold booleans."""
+    if raw.graph.dialect != "postgres":
+        return as_double(raw)
+    return _flags_first(raw, _through_text(raw, cast(raw, "TEXT", cheap=True)))
 
-    def local(node: Node) -> Node:
-        if zone is None:
-            return nodes.cast(node, "TIMESTAMP")
-        return nodes.call("TIMEZONE", nodes.text(zone, dialect), nodes.cast(node, "TIMESTAMPTZ"))
 
+def stored_number(raw: Term) -> Term:
+    """Read a column of numbers or booleans. NaN, or a column of any other type, gives NULL."""
+    is_number = has_type(raw, "number")
+    if raw.graph.dialect != "postgres":
+        return where(is_number, _number_or_null(raw))
+    text = cast(raw, "TEXT", cheap=True)
+    digits = switch(text, [("true", "1"), ("false", "0")], text)
+    return _without_nan(_through_text(raw, where(is_number, digits)))
+
+
+def read_number(raw: Term, other_text: float | None, *, flags: bool = False) -> Term:
+    """Read numbers, booleans, or text that spells either. Any other text gives `other_text`.
+
+    `flags` is for a caller that only tells 0 and 1 from the rest, and makes a shorter query.
+    """
+    dialect = raw.graph.dialect
+    word = call("LOWER", call("TRIM", as_text(raw), cheap=True), cheap=True)
+    digits = call("SUBSTRING", word, _NUMBER) if dialect == "postgres" else raw
+    found = [_number_or_null(digits), switch(word, [("true", 1.0), ("false", 0.0)])]
+    if other_text is not None:
+        # SQLite's CSV import leaves '' for a missing value, and PostgreSQL reads flags as text.
+        blank = {"sqlite": "", "postgres": "nan" if flags else None}.get(dialect)
+        given = raw if blank is None else call("NULLIF", word, blank)
+        found.append(where(~given.missing, other_text))
+    written = call("COALESCE", *found)
     if dialect == "sqlite":
-        return _from_iso_text(raw, field)
-    clock = graph.term(("clock", zone), local, [raw], nesting=8)
-    if field == "SECOND":
-        return _extracted(clock, "MICROSECONDS") / 1e6
-    return _extracted(clock, field)
+        return written
+    if dialect == "duckdb":
+        # It drops the other branch before it runs the query.
+        return where(has_type(raw, "number"), found[0], written)
+    if flags:
+        return _flags_first(raw, written)
+    return where(has_type(raw, "number"), stored_number(raw), written)
 
 
-def epoch_seconds(raw: Term) -> Term:
-    """Since 1970 began. A time without a zone is in UTC."""
-    if raw.graph.dialect != "sqlite":
-        return _extracted(raw, "EPOCH")
-    seconds = _from_iso_text(raw, "SECOND")
-    return _from_iso_text(raw, "EPOCH") + (seconds - floor(seconds))
+def as_digits(number: Term, otherwise: str) -> Term:
+    """Return the text of a whole number that a double holds exactly, or else `otherwise`."""
 
-
-def _extracted(clock: Term, field: str) -> Term:
-    dialect = clock.graph.dialect
-
-    def write(node: Node) -> Node:
-        return nodes.double(nodes.call("DATE_PART", nodes.text(field, dialect), node), dialect)
-
-    return clock.graph.term(("extract", field), write, [clock], nesting=8)
-
-
-def _from_iso_text(raw: Term, field: str) -> Term:
-    def part(node: Node, *places: int) -> Node:
-        return nodes.call("SUBSTR", node.copy(), *map(nodes.bare, places))
-
-    def whole_seconds(node: Node) -> Node:
-        # SQLite rounds to milliseconds, which could carry into the next day.
-        offset = nodes.call("LTRIM", part(node, 20), nodes.text(".0123456789", "sqlite"))
-        return nodes.call("DATETIME", nodes.chain(exp.DPipe, part(node, 1, 19), offset))
-
-    def seconds(node: Node, clock: Node) -> Node:
+    def write(node: Node, again: Node, long: Node, other: Node) -> Node:
+        short = nodes.chain(exp.LT, nodes.call("ABS", node.copy()), long)
+        whole = nodes.chain(exp.EQ, node.copy(), nodes.call("FLOOR", node.copy()))
+        digits = nodes.cast(nodes.cast(node, "BIGINT"), "TEXT")
+        known = nodes.negation(nodes.is_null(again))
         return nodes.case(
-            False, nodes.is_null(clock), exp.Null(), nodes.double(part(node, 18), "sqlite")
+            False, nodes.chain(exp.And, short, whole), digits, known, other, exp.Null()
         )
 
-    def other(clock: Node) -> Node:
-        pattern = nodes.text(f"%{_STRFTIME[field]}", "sqlite")
-        return nodes.double(nodes.call("STRFTIME", pattern, clock), "sqlite")
+    return number.graph.term("digits", write, [number, number, LONG, otherwise], nesting=14)
 
-    clock = raw.graph.term("clock", whole_seconds, [raw], nesting=18)
-    if field == "SECOND":
-        return raw.graph.term("seconds", seconds, [raw, clock], nesting=14)
-    return raw.graph.term(("extract", field), other, [clock], nesting=8)
+
+def compared_with(raw: Term, integer: int) -> Term:
+    """Return -1, 0 or 1 where a column is below, at or above an integer, with no rounding."""
+    given = raw.graph.term(("whole", integer), lambda: nodes.bare(integer), [], cheap=True)
+    above, below = operation(exp.GT, raw, given), operation(exp.LT, raw, given)
+    return where(~as_double(raw).missing, cases([(above, 1.0), (below, -1.0)], 0.0))
+
+
+def _number_or_null(value: Term) -> Term:
+    """Read what may be no number. On PostgreSQL it must be text that matches `_NUMBER`."""
+    graph = value.graph
+    if graph.dialect == "sqlite":
+        return as_double(value)
+
+    def write(node: Node) -> Node:
+        double = nodes.double(node, graph.dialect)
+        if graph.dialect == "postgres":
+            return double
+        return nodes.without_nan(exp.TryCast(**double.args), graph.dialect)
+
+    return graph.term("tried", write, [value], cheap=graph.dialect == "duckdb", nesting=8)
+
+
+def _flags_first(raw: Term, number: Term) -> Term:
+    """Return a column's `number`, which PostgreSQL need not work out for 0, 1 or a boolean."""
+    # Quoted digits take the type of the column, whether it holds numbers, booleans or text.
+    return switch(raw, [("0", 0.0), ("1", 1.0)], number)
+
+
+def _through_text(raw: Term, digits: Term) -> Term:
+    """Read a number by way of its text, as PostgreSQL has no cast from a boolean to a double."""
+    # The text of a REAL is the shortest that gives the same REAL, not the same double.
+    single = cast(where(has_type(raw, "single"), cast(raw, "TEXT", cheap=True)), "REAL")
+    return call("COALESCE", single, as_double(digits))
+
+
+def _without_nan(number: Term) -> Term:
+    write = partial(nodes.without_nan, dialect=number.graph.dialect)
+    return number.graph.term("no NaN", write, [number], nan=False)

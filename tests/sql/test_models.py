@@ -60,6 +60,32 @@ def test_a_model_agrees(name, database):
         database.assert_agrees(fitted(name), NEW, type)
 
 
+UNSEEN = {
+    "dummies": lambda r: r.step_dummy("g"),
+    "contrasts": lambda r: r.step_dummy("g", contrasts="contr.helmert").step_normalize("g_b"),
+    "scores": lambda r: r.step_ordinalscore("rank"),
+    "products": lambda r: r.step_interact("~ g:x").step_rm("g", "x"),
+    "imputed": lambda r: r.step_impute_linear("x", impute_with="g").step_dummy("g"),
+    "no steps": lambda r: r,
+    "formula": "y ~ g:x + rank",
+    "call": "y ~ x + I(rank == 'low')",
+}
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_a_tree_scores_an_unseen_level_as_predict_does(name, database):
+    random, ranks = np.random.default_rng(0), ["low", "mid", "high"]
+    g, rank = random.choice(3, 120, p=[0.2, 0.6, 0.2]), random.choice(3, 120, p=[0.2, 0.2, 0.6])
+    x = g + random.normal(size=120)
+    data = pd.DataFrame({"g": np.array([*"abc"])[g], "x": x, "y": 3 * g + 4 * rank + x})
+    data["rank"] = pd.Categorical.from_codes(rank, ranks, ordered=True)
+    steps = UNSEEN[name] if isinstance(UNSEEN[name], str) else UNSEEN[name](recipe("y ~ .", data))
+    fit = workflow(steps, decision_tree("regression", min_n=4, cost_complexity=0)).fit(data)
+    values = [["a", "new", None], [-1.0, 2.0, np.nan], ["low", "new", None], [1]]
+    new = pd.MultiIndex.from_product(values, names=["g", "x", "rank", "key"]).to_frame(index=False)
+    database.assert_agrees(fit, new)
+
+
 def test_another_penalty_agrees(database):
     database.assert_agrees(fitted("lasso"), NEW, penalty=5)
 
@@ -243,6 +269,12 @@ def test_a_column_that_the_table_lacks_is_the_databases_error(database):
 def test_a_bad_argument_is_refused(arguments, message):
     with pytest.raises(RecipesError, match=message):
         fitted("lm").to_sql(**{"table": "new"} | arguments)
+
+
+def test_only_the_types_with_a_sql_form_are_offered():
+    with pytest.raises(ArgumentError, match="'class'.*'prob'") as caught:
+        fitted("glm").to_sql("new", type="odds")
+    assert "conf_int" not in str(caught.value)
 
 
 def test_another_model_is_refused_by_name():

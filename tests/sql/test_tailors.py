@@ -30,6 +30,14 @@ def test_a_tailor_agrees(flow, own, database):
         database.assert_agrees(fit, NEW, type)
 
 
+@pytest.mark.parametrize("method", ["linear", "isotonic"])
+def test_an_infinite_or_missing_prediction_goes_through_a_tailor(method, database):
+    own = tailor().adjust_numeric_calibration(method).adjust_numeric_range(1, 9)
+    steps = recipe("y ~ b", data=IRIS).step_log("y")
+    fit = workflow(steps, linear_reg(), own).fit(IRIS, seed=1)
+    database.assert_agrees(fit, IRIS[:4].assign(b=[1e5, -1e5, None, 3]))
+
+
 def test_a_function_is_refused_by_name():
     own = tailor().adjust_predictions_custom(twice=lambda d: 2 * d[".pred"])
     with pytest.raises(ArgumentError, match="adjust_predictions_custom has no SQL form"):

@@ -76,7 +76,7 @@ def _expansion(fitted: FittedExpansion, row: Row) -> dict[Name, Term]:
 def _interact(fitted: FittedInteract, row: Row) -> dict[Name, Term]:
     inputs = row.numbers(fitted.numeric)
     for name, contrast in fitted.contrasts.items():
-        inputs += row.nominal(name).contrasted(contrast)
+        inputs += row.contrasted(name, contrast)
     products = [[inputs[at] for at in each] for factors in fitted.factors for each in factors]
     return {name: reduce(mul, each) for name, each in zip(fitted.names, products, strict=True)}
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Hashable, Mapping
 from functools import singledispatch
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,24 +12,15 @@ from attrs import define, evolve, field, frozen
 
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names
-from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, as_read, places_among, spelling
-from recipes_py.columns.schema import DATED, NUMERIC
+from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, places_among
+from recipes_py.fitting.sql.inputs import Input, number_key
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.sql import table
 from recipes_py.sql.lookups import Lookup
 from recipes_py.sql.terms import Graph, NoSqlError, Term
 from recipes_py.steps.core.levels import Recoding
 
 AS_GIVEN = object()
 """The level of a value that no step has known so far."""
-
-
-@frozen(eq=False)
-class Input:
-    """A column of the table, with its type in training."""
-
-    raw: Term
-    type: str
 
 
 @frozen(eq=False)
@@ -73,10 +63,11 @@ class Nominal:
     ) -> Term:
         return self.lookups(levels, np.asarray(numbers, float)[:, None], unknown, missing)[0]
 
-    def contrasted(self, contrast: Contrast) -> list[Term]:
-        numbers = np.zeros((len(contrast.levels), len(contrast.labels)))
-        contrast.encode(np.arange(len(numbers)), out=numbers)
-        return self.lookups(contrast.levels, numbers)
+    def contrasted(self, contrast: Contrast, scores_unseen: bool) -> list[Term]:
+        codes = np.array([*range(len(contrast.levels)), UNKNOWN if scores_unseen else MISSING])
+        numbers = np.zeros((len(codes), len(contrast.labels)))
+        contrast.encode(codes, out=numbers)
+        return self.lookups(contrast.levels, numbers[:-1], numbers[-1])
 
     @property
     def _slots(self) -> list[Hashable]:
@@ -98,26 +89,12 @@ class Nominal:
 
     def _lookup(self) -> tuple[Lookup, list[int]]:
         """The lookup on the source, and the slots that it has a place for."""
-        source, first = self.source, next(iter(self.known), "")
-        if any(isinstance(value, dt.date) for value in self.known):
+        source, levels = self.source, tuple(self.known)
+        if any(isinstance(value, dt.date) for value in levels):
             raise NoSqlError("its levels are dates")
-        key: Term | None = None
-        if isinstance(source, Term) or source.type in NUMERIC:
-            key = as_number(source)
-        elif source.type != "string" and isinstance(first, Real):
-            key = table.as_double(source.raw, logical=isinstance(first, bool))
-        values: list[Any] = [as_read(v) if isinstance(v, str) else v for v in self.known]
-        # A double cannot tell long codes apart.
-        long = any(isinstance(value, int) and abs(value) > 2**53 for value in values)
-        if isinstance(source, Input) and (key is None or long):
-            key, values = table.as_text(source.raw), list(map(spelling, self.known))
-        else:
-            values = [None if value is None else float(value) for value in values]
-        places: dict[Any, int] = {}
-        for at, value in enumerate(values):
-            if value is not None:
-                places.setdefault(value, at)
-        assert key is not None
+        key, places = (
+            source.key(levels) if isinstance(source, Input) else number_key(source, levels)
+        )
         return Lookup(key, tuple(places)), [*places.values(), -2, -1]
 
 
@@ -133,25 +110,21 @@ def as_number(value: Value) -> Term:
     if isinstance(value, Nominal):
         # Only booleans are both levels and numbers.
         return value.lookup((False, True), [0, 1])
-    if isinstance(value, Term):
-        return value
-    if value.type in DATED:
-        return table.epoch_seconds(value.raw) / (86400 if value.type == "date" else 1)
-    return table.as_double(value.raw, logical=value.type == "logical")
+    return value if isinstance(value, Term) else value.number()
 
 
 def is_missing(value: Value) -> Term:
     if isinstance(value, Nominal):
         return value.lookup((), [], unknown=0, missing=1).equals(1)
-    if isinstance(value, Input) and value.type not in NUMERIC:
-        return value.raw.missing
-    return as_number(value).missing
+    return value.missing if isinstance(value, Term) else value.missing()
 
 
 @define(eq=False)
 class Row:
     graph: Graph
     values: dict[Name, Value]
+    scores_unseen: bool = False
+    """Whether unseen levels are coded as in `scoring_unseen_levels`."""
     guards: list[Term] = field(factory=list)
     """What must hold of a row for it to get a prediction."""
 
@@ -164,6 +137,9 @@ class Row:
     def nominal(self, name: Name) -> Nominal:
         return as_nominal(self.values[name])
 
+    def contrasted(self, name: Name, contrast: Contrast) -> list[Term]:
+        return self.nominal(name).contrasted(contrast, self.scores_unseen)
+
     def time(self, name: Name) -> Term:
         value = self.values[name]
         if isinstance(value, Input):
@@ -171,6 +147,11 @@ class Row:
         if isinstance(value, Term) and value.refused:
             return value
         raise NoSqlError(f"{name!r} is not one of the table's dates")
+
+    def require(self, name: Name, condition: Term) -> None:
+        """Give no prediction where a column of the table has a value that `predict` refuses."""
+        if isinstance(value := self.values[name], Input) and value.required:
+            self.guards.append(value.raw.missing | condition)
 
 
 @singledispatch

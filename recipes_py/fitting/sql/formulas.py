@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import reduce
 from operator import and_, or_
 from typing import Any
@@ -15,10 +15,12 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import MISSING
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.fitting.sql.bases import expanded
-from recipes_py.fitting.sql.columns import Input, Nominal, Row, as_nominal, as_number, baked
+from recipes_py.fitting.sql.columns import Nominal, Row, as_nominal, as_number, baked
+from recipes_py.fitting.sql.inputs import Input, is_long, on_typed_numbers
 from recipes_py.formula.calls import Call
 from recipes_py.formula.model_matrix import Factor, ModelMatrix
 from recipes_py.sql import functions as f
+from recipes_py.sql.table import compared_with
 from recipes_py.sql.terms import NoSqlError, Term, cases
 from recipes_py.steps.core.levels import Recoding
 from recipes_py.steps.terms.formula_terms import FittedTerms
@@ -55,11 +57,11 @@ def _factor_columns(factor: Factor, row: Row) -> list[Term]:
     source = factor.source
     try:
         if isinstance(source, Call):
-            value = _Translator(source, row, iter(factor.learned)).value(source._tree)
+            value = _Translator(source, factor, row).value(source._tree)
         else:
             value = row.values[source]
         if factor.contrast:
-            return as_nominal(value).contrasted(factor.contrast)
+            return as_nominal(value).contrasted(factor.contrast, row.scores_unseen)
         return value if isinstance(value, list) else [as_number(value)]
     except NoSqlError as error:
         label = source.text if isinstance(source, Call) else source
@@ -69,9 +71,13 @@ def _factor_columns(factor: Factor, row: Row) -> list[Term]:
 class _Translator:
     """Walks a call in the order that evaluates it. Conditions are 1, 0 or missing."""
 
-    def __init__(self, call: Call, row: Row, learned: Iterator[Any]) -> None:
-        self._row, self._learned = row, learned
-        self._columns = {f"_{at}": row.values[name] for at, name in enumerate(call.columns)}
+    def __init__(self, call: Call, factor: Factor, row: Row) -> None:
+        self._row, self._learned = row, iter(factor.learned)
+        values = {name: row.values[name] for name in call.columns}
+        for name, (type, levels) in factor.inputs.items():
+            if type == "ordered":
+                values[name] = row.nominal(name).recoded(Recoding(levels, True, others=MISSING))
+        self._columns = {f"_{at}": values[name] for at, name in enumerate(call.columns)}
 
     def value(self, node: ast.expr) -> Any:
         match node:
@@ -106,15 +112,28 @@ class _Translator:
 
     def _compared(self, op: type, left: Any, right: Any) -> Term:
         if _is_numeric(left) and _is_numeric(right):
-            return f.indicator(_COMPARISONS[op](self._term(left), _number(right)))
+            a, b = self._side(left, right), self._side(right, left)
+            return f.indicator(_COMPARISONS[op](self._term(a), b))
         column, given = (right, left) if isinstance(left, str | int | float) else (left, right)
         levels = given if isinstance(given, tuple) else (given,)
         fixed = all(isinstance(level, str | int | float) for level in levels)
         dated = isinstance(column, Input) and column.type.startswith("date")
         if dated or not fixed or op not in (ast.Eq, ast.NotEq, ast.In):
             raise NoSqlError("only numbers can be compared, or levels matched with fixed ones")
+        if _is_numeric(column) and not any(isinstance(n, str) or is_long(n) for n in levels):
+            return f.indicator(self._term(column).among(levels))
         same = op is not ast.NotEq
         return as_nominal(column).lookup(levels, [same] * len(levels), unknown=not same)
+
+    def _side(self, value: Any, other: Any) -> Any:
+        """Return one side of a comparison. A column meets a constant in its own precision."""
+        if isinstance(value, Input) and is_long(other):
+            return compared_with(value.raw, other)
+        if isinstance(other, Input) and is_long(value):
+            return 0.0
+        if isinstance(value, Input) and isinstance(other, int | float):
+            return on_typed_numbers(value, value.number(), [other])
+        return _number(value)
 
     def _called(self, name: str, given: list[Any], options: dict[str, Any]) -> Any:
         match name, [*given, *options.values()]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
+from attrs import evolve
 
 from recipes_py.columns.coding import Coding
 from recipes_py.columns.frames import Name
+from recipes_py.columns.levels import MISSING
 from recipes_py.columns.schema import DATED
 from recipes_py.fitting.sql.columns import (
     AS_GIVEN,
@@ -23,8 +25,8 @@ from recipes_py.fitting.sql.transforms import by_column
 from recipes_py.fitting.sql.trees import at_places, tree_term
 from recipes_py.sql import functions as f
 from recipes_py.sql.folding import folded
-from recipes_py.sql.table import epoch_seconds
 from recipes_py.sql.terms import NoSqlError, Term, every, switch, total, where
+from recipes_py.sql.times import epoch_seconds
 from recipes_py.steps.checks.columns import (
     FittedClass,
     FittedCols,
@@ -33,6 +35,7 @@ from recipes_py.steps.checks.columns import (
     FittedRangeCheck,
 )
 from recipes_py.steps.core.distributions import FittedFill, FittedImputer
+from recipes_py.steps.imputing.constants import FittedMode
 from recipes_py.steps.imputing.linear import FittedLinear
 from recipes_py.steps.imputing.models import FittedBag
 from recipes_py.steps.imputing.simple import FittedIndicateNa
@@ -42,6 +45,17 @@ from recipes_py.steps.rows.subsets import FittedArrange, FittedNaomit
 @by_column
 def _fill(fitted: FittedFill, at: int, x: Term) -> Term:
     return f.filled(x, fitted.values[at])
+
+
+@baked.register
+def _mode(fitted: FittedMode, row: Row) -> dict[Name, Value]:
+    def imputed(name: Name) -> Value:
+        recoding = fitted.recoding(name)
+        # Booleans stay booleans, so they cannot pass on any other value.
+        closed = fitted.coding.types[name] == "logical"
+        return row.nominal(name).recoded(evolve(recoding, others=MISSING) if closed else recoding)
+
+    return {name: imputed(name) for name in fitted.columns}
 
 
 @undone.register
@@ -57,7 +71,8 @@ def _linear(fitted: FittedLinear, row: Row) -> dict[Name, Term]:
             other = fitted.predictors[at]
             if at in model.levels:
                 levels = tuple([fitted.coding.levels[other][int(c)] for c in model.levels[at]])
-                first, *dummies = row.nominal(other).lookups(levels, np.eye(len(levels)))
+                unseen = 0 if row.scores_unseen else np.nan
+                first, *dummies = row.nominal(other).lookups(levels, np.eye(len(levels)), unseen)
                 design += dummies
                 firsts.append(first)
             else:
@@ -86,7 +101,8 @@ def _bag(fitted: FittedBag, row: Row) -> dict[Name, Value]:
         votes = [total([where(tree.equals(code), 1.0, 0.0) for tree in trees]) for code in codes]
         fill = where(usable, switch(f.greatest(votes), list(zip(votes, codes, strict=True))))
         own = row.nominal(name).lookup(levels, codes, unknown=len(levels))
-        unknown = AS_GIVEN if fitted.passes_new_levels else None
+        passed = fitted.passes_new_levels and fitted.coding.types[name] != "logical"
+        unknown = AS_GIVEN if passed else None
         return Nominal.of_codes(f.filled(own, fill), (*levels, unknown))
 
     return {name: imputed(name) for name in fitted.columns}

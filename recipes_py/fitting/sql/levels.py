@@ -8,6 +8,7 @@ from attrs import evolve
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import MISSING
 from recipes_py.fitting.sql.columns import Nominal, Row, Value, baked
+from recipes_py.fitting.sql.inputs import on_typed_numbers
 from recipes_py.sql import functions as f
 from recipes_py.sql.terms import NoSqlError, Term, cases
 from recipes_py.steps.core.levels import FittedRecode, Recoding
@@ -53,6 +54,8 @@ def _num2factor(fitted: FittedNum2factor, row: Row) -> dict[Name, Value]:
 def _bins(fitted: FittedBins, row: Row) -> dict[Name, Value]:
     def binned(name: Name) -> Value:
         x, breaks = row.number(name), fitted.breaks[name].tolist()
+        if fitted.rounds_breaks:
+            x = on_typed_numbers(row.values[name], x, breaks)
         low, high = (breaks[0], breaks[-1]) if fitted.cure else (-np.inf, np.inf)
         branches = [(x <= top, float(at)) for at, top in enumerate([*breaks[1:-1], high])]
         outside = float(MISSING)
@@ -66,7 +69,7 @@ def _bins(fitted: FittedBins, row: Row) -> dict[Name, Value]:
 @baked.register
 def _dummy(fitted: FittedDummy, row: Row) -> dict[Name, Value]:
     pairs = fitted.contrasts_by_column.items()
-    dummies = [each for name, contrast in pairs for each in row.nominal(name).contrasted(contrast)]
+    dummies = [each for name, contrast in pairs for each in row.contrasted(name, contrast)]
     return dict(zip(fitted.names, dummies, strict=True))
 
 
@@ -82,7 +85,12 @@ def _integer(fitted: FittedInteger, row: Row) -> dict[Name, Value]:
 
 @baked.register
 def _ordinalscore(fitted: FittedOrdinalscore, row: Row) -> dict[Name, Value]:
-    return {n: row.nominal(n).lookup(fitted.levels[n], fitted.scores[n]) for n in fitted.columns}
+    def scored(name: Name) -> Term:
+        scores = fitted.scores[name]
+        middle = np.sort(scores)[len(scores) // 2] if row.scores_unseen else np.nan
+        return row.nominal(name).lookup(fitted.levels[name], scores, middle)
+
+    return {name: scored(name) for name in fitted.columns}
 
 
 @baked.register

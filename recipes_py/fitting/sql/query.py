@@ -16,12 +16,13 @@ from recipes_py.fitting.pipeline import Pipeline
 
 # Importing a family registers its translators.
 from recipes_py.fitting.sql import affine, custom, dates, gaps, levels, spectra, trees  # noqa: F401
-from recipes_py.fitting.sql.columns import Input, Row, Value, baked, passes, undone
+from recipes_py.fitting.sql.columns import Row, Value, baked, passes, undone
 from recipes_py.fitting.sql.formulas import matrix_columns
+from recipes_py.fitting.sql.inputs import Input
 from recipes_py.fitting.sql.models import predicted
 from recipes_py.fitting.sql.tailors import adjusted, first_of_two
 from recipes_py.models.core.engine import engine_at_work
-from recipes_py.models.core.model import prediction_columns
+from recipes_py.models.core.model import PREDICTION_TYPES, prediction_columns
 from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.sql import nodes
 from recipes_py.sql.functions import greatest
@@ -42,9 +43,12 @@ def to_sql(
     if not 1 <= len(path) <= 3 or not all(path):
         raise must_be("table", "a name, or a schema's and a table's in a tuple", table)
     kept = several(text, repeats="refuse")("keep", keep) if _any(keep) else ()
-    type = pipeline.model.prediction_type(type)
-    if type.endswith("_int"):
+    types = PREDICTION_TYPES[pipeline.model.mode]
+    intervals = tuple([each for each in types if each.endswith("_int")])
+    if isinstance(type, str) and type in intervals:
         raise NoSqlError(f"type={type!r} has no SQL form. Use predict() for intervals.")
+    offered = [each for each in types if each not in intervals]
+    type = offered[0] if type is None else str(one_of(*offered)("type", type))
     results = _named(pipeline, type, result_terms(pipeline, graph, **options))
     if taken := [name for name in kept if name in results]:
         raise ArgumentError(f"`keep` has the name of a prediction, {listed(taken)}. Leave it out.")
@@ -56,7 +60,10 @@ def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]
 
     All are NULL for a row that gets no prediction.
     """
-    model, row = pipeline.model, _baked_row(pipeline.recipe, graph)
+    model = pipeline.model
+    row = _baked_row(pipeline.recipe, graph, scores_unseen=model.takes_missing)
+    # As in `predict`, the model's own matrix makes an unseen level missing.
+    row.scores_unseen = False
     with engine_at_work(model.model):
         fit = model.fit.at(**options)
     try:
@@ -82,9 +89,18 @@ def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]
     return [each.clean for each in results]
 
 
-def _baked_row(recipe: Preprocessor, graph: Graph) -> Row:
-    inputs = recipe.inputs.columns.items()
-    row = Row(graph, {name: Input(column(graph, str(name)), each.type) for name, each in inputs})
+def _baked_row(recipe: Preprocessor, graph: Graph, *, scores_unseen: bool) -> Row:
+    row, required = Row(graph, {}, scores_unseen), set(recipe.required)
+    for name, each in recipe.inputs.columns.items():
+        row.values[name] = given = Input(
+            column(graph, str(name)),
+            each.type,
+            spellings=recipe.spellings.get(name),
+            required=name in required,
+            zero_one=each.type == "integer",
+        )
+        if (readable := given.guard()) is not None:
+            row.require(name, readable)
     for position, step in enumerate(recipe.active):
         if step.idle:
             continue
