@@ -215,7 +215,10 @@ def under_ratio(range: tuple[float, float] = (0.8, 1.2)) -> Parameter:
 
 
 def penalty(range: tuple[float, float] = (-10, 0)) -> Parameter:
-    """The amount of regularisation, in powers of 10. More is simpler."""
+    """The amount of regularisation, in powers of 10. More is simpler.
+
+    A search that is given a count for its grid, and no range for this, takes one from the data.
+    """
     return Parameter(
         name="penalty", label="Penalty", log_base=10, limits=(0, math.inf), simpler="high"
     ).with_range(range)
@@ -271,7 +274,7 @@ def cost_complexity(range: tuple[float, float] = (-10, -1)) -> Parameter:
         name="cost_complexity",
         label="Cost of complexity",
         log_base=10,
-        limits=(0, math.inf),
+        limits=(0, 1),
         simpler="high",
     ).with_range(range)
 
@@ -279,7 +282,7 @@ def cost_complexity(range: tuple[float, float] = (-10, -1)) -> Parameter:
 def learn_rate(range: tuple[float, float] = (-10, -1)) -> Parameter:
     """The learning rate, in powers of 10. Less is simpler."""
     return Parameter(
-        name="learn_rate", label="Learning rate", log_base=10, limits=(0, math.inf), simpler="low"
+        name="learn_rate", label="Learning rate", log_base=10, limits=(0, 1), simpler="low"
     ).with_range(range)
 
 

@@ -8,9 +8,9 @@ from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
-from recipes_py.arguments import must_be, number, one_of, whole
+from recipes_py.arguments import must_be, number, one_of, optional, whole
 from recipes_py.catalog import public
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.numerics.arrays import Floats
@@ -37,6 +37,8 @@ class Parameter:
     """What in the data gives the range its upper end, when that is None."""
     off: float | None = None
     """A value that turns a reduction off, and so counts as the most complex."""
+    origin: Literal["given", "default", "data"] = field(default="given", eq=False)
+    """Whether the range is the user's, that of a step or model, or one taken from the data."""
 
     def with_range(self, range: Sequence[float | None]) -> Parameter:
         """The same parameter over another range, which is checked."""
@@ -46,11 +48,15 @@ class Parameter:
             raise must_be("range", "a pair (low, high)", range)
         check = whole(*self.limits) if self.integer else number(*self.limits)
         if self.log_base:
-            check = number(-300, 300)
+            check = number()
         low, high = (None if end is None else check("range", end) for end in range)
         if low is not None and high is not None and low > high:
             raise must_be("range", "in increasing order", range)
-        return evolve(self, range=(low, high))
+        if self.log_base and low is not None and high is not None:
+            self._require_powers(low, high)
+        for end in (low, high) if self.log_base else ():
+            optional(number(-300, 300))("range", end)
+        return evolve(self, range=(low, high), origin="given")
 
     def with_values(self, values: Sequence[Any] | None) -> Parameter:
         """The same parameter with only some of its choices; None keeps them all."""
@@ -117,6 +123,24 @@ class Parameter:
         """Sort keys that put the values of the simpler models first."""
         keys = -values if self.simpler == "high" else values
         return np.where(values == self.off, np.inf, keys)
+
+    def _require_powers(self, low: float, high: float) -> None:
+        """Refuse ends that are plainly values of the argument, where exponents are wanted."""
+        base = self.log_base
+        assert base is not None
+        too_high = high > min(math.log(min(self.limits[1], 1e10), base) + 1e-9, 20)
+        # Nobody writes an exponent of 0.01, though a logarithm can come out near it.
+        tiny = any(0 < end <= 0.1 and float(f"{end:.2g}") == end for end in (low, high))
+        if low < 0 or not (too_high or tiny or 0 == low < high < 0.5):
+            return
+        top = math.log(high, base)
+        ends = f"({math.log(low, base) if low else top - 6:.4g}, {top:.4g})"
+        raise ArgumentError(
+            f"The range of {self.name}() is in powers of {base:g}, so ({low:g}, {high:g}) would "
+            f"search from {base:g}**{low:g} to {base:g}**{high:g}. For values from "
+            f"{low or base ** (top - 6):.3g} to {high:g}, write {self.name}(range={ends}). Or give "
+            "the values themselves in a frame, as the grid."
+        )
 
     def _natural(self, values: Floats, nearest: bool = False) -> list[Any]:
         if self.log_base:

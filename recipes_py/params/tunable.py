@@ -109,7 +109,7 @@ def declared_parameter(holder: Any, argument: str) -> Parameter:
     """The parameter that a tunable field was declared with; one without a range for any other."""
     field = attrs.fields_dict(type(holder)).get(argument)
     declared: Parameter | None = None if field is None else field.metadata.get("tunable")
-    return declared or Parameter(name=argument, label=argument)
+    return attrs.evolve(declared or Parameter(name=argument, label=argument), origin="default")
 
 
 def filled(holder: T, values: Mapping[str, Any]) -> T:
