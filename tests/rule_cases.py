@@ -5,7 +5,7 @@ import pandas as pd
 from saved_cases import MODELS
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from step_cases import CASES, step_data
-from support import quiet
+from support import merged_folds, quiet
 
 from recipes_py import *
 
@@ -108,8 +108,19 @@ SEARCHES = {
 }
 
 
-def both_ways(run):
-    """The planned results, once they are known to be the plain loop's, or its error."""
+def both_ways(run, merged=None):
+    """The planned results, which are the plain loop's, and took `merged` folds from moments.
+
+    By default that is all the folds.
+    """
+    planned = same_or_refused(run)
+    assert planned is not None, "Both ways raise, so nothing was compared."
+    assert merged_folds(planned) == (len(planned.resamples) if merged is None else merged)
+    return planned
+
+
+def same_or_refused(run):
+    """The planned results, which are the plain loop's scores; None if both raise one error."""
     found = []
     for reuse in (True, False):
         try:
@@ -124,4 +135,5 @@ def both_ways(run):
     np.testing.assert_allclose(*map(saved_predictions, found), rtol=1e-8, atol=1e-8)
     tables = [each.collect_metrics(summarize=False) for each in found]
     pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-10)
+    assert tables[0][".estimate"].notna().any()
     return planned

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import warnings
 from contextlib import contextmanager
 from functools import cache
@@ -62,6 +63,12 @@ def pcr_workflow(formula, data, **pca):
         .step_pca(all_predictors(), **(pca or {"num_comp": tune()}))
     )
     return workflow(steps, linear_reg())
+
+
+def merged_folds(results):
+    """How many of a run's folds worked from moments, by what `explain()` says."""
+    lines = re.findall(r"In (\d+) folds?, [^\n]*moments", results.explain())
+    return sum(map(int, lines))
 
 
 def counts(*values):

@@ -1,6 +1,8 @@
 """Every step, engine and resampler gives by the plan what the plain loop gives."""
 
 import pickle
+from collections import Counter
+from functools import partial
 from math import log
 
 import numpy as np
@@ -17,9 +19,10 @@ from rule_cases import (
     flow_for,
     predicted,
     reach_of,
+    same_or_refused,
     saved_predictions,
 )
-from support import counts, quiet, simulated
+from support import counts, merged_folds, quiet, simulated
 
 from recipes_py import *
 from recipes_py.numerics.statistics.moments import Moments, merged
@@ -28,12 +31,27 @@ from recipes_py.numerics.statistics.runs import Runs
 NUMBERS, LEVELS, ALL = all_numeric_predictors(), all_nominal_predictors(), all_predictors()
 
 
+LINEAR = ("lm", "glm", "logistic_", "multinom", "poisson", "pls_")
+MERGED_FOLDS = {name: 0 for name in ENGINES if not name.startswith(LINEAR)} | {
+    "step_lag": 1,
+    "step_cut": 0,
+    "step_indicate_na": 0,
+    "step_filter_missing": 0,
+    "step_arrange": 0,
+}
+"""The cases in which not both folds work from moments."""
+
+
 @pytest.mark.parametrize("name", [*STEPS, *ENGINES])
 def test_every_step_and_engine(name):
     data = data_for(name, 90)
     flow, folds = flow_for(name, data), vfold_cv(data, v=2, seed=1)
-    results = both_ways(lambda **how: flow.fit_resamples(folds, seed=1, **how))
-    if results is not None and (name in ENGINES or reach_of(name) == "own"):
+    run = partial(flow.fit_resamples, folds, seed=1)
+    if name == "check_range":
+        assert same_or_refused(run) is None
+        return
+    results = both_ways(run, MERGED_FOLDS.get(name))
+    if name in ENGINES or reach_of(name) == "own":
         with quiet():
             alone = predicted(flow.fit(folds[0].analysis()), folds[0].assessment())
         ours, both = saved_predictions(results)[: len(alone)], ~np.isnan(alone)
@@ -106,8 +124,20 @@ SOME = st.lists(st.sampled_from(list(ANYWHERE)), max_size=2, unique=True)
     unlabelled=st.booleans(),
     resampler=st.sampled_from(["vfold_cv", "mc_cv", "bootstraps", "rolling_origin"]),
 )
-def test_any_mix_of_everyday_steps(
-    seed, shape, before, fill, between, dummy, after, last, outcome, weights, unlabelled, resampler
+def compare_mixes_of_everyday_steps(
+    tally,
+    seed,
+    shape,
+    before,
+    fill,
+    between,
+    dummy,
+    after,
+    last,
+    outcome,
+    weights,
+    unlabelled,
+    resampler,
 ):
     data = everyday(shape[0], seed, shape[1])
     if unlabelled:
@@ -128,7 +158,15 @@ def test_any_mix_of_everyday_steps(
         logistic_reg(engine="glmnet", penalty=0.1, mixture=0) if outcome == "k" else linear_reg()
     )
     flow, folds = workflow(steps, model), RESAMPLERS[resampler](data)
-    both_ways(lambda **how: flow.tune_grid(folds, grid=counts(1, 3), **how))
+    results = same_or_refused(lambda **how: flow.tune_grid(folds, grid=counts(1, 3), **how))
+    tally["refused" if results is None else merged_folds(results) == len(results.resamples)] += 1
+
+
+def test_any_mix_of_everyday_steps():
+    compare_mixes_of_everyday_steps(tally := Counter())
+    # Hypothesis draws other cases whenever the source changes, so these are shares, not counts.
+    assert tally[True] >= tally.total() / 2, tally
+    assert tally["refused"] <= tally.total() / 5, tally
 
 
 @pytest.mark.parametrize("resampler", RESAMPLERS)
@@ -300,7 +338,7 @@ def test_a_fold_turns_to_its_rows_where_a_function_jumps_at_the_imputed_value():
         recipe("y ~ x0 + x1", data).step_impute_median("x0").step_mutate(q=lambda d: d.x0 // 0.3)
     )
     flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
-    text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
+    text = both_ways(lambda **how: flow.fit_resamples(folds, **how), merged=0).explain()
     assert "In 3 folds, the rows were needed after all, because step_mutate reads" in text
 
 
@@ -324,7 +362,7 @@ def test_a_row_wise_step_gets_what_the_steps_before_it_made(name):
     data = everyday(60, 1)
     steps = OUT_OF_TURN[name](recipe("y ~ x2 + x3" + " + x1" * (name == "no gaps"), data))
     flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
-    assert both_ways(lambda **how: flow.fit_resamples(folds, **how)) is not None
+    both_ways(lambda **how: flow.fit_resamples(folds, **how), merged=0)
 
 
 def test_a_power_that_refuses_gaps_does_so_in_tuning_too():
@@ -338,7 +376,7 @@ def test_a_fold_turns_to_its_rows_where_a_power_has_no_result():
     data = simulated(60, 2, 1).assign(x0=lambda d: np.exp(d["x0"]).mask(d.index == 5, -1))
     flow = workflow(recipe("y ~ x0 + x1", data).step_BoxCox("x0"), linear_reg())
     folds = vfold_cv(data, v=3, seed=1)
-    text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
+    text = both_ways(lambda **how: flow.fit_resamples(folds, **how), merged=2).explain()
     assert "In 1 fold, the rows were needed after all, because step_BoxCox may have no" in text
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from collections import Counter
 
 import attrs
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import counts, pcr_workflow, quiet, simulated
+from support import counts, merged_folds, pcr_workflow, quiet, simulated
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from recipes_py import *
@@ -26,8 +27,12 @@ def both_ways(wf, folds, grid):
         ]
 
 
-def assert_same(planned, plain):
+def assert_same(planned, plain, merged=None):
+    """By default, all the planned run's folds must have worked from moments."""
+    assert merged_folds(planned) == (len(planned.resamples) if merged is None else merged)
+    assert merged_folds(plain) == 0
     tables = [results.collect_metrics(summarize=False) for results in (planned, plain)]
+    assert tables[0][".estimate"].notna().all()
     pd.testing.assert_frame_equal(*tables, rtol=1e-8, atol=1e-12)
     predictions = [results.collect_predictions() for results in (planned, plain)]
     typical = predictions[1][".pred"].abs().median()
@@ -108,8 +113,8 @@ TRAILING = {
         [{"num_comp": [0, 1, 3, 40]}, {"num_comp": [1, 2, 4]}, {"threshold": [0.3, 0.9, 1]}]
     ),
 )
-def test_planned_equals_plain(
-    seed, shape, hazards, leading, scaling, trailing, one_hot, partial, grid
+def compare_planned_with_plain(
+    tally, seed, shape, hazards, leading, scaling, trailing, one_hot, partial, grid
 ):
     # Undoing the logarithm of a prediction near 1e12 overflows.
     assume(not ("log outcome" in leading and "outlier" in hazards))
@@ -121,7 +126,14 @@ def test_planned_equals_plain(
     terms = all_predictors() - "x4" if partial else all_predictors()
     steps = TRAILING[trailing](steps.step_pca(terms, **dict.fromkeys(grid, tune())))
     folds = vfold_cv(data, v=3, seed=seed)
-    assert_same(*both_ways(workflow(steps, linear_reg()), folds, pd.DataFrame(grid)))
+    planned, plain = both_ways(workflow(steps, linear_reg()), folds, pd.DataFrame(grid))
+    assert_same(planned, plain, merged := merged_folds(planned))
+    tally[merged] += 1
+
+
+def test_planned_equals_plain():
+    compare_planned_with_plain(tally := Counter())
+    assert tally[3] >= tally.total() / 2, tally
 
 
 @pytest.mark.parametrize("hazard", [name for name in HAZARDS if name != "scales"])
@@ -255,7 +267,7 @@ def test_candidates_that_lose_different_rows_are_fitted_apart():
     data = simulated(rows=200)
     steps = recipe("y ~ .", data=data).step_pca(all_predictors(), num_comp=tune())
     wf = workflow(steps.step_log(any_of("PC3"), offset=1), linear_reg())
-    assert_same(*both_ways(wf, vfold_cv(data, v=3, seed=1), counts(1, 2, 3, 4)))
+    assert_same(*both_ways(wf, vfold_cv(data, v=3, seed=1), counts(1, 2, 3, 4)), merged=0)
 
 
 @pytest.mark.parametrize("reuse", [True, False])
