@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,14 @@ from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.errors import listed
+from recipes_py.fitting.unseen import aliasing_in, overheard, warned_of_aliasing
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.merging.sharing import Sharing, share
 from recipes_py.merging.state import Detour, MergedState
 from recipes_py.models.core.engine import Engine, LinearEngine, LinearFits, LinearPath, PathFit
 from recipes_py.models.core.model import Learner
-from recipes_py.numerics.arrays import Floats, Positions, as_slice
+from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
+from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, through
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.recipes.blueprint import Blueprint
@@ -59,6 +61,11 @@ class PredictorMap:
     """The same of the predictors."""
     spreads: Floats
     """The predictors' standard deviations."""
+    unseen: Mapping[int, Name]
+    """The indicators of the levels that only assessment rows have, with their columns."""
+
+    def has_unseen(self, x: Floats) -> Mask:
+        return np.asarray(x[:, list(self.unseen)].any(axis=1))
 
     def forwards(self, x: Floats) -> Floats:
         return through(self.maps, x)[:, as_slice(self.used)]
@@ -104,6 +111,13 @@ class MatrixPath:
     map: PredictorMap
     by_outcome: tuple[LinearFits, ...]
     spreads: Floats
+    aliasing: Aliasing | None
+
+    def not_estimable(self, x: Floats) -> Mask:
+        """Find the rows that break a linear relation of the analysis rows."""
+        if self.aliasing is None:
+            return np.zeros(len(x), dtype=bool)
+        return np.asarray(self.aliasing.broken(self.map.forwards(x)).any(axis=1))
 
     def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, PathFit]:
         """The rows, and the fits that predict from them, in whichever form is quicker."""
@@ -188,7 +202,8 @@ class MergedInputs:
             return state.detour("the outcome is not a number")
         (first, start), end = state.linear_from, state.labelled
         means = (start.anchor, start.offset), (end.anchor[used], end.offset[used])
-        map = PredictorMap(state.maps, len(state.layout.keys), used, first, *means, end.sd[used])
+        width = len(state.layout.keys)
+        map = PredictorMap(state.maps, width, used, first, *means, end.sd[used], state.unseen)
         return cls(state, predictors, matrix, map)
 
     def summary(self) -> Summary:
@@ -200,8 +215,16 @@ class MergedInputs:
     def fit_path(self, engines: Sequence[Engine], widths: Positions) -> MatrixPath:
         engine, summary = engines[0], self.summary()
         assert isinstance(engine, LinearEngine)
-        fits = engine.fit_summary(summary, self.predictors, engines, widths)  # type: ignore[arg-type]
-        return MatrixPath(self.map, fits, summary.sd[len(self.predictors) :])
+        with overheard() as warnings:
+            fits = engine.fit_summary(summary, self.predictors, engines, widths)  # type: ignore[arg-type]
+        aliasing, width, fold = None, len(self.predictors), self.state.fold
+        if warned_of_aliasing(warnings) and not self.state.inexact:
+            points = fold.merged.rows - fold.merged.unlabelled
+            if fold.blocks.alone is not None:
+                points = min(points, len(np.unique(fold.blocks.alone.in_id)))
+            first_outcome = evolve(summary.take(np.arange(width + 1)), doubts=[])
+            aliasing = aliasing_in(first_outcome, points)
+        return MatrixPath(self.map, fits, summary.sd[width:], aliasing)
 
 
 def _with_contrasts(state: MergedState, nominal: Sequence[Name]) -> tuple[MergedState, ModelMatrix]:
@@ -213,4 +236,4 @@ def _with_contrasts(state: MergedState, nominal: Sequence[Name]) -> tuple[Merged
     names = ModelMatrix.of_columns(tuple(nominal), contrasts).names
     map, keys = state.layout.coded(contrasts, names)
     matrix = ModelMatrix.of_columns(state.schema.predictors, contrasts)
-    return state.mapped((map,), layout=evolve(state.layout, keys=keys)), matrix
+    return state.coded_by(contrasts).mapped((map,), layout=evolve(state.layout, keys=keys)), matrix

@@ -13,14 +13,29 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import located
 from recipes_py.metrics.base import Metric, MetricSet
-from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tailors.adjustments import Adjustment, decided
 
 
+def scored_cells(truth: Batch, predictions: Floats) -> Mask:
+    """Say, by row and outcome, where there is both a truth and one candidate's prediction."""
+    count = len(truth.outcomes)
+    own = predictions[:, None] if predictions.ndim == 1 else predictions[:, :count]
+    return np.asarray(np.isfinite(truth.y.reshape(len(truth), count)) & ~np.isnan(own))
+
+
 def scored_rows(truth: Batch, predictions: Floats) -> Mask:
-    """The rows that have every outcome, and one candidate's predictions."""
-    known = np.isfinite(truth.y.reshape(len(truth), -1 if len(truth) else 1)).all(axis=1)
-    return np.asarray(known & ~np.isnan(predictions[(slice(None), 0)[: predictions.ndim]]))
+    """Find the rows on which one candidate can be scored for at least one outcome."""
+    return np.asarray(scored_cells(truth, predictions).any(axis=1))
+
+
+def outcome_rows(truth: Batch, predictions: Floats, at: int) -> tuple[Batch, Floats]:
+    """Take one outcome and its predictions from `scored_rows`, in the rows that have both."""
+    if len(truth.outcomes) == 1:
+        return truth, predictions
+    one, values = truth.for_outcome(at), predictions[:, :, at]
+    rows = np.flatnonzero(scored_rows(one, values[0]))
+    return (one, values) if len(rows) == len(one) else (one.take(rows), values[:, rows])
 
 
 @frozen(eq=False)
@@ -30,6 +45,9 @@ class Tallies:
     metrics: MetricSet
     classes: Levels
     each: Sequence[Any]
+    rows: Positions
+    """How many rows each outcome has."""
+    candidates: int
     decided: bool = False
     """Whether tailors chose the classes. Class metrics then have values in place of tallies."""
 
@@ -41,13 +59,14 @@ class Tallies:
         predictions: Floats,
         tailors: Sequence[Sequence[Adjustment]] = (),
     ) -> Tallies:
-        """Of complete rows."""
+        """Tally some `scored_rows`. Each outcome is scored on the rows that have it."""
         if spare := truth.classes and len(truth.classes) - predictions.shape[2]:
             predictions = np.pad(predictions, [(0, 0), (0, 0), (0, spare)])
         decided, each = any(one.decides for own in tailors for one in own), list[Any]()
-        for at in range(len(truth.outcomes)):
-            one = truth.for_outcome(at)
-            values = predictions[:, :, at] if len(truth.outcomes) > 1 else predictions
+        rows = np.zeros(len(truth.outcomes), dtype=np.intp)
+        for at in range(len(rows)):
+            one, values = outcome_rows(truth, predictions, at)
+            rows[at] = len(one)
             for metric in metrics.metrics:
                 with located(metric.name):
                     if decided and metric.takes == "class":
@@ -55,16 +74,20 @@ class Tallies:
                         each.append([_of_decisions(metric, one, *pair) for pair in pairs])
                     else:
                         each.append(metric.tally(one, values))
-        return cls(metrics, truth.classes, each, decided)
+        return cls(metrics, truth.classes, each, rows, len(predictions), decided)
 
     def merge(self, other: Tallies) -> Tallies:
         triples = zip(cycle(self.metrics), self.each, other.each)
-        return evolve(self, each=[metric.merge(a, b) for metric, a, b in triples])
+        each = [metric.merge(a, b) for metric, a, b in triples]
+        return evolve(self, each=each, rows=self.rows + other.rows)
 
     def scores(self) -> Floats:
         """Candidates by outcomes by metrics."""
-        columns = []
-        for metric, tally in zip(cycle(self.metrics), self.each):
+        columns, counts = [], self.rows.repeat(len(self.metrics.metrics)).tolist()
+        for metric, tally, count in zip(cycle(self.metrics), self.each, counts):
+            if not count:
+                columns.append(np.full(self.candidates, np.nan))
+                continue
             with located(metric.name):
                 final = self.decided and metric.takes == "class"
                 columns.append(tally if final else metric.from_tally(tally, self.classes))

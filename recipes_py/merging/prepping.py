@@ -94,7 +94,7 @@ def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedStat
     if gaps := state.with_gaps(names):
         return _meets_gaps(state, step, gaps)
     done, map, layout = layout.after_dummies(step, fitted, fitted.names)  # type: ignore[attr-defined]
-    return _after(state, done, (map,), layout)
+    return _after(state.coded_by(fitted.contrasts_by_column), done, (map,), layout)
 
 
 def _distribution_step(

@@ -8,8 +8,9 @@ from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
+from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.schema import Schema
@@ -56,6 +57,8 @@ class MergedState:
     """Whether the fitted steps are to be kept, and so must be whole and as exact as can be."""
     blank: set[int] | None = None
     """Without rows to turn to: the indicators whose assessment rows get no prediction."""
+    unseen: Mapping[int, Name] = field(factory=dict)
+    """The indicators of assessment rows' levels that some contrast lacks, with their columns."""
     maps: tuple[MatrixMap, ...] = ()
     linear_from: tuple[int, Summary]
     """The position among the maps after which all are linear, and `labelled` as it was there."""
@@ -141,6 +144,18 @@ class MergedState:
                 else:
                     found.append(name)
         return tuple(found)
+
+    def coded_by(self, contrasts: Mapping[Name, Contrast]) -> MergedState:
+        """Record which of the assessment rows' levels are new to some contrasts."""
+        found = {}
+        for name, contrast in contrasts.items():
+            nominal = self.layout.nominals[name]
+            if new := set(nominal.values).difference(contrast.levels, [None]):
+                span = self.fold.source.encoding.spans[nominal.source]
+                for at, value in enumerate(nominal.values, start=span.start):
+                    if value in new and self.fold.is_assessed(slice(at, at + 1))[0]:
+                        found[at] = name
+        return evolve(self, unseen={**self.unseen, **found}) if found else self
 
     def level_counts(self, name: Name, *, many: bool) -> LevelCounts:
         nominal, column = self.layout.nominals[name], self.schema.columns[name]

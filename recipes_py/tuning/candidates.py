@@ -32,6 +32,7 @@ from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.rng import seeded
 from recipes_py.steps.core.step import Step
 from recipes_py.tailors.adjustments import Adjustment
+from recipes_py.tuning.penalties import with_penalty_range
 
 T = TypeVar("T")
 
@@ -123,6 +124,10 @@ class Candidates:
             id: _as_array([each[id] for each in self.values])[members] for id in self.parameters
         }
 
+    def varies(self, id: str) -> bool:
+        """Say whether the candidates differ in a parameter."""
+        return len({value_key(each[id]) for each in self.values}) > 1
+
     def tailors_of(self, members: Sequence[int]) -> list[tuple[Adjustment, ...]]:
         """Some candidates' adjustments; none at all if there is no tailor."""
         own = self.adjustments
@@ -174,7 +179,10 @@ def tuning_parameters(
     if param_info is not None:
         given = instance(ParameterSet, "a parameter set")("param_info", param_info)
         parameters = parameters.update(**{id: given[id] for id in given})
-    return with_ranges(blueprint, parameters, resamples) if ranged else parameters
+    if not ranged:
+        return parameters
+    parameters = with_ranges(blueprint, parameters, resamples)
+    return with_penalty_range(blueprint, learner, parameters, resamples)
 
 
 def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:

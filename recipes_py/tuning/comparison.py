@@ -8,11 +8,21 @@ import numpy as np
 import pandas as pd
 
 from recipes_py.columns.frames import Name
-from recipes_py.errors import ArgumentError, listed
+from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import Metric
-from recipes_py.resampling.splits import same_splits
+from recipes_py.resampling.splits import fold_of, same_splits
+from recipes_py.tuning.metric_traits import blindness, deciding_position
+from recipes_py.tuning.overlap import overlap
 from recipes_py.tuning.scores import Run, mean_and_error
 from recipes_py.tuning.selection import Standings, outcome_position, require_same_rows
+
+
+def ranking_metric(runs: Mapping[str, Run], metric: str | Metric | None) -> str | Metric:
+    """Return the metric given, or else the first that sees every run's parameters."""
+    if metric is not None:
+        return metric
+    metrics = next(iter(runs.values())).metrics
+    return metrics.metrics[deciding_position(metrics, [run.candidates for run in runs.values()])]
 
 
 def ranking(
@@ -23,13 +33,16 @@ def ranking(
 ) -> pd.DataFrame:
     """A row for each candidate and metric, with its `rank` and its difference from the first."""
     _require_comparable(runs)
-    metrics = next(iter(runs.values())).metrics.metrics
+    first, rank_metric = next(iter(runs.values())), ranking_metric(runs, rank_metric)
+    metrics = first.metrics.metrics
     entries: list[tuple[str, int]] = []
     keys = []
     for id, run in runs.items():
         standings = Standings.of(run, rank_metric, outcome)
         if not standings.n.any():
             continue
+        if reason := blindness(standings.metric, run.candidates):
+            warn(f"{id}: {reason}")
         members = standings.ranked()[: 1 if select_best else None].tolist()
         entries += [(id, member) for member in members]
         keys += [(-standings.n[m], -standings.rows[m], standings.loss[m]) for m in members]
@@ -49,8 +62,11 @@ def ranking(
 
     replicates, mean = stacked("replicates"), stacked("mean")
     with np.errstate(invalid="ignore"):
-        diff, _, diff_error = mean_and_error((replicates - replicates[0]).swapaxes(0, 1))
-        diff = mean - mean[0] if next(iter(runs.values())).scores.pooled else diff
+        diff, n, error = mean_and_error((replicates - replicates[0]).swapaxes(0, 1))
+        if first.scores.pooled:
+            diff, n = mean - mean[0], stacked("n")
+        widening = np.sqrt(1 + n * overlap([fold_of(split) for split in first.resamples]))
+        diff_error = np.where(error == 0, 0, error * widening)
     ids, configs = zip(*((id, runs[id].candidates.configs[at]) for id, at in entries), strict=True)
     return pd.DataFrame(
         {

@@ -17,7 +17,10 @@ def explain(
     lines = [f"{counted(len(candidates), 'candidate')} on {counted(len(folds), 'fold')}."]
     lines += [search] if search else []
     if pooled:
-        lines.append("Each fold holds out one row, so the metrics pool all the predictions.")
+        lines.append(
+            "Each fold holds out one row, so the metrics pool all the predictions. That lowers "
+            "measures of association such as rsq and roc_auc, so none is given as below chance."
+        )
     if restored := sum(fold.route.restored for fold in folds):
         total = sum(int(fold.tried.sum()) for fold in folds)
         lines.append(f"{restored:,} of the {counted(total, 'fit')} came from the checkpoint.")

@@ -21,6 +21,7 @@ from recipes_py.errors import (
     issue,
     listed,
 )
+from recipes_py.fitting.unseen import UNSEEN
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import open_arguments
 from recipes_py.resampling.positions import Fold
@@ -29,7 +30,10 @@ from recipes_py.steps.core.step import Step
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.record import FoldResult
 
+EDGE = "the best is at an edge"
 _UNSCORED = "unscored rows"
+_ORDINARY = (UNSEEN, EDGE)
+"""Some folds of ordinary data have these, so they are kept as notes and give no warning."""
 
 
 @frozen
@@ -49,8 +53,13 @@ def collect_notes(
     folds: Sequence[FoldResult],
 ) -> tuple[Note, ...]:
     notes = []
+    # Penalties from the data end at the model without predictors, which has no rsq.
+    to_empty_model = any(slot.parameter.origin == "data" for slot in candidates.parameters.slots)
     for at, fold in enumerate(folds):
-        notes += [Note(at, w.location, "warning", str(w), w.topic) for w in fold.warnings]
+        for each in fold.warnings:
+            ordinary = each.topic in _ORDINARY or (to_empty_model and each.location == "rsq")
+            type = "note" if ordinary else "warning"
+            notes.append(Note(at, each.location, type, str(each), each.topic))
         if fold.unscored.any():
             text = causes(splits[at].out_id[fold.unscored])
             notes.append(Note(at, "assessment", "warning", text, _UNSCORED))
@@ -73,7 +82,8 @@ def report(
         raise min(folds[0].failures.items())[1]
     by_topic = defaultdict(list)
     for note in notes:
-        by_topic[note.topic].append(note)
+        if note.type != "note":
+            by_topic[note.topic].append(note)
     labels = resamples.labels if notes else []
     for topic, same in by_topic.items():
         places = list(dict.fromkeys(note.fold for note in same))
@@ -104,6 +114,8 @@ def unscored_text(candidates: Candidates, rows: Batch, lost: Positions, *, sampl
     """A table's `sample` lacks the lost rows, but has a row for each column with gaps."""
     schema, steps = candidates.blueprint.schema, candidates.blueprint.steps
     lead = f"{counted(len(lost), 'assessment row')} had no outcome or prediction to score."
+    if len(schema.outcomes) > 1:
+        lead += " Each outcome is scored on the rows that have it."
     # Which gaps a step has filled is known only to a fit, so only the others are named.
     filled = {n for step in steps if step.fills for n in _named(step, schema)}
     names = [name for name in schema.predictors if name not in filled]

@@ -13,7 +13,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import FitError, InputError, RecipesWarning, distinct, listed
-from recipes_py.fitting.scoring import Tallies, scored_rows
+from recipes_py.fitting.scoring import Tallies, scored_cells
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tailors.adjustments import Adjustment
@@ -77,11 +77,11 @@ class Route:
 class FoldResult:
     tried: Mask
     scored: Positions
-    """For each candidate, how many rows it had a prediction and an outcome for."""
+    """For each candidate, how many outcomes' values it had a prediction for."""
     which_rows: Positions
     """For each candidate, a checksum of those rows."""
     unscored: Mask
-    """The assessment rows that any candidate left out."""
+    """The assessment rows that any candidate left out, for any outcome."""
     scores: dict[int, Floats] = field(factory=dict)
     """By candidate: outcomes by metrics."""
     predictions: dict[int, Floats] = field(factory=dict)
@@ -107,17 +107,18 @@ class FoldResult:
         runs: Iterable[Floats],
         metrics: MetricSet | None,
         tailors: Sequence[Sequence[Adjustment]] = (),
-    ) -> None:
+    ) -> Mask:
         """Score some candidates, which all lack predictions for the same rows if for any.
 
-        The predictions come in `runs` of rows: in one, unless all the metrics merge.
+        The predictions come in `runs` of rows: in one, unless all the metrics merge. The result
+        says which rows were scored for some outcome.
         """
-        scored, start, total = np.empty(len(truth), dtype=bool), 0, None
+        scored, start, total = np.empty((len(truth), len(truth.outcomes)), dtype=bool), 0, None
         for values in runs:
             stop = start + values.shape[1]
             own = truth if stop - start == len(truth) else truth.take(np.arange(start, stop))
-            scored[start:stop] = complete = scored_rows(own, values[0])
-            if len(rows := complete.nonzero()[0]) < len(complete):
+            scored[start:stop] = cells = scored_cells(own, values[0])
+            if len(rows := np.flatnonzero(cells.any(axis=1))) < len(own):
                 own, values = own.take(rows), values[:, rows]
             if metrics is not None and len(rows):
                 tallies = Tallies.of(metrics, own, values, tailors)
@@ -126,11 +127,12 @@ class FoldResult:
             del values  # Or two runs would be held at once.
         at, count = np.array(members), np.count_nonzero(scored)
         self.tried[at], self.scored[at] = True, count
-        if count < len(scored):
-            self.unscored |= ~scored
+        if count < scored.size:
+            self.unscored |= ~scored.all(axis=1)
             self.which_rows[at] = zlib.crc32(scored.tobytes())
         if total is not None:
             self.scores.update(zip(members, total.scores(), strict=True))
+        return np.asarray(scored.any(axis=1))
 
     def judge_by(self, truth: Truth) -> None:
         if self.truth is not None and not self.truth.matches(truth):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from attrs import frozen
 from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.frames import Name
 from recipes_py.columns.ordering import Descending
-from recipes_py.errors import ArgumentError, Text, counted, listed
+from recipes_py.errors import ArgumentError, Text, counted, listed, warn
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model_fit import ModelFit
@@ -22,6 +22,7 @@ from recipes_py.plots.tuning import Axis, Panel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.edges import warn_of_edges
+from recipes_py.tuning.metric_traits import blindness, event_lines, require_sight
 from recipes_py.tuning.predictions import prediction_table
 from recipes_py.tuning.refitting import refit, refit_with_intervals
 from recipes_py.tuning.scores import Run
@@ -39,7 +40,9 @@ _SHAPE = one_of("long", "wide")
 class TuneResults:
     """What `tune_grid()`, `tune_race_anova()`, `tune_bayes()` and `fit_resamples()` return.
 
-    Wherever a method takes `metric`, the default is the first of the run's metric set. With
+    Wherever a method takes `metric`, the default is the first of the run's metric set that can see
+    every tuned parameter: a metric of probabilities cannot see a tailor's threshold. The methods
+    that choose warn at the edge of a grid, as `show_best` does. With
     several outcomes, tables have an `.outcome` column, and a choice needs `outcome`.
     """
 
@@ -103,7 +106,9 @@ class TuneResults:
         """
         run, standings = self._run, Standings.of(self._run, metric, outcome)
         members = standings.ranked()[: whole(1)("n", n)]
-        warn_of_edges(standings, run.candidates, run.resamples)
+        if reason := blindness(standings.metric, run.candidates):
+            warn(reason)
+        warn_of_edges(standings, run.candidates, run.resamples, standings.best())
         return summary_table(
             run, members, outcome_position(run, outcome), metric_position(run, metric)
         )
@@ -112,7 +117,7 @@ class TuneResults:
         self, metric: str | Metric | None = None, *, outcome: Name | None = None
     ) -> dict[str, Any]:
         """The parameters, and `.config`, of the candidate with the best mean."""
-        return self._choice(Standings.of(self._run, metric, outcome).best())
+        return self._choice(metric, outcome, Standings.best)
 
     def select_by_one_std_err(
         self,
@@ -125,7 +130,7 @@ class TuneResults:
         Each parameter knows its simpler end, so `order` is needed only to say which parameter
         counts first, or for one that has no such end.
         """
-        return self._choice(Standings.of(self._run, metric, outcome).within_one_std_err(order))
+        return self._choice(metric, outcome, lambda standings: standings.within_one_std_err(order))
 
     def select_by_pct_loss(
         self,
@@ -135,8 +140,8 @@ class TuneResults:
         outcome: Name | None = None,
     ) -> dict[str, Any]:
         """The simplest candidate whose mean is less than `limit` percent worse than the best."""
-        standings = Standings.of(self._run, metric, outcome)
-        return self._choice(standings.within_percent(number(0)("limit", limit), order))
+        limit = number(0)("limit", limit)
+        return self._choice(metric, outcome, lambda each: each.within_percent(limit, order))
 
     def fit_best(
         self,
@@ -189,6 +194,8 @@ class TuneResults:
             simplest = None
             if standings.n.max() > 1 and any(parameters[id].simpler for id in parameters):
                 simplest = standings.within_one_std_err(())
+            if blindness(standings.metric, run.candidates):
+                best = simplest = None
             title = standings.metric.name + (f" of {name}" if len(outcomes) > 1 else "")
             panels.append(Panel(title, standings.mean, standings.std_err, best, simplest))
         return tuning_plot(standings.values, axes, panels, ax=ax)
@@ -197,14 +204,20 @@ class TuneResults:
         """A few lines on what ran: what was shared, and which folds went another way and why."""
         return Text(self._run.explanation)
 
-    def _choice(self, member: int) -> dict[str, Any]:
-        candidates = self._run.candidates
+    def _choice(
+        self, metric: str | Metric | None, outcome: Name | None, rule: Callable[[Standings], int]
+    ) -> dict[str, Any]:
+        candidates, standings = self._run.candidates, Standings.of(self._run, metric, outcome)
+        require_sight(standings.metric, candidates)
+        member = rule(standings)
+        warn_of_edges(standings, candidates, self.resamples, member)
         return {**candidates.values[member], ".config": candidates.configs[member]}
 
     def _lines(self) -> list[str]:
         lines = [
             f"{counted(len(self._run.candidates), 'candidate')}; {self.resamples.description}",
             f"Metrics: {listed(each.name for each in self._run.metrics)}",
+            *event_lines(self._run.metrics, self._run.scores.classes),
         ]
         if self._run.notes:
             lines.append(f"{counted(len(self._run.notes), 'note')}; see collect_notes()")
@@ -218,7 +231,8 @@ class TuneResults:
         standings = Standings.of(run, None, run.scores.outcomes[0])
         if len(run.candidates) == 1 or not standings.n.any():
             return html(Section.of_table("Results", self._lines(), self.collect_metrics()))
-        table = summary_table(run, standings.ranked()[:5], 0, 0).drop(columns=".estimator")
+        table = summary_table(run, standings.ranked()[:5], 0, metric_position(run, None))
+        table = table.drop(columns=".estimator")
         return html(Section.of_table("Tuning results, best first", self._lines(), table))
 
 

@@ -12,11 +12,12 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels, places_among
 from recipes_py.errors import collecting
-from recipes_py.fitting.scoring import Tallies
+from recipes_py.fitting.scoring import Tallies, outcome_rows
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.metric_traits import at_least_chance
 from recipes_py.tuning.notes import Note
 from recipes_py.tuning.record import FoldResult, joined_truth
 
@@ -53,7 +54,7 @@ class Scores:
     replicates: Floats
     """Values whose spread gives `std_err`, and which pair up between runs on the same folds."""
     rows: Positions
-    """For each candidate, how many rows were scored in all."""
+    """For each candidate, how many outcomes' values were scored in all."""
     which_rows: Positions
     """For each candidate, a checksum of those rows."""
 
@@ -137,7 +138,7 @@ def _pooled(
     metrics: MetricSet,
     shape: tuple[int, int, int],
 ) -> tuple[Floats, Positions, Floats]:
-    """Each metric of all the folds' predictions together, with a jackknife's pseudo-values.
+    """Compute each metric of all the folds' predictions together, with a jackknife's pseudo-values.
 
     For a mean over rows, such as `mae`, those give the usual standard error over the folds.
     """
@@ -147,21 +148,28 @@ def _pooled(
     alike = defaultdict(list)
     for member, scored in enumerate(np.array([fold.scored for fold in folds]).T):
         if scored.any():
-            alike[tuple(np.flatnonzero(scored).tolist())].append(member)
-    for places, members in alike.items():
-        own = [folds[at] for at in places]
-        truth = _joined_truth(own, classes)
-        values = np.array([[kept_predictions(f, m, classes)[0] for f in own] for m in members])
+            alike[tuple(scored.tolist())].append(member)
+    for counts, members in alike.items():
+        places = np.flatnonzero(counts)
+        own = [folds[at] for at in places.tolist()]
+        joined = evolve(_joined_truth(own, classes), ids=places)
+        every = np.array([[kept_predictions(f, m, classes)[0] for f in own] for m in members])
         tailors = candidates.tailors_of(members)
-        whole = mean[members] = Tallies.of(metrics, truth, values, tailors).scores()
-        n[members] = np.where(np.isnan(whole), 0, len(places))
-        group = np.array(places) % groups
-        present = np.unique(group).tolist()
-        with collecting():
-            for left_out in present if len(present) > 1 else ():
-                rest = np.flatnonzero(group != left_out)
-                without = Tallies.of(metrics, truth.take(rest), values[:, rest], tailors).scores()
-                replicates[left_out, members] = whole + (len(present) - 1) * (whole - without)
+        for outcome in range(shape[1]):
+            truth, values = outcome_rows(joined, every, outcome)
+            if not len(truth):
+                continue
+            whole = Tallies.of(metrics, truth, values, tailors).scores()[:, 0]
+            fair = mean[members, outcome] = at_least_chance(whole, metrics, truth, values)
+            n[members, outcome] = np.where(np.isnan(whole), 0, len(truth))
+            group = truth.ids % groups
+            present = np.unique(group).tolist()
+            with collecting():
+                for left_out in present if len(present) > 1 else ():
+                    rest = np.flatnonzero(group != left_out)
+                    without = Tallies.of(metrics, truth.take(rest), values[:, rest], tailors)
+                    change = whole - without.scores()[:, 0]
+                    replicates[left_out, members, outcome] = fair + (len(present) - 1) * change
     return mean, n, replicates
 
 

@@ -15,6 +15,7 @@ from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import Metric
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import ParameterSet
+from recipes_py.tuning.metric_traits import deciding_position
 from recipes_py.tuning.scores import Run
 
 
@@ -127,7 +128,9 @@ class Standings:
 def metric_position(run: Run, metric: str | Metric | None) -> int:
     names = [each.name for each in run.metrics]
     name = metric.name if isinstance(metric, Metric) else metric
-    return 0 if name is None else names.index(one_of(*names)("metric", name))
+    if name is None:
+        return deciding_position(run.metrics, [run.candidates])
+    return names.index(one_of(*names)("metric", name))
 
 
 def outcome_position(run: Run, outcome: Name | None) -> int:

@@ -30,8 +30,9 @@ from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.rng import rewinding, seeded
-from recipes_py.tuning.comparison import ranking
+from recipes_py.tuning.comparison import ranking, ranking_metric
 from recipes_py.tuning.control import RunOptions
+from recipes_py.tuning.metric_traits import event_lines
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.selection import metric_position
 from recipes_py.workflows.workflow import Workflow, checked_resamples, workflow, workflow_of
@@ -164,8 +165,9 @@ class WorkflowSet:
         """Every candidate, or with `select_best` each workflow's best, in order of one metric.
 
         `diff` is a candidate's metric less that of the first, and `diff_std_err` its standard error
-        over the shared folds. Pairing takes out how hard each fold is, so that is usually much
-        smaller than `std_err`. A difference within about two of them may well be chance.
+        over the shared folds. It allows for the rows that resamples have in common, which `std_err`
+        does not, so more repeats do not take it to zero. A difference within about two of them may
+        well be chance.
         """
         runs = {id: run_of(each) for id, each in self._runs.items()}
         table = ranking(runs, rank_metric, flag("select_best", select_best), outcome)
@@ -214,6 +216,7 @@ class WorkflowSet:
         self, metric: str | Metric | None = None, *, outcome: Name | None = None
     ) -> FittedWorkflow:
         """Fit the best candidate of all on all the resampled rows."""
+        metric = ranking_metric({id: run_of(each) for id, each in self._runs.items()}, metric)
         best = self.rank_results(metric, select_best=True, outcome=outcome)["wflow_id"].iloc[0]
         return self._runs[best].fit_best(metric, outcome=outcome)
 
@@ -267,6 +270,11 @@ class WorkflowSet:
         rows = [(id, self._preprocessors[id], self._models[id], state(id)) for id in self]
         return pd.DataFrame(rows, columns=["wflow_id", "preprocessor", "model", "result"])
 
+    def _events(self) -> list[str]:
+        runs = [run_of(each) for each in self._results.values() if isinstance(each, TuneResults)]
+        lines = (line for run in runs for line in event_lines(run.metrics, run.scores.classes))
+        return list(dict.fromkeys(lines))
+
     def __len__(self) -> int:
         return len(self._workflows)
 
@@ -274,10 +282,10 @@ class WorkflowSet:
         return iter(self._workflows)
 
     def __repr__(self) -> str:
-        return f"Workflow set\n{self._overview().to_string(index=False)}"
+        return "\n".join(["Workflow set", self._overview().to_string(index=False), *self._events()])
 
     def _repr_html_(self) -> str:
-        return html(Section.of_table("Workflow set", (), self._overview()))
+        return html(Section.of_table("Workflow set", self._events(), self._overview()))
 
 
 def _named(argument: str, given: Any) -> dict[str, Any]:

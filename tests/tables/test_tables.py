@@ -240,10 +240,11 @@ def test_refits_tailors_and_applicability():
     grid = COMPONENTS.assign(upper_limit=[9, 30, 20])
     runs = [tuned(flow, vfold_cv(d, v=3, seed=1), grid) for d in (Lazy(DATA).data, DATA)]
     assert_close(*(run.collect_metrics() for run in runs))
-    fits = [run.fit_best() for run in runs]
+    with quiet():
+        fits = [run.fit_best() for run in runs]
     assert_close(*(fit.predict(DATA) for fit in fits))
     assert_close(*(fit.applicability(DATA)[[".t2", ".q", ".leverage"]] for fit in fits))
-    with pytest.raises(InputError, match="all the rows in memory"):
+    with pytest.raises(InputError, match="all the rows in memory"), quiet():
         runs[0].int_conformal_cv()
 
 

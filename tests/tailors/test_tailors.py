@@ -52,7 +52,8 @@ def test_a_grid_of_thresholds_costs_no_extra_fit(monkeypatch):
     grid, metrics = pd.DataFrame({"threshold": [0.5, 0.1, 0.3]}), metric_set(sens, roc_auc)
     results = flow.tune_grid(FOLDS, grid=grid, metrics=metrics, save_pred=True)
     assert len(fits) == 3
-    assert results.select_best() == {"threshold": 0.1, ".config": "pre0_mod0_post1"}
+    with pytest.warns(RecipesWarning, match="edge of the grid"):
+        assert results.select_best() == {"threshold": 0.1, ".config": "pre0_mod0_post1"}
     rows = results.collect_predictions()
     assert ((rows[".pred_class"] == "bad") == (rows[".pred_bad"] >= rows.threshold)).all()
     found = rows.query("bad == 'bad'").groupby(["threshold", "id"])[".pred_class"]

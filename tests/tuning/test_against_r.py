@@ -61,12 +61,13 @@ def test_tuning_matches_r(name):
         results = wf.tune_grid(vfold_cv(data, **folding), grid=grid, metrics=EVERY)
     assert "moments merged" in results.explain()
     assert_matches_r(results.collect_metrics(), expected["metrics"])
-    choices = {
-        "best": results.select_best("rsq"),
-        "one_se": results.select_by_one_std_err(parameter, metric="rmse"),
-        "pct_loss": results.select_by_pct_loss(parameter, metric="mae", limit=5),
-        "pct_loss_rsq": results.select_by_pct_loss(parameter, metric="rsq", limit=10),
-    }
+    with quiet():
+        choices = {
+            "best": results.select_best("rsq"),
+            "one_se": results.select_by_one_std_err(parameter, metric="rmse"),
+            "pct_loss": results.select_by_pct_loss(parameter, metric="mae", limit=5),
+            "pct_loss_rsq": results.select_by_pct_loss(parameter, metric="rsq", limit=10),
+        }
     for rule, choice in choices.items():
         # R takes 0 components, which is every predictor, for the simplest.
         if expected[rule][parameter] != [0] or rule == "best":

@@ -32,10 +32,9 @@ def test_a_specification_runs_with_a_preprocessor_and_results_make_a_set():
         ["tree", "recipe"],
     ]
     assert both.extract_workflow("tree").tune_ids == list(table)[:3]
-    best = tuned.fit_best()
-    assert best.extract_spec_parsnip().args == {
-        k: v for k, v in tuned.select_best().items() if k != ".config"
-    }
+    with pytest.warns(RecipesWarning, match="edge of the grid"):
+        best, chosen = tuned.fit_best(), tuned.select_best()
+    assert best.extract_spec_parsnip().args == {k: v for k, v in chosen.items() if k != ".config"}
     assert repr(best.extract_preprocessor()) == repr(STEPS)
     assert plain.fit_best().extract_preprocessor() == "Sepal.Length ~ ."
     with pytest.raises(ArgumentError, match="plain keywords"):

@@ -17,6 +17,7 @@ from recipes_py.errors import FitError, RecipesWarning, collecting, distinct, is
 from recipes_py.fitting.merged import MergedInputs, matrix_outcomes
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.fitting.prediction import Outcomes
+from recipes_py.fitting.unseen import NONE, Unseen, overheard, unseen_by, warned_of_aliasing
 from recipes_py.merging.merger import Merger
 from recipes_py.merging.prepping import advance
 from recipes_py.merging.row_source import RowSource
@@ -87,6 +88,8 @@ class Walk:
         self._shelf, self._warnings = pieces, list[RecipesWarning]()
         self._rows_until = 0
         """No step before this position is tried on the fold's own moments again."""
+        self._unseen = NONE
+        """What the steps found that worked on rows, before a return to moments."""
 
     def run(self, work: Sequence[Node] | Sequence[int], rows_until: int = 0) -> FoldResult:
         """From the fold's rows."""
@@ -134,17 +137,19 @@ class Walk:
         start, route = self.data.start, self.result.route
         route.preps.update(range(len(blueprint.steps) + 1))
         try:
-            fit = self.last_fit = fit_pipeline(
-                blueprint, learner, self.data.analysis(self._given, start)
-            )
-            values = fit.assess(start.batch.take(self._given.out_id))
+            with overheard() as warnings:
+                fit = self.last_fit = fit_pipeline(
+                    blueprint, learner, self.data.analysis(self._given, start)
+                )
+            values = fit.assess(rows := start.batch.take(self._given.out_id))
+            unseen = unseen_by(fit, rows, aliased=warned_of_aliasing(warnings))
         except FitError as error:
             self.result.failures[member] = error
             self.result.tried[member] = True
         else:
             for position, done in enumerate(fit.recipe.steps):
                 self._saw(position, done)
-            self._record([member], [values], fit.outcomes)
+            self._record([member], [values], fit.outcomes, unseen)
         self._finished([member])
 
     def _first_rows(self) -> RowState:
@@ -170,7 +175,7 @@ class Walk:
         if worth and (merger := self._own_merger(state)):
             source = merger.source(merger.divisions[0])
             first = partial(merger.state, source, 0, state.training.known_levels)
-            found = self._attempt([node], merger, first, nesting)
+            found = self._attempt([node], merger, first, nesting, state.unseen)
             if not isinstance(found, Detour):
                 for warning in found.warnings:
                     issue(warning)
@@ -206,10 +211,12 @@ class Walk:
         merger: Merger,
         first: Callable[..., MergedState | Detour],
         nesting: Nesting | None,
+        unseen: Unseen = NONE,
     ) -> FoldResult | Detour:
         """Walk some nodes from statistics: from cross-products, then from QR if those won't do."""
         for root in (True,) if merger.needs_roots else (False, True):
             walk = Walk(self.data, self.candidates, self._given, lambda done: None)
+            walk._unseen = unseen
             with collecting(foreign=True) as warnings:
                 if isinstance(state := first(root=root), Detour):
                     return state
@@ -279,7 +286,7 @@ class Walk:
         for start in range(0, len(fits), size):
             own, groups = zip(*fits[start : start + size], strict=True)
             engines = [self.candidates.engines[group[0]] for group in groups]
-            runs, outcomes = fitter.predict(engines, np.array(own))
+            runs, outcomes, unseen = fitter.predict(engines, np.array(own))
             if isinstance(state, MergedState) and state.inexact:
                 return state.detour("it needs QR")
             members = list(chain(*groups))
@@ -287,9 +294,9 @@ class Walk:
                 runs = [_joined(runs, len(self._out_id))]
             if self.candidates.adjustments:
                 for group, each in zip(groups, *runs, strict=True):
-                    self._record_tailored(group, each, outcomes)
+                    self._record_tailored(group, each, outcomes, unseen)
             else:
-                self._record(members, runs, outcomes)
+                self._record(members, runs, outcomes, unseen)
             del runs  # Or two batches would be held at once.
             self.result.route.preps[len(state.steps)] += (
                 1 if engines[0].fits_paths() else len(groups)
@@ -304,7 +311,7 @@ class Walk:
             return inputs
         assert isinstance(source, RowSource)
         assert sharing is not None
-        fits = MergedFits(candidates, inputs, source, self._assessment)
+        fits = MergedFits(candidates, inputs, source, self._assessment, self._unseen)
         if isinstance(candidates.learner.engine, LinearEngine):
             return fits
         training = self.data.analysis(self.fold, sharing.training, sharing.trainable)
@@ -329,7 +336,9 @@ class Walk:
             self.plain(member)
         return None
 
-    def _record(self, members: Sequence[int], runs: Iterable[Floats], outcomes: Outcomes) -> None:
+    def _record(
+        self, members: Sequence[int], runs: Iterable[Floats], outcomes: Outcomes, unseen: Unseen
+    ) -> None:
         data, result = self.data, self.result
         truth, keep = data.truth(outcomes, self._scored), data.keep_predictions or data.pooled
         if outcomes.changed or result.truth is None:
@@ -338,13 +347,14 @@ class Walk:
             clusters, (values,) = self.candidates.learner.mode == "partition", runs
             kept = values[..., :PREDICTORS].copy() if clusters else values
             result.predictions.update(zip(members, kept, strict=True))
-        result.score(
+        scored = result.score(
             members,
             truth,
             runs,
             None if data.pooled else data.metrics,
             self.candidates.tailors_of(members),
         )
+        unseen.note(truth, scored)
 
     def _finished(self, members: Sequence[int]) -> None:
         if self._shelf:
@@ -363,11 +373,13 @@ class Walk:
     def _scored(self) -> Positions:
         return self._out_id[len(self._out_id) - len(self.result.unscored) :]
 
-    def _record_tailored(self, members: Sequence[int], values: Floats, outcomes: Outcomes) -> None:
+    def _record_tailored(
+        self, members: Sequence[int], values: Floats, outcomes: Outcomes, unseen: Unseen
+    ) -> None:
         held = self._out_id[: len(self._out_id) - len(self._scored)]
         truth = self.data.calibration_truth(outcomes, held) if len(held) else None
         adjusted = tailored(self.candidates, members, values, outcomes.target, truth)
-        self._record(members, [adjusted], outcomes)
+        self._record(members, [adjusted], outcomes, unseen)
 
     @cached_property
     def _out_id(self) -> Positions:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,10 +14,11 @@ from recipes_py.columns.frames import Names, frame_of
 from recipes_py.columns.schema import Column, Schema
 from recipes_py.fitting.merged import MergedInputs
 from recipes_py.fitting.prediction import Outcomes, predictions
+from recipes_py.fitting.unseen import Unseen
 from recipes_py.merging.row_source import RowSource
 from recipes_py.merging.state import MergedState
 from recipes_py.models.core.engine import Engine, engine_at_work
-from recipes_py.numerics.arrays import Floats, Positions, row_chunks, rows_at
+from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.steps.core.training import Training
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.rows import RowState, same_rows
@@ -31,6 +32,8 @@ class MergedFits:
     inputs: MergedInputs
     source: RowSource
     assessment: Batch
+    earlier: Unseen
+    """What was found by any steps that worked on the rows."""
 
     @property
     def predictors(self) -> Names:
@@ -48,7 +51,7 @@ class MergedFits:
 
     def predict(
         self, engines: Sequence[Engine], widths: Positions
-    ) -> tuple[Iterable[Floats], Outcomes]:
+    ) -> tuple[Iterable[Floats], Outcomes, Unseen]:
         """The candidates are fitted now. They predict a run of rows at a time, when it is read."""
         state = self.inputs.state
         outcomes = Outcomes.of(state.schema.outcomes, state.steps)
@@ -60,8 +63,12 @@ class MergedFits:
             x, path = fitted.ready(x, finite=finite)
             return predictions(rows, rows, x, path.predict, outcomes, finite=finite)
 
+        unseen = self._unseen
+        if fitted.aliasing is not None:
+            unseen |= self._among(fitted.not_estimable)
         # A few outcomes share a run's length, as short runs are slow.
-        return map(predicted, self._runs(len(engines) * -(-len(outcomes.scales) // 4))), outcomes
+        runs = self._runs(len(engines) * -(-len(outcomes.scales) // 4))
+        return map(predicted, runs), outcomes, unseen
 
     def as_rows(self, training: Training, rows: Positions) -> RowState:
         """The baked rows, for an engine that needs them. `training` is the run's `rows`."""
@@ -75,7 +82,7 @@ class MergedFits:
             frame = pd.concat([frame_of(x.T, self.predictors, known), known], axis=1)
             sides.append(batch.with_frame(frame))
         training = evolve(training, batch=sides[0], schema=schema, steps=state.steps)
-        return RowState(self.candidates, training, sides[1], sides[1])
+        return RowState(self.candidates, training, sides[1], sides[1], self._unseen)
 
     def _baked(self, places: Sequence[Positions | slice]) -> list[Floats]:
         """The predictors, as rows, of each of some sets of the matrix's rows."""
@@ -94,6 +101,16 @@ class MergedFits:
         width = max(x.shape[1], values_per_row) * (1 if isinstance(held, slice) else 2)
         for run in row_chunks(max(len(self.assessment), 1), width, LEAST_RUN):
             yield x[held][run] if isinstance(held, slice) else rows_at(x, held[run])
+
+    @cached_property
+    def _unseen(self) -> Unseen:
+        map = self.inputs.map
+        if not map.unseen:
+            return self.earlier
+        return self.earlier | self._among(map.has_unseen, tuple(map.unseen.values()))
+
+    def _among(self, test: Callable[[Floats], Mask], columns: Names = ()) -> Unseen:
+        return Unseen.among(self.assessment, np.hstack(list(map(test, self._runs(1)))), columns)
 
     @cached_property
     def _finite(self) -> bool:

@@ -15,6 +15,15 @@ from recipes_py.columns.schema import Schema
 from recipes_py.errors import collecting, located
 from recipes_py.fitting.pipeline import model_inputs
 from recipes_py.fitting.prediction import Outcomes, predictions
+from recipes_py.fitting.unseen import (
+    NONE,
+    Unseen,
+    baked_to_score,
+    matrix_to_score,
+    overheard,
+    unestimable,
+    warned_of_aliasing,
+)
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.engine import Engine, engine_at_work
 from recipes_py.models.core.model import predictor_matrix
@@ -35,6 +44,7 @@ class RowState:
     assessment: Batch
     """The rows to predict, as they were before any step could drop some."""
     baked: Batch
+    unseen: Unseen = NONE
 
     @property
     def schema(self) -> Schema:
@@ -46,9 +56,8 @@ class RowState:
 
     def advance(self, step: Step) -> RowState:
         training = self.training.advance(step)
-        with scoring_unseen_levels():
-            baked = self.baked if step.skip else training.steps[-1].apply(self.baked)
-        return evolve(self, training=training, baked=baked)
+        baked, unseen = baked_to_score(training.steps[-1], self.baked)
+        return evolve(self, training=training, baked=baked, unseen=self.unseen | unseen)
 
     @property
     def predictors(self) -> Names:
@@ -62,38 +71,42 @@ class RowState:
             return True
         with collecting():
             offered = predictor_matrix(self.training.batch.frame, batch.predictors, matrix)
-        return same_rows(self._x, widths) and same_rows(offered, widths)
+        return same_rows(self._x[0], widths) and same_rows(offered, widths)
 
     def batch_size(self, *, whole: bool) -> int:
         return BATCH_CELLS // max(len(self.assessment) * len(self.schema.outcomes), 1)
 
     def predict(
         self, engines: Sequence[Engine], widths: Positions
-    ) -> tuple[Iterable[Floats], Outcomes]:
+    ) -> tuple[Iterable[Floats], Outcomes, Unseen]:
         """Each candidate's predictions for the assessment rows, as one run."""
-        batch, engine, x = self._inputs[0], engines[0], self._x
+        batch, engine, (x, unseen) = self._inputs[0], engines[0], self._x
         outcomes = Outcomes.of(batch.outcomes, self.steps, batch.classes)
         with engine_at_work(self.candidates.learner.name):
-            path = engine.fit_path(batch, engines, widths)
-            values = predictions(
-                self.assessment,
-                self.baked,
-                x,
-                path.predict,
-                outcomes,
-                takes_missing=engine.takes_missing,
-            )
-        return [values], outcomes
+            with overheard() as warnings:
+                path = engine.fit_path(batch, engines, widths)
+            with scoring_unseen_levels():
+                values = predictions(
+                    self.assessment,
+                    self.baked,
+                    x,
+                    path.predict,
+                    outcomes,
+                    takes_missing=engine.takes_missing,
+                )
+        if warned_of_aliasing(warnings):
+            unseen |= Unseen.among(self.baked, unestimable(batch, x))
+        return [values], outcomes, self.unseen | unseen
 
     @cached_property
     def _inputs(self) -> tuple[Batch, ModelMatrix | None]:
         return model_inputs(self.candidates.blueprint, self.candidates.learner, self.training)
 
     @cached_property
-    def _x(self) -> Floats:
+    def _x(self) -> tuple[Floats, Unseen]:
         batch, matrix = self._inputs
-        with scoring_unseen_levels(), located(self.candidates.learner.name):
-            return predictor_matrix(self.baked.frame, batch.predictors, matrix)
+        with located(self.candidates.learner.name):
+            return matrix_to_score(self.baked, batch.predictors, matrix)
 
 
 def same_rows(x: Floats, widths: Positions) -> bool:

@@ -14,12 +14,14 @@ from recipes_py.columns.levels import scoring_unseen_levels
 from recipes_py.errors import collecting
 from recipes_py.fitting.merged import MatrixPath, PredictorMap
 from recipes_py.fitting.prediction import Outcomes, predictions
-from recipes_py.fitting.scoring import Tallies, scored_rows
+from recipes_py.fitting.scoring import Tallies, scored_cells, scored_rows
+from recipes_py.fitting.unseen import missing_rows_of, note_unseen
 from recipes_py.merging.partitions import Partition
 from recipes_py.merging.state import MergedState
 from recipes_py.metrics.base import MetricSet
-from recipes_py.models.core.engine import PathFit
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.models.core.engine import PathFit, SeparateFits
+from recipes_py.models.logistic.log_odds import LogOddsFit
+from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.tailoring import tailored
 from recipes_py.tuning.record import FoldResult, Truth, joined_truth
@@ -28,7 +30,13 @@ from recipes_py.tuning.record import FoldResult, Truth, joined_truth
 @frozen(eq=False)
 class MappedPath:
     map: PredictorMap
-    path: PathFit
+    path: SeparateFits
+
+    def not_estimable(self, x: Floats) -> Mask:
+        """Find the rows that break a linear relation of the analysis rows."""
+        if not any(isinstance(fit, LogOddsFit) and fit.aliasing for fit in self.path.fits):
+            return np.zeros(len(x), dtype=bool)
+        return missing_rows_of(self.path.predict, self.map.forwards(x))
 
     def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, PathFit]:
         return self.map.predictors(x, finite=finite), self.path
@@ -46,6 +54,8 @@ class Scored:
     count: int
     tallies: Tallies | None = None
     predictions: Sequence[Floats] = ()
+    unseen: int = 0
+    """How many rows were scored that `predict` may leave missing."""
 
     @classmethod
     def merged(cls, parts: Sequence[Scored]) -> Scored:
@@ -57,6 +67,7 @@ class Scored:
             sum(part.count for part in parts),
             reduce(Tallies.merge, tallies) if tallies else None,
             [each for part in parts for each in part.predictions],
+            sum(part.unseen for part in parts),
         )
 
     def enter(
@@ -71,6 +82,7 @@ class Scored:
     ) -> None:
         """Record the scores of the fold whose assessment `rows` stand at these places."""
         truth, members = self.truth, job.members
+        note_unseen(self.unseen, tuple(dict.fromkeys(job.path.map.unseen.values())))
         if self.predictions:
             order = np.searchsorted(self.places, rows)
             truth, values = truth.take(order), np.concatenate(self.predictions, axis=1)[:, order]
@@ -123,17 +135,22 @@ class Job:
             values[:, x[some, self.blank].any(axis=1)] = np.nan
             truth = self.outcomes.truth(batch).bare()
             if gather:
-                each.append(Scored(metrics, truth, places[some], len(batch), None, [values]))
+                found = Scored(metrics, truth, places[some], len(batch), None, [values])
             else:
-                each.append(_tallied(metrics, truth, values, places[some]))
+                found = _tallied(metrics, truth, values, places[some])
+            unseen = self.path.map.has_unseen(x[some]) | self.path.not_estimable(x[some])
+            if unseen.any():
+                unseen &= scored_rows(truth, values[0]) & (truth.w is None or truth.w > 0)
+            each.append(evolve(found, unseen=int(unseen.sum())))
         return Scored.merged(each)
 
 
 def _tallied(metrics: MetricSet, truth: Batch, values: Floats, places: Positions) -> Scored:
-    scored = scored_rows(truth, values[0])
-    lost = places[~scored if truth.w is None else ~scored & (truth.w > 0)]
+    cells = scored_cells(truth, values[0])
+    scored, partly = cells.any(axis=1), ~cells.all(axis=1)
+    lost = places[partly if truth.w is None else partly & (truth.w > 0)]
     if not scored.all():
         truth, values = truth.take(np.flatnonzero(scored)), values[:, scored]
     tallies = Tallies.of(metrics, truth, values)
     none = truth.take(np.empty(0, dtype=np.intp))
-    return Scored(metrics, evolve(none, taken=None), lost, len(truth), tallies)
+    return Scored(metrics, evolve(none, taken=None), lost, int(cells.sum()), tallies)

@@ -23,6 +23,7 @@ from recipes_py.rng import stream_for
 from recipes_py.tuning.candidates import Candidates, grid_candidates, tuning_parameters, value_key
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.run import Runner
+from recipes_py.tuning.metric_traits import guiding_position
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.scores import Run, Scores
@@ -57,11 +58,12 @@ class Bayes:
         else:
             tried, folds = grid_candidates(blueprint, learner, resamples, initial, parameters), []
         runner = Runner(blueprint, learner, resamples, control)
+        guide = guiding_position(runner.data.metrics, tried, every=True)
         first = max(tried.iterations, default=0) + 1
         fits = len(resamples) * (self.iter + (0 if folds else len(tried)))
         with runner, progress(fits, control.verbose) as tick:
             folds = folds or runner.run(tried, tick)
-            losses = _losses(runner, tried, folds)
+            losses = _losses(runner, tried, folds, guide)
             for known, loss in zip(tried.values, losses, strict=True):
                 proposals.tell(known, loss)
             best, stale = min(losses), 0
@@ -72,7 +74,7 @@ class Bayes:
                 more = runner.run(one, tick)
                 folds = [_joined(*pair) for pair in zip(folds, more, strict=True)]
                 tried = tried.followed_by(one, iteration)
-                loss = _losses(runner, tried, folds)[-1]
+                loss = _losses(runner, tried, folds, guide)[-1]
                 proposals.tell(values, loss)
                 best, stale = min(best, loss), 0 if loss < best else stale + 1
         tried = evolve(tried, iterations=tried.iterations or (0,) * len(tried))
@@ -152,12 +154,14 @@ class _Proposals:
             logging.set_verbosity(level)
 
 
-def _losses(runner: Runner, candidates: Candidates, folds: Sequence[FoldResult]) -> list[float]:
-    """By the first metric. A candidate that left more unscored than another is the worst of all."""
+def _losses(
+    runner: Runner, candidates: Candidates, folds: Sequence[FoldResult], guide: int
+) -> list[float]:
+    """Rate candidates by the `guide` metric. One that left more unscored than another is worst."""
     metrics = runner.data.metrics
     with collecting():
         scores = Scores.of(candidates, folds, metrics, pooled=runner.data.pooled)
-    losses = metrics.metrics[0].as_loss(scores.mean[:, :, 0])
+    losses = metrics.metrics[guide].as_loss(scores.mean[:, :, guide])
     if losses.shape[1] > 1:
         # Each outcome counts alike, whatever its units.
         losses = losses / np.abs(losses[np.isfinite(losses).all(axis=1).argmax()])

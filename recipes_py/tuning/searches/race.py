@@ -7,7 +7,7 @@ from attrs import frozen
 
 from recipes_py.arguments import number, whole
 from recipes_py.errors import ArgumentError, collecting
-from recipes_py.metrics.base import Metric
+from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.tunable import arg
 from recipes_py.progress import progress
@@ -15,6 +15,8 @@ from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.run import Runner
+from recipes_py.tuning.metric_traits import guiding_position
+from recipes_py.tuning.overlap import overlap
 from recipes_py.tuning.results import TuneResults
 from recipes_py.tuning.scores import Scores
 
@@ -33,6 +35,8 @@ class Race:
             )
         runner = Runner(candidates.blueprint, candidates.learner, resamples, control)
         alive, ties, pooled = np.arange(len(candidates)), 0, runner.data.pooled
+        metrics, shared = runner.data.metrics, overlap(runner.folds)
+        guide = guiding_position(metrics, candidates)
         with runner, progress(len(resamples) * len(candidates), control.verbose) as tick:
             # One row says little, so folds of one row come a tenth of them at a time.
             stage = -(-len(resamples) // 10) if pooled else 1
@@ -46,9 +50,9 @@ class Race:
             for at in range(len(folds), len(resamples), stage):
                 ties += len(alive) == 2
                 with collecting():
-                    scores = Scores.of(candidates, folds, runner.data.metrics, pooled=pooled)
+                    scores = Scores.of(candidates, folds, metrics, pooled=pooled)
                 alpha = 0.5 if ties > self.num_ties else self.alpha
-                alive = _survivors(scores, runner.data.metrics.metrics[0], alive, alpha)
+                alive = _survivors(scores, metrics, guide, alive, alpha, shared)
                 places = range(at, min(at + stage, len(resamples)))
                 folds += runner.run(candidates, tick, places, set(alive.tolist()))
                 tick(len(places) * (len(candidates) - len(alive)))
@@ -59,18 +63,21 @@ class Race:
         return TuneResults(runner.finish(candidates, folds, line))
 
 
-def _survivors(scores: Scores, metric: Metric, alive: Positions, alpha: float) -> Positions:
+def _survivors(
+    scores: Scores, metrics: MetricSet, guide: int, alive: Positions, alpha: float, shared: float
+) -> Positions:
     """Of those that have scored the most rows, any that is in the race for any outcome."""
     alive = alive[scores.rows[alive] == scores.rows[alive].max()]
-    losses = metric.as_loss(scores.replicates[..., 0][:, alive])
-    racing = [still_in_the_race(each, alpha) for each in np.moveaxis(losses, 2, 0)]
+    losses = metrics.metrics[guide].as_loss(scores.replicates[..., guide][:, alive])
+    racing = [still_in_the_race(each, alpha, shared) for each in np.moveaxis(losses, 2, 0)]
     return np.asarray(alive.compress(np.any(racing, axis=0)))
 
 
-def still_in_the_race(losses: Floats, alpha: float) -> Mask:
+def still_in_the_race(losses: Floats, alpha: float, shared: float = 0) -> Mask:
     """Which candidates (columns) a two-way analysis of variance cannot tell from the best.
 
-    One that lacks a score which another has could not be chosen, so it goes too.
+    One that lacks a score which another has could not be chosen, so it goes too. `shared` is the
+    folds' `overlap`, which widens the margin.
     """
     from scipy.special import stdtrit
 
@@ -78,11 +85,11 @@ def still_in_the_race(losses: Floats, alpha: float) -> Mask:
     fullest = known.sum(axis=0) == known.sum(axis=0).max()
     table = losses[np.ix_(known[:, fullest].all(axis=1), fullest)]
     folds, count = table.shape
-    if folds < 2 or count < 2:
+    if folds < 2 or count < 2 or np.isinf(shared):
         return np.asarray(fullest)
     table = table - table.mean(axis=1, keepdims=True)
     means, df = table.mean(axis=0), (folds - 1) * (count - 1)
-    error = np.sqrt(2 * ((table - means) ** 2).sum() / df / folds)
+    error = np.sqrt(2 * ((table - means) ** 2).sum() / df * (1 / folds + shared))
     # Candidates that are the same model differ by rounding alone.
     margin = max(stdtrit(df, 1 - alpha) * error, 1e-12 * np.abs(losses[known]).min())
     fullest[fullest] = means - means.min() <= margin

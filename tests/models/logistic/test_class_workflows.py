@@ -96,11 +96,11 @@ def test_the_plan_agrees_with_the_plain_loop(outcome, spec, values):
             flow.tune_grid(grid=grid, resamples=folds, metrics=CHANCE, save_pred=True, reuse=reuse)
             for reuse in (True, False)
         )
-        best = flow.finalize_workflow(planned.select_best()).fit(data)
+        best = flow.finalize_workflow(choice := planned.select_best()).fit(data)
     for table in ("collect_metrics", "collect_predictions"):
         pd.testing.assert_frame_equal(getattr(planned, table)(), getattr(plain, table)(), rtol=1e-8)
     assert len(planned.collect_predictions(summarize=True)) == len(grid) * len(data)
-    assert planned.select_best()["num_comp"] == 3
+    assert choice["num_comp"] == 3
     restored = pickle.loads(pickle.dumps(best))
     pd.testing.assert_frame_equal(restored.augment(data), best.augment(data))
     assert "(Intercept)" in repr(best)

@@ -173,7 +173,8 @@ def test_a_failing_candidate_is_noted_and_never_chosen_by_any_search():
     for search in (wf.tune_grid, wf.tune_race_anova):
         with pytest.warns(RecipesWarning, match="fits failed, and the rest went on"):
             results = search(folds, grid=grid)
-        assert results.select_best()["n_neighbors"] < 99
+        with quiet():
+            assert results.select_best()["n_neighbors"] < 99
         assert set(results.collect_notes()[".config"]) == {"pre0_mod3_post0"}
 
 
@@ -231,7 +232,8 @@ def test_nested_tuning_is_tuning_within_each_outer_fold(hitters, select):
     choices, errors = [], []
     for split, inner in zip(folds, folds.inner_resamples, strict=True):
         tuned = wf.tune_grid(inner, grid=grid, metrics=mae, reuse=False)
-        choice = tuned.select_best() if select == "best" else tuned.select_by_one_std_err()
+        with quiet():
+            choice = tuned.select_best() if select == "best" else tuned.select_by_one_std_err()
         residuals = wf.finalize_workflow(choice).fit(split.analysis()).augment(split.assessment())
         choices.append(choice["num_comp"])
         errors.append(residuals[".resid"].abs().mean())
