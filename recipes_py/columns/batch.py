@@ -102,7 +102,7 @@ class Batch:
     def observations(self) -> int:
         """The number of rows, each counted as often as its frequency."""
         weights = self.weights
-        return int(weights.values.sum()) if weights and weights.frequency else len(self)
+        return round(weights.values.sum()) if weights and weights.frequency else len(self)
 
     @property
     def times(self) -> Positions | None:
@@ -199,6 +199,8 @@ class Batch:
             return self
         times, cure = self.weights.values, "It cannot use frequency weights in any other way."
         require_room(int(times.sum()), self._source.shape[1], "the repeated rows", cure)
+        # Rounding the running total leaves whole numbers alone, and gives fractions their share.
+        times = np.diff(np.rint(np.cumsum(times)), prepend=0)
         rows = np.repeat(np.arange(len(self)), times.astype(np.intp))
         relations = self.relations.take(self.ids[rows])
         return evolve(self.take(rows), ids=np.arange(len(rows)), weights=None, relations=relations)

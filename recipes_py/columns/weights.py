@@ -15,7 +15,8 @@ from recipes_py.columns.value_checks import refuse_types
 from recipes_py.errors import ArgumentError, InputError, counted, located
 from recipes_py.numerics.arrays import Floats, Positions
 
-Kind: TypeAlias = Literal["frequency", "importance"]
+Kind: TypeAlias = Literal["frequency", "importance", "sample"]
+"""The last is scikit-learn's `sample_weight`: frequency weights that need not be whole."""
 ANY_WEIGHTS: frozenset[Kind] = frozenset({"frequency", "importance"})
 IMPORTANCES: frozenset[Kind] = frozenset({"importance"})
 NO_WEIGHTS: frozenset[Kind] = frozenset()
@@ -53,6 +54,8 @@ class CaseWeights:
         return Weights(self, values)
 
     def __repr__(self) -> str:
+        if self.kind == "sample":
+            return "sample_weight"
         return f"{self.kind}_weights({self.name!r})"
 
 
@@ -65,12 +68,19 @@ class Weights:
 
     @property
     def frequency(self) -> bool:
-        return self.column.kind == "frequency"
+        return self.column.kind != "importance"
 
     @property
     def counts(self) -> Floats:
         """Weights whose sum is the number of observations: importances average 1."""
         return self.values if self.frequency else self.values / self.values.mean()
+
+    def taken_as(self, kinds: frozenset[Kind], preferred: Kind) -> Weights | None:
+        """Return the weights for a step or an engine that takes some kinds; None if it cannot."""
+        if self.column.kind != "sample" or not kinds:
+            return self if self.column.kind in kinds else None
+        kind = preferred if preferred in kinds else min(kinds)
+        return evolve(self, column=evolve(self.column, kind=kind))
 
     def take(self, rows: Positions) -> Weights:
         return evolve(self, values=self.values[rows])

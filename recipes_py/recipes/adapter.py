@@ -32,6 +32,7 @@ from recipes_py.errors import (
     issue,
     listed,
 )
+from recipes_py.numerics.arrays import Floats
 from recipes_py.recipes.blueprint import Blueprint
 
 
@@ -119,7 +120,7 @@ def fitted_to(
 def with_sample_weight(
     recipe: Blueprint, frame: pd.DataFrame, sample_weight: Any
 ) -> tuple[Blueprint, pd.DataFrame]:
-    """scikit-learn's weights as a column. It means whole numbers as frequencies."""
+    """Add scikit-learn's weights as a column: of the recipe's kind, or else as counts of rows."""
     if sample_weight is None:
         return recipe, frame
     values = np.asarray(sample_weight, dtype=float)
@@ -130,13 +131,24 @@ def with_sample_weight(
         )
     own = recipe.case_weights
     if own is None:
-        whole = bool((values == np.floor(values)).all())
-        own = CaseWeights("(sample_weight)", "frequency" if whole else "importance")
+        own = CaseWeights("(sample_weight)", "sample")
+        values = _as_counts(own.read(pd.DataFrame({own.name: values})).values)
     elif own.name in frame.columns:
         raise ArgumentError(f"X has the column of {own!r}, so sample_weight would be a second.")
     frame = snapshot(frame)
     frame[own.name] = values
     return recipe.with_weights(own), frame
+
+
+def _as_counts(weights: Floats) -> Floats:
+    """Scale the weights to sum to a whole number of rows, and to no less than Kish's number.
+
+    That leaves whole numbers as they are, and makes weights that sum to 1 usable.
+    """
+    total = weights.sum()
+    rows = round(total / min(np.average(weights, weights=weights), 1))
+    # Errors in the last digits would otherwise decide between a tree's tied splits.
+    return np.asarray(np.round(weights * (rows / total), 9))
 
 
 def with_outcomes(frame: pd.DataFrame, names: Names, y: Any) -> pd.DataFrame:

@@ -120,6 +120,41 @@ def test_scikit_learns_sample_weight_and_saving(tmp_path):
     np.testing.assert_allclose(load(tmp_path / "fit.zip").predict(x)[".pred"], theirs)
 
 
+@pytest.mark.parametrize("name", [*STEPS, "lm", "nearest_neighbor_regression"])
+def test_sample_weight_means_the_same_whether_or_not_it_is_whole(name):
+    data = data_for(name)
+    flow, weights = flow_for(name, data), np.random.default_rng(0).integers(1, 4, len(data))
+    if name in STEPS and reach_of(name) in ("earlier", "around"):
+        with pytest.raises(InputError, match="sample_weight.*declare importance_weights"):
+            flow.to_sklearn().fit(data.drop(columns="y"), data["y"], weights)
+        flow = flow.add_case_weights(importance_weights("w"))
+
+    def fitted(scale):
+        set_seed(1)
+        estimator = flow.to_sklearn().fit(data.drop(columns="y"), data["y"], weights * scale)
+        return predicted(estimator.fitted_, data)
+
+    np.testing.assert_allclose(fitted(1 - 1e-7), fitted(1), atol=1e-8)
+    np.testing.assert_allclose(fitted(1e-3), fitted(1e-6), atol=1e-6)
+
+
+def test_a_transformer_uses_fractional_sample_weight():
+    data, weights = simulated(), np.random.default_rng(0).dirichlet(np.ones(60))
+    x, steps = data.drop(columns="y"), recipe("y ~ .", data).step_normalize(all_predictors())
+    scaled = steps.to_sklearn().fit_transform(x, sample_weight=weights)
+    np.testing.assert_allclose(weights @ scaled, 0, atol=1e-8)
+    rows = round(1 / (weights @ weights))
+    np.testing.assert_allclose(weights @ scaled**2, (rows - 1) / rows, rtol=1e-6)
+
+
+def test_a_model_gets_sample_weight_as_importance_weights():
+    data, weights = simulated(), 1.5 + np.arange(60) % 4
+    flow = workflow("y ~ x0 + x1", decision_tree("regression"))
+    ours = flow.to_sklearn().fit(data[["x0", "x1"]], data["y"], weights).predict(data)
+    theirs = flow.add_case_weights(importance_weights("w")).fit(data.assign(w=weights))
+    np.testing.assert_allclose(ours, theirs.predict(data)[".pred"])
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [

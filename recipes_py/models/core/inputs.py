@@ -215,8 +215,8 @@ def _for_engine(batch: Batch, engine: Engine) -> Batch:
         return batch
     if not weights.values.all():
         batch = _usable(batch, np.zeros((len(batch), 0), dtype=bool), ())
-    if weights.column.kind in engine.takes_weights:
-        return batch
+    if batch.weights and (taken := batch.weights.taken_as(engine.takes_weights, "importance")):
+        return evolve(batch, weights=taken)
     if not weights.frequency:
         raise InputError(
             f"the {engine.name!r} engine cannot use {weights.column!r}. Leave the weights out, or "

@@ -44,7 +44,9 @@ class Sample:
         if self.counts is None:
             return np.sort(self.values)[places]
         order = np.argsort(self.values)
-        return self.values[order[np.searchsorted(self.counts[order].cumsum(), places, "right")]]
+        # The middle of an observation is safely inside a value's share, if counts are fractional.
+        found = np.searchsorted(self.counts[order].cumsum(), places + 0.5, "right")
+        return self.values[order[np.minimum(found, len(order) - 1)]]
 
     def quantiles(self, probs: Floats, type: int = 7) -> Floats:
         size = self.size

@@ -96,8 +96,8 @@ class Training:
             return self.context, False
         if (step.row_wise and step.reach == "own") or not (weights.frequency or supervised):
             return evolve(self.context, batch=evolve(batch, weights=None)), False
-        if weights.column.kind in step.takes_weights:
-            return self.context, False
+        if taken := weights.taken_as(step.takes_weights, "frequency"):
+            return evolve(self.context, batch=evolve(batch, weights=taken)), False
         if not weights.frequency:
             raise InputError(
                 f"it learns from the outcome, and cannot use {weights.column!r}. Leave out the "
@@ -208,7 +208,8 @@ def _copies(batch: Batch) -> int:
 def _no_neighbours(batch: Batch) -> InputError:
     return InputError(
         f"it reads a row's neighbours, which {batch.weights and batch.weights.column!r} leaves "
-        "undefined. Make those columns before the recipe."
+        "undefined. Make those columns before the recipe, or declare importance_weights() if the "
+        "weights do not count rows."
     )
 
 

@@ -33,7 +33,7 @@ class NormalScores:
         counts = np.bincount(places, sample.counts)
         scores = ndtri((counts.cumsum() - counts / 2) / counts.sum())
         ranks = np.rint(np.linspace(1, sample.size, min(sample.size, most_points)))
-        points = values[counts.cumsum().searchsorted(ranks)]
+        points = sample.ranked(ranks.astype(np.intp) - 1)
         return cls(values, scores, _logits_at_ends((points - values[0]) / np.ptp(values)))
 
     def forward(self, x: Floats) -> Floats:
