@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -326,3 +327,18 @@ def scoring_unseen_levels() -> Iterator[None]:
         yield
     finally:
         unseen_levels_are_scored.reset(token)
+
+
+def require_distinct_columns(classes: Levels, outcomes: Names) -> None:
+    """Refuse classes or outcomes that would give two columns of predictions the same name."""
+    what = f"the classes of {outcomes[0]!r}" if classes else "the outcomes"
+    if "class" in map(str, classes):
+        raise InputError(
+            f"one of {what} is called 'class', so its probability and the predicted class would "
+            "both be the column '.pred_class'. Rename that class."
+        )
+    if repeats := [n for n, count in Counter(map(str, classes or outcomes)).items() if count > 1]:
+        raise InputError(
+            f"two of {what} are written as {listed(repeats)}, once as text and once not, so their "
+            "predictions would share a column. Rename one of them."
+        )

@@ -153,7 +153,7 @@ class FittedWorkflow(ClusterVerbs):
 
         Args:
             new_data: The rows to check.
-            level: The share of new, normal rows like the training rows that are within both limits.
+            level: The share of new rows like the training rows that are within both limits.
             number: Which step, from 1, if the recipe has several such steps.
             id: The same, by the step's id.
 

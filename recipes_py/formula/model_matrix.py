@@ -24,14 +24,13 @@ from recipes_py.columns.frames import (
 )
 from recipes_py.columns.levels import (
     Levels,
-    as_text,
     categorical,
     known_codes,
     level_codes,
     levels_of,
-    misreadable,
 )
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_by_name
+from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import (
     checked_numbers,
     gap_causes,
@@ -55,7 +54,7 @@ class Factor:
     contrast: Contrast | None = None
     width: int | None = None
     """The number of columns, for a basis such as `poly(x, 2)`."""
-    inputs: Mapping[Name, tuple[str, Levels]] = field(factory=dict)
+    inputs: Mapping[Name, tuple[str, Spellings]] = field(factory=dict)
     """For a date and for a call's columns, the type in training and the levels that restore it."""
 
     @property
@@ -256,26 +255,27 @@ def _learned(
     return evolve(factor, contrast=Contrast.of(levels_of(raw), ordered=type_of(raw) == "ordered"))
 
 
-def _inputs(names: Names, frame: pd.DataFrame) -> dict[Name, tuple[str, Levels]]:
+def _inputs(names: Names, frame: pd.DataFrame) -> dict[Name, tuple[str, Spellings]]:
     inputs = {}
     for name in names:
-        kind, levels = type_of(column := frame[name]), None
+        levels: Spellings | None = None
+        kind = type_of(column := frame[name])
         if kind == "ordered":
             levels = levels_of(column)
-        elif kind in ("string", "factor") and (levels := misreadable(column)) is not None:
+        elif kind in ("string", "factor") and (levels := spellings_of(column)) is not None:
             kind = "string"
-        inputs[name] = kind, levels or ()
+        inputs[name] = kind, () if levels is None else levels
     return inputs
 
 
-def _as_trained(column: pd.Series[Any], kind: str, levels: Levels) -> pd.Series[Any]:
+def _as_trained(column: pd.Series[Any], kind: str, levels: Spellings) -> pd.Series[Any]:
     """A column with the meaning that it had in training, whatever type it has come back as."""
     now = type_of(column)
-    if kind == "ordered":
+    if kind == "ordered" and isinstance(levels, tuple):
         ranked = categorical(known_codes(column, levels), levels, ordered=True)
         return pd.Series(ranked, name=column.name)
     if kind == "string" and now in NUMERIC:
-        return as_text(column, levels)
+        return respelled(column, levels)
     if (kind in DATED) != (now in DATED) and column.notna().any():
         taken = DATED if kind in DATED else frozenset({kind})
         refuse_types([column], taken, "They had that type in the training data.")

@@ -114,7 +114,10 @@ def placed_silhouettes(
 ) -> tuple[Positions, Floats]:
     """The neighbouring clusters and the widths of one candidate's placements."""
     if rows.weights and not rows.weights.frequency:
-        raise InputError(f"silhouettes cannot use {rows.weights.column!r}, only frequencies.")
+        raise InputError(
+            f"silhouettes cannot use {rows.weights.column!r}, only frequencies. If the column "
+            "counts rows, pass frequency_weights(...)."
+        )
     x = np.ascontiguousarray(placed[:, PREDICTORS:]) if distances is None else distances
     labels = placed[:, CLUSTER].astype(np.intp)
     return silhouettes(x, labels, rows.w, are_distances=distances is not None)

@@ -77,7 +77,8 @@ class FunctionMetric(NamedMetric):
             if not batch.weights.frequency:
                 raise ArgumentError(
                     f"the weights in {batch.weights.column.name!r} are not frequencies, so rows "
-                    "cannot be repeated for them. Give the function a `case_weights` argument."
+                    "cannot be repeated for them. Give the function a `case_weights` argument, or "
+                    "pass frequency_weights(...) if the column counts rows."
                 )
             times = batch.weights.values
             batch = batch.repeated()

@@ -22,7 +22,7 @@ from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
-from recipes_py.steps.core.prepped import PreppedStep, sources
+from recipes_py.steps.core.prepped import PreppedStep, hidden_from, sources
 from recipes_py.steps.core.step import FittedCheck
 from recipes_py.storage.objects import not_saved
 
@@ -149,7 +149,8 @@ class Preprocessor:
         names = [name for name in names_of(rows.frame) if name in blamed]
         if not alone:
             own = rows.take(np.arange(gaps.max() + 1))
-        return gap_causes(pick(own.frame, names), fillable=names)
+        filled = {name for step in self.active if step.step.fills for name in step.writes}
+        return gap_causes(pick(own.frame, names), fillable=set(names) - filled)
 
     def section(self) -> Section:
         title = f"Recipe, prepped on {counted(self.rows, 'row')}"
@@ -161,9 +162,9 @@ class Preprocessor:
 
 def bake_rows(steps: tuple[PreppedStep, ...], batch: Batch) -> Batch:
     """New rows after those of the steps that are not skipped."""
-    for step in steps:
+    for at, step in enumerate(steps):
         if not step.step.skip:
-            batch = step.apply(batch)
+            batch = step.apply(hidden_from(steps[: at + 1], batch))
     return batch
 
 

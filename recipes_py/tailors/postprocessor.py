@@ -8,6 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.columns.batch import Batch
+from recipes_py.columns.levels import require_distinct_columns
 from recipes_py.errors import located
 from recipes_py.numerics.arrays import Floats
 from recipes_py.tailors.adjustments import Adjustment, Extras, Target
@@ -28,6 +29,7 @@ class Postprocessor:
         truth: Batch | None = None,
     ) -> Postprocessor:
         """Learn from one candidate's predictions for some rows, if any adjustment learns."""
+        require_distinct_columns(target.classes, target.outcomes)
         if values is not None and truth is not None:
             flat = np.column_stack([values, truth.y])
             usable = np.isfinite(flat).all(axis=1) & (True if truth.w is None else truth.w > 0)

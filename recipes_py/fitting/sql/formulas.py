@@ -75,7 +75,7 @@ class _Translator:
         self._row, self._learned = row, iter(factor.learned)
         values = {name: row.values[name] for name in call.columns}
         for name, (type, levels) in factor.inputs.items():
-            if type == "ordered":
+            if type == "ordered" and isinstance(levels, tuple):
                 values[name] = row.nominal(name).recoded(Recoding(levels, True, others=MISSING))
         self._columns = {f"_{at}": values[name] for at, name in enumerate(call.columns)}
 

@@ -127,7 +127,7 @@ class ClusterVerbs:
                 another. By default, the training rows in their own clusters.
             dists: The distances between the rows, as a square matrix or as SciPy's `pdist` gives
                 them. By default, the Euclidean distances of the baked predictors.
-            case_weights: The column of `new_data` that holds its frequencies.
+            case_weights: `frequency_weights()` of a column of `new_data`.
             cut: `num_clusters` or `cut_height`, for `hier_clust()`.
 
         >>> fit = hier_clust(num_clusters=2).fit("~ x", pd.DataFrame({"x": [0, 10, 1]}))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -14,7 +13,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, warn_if_shifted
-from recipes_py.columns.levels import MAX_CLASSES, KnownLevels, Levels
+from recipes_py.columns.levels import MAX_CLASSES, KnownLevels, Levels, require_distinct_columns
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
 from recipes_py.columns.value_checks import (
     checked_numbers,
@@ -140,21 +139,6 @@ def classes_of(name: Name, known_levels: KnownLevels) -> Levels:
         )
     require_distinct_columns(classes, (name,))
     return classes
-
-
-def require_distinct_columns(classes: Levels, outcomes: Names) -> None:
-    """Refuse classes or outcomes that would give two columns of predictions the same name."""
-    what = f"the classes of {outcomes[0]!r}" if classes else "the outcomes"
-    if "class" in map(str, classes):
-        raise InputError(
-            f"one of {what} is called 'class', so its probability and the predicted class would "
-            "both be the column '.pred_class'. Rename that class."
-        )
-    if repeats := [n for n, count in Counter(map(str, classes or outcomes)).items() if count > 1]:
-        raise InputError(
-            f"two of {what} are written as {listed(repeats)}, once as text and once not, so their "
-            "predictions would share a column. Rename one of them."
-        )
 
 
 def _require_few_outcomes(outcomes: Names, mode: Mode, engine: Engine) -> None:

@@ -12,12 +12,11 @@ from attrs import evolve, frozen
 from recipes_py.arguments import number, one_of, require_known
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, numbers, pick, with_columns
-from recipes_py.columns.levels import Levels, categorical
+from recipes_py.columns.levels import Levels, categorical, require_distinct_columns
 from recipes_py.columns.value_checks import checked_numbers
 from recipes_py.errors import ArgumentError, counted, located
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.engine import Engine, EngineFit, Mode, engine_at_work
-from recipes_py.models.core.inputs import require_distinct_columns
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed

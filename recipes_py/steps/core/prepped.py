@@ -150,6 +150,14 @@ def lagged_outcomes(steps: Sequence[PreppedStep], outcomes: Names) -> Names:
     return tuple([name for name in reads if not sources(steps[:-1], [name]).isdisjoint(outcomes)])
 
 
+def hidden_from(steps: Sequence[PreppedStep], batch: Batch) -> Batch:
+    """Return training rows whose history shows the last step no outcome that is held out."""
+    if (history := batch.history) is None or history.shown is None:
+        return batch
+    hidden = lagged_outcomes(steps, history.outcomes)
+    return evolve(batch, history=history.hiding(hidden)) if hidden else batch
+
+
 def outcome_lags(steps: Sequence[PreppedStep], outcomes: Names) -> list[int]:
     """Return the positions of the steps that read an outcome in other rows."""
     readers = [at for at, step in enumerate(steps) if step.reads_neighbours]

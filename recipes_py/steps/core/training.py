@@ -17,7 +17,7 @@ from recipes_py.columns.schema import Schema, types_by_name
 from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import InputError, RecipesWarning, collecting, issue, listed, located
 from recipes_py.numerics.arrays import Positions
-from recipes_py.steps.core.prepped import PreppedStep, lagged_outcomes, name_clash, record
+from recipes_py.steps.core.prepped import PreppedStep, hidden_from, name_clash, record
 from recipes_py.steps.core.series import Panel, series_of
 from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
 
@@ -139,12 +139,9 @@ class Training:
         warm_up = self.warm_up
         if prepped.reach == "earlier" and result is not None:
             warm_up |= _left_empty(prepped, batch, result, warm_up)
-        if (history := batch.history) is not None:
-            steps = (*self.steps, prepped)
-            hidden = () if history.shown is None else lagged_outcomes(steps, history.outcomes)
-            history = history.hiding(hidden) if hidden else history
-            history, borrowed = prepped.from_history(history, batch.ids)
-            if hidden and borrowed is not None:
+        if (shown := hidden_from((*self.steps, prepped), batch)).history is not None:
+            history, borrowed = prepped.from_history(shown.history, batch.ids)
+            if shown is not batch and borrowed is not None:
                 warm_up |= _held_out_lags(prepped, batch, borrowed)
             batch = evolve(batch, history=history)
             if result is not None and borrowed is not None:

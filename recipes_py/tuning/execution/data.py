@@ -121,6 +121,18 @@ class RunData:
         return self._truths[key].take(rows)
 
 
+def calibrates_on_hidden_lags(
+    learner: Learner, start: Training, source: Source, folds: Sequence[Fold]
+) -> bool:
+    """Say whether calibration rows and assessment rows may need to read different outcomes.
+
+    A planned run bakes them together, and only the former must not read a held-out outcome.
+    """
+    if start.batch.history is None or not calibration_among(learner.adjustments):
+        return False
+    return isinstance(source.rows, np.ndarray) or not run_forwards(source, folds)
+
+
 def scored_folds(folds: Sequence[Fold], batch: Batch) -> list[Fold]:
     """The folds with only the assessment rows that count."""
     scored = [fold.scored() for fold in folds]

@@ -25,7 +25,12 @@ from recipes_py.storage.fingerprints import holds_own_code
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.checkpoint import Checkpoint
-from recipes_py.tuning.execution.data import RunData, run_start, scored_folds
+from recipes_py.tuning.execution.data import (
+    RunData,
+    calibrates_on_hidden_lags,
+    run_start,
+    scored_folds,
+)
 from recipes_py.tuning.execution.fold import Task, Tick, Walk
 from recipes_py.tuning.execution.merged import LEAST_RUN
 from recipes_py.tuning.execution.own_code import OwnCode
@@ -66,9 +71,10 @@ class Runner:
             )
         pooled = len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in self.folds)
         own_metrics = control.checkpoint is not None and not pooled and holds_own_code(metrics)
+        shares = control.reuse and not calibrates_on_hidden_lags(learner, start, source, folds)
         self.data = RunData(
             start=start,
-            sharing=sharing_for(blueprint, learner, start) if control.reuse else None,
+            sharing=sharing_for(blueprint, learner, start) if shares else None,
             metrics=metrics,
             keep_predictions=control.save_pred or own_metrics,
             pooled=pooled,
