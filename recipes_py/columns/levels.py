@@ -156,7 +156,8 @@ def level_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions
         values = [str(value) if str(value) in written else value for value in values]
     with located(f"column {column.name!r}"):
         places = _places(values, levels)
-    if column.dtype.kind == "f" and UNKNOWN in places:
+    stored = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if stored.dtype.kind == "f" and UNKNOWN in places:
         places = _with_short_floats(places, values, levels)
     return places.take(np.asarray(factors))
 
@@ -292,7 +293,8 @@ def _rounded(value: Hashable) -> Hashable:
 
 def spelling(value: Hashable) -> str:
     """A value as text, with 4.0 as 4."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if whole else value)  # type: ignore[call-overload]
 
 
 def event_of(classes: Levels, event_level: str | None = None) -> int:

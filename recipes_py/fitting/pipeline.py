@@ -185,8 +185,8 @@ class Pipeline:
             for position, baked in recipe.stages(used):
                 if levels := recipe.untrained_levels.get(position):
                     self._warn_of_untrained(position, levels, baked)
-        if self.model.takes_missing and any("unknown levels" in w.topic for w in warnings):
-            # It will score these rows either way, so it gets them as it does in resampling.
+        if self.model.takes_missing and warnings:
+            # It scores rows with unseen levels either way, so it gets them as in resampling.
             with collecting(), scoring_unseen_levels():
                 baked = bake_rows(recipe.steps, used)
         for warning in warnings:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
+from recipes_py.columns.frames import Name, Names, names_of, numbers, pick, require_columns
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.relations import Relations, time_in
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
@@ -25,6 +26,9 @@ from recipes_py.recipes import describe
 from recipes_py.steps.core.prepped import PreppedStep, hidden_from, sources
 from recipes_py.steps.core.step import FittedCheck
 from recipes_py.storage.objects import not_saved
+
+_ROWS_FOR_ZERO_ONE = 32
+"""Taking another column for one of 0 and 1 only makes its SQL a little longer."""
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -43,6 +47,8 @@ class Preprocessor:
     """By a step's position, the levels that it codes though no training row had them."""
     spellings: Mapping[Name, Spellings] = field(factory=dict)
     """For each input of text that is needed, how it writes what a file could read as numbers."""
+    zero_one: Names | None = None
+    """The needed inputs of numbers whose first rows had only 0 and 1. Older files do not say."""
     _training: Batch | None = not_saved()
     library: str | None = not_saved()
     """Whose kind of frame the training data was, if not pandas'."""
@@ -50,11 +56,15 @@ class Preprocessor:
     """The Dask frame that it was prepped on, if any."""
 
     def with_spellings(self, frame: pd.DataFrame) -> Preprocessor:
-        """The same, with what it needs to know text in a file that pandas reads as numbers."""
+        """Return the same, with what it needs to know columns that come back in another type."""
         columns = self.inputs.columns
         texts = [name for name in self.required if columns[name].type in NOMINAL - NUMERIC]
         found = {name: spellings_of(frame[name]) for name in texts}
-        return evolve(self, spellings={n: each for n, each in found.items() if each is not None})
+        spellings = {name: each for name, each in found.items() if each is not None}
+        counts = [name for name in self.required if columns[name].type in ("double", "integer")]
+        first = numbers(pick(frame.iloc[:_ROWS_FOR_ZERO_ONE], counts))
+        flags = ((first == 0) | (first == 1) | np.isnan(first)).all(axis=0)
+        return evolve(self, spellings=spellings, zero_one=tuple(compress(counts, flags)))
 
     @property
     def has_training(self) -> bool:

@@ -66,6 +66,7 @@ UNSEEN = {
     "scores": lambda r: r.step_ordinalscore("rank"),
     "products": lambda r: r.step_interact("~ g:x").step_rm("g", "x"),
     "imputed": lambda r: r.step_impute_linear("x", impute_with="g").step_dummy("g"),
+    "only imputed": lambda r: r.step_impute_linear("x", impute_with="g").step_rm("g"),
     "no steps": lambda r: r,
     "formula": "y ~ g:x + rank",
     "call": "y ~ x + I(rank == 'low')",

@@ -13,7 +13,7 @@ from recipes_py import *
 LONG = 2**53
 TABLES = {
     "double": pd.Series([0, 1, 2, 7, 2.5, 0.1, 0.123456789, -3, 1e15, None, None], dtype=float),
-    "real": pd.Series([2.5, 0.1, 0.123456789, 0.3, 0.7, None, None], dtype="float32"),
+    "real": pd.Series([1, 2, 2.5, 0.1, 0.123456789, 0.3, 0.7, None, None], dtype="float32"),
     "bigint": pd.Series([0, 1, 2, 7, -3, 10**15, None], dtype="Int64"),
     "long": pd.Series([1, LONG - 1, LONG, LONG + 1, LONG + 2, LONG + 3, None], dtype="Int64"),
     "boolean": pd.Series([True, False, None], dtype="boolean"),
@@ -21,7 +21,7 @@ TABLES = {
 }
 # A column in training, and the tables that it is scored on.
 LEVELS = {
-    "digits": (["1", "2", "-3", "x", str(10**15)], "double bigint text"),
+    "digits": (["1", "2", "-3", "x", str(10**15)], "double real bigint text"),
     "padded": (["01", "02", "07"], "double bigint text"),
     "fractions": (["2.5", "0.1", "2.0"], "double real bigint text"),
     "words": (["True", "False"], "boolean text"),
@@ -92,11 +92,20 @@ def test_nan_among_numbers_is_missing_text(database):
     database.assert_agrees(fit, TABLES["double"].to_frame("x"))
 
 
-@pytest.mark.parametrize("values", [[0, 1], [False, True]], ids=str)
+@pytest.mark.parametrize("values", [[0, 1], [0.0, 1.0], [False, True]], ids=str)
 @pytest.mark.parametrize("table", ["boolean", "real", "bigint"])
 def test_zero_and_one_may_be_booleans(values, table, database):
     fit = trained(values, lambda r: r.step_normalize("x"))
     database.assert_agrees(fit, TABLES[table].to_frame("x"))
+
+
+def test_other_integers_are_cast_directly():
+    assert "PG_TYPEOF" not in trained([0, 1, 2], "y ~ x").to_sql("new", "postgres")
+
+
+def test_a_factor_of_doubles_knows_their_float32(database):
+    fit = trained([0.1, 0.3, 2.5], "y ~ factor(x)")
+    database.assert_agrees(fit, TABLES["real"].to_frame("x"))
 
 
 def test_booleans_stay_booleans_when_imputed(database):

@@ -91,13 +91,14 @@ def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]
 
 def _baked_row(recipe: Preprocessor, graph: Graph, *, scores_unseen: bool) -> Row:
     row, required = Row(graph, {}, scores_unseen), set(recipe.required)
+    zero_one = set(recipe.zero_one or ())
     for name, each in recipe.inputs.columns.items():
         row.values[name] = given = Input(
             column(graph, str(name)),
             each.type,
             spellings=recipe.spellings.get(name),
             required=name in required,
-            zero_one=each.type == "integer",
+            zero_one=each.type == "integer" if recipe.zero_one is None else name in zero_one,
         )
         if (readable := given.guard()) is not None:
             row.require(name, readable)

@@ -7,6 +7,6 @@ from recipes_py.storage.rewrites import Rewrite, adding
 REWRITES: dict[str, Rewrite] = {
     **dict.fromkeys(("step.lag", "step.window", "step.impute_roll"), adding(by=None)),
     **dict.fromkeys(("fitted.lag", "fitted.window", "fitted.roll"), adding(by=[])),
-    "recipe.prepped": adding(time=None),
+    "recipe.prepped": adding(time=None, zero_one=None),
     "workflow.fitted": adding(stops_at_known_outcomes=False, saved_digests=None),
 }
