@@ -61,7 +61,7 @@ def _require_forecastable(fit: Pipeline, type: str) -> None:
                 f"{step.step.name()} reads later rows, which a forecast cannot know. Use steps "
                 'that read only earlier rows, such as step_lag() or a window with align="right".'
             )
-    if fit.lags is not None and fit.outcomes.changed:
+    if fit.lags is not None and not fit.outcomes.are_the_users:
         raise InputError(
             f"a step changes the outcome {listed(fit.lags.outcomes)} and cannot be undone, so a "
             "prediction cannot stand for it in a lag. Change the outcome in the data instead."

@@ -45,6 +45,12 @@ class OutcomeScale:
         applied = [s for s in left if _changes(s, name) or not (s.step.skip or s.guards_rows)]
         return cls(name, tuple(applied), tuple(undone))
 
+    @property
+    def is_the_users(self) -> bool:
+        """Whether predictions are values of the outcome as the user gave it."""
+        changers = [step.fitted for step in self.applied if _changes(step, self.name)]
+        return all(fitted is not None and fitted.keeps_values for fitted in changers)
+
     def undo(self, predictions: Floats) -> Floats:
         for fitted, name in self.undone:
             predictions = fitted.undo(name, predictions)

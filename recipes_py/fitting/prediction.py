@@ -39,6 +39,11 @@ class Outcomes:
         return any(scale.applied for scale in self.scales)
 
     @property
+    def are_the_users(self) -> bool:
+        """Whether predictions are values of the outcomes as the user gave them."""
+        return all(scale.is_the_users for scale in self.scales)
+
+    @property
     def target(self) -> Target:
         return Target(tuple([scale.name for scale in self.scales]), self.classes)
 

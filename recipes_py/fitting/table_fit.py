@@ -17,7 +17,7 @@ from recipes_py.errors import InputError, collecting, located
 from recipes_py.fitting.merged import MergedInputs, PredictorMap, matrix_outcomes, sharing_for
 from recipes_py.fitting.pipeline import Pipeline, with_tailor
 from recipes_py.merging.partitions import CLASS, Partition
-from recipes_py.merging.sharing import Sharing
+from recipes_py.merging.sharing import Sharing, recodes_outcome
 from recipes_py.merging.table_merger import IN_MEMORY, TableMerger, require_merging_steps
 from recipes_py.merging.table_source import Passes
 from recipes_py.models.core.engine import IteratedEngine, LinearEngine, engine_at_work
@@ -63,6 +63,13 @@ def merger_for(
             )
             raise InputError("an outcome is a predictor too. Give it one role.")
         if learner.mode == "classification":
+            for step in blueprint.steps[len(training.steps) :]:
+                if recodes_outcome(step, training):
+                    raise InputError(
+                        f"{step.name()} changes the classes of {names[0]!r}, which a Dask frame "
+                        "needs before anything is learned. Put the step first if it learns "
+                        "nothing, or change the column in the frame itself."
+                    )
             classes = names[0], classes_of(names[0], training.context.levels_for(names[0]))
             every = np.arange(len(classes[1]), dtype=float)
             present_classes(Batch.of_outcome(every, classes[1], name=names[0]), binary=True)

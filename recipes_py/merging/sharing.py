@@ -70,11 +70,20 @@ def needs_samples(step: Step) -> bool:
     return isinstance(step, DistributionStep) and step.needs == "samples"
 
 
+def recodes_outcome(step: Step, training: Training) -> bool:
+    """Say whether a step works on the levels of an outcome, and so may change the classes."""
+    if not isinstance(step, LevelStep):
+        return False
+    with suppress(InputError):
+        return not set(step.select(training.context)).isdisjoint(training.schema.outcomes)
+    return False
+
+
 def _leading(steps: Sequence[Step], shared: Sharing, *, stop_at_levels: bool) -> Sharing:
     for step in steps[len(shared.training.steps) :]:
-        if stop_at_levels and isinstance(step, LevelStep):
-            break
         before = shared.training
+        if stop_at_levels and isinstance(step, LevelStep) and not recodes_outcome(step, before):
+            break
         if (done := _once_for_all(step, before)) is None:
             break
         after, trainable = done[0], shared.trainable

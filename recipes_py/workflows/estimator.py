@@ -47,7 +47,7 @@ class WorkflowEstimator(Adapter):
                 made, frame = fitted_to(blueprint, frame, y, unnamed=not is_frame(X))
             made, frame = with_sample_weight(made, frame, sample_weight)
             pipeline = fit_pipeline(made, learner, made.start(frame))
-        if pipeline.outcomes.changed:
+        if not pipeline.outcomes.are_the_users:
             raise ArgumentError(_OTHER_SCALE)
         self.fitted_ = FittedWorkflow(pipeline)
         return self

@@ -126,7 +126,9 @@ class DataStack:
             for warning in warnings:
                 if warning.location != "rsq":
                     issue(warning)
-            best, settings = results.select_best(), run_of(results).candidates.values
+            # An edge of the blend's own grid is no fault.
+            with collecting():
+                best, settings = results.select_best(), run_of(results).candidates.values
             fit = _blend_at(results, best)
             with collecting():
                 kept = [

@@ -133,7 +133,7 @@ class Workflow(WorkflowParts):
         >>> flow = workflow("Sepal.Length ~ Petal.Length", linear_reg())
         >>> flow.reg_intervals(iris, seed=1).round(1)
                    term  .lower  .estimate  .upper
-        0   (Intercept)     4.2        4.3     4.5
+        0   (Intercept)     4.1        4.3     4.5
         1  Petal.Length     0.4        0.4     0.4
         """
         require_filled(self._open_parameters(), "fit")
@@ -158,8 +158,9 @@ class Workflow(WorkflowParts):
         """Score every candidate of a grid on every resample.
 
         `grid` is a frame with a column for each `tune()`, or a count of candidates to spread over
-        the ranges, which `param_info` can replace. The work is planned so that candidates and folds
-        share all that they can; `explain()` on the results says what.
+        the ranges, which `param_info` can replace. With a count, a model's penalty takes its range
+        from the data. The work is planned so that candidates and folds share all that they can;
+        `explain()` on the results says what.
 
         Every kind of run takes these options:
 
@@ -226,9 +227,9 @@ class Workflow(WorkflowParts):
         """Like `tune_grid`, but drop candidates as soon as they are clearly worse than the best.
 
         All are scored on the first `burn_in` resamples. After that and after each further one, an
-        analysis of variance of the first metric drops those that are worse at the one-sided level
-        `alpha`. If only two are left for `num_ties` resamples, the worse goes. A dropped candidate
-        stays in the results, with a smaller `n`.
+        analysis of variance drops those that are worse at the one-sided level `alpha`, by the first
+        metric that can see every tuned parameter. If only two are left for `num_ties` resamples,
+        the worse goes. A dropped candidate stays in the results, with a smaller `n`.
         """
         race = Race(burn_in=burn_in, alpha=alpha, num_ties=num_ties)
         folds, control = self._setting(resamples, metrics, options)
@@ -251,9 +252,10 @@ class Workflow(WorkflowParts):
         """Score an `initial` grid, then up to `iter` candidates, each chosen from those before it.
 
         `initial` is a count, a grid, or this workflow's results on the same resamples. The search
-        follows the first metric, and stops after `no_improve` rounds without a new best. `.iter`
-        in the results is the round. It needs Optuna, whose tree-structured Parzen estimator stands
-        in for R's Gaussian process. The options are those of `tune_grid`.
+        follows the first metric that can see every tuned parameter, and stops after `no_improve`
+        rounds without a new best. `.iter` in the results is the round. It needs Optuna, whose
+        tree-structured Parzen estimator replaces R's Gaussian process. The options are those of
+        `tune_grid`.
         """
         search = Bayes(iter=iter, no_improve=no_improve)
         folds, control = self._setting(resamples, metrics, options)

@@ -112,12 +112,13 @@ class Job:
         )
 
     def flow(self, data, *, plainly=False, by_hand=False, weighted=True):
-        """`plainly` declares what the resamples would say. `by_hand` takes the lag from the data."""
+        """`plainly` declares what resamples would say. `by_hand` takes the lag from the data."""
         lag = [f"lag_1_{self.lagged}"] * (by_hand and self.lagged is not None)
         weights = self.chosen(
             {"frequency": frequency_weights("n"), "importance": importance_weights("w")}, None
         )
-        formula = f"{' + '.join(self.outcomes)} ~ {' + '.join(['x0 + x1 + x2 + town + patient + day', *lag])}"
+        right = ["x0", "x1", "x2", "town", "patient", "day", *lag]
+        formula = f"{' + '.join(self.outcomes)} ~ {' + '.join(right)}"
         steps = recipe(formula, data=data, case_weights=weights if weighted else None)
         grouped, timed = self.has("group_role"), self.has("time_role")
         steps = steps.update_role(
@@ -130,14 +131,12 @@ class Job:
             steps = steps.step_lag(self.lagged, by="patient")
         if self.lagged:
             steps = steps.step_naomit(starts_with("lag_"))
-        if self.has("outcome_step"):
-            steps = (
-                steps.step_relevel("k", ref_level="yes")
-                if self.outcome == "k"
-                else steps.step_relevel("three", ref_level="b")
-                if self.classifies
-                else steps.step_log("y")
+        if self.has("outcome_step") and self.classifies:
+            steps = steps.step_relevel(
+                self.outcome, ref_level={"k": "yes", "three": "b"}[self.outcome]
             )
+        elif self.has("outcome_step"):
+            steps = steps.step_log("y")
         if self.has("imputing"):
             steps = steps.step_impute_median("x1")
         if self.has("target_encoding"):

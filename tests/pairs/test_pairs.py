@@ -68,7 +68,7 @@ def as_pandas(table):
 
 
 def numbers_of(table):
-    """The predictions, or the probabilities and then the classes, in an order that is always alike."""
+    """The predictions, or the probabilities and then the classes, in one order."""
     table = as_pandas(table).filter(regex=r"^\.pred")
     table = table[sorted(table.columns, key=lambda name: (name == ".pred_class", name))]
     if ".pred_class" in table:
@@ -103,7 +103,7 @@ def score_of(job, scored):
 
 
 def searched(job, flow, folds, folder, **options):
-    """The results of the job's search, and the choice in each fold if it makes them."""
+    """The results of the job's search."""
     outcome = {"outcome": "y"} if len(job.outcomes) > 1 else {}
     metrics = metric_set(brier_class, accuracy) if job.classifies else metric_set(mae)
     options |= {"metrics": metrics, "save_pred": True}
@@ -127,7 +127,7 @@ def searched(job, flow, folds, folder, **options):
 
 
 def check_search(job, flow, folder):
-    """Each fold's predictions and score are those of the loop. Returns the fit to all the rows."""
+    """Each fold's predictions and score are those of the loop. Returns the results."""
     folds = job.resampler(job.given(job.data))
     results = searched(job, flow, folds, folder)
     found, scores = results.collect_predictions(), results.collect_metrics(summarize=False)

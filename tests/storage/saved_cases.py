@@ -94,6 +94,16 @@ OTHERS = {
         .adjust_probability_threshold(0.4)
         .adjust_equivocal_zone(),
     ),
+    "softmax_tailor": lambda: workflow(
+        "bit_0 ~ x_0", logistic_reg(), tailor().adjust_probability_calibration("beta")
+    ).fit(step_data(600), seed=1),
+    "panel": lambda: workflow(
+        recipe("y ~ x_0 + k + at", data=DATA.assign(at=range(45)))
+        .update_role("at", new_role="time")
+        .step_lag("y", by="k")
+        .step_window("x_0", size=2, align="right", by="k"),
+        decision_tree("regression"),
+    ).fit(DATA.assign(at=range(45))),
     "conformal": lambda: tuned().int_conformal_cv(),
     "stack": lambda: (
         stacks()

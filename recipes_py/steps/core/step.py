@@ -84,6 +84,8 @@ class FittedStep(ABC):
 
     copes_with_fewer_columns: ClassVar[bool] = False
     """Whether, though not `columnwise`, `bake` gives what it can from only some of its columns."""
+    keeps_values: ClassVar[bool] = False
+    """Whether it changes only the order of the levels, so that an outcome keeps its meaning."""
 
     @abstractmethod
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:

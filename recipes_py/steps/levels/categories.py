@@ -186,6 +186,8 @@ class StepOther(LevelStep):
 class FittedUnorder(FittedRecode):
     levels: dict[Name, Levels]
 
+    keeps_values = True
+
     def recoding(self, name: Name) -> Recoding:
         return Recoding(self.levels[name], ordered=False)
 

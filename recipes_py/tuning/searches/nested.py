@@ -22,7 +22,8 @@ from recipes_py.resampling.nested import NestedResamples, require_like_outside
 from recipes_py.tuning.candidates import Candidates, grid_candidates
 from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.run import Runner
-from recipes_py.tuning.results import TuneResults
+from recipes_py.tuning.metric_traits import event_lines
+from recipes_py.tuning.results import TuneResults, run_of
 
 Select = Callable[[TuneResults], Mapping[str, Any]]
 
@@ -63,16 +64,19 @@ class NestedResults:
         lead = f"Within each of {counted(len(self.inner_results), 'outer fold')}:"
         return Text(f"{lead}\n{self.inner_results[0].explain()}")
 
+    @property
+    def _facts(self) -> list[str]:
+        run = run_of(self._outer)
+        return [run.resamples.description, *event_lines(run.metrics, run.scores.classes)]
+
     def __repr__(self) -> str:
         tables = self.collect_metrics(), self.collect_choices()
         shown = (table.to_string(index=False, max_rows=20) for table in tables)
-        return "\n\n".join([self._outer.resamples.description, *shown])
+        return "\n\n".join(["\n".join(self._facts), *shown])
 
     def _repr_html_(self) -> str:
         return html(
-            Section.of_table(
-                "Results", [self._outer.resamples.description], self.collect_metrics()
-            ),
+            Section.of_table("Results", self._facts, self.collect_metrics()),
             Section.of_table("What each outer fold chose", (), self.collect_choices()),
         )
 
