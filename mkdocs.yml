@@ -40,6 +40,7 @@ nav:
       - models.md
       - tuning.md
       - weights.md
+      - groups.md
       - time.md
       - spectra.md
       - large-data.md

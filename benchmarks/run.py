@@ -36,6 +36,7 @@ BENCHMARKS = {
     "logistic": logistic.penalised_path,
     "dask": tables.larger_than_memory,
     "intervals": intervals.coverage,
+    "slopes": intervals.slopes,
     "models": tuning.other_models,
     "rows": tuning.ten_times_the_rows,
     "serving": serving.baking_and_predicting,

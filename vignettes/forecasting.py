@@ -1,53 +1,63 @@
-"""Forecast tomorrow's sales from components of the last two weeks, without looking ahead.
+"""Forecast three shops' sales from components of their last two weeks, without looking ahead.
 
 The sales are simulated. Pictures are saved in `figures/`.
 """
 
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 from recipes_py import *
 
-days = pd.date_range("2023-01-01", "2024-12-31")
-random, drift = np.random.default_rng(1), np.zeros(len(days))
+days, levels = pd.date_range("2023-01-01", "2024-12-31"), {"north": 100, "south": 140, "west": 70}
+random, drift = np.random.default_rng(1), np.zeros((len(days), 3))
 for at in range(1, len(days)):
-    drift[at] = 0.9 * drift[at - 1] + random.normal(scale=4)
-weekly = np.array([0, -2, -1, 3, 12, 25, -18])[days.day_of_week]
-shop = pd.DataFrame({"day": days, "sales": 100 + weekly + drift + random.normal(0, 3, len(days))})
+    drift[at] = 0.9 * drift[at - 1] + random.normal(scale=4, size=3)
+weekly = np.array([0, -2, -1, 3, 12, 25, -18])[days.day_of_week, None]
+amounts = list(levels.values()) + weekly + drift + random.normal(0, 3, drift.shape)
+shops = pd.DataFrame(
+    {"day": days.repeat(3), "shop": list(levels) * len(days), "sales": amounts.ravel()}
+)
 
-# The window is over yesterday's sales, and ends there: a centred one would be refused.
+# With `by`, a shop reads only its own earlier sales. The window is over yesterday's sales, and ends
+# there: a centred one would be refused.
 steps = (
-    recipe("sales ~ day", data=shop)
-    .step_lag("sales", lag=range(1, 15))
-    .step_window("lag_1_sales", size=7, align="right", names="last_week")
+    recipe("sales ~ day + shop", data=shops)
+    .update_role("day", new_role="time")
+    .step_lag("sales", lag=range(1, 15), by="shop")
+    .step_window("lag_1_sales", size=7, align="right", names="last_week", by="shop")
     .step_naomit(all_predictors())
     .step_pca(starts_with("lag_"), num_comp=tune())
-    .step_date("day", features="dow", keep_original_cols=False)
+    .step_date("day", features="dow")
     .step_dummy(all_nominal_predictors())
 )
 flow = workflow(steps, linear_reg())
 
-# Learn from all the days so far, and assess on the next 30. The first of those get their lags from
-# the days before, so every one is scored.
-split = initial_time_split(shop, prop=0.875)
-origins = rolling_origin(split.training(), initial=270, assess=30, skip=29)
-results = flow.tune_grid(origins, grid=pd.DataFrame({"num_comp": range(1, 14)}), metrics=mae)
+# Learn from all the months so far, and assess on the next. Its first days get their lags from the
+# days before, so every one is scored. These are the errors of forecasts one day ahead.
+past, december = shops[shops["day"] < "2024-12-04"], shops[shops["day"] >= "2024-12-04"]
+months = sliding_period(past, "day", "month", lookback=np.inf, skip=8)
+results = flow.tune_grid(months, grid=pd.DataFrame({"num_comp": range(1, 14)}), metrics=mae)
 print(results.show_best(n=3))
-final = flow.finalize_workflow(results.select_by_one_std_err())
+fit = results.fit_best(parameters=results.select_by_one_std_err())
 
-tested = final.last_fit(split, metrics=mae)
-last_week = (shop["sales"] - shop["sales"].shift(7)).abs()[split.out_id].mean()
-print(tested.collect_metrics())
-print(f"The same day last week would be off by {last_week:.2f}.\n")
+# Four weeks ahead, each day's forecast stands for its sales in the next day's lags.
+recent = past.groupby("shop").tail(28)
+ahead = december.join(fit.forecast(december[["day", "shop"]], history=recent))
+same_weekday = np.tile(recent["sales"].tail(21), 4)
+print(mae(ahead, "sales", ".pred", by="shop"))
+print(
+    f"Repeating the last week would be off by {(ahead['sales'] - same_weekday).abs().mean():.2f}."
+)
 
+figure, panels = plt.subplots(3, sharex=True, figsize=(8, 6), layout="constrained")
+for axes, (name, own) in zip(panels, pd.concat([recent, ahead]).groupby("shop"), strict=True):
+    axes.plot(own["day"], own["sales"], color="0.5", label="Sales")
+    axes.plot(own["day"], own[".pred"], label="Forecast")
+    axes.set_ylabel(name)
+figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+figure.autofmt_xdate()
 Path("figures").mkdir(exist_ok=True)
-shown = tested.collect_predictions().set_index(days[split.out_id])[["sales", ".pred"]]
-shown.plot(ylabel="Sales", figsize=(8, 4)).figure.savefig("figures/forecast.png")
-
-# To forecast, give the recent days and a row for tomorrow. Only the last row has two weeks behind
-# it, so a warning counts the others.
-fit = final.fit(shop)
-recent = pd.concat([shop.tail(14), pd.DataFrame({"day": [pd.Timestamp("2025-01-01")]})])
-print(fit.augment(recent).tail(1)[["day", ".pred"]])
+figure.savefig("figures/forecast.png")

@@ -17,6 +17,7 @@ from recipes_py.fitting.horizon import filled_in
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
 from recipes_py.steps.core.prepped import sources
+from recipes_py.steps.core.series import FittedSeries
 from recipes_py.tailors.adjustments import decided
 
 
@@ -28,6 +29,7 @@ def forecast(
     if all(step.reach == "own" for step in fit.recipe.active):
         return fit.table(future, type, {})
     rows = _joined(fit, future, _own_history(fit) if history is None else history)
+    rows = _without_old_rows(fit, rows)
     wanted = np.arange(len(rows) - len(future), len(rows))
 
     def run() -> tuple[Floats, Positions]:
@@ -105,6 +107,21 @@ def _require_later(fit: Pipeline, rows: Batch, known: int) -> None:
             f"by {rows.relations.time_name!r}, {counted(early, 'row')} of `future` must come after "
             "the `history` of the same series. Give as `history` only the rows before them."
         )
+
+
+def _without_old_rows(fit: Pipeline, rows: Batch) -> Batch:
+    """Drop the history that no forecast reads, since every turn bakes all the rows."""
+    readers = [step.fitted for step in fit.recipe.active if step.reach != "own" or step.guards_rows]
+    series = [each for each in readers if isinstance(each, FittedSeries)]
+    if (lags := fit.lags) is None or len(series) < len(readers):
+        return rows
+    if any(set(each.by) != set(lags.by) for each in series):
+        return rows
+    unknown, panel = lags.unknown(rows.frame)
+    pending = np.bincount(panel.starts, unknown)[panel.starts]
+    reach = max(sum(each.lookback for each in series), 1)
+    kept = np.flatnonzero(panel.stops - panel.places <= pending + reach)
+    return Batch.of(rows.frame.take(kept), None, rows.relations.take(kept))
 
 
 def _with_earlier_forecasts(fit: Pipeline, rows: Batch, wanted: Positions) -> Batch:

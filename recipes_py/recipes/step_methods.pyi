@@ -256,8 +256,8 @@ class StepMethods:
     ) -> _R:
         """Subtract from each row a smooth curve under its peaks, by asymmetric least squares.
 
-        The method is Eilers and Boelens'. The columns are evenly spaced channels, in the frame's
-        order. A row with a gap becomes missing in every channel.
+        The method is Eilers and Boelens'. The columns are evenly spaced channels. A row with a
+        missing value becomes missing in every channel.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
@@ -635,8 +635,8 @@ class StepMethods:
     ) -> _R:
         """Subtract from each row of the selected columns its least squares polynomial.
 
-        The columns are evenly spaced channels, in the frame's order. A row with a gap becomes missing
-        in every channel.
+        The columns are evenly spaced channels. A row with a missing value becomes missing in every
+        channel.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
@@ -2639,9 +2639,9 @@ class StepMethods:
     ) -> _R:
         """Smooth or differentiate each row of the selected columns, by Savitzky and Golay's filter.
 
-        The columns are evenly spaced channels, in the frame's order. None is lost: the ends come from
-        the first and last window's polynomial, as under SciPy's `mode="interp"`. A row with a gap
-        becomes missing in every channel.
+        The columns are evenly spaced channels. None is lost: the ends come from the first and last
+        window's polynomial, as under SciPy's `mode="interp"`. A row with a missing value becomes
+        missing in every channel.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.

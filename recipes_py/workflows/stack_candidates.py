@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from recipes_py.columns.lazy import is_lazy
 from recipes_py.columns.levels import Levels, categorical
 from recipes_py.columns.relations import Relations
 from recipes_py.columns.weights import CaseWeights
@@ -135,7 +136,8 @@ def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term], R
     frame, y = pd.DataFrame(x[order], columns=[term.name for term in columns]), first.truth[order]
     frame[OUTCOME] = categorical(y.astype(np.intp), first.classes) if first.classes else y
     if first.case_weights is not None:
-        data = source_of(first.results.resamples).data
+        data: Any = source_of(first.results.resamples).data
+        data = data[[first.case_weights.name]].compute() if is_lazy(data) else data
         frame[WEIGHTS] = first.case_weights.read(data.take(first.rows[order])).values
     return frame, list(columns), _relations_of(entries, first.rows[order])
 

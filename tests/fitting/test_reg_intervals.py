@@ -1,4 +1,4 @@
-"""Bootstrap intervals for coefficients. `benchmarks/coverage.py` measures how often they cover."""
+"""Bootstrap intervals for coefficients. `benchmarks/intervals.py` measures how often they cover."""
 
 import numpy as np
 import pandas as pd

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 from support import quiet
 
 from recipes_py import *
+from recipes_py.fitting.fitted_workflow import pipeline_of
+from recipes_py.tailors.calibration import FittedSoftmax
 
 IRIS = load_dataset("iris").set_axis(["y", "a", "b", "c", "kind"], axis=1)
 IRIS["big"] = (IRIS.y > 5.8).map({True: "yes", False: "no"})
@@ -28,6 +31,16 @@ def test_a_tailor_agrees(flow, own, database):
         fit = flow.add_tailor(own).fit(IRIS.assign(y=IRIS.y.round()), seed=1)
     for type in ("class", "prob") if flow in (TWO, THREE) else ("numeric",):
         database.assert_agrees(fit, NEW, type)
+
+
+@pytest.mark.parametrize("method", ["beta", "multinomial"])
+def test_a_plain_regression_of_many_rows_agrees(method, database):
+    many = IRIS.sample(3000, replace=True, random_state=1, ignore_index=True)
+    many["b"] += np.random.default_rng(0).normal(size=3000)
+    flow = workflow("kind ~ b", multinom_reg(), tailor().adjust_probability_calibration(method))
+    fit = flow.fit(many, seed=1)
+    assert isinstance(pipeline_of(fit).adjustments[0], FittedSoftmax)
+    database.assert_agrees(fit, NEW, "prob")
 
 
 @pytest.mark.parametrize("method", ["linear", "isotonic"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Set
 
 import numpy as np
@@ -60,6 +61,11 @@ class FittedSeries(FittedStep):
     @property
     def also_reads(self) -> Names:
         return self.by
+
+    @property
+    @abstractmethod
+    def lookback(self) -> int:
+        """The most rows before its own that a result reads."""
 
     def panel(self, x: pd.DataFrame) -> tuple[pd.DataFrame, Panel]:
         """Return the columns to work on, and how their rows fall into series."""

@@ -83,7 +83,7 @@ class Training:
     def pass_on(self, warnings: Iterable[RecipesWarning], kept: Positions) -> None:
         """Give the warnings from dropping all but the rows with some ids, unless it is no news."""
         expected = bool(self.warm_up) and self.warm_up.issuperset(
-            np.setdiff1d(self.batch.ids, kept).tolist()
+            self.batch.ids[~np.isin(self.batch.ids, kept, kind="table")].tolist()
         )
         for warning in warnings:
             if not (expected and warning.topic.endswith("rows dropped for missing values")):

@@ -133,6 +133,10 @@ class FittedRoll(FittedSeries, FittedImputer):
             warn_of_unfilled(name, count, reason)
         return frame_of(values, names, x)
 
+    @property
+    def lookback(self) -> int:
+        return self.window - 1
+
     def _summaries(self, windows: Floats) -> Any:
         if isinstance(self.statistic, str):
             method = {"sd": "std"}.get(self.statistic, self.statistic)

@@ -80,6 +80,10 @@ class FittedLag(FittedSeries):
             )
         return self.lagged(x, panel)
 
+    @property
+    def lookback(self) -> int:
+        return max(self.lags)
+
     def lagged(self, x: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         names = names_of(x)
         require_room(len(x), len(names) * len(self.lags), "the lags", "Ask for fewer.")
@@ -228,6 +232,10 @@ class FittedWindow(FittedSeries):
                 kind=MissingResultWarning,
             )
         return self.smoothed(x, panel)
+
+    @property
+    def lookback(self) -> int:
+        return self.size - 1
 
     def smoothed(self, x: pd.DataFrame, panel: Panel) -> pd.DataFrame:
         names = [self.new_names[name] for name in names_of(x)]
