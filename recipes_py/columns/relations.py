@@ -99,6 +99,17 @@ def time_in(frame: pd.DataFrame, name: Name | None) -> Values | None:
     return next((each for each in _index_times(frame) if each.name == name), None)
 
 
+def new_times(frame: pd.DataFrame, name: Name | None) -> Values | None:
+    """Return the times in new data as numbers or instants, however a file has brought them."""
+    if (column := None if name is None else time_in(frame, name)) is None:
+        return None
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = pd.Series(column.dt.to_timestamp(), name=name)
+    if type_of(column) in DATED | {"string"}:
+        return pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce")
+    return column if type_of(column) in NUMERIC | {"ordered"} or column.dtype.kind == "m" else None
+
+
 def group_numbers(column: Values) -> Positions:
     """Number the groups in the order in which they first appear."""
     numbers = np.asarray(column.array.factorize()[0], dtype=np.intp)
@@ -153,8 +164,9 @@ def out_of_order(name: Name | None, row: int) -> InputError:
 def apparent_time(frame: pd.DataFrame) -> Values | None:
     """Find the dates, in the index or a column, by which someone has evidently sorted the rows.
 
-    Dates that ascend are preferred, and of those the finest. Otherwise they may run backwards, or
-    start again for each series. Dates in no order, such as dates of birth, say nothing.
+    Dates that ascend are preferred, and of those the finest. Otherwise they may run backwards,
+    start again for each series, or have been shuffled. Dates that never were in order, such as
+    dates of birth, say nothing.
     """
     found = [frame[name] for name, type in types_by_name(frame).items() if type in DATED]
     found += [
@@ -165,10 +177,16 @@ def apparent_time(frame: pd.DataFrame) -> Values | None:
         # Times with a zone and times without one have no order.
         with suppress(TypeError):
             ranked.append((column, time_ranks(column)))
-    ranked = [(column, ranks[ranks >= 0]) for column, ranks in ranked if ranks.max(initial=0)]
-    ranked.sort(key=lambda pair: -pair[1].max())
-    ascending = [column for column, ranks in ranked if (np.diff(ranks) >= 0).all()]
-    return next(iter(ascending or [column for column, ranks in ranked if _missorted(ranks)]), None)
+    ranked = sorted([each for each in ranked if each[1].max(initial=0)], key=lambda e: -e[1].max())
+    tests = [_ascend, _missorted]
+    if frame.index.dtype.kind in "iu" and frame.index.is_unique:
+        # Rows that have been shuffled keep the labels that they had when they were in order.
+        tests.append(lambda ranks: len(ranks) > 8 and _ascend(ranks[frame.index.argsort()]))
+    return next((column for test in tests for column, ranks in ranked if test(ranks)), None)
+
+
+def _ascend(ranks: Positions) -> bool:
+    return bool((np.diff(ranks[ranks >= 0]) >= 0).all())
 
 
 def _index_times(frame: pd.DataFrame) -> list[Values]:
@@ -178,7 +196,10 @@ def _index_times(frame: pd.DataFrame) -> list[Values]:
 
 
 def _missorted(ranks: Positions) -> bool:
-    """Say whether nearly all steps go one way, and yet the second half is not later."""
+    """Say whether times repeat in short cycles, or go one way and yet do not end up later."""
+    ranks = ranks[ranks >= 0]
+    if len(ranks) >= 12 and any(np.array_equal(ranks[each:], ranks[:-each]) for each in (2, 3, 4)):
+        return True
     steps = np.sign(np.diff(ranks))
     rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     first, second = np.array_split(ranks, 2)

@@ -12,7 +12,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.errors import InputError, counted
+from recipes_py.errors import InputError, counted, warn
 from recipes_py.numerics.arrays import Floats
 
 
@@ -24,9 +24,13 @@ class Conformal:
     """For each fit: outcomes by rows, the sizes of its errors, rising."""
     ranks: tuple[Floats, ...]
     """How many observations have an error of up to each of those."""
+    groups: int | None = None
+    """How many groups the rows are of, if they have groups."""
 
     @classmethod
-    def of(cls, fits: tuple[Any, ...], scored: list[tuple[Batch, Floats]]) -> Conformal:
+    def of(
+        cls, fits: tuple[Any, ...], scored: list[tuple[Batch, Floats]], groups: int | None
+    ) -> Conformal:
         """From each fit's truth and predictions."""
         errors, ranks = [], []
         for truth, values in scored:
@@ -41,7 +45,9 @@ class Conformal:
         if not (kept := [at for at, each in enumerate(errors) if each.size]):
             raise InputError("No calibration row has both an outcome and a prediction.")
         own = tuple([fits[at] for at in kept]) if fits else ()
-        return cls(own, tuple([errors[at] for at in kept]), tuple([ranks[at] for at in kept]))
+        return cls(
+            own, tuple([errors[at] for at in kept]), tuple([ranks[at] for at in kept]), groups
+        )
 
     def limits(self, centres: Floats, level: float) -> Floats:
         """From each fit's predictions, the lower and upper limits along a new last axis."""
@@ -52,6 +58,16 @@ class Conformal:
                 f"A {100 * level:g}% conformal interval needs {counted(least, 'calibration row')}, "
                 f"and has {total:,}. Lower `level`, or use more rows."
             )
+        if self.groups is not None and self.groups < total:
+            # A new group is one more among the groups, and not among the rows.
+            rank = math.ceil(total * level * (self.groups + 1) / self.groups - 1e-9)
+            if rank > total:
+                warn(
+                    f"The calibration rows are of only {counted(self.groups, 'group')}, so in a "
+                    f"new group these intervals may cover as little as "
+                    f"{self.groups / (self.groups + 1):.0%}. Lower `level`, or use more groups."
+                )
+                rank = total
         flat = centres.reshape(len(centres), centres.shape[1], len(self.errors[0]))
         ends = [
             [way * self._upper(way * flat[:, :, at], at, rank, total) for way in (-1, 1)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recipes_py.arguments import whole
 from recipes_py.columns.blanks import without_empty_rows
@@ -43,6 +44,13 @@ def partial_dependence(
         raise ArgumentError(
             f"No outcome is predicted from {name!r}, only from {listed(recipe.required)}."
         )
+    if any(name in step.by for step in recipe.series_steps):
+        raise ArgumentError(
+            f"{name!r} names the series of a lag or a window, so it cannot have one value in "
+            "every row. Average the predictions of each series instead."
+        )
+    # The rows stay in order, though they may all be given one time.
+    fit = evolve(fit, recipe=evolve(recipe, time=None)) if name == recipe.time else fit
     values: Any = grid
     if not pd.api.types.is_list_like(grid):
         count, known = whole(2)("grid", grid), column.dropna()

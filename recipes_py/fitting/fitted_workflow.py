@@ -99,10 +99,14 @@ class FittedWorkflow(ClusterVerbs):
         """
         own = self._pipeline
         with located("forecast"):
+            if (type := own.model.prediction_type(type)).endswith("_int"):
+                raise ArgumentError(
+                    "it gives no intervals, because errors add up from step to step. Judge them "
+                    "by forecasting rows whose outcomes you know."
+                )
             past = None if history is None else self._frame(history, "history")
-            table = forecast(
-                own, self._frame(future, "future"), past, own.model.prediction_type(type)
-            )
+            frame = self._frame(future, "future")
+            table = own.table_of(forecast(own, frame, past), type, frame.index)
         return as_given(table, future, ())
 
     def int_conformal_split(self, cal_data: pd.DataFrame) -> FittedWorkflow:

@@ -9,31 +9,37 @@ import pandas as pd
 from attrs import evolve
 
 from recipes_py.columns.batch import Batch, History
-from recipes_py.columns.frames import names_of, pick, require_columns
-from recipes_py.columns.relations import Relations, time_in
+from recipes_py.columns.frames import Name, names_of, pick, require_columns
+from recipes_py.columns.relations import Relations, new_times
+from recipes_py.columns.schema import DATED
 from recipes_py.columns.value_checks import with_gaps_explained
-from recipes_py.errors import ArgumentError, InputError, collecting, counted, listed
-from recipes_py.fitting.horizon import filled_in
+from recipes_py.errors import ArgumentError, InputError, collecting, counted, listed, warn
+from recipes_py.fitting.horizon import OutcomeLags, filled_in
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
 from recipes_py.steps.core.prepped import sources
 from recipes_py.steps.core.series import FittedSeries
 from recipes_py.tailors.adjustments import decided
 
+_HISTORY = (
+    "Each series needs as many rows of `history`, without missing values, as its longest lag or "
+    "window."
+)
 
-def forecast(
-    fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame | None, type: str
-) -> pd.DataFrame:
-    """Return the table of predictions for the `future` rows, which follow those of `history`."""
-    _require_forecastable(fit, type)
+
+def forecast(fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame | None) -> Floats:
+    """Return the model's predictions for the `future` rows, which follow those of `history`."""
+    _require_forecastable(fit)
     if all(step.reach == "own" for step in fit.recipe.active):
-        return fit.table(future, type, {})
+        return fit.unadjusted(future, fit.model.prediction_type(), {})
     rows = _joined(fit, future, _own_history(fit) if history is None else history)
     rows = _without_old_rows(fit, rows)
     wanted = np.arange(len(rows) - len(future), len(rows))
 
     def run() -> tuple[Floats, Positions]:
         values = _predicted(fit, _with_earlier_forecasts(fit, rows, wanted), wanted)
+        if short := int((fit.recipe.too_early(rows.frame)[wanted] & fit.model.takes_missing).sum()):
+            warn(f"{counted(short, 'row')} had too little history for some lags. {_HISTORY}")
         return values, missing_rows(values)
 
     def causes(missing: Positions) -> list[str]:
@@ -43,20 +49,12 @@ def forecast(
         )
         if names := [name for name, column in given.items() if column.isna().any()]:
             return [f"`future` has missing values in {listed(names)}."]
-        return [
-            "Each series needs as many rows of `history`, without missing values, as its longest "
-            "lag or window."
-        ]
+        return [_HISTORY]
 
-    return fit.table_of(with_gaps_explained(run, causes), type, future.index)
+    return with_gaps_explained(run, causes)
 
 
-def _require_forecastable(fit: Pipeline, type: str) -> None:
-    if type.endswith("_int"):
-        raise ArgumentError(
-            "it gives no intervals, because errors add up from step to step. Judge them by "
-            "forecasting rows whose outcomes you know."
-        )
+def _require_forecastable(fit: Pipeline) -> None:
     for step in fit.recipe.active:
         if step.reach in ("around", "batch"):
             raise InputError(
@@ -86,26 +84,65 @@ def _joined(fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame) -> Batch
     own = tuple([name for name in recipe.required if name not in outcomes])
     require_columns(history, tuple([name for name in recipe.required if name in read]), "`history`")
     require_columns(future, own, "`future`")
-    sides = recipe.known_columns(history, recipe.required), recipe.known_columns(future, own)
-    frame = pd.concat(sides, ignore_index=True)
-    time, times = None, [time_in(each, recipe.time) for each in (history, future)]
-    if times[0] is not None and times[1] is not None:
+    past, ahead = recipe.known_columns(history, recipe.required), recipe.known_columns(future, own)
+    if len(ahead) and (absent := [name for name in own if name not in past.columns]):
+        if fit.lags is not None and fit.lags.unknown(past)[0].any():
+            require_columns(history, own, "`history` ends with unknown outcomes, so it")
+        # No step reads these in earlier rows, so any value of the right type will do.
+        filler = pick(ahead, absent).take(np.zeros(len(past), dtype=np.intp))
+        past = pd.concat([past, filler.set_axis(past.index)], axis=1)
+    for name in [name for name in own if recipe.inputs.columns[name].type in DATED]:
+        past, ahead = _with_like_times(past, ahead, name)
+    time, times = None, [new_times(each, recipe.time) for each in (history, future)]
+    if (
+        times[0] is not None
+        and times[1] is not None
+        and (times[0].dtype.kind == "M") == (times[1].dtype.kind == "M")
+    ):
         time = pd.concat([times[0], times[1]], ignore_index=True)
-    rows = Batch.of(frame, None, Relations(time=time))
-    _require_later(fit, rows, len(history))
+    rows = Batch.of(pd.concat([past, ahead], ignore_index=True), None, Relations(time=time))
+    if time is not None and fit.lags is not None and 0 < len(history) < len(rows):
+        _require_next(fit.lags, rows, time, len(history))
     return rows
 
 
-def _require_later(fit: Pipeline, rows: Batch, known: int) -> None:
-    if (times := rows.times) is None or fit.lags is None or not 0 < known < len(rows):
+def _with_like_times(
+    past: pd.DataFrame, ahead: pd.DataFrame, name: Name
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give a column of dates or timestamps one type in both frames."""
+    if name not in past.columns or past[name].dtype == ahead[name].dtype:
+        return past, ahead
+    past, ahead = past.copy(deep=False), ahead.copy(deep=False)
+    past[name], ahead[name] = pd.to_datetime(past[name]), pd.to_datetime(ahead[name])
+    if (past[name].dt.tz is None) != (ahead[name].dt.tz is None):
+        raise InputError(f"{name!r} has a time zone in only one of `history` and `future`.")
+    if past[name].dt.tz is not None:
+        ahead[name] = ahead[name].dt.tz_convert(past[name].dt.tz)
+    return past, ahead
+
+
+def _require_next(lags: OutcomeLags, rows: Batch, time: pd.Series[Any], known: int) -> None:
+    """Check that the future of each series follows directly on the first `known` rows."""
+    if not all(isinstance(s.fitted, FittedSeries) for s in lags.steps if s.reads_neighbours):
         return
-    series = fit.lags.unknown(rows.frame)[1].starts
+    times, series = np.asarray(rows.times), lags.unknown(rows.frame)[1].starts
     last = np.full(len(rows), -1)
     np.maximum.at(last, series[:known], times[:known])
     if early := int(((times <= last[series]) & (times >= 0))[known:].sum()):
         raise InputError(
-            f"by {rows.relations.time_name!r}, {counted(early, 'row')} of `future` must come after "
-            "the `history` of the same series. Give as `history` only the rows before them."
+            f"by {time.name!r}, {counted(early, 'row')} of `future` must come after the `history` "
+            "of the same series. Give as `history` only the rows before them."
+        )
+    if isinstance(time.dtype, pd.CategoricalDtype):
+        return
+    steps = time.groupby(series).diff()
+    first = np.zeros(len(rows), dtype=bool)
+    first[known + np.unique(series[known:], return_index=True)[1]] = True
+    # A weekend or a holiday may lie between them, though the few other steps show none.
+    if (usual := steps[~first].dropna()).size and (steps[first] > 4 * usual.max()).any():
+        warn(
+            f"by {time.name!r}, `future` starts long after `history` ends. A lag counts rows, so "
+            "give `history` up to the last known outcome, and `future` every row from there on."
         )
 
 
@@ -129,6 +166,7 @@ def _with_earlier_forecasts(fit: Pipeline, rows: Batch, wanted: Positions) -> Ba
     if (lags := fit.lags) is None or not len(wanted):
         return rows
     unknown, panel = lags.unknown(rows.frame)
+    unknown[wanted] = True
     # Where the steps do not name the series, rows of one time are still of different ones.
     by_time = not lags.by and rows.times is not None and rows.times[unknown].min() >= 0
     turns = pd.Series(rows.times if by_time else panel.ages)[unknown]
@@ -140,7 +178,8 @@ def _with_earlier_forecasts(fit: Pipeline, rows: Batch, wanted: Positions) -> Ba
             values = fit.adjusted(_predicted(fit, rows, places))[0]
         for name, outcome in _as_outcomes(fit, values).items():
             if name in frame.columns:
-                frame[name] = filled_in(frame[name], places, outcome)
+                open = frame[name].isna().to_numpy()[places]
+                frame[name] = filled_in(frame[name], places[open], outcome[open])
         rows = rows.with_frame(frame)
     return rows
 

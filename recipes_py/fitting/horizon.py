@@ -40,12 +40,7 @@ class OutcomeLags:
             return None
         steps, needed = active[: lags[-1] + 1], sources(active[lags[-1] + 1 :], predictors)
         results = [name for name in needed if not sources(steps, [name]).isdisjoint(outcomes)]
-        changed = {name for step in steps[:-1] for name in step.writes + step.adds}
-        by = [
-            name
-            for name in recipe.required
-            if name not in changed and all(name in series_of(active[at].fitted) for at in lags)
-        ]
+        by = [n for n in recipe.required if all(n in series_of(active[at].fitted) for at in lags)]
         return cls(tuple(outcomes), tuple(by), steps, tuple(results)) if results else None
 
     def unknown(self, frame: pd.DataFrame) -> tuple[Mask, Panel]:

@@ -48,6 +48,9 @@ def permutation_importance(
         rows, columns = recipe.new_rows(data, recipe.inputs.names, "`data`"), recipe.required
         if recipe.case_weights is not None and recipe.case_weights.name in data.columns:
             rows = evolve(rows, weights=recipe.case_weights.read(data))
+    # Shuffling the names of the series would only scramble the lags.
+    by = {name for step in pipeline.recipe.series_steps for name in step.by}
+    columns = tuple([name for name in columns if name not in by])
     # Repeated rows are shuffled one by one.
     rows = Batch.of(rows.repeated().frame)
     truth = pipeline.outcomes.truth(rows)

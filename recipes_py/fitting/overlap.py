@@ -10,7 +10,8 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Names, numbers
+from recipes_py.columns.frames import Names, numbers, pick
+from recipes_py.columns.levels import places_among
 from recipes_py.columns.schema import DATED, NUMERIC, type_of
 from recipes_py.errors import InputError, listed
 from recipes_py.numerics.arrays import Floats, Positions
@@ -24,13 +25,13 @@ CHANCE = 1e-4
 
 @frozen(kw_only=True, eq=False)
 class RowDigests:
-    """A digest of each row that occurs once in the training data."""
+    """A digest of each distinct training row, or of those with the lowest digests."""
 
     columns: Names
-    singles: Any
-    """The digests, rising."""
-    pairs: float
-    """How many rows occur twice, which shows how often rows are equal by chance."""
+    digests: Any
+    """In rising order."""
+    times: Any
+    """How often each row occurs, which shows how often rows are equal by chance."""
     rows: float
     distinctive: bool
     """Whether the columns have so many values that two rows would hardly ever be equal."""
@@ -48,8 +49,8 @@ class RowDigests:
         chance = np.prod([(each - size + 2) / size**2 for each in ties]) * size**2
         return cls(
             columns=columns,
-            singles=digests[times == 1],
-            pairs=float((times == 2).sum()),
+            digests=digests,
+            times=times,
             rows=float(times.sum()),
             distinctive=bool(chance < 1e-3),
         )
@@ -58,21 +59,37 @@ class RowDigests:
         """Return a sample of the digests, unless the rows could be guessed from them."""
         if not self.distinctive:
             return None
-        kept = min(MOST_SAVED, len(self.singles) // 2)
-        pairs = self.pairs * kept / max(len(self.singles), 1)
-        return evolve(self, singles=self.singles[:kept].copy(), pairs=pairs)
+        kept = min(MOST_SAVED, len(self.digests) // 2)
+        return evolve(self, digests=self.digests[:kept].copy(), times=self.times[:kept].copy())
 
     def found_among(self, new: Batch) -> Positions:
         """Return the new rows that are training rows, if there are more than chance explains."""
         from scipy.special import betainc
 
         digests = _row_digests(_cell_digests(new, self.columns))
-        found = np.flatnonzero(np.isin(digests, self.singles))
-        if not (count := len(np.unique(digests[found]))) or (self.distinctive and not self.pairs):
+        found = np.flatnonzero(np.isin(digests, self.digests))
+        if not len(found):
             return found
+        if self.distinctive:
+            most = 2 * len(found) > max(int((digests <= self.digests[-1]).sum()), 8)
+            if (most and len(np.unique(digests[found])) > 4) or _are_precise(
+                new.take(found), self.columns
+            ):
+                return found
         # By chance, a new row meets a single row about as often as two training rows meet.
+        singles = int(np.isin(self.digests[self.times == 1], digests).sum())
         share = 2 * new.observations / (2 * new.observations + self.rows)
-        return found if betainc(count, self.pairs + 1, share) < CHANCE else found[:0]
+        chance = betainc(singles, np.count_nonzero(self.times == 2) + 1, share) if singles else 1
+        return found if chance < CHANCE else found[:0]
+
+
+def _are_precise(rows: Batch, columns: Names) -> bool:
+    """Say whether some row has two numbers of over five digits, which chance would not repeat."""
+    frame = rows.columns(columns)
+    x = np.abs(numbers(pick(frame, [n for n in columns if type_of(frame[n]) == "double"])))
+    with np.errstate(all="ignore"):
+        digits = x / 10 ** (np.floor(np.log10(x)) - 4)
+        return bool(((np.abs(digits - np.rint(digits)) > 0.02).sum(axis=1) > 1).any())
 
 
 def require_new_rows(
@@ -91,14 +108,26 @@ def require_new_rows(
         )
     for old in learned:
         for key in old.relations.keys:
-            if key.name is None or (given := new.relations.frame) is None or key.name not in given:
+            if (theirs := groups_in(new, key.name)) is None:
                 continue
-            theirs = given[key.name].take(new.ids)
-            if len(shared := theirs[theirs.isin(key.take(old.ids))].unique()):
+            names = theirs.dropna().unique().tolist()
+            places = places_among(names, key.take(old.ids).unique().tolist())
+            if shared := [name for name, at in zip(names, places, strict=True) if at >= 0]:
                 raise InputError(
                     f"The workflow was trained on other rows of the groups {listed(shared)} in "
                     f"{key.name!r}, {consequence}"
                 )
+
+
+def groups_in(rows: Batch, name: Any) -> pd.Series[Any] | None:
+    """Return the groups of some rows, if their frame has them in a column or in its index."""
+    if name is None or (frame := rows.relations.frame) is None:
+        return None
+    if name in frame.columns:
+        return pd.Series(frame[name]).take(rows.ids)
+    if name in frame.index.names:
+        return pd.Series(frame.index.get_level_values(name)).take(rows.ids)
+    return None
 
 
 def _with_their_labels(new: Batch, old: Batch, columns: Names) -> Positions:

@@ -92,6 +92,11 @@ class Pipeline:
     def adjusted(self, values: Floats) -> tuple[Floats, Extras]:
         return (values, {}) if self.tailor is None else self.tailor.apply(values)
 
+    def without_lenders(self, frame: pd.DataFrame, values: Floats) -> Floats:
+        """Blank the predictions for the first rows of each series, which only lend their lags."""
+        early = self.recipe.too_early(frame) & self.model.takes_missing
+        return np.where(early.reshape(-1, *[1] * (values.ndim - 1)), np.nan, values)
+
     def require_new(self, rows: Batch, values: Floats, consequence: str) -> None:
         """Refuse calibration rows that the fit has learned from, if they have predictions."""
         used = rows.take(other_than(missing_rows(values), len(rows)))
@@ -126,7 +131,7 @@ class Pipeline:
         self, frame: pd.DataFrame, type: str, options: dict[str, Any]
     ) -> tuple[Floats, Extras]:
         if not type.endswith("_int"):
-            return self.adjusted(self._unadjusted(frame, type, options))
+            return self.adjusted(self.unadjusted(frame, type, options))
         if type == "pred_int" and self.conformal is not None:
             values = self._conformal_limits(frame, **options)
         elif any(not (each.decides or isinstance(each, NumericRange)) for each in self.adjustments):
@@ -135,7 +140,7 @@ class Pipeline:
                 "a numeric outcome, use int_conformal_split() or int_conformal_cv()."
             )
         else:
-            values = self._unadjusted(frame, type, options)
+            values = self.unadjusted(frame, type, options)
         if self.adjustments and isinstance(last := self.adjustments[-1], NumericRange):
             values = np.clip(values, last.lower_limit, last.upper_limit)
         return values, {}
@@ -150,7 +155,7 @@ class Pipeline:
             centres = [fit.assess(rows)[0] + 0 * own for fit in self.conformal.fits]
         return self.conformal.limits(np.array(centres or [own]), level)
 
-    def _unadjusted(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
+    def unadjusted(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
         recipe, filled = self.recipe, filled_rows(frame)
         rows = recipe.new_rows(frame, recipe.required)
         used = rows if filled is None else rows.take(filled)
@@ -292,6 +297,7 @@ def with_tailor(fit: Pipeline, learner: Learner, held: Batch | None, *, given: b
         return evolve(fit, tailor=Postprocessor.of(learner.adjustments, target))
     values = fit.assess(held)[0]
     if given:
+        values = fit.without_lenders(held.frame, values)
         fit.require_new(held, values, _SPOILED)
         fit = evolve(fit, learned_from=fit.learned_from and (*fit.learned_from, held))
     truth = evolve(fit.outcomes.truth(held), weights=held.weights)

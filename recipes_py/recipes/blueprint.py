@@ -50,6 +50,11 @@ class Blueprint:
     """The workflow's formula that it stands for, if any."""
 
     def with_step(self, step: Step) -> Blueprint:
+        if step.role in ("group", "time"):
+            raise ArgumentError(
+                f"{step.name()} cannot give the role {step.role!r}, because rows are split before "
+                "any step runs. Make that column in the frame, and use update_role()."
+            )
         ids = [each.id for each in self.steps]
         if step.id in ids:
             raise ArgumentError(f"The recipe already has a step with the id {step.id!r}.")

@@ -14,16 +14,17 @@ from attrs import evolve, field, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of, numbers, pick, require_columns
 from recipes_py.columns.levels import Levels
-from recipes_py.columns.relations import Relations, time_in
+from recipes_py.columns.relations import Relations, new_times
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import columns_where, gap_causes, infinite_cells, refuse_types
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, collecting, counted, located
-from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
 from recipes_py.steps.core.prepped import PreppedStep, hidden_from, sources
+from recipes_py.steps.core.series import FittedSeries, Panel
 from recipes_py.steps.core.step import FittedCheck
 from recipes_py.storage.objects import not_saved
 
@@ -98,6 +99,20 @@ class Preprocessor:
         return tuple([name for name in self.inputs.names if name in needed])
 
     @cached_property
+    def series_steps(self) -> tuple[FittedSeries, ...]:
+        """What the lags, windows and rolling imputations have learned."""
+        fitted = [step.fitted for step in self.active if step.reads_neighbours]
+        return tuple([each for each in fitted if isinstance(each, FittedSeries)])
+
+    def too_early(self, frame: pd.DataFrame) -> Mask:
+        """Mark the rows that have fewer earlier rows in their series than some step reads."""
+        early = np.zeros(len(frame), dtype=bool)
+        for step in self.series_steps:
+            if set(step.by) <= set(frame.columns):
+                early |= Panel.of(pick(frame, step.by)).ages < step.lookback
+        return early
+
+    @cached_property
     def column_order(self) -> Names:
         """The columns of baked new data, in which a skipped step adds and removes nothing."""
         names = self.inputs.names
@@ -108,7 +123,7 @@ class Preprocessor:
     def new_rows(self, frame: pd.DataFrame, wanted: Names, what: str = "The new data") -> Batch:
         """Those of the `wanted` inputs that a frame has, in their training types."""
         require_columns(frame, self.required, what)
-        time = None if self.time is None else time_in(frame, self.time)
+        time = new_times(frame, self.time)
         return Batch.of(self.known_columns(frame, wanted), None, Relations(time=time))
 
     def known_columns(self, frame: pd.DataFrame, wanted: Names) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from recipes_py.columns.relations import (
     out_of_order,
     row_order,
     series_numbers,
+    time_ranks,
     time_steps,
 )
 from recipes_py.columns.schema import Schema
@@ -35,19 +37,41 @@ def relations_in(
         )
     keys, time = tuple([frame[name] for name in groups]), frame[times[0]] if times else None
     declared = Relations(frame=frame, keys=keys, time=time)
+    series = [pick(frame, by) for step in steps if (by := series_columns(step, schema))]
     if declared.times is not None:
-        series = [groups, *(_series_columns(step, schema) for step in steps)]
-        _require_order(declared, declared.times, [pick(frame, names) for names in series if names])
+        _require_order(declared, declared.times, series + [pick(frame, groups)] * bool(groups))
     relations, reaches = declared.joined(known), {step.reach for step in steps} - {"own"}
     if reaches and relations.time_name is None:
         # A step that reads other rows says that their order means something.
-        if (time := apparent_time(frame)) is None:
+        time = apparent_time(frame)
+        if time is None or any(_is_constant_within(time, by) for by in series):
             time = row_order(len(frame)) if "earlier" in reaches else relations.time
         relations = evolve(relations, time=time)
+    if groups:
+        _require_series(steps, relations)
     return relations
 
 
-def _series_columns(step: Step, schema: Schema) -> Names:
+def _is_constant_within(time: pd.Series[Any], by: pd.DataFrame) -> bool:
+    """Say whether a date belongs to each series as a whole, as a date of enrolment does."""
+    return not time_steps(time_ranks(time), series_numbers(by))[1].any()
+
+
+def _require_series(steps: Sequence[Step], relations: Relations) -> None:
+    """Refuse a step that would read across groups, unless the times show a single series."""
+    if relations.time_name is not None and (np.diff(np.asarray(relations.times)) > 0).all():
+        return
+    for step in steps:
+        if isinstance(step, SeriesStep) and step.by is None:
+            raise InputError(
+                f"{step.name()} would read the rows of other groups. Give it "
+                f"by={relations.group_name!r}. If all the rows are one series, give the role "
+                "'time' to a column that does not repeat."
+            )
+
+
+def series_columns(step: Step, schema: Schema) -> Names:
+    """Return the input columns that name a step's series."""
     if not isinstance(step, SeriesStep) or step.by is None or step.by.needs_data:
         return ()
     try:

@@ -52,7 +52,7 @@ def own_splits(estimator: Any, rows: int) -> tuple[list[Any], list[Any]]:
     """Return the parts of an estimator that split rows: those that take our folds, and the rest."""
     inner = estimator.get_params(deep=True).values()
     parts = [estimator, *(each for each in inner if hasattr(each, "get_params"))]
-    splitters = [each for each in parts if _cross_validates(each) or _stops_early(each, rows)]
+    splitters = [each for each in parts if _cross_validates(each) or _holds_rows_out(each, rows)]
     reached = [each for each in _given_all_rows(estimator) if _takes_folds(each)]
     return reached, [each for each in splitters if not any(each is other for other in reached)]
 
@@ -70,7 +70,9 @@ def given_folds(parts: Sequence[Any], y: Any, rows: Batch, seed: int) -> Iterato
 
 def out_of_reach(part: Any, rows: Batch, hint: str = "") -> InputError:
     what = "the rows of a group together" if rows.relations.keys else "the rows in order of time"
-    hint = hint or "Turn its early stopping or its `cv` off, and tune it with tune_grid()."
+    hint = (
+        hint or "Turn off its early stopping, `cv` or `probability`, and tune it with tune_grid()."
+    )
     return InputError(
         f"{type(part).__name__} splits the rows itself, and cannot be told to keep {what}, so it "
         f"would judge itself too well. {hint}"
@@ -120,8 +122,10 @@ def _takes_folds(estimator: Any) -> bool:
     return any(isinstance(each, str) and each == "cv_object" for each in allowed)
 
 
-def _stops_early(estimator: Any, rows: int) -> bool:
+def _holds_rows_out(estimator: Any, rows: int) -> bool:
     """Whether it holds rows out, by the arguments that scikit-learn's estimators have for that."""
+    if getattr(estimator, "probability", None) is True:
+        return True
     if getattr(estimator, "validation_fraction", None) is None:
         return False
     if not hasattr(estimator, "early_stopping"):

@@ -89,7 +89,8 @@ def _coefficients(keys: list[_Key], frame: pd.DataFrame) -> set[Any]:
     terms = {key[0] for key in keys}
     if "(Intercept)" in terms:
         return terms
-    named = terms.intersection(frame.columns)
+    # A column's statistic can be absent because the resample has only its missing values.
+    named = {name for name in terms.intersection(frame.columns) if frame[name].notna().all()}
     # Groups can happen to have the names of columns.
     if named and any(column.isin(terms).all() for _, column in frame.items()):
         return set()

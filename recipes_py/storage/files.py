@@ -35,6 +35,8 @@ def reading(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> None:
     """Write a file whole or not at all. An old one keeps its owner, permissions and links."""
+    if os.fspath(path).endswith(os.sep):
+        raise file_error("it names a folder. Give the path of a file.", errno.EISDIR, path)
     with explaining_failures(path):
         old = _regular_file(target := Path(os.path.expanduser(path)))
         target = target.resolve()

@@ -88,4 +88,5 @@ def _ends(batch: Batch, mixture: float | None, *, standardize: bool) -> Floats:
     low = LEAST_SHARE * strongest[strongest > 0].min(initial=np.inf) * units.min()
     if mixture is None:
         return np.array([min(low * columns.rows, 1e-4), 10 * high * columns.rows])
-    return np.array([low, high / max(mixture, 1e-3)])
+    # Ridge shrinks a direction by its variance, which among collinear columns is far smaller.
+    return np.array([low * max(mixture, 1e-2) ** 2, high / max(mixture, 1e-3)])

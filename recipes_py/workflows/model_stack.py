@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from recipes_py.columns.levels import Levels, places_among
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, counted, located, relaying_warnings
 from recipes_py.fitting.fitted_workflow import pipeline_of
+from recipes_py.fitting.forecasting import forecast
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.models.core.model import Model, on_usable_rows
 from recipes_py.numerics.arrays import Floats
@@ -73,6 +74,20 @@ class ModelStack:
         tables = [self._model.prediction_frame(blended, type, frame.index)]
         tables += self._member_frames(each, [type], frame.index) if members else []
         return as_given(pd.concat(tables, axis=1), new_data, ())
+
+    def forecast(
+        self, future: pd.DataFrame, history: pd.DataFrame | None = None, type: str | None = None
+    ) -> pd.DataFrame:
+        """Blend the members' forecasts. The arguments are those of a workflow's `forecast`."""
+        types = self._prediction_types
+        with located("forecast"):
+            type = optional(one_of(*types))("type", type) or types[0]
+            frame = as_frame(future, "future")
+            past = None if history is None else as_frame(history, "history")
+            blended = self._blended(len(frame), lambda m: m.adjusted(forecast(m, frame, past))[0])[
+                0
+            ]
+        return as_given(self._model.prediction_frame(blended, type, frame.index), future, ())
 
     def augment(self, new_data: pd.DataFrame, members: bool = False) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome.
@@ -154,11 +169,16 @@ class ModelStack:
         return ("class", "prob") if self._classes else ("numeric",)
 
     def _predictions(self, frame: pd.DataFrame) -> tuple[Floats, dict[str, Floats]]:
-        """The blend's, and each member's."""
-        members, x, each = self._fitted, np.zeros((len(frame), len(self._terms))), {}
+        return self._blended(len(frame), lambda m: m.predict(frame, m.model.prediction_type()))
+
+    def _blended(
+        self, rows: int, predict: Callable[[Pipeline], Floats]
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """Return the blend's predictions for so many rows, and each member's."""
+        members, x, each = self._fitted, np.zeros((rows, len(self._terms))), {}
         with relaying_warnings():
             for name, member in members.items():
-                values = each[name] = member.predict(frame, member.model.prediction_type())
+                values = each[name] = predict(member)
                 if self._classes:
                     places = np.array(places_among(member.model.classes, self._classes))
                     each[name] = values @ (places[:, None] == np.arange(len(self._classes)))

@@ -120,8 +120,10 @@ class Workflow(WorkflowParts):
         sample's fit dropped counts as 0.
 
         Whole groups are drawn if a column has the role "group". Otherwise blocks of time are, if
-        one has the role "time" or a step reads earlier rows. The limits are percentiles, moved
-        outwards as Student's t is from the normal where the rows, groups or blocks are few.
+        one has the role "time" or a step reads earlier rows; or the series of a panel, if they are
+        more and are no predictor. A sample that lacks a reference level is drawn again. The limits
+        are percentiles, moved outwards as Student's t is from the normal where the rows, groups
+        or blocks are few.
 
         Args:
             data: The rows, in memory.

@@ -115,6 +115,34 @@ def test_a_series_without_history_has_no_forecast(name):
     assert found[".pred"].isna().tolist() == (FUTURE["shop"] == "b").tolist()
 
 
+def test_dates_may_come_in_any_form_and_history_may_lack_other_predictors():
+    past, future = (each.assign(shut=each["price"] > 1) for each in (PAST, FUTURE))
+    steps = recipe("y ~ .", data=past).update_role("day", new_role="time")
+    steps = steps.step_lag("y", by="shop").step_mutate(open=lambda d: ~d["shut"]).step_rm("shut")
+    fit = workflow(steps, linear_reg()).fit(past)
+    for days in (future["day"].astype(str), future["day"].dt.date):
+        found = fit.forecast(future.assign(day=days), history=past[["day", "shop", "y"]])
+        np.testing.assert_allclose(found, day_by_day(fit, past, future).to_frame())
+
+
+def test_a_break_after_the_history_or_too_little_of_it_is_said():
+    fit = FLOWS["tree"].fit(PAST)
+    with pytest.warns(RecipesWarning, match="starts long after `history` ends"):
+        fit.forecast(FUTURE, history=PAST[:60])
+    with pytest.warns(RecipesWarning, match="6 rows had too little history"):
+        fit.forecast(FUTURE, history=PAST.tail(3))
+
+
+def test_a_stack_blends_its_members_forecasts():
+    folds, stack = sliding_period(PAST, "day", "week", lookback=np.inf, skip=1), stacks()
+    for name in ("log", "tree"):
+        stack = stack.add_candidates(FLOWS[name].fit_resamples(folds, save_pred=True), name=name)
+    stack = stack.blend_predictions(penalty=0, non_negative=False).fit_members()
+    parts = np.hstack([FLOWS[name].fit(PAST).forecast(FUTURE) for name in ("log", "tree")])
+    weights = stack.tidy().sort_values("member")["weight"].to_numpy()
+    assert np.ptp(stack.forecast(FUTURE)[".pred"] - parts @ weights) < 1e-9
+
+
 def test_refusals(tmp_path):
     fit = FLOWS["log"].fit(PAST)
     fit.save(tmp_path / "fit.zip")

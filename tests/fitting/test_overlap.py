@@ -51,18 +51,47 @@ def test_every_part_of_the_fit_counts(tmp_path):
             fit.int_conformal_split(rows.reset_index(drop=True))
 
 
+def test_training_rows_that_repeat_are_refused(hitters):
+    for data, formula in ((OLD, "y ~ ."), (hitters, "Salary ~ .")):
+        flow, again = workflow(formula, linear_reg()), data[::-2].reset_index(drop=True)
+        counted = flow.add_case_weights(frequency_weights("n")).fit(data.assign(n=3))
+        for fit in (counted, flow.fit(pd.concat([data, data], ignore_index=True))):
+            with pytest.raises(InputError, match="trained on most"):
+                fit.int_conformal_split(again)
+
+
+def test_a_few_twins_among_round_numbers_are_taken():
+    data = DATA.copy()
+    data.iloc[[0, 399]] = 0
+    PLAIN.fit(data[:300]).int_conformal_split(data[300:])
+
+
+def test_few_groups_widen_the_intervals_and_then_warn():
+    data = DATA.assign(patient=np.arange(400) // 10)
+    steps = recipe("y ~ x0 + patient", data=data).update_role("patient", new_role="group")
+    fit = workflow(steps, linear_reg()).fit(data[:300])
+    errors = np.sort(abs(fit.augment(data[300:])[".resid"]))
+    fit = fit.int_conformal_split(data[300:])
+    limits = fit.predict(data[:1], "pred_int", level=0.8).to_numpy()
+    assert np.ptp(limits) == pytest.approx(2 * errors[87])  # The 88th is 0.8 * 11 / 10 of 100.
+    with pytest.warns(RecipesWarning, match="only 10 groups.*91%"):
+        fit.predict(data[:1], "pred_int")
+
+
 def test_other_rows_of_a_trained_group_are_refused():
     data = DATA.assign(patient=np.arange(400) // 4)
     split = group_initial_split(data, "patient", seed=1)
     fit = workflow("y ~ x0", linear_reg()).last_fit(split).extract_workflow()
     fit.int_conformal_split(split.testing())
     again = split.testing().assign(patient=split.training()["patient"].iloc[0])
-    with pytest.raises(InputError, match="other rows of the groups .* in 'patient'"):
-        fit.int_conformal_split(again)
+    for rows in (again, again.astype({"patient": str}), again.set_index("patient")):
+        with pytest.raises(InputError, match="other rows of the groups .* in 'patient'"):
+            fit.int_conformal_split(rows)
 
 
-def test_the_rows_that_only_lend_lags_may_be_training_rows():
-    fit = workflow(recipe("y ~ x0", data=OLD).step_lag("y", lag=3), linear_reg()).fit(OLD)
+@pytest.mark.parametrize("model", [linear_reg(), decision_tree("regression")])
+def test_the_rows_that_only_lend_lags_may_be_training_rows(model):
+    fit = workflow(recipe("y ~ x0", data=OLD).step_lag("y", lag=3), model).fit(OLD)
     with quiet():
         fit.int_conformal_split(DATA[297:])
 

@@ -72,6 +72,22 @@ def test_a_lag_is_of_the_row_before_in_the_data():
     assert 0.65 < found.loc["lag_1_y", ".lower"] < 0.8 < found.loc["lag_1_y", ".upper"] < 0.95
 
 
+def test_a_rare_reference_level_keeps_its_meaning():
+    data = DATA.assign(g=["a"] * 2 + ["b", "c"] * 19)
+    data["y"] += 50 * (data["g"] != "a")
+    assert intervals(workflow("y ~ g", linear_reg()), data, 100).loc["g_c", ".lower"] > 40
+
+
+def test_the_series_of_a_wide_panel_are_drawn_whole():
+    random = np.random.default_rng(2)
+    shops = pd.DataFrame(random.normal(size=(40, 2)), columns=["x", "y"])
+    usual = 2 * 1.96 * lm("y ~ x", shops).tidy()["std.error"][1]
+    data = pd.concat([shops.reset_index(names="shop")] * 9, ignore_index=True)
+    steps = recipe("y ~ .", data=data.assign(z=random.normal(size=360)))
+    flow = workflow(steps.update_role("shop", new_role="id").step_lag("z", by="shop"), linear_reg())
+    assert 0.7 < width(flow, steps.data) / usual < 1.5
+
+
 def test_several_outcomes_and_classes():
     both = intervals(workflow("y + x2 ~ x0", linear_reg()), DATA, 30)
     alone = intervals(workflow("x2 ~ x0", linear_reg()), DATA, 30)

@@ -201,7 +201,12 @@ def check_use(job, flow, fit):
         limits = fit.int_conformal_split(job.given(new)).predict(new, "pred_int", level=0.8)
         predicted = fit.predict(new).iloc[:, 0]
         errors = abs(predicted - new["y"]).repeat(new["n"] if job.has("frequency") else 1).dropna()
-        reach = np.sort(errors)[int(np.ceil(0.8 * (len(errors) + 1))) - 1]
+        # A new patient is one more among the twelve, if the fit knows of them.
+        told = job.has("group_role") or (
+            job.grouped and not job.has("saving", "last_fit", "nested")
+        )
+        rank = 0.8 * (len(errors) * 13 / 12 if told else len(errors) + 1)
+        reach = np.sort(errors)[int(np.ceil(rank - 1e-9)) - 1]
         expected = np.column_stack([predicted - reach, predicted + reach])
         expected = expected.clip(0, 6) if job.has("decision") else expected
         np.testing.assert_allclose(limits.iloc[:, :2], expected, atol=1e-7)

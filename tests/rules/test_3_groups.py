@@ -233,6 +233,8 @@ def test_what_cannot_keep_them_is_refused():
     stopping = sklearn_model(GradientBoostingRegressor(n_iter_no_change=2))
     with pytest.raises(InputError, match="GradientBoostingRegressor splits the rows itself"):
         workflow(grouped, stopping).fit(VISITS)
+    with pytest.raises(InputError, match="SVC splits the rows itself"):
+        workflow(grouped, sklearn_model(SVC(probability=True))).fit(VISITS.assign(y=VISITS.y > 0))
     with pytest.raises(InputError, match="'patient' is missing in 10 rows"):
         INNER["calibration"](grouped).fit(VISITS.replace({"patient": {3: np.nan}}))
 

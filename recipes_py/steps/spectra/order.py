@@ -41,6 +41,9 @@ def in_wavelength_order(names: Names) -> Names:
 
 def _wavelengths(texts: list[str]) -> Floats | None:
     """Return the one number in which some names all differ, or None if there is no such number."""
+    if not all("," in text for text in texts):
+        # Where only some have a comma before three digits, it marks the thousands.
+        texts = [re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text) for text in texts]
     for pattern in _NUMBERS:
         parts = [pattern.split(text) for text in texts]
         if len(set(map(len, parts))) > 1:
@@ -48,7 +51,11 @@ def _wavelengths(texts: list[str]) -> Floats | None:
         columns = list(zip(*parts, strict=True))
         varying = [at for at, column in enumerate(columns) if len(set(column)) > 1]
         # Splitting leaves the numbers in the odd places.
-        if len(varying) == 1 and varying[0] % 2:
-            numbers = [float(each.translate(_AS_POINT)) for each in columns[varying[0]]]
-            return np.array(numbers) if len(set(numbers)) == len(numbers) else None
+        if len(varying) in (1, 2) and all(at % 2 for at in varying):
+            # Two numbers may be the ends of a band, and then they have the same order.
+            ends = np.array(
+                [[float(e.translate(_AS_POINT)) for e in columns[at]] for at in varying]
+            )
+            if (np.diff(ends[:, ends[0].argsort()]) > 0).all():
+                return np.asarray(ends[0])
     return None

@@ -132,7 +132,10 @@ class Checkpoint:
             found = {
                 member: stored
                 for key, stored in piece["candidates"].items()
-                if key in left and self._holds(piece["evidence"], name, *keys[left[key][0]])
+                # The user's code may have been mended where it failed.
+                if key in left
+                and not (piece["evidence"] and stored[-1])
+                and self._holds(piece["evidence"], name, *keys[left[key][0]])
                 for member in left.pop(key)
             }
             if found:

@@ -108,6 +108,22 @@ def test_time_splits_refuse_dates_that_are_sorted_the_wrong_way(split):
         split(fine)
 
 
+def test_shuffled_rows_short_series_and_declared_groups_are_noticed():
+    start = recipe("y ~ .", data=PANEL).update_role("day", new_role="id")
+    with pytest.raises(InputError, match="'day' goes back"):
+        start.step_lag("y", by=BY).prep(initial_split(PANEL, seed=1).training())
+    with pytest.raises(InputError, match="'day' goes back"):
+        initial_time_split(pd.DataFrame({"day": np.tile(DAYS[:2], 20)}))
+    undated = PANEL.drop(columns="day")
+    with pytest.raises(InputError, match="rows of other groups.*by='shop'"):
+        recipe("y ~ .", data=undated).add_role("shop", new_role="group").step_lag("x").prep()
+    with pytest.raises(ArgumentError, match="cannot give the role 'group'"):
+        start.step_mutate(both=lambda d: d["item"], role="group")
+    enrolled = undated.sort_values("shop", kind="stable", ignore_index=True)
+    enrolled["since"] = DAYS[(enrolled["shop"] == "b") * 1]
+    recipe("y ~ .", data=enrolled).step_lag("x", by="shop").prep()
+
+
 def test_a_row_without_a_series_has_no_neighbours_and_new_data_needs_by():
     data = pd.DataFrame({"shop": ["a", None, None, "a"], "x": [1.0, 2, 3, 4]})
     prepped = recipe("~ .", data=data).update_role("shop", new_role="id")

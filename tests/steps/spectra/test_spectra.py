@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import signal, stats
+from scipy.signal import savgol_filter
 from support import quiet, reference
 
 from recipes_py import *
@@ -150,3 +151,12 @@ def test_an_order_that_may_be_meant_is_kept(names):
     data = X.iloc[:6, :9].set_axis(list(map(str, names)), axis=1)
     baked = prepped("savgol", data, window_size=5, deriv=1).bake()
     np.testing.assert_allclose(baked, signal.savgol_filter(data, 5, 2, 1), atol=1e-12)
+
+
+@pytest.mark.parametrize("header", ["{0}-{1}", "{0:,}"])
+def test_bands_and_thousands_that_were_sorted_as_text(header):
+    names = [header.format(at, at + 2) for at in range(990, 1012, 2)]
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(3, 11)), columns=names)
+    steps = recipe("~ .", data=data[sorted(names)]).step_savgol(all_predictors(), window_size=5)
+    inner = savgol_filter(data, 5, 2)[:, 2:-2]
+    np.testing.assert_allclose(steps.prep().bake()[names[2:-2]], inner)
