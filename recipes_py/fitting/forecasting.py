@@ -38,7 +38,8 @@ def forecast(fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame | None) 
 
     def run() -> tuple[Floats, Positions]:
         values = _predicted(fit, _with_earlier_forecasts(fit, rows, wanted), wanted)
-        if short := int((fit.recipe.too_early(rows.frame)[wanted] & fit.model.takes_missing).sum()):
+        early = np.flatnonzero(fit.recipe.too_early(rows.frame)[wanted] & fit.model.takes_missing)
+        if short := len(np.setdiff1d(early, missing_rows(values))):
             warn(f"{counted(short, 'row')} had too little history for some lags. {_HISTORY}")
         return values, missing_rows(values)
 
@@ -139,7 +140,8 @@ def _require_next(lags: OutcomeLags, rows: Batch, time: pd.Series[Any], known: i
     first = np.zeros(len(rows), dtype=bool)
     first[known + np.unique(series[known:], return_index=True)[1]] = True
     # A weekend or a holiday may lie between them, though the few other steps show none.
-    if (usual := steps[~first].dropna()).size and (steps[first] > 4 * usual.max()).any():
+    usual = steps[~first].dropna()
+    if len(usual) and usual.min() > 0 * usual.min() and (steps[first] > 4 * usual.max()).any():
         warn(
             f"by {time.name!r}, `future` starts long after `history` ends. A lag counts rows, so "
             "give `history` up to the last known outcome, and `future` every row from there on."

@@ -200,7 +200,9 @@ def check_use(job, flow, fit):
     if job.has("conformal"):
         limits = fit.int_conformal_split(job.given(new)).predict(new, "pred_int", level=0.8)
         predicted = fit.predict(new).iloc[:, 0]
-        errors = abs(predicted - new["y"]).repeat(new["n"] if job.has("frequency") else 1).dropna()
+        # The first day only lends its lags.
+        errors = abs(predicted - new["y"]).mask((new.index < 12) & (job.lagged is not None))
+        errors = errors.repeat(new["n"] if job.has("frequency") else 1).dropna()
         # A new patient is one more among the twelve, if the fit knows of them.
         told = job.has("group_role") or (
             job.grouped and not job.has("saving", "last_fit", "nested")
