@@ -7,8 +7,14 @@ A tag is part of the saved format and never changes; its class may move or be re
 from __future__ import annotations
 
 import pkgutil
+import sys
 from functools import cache
 from typing import Any
+
+SOURCES = {("dask.dataframe", "DataFrame"): "dask_support.source.DaskSource"}
+"""By the module and the class of data that is not in memory, its `DataSource`."""
+CLUSTERS = {"DaskDistributedBackend": "dask_support.cluster.on_every_worker"}
+"""By the class of a joblib backend, what sends a run's data to its workers once."""
 
 CLASSES = {
     "fitted.expansion": "steps.bases.expansions.FittedExpansion",
@@ -333,3 +339,17 @@ def tag_of(kind: type) -> str | None:
 def public(name: str) -> Any:
     """A public function, for a method that is only another way to call one from a higher layer."""
     return pkgutil.resolve_name(f"recipes_py:{name}")
+
+
+def resolved(name: str) -> Any:
+    """Import something by its name within the package."""
+    return pkgutil.resolve_name(f"recipes_py.{name}")
+
+
+def other_source(data: object) -> Any:
+    """Return the class in `SOURCES` that takes some data, or None."""
+    for (module, name), source in SOURCES.items():
+        # Nobody has such data without having imported its library.
+        if isinstance(data, getattr(sys.modules.get(module), name, ())):
+            return resolved(source)
+    return None

@@ -21,6 +21,9 @@ from numpy.linalg import LinAlgError
 class RecipesError(Exception):
     """The base of every error that the package raises."""
 
+    location = ""
+    """The step or model that it came from."""
+
 
 class ArgumentError(RecipesError, ValueError):
     """An argument has a value that cannot work."""
@@ -165,6 +168,17 @@ def collecting(*, foreign: bool = False) -> Iterator[list[RecipesWarning]]:
 
 
 @contextmanager
+def overheard() -> Iterator[list[RecipesWarning]]:
+    """List a block's warnings, which are given as usual when it ends."""
+    try:
+        with collecting() as warnings:
+            yield warnings
+    finally:
+        for warning in warnings:
+            issue(warning)
+
+
+@contextmanager
 def relaying_warnings() -> Iterator[None]:
     """Give each distinct warning from a block once, other libraries' as the package's own."""
     with collecting(foreign=True) as collected:
@@ -221,10 +235,12 @@ def located(location: str) -> Iterator[None]:
     try:
         yield
     except RecipesError as error:
-        error.args = (f"{location}: {error}",)
+        error.args, error.location = (f"{location}: {error}",), location
         raise
     except (FloatingPointError, LinAlgError) as error:
-        raise FitError(f"{location}: {error}") from error
+        failure = FitError(f"{location}: {error}")
+        failure.location = location
+        raise failure from error
     except Exception as error:
         error.add_note(f"Raised in {location}.")
         raise

@@ -14,8 +14,8 @@ from recipes_py.columns.frames import Name, column_of, names_of
 from recipes_py.errors import ArgumentError, ColumnError, InputError, counted, listed
 from recipes_py.formula.model_formula import parse_model_formula
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import checked_positions, rows_by_fold, spelled_out
 from recipes_py.rng import stream_for
+from recipes_py.sources.positions import checked_positions
 
 
 @frozen(eq=False)
@@ -65,7 +65,7 @@ class Segments:
             if self.groups is not None:
                 held = [np.flatnonzero(np.isin(units, each)) for each in held]
         else:
-            held = list(map(spelled_out, rows_by_fold(units, count)))
+            held = np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))[:-1])
         kind = "given" if given else "leave-one-out" if len(held) == count else "random"
         of = "" if self.groups is None else f" of whole groups of {self.groups!r}"
         return batch, held, f"{len(held)} {kind} segments{of}"

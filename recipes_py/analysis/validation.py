@@ -7,24 +7,31 @@ from functools import partial
 from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
+import pandas as pd
 from attrs import frozen
 
 from recipes_py.analysis.jackknife import Jackknife
 from recipes_py.columns.batch import Batch
+from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.schema import Schema
 from recipes_py.errors import ArgumentError
 from recipes_py.fitting.prediction import Outcomes, predictions
-from recipes_py.merging.blocks import FoldBlocks, divisions
+from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Columns
-from recipes_py.merging.row_source import RowSource, most_blocks
+from recipes_py.merging.merger import Merger
+from recipes_py.merging.prepping import exactly
+from recipes_py.merging.row_source import MemoryBlocks
+from recipes_py.merging.sharing import Sharing
+from recipes_py.merging.state import MergedState, changed_alike
 from recipes_py.models.core.engine import LinearFits, LinearPath
 from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks, squared_lengths
 from recipes_py.numerics.components.pca import principal_components
 from recipes_py.numerics.components.pls import partial_least_squares
 from recipes_py.numerics.regression.least_squares import least_squares
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.threads import side_by_side
-from recipes_py.resampling.positions import Fold
 from recipes_py.rng import Stream
+from recipes_py.sources.positions import Fold
+from recipes_py.steps.core.training import Training
 from recipes_py.storage.objects import not_saved
 
 T = TypeVar("T")
@@ -138,16 +145,14 @@ class Segmented:
     def __init__(self, batch: Batch, held: list[Positions], method: Method, scale: bool) -> None:
         self._batch, self._method, self._scale = batch, method, scale
         columns, size = Columns.of_batch(batch), len(batch)
-        self._outcomes, width = columns.encoding.outcomes, len(columns.encoding.keys)
-        wide = width > size - max(map(len, held), default=0)
+        self._outcomes, whole = columns.encoding.outcomes, Fold(size, range(size), range(0))
         self._folds = [Fold(size, None, rows) for rows in held]
-        whole = Fold(size, range(size), range(0))
-        (division,) = divisions(self._folds or [whole], max(most_blocks(size, width, wide=wide), 1))
-        self._source = RowSource(columns, division, batch.weights, wide=wide)
-        blocks = len(division.edges) - 1
-        self._everything = FoldBlocks((range(blocks),), slice(0), None if blocks else whole)
-        self._order = np.roll(np.arange(width), -self._outcomes)
-        self._needs_roots = False
+        rows = Sharing(training=Training(batch, Schema({}), KnownLevels(pd.DataFrame())))
+        self._merger = Merger(rows, columns, self._folds or [whole])
+        (division,) = self._merger.divisions
+        self._blocks, count = self._merger.blocks(division), len(division.edges) - 1
+        self._everything = FoldBlocks((range(count),), slice(0), None if count else whole)
+        self._order = np.roll(np.arange(len(columns.encoding.keys)), -self._outcomes)
 
     def fit(self, count: int) -> tuple[Path, Floats, Summary]:
         """The path of all the rows, each outcome's mean squared errors there, and their summary."""
@@ -162,12 +167,12 @@ class Segmented:
         self, count: int, label: str, *, jackknife: bool
     ) -> tuple[tuple[Validation, ...], Jackknife | None]:
         """The errors of each outcome and, if asked for, the spread of the coefficients."""
-        batch, source, models = self._batch, self._source, np.arange(count + 1)
+        batch, models = self._batch, np.arange(count + 1)
         rows, y = len(batch), batch.y.reshape(len(batch), -1)
         # A row's errors lie together, since a segment's rows are scattered.
         errors, outcomes = np.empty((self._outcomes, rows, count + 1)).swapaxes(1, 2), Outcomes(())
 
-        def segment(at: int) -> tuple[LinearPath, Floats]:
+        def segment(source: MemoryBlocks, at: int) -> tuple[LinearPath, Floats]:
             blocks, positions = source.division.folds[at], self._folds[at].out_id
             fitting = partial(
                 fit_path,
@@ -187,9 +192,9 @@ class Segmented:
                 errors[:, :, own] = np.moveaxis(values, 2, 0)
             return path, found.scale
 
-        paths, scales = zip(
-            *side_by_side(segment, range(len(self._folds)), source.threads), strict=True
-        )
+        segments = range(len(self._folds))
+        found = self._merger.over_folds(segment, segments, len(segments))
+        paths, scales = zip(*(found[at] for at in segments), strict=True)
         shares = [fold.sizes[1] / rows for fold in self._folds]
         optimism = self._exactly(
             self._everything,
@@ -216,14 +221,12 @@ class Segmented:
             ]
         )
 
-    def _exactly(self, blocks: FoldBlocks, work: Callable[[Summary, Summary], T]) -> T:
-        """Work from some rows' cross-products, or from their QR if those won't do."""
-        for root in (True,) if self._needs_roots else (False, True):
-            doubts: list[str] = []
-            everyone, labelled = self._source.statistics(blocks, root=root).summaries(doubts)
-            plain = everyone.take(self._order)
-            result = work(plain, plain if labelled is everyone else labelled.take(self._order))
-            if root or not doubts:
-                break
-            self._needs_roots = True
-        return result
+    def _exactly(self, fold: FoldBlocks, work: Callable[[Summary, Summary], T]) -> T:
+        """Do some work on a fold's plain and weighted summaries, with the outcomes last."""
+
+        def on_summaries(state: MergedState) -> T:
+            return work(
+                *changed_alike(lambda s: s.take(self._order), state.everyone, state.labelled)
+            )
+
+        return exactly(self._merger.state(self._blocks, fold), on_summaries)

@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import pandas as pd
 
+from recipes_py.catalog import other_source
 from recipes_py.columns.collation import sorted_levels
-from recipes_py.columns.lazy import is_lazy
 from recipes_py.errors import ArgumentTypeError, InputError, listed
 from recipes_py.extras import require_extra
 
@@ -17,12 +17,8 @@ def library_of(data: object) -> str | None:
     """The library whose frame this is; None for pandas, and for what is no frame at all."""
     if isinstance(data, pd.DataFrame | str | dict | list | None):
         return None
-    if is_lazy(data):
-        raise ArgumentTypeError(
-            "This call needs all its rows in memory, so call .compute() on the Dask frame, or on a "
-            "sample of it. recipe, prep, bake, vfold_cv, group_vfold_cv, initial_split and a "
-            "workflow's fit, predict and augment take one as it is."
-        )
+    if source := other_source(data):
+        raise ArgumentTypeError(source.not_in_memory)
     import narwhals as nw
 
     try:

@@ -20,7 +20,7 @@ from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Mask
 from recipes_py.progress import progress
-from recipes_py.recipes.blueprint import Blueprint, observed
+from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.blocks import Bootstrap
 from recipes_py.resampling.intervals import interval_table
 from recipes_py.rng import Stream
@@ -37,7 +37,7 @@ def coefficient_intervals(
 ) -> pd.DataFrame:
     """Fit the whole workflow to each bootstrap sample, and return each coefficient's interval."""
     # Every sample has the levels of all the rows, so that a dummy's term means the same in each.
-    start = observed(blueprint.with_history(start))
+    start = blueprint.with_history(start).observed()
     whole = fit_pipeline(blueprint, learner, start)
     terms, bootstrap = dict.fromkeys(_coefficients(whole)), _bootstrap_of(whole, start.batch)
     references = _reference_rows(whole, start, [str(term[-1]) for term in terms])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
@@ -11,7 +12,6 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import one_of, optional, whole
 from recipes_py.columns.frames import Name, as_frame
-from recipes_py.columns.lazy import by_partition, is_lazy
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.records import Records, are_records, records_frame
 from recipes_py.errors import ArgumentError, NoImportanceError, located
@@ -36,7 +36,7 @@ from recipes_py.recipes.applicability import recipe_applicability
 from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.recipe import Recipe
-from recipes_py.recipes.table_prep import for_partitions
+from recipes_py.sources.memory import source_type
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
 
@@ -61,17 +61,11 @@ class FittedWorkflow(ClusterVerbs):
         Several outcomes are `.pred_<outcome>`. A Dask frame gives a lazy one. A dict, or a list
         of dicts, is read as JSON: None is missing, and ISO text is a date where the column was one.
         """
-        if is_lazy(new_data):
-            return self._lazily(new_data, FittedWorkflow.predict, type=type, **options)
-        frame, own = self._frame(new_data), self._pipeline
-        return as_given(own.table(frame, own.model.prediction_type(type), options), new_data, ())
+        return self._mapped(FittedWorkflow._predicted, new_data, type, options)
 
     def augment(self, new_data: pd.DataFrame | Records, **options: Any) -> pd.DataFrame:
         """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
-        if is_lazy(new_data):
-            return self._lazily(new_data, FittedWorkflow.augment, **options)
-        frame, own = self._frame(new_data), self._pipeline
-        return as_given(own.augmented(frame, augmented_type(own.model, options), options), new_data)
+        return self._mapped(FittedWorkflow._augmented, new_data, options)
 
     def forecast(
         self,
@@ -337,13 +331,23 @@ class FittedWorkflow(ClusterVerbs):
             return records_frame(new_data, recipe.inputs, recipe.required)
         return as_frame(new_data, argument)
 
-    def _lazily(self, data: Any, verb: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
-        recipe = self._pipeline.recipe
-        fit = FittedWorkflow(
-            evolve(self._pipeline, recipe=for_partitions(recipe, recipe.active)).without_rows()
-        )
-        result: pd.DataFrame = by_partition(data, lambda part: verb(fit, part, **options))
-        return result
+    def _predicted(self, type: str | None, options: dict[str, Any], new_data: Any) -> pd.DataFrame:
+        frame, own = self._frame(new_data), self._pipeline
+        return as_given(own.table(frame, own.model.prediction_type(type), options), new_data, ())
+
+    def _augmented(self, options: dict[str, Any], new_data: Any) -> pd.DataFrame:
+        frame, own = self._frame(new_data), self._pipeline
+        return as_given(own.augmented(frame, augmented_type(own.model, options), options), new_data)
+
+    def _mapped(self, verb: Callable[..., pd.DataFrame], data: Any, *given: Any) -> pd.DataFrame:
+        """Run a verb on new data, or lazily on each of its partitions."""
+
+        def by_part() -> Callable[[Any], pd.DataFrame]:
+            own = self._pipeline
+            fit = evolve(own, recipe=own.recipe.for_partitions()).without_rows()
+            return partial(verb, FittedWorkflow(fit), *given)
+
+        return source_type(data).mapped(data, partial(verb, self, *given), by_part)
 
     @property
     def _model(self) -> Model:  # type: ignore[override]

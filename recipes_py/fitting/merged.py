@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from attrs import evolve, frozen
@@ -11,19 +11,26 @@ from attrs import evolve, frozen
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.schema import NUMERIC, Schema
-from recipes_py.errors import listed
-from recipes_py.fitting.unseen import aliasing_in, overheard, warned_of_aliasing
+from recipes_py.errors import listed, overheard
+from recipes_py.fitting.unseen import aliasing_in, warned_of_aliasing
 from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.merging.prepping import exactly
 from recipes_py.merging.sharing import Sharing, share
-from recipes_py.merging.state import Detour, MergedState
-from recipes_py.models.core.engine import Engine, LinearEngine, LinearFits, LinearPath, PathFit
+from recipes_py.merging.state import MergedState
+from recipes_py.models.core.engine import (
+    Engine,
+    LinearEngine,
+    LinearFits,
+    LinearPath,
+    PathFit,
+    engine_at_work,
+)
 from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, through
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.recipes.lineage import require_sound_predictors
 from recipes_py.steps.core.training import Training
 
 STAGE = 6
@@ -183,28 +190,33 @@ class MergedInputs:
     matrix: ModelMatrix | None
     """How any nominal predictors were coded."""
     map: PredictorMap
+    given: MergedState
+    """The state before any nominal predictors were coded."""
+    remake: Callable[[MergedState], MergedInputs]
 
     @classmethod
-    def of(cls, blueprint: Blueprint, engine: Engine, state: MergedState) -> MergedInputs | Detour:
-        schema, layout, matrix = state.schema, state.layout, None
-        require_sound_predictors(state.steps, blueprint.schema, schema, blueprint.unnamed)
+    def of(cls, blueprint: Blueprint, engine: Engine, state: MergedState) -> MergedInputs:
+        given, schema, layout, matrix = state, state.schema, state.layout, None
+        blueprint.require_sound_predictors(state.steps, schema, {})
         if gaps := state.with_gaps(schema.predictors):
-            return state.detour(f"the model meets missing values in {listed(gaps, 3)}")
+            raise state.meets_missing("the model", gaps)
         nominal = [n for n in layout.nominals if n in schema.predictors and not layout.is_number(n)]
         if nominal and engine.nominal_coding != "contrasts":
-            return state.detour(f"the model needs the rows of {listed(nominal, 3)}")
+            raise state.fallback(
+                f"the model needs the rows of {listed(nominal, 3)}", tuple(nominal)
+            )
         if nominal:
             state, matrix = _with_contrasts(state, nominal)
         predictors = schema.predictors if matrix is None else matrix.names
         if (used := state.layout.positions(predictors)) is None:
-            return state.detour("the model's predictors are not all numbers")
+            raise state.fallback("the model's predictors are not all numbers", predictors)
         if isinstance(engine, LinearEngine) and state.layout.positions(schema.outcomes) is None:
-            return state.detour("the outcome is not a number")
+            raise state.fallback("the outcome is not a number")
         (first, start), end = state.linear_from, state.labelled
         means = (start.anchor, start.offset), (end.anchor[used], end.offset[used])
         width = len(state.layout.keys)
         map = PredictorMap(state.maps, width, used, first, *means, end.sd[used], state.unseen)
-        return cls(state, predictors, matrix, map)
+        return cls(state, predictors, matrix, map, given, partial(cls.of, blueprint, engine))
 
     def summary(self) -> Summary:
         """Of the predictors, then the outcomes."""
@@ -212,7 +224,17 @@ class MergedInputs:
         assert outcomes is not None
         return self.state.for_model().take(np.append(self.map.used, outcomes))
 
-    def fit_path(self, engines: Sequence[Engine], widths: Positions) -> MatrixPath:
+    def fit_path(self, model: str, engines: Sequence[Engine], widths: Positions) -> MatrixPath:
+        """Fit some settings of a linear engine, each to so many of the leading predictors."""
+
+        def fit(state: MergedState) -> MatrixPath:
+            inputs = self if state is self.given else self.remake(state)
+            with engine_at_work(model):
+                return inputs._fit_path(engines, widths)
+
+        return exactly(self.given, fit)
+
+    def _fit_path(self, engines: Sequence[Engine], widths: Positions) -> MatrixPath:
         engine, summary = engines[0], self.summary()
         assert isinstance(engine, LinearEngine)
         with overheard() as warnings:

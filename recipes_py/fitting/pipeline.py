@@ -23,12 +23,11 @@ from recipes_py.fitting.horizon import OutcomeLags
 from recipes_py.fitting.overlap import RowDigests, require_new_rows
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.formula.model_matrix import ModelMatrix
-from recipes_py.models.core.inputs import model_batch
 from recipes_py.models.core.model import Learner, Model, predictor_matrix
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows, other_than
-from recipes_py.recipes.blueprint import Blueprint, observed, part_of
-from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors
+from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.recipes.source import TrainingSource
 from recipes_py.resampling.inner import held_out
 from recipes_py.steps.core.prepped import PreppedStep, sources
 from recipes_py.steps.core.training import Training
@@ -115,8 +114,7 @@ class Pipeline:
         return self._tailored(table, values, extras)
 
     def without_rows(self) -> Pipeline:
-        recipe = evolve(self.recipe, training=None, lazy_training=None)
-        return evolve(self, recipe=recipe, origin=None, learned_from=None)
+        return evolve(self, recipe=self.recipe.without_rows(), origin=None, learned_from=None)
 
     @property
     def adjustments(self) -> tuple[Adjustment, ...]:
@@ -260,35 +258,31 @@ class Pipeline:
 
 
 def fit_pipeline(
-    blueprint: Blueprint, learner: Learner, start: Training, held: Batch | None = None
+    blueprint: Blueprint, learner: Learner, start: TrainingSource, held: Batch | None = None
 ) -> Pipeline:
     """Prep a recipe and fit a model and its tailor, none of which has a `tune()` left.
 
     A calibration learns from the `held` rows, or else from some of the others.
     """
-    start = observed(start)
+    start = start.observed()
     learned_from, given = (evolve(start.batch, history=None),), held is not None
-    if held is None and calibration_among(learner.adjustments):
-        whole = blueprint.with_history(start)
+    if held is None and (calibration := calibration_among(learner.adjustments)):
+        whole = blueprint.with_history(
+            start.in_memory(f"{calibration.name} needs `data_calibration`")
+        )
         rows = calibration_rows(learner, whole.batch, start.schema)
         held, others = whole.batch.take(rows), other_than(rows, len(whole.batch))
-        start = part_of(
-            whole, others, others_are_later=held.ids.min() > whole.batch.ids[others].max()
-        )
+        start = whole.part(others, others_are_later=held.ids.min() > whole.batch.ids[others].max())
         start.known_levels.outer = whole.known_levels.outer
-    prepped, training = blueprint.prep(start)
-    batch, matrix = model_inputs(blueprint, learner, training)
-    caveat = None
-    if training.supervised:
-        caveat = f"{training.supervised[0]} has learned from the outcome"
-    elif training.repeated_by:
-        caveat = f"{training.repeated_by} has repeated rows"
-    model = learner.fit(batch, matrix, caveat)
-    fit = Pipeline(prepped, model, origin=(blueprint, learner), learned_from=learned_from)
-    return with_tailor(fit, learner, held, given=given)
+    recipe, last = blueprint.prep(start)
+    blueprint.require_sound_predictors(last.steps, last.schema, last.rescaled)
+    fit = Pipeline(
+        recipe, last.fit_model(learner), origin=(blueprint, learner), learned_from=learned_from
+    )
+    return _with_tailor(fit, learner, held, given=given)
 
 
-def with_tailor(fit: Pipeline, learner: Learner, held: Batch | None, *, given: bool) -> Pipeline:
+def _with_tailor(fit: Pipeline, learner: Learner, held: Batch | None, *, given: bool) -> Pipeline:
     """Fit the tailor, to `held` rows that the user has `given` or that were kept from the model."""
     if not learner.adjustments:
         return fit
@@ -318,12 +312,5 @@ def model_inputs(
     blueprint: Blueprint, learner: Learner, training: Training
 ) -> tuple[Batch, ModelMatrix | None]:
     """What an engine gets from rows that have been through the whole recipe."""
-    schema = training.schema
-    require_sound_predictors(training.steps, blueprint.schema, schema, blueprint.unnamed)
-    require_one_scale(training.steps, training.rescaled, schema.predictors)
-    with located(learner.name), collecting() as warnings:
-        batch, matrix = model_batch(
-            training.batch, schema, learner.mode, learner.engine, training.context.levels_for
-        )
-    training.pass_on(warnings, batch.ids)
-    return batch, matrix
+    blueprint.require_sound_predictors(training.steps, training.schema, training.rescaled)
+    return learner.engine_rows(training)

@@ -94,6 +94,49 @@ class Tallies:
         return np.array(columns, float).T.reshape(len(columns[0]), -1, len(self.metrics.metrics))
 
 
+@frozen(eq=False)
+class Scored:
+    """What is kept of some candidates' predictions for some rows. It merges, and holds no rows."""
+
+    tallies: Tallies | None
+    count: int
+    """How many of the outcomes' values had a prediction."""
+    left_out: Positions
+    """The row and the outcome of each value that is missing, or that had no prediction."""
+
+    @classmethod
+    def of(
+        cls,
+        metrics: MetricSet | None,
+        truth: Batch,
+        values: Floats,
+        rows: Positions,
+        tailors: Sequence[Sequence[Adjustment]] = (),
+    ) -> Scored:
+        """Score the predictions for some `rows`, or without `metrics` only count them."""
+        cells, left_out = scored_cells(truth, values[0]), np.empty((0, 2), dtype=np.intp)
+        if (count := int(np.count_nonzero(cells))) < cells.size:
+            left_out, usable = np.argwhere(~cells), np.flatnonzero(cells.any(axis=1))
+            left_out[:, 0], truth, values = (
+                rows[left_out[:, 0]],
+                truth.take(usable),
+                values[:, usable],
+            )
+        tallies = (
+            Tallies.of(metrics, truth, values, tailors) if metrics is not None and count else None
+        )
+        return cls(tallies, count, left_out)
+
+    def merge(self, other: Scored) -> Scored:
+        both = self.tallies and other.tallies and self.tallies.merge(other.tallies)
+        left_out = np.concatenate([self.left_out, other.left_out])
+        return Scored(both or self.tallies or other.tallies, self.count + other.count, left_out)
+
+    def rows_among(self, truth: Batch) -> Mask:
+        """Mark the rows that were scored for some outcome."""
+        return np.bincount(self.left_out[:, 0], minlength=len(truth)) < len(truth.outcomes)
+
+
 def _of_decisions(
     metric: Metric, truth: Batch, tailor: Sequence[Adjustment], chances: Floats
 ) -> float:

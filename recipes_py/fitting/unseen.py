@@ -6,8 +6,7 @@ them. It is scored so that every candidate is judged on the same rows, and a not
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import numpy as np
@@ -124,17 +123,6 @@ def missing_rows_of(predict: Callable[[Floats], Floats], x: Floats) -> Mask:
     with collecting():
         values = on_usable_rows(x, predict, False)
     return np.asarray(np.isnan(values).any(axis=(0, *range(2, values.ndim))))
-
-
-@contextmanager
-def overheard() -> Iterator[list[RecipesWarning]]:
-    """List a block's warnings, which are given as usual when it ends."""
-    try:
-        with collecting() as warnings:
-            yield warnings
-    finally:
-        for warning in warnings:
-            issue(warning)
 
 
 def warned_of_aliasing(warnings: Iterable[RecipesWarning]) -> bool:

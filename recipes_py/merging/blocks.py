@@ -9,7 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Positions, other_than
-from recipes_py.resampling.positions import Fold
+from recipes_py.sources.positions import Fold
 
 MOST_SHARING, ROWS_PER_BLOCK = 6, 500
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from attrs import frozen
@@ -13,7 +14,7 @@ from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.dummies import Dummies
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key
-from recipes_py.merging.row_source import RowSource
+from recipes_py.merging.row_source import MemoryBlocks
 from recipes_py.merging.source import BlockSource, Statistics
 from recipes_py.numerics.arrays import EPS, Floats, Mask
 from recipes_py.numerics.statistics.affine import Fill, MatrixMap
@@ -84,8 +85,6 @@ class MergedDistributions:
             return True
         if self._nominal and figure != "frequencies":
             return False
-        if figure == "samples" and self.trace.units.curved.any():
-            return False
         return figure == "means" or bool(((self.trace.origins >= 0) | self._is_dummy).all())
 
     @property
@@ -130,14 +129,12 @@ class MergedDistributions:
         return self._joined(figures, lambda each: each.frequencies(enough))
 
     def samples(self) -> Iterator[Sample]:
-        others = self._rows.samples(self.fold.blocks, self.trace.take(~self._is_dummy))
-        dummies = self._dummies.samples()
-        return (next(dummies if dummy else others) for dummy in self._is_dummy.tolist())
+        raise NotImplementedError("A step that needs samples is prepped on the rows.")
 
     @property
     def has_pairs(self) -> bool:
-        """Whether `pairwise` can be had: not of a Dask frame, of wide data or of components."""
-        in_memory = isinstance(self.fold.source, RowSource)
+        """Whether `pairwise` can be had: not without the rows, of wide data or of components."""
+        in_memory = self.fold.source.keeps_rows
         return in_memory and self.summary.cross is not None and self.can_give("ranges")
 
     def pairwise(self, summary: Summary) -> Summary:
@@ -151,12 +148,6 @@ class MergedDistributions:
             sums[:, positions_of(keys, tuple(self._rows.encoding.fills))],
             lambda at: self._rows.observations(blocks, self.trace.take(at)),
         )
-
-    def whole_ranges(self) -> Floats:
-        """Limits that hold the assessment rows too, and whatever stands in any gaps."""
-        ends = self._rows.ranges[:, self.trace.origins]
-        ends[:, self._is_dummy] = RowDistributions(self._dummies.values).ranges()
-        return self._now(ends, self.trace.origins >= 0)
 
     @cached_property
     def trace(self) -> Trace:
@@ -198,9 +189,8 @@ class MergedDistributions:
         )
 
     @property
-    def _rows(self) -> RowSource:
-        assert isinstance(self.fold.source, RowSource)
-        return self.fold.source
+    def _rows(self) -> MemoryBlocks:
+        return cast("MemoryBlocks", self.fold.source)
 
     @cached_property
     def _nominal(self) -> Names:

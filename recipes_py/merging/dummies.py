@@ -32,11 +32,7 @@ class Dummies:
         return cls(trace, values, counts)
 
     def frequencies(self) -> Floats:
-        counts = self.counts
-        if self.trace.units.curved.any():
-            # A curve may have made two values one.
-            counts = _distinct(self.trace.forwards(self.values.copy()), counts)[1]
-        counts = np.sort(counts, axis=0)
+        counts = np.sort(self.counts, axis=0)
         return np.array([np.count_nonzero(counts, axis=0), counts[-1], counts[-2]])
 
     def samples(self) -> Iterator[Sample]:

@@ -20,11 +20,12 @@ from attrs import frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, column_positions, names_of, numbers, positions_of
 from recipes_py.columns.levels import MISSING, MOST_LEVELS, Coded, KnownLevels
-from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, types_by_name
-from recipes_py.errors import InputError
+from recipes_py.columns.schema import ANY_TYPE, NOMINAL, NUMERIC, Schema, types_by_name
+from recipes_py.errors import ArgumentError, InputError
 from recipes_py.merging.sharing import Sharing
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.threads import side_by_side
+from recipes_py.steps.core.affine import AffineStep
 from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.core.levels import LevelStep
 from recipes_py.steps.core.step import Step
@@ -119,6 +120,8 @@ class Columns:
             else wanted
         )
         numeric, nominal = _by_kind(wanted, schema, any(isinstance(s, LevelStep) for s in left))
+        selected, learned_from = _outcomes_in_use(left, schema)
+        nominal += tuple(schema.not_of_type(learned_from, ANY_TYPE - (NOMINAL - NUMERIC)))
         names = tuple(dict.fromkeys(outcomes + numeric)) if sample else outcomes + numeric
         tables: list[Table] = [(batch.frame, names, names)]
         coded: dict[Key, Coded] = {}
@@ -141,10 +144,12 @@ class Columns:
         keys = (
             tuple(dict.fromkeys(chain(first, *(keys for *_, keys in tables)))) if early else names
         )
+        # Only the columns whose missing values some step may deal with get an indicator of them.
+        marked = {*selected, *coded}
+        if any(isinstance(step, DistributionStep) and step.fills for step in left):
+            marked |= set(keys).difference(first)
         fills: dict[Key, float] = {}
-        for table in (
-            tables if any(isinstance(s, DistributionStep) and s.fills for s in left) else ()
-        ):
+        for table in tables if not marked.isdisjoint(keys) else ():
             given = {name for name, column in schema.columns.items() if column.raw}
             fills |= _fills(*table, set(table[2]) - given if sample else set())
         levels = {
@@ -152,7 +157,7 @@ class Columns:
             for key, each in coded.items()
         }
         encoding = Encoding(
-            keys, len(first), levels, {k: v for k, v in fills.items() if k not in first}
+            keys, len(first), levels, {k: v for k, v in fills.items() if k in marked}
         )
         return cls.under(encoding, tables, {key: each.codes for key, each in coded.items()})
 
@@ -216,9 +221,9 @@ class Columns:
         tasks += [partial(indicate, key) for key in encoding.levels]
         threads = threads if x.size > 2**21 else 1
         side_by_side(operator.call, tasks, threads)
-        side_by_side(mark, encoding.gappy.tolist(), threads)
         gaps = np.isnan(x[:, : encoding.outcomes])
-        x[:, : encoding.outcomes][gaps] = 0
+        side_by_side(mark, encoding.gappy.tolist(), threads)
+        x[:, : encoding.outcomes][np.isnan(x[:, : encoding.outcomes])] = 0
         return x, gaps
 
     def _tasks(self) -> Iterator[tuple[pd.DataFrame, Positions, Positions]]:
@@ -232,6 +237,20 @@ class Columns:
                     places[order[start : start + step]],
                     targets[order[start : start + step]],
                 )
+
+
+def _outcomes_in_use(steps: Sequence[Step], schema: Schema) -> tuple[Names, Names]:
+    """Return the outcomes that some steps seem to select, and those that they learn from."""
+    selected, learned_from = set[Name](), set[Name]()
+    for step in steps:
+        with suppress(InputError, ArgumentError):
+            learned_from.update(step.learns_from(schema) if isinstance(step, AffineStep) else ())
+        with suppress(InputError):
+            if not (step.terms.needs_data or step.fills):
+                selected.update(step.terms.resolve(schema))
+    return tuple([n for n in schema.outcomes if n in selected]), tuple(
+        [n for n in schema.outcomes if n in learned_from]
+    )
 
 
 def _by_kind(names: Names, schema: Schema, level_steps: bool) -> tuple[Names, Names]:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Container, Sequence
+from functools import cached_property, partial
+from typing import TypeVar
 
 from attrs import define, field
 
 from recipes_py.arguments import MAX_CELLS
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import KnownLevels
-from recipes_py.merging.blocks import Division, divisions
+from recipes_py.merging.blocks import Division, FoldBlocks, divisions
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Columns
-from recipes_py.merging.row_source import RowSource, most_blocks
+from recipes_py.merging.row_source import MemoryBlocks, most_blocks
 from recipes_py.merging.sharing import Sharing
-from recipes_py.merging.state import Detour, MergedState
-from recipes_py.resampling.positions import Fold
+from recipes_py.merging.state import MergedState
+from recipes_py.numerics.threads import side_by_side
+from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.step import Step
+
+T = TypeVar("T")
 
 
 @define(eq=False)
@@ -27,7 +31,7 @@ class Merger:
     folds: Sequence[Fold]
     needs_roots: bool = False
     """Once a fold has needed QR, the others get it ready. Their results are the same either way."""
-    _source: RowSource | None = field(default=None, init=False)
+    _blocks: MemoryBlocks | None = field(default=None, init=False)
 
     @classmethod
     def of(
@@ -44,28 +48,45 @@ class Merger:
         width = len(self.columns.encoding.keys)
         return divisions(self.folds, most_blocks(self.columns.size, width, wide=self._wide))
 
-    def source(self, division: Division) -> RowSource:
-        if self._source is None or self._source.division is not division:
-            self.let_go()
-            weights = self.sharing.training.batch.weights
-            self._source = RowSource(
-                self.columns, division, weights, self.sharing.trainable, wide=self._wide
-            )
-        return self._source
+    def blocks(self, division: Division) -> MemoryBlocks:
+        if self._blocks is None or self._blocks.division is not division:
+            self.free_matrix()
+            weights, trainable = self.sharing.training.batch.weights, self.sharing.trainable
+            self._blocks = MemoryBlocks(self.columns, division, weights, trainable, wide=self._wide)
+        return self._blocks
 
-    def let_go(self) -> None:
-        """Of the matrix, to make room for another or for the folds' own frames."""
-        self._source = None
+    def free_matrix(self) -> None:
+        """Free the cached matrix."""
+        self._blocks = None
+
+    def over_folds(
+        self, work: Callable[[MemoryBlocks, int], T], wanted: Container[int], most_threads: int
+    ) -> dict[int, T]:
+        """Do some work for each `wanted` fold, side by side where the folds are large enough."""
+        done: dict[int, T] = {}
+        for division in self.divisions:
+            if places := [at for at in division.folds if at in wanted]:
+                threads = min(self.blocks(division).threads, most_threads)
+                results = side_by_side(partial(work, self.blocks(division)), places, threads)
+                done |= zip(places, results, strict=True)
+        return done
 
     def state(
-        self, source: RowSource, fold: int, own_levels: KnownLevels | None, *, root: bool
-    ) -> MergedState | Detour:
+        self, blocks: MemoryBlocks, fold: FoldBlocks, own_levels: KnownLevels | None = None
+    ) -> MergedState:
+        """Return a fold's statistics before the steps that are not shared."""
+
+        def with_roots() -> MergedState:
+            self.needs_roots = True
+            return self.state(blocks, fold, own_levels)
+
         return MergedState.of(
-            source,
-            source.division.folds[fold],
+            blocks,
+            fold,
             self._layout,
             self.sharing.training.steps,
-            root=root,
+            root=self.needs_roots,
+            with_roots=with_roots,
             known_levels=own_levels or self.sharing.training.known_levels,
             own_levels=own_levels is not None,
             early=self.sharing.early,

@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from attrs import evolve
 
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns
 from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions, cells_at, column_sums, row_chunks
-from recipes_py.numerics.statistics.affine import MatrixMap
 from recipes_py.numerics.statistics.distributions import (
     RowDistributions,
     distinct_counts,
     sample_for,
 )
 from recipes_py.numerics.statistics.gaps import GapMoments
-from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.runs import Runs
 from recipes_py.numerics.statistics.trace import Trace
 from recipes_py.numerics.threads import blas_threads, side_by_side
 
 
-class RowSource:
+class MemoryBlocks:
     """A division of some rows in memory. It reads them once, and once more if a fold needs QR."""
+
+    keeps_rows = True
 
     def __init__(
         self,
@@ -56,27 +55,13 @@ class RowSource:
             self.finite = bool(np.isfinite(column_sums(self.x, None)).all())
         """Whether every row is known to be finite."""
 
-    def statistics(
-        self, fold: FoldBlocks, *, root: bool, maps: Sequence[MatrixMap] = ()
-    ) -> Statistics:
-        """With `maps`, the fold's rows are read again and go through them."""
+    def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:
         if fold.alone is not None:
             times = np.bincount(fold.alone.in_id, minlength=len(self.x))
             rows = np.flatnonzero(times)
-            return self._of_rows(rows, times[rows] if times.max() > 1 else None, root, maps)
-        if maps:
-            spans = [slice(*self.division.edges[[run.start, run.stop]]) for run in fold.runs if run]
-            return merge_statistics([self._of_rows(span, None, root, maps) for span in spans])
+            return self._of_rows(rows, times[rows] if times.max() > 1 else None, root)
         runs = self._read(root=root)
         return merge_statistics([part for run in fold.runs for part in runs.parts(run)])
-
-    def samples(self, fold: FoldBlocks, columns: Trace) -> Iterator[Sample]:
-        rows = self._analysis_rows(fold)
-        if (order := self.division.order) is not None:
-            # In the frame's order they round as in a fit, so a search ends where that one's does.
-            rows = self.division.places(np.sort(order[rows]))
-        for each in self._in_batches(rows, columns):
-            yield from each.samples()
 
     def observations(self, fold: FoldBlocks, columns: Trace) -> Floats:
         """The analysis rows, each as often as it counts."""
@@ -86,7 +71,7 @@ class RowSource:
     def gap_moments(self, fold: FoldBlocks, columns: Trace, center: Floats) -> Floats:
         """The sums of `GapMoments` about a `center`, for every mark of gaps in the matrix."""
         sums = np.empty((3, len(self.encoding.fills), len(columns)))
-        merges = (columns.origins >= 0) & ~columns.units.curved & (fold.alone is None)
+        merges = (columns.origins >= 0) & (fold.alone is None)
         if merges.any():
             runs, own = self._gap_runs(), columns.take(merges)
             whole = GapMoments.merged([part for run in fold.runs for part in runs.parts(run)])
@@ -97,11 +82,6 @@ class RowSource:
             moments = self._gap_moments(np.sort(self._analysis_rows(fold)), columns.take(~merges))
             sums[:, :, ~merges] = moments.about(center[~merges])
         return sums
-
-    @cached_property
-    def ranges(self) -> Floats:
-        """The lowest and the highest value in each column, whichever side of a fold has it."""
-        return np.array(RowDistributions(self.x).ranges())
 
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
         return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
@@ -173,18 +153,9 @@ class RowSource:
                 self._runs[root] = Runs(side_by_side(work, spans, self.threads), merge_statistics)
             return self._runs[root]
 
-    def _of_rows(
-        self,
-        rows: slice | Positions,
-        times: Positions | None,
-        root: bool,
-        maps: Sequence[MatrixMap] = (),
-    ) -> Statistics:
-        # The marks of gaps are no longer where the encoding has them, once maps have moved columns.
-        encoding = evolve(self.encoding, fills={}) if maps else self.encoding
-        return statistics_of(
-            self.x, rows, encoding, self._counting, times, wide=self.wide, root=root, maps=maps
-        )
+    def _of_rows(self, rows: slice | Positions, times: Positions | None, root: bool) -> Statistics:
+        x, encoding, counting = self.x, self.encoding, self._counting
+        return statistics_of(x, rows, encoding, counting, times, wide=self.wide, root=root)
 
 
 def most_blocks(rows: int, columns: int, *, wide: bool) -> int:

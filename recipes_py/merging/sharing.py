@@ -62,12 +62,9 @@ def share(steps: Sequence[Step], start: Training, *, merge: bool, outcomes: bool
 
 def works_from_statistics(step: Step) -> bool:
     kinds = AffineStep | DistributionStep | LevelStep
-    return isinstance(step, kinds) and not step.skip and not step.needs_rows
-
-
-def needs_samples(step: Step) -> bool:
-    """Whether a step that works from statistics must also read the rows of the matrix."""
-    return isinstance(step, DistributionStep) and step.needs == "samples"
+    # A step that selects its own columns may look at the rows to do so.
+    selects = type(step).select is not Step.select
+    return isinstance(step, kinds) and not (step.skip or step.needs_rows or selects)
 
 
 def recodes_outcome(step: Step, training: Training) -> bool:

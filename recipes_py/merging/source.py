@@ -13,14 +13,16 @@ from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Encoding, Key
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
-from recipes_py.numerics.statistics.affine import MatrixMap, through
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.trace import Trace
 
 
 class BlockSource(Protocol):
-    """The rows of a frame in memory or of a Dask frame, as the matrix of an `Encoding`."""
+    """Some rows as the matrix of an `Encoding`, of which only statistics need be kept."""
+
+    keeps_rows: bool
+    """Whether it is `MemoryBlocks`, which can read the matrix again for any other figure."""
 
     @property
     def encoding(self) -> Encoding: ...
@@ -168,9 +170,8 @@ def statistics_of(
     *,
     wide: bool = False,
     root: bool = False,
-    maps: Sequence[MatrixMap] = (),
 ) -> Statistics:
-    """Of some rows of a matrix, after any `maps`, each taken so many `times`, in short runs."""
+    """Of some rows of a matrix, each taken so many `times`, in short runs."""
     count, width = rows.stop - rows.start if isinstance(rows, slice) else len(rows), x.shape[1]
     total = None
     for part in row_chunks(max(count, 1), width, least=count if wide else 12 * width):
@@ -180,7 +181,7 @@ def statistics_of(
         else:
             chunk = rows[part]
         one = Statistics.of(
-            through(maps, x[chunk] if isinstance(chunk, slice) else rows_at(x, chunk)),
+            x[chunk] if isinstance(chunk, slice) else rows_at(x, chunk),
             encoding,
             counting.take(chunk, None if times is None else times[part]),
             wide=wide,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import compress
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from attrs import evolve, field, frozen
@@ -15,14 +15,14 @@ from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import warn_of_dropped
-from recipes_py.errors import listed
+from recipes_py.errors import FitError, listed
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.columns import FoldStatistics
 from recipes_py.merging.early import EarlyStep
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key
 from recipes_py.merging.source import BlockSource
-from recipes_py.numerics.statistics.affine import Clip, Curve, MatrixMap
+from recipes_py.numerics.statistics.affine import Clip, MatrixMap
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.steps.core.levels import LevelCounts
 from recipes_py.steps.core.prepped import PreppedStep
@@ -32,12 +32,22 @@ class TextLevels(Protocol):
     def of(self, name: Name, *, many: bool = False) -> Levels: ...
 
 
-@frozen
-class Detour:
-    """Statistics are not enough for this fold, from this step, and why."""
+FallbackKind: TypeAlias = Literal["rows", "missing", "infinite", "failure"]
 
-    position: int
-    reason: str
+
+class Fallback(Exception):
+    """Statistics are not enough for a fold from the step at `position`, because of `columns`."""
+
+    def __init__(self, kind: FallbackKind, reason: str, position: int, columns: Sequence[Any] = ()):
+        super().__init__(reason)
+        self.kind, self.position, self.columns = kind, position, tuple(columns)
+
+    @classmethod
+    def of(cls, problem: Fallback | FitError, position: int) -> Fallback:
+        """Return a fallback as it is, or one for a failure that the rows may not have."""
+        if isinstance(problem, Fallback):
+            return problem
+        return cls("failure", f"{problem.location or 'the model'} failed", position)
 
 
 @frozen(kw_only=True, eq=False)
@@ -60,6 +70,10 @@ class MergedState:
     unseen: Mapping[int, Name] = field(factory=dict)
     """The indicators of assessment rows' levels that some contrast lacks, with their columns."""
     maps: tuple[MatrixMap, ...] = ()
+    with_roots: Callable[[], MergedState]
+    """Gives the fold's first state again, with a QR factor beside its cross-products."""
+    again: list[MergedState] = field(factory=list, init=False)
+    """This state as it comes from that one, once it has been needed."""
     linear_from: tuple[int, Summary]
     """The position among the maps after which all are linear, and `labelled` as it was there."""
 
@@ -76,14 +90,17 @@ class MergedState:
         *,
         root: bool,
         **context: Any,
-    ) -> MergedState | Detour:
+    ) -> MergedState:
         merged = source.statistics(blocks, root=root)
         if merged.everyone is None or merged.labelled is None:
-            return Detour(len(steps), "no row has an outcome to learn from")
+            raise Fallback("rows", "no row has an outcome to learn from", len(steps))
         if not merged.everyone.finite:
-            at = np.flatnonzero(~np.isfinite(merged.everyone.low + merged.everyone.high))
+            ends = np.array([merged.everyone.low, merged.everyone.high])
+            kind: FallbackKind = "infinite" if np.isinf(ends).any() else "missing"
+            at = np.flatnonzero((np.isinf if kind == "infinite" else np.isnan)(ends).any(axis=0))
             names = [_name_of(layout.keys[each]) for each in at.tolist()]
-            return Detour(len(steps), f"there are missing or infinite values in {listed(names, 3)}")
+            reason = f"there are {kind} values in {listed(names, 3)}"
+            raise Fallback(kind, reason, len(steps), names)
         everyone, labelled = merged.summaries([])
         if context.get("final"):
             exact = partial(evolve, cross=None, magnitudes=None, quick=False)
@@ -114,8 +131,17 @@ class MergedState:
         # A nominal outcome is in the matrix under a key of its own.
         return tuple([name for name in outcomes if name in keys or (keys and not outcomes[1:])])
 
-    def detour(self, reason: str) -> Detour:
-        return Detour(len(self.steps), reason)
+    @property
+    def needed_qr(self) -> list[str]:
+        """What the fold's cross-products were too inexact for."""
+        return (self.again[0] if self.again else self).everyone.doubts
+
+    def fallback(self, reason: str, columns: Names = ()) -> Fallback:
+        return Fallback("rows", reason, len(self.steps), columns)
+
+    def meets_missing(self, what: str, columns: Names) -> Fallback:
+        reason = f"{what} meets missing values in {listed(columns, 3)}"
+        return Fallback("missing", reason, len(self.steps), columns)
 
     def for_model(self) -> Summary:
         if (merged := self.fold.merged).unlabelled:
@@ -185,7 +211,6 @@ class MergedState:
     def mapped(self, maps: tuple[MatrixMap, ...], **changes: Any) -> MergedState:
         everyone, labelled, linear_from = self.everyone, self.labelled, self.linear_from
         for position, map in enumerate(maps, start=len(self.maps) + 1):
-            assert not isinstance(map, Curve)
             everyone, labelled = changed_alike(map.summarise, everyone, labelled)
             linear_from = (position, labelled) if isinstance(map, Clip) else linear_from
         return evolve(

@@ -34,6 +34,7 @@ from recipes_py.errors import (
 )
 from recipes_py.numerics.arrays import Floats
 from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.sources.memory import MemorySource
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
@@ -114,7 +115,7 @@ def fitted_to(
     if recipe.case_weights is not None:
         roles.pop(recipe.case_weights.name, None)
         used = only(used, tuple(roles))
-    return evolve(recipe, frame=used, schema=Schema.of(used, roles)), frame
+    return evolve(recipe, source=MemorySource(used), schema=Schema.of(used, roles)), frame
 
 
 def with_sample_weight(

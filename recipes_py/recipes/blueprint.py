@@ -2,38 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile
-from typing import Any
+from typing import Any, TypeVar, cast
 
-import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name, Names, alike, blank_columns, only, require_columns
-from recipes_py.columns.levels import KnownLevels, Levels, level_codes
+from recipes_py.columns.levels import KnownLevels, Levels
 from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.columns.schema import Schema
-from recipes_py.columns.table import surveyed
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, collecting, located
-from recipes_py.numerics.arrays import Positions
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
-from recipes_py.recipes.lineage import require_named_predictors
+from recipes_py.recipes.lineage import (
+    require_named_predictors,
+    require_one_scale,
+    require_sound_predictors,
+)
 from recipes_py.recipes.preprocessor import Preprocessor
+from recipes_py.recipes.source import TrainingSource
 from recipes_py.recipes.structure import relations_in
+from recipes_py.sources.base import DataSource
+from recipes_py.sources.memory import MemorySource
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
 
+S = TypeVar("S", bound=TrainingSource)
+
 
 @frozen(eq=False)
 class Blueprint:
-    frame: pd.DataFrame
+    source: DataSource
     """The rows that the recipe was made from."""
     schema: Schema
     unnamed: Names = ()
@@ -44,10 +50,12 @@ class Blueprint:
     library: str | None = None
     case_weights: CaseWeights | None = None
     """Their column is in no schema, so that nothing can select it."""
-    lazy: Any = None
-    """The Dask frame that it was made from, if any. Then `frame` has only its columns."""
     formula: str | None = None
     """The workflow's formula that it stands for, if any."""
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.source.frame
 
     def with_step(self, step: Step) -> Blueprint:
         if step.role in ("group", "time"):
@@ -81,7 +89,7 @@ class Blueprint:
         return evolve(self, steps=tuple(map(with_seed, self.steps)))
 
     def without_rows(self) -> Blueprint:
-        return evolve(self, frame=self.frame.iloc[:0].copy(), lazy=None)
+        return evolve(self, source=MemorySource(self.frame.iloc[:0].copy()))
 
     def finalized(self, values: Mapping[str, Any]) -> Blueprint:
         return evolve(self, steps=tuple(filled(step, values) for step in self.steps))
@@ -105,7 +113,7 @@ class Blueprint:
         Steps are prepped, at the top of their ranges, only while some range is still unknown.
         """
         if training is None:
-            frame = self.frame if self.lazy is None else surveyed(self.lazy)[0].sample
+            frame = self.source.surveyed()[0].frame
             training = evolve(self, case_weights=None).start_sample(frame)
         with collecting():
             for step in self.steps:
@@ -143,32 +151,47 @@ class Blueprint:
         frequencies = weights.values if weights and weights.frequency else None
         return Training(Batch.of(frame, weights), schema, KnownLevels(frame, frequencies))
 
-    def prep(
-        self, start: Training, done: tuple[Preprocessor, Training] | None = None
-    ) -> tuple[Preprocessor, Training]:
-        """Prep every step that is not `done`, and give the rows as the last one left them."""
+    def prep(self, start: S, done: tuple[Preprocessor, S] | None = None) -> tuple[Preprocessor, S]:
+        """Prep every step that is not `done`, and return the source as the last one left it."""
         if self._reads_past_a_skipped_step:
-            start, done = self.with_history(start), None
-        first = observed(start)
-        untrained, last = (dict(done[0].untrained_levels), done[1]) if done else ({}, first)
-        for position, step in list(enumerate(self.steps))[len(last.steps) :]:
-            before, last = last, last.advance(step)
-            if levels := _without_rows(last.steps[-1], before):
-                untrained[position] = levels
+            start, done = (
+                cast("S", self.with_history(start.in_memory("A step that reads other rows"))),
+                None,
+            )
+        first = start.observed()
+
+        def prep_steps() -> tuple[S, dict[int, Mapping[Name, Levels]]]:
+            untrained, last = (dict(done[0].untrained_levels), done[1]) if done else ({}, first)
+            for step in self.steps[len(last.steps) :]:
+                before, last = last, last.advance(step)
+                if levels := _untrained_levels(last.steps[-1], before):
+                    untrained[len(before.steps)] = levels
+            return last, untrained
+
+        last, untrained = first.settled(prep_steps)
         require_named_predictors(last.steps, last.schema, self.unnamed)
+        inputs, finished = first.inputs, last.finished()
         prepped = Preprocessor(
-            inputs=first.schema,
+            inputs=inputs.schema,
             schema=last.schema,
-            steps=last.steps,
-            rows=len(last.batch),
-            blank=blank_columns(first.batch.frame),
+            steps=finished.steps,
+            rows=finished.rows,
+            blank=blank_columns(inputs.batch.frame),
             case_weights=self.case_weights,
-            time=first.batch.relations.time_name,
+            time=inputs.batch.relations.time_name,
             untrained_levels=untrained,
-            training=last.batch,
+            training=finished.baked,
+            source=finished.source,
             library=self.library,
         )
-        return prepped.with_spellings(first.batch.frame), last
+        return prepped.with_spellings(inputs.batch.frame), last
+
+    def require_sound_predictors(
+        self, steps: Sequence[PreppedStep], schema: Schema, rescaled: Mapping[int, Names]
+    ) -> None:
+        """Refuse predictors that hold the outcome or a stray index, or that new data would lack."""
+        require_sound_predictors(steps, self.schema, schema, self.unnamed)
+        require_one_scale(steps, rescaled, schema.predictors)
 
     def with_history(self, start: Training) -> Training:
         """Return rows of which some can be taken while steps still read neighbours among all."""
@@ -185,33 +208,8 @@ class Blueprint:
         return any(step.reach != "own" and not step.skip for step in skipped)
 
 
-def part_of(training: Training, rows: Positions, *, others_are_later: bool) -> Training:
-    """Return the rows that a fit learns from. The others' outcomes reach none of them as a lag."""
-    batch = training.batch.take(rows)
-    batch = batch if others_are_later else batch.apart_from_others()
-    return evolve(training, batch=batch, known_levels=training.known_levels.within(batch.ids))
-
-
-def observed(training: Training) -> Training:
-    """The rows without those of frequency 0, which stand for no rows at all."""
-    weights = training.batch.weights
-    if weights is None or not weights.frequency or weights.values.all():
-        return training
-    if not len(rows := np.flatnonzero(weights.values)):
-        raise InputError(f"The weights in {weights.column.name!r} are zero in every analysis row.")
-    batch, levels = training.batch.take(rows), training.known_levels
-    inner = levels.within(batch.ids)
-    inner.outer = inner if levels.outer is levels else levels.outer
-    return evolve(training, batch=batch, known_levels=inner)
-
-
-def _without_rows(step: PreppedStep, before: Training) -> dict[Name, Levels]:
-    """The levels that a step makes columns for, and that no training row has."""
-    found = {}
-    for name, contrast in (step.fitted.contrasts_by_column if step.fitted else {}).items():
-        if (column := before.schema.columns[name]).type != "string" or not column.raw:
-            codes = level_codes(before.batch.frame[name], contrast.levels)
-            counts = np.bincount(codes[codes >= 0], minlength=len(contrast.levels))
-            if not counts.all() and contrast.kind != "polynomial":
-                found[name] = tuple([contrast.levels[at] for at in np.flatnonzero(counts == 0)])
-    return found
+def _untrained_levels(step: PreppedStep, before: TrainingSource) -> dict[Name, Levels]:
+    """Return the levels that a step makes columns for, and that no training row has."""
+    contrasts = step.fitted.contrasts_by_column if step.fitted else {}
+    coded = [(name, each.levels) for name, each in contrasts.items() if each.kind != "polynomial"]
+    return {name: empty for name, levels in coded if (empty := before.empty_levels(name, levels))}

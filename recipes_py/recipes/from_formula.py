@@ -14,6 +14,7 @@ from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import columns_of, parse_model_formula
 from recipes_py.formula.model_matrix import formula_columns
 from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.sources.memory import MemorySource
 from recipes_py.steps.terms.formula_terms import FormulaLevels, FormulaOutcome, FormulaTerms
 
 
@@ -36,7 +37,9 @@ def formula_blueprint(
     outcomes = [name for name in columns_of(*parsed.outcomes) if name not in roles]
     roles.update(dict.fromkeys(outcomes, ("outcome",)))
     used = pick(frame, tuple(roles))
-    steps = Blueprint(used, Schema.of(used, roles), formula=formula).with_weights(case_weights)
+    steps = Blueprint(MemorySource(used), Schema.of(used, roles), formula=formula).with_weights(
+        case_weights
+    )
     calls = [each for each in parsed.outcomes if isinstance(each, Call)]
     for position, call in enumerate(calls, start=1):
         needed = {*predictors, *parsed.outcomes, *columns_of(*calls[position:])}

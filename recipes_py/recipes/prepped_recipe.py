@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +14,6 @@ from attrs import evolve, frozen
 from recipes_py.arguments import one_of
 from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import as_frame, names_of, numbers, pick, snapshot
-from recipes_py.columns.lazy import by_partition, is_lazy
 from recipes_py.columns.libraries import as_given, in_library
 from recipes_py.columns.schema import NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Term, as_terms
@@ -30,7 +31,7 @@ from recipes_py.recipes.applicability import recipe_applicability
 from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
 from recipes_py.recipes.step_methods import StepMethods
-from recipes_py.recipes.table_prep import for_partitions
+from recipes_py.sources.memory import source_type
 from recipes_py.steps.components.linear import FittedPca
 from recipes_py.steps.core.step import Step
 from recipes_py.storage.archive import FilePath
@@ -80,8 +81,12 @@ class PreppedRecipe(StepMethods):
         own = self._preprocessor
         if _COMPOSITION("composition", composition) in ("matrix", "dgCMatrix"):
             return _as_matrix(as_frame(self.bake(new_data, *terms)), composition)  # type: ignore[no-any-return]
-        if is_lazy(lazy := own.lazy_training if new_data is None else new_data):
-            return _baked_lazily(own, lazy, terms, training=new_data is None)
+        data = own.source.data if new_data is None and own.source is not None else new_data
+        by_part = partial(_partition_baker, own, terms, training=new_data is None)
+        return source_type(data).mapped(data, partial(self._baked, terms), by_part)
+
+    def _baked(self, terms: tuple[Term, ...], new_data: pd.DataFrame | None) -> pd.DataFrame:
+        own = self._preprocessor
         frame = None if new_data is None else as_frame(new_data, "new_data")
         baked = _training_frame(own) if frame is None else _baked_frame(own, frame)
         if terms:
@@ -224,22 +229,20 @@ def _as_matrix(baked: pd.DataFrame, composition: str) -> Any:
     return csc_array(numbers(baked))
 
 
-def _baked_lazily(
-    own: Preprocessor, data: Any, terms: tuple[Term, ...], *, training: bool
-) -> pd.DataFrame:
+def _partition_baker(
+    own: Preprocessor, terms: tuple[Term, ...], *, training: bool
+) -> Callable[[pd.DataFrame], pd.DataFrame]:
     steps = own.steps
     if training:
         steps = tuple([evolve(each, step=evolve(each.step, skip=False)) for each in steps])
-    own = evolve(own, steps=steps)
-    prepped = PreppedRecipe(for_partitions(own, own.active))
+    prepped = PreppedRecipe(evolve(own, steps=steps).for_partitions())
 
     def bake(part: pd.DataFrame) -> pd.DataFrame:
         # Prepping has given the training rows' warnings.
         with collecting() if training else nullcontext():
             return prepped.bake(without_empty_rows(part) if training else part, *terms)
 
-    baked: pd.DataFrame = by_partition(data, bake)
-    return baked
+    return bake
 
 
 def _training_frame(own: Preprocessor) -> pd.DataFrame:

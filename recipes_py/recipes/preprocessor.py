@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +18,11 @@ from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import columns_where, gap_causes, infinite_cells, refuse_types
 from recipes_py.columns.weights import CaseWeights
-from recipes_py.errors import ArgumentError, collecting, counted, located
+from recipes_py.errors import ArgumentError, InputError, collecting, counted, located
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
+from recipes_py.sources.base import DataSource
 from recipes_py.steps.core.prepped import PreppedStep, hidden_from, sources
 from recipes_py.steps.core.series import FittedSeries, Panel
 from recipes_py.steps.core.step import FittedCheck
@@ -53,8 +53,8 @@ class Preprocessor:
     _training: Batch | None = not_saved()
     library: str | None = not_saved()
     """Whose kind of frame the training data was, if not pandas'."""
-    lazy_training: Any = not_saved(default=None)
-    """The Dask frame that it was prepped on, if any."""
+    source: DataSource | None = not_saved(default=None)
+    """What the training rows can be baked from again, if they are not in memory."""
 
     def with_spellings(self, frame: pd.DataFrame) -> Preprocessor:
         """Return the same, with what it needs to know columns that come back in another type."""
@@ -71,11 +71,24 @@ class Preprocessor:
     def has_training(self) -> bool:
         return self._training is not None
 
+    def without_rows(self) -> Preprocessor:
+        return evolve(self, training=None, source=None)
+
+    def for_partitions(self) -> Preprocessor:
+        """Return the recipe without its rows, if it can bake each partition of a frame alone."""
+        for each in self.active:
+            if each.reach != "own" or (each.changes_rows and not each.step.row_wise):
+                raise InputError(
+                    f"{each.step.name()} reads other rows, which may be in another partition of "
+                    "the frame. Make its columns in the frame itself, or .compute() the rows first."
+                )
+        return self.without_rows()
+
     @property
     def training(self) -> Batch:
         """The baked training rows."""
-        if self.lazy_training is not None:
-            raise ArgumentError("The training rows are a Dask frame. Pass some rows in memory.")
+        if self.source is not None:
+            raise ArgumentError("The training rows are not in memory. Pass some rows that are.")
         if self._training is None:
             raise ArgumentError(
                 "A saved recipe holds no training rows, nor does one prepped with retain=False. "

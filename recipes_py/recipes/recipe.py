@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, optional, text
-from recipes_py.columns.blanks import filled_names, without_empty_rows
+from recipes_py.columns.blanks import filled_names
 from recipes_py.columns.frames import (
     Name,
     Names,
-    as_frame,
+    names_of,
     only,
-    own_copy,
-    snapshot,
     unnamed_among,
     warn_if_shifted,
 )
-from recipes_py.columns.lazy import is_lazy
-from recipes_py.columns.libraries import library_of
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.weights import CaseWeights, check_case_weights, unclear_kind
@@ -35,12 +31,11 @@ from recipes_py.params.tunable import (
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
+from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.recipes.step_methods import StepMethods, show_steps_on
-from recipes_py.recipes.table_prep import prep_table
+from recipes_py.sources.memory import as_source
 from recipes_py.steps.core.step import Step
-from recipes_py.steps.core.training import Training
 
 if TYPE_CHECKING:
     from recipes_py.recipes.transformer import RecipeTransformer
@@ -68,8 +63,8 @@ def recipe(
     if not isinstance(formula, str) and data is None:
         formula, data = None, formula
     case_weights = optional(check_case_weights)("case_weights", case_weights)
-    lazy: Any = data if is_lazy(data) else None
-    frame = without_empty_rows(as_frame(data if lazy is None else lazy._meta))
+    source = as_source(data)
+    frame = source.frame
     roles: dict[Name, tuple[str, ...]]
     unnamed: Names = ()
     takes_any = False
@@ -85,10 +80,9 @@ def recipe(
         )
         takes_any = not parsed.named
     weighted = () if case_weights is None else (case_weights.read(frame).column.name,)
-    frame = own_copy(only(frame, tuple(dict.fromkeys([*roles, *weighted]))))
-    schema = Schema.of(only(frame, tuple(roles)), roles)
-    blueprint = Blueprint(frame, schema, unnamed, (), takes_any, lazy=lazy)
-    blueprint = blueprint if lazy is not None else evolve(blueprint, library=library_of(data))
+    source = source.selected(tuple(dict.fromkeys([*roles, *weighted])))
+    schema = Schema.of(only(source.frame, tuple(roles)), roles)
+    blueprint = Blueprint(source, schema, unnamed, (), takes_any, source.library)
     return Recipe(blueprint.with_weights(case_weights))
 
 
@@ -100,7 +94,7 @@ class Recipe(StepMethods):
     """Columns with roles, and the steps to apply to them. Every method gives a new recipe."""
 
     _blueprint: Blueprint
-    _done: tuple[Preprocessor, Training] | None = None
+    _done: tuple[Preprocessor, Any] | None = None
     """What its first steps learned, if the others were added to a prepped recipe."""
 
     def add_step(self, step: Step) -> Recipe:
@@ -164,21 +158,17 @@ class Recipe(StepMethods):
         own, done = self._blueprint, None if flag("fresh", fresh) else self._done
         require_filled(own.parameters.ids, "prep the recipe")
         flag("strings_as_factors", strings_as_factors)
-        if is_lazy(lazy := own.lazy if training is None else training):
-            prepped = PreppedRecipe(prep_table(own, lazy), Recipe(evolve(own, lazy=lazy)))
-        else:
-            if training is not None:
-                frame = own_copy(without_empty_rows(as_frame(training, "training")))
-                start, done = own.start(frame), None
-                own = evolve(
-                    own, frame=frame, schema=start.schema, library=library_of(training), lazy=None
-                )
-            done = own.prep(own.start(own.frame) if training is None else start, done)
-            prepped = PreppedRecipe(done[0], Recipe(own, done))
+        if training is not None:
+            source, done = as_source(training, "training"), None
+            own = evolve(own, library=source.library)
+            source = source.selected(names_of(source.frame))
+        start = (own.source if training is None else source).training(own)
+        if training is not None:
+            own = evolve(own, source=source, schema=start.inputs.schema)
+        done = own.prep(start, done)
+        prepped = PreppedRecipe(done[0], Recipe(own, done))
         if not flag("retain", retain):
-            prepped = PreppedRecipe(
-                evolve(preprocessor_of(prepped), training=None, lazy_training=None)
-            )
+            prepped = PreppedRecipe(done[0].without_rows())
         if flag("verbose", verbose) | flag("log_changes", log_changes):
             print(prepped)
         return prepped
@@ -213,8 +203,7 @@ class Recipe(StepMethods):
     @property
     def data(self) -> pd.DataFrame:
         """The columns that the recipe was made from."""
-        own = self._blueprint
-        return snapshot(own.frame) if own.lazy is None else own.lazy[list(own.frame.columns)]
+        return cast("pd.DataFrame", self._blueprint.source.data)
 
     def _with_roles(
         self,

@@ -13,18 +13,12 @@ from recipes_py.columns.frames import Name, column_of
 from recipes_py.columns.relations import group_numbers
 from recipes_py.errors import ArgumentError, InputError, counted, listed, located, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import (
-    Source,
-    require_room_for,
-    rows_by_fold,
-    rows_to_deal,
-    rows_to_split,
-    spelled_out,
-)
 from recipes_py.resampling.random_splits import bootstrap_set
 from recipes_py.resampling.splits import Resamples, Split, described, fold_ids, numbered, source_of
 from recipes_py.resampling.strata import strata_of
 from recipes_py.rng import Stream, stream_for
+from recipes_py.sources.memory import any_rows_to_split, rows_to_split
+from recipes_py.sources.positions import fold_sizes, require_room_for, spelled_out
 
 FEWEST_IMPLIED_FOLDS = 5
 MOST_DRAWS = 10**6
@@ -173,9 +167,9 @@ def group_vfold_cv(
     """
     v, repeats = optional(whole(2))("v", v), whole(1, 10_000)("repeats", repeats)
     balance = one_of("groups", "observations")("balance", balance)
-    (source, frame), stream = rows_to_deal(data, group=group, strata=strata), stream_for(seed)
+    (source, frame), stream = any_rows_to_split(data, group=group, strata=strata), stream_for(seed)
     groups = _groups_of(frame, group, strata)
-    count, source = len(groups.sizes), _by_group(source, frame, group, groups)
+    count, source = len(groups.sizes), source.by_group(frame[group])
     if v is not None and v > count:
         raise ArgumentError(
             f"`v` must be at most the number of groups in {group!r}, {count}, got {v}."
@@ -197,7 +191,8 @@ def group_vfold_cv(
         else:
             fold = _even_groups(members, v, stream)
         splits += [
-            Split(source, out_id=rows) for rows in rows_by_fold(fold[groups.of_row], v, source)
+            Split(source, out_id=rows)
+            for rows in source.by_fold(*fold_sizes(fold[groups.of_row], v))
         ]
     assert v is not None
     description = described(f"{v}-fold cross-validation by groups of {group!r}", note, repeats)
@@ -224,7 +219,7 @@ def _drawn_splits(
         for own in counts:
             drawn = _drawn_groups(groups.sizes[members], prop, stream)
             own[members] = np.bincount(drawn, minlength=len(members))
-    source, rows = _by_group(source, frame, group, groups), np.arange(len(frame))
+    source, rows = source.by_group(frame[group]), np.arange(len(frame))
     # As in R, the samples are renumbered at random, in the order of their first rows.
     order = np.argsort((counts > 0).argmax(axis=1), kind="stable")[np.argsort(stream.sample(times))]
     return tuple(Split(source, rows.repeat(own[groups.of_row])) for own in counts[order]), note
@@ -241,14 +236,6 @@ def _drawn_groups(sizes: Positions, prop: float | None, stream: Stream) -> Posit
         drawn = stream.choices(len(sizes), as_in_r if as_in_r < MOST_DRAWS else enough)[:enough]
     misses = abs(np.cumsum(sizes[drawn]) / sizes.sum() - (prop or 1))
     return drawn[: np.flatnonzero(misses == misses.min())[-1] + 1]
-
-
-def _by_group(source: Source, frame: pd.DataFrame, group: Name, groups: _Groups) -> Source:
-    if source.table is None:
-        return source.by_group(frame[group])
-    # Of a Dask frame, only a small number is kept for each row.
-    numbers = groups.of_row.astype(np.min_scalar_type(len(groups.sizes)))
-    return source.by_group(pd.Series(numbers, name=group))
 
 
 def _groups_of(frame: pd.DataFrame, group: Name, strata: Name | None) -> _Groups:

@@ -12,8 +12,8 @@ from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import ArgumentError, ColumnError, located
 from recipes_py.numerics.distances.kennard_stone import kennard_stone
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.resampling.positions import rows_to_split
 from recipes_py.resampling.splits import Split
+from recipes_py.sources.memory import rows_to_split
 
 
 def kennard_stone_split(

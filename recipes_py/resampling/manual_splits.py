@@ -17,18 +17,17 @@ from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.errors import ArgumentError, InputError, RecipesError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.checks import run_forwards, splits_groups
-from recipes_py.resampling.positions import (
+from recipes_py.resampling.splits import Resamples, Split, fold_of, moved, numbered, source_of
+from recipes_py.resampling.time_splits import in_row_order
+from recipes_py.sources.memory import MemorySource, rows_to_split
+from recipes_py.sources.positions import (
     Fold,
-    Source,
     checked_positions,
     compact,
     other_rows,
     require_room_for,
-    rows_to_split,
     same_frame,
 )
-from recipes_py.resampling.splits import Resamples, Split, fold_of, moved, numbered, source_of
-from recipes_py.resampling.time_splits import in_row_order
 
 
 def make_splits(
@@ -160,7 +159,7 @@ def _made_by(relations: Relations) -> tuple[object, ...]:
     return relations.group_name, relations.time is None, relations.time_name
 
 
-def _with_relations(source: Source, folds: Sequence[Fold], groups: Any) -> Source:
+def _with_relations(source: MemorySource, folds: Sequence[Fold], groups: Any) -> MemorySource:
     """Return the rows with their groups if a splitter kept those whole, or its order of time."""
     if groups is not None:
         key = pd.Series(groups, copy=True)
@@ -190,7 +189,7 @@ def _pairs(splitter: Any, frame: pd.DataFrame, y: Any, groups: Any) -> Iterator[
         ) from error
 
 
-def _per_row(name: str, value: Any, source: Source) -> Any:
+def _per_row(name: str, value: Any, source: MemorySource) -> Any:
     if value is None:
         return None
     frame = source.data
@@ -207,7 +206,7 @@ def _per_row(name: str, value: Any, source: Source) -> Any:
     return value
 
 
-def _among(source: Source, name: str, positions: Any) -> Positions:
+def _among(source: MemorySource, name: str, positions: Any) -> Positions:
     """A user's positions, without those of empty rows, among the other rows."""
     rows = checked_positions(name, positions, len(source if source.given is None else source.given))
     if source.places is None:
@@ -215,7 +214,7 @@ def _among(source: Source, name: str, positions: Any) -> Positions:
     return np.searchsorted(source.places, rows[np.isin(rows, source.places)])
 
 
-def _split_at(frame: Source, analysis: Any, assessment: Any) -> tuple[Split, int]:
+def _split_at(frame: MemorySource, analysis: Any, assessment: Any) -> tuple[Split, int]:
     """A split in its smallest form, and the number of assessment rows that it also learns from."""
     in_id = checked_positions("analysis", analysis, len(frame))
     out_id = checked_positions("assessment", assessment, len(frame))
@@ -242,7 +241,7 @@ def _stacked(analysis: pd.DataFrame, assessment: pd.DataFrame) -> Split:
             dtype = pd.CategoricalDtype(levels, first[name].cat.ordered)
             first[name], second[name] = first[name].astype(dtype), second[name].astype(dtype)
     first, second = without_empty_rows(first), without_empty_rows(second)
-    source = Source(pd.concat([first, second]))
+    source = MemorySource(pd.concat([first, second]))
     return Split(source, range(len(first)), range(len(first), len(source)))
 
 

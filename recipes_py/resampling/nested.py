@@ -21,16 +21,10 @@ from recipes_py.errors import (
 )
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.checks import run_forwards, splits_groups
-from recipes_py.resampling.positions import (
-    Fold,
-    compact,
-    require_room_for,
-    rows_to_split,
-    same_frame,
-    spelled_out,
-)
 from recipes_py.resampling.splits import Resamples, Split, fold_of, moved, source_of
 from recipes_py.rng import seeded
+from recipes_py.sources.memory import MemorySource, rows_to_split
+from recipes_py.sources.positions import Fold, compact, require_room_for, same_frame, spelled_out
 
 Resampler = Callable[[pd.DataFrame], Resamples]
 
@@ -103,7 +97,7 @@ def _inner_sets(outer: Resamples, inside: Resampler) -> tuple[Resamples, ...]:
     for split in outer:
         inner = _inner_set(split, inside)
         sets.append(inner)
-        source = source_of(inner)
+        source = _in_memory(inner)
         splits += len(inner)
         kept += sum(fold_of(each).positions_kept for each in inner)
         kept += source.frame.size if source.rows is None else len(source)
@@ -117,7 +111,7 @@ def _inner_set(outer: Split, inside: Resampler) -> Resamples:
     analysis, rows = outer.analysis(), fold_of(outer).in_id
     repeats = np.bincount(rows).max() > 1
     inner = _made_by("inside", inside, analysis)
-    source = source_of(inner)
+    source = _in_memory(inner)
     resampled = source.frame
     if not same_frame(analysis, resampled):
         _require_safe_as_it_is(resampled, analysis, repeats=repeats)
@@ -126,7 +120,7 @@ def _inner_set(outer: Split, inside: Resampler) -> Resamples:
     if source.rows is not None:
         rows = rows[spelled_out(source.rows)]
     folds = [_without_copies(fold_of(each), rows) if repeats else fold_of(each) for each in inner]
-    whole = source_of(outer).subset(compact(rows))
+    whole = _in_memory(outer).subset(compact(rows))
     known = whole.relations.joined(source.relations.found_in(whole.frame))
     return moved(inner, evolve(whole, relations=known), folds)
 
@@ -183,3 +177,9 @@ def _without_copies(split: Fold, origins: Positions) -> Fold:
         "They were dropped from the inner assessment sets; vfold_cv() outside would lose none."
     )
     return Fold(split.size, in_id, out_id[~copies])
+
+
+def _in_memory(made: Split | Resamples) -> MemorySource:
+    if not isinstance(source := source_of(made), MemorySource):
+        raise ArgumentError("Nested resamples must be of the frame in memory that is given.")
+    return source

@@ -9,12 +9,6 @@ from recipes_py.arguments import flag, number, whole
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import (
-    require_room_for,
-    rows_by_fold,
-    rows_to_deal,
-    rows_to_split,
-)
 from recipes_py.resampling.splits import (
     APPARENT,
     Resamples,
@@ -26,6 +20,8 @@ from recipes_py.resampling.splits import (
 )
 from recipes_py.resampling.strata import Strata, strata_of
 from recipes_py.rng import Stream, stream_for
+from recipes_py.sources.memory import any_rows_to_split, rows_to_split
+from recipes_py.sources.positions import fold_sizes, require_room_for
 
 
 def initial_split(
@@ -55,7 +51,7 @@ def initial_split(
     <Split: analysis/assessment/total 197/66/263>
     """
     prop, stream = number(0, 1, exclusive=True)("prop", prop), stream_for(seed)
-    source, frame = rows_to_deal(data, strata=strata)
+    source, frame = any_rows_to_split(data, strata=strata)
     groups = strata_of(frame, strata, breaks, pool, stream)
     return Split(source, in_id=draw_rows(groups, prop, 1, stream)[0])
 
@@ -86,17 +82,17 @@ def vfold_cv(
     [10, 10, 10]
     """
     v, repeats = whole(2)("v", v), whole(1, 10_000)("repeats", repeats)
-    (source, frame), stream = rows_to_deal(data, strata=strata), stream_for(seed)
+    (source, frame), stream = any_rows_to_split(data, strata=strata), stream_for(seed)
     if v > len(frame):
         raise ArgumentError(f"`v` must be at most the number of rows, {len(frame)}, got {v}.")
     require_room_for(
-        v * repeats, len(frame) * repeats // (8 if source.table else 1), "Use fewer `repeats`."
+        v * repeats, len(frame) * repeats * source.bytes_per_position // 8, "Use fewer `repeats`."
     )
     splits = []
     for _ in range(repeats):
         groups = strata_of(frame, strata, breaks, pool, stream)
         fold = _deal(groups, v, strata, stream)
-        splits += [Split(source, out_id=rows) for rows in rows_by_fold(fold, v, source)]
+        splits += [Split(source, out_id=rows) for rows in source.by_fold(*fold_sizes(fold, v))]
     description = described(f"{v}-fold cross-validation", groups.note, repeats)
     return Resamples(source, tuple(splits), fold_ids("Fold", v, repeats), description)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ from recipes_py.errors import ArgumentError, InputError, counted
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.sections import Section, html
 from recipes_py.resampling.intervals import percentile_intervals
-from recipes_py.resampling.positions import Fold, Rows, Source, read_only, same_frame
+from recipes_py.sources.base import DataSource
+from recipes_py.sources.positions import Fold, Rows, read_only, same_frame
 
 APPARENT = "Apparent"
 
@@ -23,14 +24,14 @@ APPARENT = "Apparent"
 class Split:
     """Rows to learn from and rows to judge by. A side that is not given is all the other rows."""
 
-    _frame: Source
+    _frame: DataSource
     _in_id: Rows | None = field(default=None, converter=read_only)
     _out_id: Rows | None = field(default=None, converter=read_only)
 
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return self._frame.data
+        return cast("pd.DataFrame", self._frame.data)
 
     @property
     def in_id(self) -> Positions:
@@ -49,11 +50,11 @@ class Split:
 
     def analysis(self) -> pd.DataFrame:
         """The rows to learn from."""
-        return self._frame.take(fold_of(self).in_id)
+        return cast("pd.DataFrame", self._frame.take(fold_of(self).in_id))
 
     def assessment(self) -> pd.DataFrame:
         """The rows to judge by."""
-        return self._frame.take(fold_of(self).out_id)
+        return cast("pd.DataFrame", self._frame.take(fold_of(self).out_id))
 
     def training(self) -> pd.DataFrame:
         """The rows to learn from."""
@@ -78,7 +79,7 @@ class Split:
 class Resamples:
     """Splits of one frame, with an id for each. It also serves as `cv=` in scikit-learn."""
 
-    _frame: Source
+    _frame: DataSource
     splits: tuple[Split, ...]
     _ids: dict[str, tuple[str, ...]]
     description: str
@@ -88,7 +89,7 @@ class Resamples:
     @property
     def data(self) -> pd.DataFrame:
         """The whole frame."""
-        return self._frame.data
+        return cast("pd.DataFrame", self._frame.data)
 
     @property
     def ids(self) -> pd.DataFrame:
@@ -220,11 +221,11 @@ def fold_of(split: Split) -> Fold:
     return Fold(len(split._frame), split._in_id, split._out_id)
 
 
-def source_of(holder: Split | Resamples) -> Source:
+def source_of(holder: Split | Resamples) -> DataSource:
     return holder._frame
 
 
-def moved(resamples: Resamples, source: Source, folds: Iterable[Fold]) -> Resamples:
+def moved(resamples: Resamples, source: DataSource, folds: Iterable[Fold]) -> Resamples:
     """A set with the same ids, on other rows."""
     splits = tuple([Split(source, each.analysis, each.assessment) for each in folds])
     return evolve(resamples, frame=source, splits=splits)
@@ -238,7 +239,7 @@ def same_splits(one: Resamples, other: Resamples) -> bool:
             np.array_equal(ours.out_id, theirs.out_id) and np.array_equal(ours.in_id, theirs.in_id)
             for ours, theirs in zip(one, other, strict=True)
         )
-        and same_frame(one._frame.whole_or_sample, other._frame.whole_or_sample)
+        and same_frame(one._frame.in_memory, other._frame.in_memory)
     )
 
 

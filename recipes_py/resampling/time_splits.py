@@ -17,8 +17,9 @@ from recipes_py.columns.relations import apparent_time, out_of_order, row_order,
 from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.periods import PERIODS, index_numbers, period_numbers, sorted_times
-from recipes_py.resampling.positions import Source, require_room_for, rows_to_split
 from recipes_py.resampling.splits import Resamples, Split, numbered
+from recipes_py.sources.memory import MemorySource, rows_to_split
+from recipes_py.sources.positions import require_room_for
 
 Span: TypeAlias = float | datetime.timedelta
 
@@ -250,7 +251,7 @@ def _limit(name: str, value: Any) -> int | None:
 
 
 def _slide(
-    source: Source,
+    source: MemorySource,
     periods: Positions,
     window: _Window,
     unit: str,
@@ -287,7 +288,7 @@ def _slide(
 
 
 def _slices(
-    source: Source, bounds: Iterable[tuple[int, int, int, int]], count: int, description: str
+    source: MemorySource, bounds: Iterable[tuple[int, int, int, int]], count: int, description: str
 ) -> Resamples:
     """Splits from where the analysis rows start and stop, and then the assessment rows."""
     require_room_for(count, 0, "Keep fewer of them, with `step` or `skip`.")
@@ -295,12 +296,12 @@ def _slices(
     return Resamples(source, splits, {"id": numbered("Slice", count)}, description)
 
 
-def _along(source: Source, index: Name) -> Source:
+def _along(source: MemorySource, index: Name) -> MemorySource:
     time = time_in(source.frame, index)
     return source.by_time(row_order(len(source)) if time is None else time)
 
 
-def _rows_in_order(data: object) -> Source:
+def _rows_in_order(data: object) -> MemorySource:
     """Return a frame whose order of rows stands for time, unless its dates show that it errs."""
     source = rows_to_split(data)
     frame = source.frame
@@ -314,7 +315,7 @@ def _rows_in_order(data: object) -> Source:
     return in_row_order(source)
 
 
-def in_row_order(source: Source) -> Source:
+def in_row_order(source: MemorySource) -> MemorySource:
     """Return the rows with their order as their time, or the dates by which they are sorted."""
     if (time := apparent_time(frame := source.frame)) is None:
         return source.by_time(row_order(len(frame)))

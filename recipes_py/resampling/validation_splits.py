@@ -12,18 +12,19 @@ from recipes_py.arguments import flag, must_be, number
 from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import Source, other_rows, rows_to_split
 from recipes_py.resampling.random_splits import draw_rows
 from recipes_py.resampling.splits import Resamples, Split
 from recipes_py.resampling.strata import strata_of
 from recipes_py.rng import stream_for
+from recipes_py.sources.memory import MemorySource, rows_to_split
+from recipes_py.sources.positions import other_rows
 
 
 @frozen(eq=False, repr=False)
 class ValidationSplit:
     """Rows to learn from, rows to choose a model by, and rows to judge the choice by."""
 
-    _source: Source
+    _source: MemorySource
     _training: Positions
     _validation: Positions
 

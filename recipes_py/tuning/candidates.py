@@ -150,10 +150,10 @@ def with_ranges(
         return parameters
     start = rows = None
     if resamples is not None:
-        start = blueprint.start_sample(source_of(resamples).whole_or_sample)
+        start = blueprint.start_sample(source_of(resamples).in_memory)
         sizes = [fold_of(split).sizes[0] for split in resamples]
         rows = min(sizes)
-        if source_of(resamples).table is None:
+        if len(start.batch) == len(source_of(resamples)):
             rows = start.batch.take(fold_of(resamples[sizes.index(rows)]).in_id).observations
     parameters, training = blueprint.with_ranges(parameters, start, rows)
     size = rows or training.batch.observations, len(training.schema.predictors)
@@ -187,10 +187,9 @@ def tuning_parameters(
 
 def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:
     """Refuse columns that the model could not take, by prepping the recipe once if need be."""
-    training = blueprint.start_sample(source_of(resamples).whole_or_sample)
-    if source_of(resamples).table or not training.schema.not_of_type(
-        training.schema.names, NUMERIC
-    ):
+    training = blueprint.start_sample(source_of(resamples).in_memory)
+    sampled = len(training.batch) != len(source_of(resamples))
+    if sampled or not training.schema.not_of_type(training.schema.names, NUMERIC):
         return
     # A setting that has no range, or cannot be fitted, says nothing about the columns.
     with collecting(), suppress(ArgumentError, FitError), seeded(0):

@@ -24,8 +24,8 @@ from recipes_py.errors import (
 from recipes_py.fitting.unseen import UNSEEN
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import open_arguments
-from recipes_py.resampling.positions import Fold
 from recipes_py.resampling.splits import Resamples
+from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.step import Step
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.record import FoldResult
@@ -110,8 +110,10 @@ def require_tuned_steps_at_work(candidates: Candidates, folds: Sequence[FoldResu
             )
 
 
-def unscored_text(candidates: Candidates, rows: Batch, lost: Positions, *, sample: bool) -> str:
-    """A table's `sample` lacks the lost rows, but has a row for each column with gaps."""
+def unscored_text(
+    candidates: Candidates, rows_at: Callable[[Positions], Batch], lost: Positions
+) -> str:
+    """Say which columns' values left the assessment rows at `lost` unscored."""
     schema, steps = candidates.blueprint.schema, candidates.blueprint.steps
     lead = f"{counted(len(lost), 'assessment row')} had no outcome or prediction to score."
     if len(schema.outcomes) > 1:
@@ -119,9 +121,7 @@ def unscored_text(candidates: Candidates, rows: Batch, lost: Positions, *, sampl
     # Which gaps a step has filled is known only to a fit, so only the others are named.
     filled = {n for step in steps if step.fills for n in _named(step, schema)}
     names = [name for name in schema.predictors if name not in filled]
-    used = (rows if sample else rows.take(lost)).columns(
-        tuple(dict.fromkeys([*names, *schema.outcomes]))
-    )
+    used = rows_at(lost).columns(tuple(dict.fromkeys([*names, *schema.outcomes])))
     return " ".join([lead, *gap_causes(used, fillable=set(schema.predictors))])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from recipes_py.resampling.positions import Fold
+from recipes_py.sources.positions import Fold
 
 
 def overlap(folds: Sequence[Fold]) -> float:

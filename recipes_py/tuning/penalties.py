@@ -15,7 +15,7 @@ from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import Tune, argument_values
-from recipes_py.recipes.blueprint import Blueprint, part_of
+from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.resampling.splits import Resamples, source_of
 from recipes_py.rng import seeded
 
@@ -56,11 +56,11 @@ def _model_rows(
         ends = parameters[id].regular(2)
         values[id] = ends[0 if parameters[id].simpler == "high" else -1]
     blueprint = blueprint.finalized(values)
-    start = blueprint.start_sample(source_of(resamples).whole_or_sample)
+    start = blueprint.start_sample(source_of(resamples).in_memory)
     size = max(MOST_CELLS // len(start.schema.names), FEWEST_ROWS)
     if len(start.batch) > size:
         rows = np.sort(np.random.default_rng(0).choice(len(start.batch), size, replace=False))
-        start = part_of(blueprint.with_history(start), rows, others_are_later=True)
+        start = blueprint.with_history(start).part(rows, others_are_later=True)
     return model_inputs(blueprint, learner, blueprint.prep(start)[1])[0]
 
 

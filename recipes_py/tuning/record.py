@@ -13,7 +13,8 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import FitError, InputError, RecipesWarning, distinct, listed
-from recipes_py.fitting.scoring import Tallies, scored_cells
+from recipes_py.fitting.scoring import Scored
+from recipes_py.merging.state import MergedState
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tailors.adjustments import Adjustment
@@ -65,6 +66,12 @@ class Route:
     def note(self, event: str) -> None:
         self.events[event] = None
 
+    def note_moments(self, event: str, state: MergedState) -> None:
+        """Note that a fit came from statistics, and what their cross-products would not do for."""
+        self.note(event)
+        for purpose in state.needed_qr:
+            self.note(f"QR was used, as cross-products were too inexact for {purpose}")
+
     def take_in(self, other: Route) -> None:
         self.preps += other.preps
         self.restored += other.restored
@@ -107,32 +114,30 @@ class FoldResult:
         runs: Iterable[Floats],
         metrics: MetricSet | None,
         tailors: Sequence[Sequence[Adjustment]] = (),
-    ) -> Mask:
+    ) -> Scored:
         """Score some candidates, which all lack predictions for the same rows if for any.
 
-        The predictions come in `runs` of rows: in one, unless all the metrics merge. The result
-        says which rows were scored for some outcome.
+        The predictions come in `runs` of rows: in one, unless all the metrics merge.
         """
-        scored, start, total = np.empty((len(truth), len(truth.outcomes)), dtype=bool), 0, None
+        total, start = None, 0
         for values in runs:
-            stop = start + values.shape[1]
-            own = truth if stop - start == len(truth) else truth.take(np.arange(start, stop))
-            scored[start:stop] = cells = scored_cells(own, values[0])
-            if len(rows := np.flatnonzero(cells.any(axis=1))) < len(own):
-                own, values = own.take(rows), values[:, rows]
-            if metrics is not None and len(rows):
-                tallies = Tallies.of(metrics, own, values, tailors)
-                total = tallies if total is None else total.merge(tallies)
-            start = stop
+            rows = np.arange(start, start := start + values.shape[1])
+            own = truth if len(rows) == len(truth) else truth.take(rows)
+            found = Scored.of(metrics, own, values, rows, tailors)
+            total = found if total is None else total.merge(found)
             del values  # Or two runs would be held at once.
-        at, count = np.array(members), np.count_nonzero(scored)
-        self.tried[at], self.scored[at] = True, count
-        if count < scored.size:
-            self.unscored |= ~scored.all(axis=1)
-            self.which_rows[at] = zlib.crc32(scored.tobytes())
-        if total is not None:
-            self.scores.update(zip(members, total.scores(), strict=True))
-        return np.asarray(scored.any(axis=1))
+        assert total is not None
+        self.enter(members, total)
+        return total
+
+    def enter(self, members: Sequence[int], scored: Scored) -> None:
+        at = np.array(members)
+        self.tried[at], self.scored[at] = True, scored.count
+        if len(scored.left_out):
+            self.unscored[scored.left_out[:, 0]] = True
+            self.which_rows[at] = zlib.crc32(scored.left_out.tobytes())
+        if scored.tallies is not None:
+            self.scores.update(zip(members, scored.tallies.scores(), strict=True))
 
     def judge_by(self, truth: Truth) -> None:
         if self.truth is not None and not self.truth.matches(truth):

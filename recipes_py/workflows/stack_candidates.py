@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.columns.lazy import is_lazy
 from recipes_py.columns.levels import Levels, categorical
 from recipes_py.columns.relations import Relations
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.splits import same_splits, source_of
+from recipes_py.sources.base import DataSource
+from recipes_py.sources.memory import as_source
 from recipes_py.tuning.results import LastFit, TuneResults, run_of
 from recipes_py.tuning.scores import kept_predictions, kept_truth
 
@@ -136,23 +137,26 @@ def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term], R
     frame, y = pd.DataFrame(x[order], columns=[term.name for term in columns]), first.truth[order]
     frame[OUTCOME] = categorical(y.astype(np.intp), first.classes) if first.classes else y
     if first.case_weights is not None:
-        data: Any = source_of(first.results.resamples).data
-        data = data[[first.case_weights.name]].compute() if is_lazy(data) else data
-        frame[WEIGHTS] = first.case_weights.read(data.take(first.rows[order])).values
+        source, name = source_of(first.results.resamples), first.case_weights.name
+        data = as_source(source.data).surveyed(case_weights=name)[1]
+        frame[WEIGHTS] = first.case_weights.read(
+            data.take(_among(source, first.rows[order]))
+        ).values
     return frame, list(columns), _relations_of(entries, first.rows[order])
 
 
 def _relations_of(entries: Sequence[Entry], rows: Positions) -> Relations:
     """Return what the resamples and recipes know of some rows, by their places in the data."""
     source = source_of(entries[0].results.resamples)
-    known, positions = source.relations, rows
-    if source.places is not None:
-        order = np.argsort(source.places)
-        positions = order[np.searchsorted(source.places, rows, sorter=order)]
-    if source.table is None:
-        for blueprint in (run_of(each.results).candidates.blueprint for each in entries):
-            known = blueprint.start(source.frame, known).batch.relations
-    return known.take(source.ids(positions))
+    known = source.relations
+    for each in entries:
+        known = source.relations_with(run_of(each.results).candidates.blueprint, known)
+    return known.take(source.ids(_among(source, rows)))
+
+
+def _among(source: DataSource, rows: Positions) -> Positions:
+    """Turn positions in the user's data into those among the rows that are not empty."""
+    return rows if source.places is None else np.searchsorted(source.places, rows)
 
 
 def _require_stackable(name: str, results: TuneResults) -> None:

@@ -20,10 +20,10 @@ from recipes_py.params.tunable import tune
 from recipes_py.recipes.recipe import recipe
 from recipes_py.resampling.blocks import Bootstrap
 from recipes_py.resampling.inner import inner_folds
-from recipes_py.resampling.positions import Source
 from recipes_py.resampling.random_splits import bootstrap_set, bootstraps
 from recipes_py.resampling.splits import Resamples, Split, numbered
 from recipes_py.rng import stream_for
+from recipes_py.sources.memory import MemorySource
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.workflows.blending import Blend, BlendFit
 from recipes_py.workflows.model_stack import ModelStack, parameter_table
@@ -175,7 +175,7 @@ def _blender(entry: Entry, frame: pd.DataFrame, non_negative: bool) -> Workflow:
 
 def _folds(frame: pd.DataFrame, relations: Relations, times: int, seed: int | None) -> Resamples:
     """Return bootstraps of the rows or of their groups, or else folds that run forwards in time."""
-    rows, source = Batch.of(frame, None, relations), Source(frame)
+    rows, source = Batch.of(frame, None, relations), MemorySource(frame)
     if relations.keys:
         drawn = Bootstrap.of(rows).positions(times, stream_for(seed))
         return bootstrap_set(tuple(Split(source, each) for each in drawn), False, "Bootstraps")

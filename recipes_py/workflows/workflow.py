@@ -10,15 +10,11 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, must_be, number, whole
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import Name, as_frame, own_copy
-from recipes_py.columns.lazy import is_lazy
-from recipes_py.columns.libraries import library_of
-from recipes_py.columns.table import surveyed
+from recipes_py.columns.frames import Name, as_frame, names_of, own_copy
 from recipes_py.errors import ArgumentError, located
 from recipes_py.fitting.bootstrap import coefficient_intervals
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import fit_pipeline
-from recipes_py.fitting.table_fit import fit_table, require_merging
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model import Learner
 from recipes_py.models.core.spec import ModelSpec, learner_of
@@ -31,6 +27,7 @@ from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.rng import seeded, stream_for
+from recipes_py.sources.memory import as_source
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tailors.tailor import Tailor
 from recipes_py.tuning.candidates import (
@@ -93,22 +90,18 @@ class Workflow(WorkflowParts):
             seed: For the random steps and models that have none of their own.
         """
         require_filled(self._open_parameters(), "fit")
-        table = held = None
-        if is_lazy(data):
-            require_merging(*self._parts(as_frame(data._meta)))
-            table = surveyed(data)[0]
-        frame = own_copy(without_empty_rows(as_frame(data))) if table is None else table.sample
-        blueprint, learner = self._parts(frame)
+        source, held = as_source(data), None
+        source = source.selected(names_of(source.frame))
+        blueprint, learner = self._parts(source.frame)
         if data_calibration is not None:
             if not calibration_among(learner.adjustments):
                 raise ArgumentError("`data_calibration` is for a tailor that has a calibration.")
             given = own_copy(without_empty_rows(as_frame(data_calibration, "data_calibration")))
             held = blueprint.start(given).batch
         with seeded(seed):
-            if table is not None:
-                return FittedWorkflow(fit_table(blueprint, learner, table, held=held))
-            blueprint = evolve(blueprint, library=library_of(data))
-            return FittedWorkflow(fit_pipeline(blueprint, learner, blueprint.start(frame), held))
+            blueprint = evolve(blueprint, library=source.library)
+            start = source.training(blueprint, learner)
+            return FittedWorkflow(fit_pipeline(blueprint, learner, start, held))
 
     def reg_intervals(
         self, data: pd.DataFrame, times: int = 1000, alpha: float = 0.05, *, seed: int | None = None

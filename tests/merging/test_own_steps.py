@@ -50,8 +50,17 @@ class StepDeciles(DistributionStep):
 
 
 @frozen(kw_only=True)
-class StepFillDecile(StepDeciles):
-    fills = True
+class StepMeans(DistributionStep):
+    make: Callable
+    declares: bool = False
+    needs = "means"
+
+    @property
+    def fills(self):
+        return self.declares
+
+    def prep_distributions(self, distributions, columns):
+        return self.make(columns, distributions.means())
 
 
 @frozen(kw_only=True, eq=False)
@@ -78,21 +87,24 @@ def robust(columns, deciles):
     return FittedRescale(columns=columns, map=map)
 
 
-def lowest(columns, deciles):
-    return FittedFill(columns=columns, values=deciles[0])
+def filled(columns, means):
+    return FittedFill(columns=columns, values=means)
 
 
-# Each step, and whether the short cut survives it.
+def first_filled(columns, means):
+    return filled(columns[:1], means[:1])
+
+
+ROWS, SAMPLES = "applied only to rows", "step_deciles: prepped once per fold"
+# Each step, and what explain() says of it.
 STEPS = {
-    "turns columns round": (StepFlip(terms=NUMBERS), True),
-    "scales by deciles": (StepDeciles(terms=NUMBERS, make=robust), True),
-    "clips": (bent(np.clip), True),
-    "fills": (StepFillDecile(terms=NUMBERS, make=lowest), True),
-    "falls": (bent(lambda x, low, high: np.abs(x - low)), False),
-    "clips gaps too": (bent(lambda x, low, high: np.fmax(x, low)), False),
-    "fills undeclared": (StepDeciles(terms=NUMBERS, make=lowest), False),
-    "fills one": (StepFillDecile(terms=NUMBERS, make=lambda c, d: lowest(c[:1], d[:, :1])), False),
-    "counts levels": (StepShares(terms="h"), False),
+    "turns columns round": (StepFlip(terms=NUMBERS), "In 3 folds, moments merged"),
+    "fills with means": (StepMeans(terms=NUMBERS, make=filled, declares=True), "moments merged"),
+    "fills undeclared": (StepMeans(terms=NUMBERS, make=filled), ROWS),
+    "fills one": (StepMeans(terms=NUMBERS, make=first_filled, declares=True), ROWS),
+    "counts levels": (StepShares(terms="h"), ROWS),
+    "scales by deciles": (StepDeciles(terms=NUMBERS, make=robust), SAMPLES),
+    "clips": (bent(np.clip), SAMPLES),
 }
 LATER = {
     "range": lambda s: s.step_range(NUMBERS).step_impute_mean(NUMBERS),
@@ -111,9 +123,9 @@ def test_a_users_step_among_everyday_ones(name, later):
         g=pd.Categorical(random.choice(list("abcd"), 120, p=[0.04, 0.4, 0.5, 0.06]), ordered=True),
         h=random.choice(list("uv"), 120),
     )
-    step, merges = STEPS[name]
+    step, route = STEPS[name]
     steps = LATER[later](recipe("y ~ .", data).step_dummy("g").add_step(step))
     flow = workflow(steps.step_pca(NUMBERS, num_comp=2), linear_reg())
     folds = vfold_cv(data, v=3, seed=1)
     text = both_ways(lambda **how: flow.fit_resamples(folds, **how)).explain()
-    assert ("In 3 folds, moments merged" if merges else "applied only to rows") in text
+    assert route in text

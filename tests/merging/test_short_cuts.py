@@ -267,13 +267,13 @@ def test_scores_from_runs_of_rows_are_those_of_all_the_rows(weights, outcomes, w
 
 @pytest.mark.parametrize("resampler", ["vfold_cv", "bootstraps", "rolling_origin"])
 @pytest.mark.parametrize("power", ["step_YeoJohnson", "step_BoxCox"])
-def test_powers_keep_the_short_cut(power, resampler):
+def test_the_steps_after_a_power_work_from_moments(power, resampler):
     data = everyday(80, 2).assign(x2=lambda d: np.exp(d["x2"] / 2), x3=lambda d: d["x3"] ** 2)
     steps = FILLS["median"](recipe("y ~ x1 + x2 + x3 + g", data)).step_dummy(LEVELS)
     steps = getattr(steps, power)(ALL).step_nzv(ALL).step_range(ALL).step_pca(ALL, num_comp=tune())
     flow, folds = workflow(steps, linear_reg()), RESAMPLERS[resampler](data)
     text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(3), **how)).explain()
-    assert f"the rows were read once more, for {power}" in text
+    assert "the last steps worked from that fold's moments" in text
     assert "rows were needed" not in text
 
 
@@ -314,7 +314,8 @@ def test_gaps_and_ordered_levels_keep_the_short_cut_in_any_order(order, resample
     flow = workflow(steps.step_normalize(ALL).step_pca(ALL, num_comp=tune()), linear_reg())
     folds = RESAMPLERS[resampler](data)
     text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(2), **how)).explain()
-    assert "stood in for the rows" in text
+    power = {"yeo", "box"} & set(order.split())
+    assert ("from that fold's moments" if power else "stood in for the rows") in text
     assert "rows were needed" not in text
 
 
@@ -370,14 +371,6 @@ def test_a_power_that_refuses_gaps_does_so_in_tuning_too():
     steps = recipe("y ~ x1 + x2", data).step_YeoJohnson(ALL, na_rm=False).step_impute_mean(ALL)
     with pytest.raises(InputError, match=r"step_YeoJohnson.*missing.*'x1'"):
         workflow(steps, linear_reg()).fit_resamples(vfold_cv(data, v=3, seed=1))
-
-
-def test_a_fold_turns_to_its_rows_where_a_power_has_no_result():
-    data = simulated(60, 2, 1).assign(x0=lambda d: np.exp(d["x0"]).mask(d.index == 5, -1))
-    flow = workflow(recipe("y ~ x0 + x1", data).step_BoxCox("x0"), linear_reg())
-    folds = vfold_cv(data, v=3, seed=1)
-    text = both_ways(lambda **how: flow.fit_resamples(folds, **how), merged=2).explain()
-    assert "In 1 fold, the rows were needed after all, because step_BoxCox may have no" in text
 
 
 @pytest.mark.parametrize("step", ["step_other", "step_unknown", "step_novel", "step_impute_mode"])

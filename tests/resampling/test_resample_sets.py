@@ -13,7 +13,6 @@ from support import quiet, simulated
 
 from recipes_py import *
 from recipes_py.errors import TooLargeError
-from recipes_py.resampling import positions
 from recipes_py.resampling.group_splits import group_initial_split, group_vfold_cv
 from recipes_py.resampling.manual_splits import from_splitter, make_splits, manual_rset
 from recipes_py.resampling.nested import nested_cv
@@ -26,6 +25,7 @@ from recipes_py.resampling.time_splits import (
     sliding_window,
 )
 from recipes_py.resampling.validation_splits import initial_validation_split
+from recipes_py.sources import positions
 
 X = ["x0", "x1"]
 

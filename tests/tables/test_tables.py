@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from support import nearly_constant, quiet, simulated
 
 from recipes_py import *
-from recipes_py.columns import table
+from recipes_py.dask_support import survey
 from recipes_py.errors import ArgumentError, InputError, RecipesWarning, TooLargeError
 from recipes_py.numerics.statistics import histograms
 
@@ -19,8 +19,8 @@ from recipes_py.numerics.statistics import histograms
 @pytest.fixture(autouse=True)
 def _small_samples(monkeypatch):
     """Or the sample would be the whole table, and each value would have a bin of its own."""
-    monkeypatch.setattr(table, "SAMPLE_CELLS", 0)
-    monkeypatch.setattr(table, "FEWEST_SAMPLED", 60)
+    monkeypatch.setattr(survey, "SAMPLE_CELLS", 0)
+    monkeypatch.setattr(survey, "FEWEST_SAMPLED", 60)
     monkeypatch.setattr(histograms, "EDGES", 9)
     with dask.config.set(scheduler="synchronous"):
         yield
@@ -200,6 +200,11 @@ def test_a_fit_agrees_with_memory_and_predicts_lazily(case, tmp_path):
     assert_close(quietly(baked.compute), quietly(lambda: theirs.extract_recipe().bake(frame)))
 
 
+def in_order(rows):
+    """The training rows of a Dask frame keep its order, where those in memory are shuffled."""
+    return rows.sort_index() if isinstance(rows, pd.DataFrame) else rows
+
+
 @pytest.mark.parametrize(
     "resampler",
     [
@@ -207,8 +212,10 @@ def test_a_fit_agrees_with_memory_and_predicts_lazily(case, tmp_path):
         lambda d: vfold_cv(d, v=3, strata="shop", seed=2),
         lambda d: group_vfold_cv(d, "region", v=5, seed=2),
         lambda d: group_vfold_cv(d, "region", seed=2),
-        lambda d: vfold_cv(initial_split(d, seed=3).training(), v=3, seed=2),
-        lambda d: vfold_cv(initial_split(d, strata="sold", seed=3).training(), v=3, seed=2),
+        lambda d: vfold_cv(in_order(initial_split(d, seed=3).training()), v=3, seed=2),
+        lambda d: vfold_cv(
+            in_order(initial_split(d, strata="sold", seed=3).training()), v=3, seed=2
+        ),
     ],
 )
 @pytest.mark.parametrize("edges", [(0, None), (0, 0, 7, 250, 250, 590, None)])
@@ -249,7 +256,7 @@ def test_refits_tailors_and_applicability():
 
 
 def test_the_limits_of_applicability_come_from_the_training_rows_alone(monkeypatch):
-    monkeypatch.setattr(table, "FEWEST_SAMPLED", 300)
+    monkeypatch.setattr(survey, "FEWEST_SAMPLED", 300)
     data = simulated(300, 5).assign(w=1 + np.arange(300) % 3, g=np.arange(300) // 20)
     data.loc[7] = np.nan
     tables = []
@@ -314,7 +321,7 @@ def test_what_needs_all_the_rows_is_refused_before_any_pass(steps, model, name):
 @pytest.mark.parametrize(
     ("frame", "steps", "message"),
     [
-        (GAPPY, lambda r: r, "missing or infinite values in 'b'.*step_impute_mean"),
+        (GAPPY, lambda r: r, "missing values in 'b'.*step_impute_mean"),
         (
             DATA.assign(b=DATA.b.mask(DATA.index == 400, np.inf)),
             lambda r: r,
@@ -340,7 +347,7 @@ def test_bad_input_names_its_cause(frame, steps, message):
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(table, "MOST_LEVELS", 10)
+    monkeypatch.setattr(survey, "MOST_LEVELS", 10)
     lazy = Lazy(DATA).data
     with pytest.raises(TooLargeError, match="'region' has over .* identifier"):
         recipe("y ~ region", data=lazy).step_dummy("region").prep()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,15 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, numbers, pick, with_columns
 from recipes_py.columns.levels import Levels, categorical, require_distinct_columns
 from recipes_py.columns.value_checks import checked_numbers
-from recipes_py.errors import ArgumentError, counted, located
+from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.engine import Engine, EngineFit, Mode, engine_at_work
+from recipes_py.models.core.inputs import model_batch
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.sections import Section
+from recipes_py.steps.core.training import Training
 from recipes_py.tailors.adjustments import Adjustment
 
 PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
@@ -65,6 +67,20 @@ class Learner:
         spec = self.spec if engine is self.engine else self.spec.finalize_model(values)
         return Learner(self.name, self.mode, engine, adjustments, spec)
 
+    def engine_rows(self, training: Training) -> tuple[Batch, ModelMatrix | None]:
+        """Return what the engine gets from rows that have been through a whole recipe."""
+        with located(self.name), collecting() as warnings:
+            batch, matrix = model_batch(
+                training.batch, training.schema, self.mode, self.engine, training.context.levels_for
+            )
+        training.pass_on(warnings, batch.ids)
+        return batch, matrix
+
+    def fit_rows(self, training: Training) -> Model:
+        return self.fit(
+            *self.engine_rows(training), caveat_of(training.supervised, training.repeated_by)
+        )
+
     def fit(self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None) -> Model:
         with engine_at_work(self.name):
             return self.fitted(self.engine.fit(batch), batch, matrix, caveat)
@@ -83,6 +99,13 @@ class Learner:
             takes_missing=self.engine.takes_missing,
             caveat=caveat,
         )
+
+
+def caveat_of(supervised: Sequence[str], repeated_by: str | None = None) -> str | None:
+    """Say why a model's usual standard errors are too small after some steps, if they are."""
+    if supervised:
+        return f"{supervised[0]} has learned from the outcome"
+    return repeated_by and f"{repeated_by} has repeated rows"
 
 
 def engine_parameters(model: str, engine: Engine) -> ParameterSet:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -171,22 +171,8 @@ class Clip:
         return summary
 
 
-@frozen(eq=False)
-class Curve:
-    """Puts some columns through a function that never falls. Only rows can be summarised."""
-
-    columns: Positions
-    function: Callable[[Floats, Positions], Floats]
-    """Takes the values of some of them, and their places among `columns`."""
-
-    def apply(self, x: Floats) -> Floats:
-        out, at = x.copy(order="K"), as_slice(self.columns)
-        out[:, at] = self.function(x[:, at], np.arange(len(self.columns)))
-        return out
-
-
 LinearMap: TypeAlias = Rescale | Reshape | Fill
-MatrixMap: TypeAlias = LinearMap | Clip | Curve
+MatrixMap: TypeAlias = LinearMap | Clip
 """A step's map, placed so that it takes a whole matrix to the next."""
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions
-from recipes_py.numerics.statistics.affine import Coding, Curve, Fill, MatrixMap, Rescale, Reshape
+from recipes_py.numerics.statistics.affine import Coding, Fill, MatrixMap, Rescale, Reshape
 from recipes_py.numerics.statistics.distributions import but_for_rounding
 
 
@@ -23,11 +23,10 @@ class CodedColumns(NamedTuple):
 
 
 class Units(NamedTuple):
-    """Each column is `(x - center) / scale`, where x is its origin or the last curve's result."""
+    """Each column is `(x - center) / scale`, where x is its origin."""
 
     center: Floats
     scale: Floats
-    curved: Mask
     fills: Floats
     """What its gaps were given, in the units of x; NaN if nothing."""
     slacks: Floats
@@ -67,18 +66,16 @@ class Trace:
     @cached_property
     def units(self) -> Units:
         count = len(self)
-        center, scale, curved = np.zeros(count), np.ones(count), np.zeros(count, dtype=bool)
+        center, scale = np.zeros(count), np.ones(count)
         fills, slacks = np.full(count, np.nan), np.zeros(count)
         for map, at, own in self._stages:
             if isinstance(map, Rescale):
                 center[at] += map.center[own] * scale[at]
                 scale[at] *= map.scale[own]
-            elif isinstance(map, Curve):
-                center[at], scale[at], curved[at] = 0, 1, True
             else:
                 fills[at] = map.values[own] * scale[at] + center[at]
                 slacks[at] = map.slacks[own] * np.abs(scale[at])
-        return Units(center, scale, curved, fills, slacks)
+        return Units(center, scale, fills, slacks)
 
     def forwards(self, x: Floats) -> Floats:
         """Some values of the columns as they began, NaN for a gap, as they are now. It reuses `x`.
@@ -89,8 +86,6 @@ class Trace:
             for map, at, own in self._stages:
                 if isinstance(map, Rescale):
                     x = _put(x, at, map.take(own).apply(x[:, at]))
-                elif isinstance(map, Curve):
-                    x = _put(x, at, map.function(x[:, at], own))
                 else:
                     x = _put(x, at, _filled(x[:, at], map.values[own], map.slacks[own]))
         return x
@@ -107,11 +102,11 @@ class Trace:
         return places[::-1]
 
     @cached_property
-    def _stages(self) -> list[tuple[Rescale | Fill | Curve, Positions | slice, Positions]]:
+    def _stages(self) -> list[tuple[Rescale | Fill, Positions | slice, Positions]]:
         """Each map that changes some of the columns; their places here, and in its own arrays."""
-        stages: list[tuple[Rescale | Fill | Curve, Positions | slice, Positions]] = []
+        stages: list[tuple[Rescale | Fill, Positions | slice, Positions]] = []
         for map, own in zip(self.maps, self._places, strict=False):
-            if isinstance(map, Fill | Curve):
+            if isinstance(map, Fill):
                 slots = np.full(max(own.max(initial=0), map.columns.max()) + 2, -1)
                 slots[map.columns] = np.arange(len(map.columns))
                 own = slots[own]

@@ -25,9 +25,9 @@ Figure: TypeAlias = Literal[
 class DistributionStep(Step):
     """A step written once, against its columns' distributions. Tuning gets those without a frame.
 
-    Later steps can go on from statistics if its fitted form is a `FittedAffine`; a `FittedFill`,
-    where it `fills`; or a `FittedTransform` that never falls, where it needs "samples". A column
-    that is not numeric comes as numbers that are equal where its values are.
+    Later steps can go on from statistics if its fitted form is a `FittedAffine`, or a `FittedFill`
+    where it `fills`. One that needs "samples" is prepped on the rows. A column that is not numeric
+    comes as numbers that are equal where its values are.
     """
 
     columnwise = True
@@ -37,6 +37,10 @@ class DistributionStep(Step):
     @abstractmethod
     def needs(self) -> Figure | None:
         """Which of the `Distributions`' figures it asks for, beside `missing`."""
+
+    @property
+    def needs_rows(self) -> bool:
+        return self.needs == "samples" or self.terms.needs_data
 
     @abstractmethod
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedStep: ...

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name, Names, pick
-from recipes_py.columns.levels import KnownLevels
+from recipes_py.columns.levels import KnownLevels, Levels, level_codes
 from recipes_py.columns.schema import Schema, types_by_name
 from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import InputError, RecipesWarning, collecting, issue, listed, located
@@ -21,10 +22,22 @@ from recipes_py.steps.core.prepped import PreppedStep, hidden_from, name_clash, 
 from recipes_py.steps.core.series import Panel, series_of
 from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
 
+T = TypeVar("T")
+
+
+class Finished(NamedTuple):
+    """What a fitted recipe keeps of its training rows."""
+
+    steps: tuple[PreppedStep, ...]
+    rows: int
+    baked: Batch | None
+    source: Any = None
+    """The `DataSource` that they can be baked from again, if they are not in memory."""
+
 
 @frozen(eq=False)
 class Training:
-    """Training rows part of the way through a recipe, and the steps prepped so far."""
+    """Training rows in memory, part of the way through a recipe. It is a `TrainingSource`."""
 
     batch: Batch
     schema: Schema
@@ -44,6 +57,52 @@ class Training:
     @property
     def context(self) -> Context:
         return Context(self.batch, self.schema, self.known_levels)
+
+    @property
+    def inputs(self) -> Training:
+        return self
+
+    def in_memory(self, needed_by: str) -> Training:
+        return self
+
+    def settled(self, work: Callable[[], T]) -> T:
+        return work()
+
+    def finished(self) -> Finished:
+        return Finished(self.steps, len(self.batch), self.batch)
+
+    def fit_model(self, model: Any) -> Any:
+        return model.fit_rows(self)
+
+    def part(self, rows: Positions, *, others_are_later: bool) -> Training:
+        """Return the rows that a fit learns from. No other row's outcome is a lag of theirs."""
+        batch = self.batch.take(rows)
+        batch = batch if others_are_later else batch.apart_from_others()
+        return evolve(self, batch=batch, known_levels=self.known_levels.within(batch.ids))
+
+    def only(self, rows: Positions) -> Training:
+        """Return some rows for a final fit, which has no place for the other rows' classes."""
+        own = self.part(rows, others_are_later=False)
+        own.known_levels.outer = own.known_levels
+        return own
+
+    def observed(self) -> Training:
+        weights = self.batch.weights
+        if weights is None or not weights.frequency or weights.values.all():
+            return self
+        if not len(rows := np.flatnonzero(weights.values)):
+            raise InputError(
+                f"The weights in {weights.column.name!r} are zero in every analysis row."
+            )
+        own, levels = self.part(rows, others_are_later=True), self.known_levels
+        own.known_levels.outer = own.known_levels if levels.outer is levels else levels.outer
+        return own
+
+    def empty_levels(self, name: Name, levels: Levels) -> Levels:
+        if (column := self.schema.columns[name]).type == "string" and column.raw:
+            return ()
+        codes = level_codes(self.batch.frame[name], levels)
+        return tuple(compress(levels, np.bincount(codes[codes >= 0], minlength=len(levels)) == 0))
 
     def whole_column(self, name: Name) -> pd.Series[Any]:
         """A column, from the whole frame if no step has changed it, for a message about it."""

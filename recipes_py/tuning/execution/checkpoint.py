@@ -30,8 +30,8 @@ from recipes_py.errors import (
     file_error,
 )
 from recipes_py.metrics.base import MetricSet
-from recipes_py.resampling.positions import Fold
 from recipes_py.rng import Stream, rewinding, seeded, stream_for
+from recipes_py.sources.positions import Fold
 from recipes_py.storage.fingerprints import fingerprint
 from recipes_py.storage.objects import load_object, save_object
 from recipes_py.tuning.candidates import Candidates

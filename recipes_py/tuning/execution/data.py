@@ -10,7 +10,6 @@ from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
-from recipes_py.columns.relations import Relations
 from recipes_py.errors import RecipesWarning
 from recipes_py.fitting.pipeline import calibration_rows
 from recipes_py.fitting.prediction import Outcomes
@@ -18,9 +17,7 @@ from recipes_py.merging.sharing import Sharing
 from recipes_py.metrics.base import MetricSet
 from recipes_py.models.core.model import Learner
 from recipes_py.numerics.arrays import Mask, Positions
-from recipes_py.recipes.blueprint import Blueprint, observed, part_of
-from recipes_py.resampling.checks import require_suited, run_forwards
-from recipes_py.resampling.positions import Fold, Source, spelled_out
+from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.prepped import outcome_lags
 from recipes_py.steps.core.training import Training
 from recipes_py.tailors.postprocessor import calibration_among
@@ -59,10 +56,10 @@ class RunData:
     def analysis(self, fold: Fold, training: Training, trainable: Mask | None = None) -> Training:
         """A fold's analysis rows, from all the rows after some steps that learn nothing."""
         rows = self.analysis_rows(fold)
-        own = part_of(training, rows, others_are_later=not self._reads_held_out_rows(fold))
+        own = training.part(rows, others_are_later=not self._reads_held_out_rows(fold))
         if trainable is not None:
             own = evolve(own, batch=own.batch.take(np.flatnonzero(trainable[rows])))
-        return observed(own)
+        return own.observed()
 
     def _reads_held_out_rows(self, fold: Fold) -> bool:
         """Say whether a step could read, from a training row, a row that is held out."""
@@ -121,18 +118,6 @@ class RunData:
         return self._truths[key].take(rows)
 
 
-def calibrates_on_hidden_lags(
-    learner: Learner, start: Training, source: Source, folds: Sequence[Fold]
-) -> bool:
-    """Say whether calibration rows and assessment rows may need to read different outcomes.
-
-    A planned run bakes them together, and only the former must not read a held-out outcome.
-    """
-    if start.batch.history is None or not calibration_among(learner.adjustments):
-        return False
-    return isinstance(source.rows, np.ndarray) or not run_forwards(source, folds)
-
-
 def scored_folds(folds: Sequence[Fold], batch: Batch) -> list[Fold]:
     """The folds with only the assessment rows that count."""
     scored = [fold.scored() for fold in folds]
@@ -141,18 +126,3 @@ def scored_folds(folds: Sequence[Fold], batch: Batch) -> list[Fold]:
     there = batch.weights.values > 0
     # Such a row may as well join the analysis rows, among which it counts for nothing too.
     return [Fold(fold.size, fold.analysis, fold.out_id[there[fold.out_id]]) for fold in scored]
-
-
-def run_start(blueprint: Blueprint, source: Source, folds: Sequence[Fold]) -> Training:
-    """Return the rows that some folds refer to. Their ids are their places in the frame."""
-    if source.table is not None:
-        start = blueprint.start_sample(source.frame)
-        keys = [source.frame[name] for name in start.schema.with_role("group")]
-        require_suited(source, folds, Relations(keys=tuple(keys)))
-        return start
-    start = blueprint.with_history(blueprint.start(source.frame, source.relations))
-    require_suited(source, folds, start.batch.relations)
-    if source.rows is not None:
-        start = part_of(start, spelled_out(source.rows), others_are_later=True)
-    reads_ahead = any(step.reach in ("around", "batch") for step in blueprint.steps)
-    return evolve(start, forecasts=reads_ahead and bool(folds) and run_forwards(source, folds))

@@ -2,38 +2,104 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Names, frame_of
-from recipes_py.columns.schema import Column, Schema
-from recipes_py.fitting.merged import MergedInputs
+from recipes_py.columns.frames import Names, frame_of, names_of
+from recipes_py.columns.schema import Column, Schema, types_of
+from recipes_py.errors import issue
+from recipes_py.fitting.merged import MergedInputs, matrix_outcomes
 from recipes_py.fitting.prediction import Outcomes, predictions
-from recipes_py.fitting.unseen import Unseen
-from recipes_py.merging.row_source import RowSource
-from recipes_py.merging.state import MergedState
-from recipes_py.models.core.engine import Engine, engine_at_work
+from recipes_py.fitting.unseen import NONE, Unseen
+from recipes_py.merging.merger import Merger
+from recipes_py.merging.prepping import advance
+from recipes_py.merging.row_source import MemoryBlocks
+from recipes_py.merging.sharing import Sharing, works_from_statistics
+from recipes_py.merging.state import Fallback, MergedState
+from recipes_py.models.core.engine import LinearEngine
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
-from recipes_py.steps.core.training import Training
-from recipes_py.tuning.candidates import Candidates
-from recipes_py.tuning.execution.rows import RowState, same_rows
+from recipes_py.sources.positions import Fold
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import Step
+from recipes_py.tuning.execution.recorder import Fits, Recorder
+from recipes_py.tuning.execution.rows import RowFold, same_rows
+from recipes_py.tuning.execution.walk import FoldSource, ModelInputs
 
 LEAST_RUN = 1024
 
 
 @frozen(eq=False)
-class MergedFits:
-    candidates: Candidates
-    inputs: MergedInputs
-    source: RowSource
-    assessment: Batch
-    earlier: Unseen
-    """What was found by any steps that worked on the rows."""
+class MergedFold:
+    """It is a `FoldSource`, and for a linear engine after the last step its own `ModelInputs`."""
+
+    recorder: Recorder
+    state: MergedState
+    source: MemoryBlocks
+    event: str
+    """What `explain()` says of this route."""
+    rows: MergingRows | None = None
+    """The rows that the statistics were taken from, if some steps had worked on those."""
+
+    @classmethod
+    def first(cls, recorder: Recorder, merger: Merger, blocks: MemoryBlocks, at: int) -> MergedFold:
+        """Start a fold from the blocks that all the folds share."""
+        data, fold, sharing = recorder.data, recorder.fold, merger.sharing
+        if misfit := data.misfit(fold):
+            raise Fallback("rows", misfit, 0)
+        for warning in (*data.shared_warnings(fold), *sharing.early_warnings):
+            issue(warning)
+        own = None if sharing.trainable is None else data.analysis(fold, sharing.training)
+        levels = None if own is None else own.known_levels
+        state = merger.state(blocks, blocks.division.folds[at], levels)
+        shared = state.fold.blocks.alone is None
+        moments = "moments merged from blocks" if shared else "the fold's own moments"
+        return cls(recorder, state, blocks, f"{moments} stood in for the rows")
+
+    @property
+    def schema(self) -> Schema:
+        return self.state.schema
+
+    @property
+    def steps(self) -> tuple[PreppedStep, ...]:
+        return self.state.steps
+
+    @property
+    def early(self) -> Container[int]:
+        return self.state.early
+
+    def advance(self, step: Step) -> MergedFold:
+        state = advance(self.state, step)
+        return MergedFold(self.recorder, state, self.source, self.event, self.rows)
+
+    def instead(self, fallback: Fallback) -> FoldSource | None:
+        if self.rows is None:
+            raise fallback
+        return self.rows.instead(fallback)
+
+    def for_model(self) -> ModelInputs:
+        inputs = self.inputs
+        return (
+            self
+            if isinstance(self.recorder.candidates.learner.engine, LinearEngine)
+            else self._as_rows(inputs)
+        )
+
+    @cached_property
+    def inputs(self) -> MergedInputs:
+        candidates = self.recorder.candidates
+        return MergedInputs.of(candidates.blueprint, candidates.learner.engine, self.state)
+
+    @cached_property
+    def assessment(self) -> Batch:
+        sharing = self.recorder.data.sharing
+        assert sharing is not None
+        return sharing.training.batch.take(self.recorder.out_id)
 
     @property
     def predictors(self) -> Names:
@@ -45,18 +111,14 @@ class MergedFits:
         return all(same_rows(self.inputs.map.forwards(x), widths) for x in self._runs(1))
 
     def batch_size(self, *, whole: bool) -> int:
-        """How many candidates to predict at once, if all their predictions are held or a run's."""
         rows = len(self.assessment) if whole else min(len(self.assessment), LEAST_RUN)
         return MergedState.batch_cells // max(rows * len(self.inputs.state.schema.outcomes), 1)
 
-    def predict(
-        self, engines: Sequence[Engine], widths: Positions
-    ) -> tuple[Iterable[Floats], Outcomes, Unseen]:
-        """The candidates are fitted now. They predict a run of rows at a time, when it is read."""
-        state = self.inputs.state
-        outcomes = Outcomes.of(state.schema.outcomes, state.steps)
-        with engine_at_work(self.candidates.learner.name):
-            fitted = self.inputs.fit_path(engines, widths)
+    def score(self, fits: Fits, recorder: Recorder) -> None:
+        """Fit the candidates now. They predict a run of rows at a time, when it is read."""
+        outcomes, engines = Outcomes.of(self.schema.outcomes, self.steps), fits.engines
+        fitted = self.inputs.fit_path(recorder.candidates.learner.name, engines, fits.widths)
+        recorder.route.note_moments(self.event, self.state)
 
         def predicted(x: Floats) -> Floats:
             rows, finite = self.assessment, self._finite or bool(np.isfinite(x).all())
@@ -68,11 +130,20 @@ class MergedFits:
             unseen |= self._among(fitted.not_estimable)
         # A few outcomes share a run's length, as short runs are slow.
         runs = self._runs(len(engines) * -(-len(outcomes.scales) // 4))
-        return map(predicted, runs), outcomes, unseen
+        recorder.record(fits, map(predicted, runs), outcomes, unseen)
 
-    def as_rows(self, training: Training, rows: Positions) -> RowState:
-        """The baked rows, for an engine that needs them. `training` is the run's `rows`."""
-        state, source, outcomes = self.inputs.state, self.source, training.schema.outcomes
+    def _as_rows(self, inputs: MergedInputs) -> RowFold:
+        """Return the baked rows, for an engine that needs them."""
+        data, fold, state, source = (
+            self.recorder.data,
+            self.recorder.fold,
+            inputs.state,
+            self.source,
+        )
+        assert data.sharing is not None
+        training = data.analysis(fold, data.sharing.training, data.sharing.trainable)
+        rows, outcomes = data.analysis_rows(fold, data.sharing.trainable), training.schema.outcomes
+        self.recorder.route.note_moments(self.event, state)
         columns = dict.fromkeys(self.predictors, Column("double", ("predictor",), raw=False))
         schema = Schema(columns | {name: training.schema.columns[name] for name in outcomes})
         places = source.division.places(rows), state.fold.blocks.assessment
@@ -82,7 +153,7 @@ class MergedFits:
             frame = pd.concat([frame_of(x.T, self.predictors, known), known], axis=1)
             sides.append(batch.with_frame(frame))
         training = evolve(training, batch=sides[0], schema=schema, steps=state.steps)
-        return RowState(self.candidates, training, sides[1], sides[1], self._unseen)
+        return RowFold(self.recorder.candidates, training, sides[1], sides[1], self._unseen)
 
     def _baked(self, places: Sequence[Positions | slice]) -> list[Floats]:
         """The predictors, as rows, of each of some sets of the matrix's rows."""
@@ -106,8 +177,10 @@ class MergedFits:
     def _unseen(self) -> Unseen:
         map = self.inputs.map
         if not map.unseen:
-            return self.earlier
-        return self.earlier | self._among(map.has_unseen, tuple(map.unseen.values()))
+            return self.rows.fold.unseen if self.rows else NONE
+        return (self.rows.fold.unseen if self.rows else NONE) | self._among(
+            map.has_unseen, tuple(map.unseen.values())
+        )
 
     def _among(self, test: Callable[[Floats], Mask], columns: Names = ()) -> Unseen:
         return Unseen.among(self.assessment, np.hstack(list(map(test, self._runs(1)))), columns)
@@ -115,3 +188,78 @@ class MergedFits:
     @cached_property
     def _finite(self) -> bool:
         return self.source.finite or all(np.isfinite(x).all() for x in self._runs(1))
+
+
+@frozen(eq=False)
+class MergingRows:
+    """A `FoldSource` of rows, which turns to their statistics once no later step needs more."""
+
+    recorder: Recorder
+    fold: RowFold
+    merge_from: int
+    """The position of the first step that is tried on statistics."""
+
+    early: ClassVar[Container[int]] = ()
+
+    @property
+    def schema(self) -> Schema:
+        return self.fold.schema
+
+    @property
+    def steps(self) -> tuple[PreppedStep, ...]:
+        return self.fold.steps
+
+    def advance(self, step: Step) -> FoldSource:
+        if self._merger is None:
+            return MergingRows(self.recorder, self.fold.advance(step), self.merge_from)
+        return self._merged.advance(step)
+
+    def for_model(self) -> ModelInputs:
+        return self.fold
+
+    def instead(self, fallback: Fallback) -> FoldSource | None:
+        if self._merger is None:
+            return None
+        return MergingRows(self.recorder, self.fold, fallback.position + 1)
+
+    @cached_property
+    def _merged(self) -> MergedFold:
+        assert self._merger is not None
+        blocks = self._merger.blocks(division := self._merger.divisions[0])
+        state = self._merger.state(blocks, division.folds[0], self.fold.training.known_levels)
+        event = "the last steps worked from that fold's moments"
+        return MergedFold(self.recorder, state, blocks, event, self)
+
+    @cached_property
+    def _merger(self) -> Merger | None:
+        """The fold's rows so far, analysis and then assessment, as one block."""
+        candidates, training, baked = self.recorder.candidates, self.fold.training, self.fold.baked
+        if not self.merge_from <= len(self.steps) < len(candidates.blueprint.steps):
+            return None
+        schema, names = training.schema, training.schema.outcomes + training.schema.predictors
+        if training.rescaled or baked.ids is not self.fold.assessment.ids or training.batch.history:
+            return None
+        outcomes = matrix_outcomes(schema, candidates.learner)
+        if outcomes is None or not set(names).issubset(names_of(baked.frame)):
+            return None
+        rows, size = training.batch.followed_by(baked, names), len(training.batch)
+        if types_of(rows.frame) != [schema.columns[name].type for name in names]:
+            return None
+        fold = Fold(len(rows), range(size), range(size, len(rows)))
+        own = Sharing(training=evolve(training, batch=rows))
+        return Merger.of(own, candidates.blueprint.steps, outcomes, [fold])
+
+
+def first_rows(recorder: Recorder) -> FoldSource:
+    """Start a fold from its rows."""
+    data, candidates, fold = recorder.data, recorder.candidates, recorder.fold
+    if misfit := data.misfit(fold):
+        recorder.route.note(f"the row-wise steps were run again, because {misfit}")
+    for warning in () if misfit else data.shared_warnings(fold):
+        issue(warning)
+    rows = RowFold.of(data, candidates, fold, recorder.out_id)
+    if not isinstance(candidates.learner.engine, LinearEngine):
+        return rows
+    steps = enumerate(candidates.blueprint.steps, start=1)
+    last = max((at for at, step in steps if not works_from_statistics(step)), default=0)
+    return MergingRows(recorder, rows, max(last, recorder.task.rows_until))

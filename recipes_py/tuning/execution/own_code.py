@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from recipes_py.numerics.arrays import Positions
-from recipes_py.resampling.positions import Fold
+from recipes_py.sources.positions import Fold
 from recipes_py.storage.fingerprints import fingerprint, holds_own_code
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.probes import Probe

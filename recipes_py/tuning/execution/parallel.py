@@ -5,19 +5,20 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from attrs import evolve
 
+from recipes_py.catalog import CLUSTERS, resolved
 from recipes_py.errors import RecipesError, collecting, redirected_warnings
 from recipes_py.numerics.threads import one_thread
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.data import RunData
-from recipes_py.tuning.execution.fold import Task, Walk
+from recipes_py.tuning.execution.merged import first_rows
+from recipes_py.tuning.execution.recorder import Recorder, Task
+from recipes_py.tuning.execution.rows import fit_plainly
+from recipes_py.tuning.execution.walk import walk
 from recipes_py.tuning.record import FoldResult
-
-if TYPE_CHECKING:
-    from recipes_py.tuning.execution.cluster import Handle
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -31,7 +32,19 @@ def run_task(
 ) -> FoldResult:
     """One thread wherever it runs: then workers do not crowd one another, and all round alike."""
     with one_thread():
-        return Walk(data, candidates, task.fold, tick, task.pieces).run(task.work, task.rows_until)
+        recorder = Recorder(data, candidates, task, tick)
+        with recorder.recording():
+            if task.plan:
+                walk(task.plan, first_rows(recorder), recorder)
+            for member in () if task.plan else task.members:
+                fit_plainly(member, recorder)
+        return recorder.result
+
+
+class Handle(Protocol):
+    """What a task carries in place of a value that a cluster's workers already have."""
+
+    def open(self) -> Any: ...
 
 
 class Workers:
@@ -88,15 +101,14 @@ class Workers:
         self._held.close()
 
     def _sent(self) -> RunData | Handle:
-        """On Dask, a handle to what each worker was sent once; elsewhere, the data itself."""
+        """Return a handle to what a cluster's workers were sent once, or else the data itself."""
         from joblib.parallel import get_active_backend
 
-        if not hasattr(backend := get_active_backend()[0], "client"):
+        backend = get_active_backend()[0]
+        if (send := CLUSTERS.get(type(backend).__name__)) is None:
             return self._data
         if self._handle is None:
-            from recipes_py.tuning.execution.cluster import on_every_worker
-
-            self._handle = self._held.enter_context(on_every_worker(backend.client, self._data))
+            self._handle = self._held.enter_context(resolved(send)(backend.client, self._data))
         return self._handle
 
 

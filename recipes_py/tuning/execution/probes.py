@@ -20,13 +20,13 @@ from recipes_py.fitting.pipeline import model_inputs
 from recipes_py.fitting.prediction import Outcomes
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.threads import one_thread
-from recipes_py.resampling.positions import Fold
+from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
 from recipes_py.storage.fingerprints import fingerprint, holds_own_code
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.data import RunData
-from recipes_py.tuning.execution.rows import RowState
+from recipes_py.tuning.execution.rows import RowFold
 
 _POINTS = 2**14
 """How many values in a range stand for the predictions that could fall in it."""
@@ -73,15 +73,9 @@ def steps_digest(training: Training) -> str:
     return fingerprint(training.schema, _rows(training.batch), sorted(undone))
 
 
-def _prepped(
-    data: RunData, candidates: Candidates, probe: Probe, steps: Sequence[Step]
-) -> RowState:
+def _prepped(data: RunData, candidates: Candidates, probe: Probe, steps: Sequence[Step]) -> RowFold:
     fold = data.fitting(probe.fold, candidates.learner)
-    whole, trainable = data.start, None
-    if data.sharing is not None and not data.misfit(fold):
-        whole, trainable = data.sharing.training, data.sharing.trainable
-    rows = whole.batch.take(fold.out_id if probe.rows is None else probe.rows)
-    state = RowState(candidates, data.analysis(fold, whole, trainable), rows, rows)
+    state = RowFold.of(data, candidates, fold, fold.out_id if probe.rows is None else probe.rows)
     for step in steps[len(state.steps) :]:
         state = state.advance(step)
     return state
@@ -91,7 +85,7 @@ def _rows(batch: Batch) -> tuple[Any, ...]:
     return batch.frame, batch.ids, batch.history and batch.history.rows.frame
 
 
-def _tailor_digest(state: RowState, member: int) -> str:
+def _tailor_digest(state: RowFold, member: int) -> str:
     """A tailor's functions read only a row's own prediction, so they need no model."""
     candidates = state.candidates
     batch = model_inputs(candidates.blueprint, candidates.learner, state.training)[0]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -12,39 +13,56 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import scoring_unseen_levels
 from recipes_py.columns.schema import Schema
-from recipes_py.errors import collecting, located
-from recipes_py.fitting.pipeline import model_inputs
+from recipes_py.errors import FitError, collecting, located, overheard
+from recipes_py.fitting.pipeline import Pipeline, fit_pipeline, model_inputs
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.fitting.unseen import (
     NONE,
     Unseen,
     baked_to_score,
     matrix_to_score,
-    overheard,
     unestimable,
+    unseen_by,
     warned_of_aliasing,
 )
 from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.merging.state import Fallback
 from recipes_py.models.core.engine import Engine, engine_at_work
 from recipes_py.models.core.model import predictor_matrix
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
 from recipes_py.tuning.candidates import Candidates
+from recipes_py.tuning.execution.data import RunData
+from recipes_py.tuning.execution.recorder import Fits, Recorder
 
 BATCH_CELLS = 2**25
 """The most predictions held at once. Each batch of candidates is fitted anew."""
 
 
 @frozen(eq=False)
-class RowState:
+class RowFold:
+    """It is a `FoldSource`, and after the last step its own `ModelInputs`."""
+
     candidates: Candidates
     training: Training
     assessment: Batch
     """The rows to predict, as they were before any step could drop some."""
     baked: Batch
     unseen: Unseen = NONE
+
+    early: ClassVar[Container[int]] = ()
+
+    @classmethod
+    def of(cls, data: RunData, candidates: Candidates, fold: Fold, rows: Positions) -> RowFold:
+        """Start a fold, which is to predict some `rows`, after the shared steps if it can."""
+        whole, trainable = data.start, None
+        if data.sharing is not None and not data.misfit(fold):
+            whole, trainable = data.sharing.training, data.sharing.trainable
+        assessment = whole.batch.take(rows)
+        return cls(candidates, data.analysis(fold, whole, trainable), assessment, assessment)
 
     @property
     def schema(self) -> Schema:
@@ -54,18 +72,22 @@ class RowState:
     def steps(self) -> tuple[PreppedStep, ...]:
         return self.training.steps
 
-    def advance(self, step: Step) -> RowState:
+    def advance(self, step: Step) -> RowFold:
         training = self.training.advance(step)
         baked, unseen = baked_to_score(training.steps[-1], self.baked)
         return evolve(self, training=training, baked=baked, unseen=self.unseen | unseen)
 
+    def for_model(self) -> RowFold:
+        return self
+
+    def instead(self, fallback: Fallback) -> None:
+        return None
+
     @property
     def predictors(self) -> Names:
-        """What the engine gets, in which nominal columns may have become several."""
         return self._inputs[0].predictors
 
     def same_rows_for(self, widths: Positions) -> bool:
-        """Whether the narrowest candidate can use no row that the widest cannot."""
         batch, matrix = self._inputs
         if widths.min() == len(batch.predictors) or self.candidates.learner.engine.takes_missing:
             return True
@@ -75,6 +97,9 @@ class RowState:
 
     def batch_size(self, *, whole: bool) -> int:
         return BATCH_CELLS // max(len(self.assessment) * len(self.schema.outcomes), 1)
+
+    def score(self, fits: Fits, recorder: Recorder) -> None:
+        recorder.record(fits, *self.predict(fits.engines, fits.widths))
 
     def predict(
         self, engines: Sequence[Engine], widths: Positions
@@ -107,6 +132,26 @@ class RowState:
         batch, matrix = self._inputs
         with located(self.candidates.learner.name):
             return matrix_to_score(self.baked, batch.predictors, matrix)
+
+
+def fit_plainly(member: int, recorder: Recorder) -> Pipeline | None:
+    """Fit one candidate as `fit()` would, and score it. Return the fit unless it fails."""
+    data, candidates, fold = recorder.data, recorder.candidates, recorder.task.fold
+    blueprint, learner = candidates.finalized(candidates.values[member])
+    recorder.route.preps.update(range(len(blueprint.steps) + 1))
+    try:
+        with overheard() as warnings:
+            fit = fit_pipeline(blueprint, learner, data.analysis(fold, data.start))
+        values = fit.assess(rows := data.start.batch.take(fold.out_id))
+        unseen = unseen_by(fit, rows, aliased=warned_of_aliasing(warnings))
+    except FitError as error:
+        recorder.fail(member, error)
+        return None
+    for position, done in enumerate(fit.recipe.steps):
+        recorder.saw(position, done)
+    truth = data.truth(fit.outcomes, fold.out_id)
+    recorder.score([member], truth, [values], unseen, changed=fit.outcomes.changed)
+    return fit
 
 
 def same_rows(x: Floats, widths: Positions) -> bool:

@@ -7,23 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from recipes_py.columns.batch import Batch
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats
 from recipes_py.tailors.adjustments import Target
 from recipes_py.tailors.postprocessor import Postprocessor
 from recipes_py.tuning.candidates import Candidates
-
-
-def distinct_fits(
-    candidates: Candidates, members: Sequence[int], widths: Positions
-) -> list[tuple[int, list[int]]]:
-    """A leaf's candidates in groups that one fit serves, each with its width."""
-    pairs = zip(members, widths.tolist(), strict=True)
-    if not candidates.adjustments:
-        return [(width, [member]) for member, width in pairs]
-    groups: dict[object, tuple[int, list[int]]] = {}
-    for member, width in pairs:
-        groups.setdefault((id(candidates.engines[member]), width), (width, []))[1].append(member)
-    return list(groups.values())
 
 
 def tailored(

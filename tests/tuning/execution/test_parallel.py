@@ -140,7 +140,7 @@ def test_a_cluster_changes_nothing_and_gets_the_data_once(folds, serial, client,
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_large_data_goes_to_a_cluster_in_pieces(folds, serial, client, monkeypatch):
-    monkeypatch.setattr("recipes_py.tuning.execution.cluster.PIECE_BYTES", 2000)
+    monkeypatch.setattr("recipes_py.dask_support.cluster.PIECE_BYTES", 2000)
     with joblib.parallel_config(backend="dask"):
         assert_same(outcome(forest(), folds), serial)
 

@@ -31,7 +31,7 @@ class _Piece(WorkerPlugin):
 
 
 @frozen(eq=False, repr=False)
-class Handle:
+class PluginHandle:
     """What a task carries in place of the value: the names of its pieces."""
 
     names: tuple[str, ...]
@@ -39,7 +39,7 @@ class Handle:
     """The value, which is never sent. joblib runs tasks at home while a cluster has one thread."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Handle, (self.names,)
+        return PluginHandle, (self.names,)
 
     def open(self) -> Any:
         """The value, wherever the task runs."""
@@ -55,7 +55,7 @@ class Handle:
 
 
 @contextmanager
-def on_every_worker(client: Any, value: object) -> Iterator[Handle]:
+def on_every_worker(client: Any, value: object) -> Iterator[PluginHandle]:
     """Keep a value on the workers for the length of a block."""
     data, token = dumps(value), uuid.uuid4().hex  # type: ignore[no-untyped-call]
     starts = {f"recipes_py-{token}-{start}": start for start in range(0, len(data), PIECE_BYTES)}
@@ -63,7 +63,7 @@ def on_every_worker(client: Any, value: object) -> Iterator[Handle]:
         for name, start in starts.items():
             _register(client, _Piece(data[start : start + PIECE_BYTES]), name)
         del data
-        yield Handle(tuple(starts), value)
+        yield PluginHandle(tuple(starts), value)
     finally:
         for name in starts:
             # A worker may have died, or the piece never have gone.

@@ -1,8 +1,7 @@
-"""Dask frames: telling one, mapping its partitions lazily, and reading them all in a pass."""
+"""Reading all the partitions of a Dask frame in one pass, and merging what they give."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -23,18 +22,6 @@ T = TypeVar("T")
 
 FAN_IN = 8
 """How many partitions' results one task merges."""
-
-
-def is_lazy(data: object) -> bool:
-    """Whether it is a Dask frame. Nobody has one without having imported Dask."""
-    return isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
-
-
-def by_partition(data: Any, work: Callable[[pd.DataFrame], pd.DataFrame]) -> Any:
-    """A lazy frame of what some work makes of each partition. Wrong columns fail at once."""
-    with collecting():
-        empty = work(data._meta)
-    return data.map_partitions(work, meta=empty)
 
 
 def one_pass(
@@ -102,7 +89,7 @@ def _computed(total: Any, marks: Sequence[Any], tick: Callable[[int], object]) -
 
     future, *marks = client.compute([total, *marks])
     try:
-        for mark in as_completed(marks):  # type: ignore[no-untyped-call]
+        for mark in as_completed(marks, loop=client.loop):  # type: ignore[no-untyped-call]
             tick(mark.result())
         return future.result()
     finally:

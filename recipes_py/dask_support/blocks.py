@@ -16,10 +16,11 @@ from attrs import define, evolve, field, frozen
 
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels, level_codes
-from recipes_py.columns.table import Table
+from recipes_py.dask_support.partitions import Partition, Reader
+from recipes_py.dask_support.survey import Survey
+from recipes_py.errors import overheard
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Encoding
-from recipes_py.merging.partitions import Partition, Reader
 from recipes_py.merging.source import Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.statistics.distributions import RowDistributions, but_for_rounding
@@ -112,7 +113,7 @@ class Request:
 class Passes:
     """Reads a table for some deals of its rows into blocks, all in the same passes."""
 
-    table: Table
+    table: Survey
     reader: Reader
     deals: Sequence[Positions]
     """For each deal, the block of every row of the partitions."""
@@ -120,7 +121,8 @@ class Passes:
     verbose: bool = False
     count: int = field(default=0, init=False)
     _demands: Request | None = field(default=None, init=False)
-    _sources: list[TableSource] = field(factory=list, init=False)
+    _stale: bool = field(default=False, init=False)
+    _sources: list[DaskBlocks] = field(factory=list, init=False)
 
     def read(
         self,
@@ -146,36 +148,50 @@ class Passes:
         label = f"Pass {self.count}, {purpose}"
         return self.table.read(one, self.deals, by_key, label, self.verbose)
 
-    def source(self, deal: int) -> TableSource:
+    def source(self, deal: int, *, root: bool = False) -> DaskBlocks:
+        """Return a deal's blocks. The first to ask for a `root` has all of them read again."""
+        if root and not self.request.root:
+            self._meet_demands(root=True)
         if not self._sources:
             blocks = self.read(self.request, Block.merged, "statistics")
             for at in range(len(self.deals)):
                 own = {block: blocks[of, block] for of, block in sorted(blocks) if of == at}
-                self._sources.append(TableSource(self, own))
+                self._sources.append(DaskBlocks(self, own))
         return self._sources[deal]
 
-    def demand(
-        self, *, root: bool = False, column: int = 0, bins: frozenset[int] = frozenset()
-    ) -> None:
-        now = self._demands or self.request
-        if not bins <= self.request.bins.get(column, bins - bins) or root > self.request.root:
-            wider = {column: bins | now.bins.get(column, bins)} if bins else {}
-            self._demands = evolve(now, root=now.root or root, bins={**now.bins, **wider})
+    def demand(self, column: int, bins: frozenset[int]) -> None:
+        """Ask for the very values in some of a column's bins."""
+        if not bins <= self.request.bins.get(column, frozenset()):
+            now = self._demands or self.request
+            self._demands = evolve(
+                now, bins={**now.bins, column: bins | now.bins.get(column, bins)}
+            )
+            self._stale = True
 
     def settled(self, work: Callable[[], T]) -> T:
-        """Do some work on the statistics, again and again until it leaves no demand."""
+        """Do some work on the statistics, again and again until it has had no rough answer."""
         while True:
-            result = work()
-            if self._demands is None:
-                return result
-            self.request, self._demands, self._sources = self._demands, None, []
+            self._stale = False
+            with overheard() as warnings:
+                result = work()
+                if not self._stale:
+                    return result
+                warnings.clear()
+            if self._demands is not None:
+                self._meet_demands(root=self.request.root)
+
+    def _meet_demands(self, *, root: bool) -> None:
+        self.request = evolve(self._demands or self.request, root=root)
+        self._demands, self._sources = None, []
 
 
-class TableSource:
+class DaskBlocks:
     """One deal's blocks. A fold's `assessment` is a slice of one block's number."""
 
+    keeps_rows = False
+
     def __init__(self, passes: Passes, blocks: Mapping[int, Block]) -> None:
-        self._passes, self._blocks = passes, blocks
+        self._passes, self._blocks, self._request = passes, blocks, passes.request
         self._places = {block: at for at, block in enumerate(blocks)}
         self._runs = Runs(list(blocks.values()), Block.merged)
         self._last: tuple[FoldBlocks, Block] | None = None
@@ -221,7 +237,7 @@ class TableSource:
         self, fold: FoldBlocks, columns: Trace, at: int, trim: float | None
     ) -> RowDistributions:
         """One of the columns, in the matrix's units."""
-        block, request = self.analysis(fold), self._passes.request
+        block, request = self.analysis(fold), self._request
         column, units = int(columns.origins[at]), columns.units
         edges, known = request.edges[column], request.bins.get(column, frozenset())
         histogram, values = block.histograms[column], [block.values[column]] if known else []
@@ -232,5 +248,5 @@ class TableSource:
             fill = np.array([but_for_rounding(units.fills[at], near, units.slacks[at])])
             histogram = Histogram.merged([histogram, Histogram.of(fill, gaps, edges, 0)])
             values += [ValueCounts(fill, gaps)] * bool(bins_of(fill, edges)[0] in known and gaps[0])
-        self._passes.demand(column=column, bins=frozenset(histogram.open_bins(trim)))
+        self._passes.demand(column, frozenset(histogram.open_bins(trim)))
         return histogram.as_rows(edges, known, ValueCounts.merged(values))

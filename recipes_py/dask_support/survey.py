@@ -6,7 +6,6 @@ Recipes are checked and planned on the sample. The only figures that come from i
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -15,12 +14,13 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 from attrs import frozen
+from dask.dataframe.dispatch import make_meta
 
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.frames import Name, Names, as_frame, column_of, names_of, pick
-from recipes_py.columns.lazy import one_pass
 from recipes_py.columns.levels import MOST_LEVELS
 from recipes_py.columns.schema import NOMINAL, types_of
+from recipes_py.dask_support.passes import one_pass
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import Mask, Positions, other_than
 from recipes_py.storage.fingerprints import fingerprint
@@ -29,13 +29,9 @@ T = TypeVar("T")
 
 SAMPLE_CELLS, FEWEST_SAMPLED = 2**18, 1024
 
-_orders: dict[str, Positions] = {}
-"""By the name of a lazy split's side, the order in which its rows would stand in memory."""
-
 
 @frozen(eq=False)
-class Table:
-    data: Any
+class Survey:
     parts: Sequence[Any]
     """The partitions as tasks. They are kept, since Dask may divide the same frame another way."""
     edges: Positions
@@ -48,7 +44,7 @@ class Table:
     crowded: Names
     """The columns of text with too many values for the sample to have them all."""
     rows: Positions | None
-    """The rows that hold anything, in the order in which splits count them; None for all."""
+    """The rows that hold anything; None for all."""
 
     def __len__(self) -> int:
         return int(self.edges[-1]) if self.rows is None else len(self.rows)
@@ -92,12 +88,7 @@ class Table:
             delayed(_as_surveyed)(_taken, self._levels, part, (mark, 0, [wanted[span]]))
             for part, mark, span in zip(self.parts, self.marks, self._spans(), strict=True)
         ]
-        taken = dd.from_delayed(parts, meta=self.sample.iloc[:0], verify_meta=False)
-        if (places[1:] < places[:-1]).any():
-            # R shuffles a training set, and the folds that are dealt from it follow that order.
-            _orders[taken._name] = (np.cumsum(wanted) - 1)[places]
-            weakref.finalize(taken.expr, _orders.pop, taken._name, None)
-        return taken
+        return dd.from_delayed(parts, meta=self.sample.iloc[:0], verify_meta=False)
 
     @property
     def _levels(self) -> dict[Name, pd.Index[Any]]:
@@ -110,9 +101,14 @@ class Table:
         return (slice(*pair) for pair in pairwise(self.edges.tolist()))
 
 
-def surveyed(data: Any, columns: dict[str, object] | None = None) -> tuple[Table, pd.DataFrame]:
+def without_rows(data: Any) -> Any:
+    """Return an empty pandas frame with a Dask frame's columns and types."""
+    return make_meta(data)  # type: ignore[no-untyped-call]
+
+
+def surveyed(data: Any, columns: dict[str, object] | None = None) -> tuple[Survey, pd.DataFrame]:
     """Read a Dask frame once. Also gives the whole of the columns that some arguments name."""
-    meta = as_frame(data._meta)
+    meta = as_frame(without_rows(data))
     given = {argument: name for argument, name in (columns or {}).items() if name is not None}
     keys: Any = tuple(
         dict.fromkeys(column_of(meta, name, each).name for each, name in given.items())
@@ -122,17 +118,17 @@ def surveyed(data: Any, columns: dict[str, object] | None = None) -> tuple[Table
     found = one_pass(parts, read, range(len(parts)), merge, "Surveying")
     edges = np.cumsum([0, *found.sizes])
     empty = np.concatenate([own + start for own, start in zip(found.empty, edges, strict=False)])
-    rows = other_than(empty, edges[-1]) if len(empty) else _orders.get(data._name)
+    rows = other_than(empty, edges[-1]) if len(empty) else None
     drawn = found.drawn if len(found.drawn) else found.drawn.astype(meta.dtypes.to_dict())
     others = found.witnesses[~np.isin(found.witness_lots, found.lots)]
     sample, places = _stacked([drawn, others]), edges[found.places[:, 0]] + found.places[:, 1]
-    table = Table(data, parts, edges, found.marks, sample, places, found.crowded, rows)
+    table = Survey(parts, edges, found.marks, sample, places, found.crowded, rows)
     whole = _stacked(found.keys) if keys else pd.DataFrame(index=range(edges[-1]))
     return table, whole if rows is None else whole.take(rows)
 
 
 @frozen(eq=False)
-class _Survey:
+class _Findings:
     sizes: list[int]
     marks: list[str]
     empty: list[Positions]
@@ -147,7 +143,7 @@ class _Survey:
     crowded: Names
 
 
-def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Survey:
+def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Findings:
     whole = frame = as_frame(part)
     empty = np.empty(0, dtype=np.intp)
     if (filled := filled_rows(frame)) is not None:
@@ -156,7 +152,7 @@ def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Survey:
     drawn, (shown, crowded) = _lowest(lots, size), _witnesses(frame, ())
     kept = pick(whole, keys).reset_index(drop=True)
     texts = [n for n, type in zip(keys, types_of(kept), strict=True) if type == "string"]
-    return _Survey(
+    return _Findings(
         [len(whole)],
         [_mark(whole)],
         [empty],
@@ -170,11 +166,11 @@ def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Survey:
     )
 
 
-def _merged(size: int, parts: Sequence[_Survey]) -> _Survey:
+def _merged(size: int, parts: Sequence[_Findings]) -> _Findings:
     lots = np.concatenate([part.lots for part in parts])
     witnesses, drawn = _stacked([part.witnesses for part in parts]), _lowest(lots, size)
     shown, crowded = _witnesses(witnesses, tuple({n for part in parts for n in part.crowded}))
-    return _Survey(
+    return _Findings(
         [each for part in parts for each in part.sizes],
         [each for part in parts for each in part.marks],
         [each for part in parts for each in part.empty],
@@ -230,7 +226,7 @@ def _with_levels(frame: pd.DataFrame, levels: dict[Any, pd.Index[Any]]) -> pd.Da
 
 
 def _mark(part: pd.DataFrame) -> str:
-    return fingerprint(len(part), repr(part.iloc[:: len(part) // 16 + 1, :8].to_numpy().tolist()))
+    return fingerprint(len(part), repr(part.iloc[:: len(part) // 16 + 1].to_numpy().tolist()))
 
 
 def _as_surveyed(read: Callable[..., T], levels: Any, part: pd.DataFrame, extra: Any) -> T:

@@ -2,43 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
 
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import MOST_LEVELS, KnownLevels, Levels
-from recipes_py.columns.table import Table
-from recipes_py.columns.weights import CaseWeights
-from recipes_py.errors import InputError, TooLargeError, collecting, listed
+from recipes_py.dask_support.blocks import Passes, Request
+from recipes_py.dask_support.partitions import CLASS, Reader
+from recipes_py.dask_support.survey import Survey
+from recipes_py.errors import InputError, TooLargeError, collecting, listed, located
+from recipes_py.fitting.merged import matrix_outcomes
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Columns
-from recipes_py.merging.partitions import CLASS, Reader
-from recipes_py.merging.sharing import Sharing, needs_samples, works_from_statistics
-from recipes_py.merging.state import Detour, MergedState
-from recipes_py.merging.table_source import Passes, Request
+from recipes_py.merging.sharing import Sharing, recodes_outcome, works_from_statistics
+from recipes_py.merging.state import Fallback, MergedState
+from recipes_py.models.core.engine import LinearEngine
+from recipes_py.models.core.inputs import classes_of, outcomes_of, require_model_types
+from recipes_py.models.core.model import Learner
+from recipes_py.models.logistic.log_odds import present_classes
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.numerics.statistics.histograms import HASHED, edges_for
 from recipes_py.params.tunable import open_arguments
+from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.core.step import Step
-
-T = TypeVar("T")
+from recipes_py.steps.core.training import Training
 
 MOST_STATISTICS = 2**26
 """The most numbers in all the blocks' cross-products. Several such sets are in memory at once."""
 IN_MEMORY = "or work on a sample that fits in memory, as from .sample(frac=0.01).compute()."
+_HINTS = {
+    "missing": "Begin with step_impute_mean(), step_unknown() or step_naomit()",
+    "infinite": "Replace or drop them in the frame",
+}
 
 
-def require_merging_steps(steps: Sequence[Step]) -> None:
-    """Refuse, from what they declare, the steps that a Dask frame cannot go through."""
-    for step in steps:
-        if needs_samples(step) or not (
-            works_from_statistics(step) or (step.row_wise and step.reach == "own")
-        ):
+def require_merging(blueprint: Blueprint, learner: Learner | None) -> None:
+    """Refuse, before any pass, the steps and the model that a Dask frame cannot go through."""
+    for step in blueprint.steps:
+        if not (works_from_statistics(step) or (step.row_wise and step.reach == "own")):
             raise InputError(
                 f"{step.name()} needs all the rows at once, which a Dask frame does not give. "
                 f"Leave it out, make its columns in the frame itself, {IN_MEMORY}"
@@ -48,10 +56,17 @@ def require_merging_steps(steps: Sequence[Step]) -> None:
                 f"{step.name()} cannot be tuned on a Dask frame, as each setting would need passes "
                 f"of its own. Fix its arguments, {IN_MEMORY}"
             )
+    if learner and not (
+        isinstance(engine := learner.engine, LinearEngine) or getattr(engine, "iterates", False)
+    ):
+        raise InputError(
+            f"{learner.name} on the {engine.name!r} engine needs all the rows at once, which a "
+            f"Dask frame does not give. Use linear_reg() or logistic_reg(), {IN_MEMORY}"
+        )
 
 
 @frozen(eq=False)
-class TableMerger:
+class DaskMerger:
     sharing: Sharing
     layout: Layout
     passes: Passes
@@ -60,20 +75,19 @@ class TableMerger:
     @classmethod
     def of(
         cls,
-        table: Table,
+        blueprint: Blueprint,
+        learner: Learner | None,
+        table: Survey,
         deals: Sequence[Positions],
         sharing: Sharing,
-        steps: Sequence[Step],
-        outcomes: Names,
         *,
-        names: Names,
-        case_weights: CaseWeights | None,
-        classes: tuple[Name, Levels] | None = None,
         final: bool = False,
         verbose: bool = False,
-    ) -> TableMerger:
-        """`sharing` is of the sample, and `names` are the inputs. A `final` fit is to be kept."""
+    ) -> DaskMerger:
+        """`sharing` is of the sample. A `final` fit is one that is to be kept."""
+        steps, names, case_weights = blueprint.steps, blueprint.schema.names, blueprint.case_weights
         training, left = sharing.training, steps[len(sharing.training.steps) :]
+        outcomes, classes = _outcomes(learner, training, left) if learner else ((), None)
         if crowded := [name for name in sharing.texts if name in table.crowded]:
             raise _too_many_levels(crowded)
         if not sharing.merges:
@@ -112,9 +126,9 @@ class TableMerger:
         passes = Passes(table, reader, deals, request, verbose)
         return cls(sharing, Layout.of(training.schema, encoding), passes, final)
 
-    def state(self, deal: int, block: int) -> MergedState:
+    def state(self, deal: int, block: int, *, root: bool = False) -> MergedState:
         """The first state of the fold that holds out a block."""
-        source, sharing = self.passes.source(deal), self.sharing
+        source, sharing = self.passes.source(deal, root=root), self.sharing
         fold = source.without(block)
         present = source.analysis(fold).texts
         if lacking := [name for name in sharing.texts if not present[name].all()]:
@@ -124,34 +138,57 @@ class TableMerger:
                 "with .astype('category'), or pool its rare levels."
             )
         levels = _FoldLevels(sharing.training.known_levels, present)
-        return self.required(
-            MergedState.of(
+        with self.without_fallbacks():
+            return MergedState.of(
                 source,
                 fold,
                 self.layout,
                 sharing.training.steps,
-                root=False,
+                root=root,
+                with_roots=partial(self.state, deal, block, root=True),
                 known_levels=levels,
                 own_levels=sharing.trainable is not None,
                 early=sharing.early,
                 final=self.final,
                 blank=set(),
             )
-        )
 
-    def required(self, result: T | Detour) -> T:
-        """A result, unless it is a way round by the rows, of which there is none."""
-        if not isinstance(result, Detour):
-            return result
-        reason, cure = result.reason, "Change that step"
-        if crowded := [name for name in self.passes.table.crowded if repr(name) in reason]:
-            raise _too_many_levels(crowded)
-        if "missing" in reason:
-            cure = "Begin with step_impute_mean(), step_unknown() or step_naomit()"
-        raise InputError(
-            f"A Dask frame is fitted from merged statistics, which are not enough here: {reason}. "
-            f"{cure}, {IN_MEMORY}"
-        )
+    @contextmanager
+    def without_fallbacks(self) -> Iterator[None]:
+        """Raise an error on a fallback, because a Dask frame has no rows to fall back to."""
+        try:
+            yield
+        except Fallback as fallback:
+            if crowded := [name for name in self.passes.table.crowded if name in fallback.columns]:
+                raise _too_many_levels(crowded) from None
+            raise InputError(
+                f"A Dask frame is fitted from merged statistics, which are not enough here: "
+                f"{fallback}. {_HINTS.get(fallback.kind, 'Change that step')}, {IN_MEMORY}"
+            ) from None
+
+
+def _outcomes(
+    learner: Learner, training: Training, left: Sequence[Step]
+) -> tuple[Names, tuple[Name, Levels] | None]:
+    """Return the outcomes that the matrix has as numbers, and a nominal one with its classes."""
+    levels_for = training.context.levels_for
+    with located(learner.name):
+        name = outcomes_of(training.schema, learner.mode, learner.engine)[0]
+        if (outcomes := matrix_outcomes(training.schema, learner)) is None:
+            require_model_types(training.schema, learner.mode, learner.engine, levels_for)
+            raise InputError("an outcome is a predictor too. Give it one role.")
+        if learner.mode != "classification":
+            return outcomes, None
+        for step in [step for step in left if recodes_outcome(step, training)]:
+            raise InputError(
+                f"{step.name()} changes the classes of {name!r}, which a Dask frame needs before "
+                "anything is learned. Put the step first if it learns nothing, or change the "
+                "column in the frame itself."
+            )
+        classes = classes_of(name, levels_for(name))
+        every = np.arange(len(classes), dtype=float)
+        present_classes(Batch.of_outcome(every, classes, name=name), binary=True)
+        return outcomes, (name, classes)
 
 
 @frozen(eq=False)

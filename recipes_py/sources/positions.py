@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, field, frozen
+from attrs import frozen
 
 from recipes_py.arguments import MAX_CELLS, must_be
-from recipes_py.columns.blanks import filled_rows
-from recipes_py.columns.frames import as_frame, own_copy, snapshot
-from recipes_py.columns.lazy import is_lazy
-from recipes_py.columns.relations import UNRELATED, Relations
-from recipes_py.columns.table import Table, surveyed
-from recipes_py.errors import ArgumentError, ArgumentTypeError, InputError, TooLargeError, listed
+from recipes_py.errors import ArgumentError, ArgumentTypeError, TooLargeError, listed
 from recipes_py.numerics.arrays import Positions, other_than
 
 
 @frozen(eq=False)
-class Dealt:
-    """The rows of one fold, as a byte or two for each row that all the folds of a deal share."""
+class AssignedRows:
+    """The rows of one fold, as a byte or two for each row that a fold assignment's folds share."""
 
     folds: Positions
     which: int
@@ -31,7 +25,7 @@ class Dealt:
         return self.count
 
 
-Rows: TypeAlias = Positions | range | Dealt
+Rows: TypeAlias = Positions | range | AssignedRows
 """Positions in a frame. A range takes the same room however many rows it spans."""
 
 SPLIT_OVERHEAD = 64
@@ -39,14 +33,14 @@ SPLIT_OVERHEAD = 64
 
 
 def spelled_out(rows: Rows) -> Positions:
-    if isinstance(rows, Dealt):
+    if isinstance(rows, AssignedRows):
         return np.flatnonzero(rows.folds == rows.which)
     return np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
 
 
 def read_only(rows: Rows | None) -> Rows | None:
     """Positions that nobody can change: a copy, unless that holds already."""
-    if rows is None or isinstance(rows, range | Dealt):
+    if rows is None or isinstance(rows, range | AssignedRows):
         return rows
     owner = rows if getattr(rows, "base", None) is None else rows.base
     if isinstance(owner, np.ndarray) and not owner.flags.writeable and rows.dtype == np.intp:
@@ -67,14 +61,11 @@ def other_rows(rows: Rows, total: int) -> Positions:
     return other_than(spelled_out(rows), total)
 
 
-def rows_by_fold(fold: Positions, v: int, source: Source | None = None) -> Sequence[Rows]:
-    """The rows of each of `v` folds, from the fold of each row."""
+def fold_sizes(fold: Positions, v: int) -> tuple[Positions, Positions]:
+    """Return each row's fold in the smallest type, and how many rows each of `v` folds has."""
     fold = fold.astype(np.min_scalar_type(v), copy=False)
     runs = np.array_split(fold, len(fold) // 2**20 + 1)
-    counts = np.sum([np.bincount(run, minlength=v) for run in runs], axis=0)
-    if source is not None and source.table is not None:
-        return [Dealt(fold, at, count) for at, count in enumerate(counts.tolist())]
-    return np.split(np.argsort(fold, kind="stable"), np.cumsum(counts)[:-1])
+    return fold, np.sum([np.bincount(run, minlength=v) for run in runs], axis=0)
 
 
 def checked_positions(name: str, value: Any, total: int) -> Positions:
@@ -150,92 +141,6 @@ class Fold:
             return spelled_out(side)
         assert opposite is not None
         return other_rows(opposite, self.size)
-
-
-@frozen(eq=False)
-class Source:
-    """The rows that a fold's positions refer to: those of a frame, or some of them."""
-
-    frame: pd.DataFrame
-    rows: Rows | None = field(default=None, converter=read_only)
-    given: pd.DataFrame | None = None
-    """The user's frame, if that has empty rows as well. Their positions are reported in it."""
-    places: Positions | None = None
-    """Where the rows of `frame` stand in `given`."""
-    table: Table | None = None
-    """A Dask frame that has the rows. Then `frame` is only its sample."""
-    relations: Relations = UNRELATED
-    """The groups or the time that the folds were made by, for each row of `frame` or `table`."""
-
-    def __len__(self) -> int:
-        if self.table is not None:
-            return len(self.table)
-        return len(self.frame if self.rows is None else self.rows)
-
-    def ids(self, positions: Positions) -> Positions:
-        """The positions in `frame`."""
-        return positions if self.rows is None else spelled_out(self.rows)[positions]
-
-    def reported(self, positions: Positions) -> Positions:
-        """The positions in `data`."""
-        return positions if self.places is None else self.places[positions]
-
-    def take(self, positions: Positions) -> pd.DataFrame:
-        if self.table is not None:
-            return cast("pd.DataFrame", self.table.take(positions))
-        return self.frame.take(self.ids(positions))
-
-    def subset(self, rows: Rows) -> Source:
-        rows = rows if self.rows is None else self.ids(spelled_out(rows))
-        return Source(self.frame, rows, relations=self.relations)
-
-    def by_group(self, groups: pd.Series[Any]) -> Source:
-        return evolve(self, relations=Relations(keys=(groups,)))
-
-    def by_time(self, time: pd.Series[Any]) -> Source:
-        return evolve(self, relations=Relations(time=time))
-
-    @property
-    def whole(self) -> pd.DataFrame:
-        """All the rows. Not to be changed."""
-        if self.table is not None:
-            raise InputError("This needs all the rows in memory, and these are of a Dask frame.")
-        return self.whole_or_sample
-
-    @property
-    def whole_or_sample(self) -> pd.DataFrame:
-        return self.frame if self.rows is None else self.frame.take(spelled_out(self.rows))
-
-    @property
-    def data(self) -> pd.DataFrame:
-        if self.table is not None:
-            return cast("pd.DataFrame", self.table.data)
-        return snapshot(self.whole if self.given is None else self.given)
-
-
-def rows_to_split(data: object) -> Source:
-    """A user's frame as what a split will hold. Its empty rows are in no split."""
-    given = own_copy(as_frame(data))
-    source = Source(given)
-    if (places := filled_rows(given)) is not None:
-        source = Source(given.take(places), None, given, places)
-    return _with_two_rows(source)
-
-
-def rows_to_deal(data: object, **columns: object) -> tuple[Source, pd.DataFrame]:
-    """As `rows_to_split`, or of a Dask frame; and a frame of all the rows that has some columns."""
-    if not is_lazy(data):
-        return (source := rows_to_split(data)), source.frame
-    table, frame = surveyed(data, columns)
-    return _with_two_rows(Source(table.sample, places=table.rows, table=table)), frame
-
-
-def _with_two_rows(source: Source) -> Source:
-    if len(source) < 2:
-        raise InputError(
-            f"`data` has {'one row' if len(source) else 'no rows'}; a split needs two."
-        )
-    return source
 
 
 def same_frame(first: pd.DataFrame, second: pd.DataFrame) -> bool:

@@ -1,0 +1,61 @@
+"""The contract for training rows part of the way through a recipe, wherever they are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, Self, TypeVar
+
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.levels import Levels
+from recipes_py.columns.schema import Schema
+from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Finished, Training
+
+T = TypeVar("T")
+
+
+class TrainingSource(Protocol):
+    """What the one prep loop and the one fit work on. `Training` is that for rows in memory."""
+
+    @property
+    def schema(self) -> Schema:
+        """The columns that the next step selects from."""
+
+    @property
+    def steps(self) -> tuple[PreppedStep, ...]:
+        """The steps that have been prepped so far."""
+
+    @property
+    def rescaled(self) -> Mapping[int, Names]:
+        """By a skipped step's position, the columns whose values it changed."""
+
+    @property
+    def batch(self) -> Batch:
+        """The training rows that are in memory."""
+
+    @property
+    def inputs(self) -> Training:
+        """Of a source that no step has been given yet, the rows that show its types and levels."""
+
+    def observed(self) -> Self:
+        """Return the source without the rows of frequency 0."""
+
+    def in_memory(self, needed_by: str) -> Training:
+        """Return all the rows, or raise an error that names what they are `needed_by`."""
+
+    def advance(self, step: Step) -> Self:
+        """Prep one more step, and apply it."""
+
+    def empty_levels(self, name: Name, levels: Levels) -> Levels:
+        """Return those of a column's levels that no training row has."""
+
+    def settled(self, work: Callable[[], T]) -> T:
+        """Do some work on the source, again if it had to go by rough figures."""
+
+    def finished(self) -> Finished:
+        """Return what a fitted recipe keeps of the source after its last step."""
+
+    def fit_model(self, model: Any) -> Any:
+        """Fit a `ResolvedModel`, and return the `Model`."""
