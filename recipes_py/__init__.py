@@ -29,23 +29,25 @@ _PUBLIC = {
     "fitting.fitted_workflow": "FittedWorkflow",
     "fitting.saving": "load",
     "metrics.base": "metric_set",
-    "metrics.classes": """
+    "metrics.classification.classes": """
         accuracy bal_accuracy detection_prevalence f_meas j_index kap mcc npv ppv precision recall
         sens sensitivity spec specificity
     """,
     "metrics.clusters": "cluster_metric_set silhouette_avg sse_ratio sse_total sse_within_total",
-    "metrics.confusion": "conf_mat",
-    "metrics.curves": "pr_curve roc_curve",
+    "metrics.classification.confusion": "conf_mat",
+    "metrics.classification.curves": "pr_curve roc_curve",
     "metrics.custom": "metric_tweak new_class_metric new_numeric_metric new_prob_metric",
-    "metrics.numeric": "ccc huber_loss mae mape mpe msd rmse rpd rpiq rsq rsq_trad smape",
-    "metrics.probability": """
+    "metrics.regression.numeric": """
+        ccc huber_loss mae mape mpe msd rmse rpd rpiq rsq rsq_trad smape
+    """,
+    "metrics.classification.probability": """
         average_precision brier_class gain_capture mn_log_loss pr_auc roc_auc roc_aunp roc_aunu
     """,
     "metrics.calibration": "cal_plot_breaks cal_plot_regression",
-    "metrics.error_ratios": "iic mase",
-    "metrics.gains": "gain_curve lift_curve",
+    "metrics.regression.error_ratios": "iic mase",
+    "metrics.classification.gains": "gain_curve lift_curve",
     "metrics.losses": "classification_cost huber_loss_pseudo poisson_log_loss",
-    "metrics.thresholds": "threshold_perf",
+    "metrics.classification.thresholds": "threshold_perf",
     "metrics.vectors": """
         accuracy_vec average_precision_vec bal_accuracy_vec brier_class_vec ccc_vec
         classification_cost_vec detection_prevalence_vec f_meas_vec gain_capture_vec

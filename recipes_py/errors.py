@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import ContextVar
 from functools import partial
 from types import FrameType
-from typing import Any
+from typing import Any, Self
 
 from numpy.linalg import LinAlgError
 
@@ -23,6 +23,12 @@ class RecipesError(Exception):
 
     location = ""
     """The step or model that it came from."""
+    columns: tuple[Any, ...] = ()
+    """The columns that it is about, if it names any. Its class says what kind of error it is."""
+
+    def about(self, columns: Iterable[Any]) -> Self:
+        self.columns = tuple(columns)
+        return self
 
 
 class ArgumentError(RecipesError, ValueError):
@@ -31,6 +37,10 @@ class ArgumentError(RecipesError, ValueError):
 
 class ArgumentTypeError(ArgumentError, TypeError):
     """An argument is the wrong kind of thing."""
+
+
+class NoSuchVerbError(ArgumentError, AttributeError):
+    """A fit was asked for a method that only the fits of another mode have."""
 
 
 class InputError(RecipesError, ValueError):
@@ -109,29 +119,56 @@ class MissingExtraError(RecipesError, ImportError):
 class RecipesWarning(UserWarning):
     """The base of every warning that the package gives.
 
-    `topic` is what stays the same when the counts in the message change from fold to fold, so
-    that tuning can say it once. `location` is the step or model that it came from.
+    `kind` says in a few fixed words what happened, `columns` where, and `location` in which step or
+    model. They stay the same when the counts in the message change from fold to fold. `context` is
+    a remark after the message, such as which folds gave it.
     """
 
-    def __init__(self, message: str, topic: str = "", location: str = "") -> None:
-        super().__init__(message)
-        self.topic = topic or message
-        self.location = location
+    def __init__(
+        self,
+        message: str,
+        kind: str = "",
+        location: str = "",
+        columns: Iterable[Any] = (),
+        context: str = "",
+    ) -> None:
+        super().__init__(f"{message} ({context})" if context else message)
+        self.message, self.kind, self.location = message, kind or message, location
+        self.columns = tuple(columns)
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """What warnings share if they need to be given only once."""
+        return self.location, self.kind, *map(repr, self.columns)
+
+    def with_context(self, context: str) -> Self:
+        return type(self)(self.message, self.kind, self.location, self.columns, context)
 
 
 class MissingResultWarning(RecipesWarning):
     """Some rows get missing results. The message says why, and which step would help."""
 
 
+# The kinds of warning that other code looks for.
+ALIASED_PREDICTORS = "aliased predictors"
+DROPPED_ROWS = "rows dropped for missing values"
+UNKNOWN_LEVELS = "unknown levels"
+
 _collected: ContextVar[list[RecipesWarning] | None] = ContextVar("collected", default=None)
 _location: ContextVar[str] = ContextVar("location", default="")
 
 
-def warn(message: str, *, topic: str = "", kind: type[RecipesWarning] = RecipesWarning) -> None:
+def warn(
+    message: str,
+    *,
+    kind: str = "",
+    columns: Iterable[Any] = (),
+    category: type[RecipesWarning] = RecipesWarning,
+) -> None:
     """Give a warning, led by the name of the step or model at work."""
     location = _location.get()
     lead = f"{location}: " if location else ""
-    issue(kind(lead + message, lead + (topic or message), location))
+    issue(category(lead + message, kind or message, location, columns))
 
 
 def issue(warning: RecipesWarning) -> None:
@@ -148,11 +185,11 @@ def issue(warning: RecipesWarning) -> None:
 
 
 def distinct(given: Iterable[RecipesWarning]) -> list[RecipesWarning]:
-    """The first warning on each topic, in an order that does not depend on the order of work."""
-    first: dict[str, RecipesWarning] = {}
+    """Return the first warning with each key, in an order that the order of work cannot change."""
+    first: dict[tuple[str, ...], RecipesWarning] = {}
     for warning in given:
-        first.setdefault(warning.topic, warning)
-    return [first[topic] for topic in sorted(first)]
+        first.setdefault(warning.key, warning)
+    return [first[key] for key in sorted(first)]
 
 
 @contextmanager
@@ -217,7 +254,7 @@ class _Redirect:
         if _collected.get() is None:
             usual(message, *details)
         else:
-            warn(str(message), topic=re.sub(r"\d[\d.e+-]*", "#", str(message)))
+            warn(str(message), kind=re.sub(r"\d[\d.e+-]*", "#", str(message)))
 
 
 _redirect = _Redirect()

@@ -13,8 +13,8 @@ from attrs import evolve
 from recipes_py.columns.frames import Name, names_of, pick
 from recipes_py.errors import ColumnError, InputError, collecting
 from recipes_py.params.tunable import with_seed
-from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
-from recipes_py.recipes.recipe import Recipe, blueprint_of, recipe
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, fitted_recipe_of
+from recipes_py.recipes.recipe import Recipe, recipe, recipe_spec_of
 from recipes_py.steps.core.step import Step
 
 
@@ -47,9 +47,9 @@ def assert_valid_step(
         prepped = unprepped.prep()
         baked = prepped.bake(data)
     with _rule("give new data the columns that the training rows have"):
-        assert list(baked) == list(prepped.bake()) == list(preprocessor_of(prepped).schema.names)
+        assert list(baked) == list(prepped.bake()) == list(fitted_recipe_of(prepped).schema.names)
     with _rule("keep the index"):
-        assert preprocessor_of(prepped).steps[0].changes_rows or baked.index.equals(data.index)
+        assert fitted_recipe_of(prepped).steps[0].changes_rows or baked.index.equals(data.index)
     with _rule("give the same result again"):
         _assert_same(unprepped.prep().bake(data), baked)
     with _rule("tidy before and after prep"):
@@ -66,7 +66,7 @@ def assert_valid_step(
             _assert_same(idle.bake(data), data)
             assert idle.tidy(1).empty
     _check_awkward_data(unprepped, prepped, data)
-    if independent_rows and preprocessor_of(prepped).steps[0].reach == "own":
+    if independent_rows and fitted_recipe_of(prepped).steps[0].reach == "own":
         _check_rows_are_independent(prepped, data, baked)
     _check_declarations(start, step, data, baked)
     with _rule("leave its input as it was"):
@@ -76,15 +76,15 @@ def assert_valid_step(
 
 def _check_awkward_data(unprepped: Recipe, prepped: PreppedRecipe, data: pd.DataFrame) -> None:
     columns, reads = (
-        list(preprocessor_of(prepped).schema.names),
-        preprocessor_of(prepped).steps[0].reads,
+        list(fitted_recipe_of(prepped).schema.names),
+        fitted_recipe_of(prepped).steps[0].reads,
     )
     for rows in (0, 1):
         with _rule(f"bake {rows} row(s)"):
             assert list(prepped.bake(data.head(rows))) == columns
         with _rule(f"prep on {rows} row(s), or raise an InputError"), suppress(InputError):
             unprepped.prep(data.head(rows))
-    for name in [name for name in reads if name in preprocessor_of(prepped).required][:1]:
+    for name in [name for name in reads if name in fitted_recipe_of(prepped).required][:1]:
         with _rule("name a missing column"):
             try:
                 prepped.bake(data.drop(columns=[name]))
@@ -92,17 +92,17 @@ def _check_awkward_data(unprepped: Recipe, prepped: PreppedRecipe, data: pd.Data
             except ColumnError as error:
                 message = str(error)
             assert str(name) in message, f"no error named {name!r}"
-    holed = data.copy()
+    incomplete = data.copy()
     for name in reads:
-        holed[name] = holed[name].where(np.arange(len(data)) != 3)
+        incomplete[name] = incomplete[name].where(np.arange(len(data)) != 3)
     with _rule("bake missing values"):
         try:
-            assert list(prepped.bake(holed)) == columns
+            assert list(prepped.bake(incomplete)) == columns
         except InputError:
-            if not preprocessor_of(prepped).steps[0].guards_rows:
+            if not fitted_recipe_of(prepped).steps[0].guards_rows:
                 raise
     with _rule("prep on missing values, or raise an InputError"), suppress(InputError):
-        unprepped.prep(holed)
+        unprepped.prep(incomplete)
 
 
 def _check_rows_are_independent(
@@ -117,12 +117,12 @@ def _check_declarations(start: Recipe, step: Step, data: pd.DataFrame, baked: pd
     unprepped = start.add_step(step)
     with _rule("prep"):
         prepped = unprepped.prep()
-    done = preprocessor_of(prepped).steps[0]
+    done = fitted_recipe_of(prepped).steps[0]
     if step.row_wise:
         with _rule("learn nothing from the rows, being row_wise"):
-            blueprint = blueprint_of(unprepped)
-            whole = blueprint.start(data)
-            few = blueprint.prep(evolve(whole, batch=whole.batch.take(np.arange(2))))[0]
+            recipe_spec = recipe_spec_of(unprepped)
+            whole = recipe_spec.start(data)
+            few = recipe_spec.prep(evolve(whole, batch=whole.batch.take(np.arange(2))))[0]
             _assert_same(PreppedRecipe(few).bake(data), baked)
     if step.columnwise:
         with _rule("work on each column alone, being columnwise"):

@@ -43,7 +43,7 @@ FAMILIES = {
 }
 RETURNED = """
     analysis.latent_regression.LatentRegression analysis.linear_model.LinearModel
-    analysis.principal_components.Prcomp metrics.confusion.ConfusionMatrix
+    analysis.principal_components.Prcomp metrics.classification.confusion.ConfusionMatrix
     models.core.model_fit.ModelFit params.parameter.ParameterSet
     recipes.transformer.RecipeTransformer resampling.validation_splits.ValidationSplit
     tailors.tailor.FittedTailor testing.assert_valid_step tuning.results.LastFit

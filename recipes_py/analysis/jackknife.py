@@ -22,7 +22,7 @@ class Jackknife:
 
     @classmethod
     def of(cls, replicates: Iterator[Floats]) -> Jackknife:
-        """By Welford's updates, which hold one segment's coefficients at a time."""
+        """Accumulate the segments' coefficients one at a time, by Welford's updates."""
         count, mean = 1, np.array(next(replicates), order="C")
         squares = np.zeros_like(mean)
         for each in replicates:

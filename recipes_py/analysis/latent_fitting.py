@@ -19,6 +19,7 @@ from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, InputError, listed, located
 from recipes_py.models.core.inputs import formula_batch
 from recipes_py.models.linear.lm import Lm
+from recipes_py.modes.regression import Regression
 from recipes_py.steps.components.linear import warn_of_rank
 from recipes_py.steps.scaling import divisors
 
@@ -36,7 +37,7 @@ def pcr(
     seed: int | None = None,
     weights: CaseWeights | None = None,
 ) -> LatentRegression:
-    """Principal component regression, for every number of components up to `ncomp`.
+    """Fit a principal component regression, for every number of components up to `ncomp`.
 
     Args:
         formula: As in `lm()`; `cbind(a, b) ~ .` has several outcomes.
@@ -45,7 +46,7 @@ def pcr(
         scale: Whether to standardise the predictors, within each segment too.
         validation: "CV" deals the rows at random into `segments`; "LOO" leaves out each in turn.
         segments: Their number, or a list of the 0-based positions that each one holds out.
-        groups: A column, such as the sample that was scanned several times, whose rows are dealt
+        groups: A column, such as the sample that was scanned several times, whose rows are assigned
             or left out together. It is no part of `.` in the formula.
         jackknife: Whether to keep the spread of the segments' coefficients, for `jack_test()`.
         seed: For dealing the segments, and for `select_ncomp()`.
@@ -75,7 +76,7 @@ def plsr(
     seed: int | None = None,
     weights: CaseWeights | None = None,
 ) -> LatentRegression:
-    """Partial least squares regression, of one outcome or several, with `pcr()`'s arguments."""
+    """Fit a partial least squares regression of one or more outcomes, as `pcr()` does."""
     plan = Segments(validation, segments, groups, seed)
     return _fit("plsr", formula, data, ncomp, scale, plan, jackknife, weights)
 
@@ -94,8 +95,8 @@ def _fit(
         asked, scale = optional(whole(1))("ncomp", ncomp), flag("scale", scale)
         weights, frame = optional(check_case_weights)("weights", weights), as_frame(data)
         terms = segments.formula_columns(formula, frame)
-        rows, matrix = formula_batch(formula, terms, weights, "regression", Lm())
-        batch, held, label = segments.deal(rows, frame)
+        rows, matrix = formula_batch(formula, terms, weights, Regression(), Lm())
+        batch, held, label = segments.assign(rows, frame)
         groups = None if segments.groups is None else segments.grouped(rows, frame)
         if flag("jackknife", jackknife) and not held:
             raise ArgumentError('jackknife=True needs validation="CV" or "LOO".')

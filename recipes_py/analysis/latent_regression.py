@@ -15,12 +15,13 @@ from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.frames import Name, Names, as_frame
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, Text
-from recipes_py.models.core.model import on_usable_rows, prediction_columns
+from recipes_py.models.core.model import on_usable_rows
+from recipes_py.modes.regression import NumericPredictions
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.plots.regression import validation_plot
 from recipes_py.rng import stream_for
 from recipes_py.storage.archive import FilePath
-from recipes_py.storage.objects import save_object
+from recipes_py.storage.objects import SavedAsItself, save_object
 from recipes_py.tuning.selection import position_of_outcome
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 
 @frozen(kw_only=True, eq=False, repr=False)
-class LatentRegression(LatentSpace):
+class LatentRegression(LatentSpace, SavedAsItself):
     """What `pcr()` and `plsr()` return. Where `ncomp` is not given, it is all the components."""
 
     _rows: int
@@ -41,16 +42,16 @@ class LatentRegression(LatentSpace):
     _seed: int | None
 
     def predict(self, new_data: pd.DataFrame, ncomp: int | None = None) -> pd.DataFrame:
-        """`.pred`, or each `.pred_<outcome>`, from the model with `ncomp` components."""
+        """Return `.pred`, or each `.pred_<outcome>`, from the model with `ncomp` components."""
         frame, one = as_frame(new_data, "new_data"), self._path.with_models(self._position(ncomp))
         values = self._matrix.predicting(frame, lambda x: on_usable_rows(x, one.predict, False)[0])
-        columns = prediction_columns(values, "numeric", (), self._outcomes)
+        columns = NumericPredictions(values[None], self._outcomes).columns("numeric")
         return as_given(pd.DataFrame(columns, index=frame.index), new_data, ())
 
     def coef(
         self, ncomp: int | None = None, *, intercept: bool = False, original_units: bool = False
     ) -> pd.Series[float] | pd.DataFrame:
-        """The coefficients by term; for several outcomes, a frame with a column for each.
+        """Return the coefficients by term; for several outcomes, a frame with a column for each.
 
         As in R, after `scale=True` they are per standard deviation of each predictor;
         `original_units` gives them per unit instead.
@@ -67,7 +68,7 @@ class LatentRegression(LatentSpace):
         return terms if len(columns) > 1 else terms.iloc[:, 0].rename(None)
 
     def jack_test(self, ncomp: int | None = None, *, use_mean: bool = True) -> pd.DataFrame:
-        """Approximate t tests of `coef(ncomp)`, from how it varies among the segments.
+        """Test `coef(ncomp)` by how it varies among the segments, with approximate t tests.
 
         The columns are `term`, `estimate`, `std.error`, `df`, `statistic` and `p.value`, and for
         several outcomes `.outcome`. The variances are biased, so take the p-values as a guide.
@@ -96,23 +97,26 @@ class LatentRegression(LatentSpace):
         save_object(evolve(self, saved_space=self._space()), path)
 
     def rmsep(self) -> pd.DataFrame:
-        """Root mean squared error by `ncomp`, from 0: `CV` and `adjCV`, or unvalidated, `train`.
+        """Return the root mean squared error for each `ncomp` from 0.
 
-        Several outcomes stand one below another, with an `.outcome` column.
+        The columns are `CV` and `adjCV`, or `train` without validation. Several outcomes stand one
+        below another, with an `.outcome` column.
         """
         return self._by_ncomp({name: np.sqrt(msep) for name, msep in self._mseps().items()})
 
     def msep(self) -> pd.DataFrame:
-        """The squares of `rmsep()`."""
+        """Return the squares of `rmsep()`."""
         return self._by_ncomp(self._mseps())
 
     def r2(self) -> pd.DataFrame:
-        """The share of the outcome's variance that is predicted, by `ncomp`."""
+        """Return the share of the outcome's variance that is predicted, by `ncomp`."""
         name, msep = next(iter(self._mseps().items()))
         return self._by_ncomp({name: 1 - msep / self._train_msep[:, :1]})
 
     def explained_variance(self) -> pd.DataFrame:
-        """The cumulative percent of variance explained in `X` and in each outcome, in training."""
+        """Return the cumulative percent of variance explained in `X` and in each outcome, in
+        training.
+        """
         explained = 100 - 100 * self._train_msep[:, 1:] / self._train_msep[:, :1]
         columns = np.arange(1, self.ncomp + 1), self._path.x_explained.cumsum(), *explained
         table = pd.DataFrame(dict(enumerate(columns)))
@@ -126,7 +130,8 @@ class LatentRegression(LatentSpace):
         alpha: float = 0.01,
         outcome: Name | None = None,
     ) -> int:
-        """The fewest components that validation cannot tell from the best, for one `outcome`.
+        """Return the fewest components that validation cannot tell from the best, for one
+        `outcome`.
 
         "onesigma" takes the first within one standard error. "randomization", R's default, takes
         the first that a sign-flipping test of `nperm` draws does not reject at level `alpha`; it
@@ -142,13 +147,13 @@ class LatentRegression(LatentSpace):
         return validation.not_rejected(nperm, alpha, stream_for(self._seed))
 
     def validationplot(self, val_type: str = "RMSEP", *, ax: Axes | None = None) -> Figure:
-        """A plot of "RMSEP", "MSEP" or "R2" against the number of components, for each outcome."""
+        """Plot "RMSEP", "MSEP" or "R2" against the number of components, for each outcome."""
         tables = {"RMSEP": self.rmsep, "MSEP": self.msep, "R2": self.r2}
         table = tables[one_of(*tables)("val_type", val_type)]()
         return validation_plot(self._by_outcome(table), val_type, ax=ax)
 
     def summary(self) -> str:
-        """The validation errors and the variance explained, laid out as R's."""
+        """Return the validation errors and the variance explained, laid out as R's."""
         rows, several = self._rows, len(self._outcomes) > 1
         lines = [
             f"Data: \tX dimension: {rows} {len(self._path.scale)}",

@@ -47,7 +47,7 @@ class TrainingRows:
     groups: Positions | None
 
     def space(self, method: Method, scale: Floats, count: int) -> Space:
-        """As in the fit, importances reach PLS and not the principal components."""
+        """Return the components' space. As in the fit, importance weights reach PLS but not PCA."""
         values = self.x if method == "pcr" else np.column_stack([self.x, self.y])
         keys = () if self.groups is None else (pd.Series(self.groups),)
         rows = Batch.of(pd.DataFrame(index=self.index), relations=Relations(keys=keys))
@@ -83,7 +83,7 @@ class LatentSpace:
         return len(self._path.x_explained)
 
     def scores(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
-        """`Comp1`, `Comp2` and so on, for the training rows or for new ones."""
+        """Return the scores `Comp1`, `Comp2` and so on, of the training rows or of new ones."""
         space = self._space()
         if new_data is not None:
             frame = as_frame(new_data, "new_data")
@@ -94,15 +94,19 @@ class LatentSpace:
         return _by_component(space.scores(self._training.x), self._training.index)
 
     def loadings(self) -> pd.DataFrame:
-        """What each component adds to each centred, scaled predictor; a row for each predictor."""
+        """Return what each component adds to each centred, scaled predictor; a row for each
+        predictor.
+        """
         return _by_component(self._space().loadings, list(self._matrix.names))
 
     def loading_weights(self) -> pd.DataFrame:
-        """Each component's unit weights on what the earlier ones leave; for PCR, the loadings."""
+        """Return each component's unit weights on what the earlier ones leave; for PCR, the
+        loadings.
+        """
         return _by_component(self._space().weights, list(self._matrix.names))
 
     def vi(self, ncomp: int | None = None, *, method: str = "vip") -> pd.DataFrame:
-        """For `plsr()`, each predictor's variable importance in projection, the largest first.
+        """Return a `plsr()`'s variable importance in projection for each predictor, largest first.
 
         The squares of `Importance` average 1, so a `Variable` above 1 counts for more than most.
         """
@@ -114,7 +118,7 @@ class LatentSpace:
     def applicability(
         self, new_data: pd.DataFrame, level: float = 0.99, *, ncomp: int | None = None
     ) -> pd.DataFrame:
-        """T², Q and leverage with their limits, and `.outside`, as a fitted workflow gives them."""
+        """Return T², Q and leverage with their limits, and `.outside`, as a workflow does."""
         frame, space = as_frame(new_data, "new_data"), self._space(ncomp)
         distances = self._on_rows(frame, 3, space.distances)
         return as_given(applicability_table(space, distances, level, frame), new_data, ())
@@ -127,7 +131,7 @@ class LatentSpace:
         ncomp: int | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        """Plot Q against T² for the rows of `applicability()`, with their limits."""
         return influence_plot(self.applicability(as_frame(new_data), level, ncomp=ncomp), ax)
 
     def scoreplot(
@@ -138,7 +142,7 @@ class LatentSpace:
         color: Any = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """The scores of the training rows, or of `data`, on two components.
+        """Plot the scores of the training rows, or of `data`, on two components.
 
         `color` is a value for each of those rows, or a column of `data`.
         """
@@ -154,7 +158,7 @@ class LatentSpace:
     def loadingplot(
         self, comps: int | tuple[int, ...] | None = None, *, ax: Axes | None = None
     ) -> Figure:
-        """The loadings of some components, by default the first two, across the predictors."""
+        """Plot the loadings of some components, by default the first two, across the predictors."""
         shown = range(1, min(self.ncomp, 2) + 1) if comps is None else comps
         return pca.loading_curves(self._labelled(self.loadings(), shown), ax=ax)
 

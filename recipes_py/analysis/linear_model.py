@@ -10,15 +10,15 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import must_be, number, one_of, optional
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, as_frame, column_of, own_copy, with_columns
+from recipes_py.columns.frames import Name, as_frame, column_of, snapshot, with_columns
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.weights import CaseWeights, check_case_weights, importance_weights
 from recipes_py.errors import ArgumentError, located
 from recipes_py.models.core.engine import engine_at_work
 from recipes_py.models.core.inputs import formula_batch
-from recipes_py.models.core.model import Model
+from recipes_py.models.core.model import FittedModel
 from recipes_py.models.core.model_fit import ModelFit
-from recipes_py.models.core.spec import learner_of
+from recipes_py.models.core.spec import resolved_model_of
 from recipes_py.models.linear.anova import comparison_table, sequential_table
 from recipes_py.models.linear.inference import by_response, coefficient_table
 from recipes_py.models.linear.lm import Lm, LmFit, SeveralLmFit
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_POINTS = 100_000
-"""Frequencies that sum to more are thinned evenly in plots."""
+"""If frequency weights sum to more than this, plots show an even sample of the points."""
 
 
 def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = None) -> LinearModel:
@@ -50,32 +50,34 @@ def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = No
     {'(Intercept)': 5.006, 'Species_versicolor': 0.93, 'Species_virginica': 1.582}
     """
     with located("lm"):
-        frame, learner = as_frame(data), evolve(learner_of(linear_reg()), name="lm")
+        frame, resolved = as_frame(data), evolve(resolved_model_of(linear_reg()), name="lm")
         if isinstance(weights, str | int):
             weights = importance_weights(weights)
         weights = optional(check_case_weights)("weights", weights)
-        batch, matrix = formula_batch(formula, frame, weights, learner.mode, learner.engine)
+        batch, matrix = formula_batch(formula, frame, weights, resolved.mode, resolved.engine)
     with engine_at_work("lm"):
-        model = learner.fitted(Lm().weighted_least_squares(batch), batch, matrix, None)
-    return LinearModel(model, formula, own_copy(frame).take(batch.ids), batch.bare())
+        model = resolved.fitted(Lm().weighted_least_squares(batch), batch, matrix, None)
+    return LinearModel(model, formula, snapshot(frame).take(batch.ids), batch.bare())
 
 
 @frozen(eq=False, repr=False)
 class LinearModel:
     """What `lm()` returns. An aliased term has a missing estimate."""
 
-    _model: Model
+    _model: FittedModel
     formula: str
     _data: pd.DataFrame
     _rows: Batch
     """The outcomes and weights of `_data`."""
 
     def coef(self) -> Any:
-        """The estimates by term: a series, or for several outcomes a frame with a column each."""
+        """Return the estimates by term: a series, or for several outcomes a frame with a column
+        each.
+        """
         return self._fit.coef()
 
     def summary(self) -> str:
-        """The report of R's `summary()`."""
+        """Return the report of R's `summary()`."""
         weights = ""
         if given := self._rows.weights:
             weights = f", weights = {given.column if given.frequency else given.column.name}"
@@ -89,12 +91,12 @@ class LinearModel:
         vcov: str | None = None,
         cluster: Name | None = None,
     ) -> pd.DataFrame:
-        """`term`, `estimate`, `std.error`, `statistic`, `p.value`; and `conf.low`, `conf.high`.
+        """Return each `term` with its `estimate`, `std.error`, `statistic` and `p.value`.
 
-        `vcov`, from "HC0" to "HC3", allows for unequal variances as sandwich's `vcovHC` does.
-        `cluster` names a column of the data within whose groups errors may be correlated. The
-        standard errors are then `vcovCL`'s, "HC1" by default or else "HC0", and the tests have one
-        degree of freedom fewer than there are clusters.
+        `conf_int` adds `conf.low` and `conf.high`. `vcov`, from "HC0" to "HC3", allows for unequal
+        variances as sandwich's `vcovHC` does. `cluster` names a column of the data within whose
+        groups errors may be correlated. The standard errors are then `vcovCL`'s, "HC1" by default
+        or else "HC0", and the tests have one degree of freedom fewer than there are clusters.
 
         >>> fit = lm("Sepal.Length ~ Petal.Length", data=load_dataset("iris"))
         >>> fit.tidy(vcov="HC3")["std.error"].round(4).tolist()
@@ -118,7 +120,8 @@ class LinearModel:
         return by_response(tables, self._model.outcomes)
 
     def anova(self, *others: LinearModel) -> pd.DataFrame:
-        """F tests, with broom's columns: of each term after those before it, or of each model.
+        """Return F tests of each term after those before it, or of each model, with broom's
+        columns.
 
         Models are compared in turn. They must be nested, and fitted to the same rows.
 
@@ -141,13 +144,16 @@ class LinearModel:
         return by_response(tables, self._model.outcomes)
 
     def glance(self) -> pd.DataFrame:
-        """One row: `r.squared`, `sigma`, the F `statistic`, `AIC` and the rest of broom's."""
+        """Return one row:
+
+        `r.squared`, `sigma`, the F `statistic`, `AIC` and the rest of broom's.
+        """
         return self._fit.glance()
 
     def predict(
         self, new_data: pd.DataFrame | None = None, type: str = "numeric", level: float = 0.95
     ) -> pd.DataFrame:
-        """`.pred`; or `.pred_lower` and `.pred_upper` for "conf_int" and "pred_int".
+        """Return `.pred`, or `.pred_lower` and `.pred_upper` for "conf_int" and "pred_int".
 
         As in R, a prediction interval is for a weight of 1; without `new_data`, for the row's own.
         """
@@ -161,11 +167,12 @@ class LinearModel:
         )
 
     def augment(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The rows that were fitted, then `.fitted`, `.resid`, `.hat`, `.sigma`, `.cooksd` and
-        `.std.resid`. New data gets `.fitted`, and `.resid` if it has the outcome.
+        """Return the fitted rows with `.fitted`, `.resid`, `.hat`, `.sigma`, `.cooksd` and
+        `.std.resid`.
 
-        Under frequencies they are those of one copy of the row. Several outcomes have a set each,
-        such as `.fitted_fat`.
+        New data gets `.fitted`, and `.resid` if it has the outcome. With frequency weights, the
+        figures are those of one copy of the row. Several outcomes have a set each, such as
+        `.fitted_fat`.
         """
         outcomes = self._model.outcomes
         endings = [f"_{name}" for name in outcomes] if len(outcomes) > 1 else [""]
@@ -187,11 +194,11 @@ class LinearModel:
         outcome: Name | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """A check on the fit.
+        """Plot a check on the fit.
 
         "residuals" are drawn against the fitted values, "qq" against normal quantiles, and
         "observed" against predicted. "t_test" shows a `term`'s t statistic, by default the last's,
-        on the distribution that it would have if the coefficient were 0. Of several outcomes,
+        on the distribution that it would have if the coefficient were 0. With several outcomes,
         name one.
         """
         outcomes = self._model.outcomes

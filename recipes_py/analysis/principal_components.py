@@ -15,8 +15,8 @@ from recipes_py.columns.frames import (
     as_frame,
     frame_of,
     numbers,
-    own_copy,
     pick,
+    snapshot,
     with_columns,
 )
 from recipes_py.columns.libraries import as_given
@@ -29,12 +29,12 @@ from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.domain.space import Space
 from recipes_py.plots.influence import influence_plot
 from recipes_py.recipes.applicability import step_applicability
-from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
-from recipes_py.recipes.preprocessor import Preprocessor
-from recipes_py.recipes.recipe import blueprint_of, recipe
+from recipes_py.recipes.fitted import FittedRecipe
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, fitted_recipe_of
+from recipes_py.recipes.recipe import recipe, recipe_spec_of
 from recipes_py.steps.components.linear import FittedPca
 from recipes_py.storage.archive import FilePath
-from recipes_py.storage.objects import not_saved, save_object
+from recipes_py.storage.objects import SavedAsItself, not_saved, save_object
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ def prcomp(
     *,
     weights: CaseWeights | None = None,
 ) -> Prcomp:
-    """The principal components of a frame of numbers, all of them up to the numerical rank.
+    """Return the principal components of a frame of numbers, all of them up to the numerical rank.
 
     `weights` is `frequency_weights()` of a column.
 
@@ -57,37 +57,37 @@ def prcomp(
     [1.7124583, 0.9523797, 0.3647029, 0.165684]
     """
     given = without_empty_rows(as_frame(data))
-    start = recipe("~ .", data=given, case_weights=_frequencies(weights))
-    frame = pick(given, blueprint_of(start).schema.names)
+    start = recipe("~ .", data=given, case_weights=_frequency_weights(weights))
+    frame = pick(given, recipe_spec_of(start).schema.names)
     with located("prcomp"):
         if wrong := [name for name, type in types_by_name(frame).items() if type not in NUMERIC]:
             hint = "Keep only the numbers, as with .select_dtypes('number')."
             refuse_types([frame[name] for name in wrong], NUMERIC, hint)
         if not frame.shape[1]:
             raise InputError("`data` has no columns.")
-        cure = "Fill them, or drop the rows with .dropna()."
-        require_values(frame, missing=False, infinite=False, cure=cure)
+        advice = "Fill them, or drop the rows with .dropna()."
+        require_values(frame, missing=False, infinite=False, hint=advice)
     prepped = start.step_pca(everything(), threshold=1, center=center, scale=scale).prep()
-    if not preprocessor_of(prepped).schema.names:
+    if not fitted_recipe_of(prepped).schema.names:
         raise InputError("prcomp: every column is constant, so there are no components.")
-    return Prcomp(preprocessor_of(prepped), own_copy(given))
+    return Prcomp(fitted_recipe_of(prepped), snapshot(given))
 
 
-def _frequencies(weights: object) -> CaseWeights | None:
+def _frequency_weights(weights: object) -> CaseWeights | None:
     checked: CaseWeights | None = optional(check_case_weights)("weights", weights)
     if checked is not None and checked.kind != "frequency":
         raise ArgumentError(
-            f"prcomp: {checked!r} would be ignored, as importances reach only what learns from an "
-            "outcome. If the column counts rows, use frequency_weights()."
+            f"prcomp: {checked!r} would be ignored, as importance weights reach only what learns "
+            "from an outcome. If the column counts rows, use frequency_weights()."
         )
     return checked
 
 
 @frozen(eq=False, repr=False)
-class Prcomp:
+class Prcomp(SavedAsItself):
     """What `prcomp()` returns. Each component's largest loading is positive."""
 
-    _preprocessor: Preprocessor
+    _preprocessor: FittedRecipe
     _data: pd.DataFrame | None = not_saved()
 
     @property
@@ -123,13 +123,13 @@ class Prcomp:
         return pd.Series(1.0 if scale is None else scale.copy(), list(self._pca.columns))
 
     def summary(self) -> pd.DataFrame:
-        """R's table of each component's importance."""
+        """Return R's table of each component's importance."""
         table = self.tidy("eigenvalues").drop(columns="PC").T
         rows = ["Standard deviation", "Proportion of Variance", "Cumulative Proportion"]
         return table.set_axis(rows).set_axis(list(self._pca.names), axis=1)
 
     def tidy(self, matrix: str = "scores") -> pd.DataFrame:
-        """The "scores", "loadings" or "eigenvalues" in long form, with broom's columns."""
+        """Return the "scores", "loadings" or "eigenvalues" in long form, with broom's columns."""
         matrix = _MATRICES[one_of(*_MATRICES)("matrix", matrix)]
         count = np.arange(1, len(self.sdev) + 1)
         if matrix == "eigenvalues":
@@ -143,11 +143,13 @@ class Prcomp:
         )
 
     def predict(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The scores of new rows, whose columns are matched by name."""
+        """Return the scores of new rows, whose columns are matched by name."""
         return self._prepped.bake(new_data, list(self._pca.names))
 
     def augment(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The data, or another frame that has its variables, followed by `.fittedPC1` and so on."""
+        """Return the data, or another frame that has its variables, followed by `.fittedPC1` and so
+        on.
+        """
         frame = self._data if data is None else as_frame(data)
         scores = self.predict(None if data is None else frame).add_prefix(".fitted")
         assert frame is not None
@@ -156,7 +158,8 @@ class Prcomp:
     def reconstruct(
         self, scores: pd.DataFrame | None = None, num_comp: int | None = None
     ) -> pd.DataFrame:
-        """The variables, in their own units, that some scores stand for; by default the data's own.
+        """Return the variables, in their own units, that some scores stand for; by default the
+        data's own.
 
         Only the components that `scores` has count, and of those only the first `num_comp`.
         """
@@ -181,12 +184,12 @@ class Prcomp:
         top: int | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """A picture: "scree", "scores", "loadings", "biplot" or, for two variables, "lines".
+        """Plot the components. The `type` is "scree", "scores", "loadings", "biplot" or "lines".
 
         `color` is a value for each row, or a column of `data`, which is a frame that has the
-        variables and more. `top` limits the variables that are named. "lines" sets the first
-        component and its perpendicular residuals beside the regression of the second variable on
-        the first, with its vertical ones.
+        variables and more. `top` limits the variables that are named. "lines" is for two variables.
+        It sets the first component and its perpendicular residuals beside the regression of the
+        second variable on the first, with its vertical ones.
         """
         rows = self._data if data is None else data
         return self._prepped.autoplot(
@@ -196,7 +199,7 @@ class Prcomp:
     def applicability(
         self, new_data: pd.DataFrame, level: float = 0.99, *, num_comp: int | None = None
     ) -> pd.DataFrame:
-        """T², Q and leverage with their limits, and `.outside`, as a fitted workflow gives them.
+        """Return T², Q and leverage with their limits, and `.outside`, as a fitted workflow does.
 
         The model is the first `num_comp` components; by default, all of them.
         """
@@ -215,7 +218,7 @@ class Prcomp:
         num_comp: int | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        """Plot Q against T² for the rows of `applicability()`, with their limits."""
         return influence_plot(self.applicability(as_frame(new_data), level, num_comp=num_comp), ax)
 
     def save(self, path: FilePath) -> None:

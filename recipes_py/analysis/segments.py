@@ -28,7 +28,7 @@ class Segments:
     seed: int | None
 
     def formula_columns(self, formula: str, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame without the column of groups, unless the formula names that."""
+        """Return the frame without the column of groups, unless the formula names that."""
         if self.groups is None:
             return frame
         column_of(frame, self.groups, "groups")
@@ -39,8 +39,10 @@ class Segments:
             return frame
         return others
 
-    def deal(self, rows: Batch, frame: pd.DataFrame) -> tuple[Batch, list[Positions], str]:
-        """The observations that a frame's `rows` stand for, each segment's, and a description."""
+    def assign(self, rows: Batch, frame: pd.DataFrame) -> tuple[Batch, list[Positions], str]:
+        """Return the observations that a frame's `rows` stand for, each segment's, and a
+        description.
+        """
         validation = one_of("none", "CV", "LOO")("validation", self.validation)
         stream, given = stream_for(self.seed), pd.api.types.is_list_like(self.segments)
         if given and (validation != "CV" or self.groups is not None):
@@ -49,7 +51,8 @@ class Segments:
             if self.groups is not None:
                 raise ArgumentError('`groups` needs validation="CV" or "LOO".')
             return rows, [], ""
-        # Segments are dealt by observation, so without groups a row's repeats may fall in several.
+        # Segments are assigned by observation, so without groups a row's repeats may fall in
+        # several.
         batch = rows.repeated()
         units = np.arange(len(batch))
         if given or self.groups is not None:
@@ -59,7 +62,7 @@ class Segments:
         if (count := int(units.max()) + 1) < 2:
             raise InputError("validation needs at least two segments that have rows.")
         if validation == "CV" and not given:
-            # As in R: one permutation, dealt round-robin.
+            # As in R, the rows of one permutation go to the segments in turn.
             v, order = whole(2, count)("segments", self.segments), stream.sample(count)
             held = [order[start::v] for start in range(v)]
             if self.groups is not None:
@@ -73,9 +76,9 @@ class Segments:
     def grouped(self, rows: Batch, frame: pd.DataFrame) -> Positions:
         """Number the groups of a frame's `rows`."""
         codes = column_of(frame, self.groups, "groups").take(rows.ids).factorize()[0]
-        if lacking := int((codes < 0).sum()):
+        if absent := int((codes < 0).sum()):
             raise InputError(
-                f"the group in {self.groups!r} is missing in {counted(lacking, 'row')}. Fill it "
+                f"the group in {self.groups!r} is missing in {counted(absent, 'row')}. Fill it "
                 "in, or drop those rows."
             )
         return np.asarray(codes, dtype=np.intp)

@@ -18,12 +18,13 @@ from recipes_py.errors import ArgumentError
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Columns
+from recipes_py.merging.memory_blocks import MemoryBlocks
 from recipes_py.merging.merger import Merger
 from recipes_py.merging.prepping import exactly
-from recipes_py.merging.row_source import MemoryBlocks
 from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.state import MergedState, changed_alike
 from recipes_py.models.core.engine import LinearFits, LinearPath
+from recipes_py.modes.regression import Regression
 from recipes_py.numerics.arrays import EPS, Floats, Positions, row_chunks, squared_lengths
 from recipes_py.numerics.components.pca import principal_components
 from recipes_py.numerics.components.pls import partial_least_squares
@@ -48,7 +49,10 @@ class Path:
     scale: Floats
 
     def with_models(self, counts: Positions) -> LinearPath:
-        """The fits with so many components. A path of lower rank repeats its fullest model."""
+        """Return the fits with so many components.
+
+        A path of lower rank repeats its fullest model.
+        """
         at = np.minimum(counts, len(self.x_explained))
         return LinearPath(
             tuple([LinearFits(f.anchor, f.levels[at], f.slopes[:, at]) for f in self.by_outcome])
@@ -56,14 +60,17 @@ class Path:
 
 
 def coefficients(path: LinearPath, scale: Floats) -> Floats:
-    """By outcome, predictor and number of components, on the scale that was fitted."""
+    """Return the coefficients as fitted, by outcome, predictor and number of components."""
     return np.array([fits.slopes * scale[:, None] for fits in path.by_outcome])
 
 
 def fit_path(
     plain: Summary, weighted: Summary, outcomes: int, method: Method, count: int, scale: bool
 ) -> Path:
-    """Up to the rank. As in a workflow, importances reach all but the principal components."""
+    """Fit each number of components up to the rank.
+
+    As in a workflow, importance weights reach everything but the principal components.
+    """
     width = len(plain.squares) - outcomes
     columns, spreads = np.arange(width), np.ones(len(plain.squares))
     if scale:
@@ -87,7 +94,7 @@ def fit_path(
 
 
 def mean_squared_errors(summary: Summary, fits: LinearFits) -> Floats:
-    """Each fit's error on the rows of a summary, without the rows."""
+    """Return each fit's error on the rows of a summary, without the rows."""
     weights, squares = np.vstack([fits.slopes, np.full(len(fits.levels), -1.0)]), None
     if summary.cross is not None:
         squares = np.einsum("ij,ij->j", weights, summary.cross @ weights)
@@ -117,7 +124,7 @@ class Validation:
         return cls(label, msep, margins, optimism, errors)
 
     def adjusted(self, train_msep: Floats) -> Floats:
-        """Corrected for having been fitted on fewer rows (Mevik and Cederkvist, 2004)."""
+        """Correct the errors for fitting on fewer rows (Mevik and Cederkvist, 2004)."""
         return np.append(self.msep[0], (self.msep + train_msep - self.optimism)[1:])
 
     def within_one_sigma(self) -> int:
@@ -125,7 +132,7 @@ class Validation:
         return int(np.argmax(rmsep - self.standard_errors <= rmsep.min()))
 
     def not_rejected(self, draws: int, alpha: float, stream: Stream) -> int:
-        """Van der Voet's (1994) test of each smaller model against the best."""
+        """Return the smallest model that van der Voet's (1994) test cannot tell from the best."""
         if self.errors is None:
             raise ArgumentError(
                 'A saved fit does not hold each row\'s error. Use select_ncomp("onesigma").'
@@ -155,7 +162,9 @@ class Segmented:
         self._order = np.roll(np.arange(len(columns.encoding.keys)), -self._outcomes)
 
     def fit(self, count: int) -> tuple[Path, Floats, Summary]:
-        """The path of all the rows, each outcome's mean squared errors there, and their summary."""
+        """Return the path of all the rows, each outcome's mean squared errors there, and their
+        summary.
+        """
 
         def work(plain: Summary, weighted: Summary) -> tuple[Path, Floats, Summary]:
             path = fit_path(plain, weighted, self._outcomes, self._method, count, self._scale)
@@ -166,11 +175,12 @@ class Segmented:
     def validate(
         self, count: int, label: str, *, jackknife: bool
     ) -> tuple[tuple[Validation, ...], Jackknife | None]:
-        """The errors of each outcome and, if asked for, the spread of the coefficients."""
+        """Return the errors of each outcome and, if asked for, the spread of the coefficients."""
         batch, models = self._batch, np.arange(count + 1)
         rows, y = len(batch), batch.y.reshape(len(batch), -1)
         # A row's errors lie together, since a segment's rows are scattered.
-        errors, outcomes = np.empty((self._outcomes, rows, count + 1)).swapaxes(1, 2), Outcomes(())
+        errors = np.empty((self._outcomes, rows, count + 1)).swapaxes(1, 2)
+        outcomes = Outcomes(Regression(), ())
 
         def segment(source: MemoryBlocks, at: int) -> tuple[LinearPath, Floats]:
             blocks, positions = source.division.folds[at], self._folds[at].out_id
@@ -186,8 +196,8 @@ class Segmented:
             x = source.x[blocks.assessment][:, self._outcomes :]
             for run in row_chunks(len(x), 4 * (count + 1)):
                 own = positions[run]
-                values = predictions(batch, batch, x[run], path.predict, outcomes, finite=True)
-                values = values.reshape(count + 1, len(own), -1)
+                predicted = predictions(batch, batch, x[run], path.predict, outcomes, finite=True)
+                values = predicted.values.reshape(count + 1, len(own), -1)
                 values -= y[own]
                 errors[:, :, own] = np.moveaxis(values, 2, 0)
             return path, found.scale
@@ -226,7 +236,7 @@ class Segmented:
 
         def on_summaries(state: MergedState) -> T:
             return work(
-                *changed_alike(lambda s: s.take(self._order), state.everyone, state.labelled)
+                *changed_alike(lambda s: s.take(self._order), state.all_rows, state.with_outcome)
             )
 
         return exactly(self._merger.state(self._blocks, fold), on_summaries)

@@ -37,7 +37,7 @@ class Batch:
     predictors: Names = ()
     outcomes: Names = ()
     levels: Mapping[Name, Levels] = field(factory=dict)
-    """Of the nominal predictors and outcomes. In `x` and `y`, those are positions among them."""
+    """The levels of the nominal predictors and outcomes. `x` and `y` hold positions among them."""
     ordered: Names = ()
     """The nominal predictors whose levels have an order."""
     intercept: bool = True
@@ -57,7 +57,7 @@ class Batch:
     def of_outcome(
         cls, y: Floats, classes: Levels = (), weights: Weights | None = None, name: Name = "truth"
     ) -> Batch:
-        """Rows of which only the outcome is known, which is all that a metric needs."""
+        """Make a batch that has only an outcome, which is all that a metric needs."""
         known = cls.of(pd.DataFrame({name: y}, copy=False), weights)
         return evolve(known, outcomes=(name,), levels={name: classes} if classes else {}, y=y)
 
@@ -76,11 +76,14 @@ class Batch:
 
     @cached_property
     def y(self) -> Floats:
-        """The outcome as numbers, with NaN for missing; of several outcomes, a column for each."""
+        """The outcome as numbers, with NaN for missing.
+
+        With none or several, it has a column for each.
+        """
         if self._y is not None:
             return self._y
         if not self.outcomes:
-            return np.zeros(len(self))
+            return np.empty((len(self), 0))
         if len(self.outcomes) == 1 and not self.levels:
             # One column is far quicker to reach as a series.
             values = numbers(self._source[self.outcomes[0]])
@@ -131,12 +134,12 @@ class Batch:
         return self.levels.get(self.outcomes[0], ()) if self.outcomes else ()
 
     def columns(self, names: Names) -> pd.DataFrame:
-        """Some of the columns, without copying the others."""
+        """Return some of the columns, without copying the others."""
         columns = pick(self._source, names)
         return columns if self._taken is None else columns.take(self._taken)
 
     def with_frame(self, frame: pd.DataFrame) -> Batch:
-        """The same rows with other columns."""
+        """Return the same rows with other columns."""
         return Batch(
             source=frame,
             ids=self.ids,
@@ -148,7 +151,7 @@ class Batch:
     def with_outcomes(
         self, names: Names, levels: Mapping[Name, Levels], weights: Weights | None
     ) -> Batch:
-        """The same rows with these outcomes, already as numbers."""
+        """Return the same rows with these outcomes, already as numbers."""
         batch = self
         if (names, levels) != (self.outcomes, self.levels):
             batch = evolve(self, outcomes=names, levels=levels, y=None)
@@ -170,7 +173,7 @@ class Batch:
         return self if history is None else evolve(self, history=history)
 
     def followed_by(self, other: Batch, names: Names) -> Batch:
-        """Some columns of these rows, and then of others from the same frame."""
+        """Return some columns of these rows, followed by `other` rows from the same frame."""
         frame = pd.concat([self.columns(names), other.columns(names)])
         weights = self.weights
         if weights is not None:
@@ -178,27 +181,32 @@ class Batch:
         return Batch(source=frame, ids=np.append(self.ids, other.ids), weights=weights)
 
     def bare(self) -> Batch:
-        """The rows with their outcomes as numbers and none of their columns, to be kept or sent."""
+        """Return the rows with their outcomes as numbers and none of their columns, to be kept or
+        sent.
+        """
         alone = evolve(self, relations=UNRELATED, history=None)
         return evolve(alone, source=_NO_COLUMNS, taken=None, x=None, y=self.y)
 
     def leading(self, width: int) -> Batch:
-        """The batch with only its first predictors."""
+        """Return the batch with only its first predictors."""
         return evolve(self, predictors=self.predictors[:width], x=self.x[:, :width], y=self.y)
 
     def for_outcome(self, position: int) -> Batch:
-        """The batch with one of its outcomes."""
+        """Return the batch with one of its outcomes."""
         if len(self.outcomes) == 1:
             return self
         y = np.ascontiguousarray(self.y[:, position])
         return evolve(self, outcomes=(self.outcomes[position],), y=y)
 
     def repeated(self) -> Batch:
-        """The rows that frequency weights stand for, each with an identity of its own."""
+        """Repeat each row as often as its frequency weight says.
+
+        Each repeat gets an id of its own.
+        """
         if self.weights is None or not self.weights.frequency:
             return self
-        times, cure = self.weights.values, "It cannot use frequency weights in any other way."
-        require_room(int(times.sum()), self._source.shape[1], "the repeated rows", cure)
+        times, hint = self.weights.values, "It cannot use frequency weights in any other way."
+        require_room(int(times.sum()), self._source.shape[1], "the repeated rows", hint)
         # Rounding the running total leaves whole numbers alone, and gives fractions their share.
         times = np.diff(np.rint(np.cumsum(times)), prepend=0)
         rows = np.repeat(np.arange(len(self)), times.astype(np.intp))
@@ -206,7 +214,10 @@ class Batch:
         return evolve(self.take(rows), ids=np.arange(len(rows)), weights=None, relations=relations)
 
     def rows_of(self, ids: Positions) -> Positions:
-        """Where rows with these identities first stand here, or -1. Synthetic copies come later."""
+        """Return the position of the first row with each id, or -1.
+
+        Synthetic copies come after it.
+        """
         places = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1)
         places[self.ids[::-1]] = np.arange(len(self))[::-1]
         return places[ids]

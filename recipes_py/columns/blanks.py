@@ -10,7 +10,7 @@ from recipes_py.numerics.arrays import Positions, other_than
 
 
 def filled_rows(frame: pd.DataFrame) -> Positions | None:
-    """The rows that hold anything, or None if all do.
+    """Return the rows that hold anything, or None if all do.
 
     A label such as a date counts as something. So does the row of a frame of one column, since
     pandas reads no row from an empty line.
@@ -29,7 +29,7 @@ def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def filled_names(frame: pd.DataFrame) -> Names:
-    """The names of the columns, but for those that have neither a name nor a value."""
+    """Return the names of the columns, but for those that have neither a name nor a value."""
     names = names_of(frame)
     empty = {name for name in unnamed_among(names) if len(frame) and not frame[name].count()}
     return tuple([name for name in names if name not in empty]) if empty else names

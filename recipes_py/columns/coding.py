@@ -14,8 +14,8 @@ from recipes_py.numerics.arrays import Floats, Mask
 
 
 @frozen(eq=False)
-class Coding:
-    """Numbers stand for themselves, levels for their positions and dates for their seconds."""
+class NumericCoding:
+    """How columns become numbers: a level is its position, and a date its seconds since 1970."""
 
     types: dict[Name, str]
     levels: dict[Name, Levels]
@@ -25,7 +25,7 @@ class Coding:
         return np.array([name in self.levels for name in names], dtype=bool)
 
     def encode(self, x: pd.DataFrame) -> Floats:
-        """A new matrix, with NaN for a missing value and UNKNOWN for an unknown level."""
+        """Return a new matrix, with NaN for a missing value and UNKNOWN for an unknown level."""
         names = names_of(x)
         values, plain = np.empty(x.shape, order="F"), []
         for at, name in enumerate(names):
@@ -41,7 +41,7 @@ class Coding:
         return values
 
     def filled_levels(self, column: pd.Series[Any], name: Name, codes: Floats | int) -> Any:
-        """A nominal column with `codes` where it is missing. Booleans stay booleans."""
+        """Return a nominal column with `codes` where it is missing. Booleans stay booleans."""
         filled = known_codes(column, self.levels[name])
         filled[column.isna().to_numpy()] = np.nan_to_num(codes, nan=MISSING)
         if self.types[name] == "logical":
@@ -50,7 +50,7 @@ class Coding:
 
 
 def seconds(column: pd.Series[Any]) -> Floats:
-    """Dates or times as seconds since 1970, with NaN for missing. A time without a zone is UTC."""
+    """Return dates or times as seconds since 1970, with NaN for missing. No zone means UTC."""
     if isinstance(column.dtype, pd.ArrowDtype):
         column = column.astype(object).where(column.notna(), None)
     times = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")

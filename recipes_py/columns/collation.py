@@ -15,7 +15,7 @@ def sorted_levels(levels: Iterable[str]) -> list[str]:
 
 
 def _key(level: str) -> tuple[str, str, str]:
-    """Letters first decide, then accents, then case, with lower case ahead."""
+    """Return a key that sorts by letters, then by accents, and then with lower case first."""
     accented = letters = level.casefold()
     if not level.isascii():
         accented = unicodedata.normalize("NFD", accented)

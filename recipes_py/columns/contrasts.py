@@ -48,7 +48,7 @@ class Contrast:
 
     @classmethod
     def of(cls, levels: Levels, *, ordered: bool) -> Contrast:
-        """R's default for a column with these levels."""
+        """Return R's default contrast for a column with these levels."""
         return cls(levels, "polynomial" if ordered else "treatment")
 
     @property
@@ -63,7 +63,10 @@ class Contrast:
         return self.levels if self.kind == "one_hot" else self.levels[1:]
 
     def codes_of(self, column: pd.Series[Any], hint: str = RECODE_HINT) -> Positions:
-        """What `encode` takes for a column. An unknown level is reported, and counts as missing."""
+        """Return what `encode` takes for a column.
+
+        An unknown level is reported, and counts as missing.
+        """
         if unseen_levels_are_scored.get():
             return level_codes(column, self.levels)
         return known_codes(column, self.levels, hint)
@@ -93,7 +96,7 @@ class Contrast:
 
 @cache
 def _polynomials(count: int) -> Floats:
-    """Orthonormal polynomials of degree 1 and up at equally spaced points."""
+    """Return orthonormal polynomials of degree 1 and up, at equally spaced points."""
     points = np.arange(count) - (count - 1) / 2
     basis = np.full((count, count), count**-0.5)
     for degree in range(1, count):

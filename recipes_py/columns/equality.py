@@ -11,7 +11,7 @@ from recipes_py.columns.frames import numbers
 
 
 def same(one: Any, other: Any) -> bool:
-    """Whether two results have the same values, up to rounding and however they are stored."""
+    """Say whether two results have the same values, up to rounding and however they are stored."""
     if one is None or other is None or one.shape != other.shape:
         return False
     if isinstance(one, pd.DataFrame):
@@ -33,6 +33,6 @@ def _close(one: Any, other: Any, tolerance: float) -> bool:
 
 
 def _as_text(values: pd.Series[Any]) -> list[str]:
-    # One gap turns a column's whole numbers into floats, and so "3" into "3.0".
+    # One missing value turns a column's whole numbers into floats, and so "3" into "3.0".
     text = values.astype(object).where(values.notna(), "nan").map(str).astype(object)
     return list(text.str.replace(r"\.0\b", "", regex=True).replace(["None", "<NA>", "NaT"], "nan"))

@@ -5,8 +5,7 @@ from __future__ import annotations
 import difflib
 import operator
 import re
-import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -34,7 +33,7 @@ _NUMBERED = re.compile(r"column\d+")
 
 
 def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
-    """A user's frame as pandas', checked to have one name for each column."""
+    """Return a user's frame as a pandas frame, and refuse repeated column names."""
     if library_of(data):
         data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
@@ -56,7 +55,7 @@ def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
 
 
 def with_nan_as_missing(frame: pd.DataFrame) -> pd.DataFrame:
-    """Arrow and nullable floats can hold a NaN that `isna()` does not see. Here it does."""
+    """Make any NaN in Arrow or nullable floats a missing value, so that `isna()` sees it."""
     dtypes = frame.dtypes.tolist()
     distinct = dict(zip(map(id, dtypes), dtypes, strict=True)).values()
     if not (suspects := [d for d in distinct if not isinstance(d, np.dtype) and d.kind == "f"]):
@@ -74,42 +73,8 @@ def is_frame(data: object) -> bool:
 
 
 def snapshot(frame: pd.DataFrame) -> pd.DataFrame:
-    """A frame that later changes to `frame` cannot reach, nor the reverse. Free on pandas 3."""
+    """Return a copy that later changes to `frame` cannot reach. On pandas 3 it costs nothing."""
     return frame.copy(deep=not _COPIES_ON_WRITE)
-
-
-def own_copy(frame: pd.DataFrame) -> pd.DataFrame:
-    """A snapshot of a user's frame, safe too from changes to an array that the frame wraps.
-
-    Copy-on-write knows only of pandas' own references. Copying every frame would double a large
-    run's memory, so only the blocks that something else can write to are copied.
-    """
-    if frame.size < 2**16:
-        return frame.copy()
-    copy = snapshot(frame)
-    by_owner = defaultdict(list)
-    for block in copy._mgr.blocks if _COPIES_ON_WRITE else ():
-        if isinstance(block.values, np.ndarray):
-            by_owner[id(block.values.base)].append(block)
-        else:
-            block.values = block.values.copy()
-    for blocks in by_owner.values():
-        for block in blocks if _held_elsewhere(blocks) else ():
-            block.values = block.values.copy()
-    return copy
-
-
-def _held_elsewhere(own: Sequence[Any]) -> bool:
-    """Whether the array that owns some blocks' memory has more holders than pandas' blocks."""
-    owner, unshared = own[0].values.base, np.empty(0)
-    if not isinstance(owner, np.ndarray) or owner.base is not None:
-        return owner is not None
-    groups = {id(block.refs): block.refs for block in own}.values()
-    found = (ref() for refs in groups for ref in refs.referenced_blocks)
-    blocks = [each for each in found if each is not None]
-    views = {id(each.values) for each in blocks if getattr(each.values, "base", None) is owner}
-    holders = len(views) + sum(id(each.values) == id(owner) for each in blocks)
-    return sys.getrefcount(owner) - sys.getrefcount(unshared) > holders
 
 
 def names_of(frame: pd.DataFrame) -> Names:
@@ -117,7 +82,10 @@ def names_of(frame: pd.DataFrame) -> Names:
 
 
 def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
-    """The named columns, in that order. Always pass names through here: they may be integers."""
+    """Return the named columns, in that order.
+
+    Always pass names through here: they may be integers.
+    """
     there = names_of(frame)
     if len(names) == len(there) and tuple(names) == there:
         return frame
@@ -130,12 +98,14 @@ def pick(frame: pd.DataFrame, names: Sequence[Name]) -> pd.DataFrame:
 
 
 def only(frame: pd.DataFrame, names: Names) -> pd.DataFrame:
-    """The named columns in any order, which spares a frame that has no others from being copied."""
+    """Return the named columns in any order, which spares a frame that has no others from being
+    copied.
+    """
     return frame if len(names) == frame.shape[1] else pick(frame, names)
 
 
 def alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Whether two frames surely have the same names and types, without a look at each column."""
+    """Say whether two frames surely have the same names and types, without reading columns."""
     if not one.columns.equals(other.columns):
         return False
     ours, theirs = one.dtypes.tolist(), other.dtypes.tolist()
@@ -148,7 +118,7 @@ def column_positions(frame: pd.DataFrame, names: Names) -> Positions:
 
 
 def numbers(data: pd.DataFrame | pd.Series[Any]) -> Floats:
-    """Numeric or boolean columns of any storage as float64, with NaN for missing. Read only."""
+    """Return numeric or boolean columns as float64, with NaN for missing. Do not write to it."""
     dtypes = {data.dtype} if isinstance(data, pd.Series) else set(data.dtypes.tolist())
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
         return data.to_numpy(dtype=np.float64)
@@ -160,12 +130,12 @@ def numbers(data: pd.DataFrame | pd.Series[Any]) -> Floats:
 
 
 def frame_of(values: Floats, names: Sequence[Name], like: pd.DataFrame) -> pd.DataFrame:
-    """A block of numbers as a frame on the rows of `like`, without a copy."""
+    """Return a block of numbers as a frame on the rows of `like`, without a copy."""
     return pd.DataFrame(values, index=like.index, columns=list(names), copy=False)
 
 
 def with_columns(frame: pd.DataFrame, new: pd.DataFrame, *, front: bool) -> pd.DataFrame:
-    """A user's frame with more columns for the same rows, as `augment` gives it."""
+    """Return a user's frame with more columns for the same rows, as `augment` gives it."""
     if taken := [name for name in new.columns if name in frame.columns]:
         raise InputError(f"The data already has {listed(taken)}. Drop or rename it first.")
     pair = [new.set_axis(frame.index), snapshot(frame)]
@@ -173,7 +143,7 @@ def with_columns(frame: pd.DataFrame, new: pd.DataFrame, *, front: bool) -> pd.D
 
 
 def blank_columns(frame: pd.DataFrame) -> Names:
-    """The columns that hold only missing values."""
+    """Return the columns that hold only missing values."""
     suspects = np.flatnonzero(frame.iloc[:1].isna().to_numpy().all(axis=0))
     return tuple([frame.columns[at] for at in suspects.tolist() if not frame.iloc[:, at].count()])
 
@@ -208,7 +178,7 @@ def stray_index(names: Iterable[Name]) -> InputError:
 
 
 def misread_hint(names: Collection[Name]) -> str:
-    """The cure, where a frame's column names show that its file was read wrongly."""
+    """Return a hint if a frame's column names show that its file was read wrongly, or else ""."""
     unnamed = len(unnamed_among(names))
     if len(names) - unnamed <= 3:
         if any(str(name).startswith("sep=") for name in names):
@@ -231,7 +201,7 @@ def misread_hint(names: Collection[Name]) -> str:
 
 
 def warn_if_shifted(frame: pd.DataFrame) -> None:
-    """With one separator too many in each row, pandas takes the first column for the index."""
+    """Warn if a trailing separator in each row has made the first column the index."""
     index = frame.index
     if not frame.size or index.names != [None] or pd.notna(frame.iat[0, -1]):
         return
@@ -244,11 +214,11 @@ def warn_if_shifted(frame: pd.DataFrame) -> None:
 
 
 def unknown_columns(missing: Iterable[Name], there: Collection[Name]) -> ColumnError:
-    """The error for names that are not columns, with the nearest names or the likely cause."""
+    """Return the error for names that are not columns, with near names or the likely cause."""
     absent = list(missing)
     message = f"there is no column {listed(absent)}."
     if hint := misread_hint(there):
-        return ColumnError(f"{message} {hint}")
+        return ColumnError(f"{message} {hint}").about(absent)
     spellings = {str(name).strip().casefold(): name for name in there}
     near = [
         spellings[match]
@@ -261,27 +231,28 @@ def unknown_columns(missing: Iterable[Name], there: Collection[Name]) -> ColumnE
         message += f" The columns are {listed(there, most=12) or 'none'}."
     if len(there) == 1:
         message += " If the file has a title above its header, read it with skiprows=."
-    return ColumnError(message)
+    return ColumnError(message).about(absent)
 
 
 def require_columns(frame: pd.DataFrame, names: Names, what: str) -> None:
     there = names_of(frame)
     if names != there and (missing := set(names).difference(there)):
         error = unknown_columns([name for name in names if name in missing], there)
-        raise ColumnError(f"{what} lacks a column that is needed: {error}")
+        raise ColumnError(f"{what} lacks a column that is needed: {error}").about(error.columns)
 
 
 def column_of(frame: pd.DataFrame, name: object, argument: str) -> pd.Series[Any]:
-    """The column that a user's argument names."""
+    """Return the column that a user's argument names."""
     if not isinstance(name, str | int | np.integer):
         raise must_be(argument, "the name of a column", name, wrong_type=True)
     if name not in frame.columns:
-        raise ColumnError(f"`{argument}`: {unknown_columns([name], names_of(frame))}")  # type: ignore[list-item]
+        error = unknown_columns([name], names_of(frame))  # type: ignore[list-item]
+        raise ColumnError(f"`{argument}`: {error}").about(error.columns)
     return frame[name]
 
 
 def positions_of(names: tuple[Hashable, ...], among: tuple[Hashable, ...]) -> Positions:
-    """Where each name stands among others; a KeyError if it is not there."""
+    """Return where each name stands among others; a KeyError if it is not there."""
     start = among.index(names[0]) if names and names[0] in among else 0
     if names == among[start : start + len(names)]:
         return np.arange(start, start + len(names))

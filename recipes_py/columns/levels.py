@@ -19,7 +19,15 @@ from recipes_py.columns.collation import sorted_levels
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.text_checks import require_categories, require_not_identifier
-from recipes_py.errors import InputError, MissingResultWarning, counted, listed, located, warn
+from recipes_py.errors import (
+    UNKNOWN_LEVELS,
+    InputError,
+    MissingResultWarning,
+    counted,
+    listed,
+    located,
+    warn,
+)
 from recipes_py.numerics.arrays import Floats, Positions
 
 Levels: TypeAlias = tuple[Hashable, ...]
@@ -31,7 +39,7 @@ MAX_CLASSES = 1000
 """The most classes that a model or a PLS may learn."""
 RECODE_HINT = "recode it as a level that the training rows have, or train on rows that have it"
 NOVEL_HINT = "an earlier step_novel() would take it in"
-"""Only for a step that keeps a level without training rows. A model drops such a level."""
+"""This hint suits only a step that keeps a level without training rows. A model drops it."""
 unseen_levels_are_scored: ContextVar[bool] = ContextVar("unseen_levels_are_scored", default=False)
 
 _READABLE = re.compile(
@@ -55,8 +63,8 @@ class KnownLevels:
     is read and checked once, on the whole frame, for all the folds.
     """
 
-    def __init__(self, frame: pd.DataFrame, frequencies: Floats | None = None) -> None:
-        self._frame, self._frequencies = frame, frequencies
+    def __init__(self, frame: pd.DataFrame, frequency_weights: Floats | None = None) -> None:
+        self._frame, self._frequency_weights = frame, frequency_weights
         self._rows: Positions | None = None
         self._old_names: dict[Name, Name] = {}
         self._texts: dict[Name, Coded] = {}
@@ -67,26 +75,26 @@ class KnownLevels:
         """The levels of the rows that these were taken from."""
 
     def of(self, name: Name, *, many: bool = False) -> Levels:
-        """A column's levels. `many` allows text that is nearly all distinct."""
+        """Return a column's levels. `many` allows text that is nearly all distinct."""
         old = self._old_names.get(name, name)
         if old not in self._found:
             self._found[old] = self._read(old, name)
         if not many and (text := self._texts.get(old)) and len(text.levels) > 1:
             if old not in self._observations:
                 known = text.codes != MISSING
-                rows = known if self._frequencies is None else self._frequencies[known]
+                rows = known if self._frequency_weights is None else self._frequency_weights[known]
                 self._observations[old] = int(rows.sum())
             require_not_identifier(name, text.levels, self._observations[old])
         return self._found[old]
 
     def within(self, rows: Positions) -> KnownLevels:
-        """The levels of the rows at some positions in the whole frame."""
+        """Return the levels of the rows at some positions in the whole frame."""
         inner = copy(self)
         inner._rows, inner._found, inner.outer = rows, {}, self
         return inner
 
     def renamed(self, renames: Mapping[Name, Name]) -> KnownLevels:
-        """The same levels under new names, which displace any columns that had them."""
+        """Return the same levels under new names, which displace any columns that had them."""
         if not renames:
             return self
         after = copy(self)
@@ -96,11 +104,11 @@ class KnownLevels:
         return after
 
     def column(self, name: Name) -> pd.Series[Any]:
-        """A column of the whole frame."""
+        """Return a column of the whole frame."""
         return self._frame[self._old_names.get(name, name)].rename(name)
 
     def coded(self, name: Name) -> Coded:
-        """A column of the whole frame as positions among its levels, which are not checked."""
+        """Return a column of the whole frame as positions among its unchecked levels."""
         old = self._old_names.get(name, name)
         if old not in self._texts:
             if type_of(column := self._frame[old]) != "string":
@@ -114,7 +122,9 @@ class KnownLevels:
         return self._texts[old]
 
     def texts_among(self, names: Names) -> Names:
-        """Of some columns, the text whose levels have been asked for, as the frame names it."""
+        """Return the text columns among `names` whose levels were asked for, by their original
+        names.
+        """
         old = [self._old_names.get(name, name) for name in names] if self._texts else []
         return tuple([name for name in old if name in self._found and name in self._texts])
 
@@ -132,7 +142,7 @@ class KnownLevels:
 
 
 def levels_of(column: pd.Series[Any]) -> Levels:
-    """A column's levels, in R's order, with no check on what they look like."""
+    """Return a column's levels, in R's order, with no check on what they look like."""
     type = type_of(column)
     if type == "logical":
         return (False, True)
@@ -147,7 +157,7 @@ def levels_of(column: pd.Series[Any]) -> Levels:
 
 
 def level_codes(column: pd.Series[Any], levels: Sequence[Hashable]) -> Positions:
-    """Each row's position among the levels, or MISSING, or UNKNOWN."""
+    """Return each row's position among the levels, or MISSING, or UNKNOWN."""
     factors, distinct = column.array.factorize()
     values = distinct.tolist()
     if column.dtype == object and any(isinstance(value, str) for value in values):
@@ -184,14 +194,18 @@ def _with_short_floats(
 def known_codes(
     column: pd.Series[Any], levels: Sequence[Hashable], hint: str = RECODE_HINT
 ) -> Positions:
-    """Each row's position among the levels. An unknown level is reported and becomes MISSING."""
+    """Return each row's position among the levels.
+
+    An unknown level is reported and becomes MISSING.
+    """
     codes = level_codes(column, levels)
     if (unknown := codes == UNKNOWN).any():
         warn(
             f"{column.name!r} has a level not seen in training in "
             f"{counted(int(unknown.sum()), 'row')} ({listed(column[unknown].unique())}); {hint}.",
-            topic=f"unknown levels in {column.name!r}",
-            kind=MissingResultWarning,
+            kind=UNKNOWN_LEVELS,
+            columns=[column.name],
+            category=MissingResultWarning,
         )
         codes[unknown] = MISSING
     return codes
@@ -200,7 +214,7 @@ def known_codes(
 def categorical(
     codes: Positions, levels: Sequence[Hashable], *, ordered: bool = False
 ) -> pd.Categorical:
-    """The column that has these positions among these levels."""
+    """Return the column that has these positions among these levels."""
     return pd.Categorical.from_codes(codes, pd.Index(list(levels)), ordered=ordered)
 
 
@@ -209,15 +223,15 @@ def _text_levels(values: Sequence[Hashable]) -> Levels:
 
 
 def _places(values: Sequence[Hashable], levels: Sequence[Hashable]) -> Positions:
-    """Each value's position among the levels, and last that of a missing value."""
+    """Return each value's position among the levels, and last that of a missing value."""
     return np.array([*places_among(values, levels), MISSING], dtype=np.intp)
 
 
 def places_among(values: Iterable[Hashable], levels: Sequence[Hashable]) -> list[int]:
-    """Which level each value is, or UNKNOWN. Every match of a value to a level is made here.
+    """Return each value's position among the levels, or UNKNOWN. All such matching is done here.
 
-    Text is matched to text exactly. But a file can hold only the codes that look like numbers or
-    booleans, and so be read as those: 2 is then the level "02", and the text "2" the level 2.
+    Text is matched to text exactly. But if a file's codes all look like numbers or booleans, they
+    are read as those. So the number 2 matches the level "02", and the text "2" the level 2.
     """
     places = dict(zip(levels, range(len(levels)), strict=True))
     values = list(values)
@@ -237,7 +251,7 @@ def places_among(values: Iterable[Hashable], levels: Sequence[Hashable]) -> list
         alike = read.get(_rounded(value), [])
         if isinstance(value, int):
             alike = [level for level in alike if as_read(level) == value]
-        # True is "TRUE" sooner than "1", and 1 is "1" sooner than "TRUE".
+        # True matches "TRUE" in preference to "1", and 1 matches "1" in preference to "TRUE".
         same = [n for n in alike if isinstance(as_read(n), bool) == isinstance(value, bool)]
         if len(alike := same or alike) > 1:
             raise InputError(
@@ -250,7 +264,7 @@ def places_among(values: Iterable[Hashable], levels: Sequence[Hashable]) -> list
 
 
 def as_read(text: str) -> bool | int | float | None:
-    """The boolean or number that reading a file would make of some text, if any."""
+    """Return the boolean or number that reading a file would make of some text, if any."""
     if not (found := _READABLE.fullmatch(text)):
         return None
     if found["flag"]:
@@ -259,8 +273,9 @@ def as_read(text: str) -> bool | int | float | None:
 
 
 def misreadable(column: pd.Series[Any]) -> Levels | None:
-    """The values of a column of text that would not be written alike after being read as numbers,
-    with any that they could be taken for. None if the column does not hold text.
+    """Return the text values that would be spelled differently after being read as numbers.
+
+    Any values that they could be confused with are included. It is None unless the column is text.
     """
     categories = isinstance(column.dtype, pd.CategoricalDtype)
     values = (column.cat.categories if categories else column.array.unique()).tolist()
@@ -276,7 +291,7 @@ def _is_plain(text: str, meaning: bool | int | float) -> bool:
 
 
 def as_text(column: pd.Series[Any], misreadable: Levels) -> pd.Series[Any]:
-    """Numbers or booleans as the text that they were read from."""
+    """Turn numbers or booleans back into the text that they were read from."""
     factors, distinct = column.array.factorize()
     values = distinct.tolist()
     with located(f"column {column.name!r}"):
@@ -287,18 +302,21 @@ def as_text(column: pd.Series[Any], misreadable: Levels) -> pd.Series[Any]:
 
 
 def _rounded(value: Hashable) -> Hashable:
-    """A long code that was read as a float has lost its last digits."""
+    """Round a long code as reading it as a float would, which loses its last digits."""
     return float(value) if isinstance(value, int) else value
 
 
 def spelling(value: Hashable) -> str:
-    """A value as text, with 4.0 as 4."""
+    """Return a value as text, with 4.0 as 4."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if whole else value)  # type: ignore[call-overload]
 
 
 def event_of(classes: Levels, event_level: str | None = None) -> int:
-    """The event's position among two classes. By default it is 1 or True, or else the first."""
+    """Return the event's position among two classes.
+
+    By default it is 1 or True, or else the first.
+    """
     if len(classes) < 2:
         raise InputError(
             f"needs two classes, and there is {listed(classes) or 'none'}"
@@ -310,7 +328,7 @@ def event_of(classes: Levels, event_level: str | None = None) -> int:
 
 
 def is_zero_one(classes: Levels) -> bool:
-    """Whether two classes are 0 and 1, or False and True, as values or as text."""
+    """Say whether two classes are 0 and 1, or False and True, as values or as text."""
     return len(classes) == 2 and set(_meanings(classes)) == {0, 1}
 
 
@@ -320,7 +338,7 @@ def _meanings(levels: Levels) -> list[Hashable]:
 
 @contextmanager
 def scoring_unseen_levels() -> Iterator[None]:
-    """Within a block, a level that had no training rows is coded as zeros, without a warning.
+    """Code a level that had no training rows as zeros, without a warning, within a block.
 
     That is how a fold scores the levels that only its assessment rows have, as R's factors do.
     """

@@ -14,7 +14,7 @@ from recipes_py.extras import require_extra
 
 
 def library_of(data: object) -> str | None:
-    """The library whose frame this is; None for pandas, and for what is no frame at all."""
+    """Return the library whose frame this is; None for pandas, and for what is no frame at all."""
     if isinstance(data, pd.DataFrame | str | dict | list | None):
         return None
     if source := other_source(data):
@@ -64,7 +64,7 @@ def to_pandas(data: Any) -> pd.DataFrame:
 
 
 def in_library(frame: pd.DataFrame, library: str | None) -> pd.DataFrame:
-    """A result as a library's own kind of frame, with nulls for missing values."""
+    """Return a result as a library's own kind of frame, with nulls for missing values."""
     if library is None:
         return frame
     import narwhals as nw
@@ -104,7 +104,7 @@ def _storable(column: pd.Series[Any], library: str) -> pd.Series[Any]:
 def as_given(
     result: pd.DataFrame, given: Any, untouched: Iterable[Any] | None = None
 ) -> pd.DataFrame:
-    """A result as the kind of frame that it was made from.
+    """Return a result as the kind of frame that it was made from.
 
     The `untouched` columns, by default all that the two share, are taken as they were given.
     """
@@ -127,5 +127,5 @@ def as_given(
 
 
 def _native(wrapped: Any) -> pd.DataFrame:
-    """The annotations speak of pandas, which is what nearly every caller has."""
+    """Return a frame of its own library. It is annotated as pandas', which most callers have."""
     return cast("pd.DataFrame", wrapped.to_native())

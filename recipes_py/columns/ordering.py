@@ -17,7 +17,7 @@ class Descending:
 
 
 def desc(name: Name) -> Descending:
-    """In a sort order, put large values first: `select_by_one_std_err(desc("penalty"))`."""
+    """Sort by a name with the largest first, as in `select_by_one_std_err(desc("penalty"))`."""
     if not isinstance(name, str | int):
         raise must_be("name", "the name of a column or parameter", name, wrong_type=True)
     return Descending(name)

@@ -20,7 +20,7 @@ def are_records(data: object) -> bool:
 
 
 def records_frame(data: Any, schema: Schema, needed: Names) -> pd.DataFrame:
-    """None is missing, and ISO text is a date in a column that held dates."""
+    """Make a frame from records. None is missing, and ISO text is a date in a column of dates."""
     rows = [data] if isinstance(data, Mapping) else data
     # JSON's keys are text, whatever the columns were called.
     known: dict[Any, Any] = {str(name): name for name in schema.names}

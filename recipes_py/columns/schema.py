@@ -56,13 +56,13 @@ class Column:
 
 @frozen(eq=False, repr=False)
 class Schema:
-    """An unchanging, ordered table of columns. Like columns share one `Column`."""
+    """An immutable, ordered table of columns. Columns that are alike share one `Column`."""
 
     columns: Mapping[Name, Column]
 
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: Mapping[Name, tuple[str, ...]]) -> Schema:
-        """The schema of a user's frame, whose columns are the keys of `roles` in any order."""
+        """Return the schema of a user's frame, whose columns are the keys of `roles`."""
         names = names_of(frame)
         made = map(cache(Column), types_of(frame), map(roles.__getitem__, names))
         columns: dict[Name, Any] = dict(roles)
@@ -70,7 +70,7 @@ class Schema:
         return cls(columns)
 
     def retyped(self, frame: pd.DataFrame) -> Schema:
-        """The schema of another frame that has these columns."""
+        """Return the schema of another frame that has these columns."""
         types = list(map(types_by_name(frame).__getitem__, self.columns))
         if types == [column.type for column in self.columns.values()]:
             return self
@@ -90,7 +90,9 @@ class Schema:
 
     @cached_property
     def types(self) -> frozenset[str]:
-        """The few types that there are, which answer for thousands of columns at once."""
+        """The distinct types of the columns, which are quick to check even with thousands of
+        columns.
+        """
         return frozenset([column.type for column in self.columns.values()])
 
     def with_role(self, role: str) -> Names:
@@ -109,7 +111,7 @@ class Schema:
         adds: Mapping[Name, str],
         role: str,
     ) -> Schema:
-        """The schema after a step. `writes` and `adds` give each column's type."""
+        """Return the schema after a step. `writes` and `adds` give each column's type."""
         gone = set(drops)
         columns = (
             {n: c for n, c in self.columns.items() if n not in gone} if gone else dict(self.columns)
@@ -128,7 +130,7 @@ class Schema:
         return Schema({renames.get(name, name): column for name, column in self.columns.items()})
 
     def table(self) -> pd.DataFrame:
-        """R's summary of a recipe: a row for each column and role."""
+        """Return R's summary of a recipe, which has a row for each column and role."""
         rows = [
             (name, TYPE_FAMILIES[column.type], role, column.source)
             for name, column in self.columns.items()
@@ -138,7 +140,7 @@ class Schema:
 
 
 def types_of(frame: pd.DataFrame) -> list[str]:
-    """The type of each column."""
+    """Return the type of each column."""
     dtypes = frame.dtypes.tolist()
     # Wide frames repeat a few dtype objects, and hashing a categorical dtype reads its levels.
     keys = list(map(id, dtypes))
@@ -158,7 +160,7 @@ def types_by_name(frame: pd.DataFrame) -> dict[Name, str]:
 
 
 def _type_of_dtype(dtype: Any) -> str | None:
-    """None where only the values can tell."""
+    """Return the type of a dtype, or None if only the values can tell."""
     if isinstance(dtype, pd.CategoricalDtype):
         return "ordered" if dtype.ordered else "factor"
     if isinstance(dtype, pd.ArrowDtype):

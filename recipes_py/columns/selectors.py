@@ -24,7 +24,7 @@ class Selector(ABC):
 
     @abstractmethod
     def resolve(self, schema: Schema, frame: pd.DataFrame | None = None) -> Names:
-        """The chosen columns. `frame` is read only if the selector `needs_data`."""
+        """Return the chosen columns. `frame` is read only if the selector `needs_data`."""
 
     @property
     def needs_data(self) -> bool:
@@ -128,7 +128,10 @@ class Where(Selector):
 
 @frozen(repr=False)
 class Without(Selector):
-    """Every other column. With a minus, among a step's terms, it drops from the earlier ones."""
+    """All the columns that another selector leaves.
+
+    Among a step's terms it drops from the earlier ones.
+    """
 
     sign: str
     inner: Selector
@@ -184,7 +187,7 @@ class Terms(Selector):
         return chosen
 
     def labels(self, show: Callable[[Name], Any] = lambda name: name) -> list[Any]:
-        """Each name as `show` gives it, and each selector as its code."""
+        """Return each name as `show` gives it, and each selector as its code."""
         return [
             label
             for part in self.parts
@@ -196,7 +199,7 @@ class Terms(Selector):
 
 
 def as_terms(terms: Term) -> Terms:
-    """Any mix of names, lists and selectors as one selector."""
+    """Join any mix of names, lists and selectors into one selector."""
     if isinstance(terms, Terms):
         return terms
     parts: list[Selector] = []
@@ -211,7 +214,7 @@ def as_terms(terms: Term) -> Terms:
 
 
 def selection(name: str, value: Any) -> Terms:
-    """The check for an argument that takes at least one name or selector."""
+    """Check an argument that takes at least one name or selector."""
     try:
         terms = as_terms(value)
     except ArgumentError:
@@ -222,53 +225,53 @@ def selection(name: str, value: Any) -> Terms:
 
 
 def all_of(*names: Name | Iterable[Name]) -> Selector:
-    """These columns, all of which must be there."""
+    """Select these columns, all of which must be there."""
     return Named(_only_names(names))
 
 
 def any_of(*names: Name | Iterable[Name]) -> Selector:
-    """Those of these columns that are there."""
+    """Select those of these columns that are there."""
     return Named(_only_names(names), required=False)
 
 
 def everything() -> Selector:
-    """Every column."""
+    """Select every column."""
     return ByKind("everything()")
 
 
 def has_role(match: str = "predictor") -> Selector:
-    """The columns that have a role."""
+    """Select the columns that have a role."""
     return ByKind(f"has_role({match!r})", role=text("match", match))
 
 
 def has_type(match: str = "numeric") -> Selector:
-    """The columns of a type, as `summary()` lists them."""
+    """Select the columns of a type, as `summary()` lists them."""
     families = sorted({family for families in TYPE_FAMILIES.values() for family in families})
     return ByKind(f"has_type({match!r})", family=one_of(*families)("match", match))
 
 
 def starts_with(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
-    """The columns whose names start with some text. As in R, case is ignored by default."""
+    """Select the columns whose names start with some text. As in R, case is ignored by default."""
     return _by_pattern("starts_with", match, ignore_case, lambda part: rf"\A{re.escape(part)}")
 
 
 def ends_with(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
-    """The columns whose names end with some text."""
+    """Select the columns whose names end with some text."""
     return _by_pattern("ends_with", match, ignore_case, lambda part: rf"{re.escape(part)}\Z")
 
 
 def contains(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
-    """The columns whose names contain some text."""
+    """Select the columns whose names contain some text."""
     return _by_pattern("contains", match, ignore_case, re.escape)
 
 
 def matches(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
-    """The columns whose names match a regular expression somewhere."""
+    """Select the columns whose names match a regular expression somewhere."""
     return _by_pattern("matches", match, ignore_case, str)
 
 
 def where(fn: Callable[[pd.Series[Any]], bool]) -> Selector:
-    """The columns for which a function of the training column is True."""
+    """Select the columns for which a function of the training column is True."""
     return Where(function("fn", fn))
 
 

@@ -26,7 +26,7 @@ _DRESSED_NUMBER = re.compile(
 _MEASURE = re.compile(
     rf"[+\u2212-]? {_DIGITS} \s? (?P<unit>(?:[^\W\d_]|°)[\w°/.^\s]{{0,11}})", re.VERBOSE
 )
-_MISSING_MARK = re.compile(
+_MISSING_WORD = re.compile(
     r"[?.*_\u2013\u2014-]*|n\.?/?[ad]\.?|nan|null|none|nil|missing|#[a-z/0]+[!?]?", re.IGNORECASE
 )
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
@@ -53,13 +53,13 @@ def require_categories(column: pd.Series[Any], levels: Sequence[Hashable]) -> No
     for level in levels:
         spellings[_plainly_spelled(str(level))].append(level)
     if alike := [level for group in spellings.values() if len(group) > 1 for level in group]:
-        how, cure = "case or surrounding spaces", ".str.strip().str.lower()"
+        how, hint = "case or surrounding spaces", ".str.strip().str.lower()"
         if len({str(level).strip().casefold() for level in levels}) > len(spellings):
             how = "case, spaces, a full stop, invisible marks or the form of their letters"
-            cure = ".str.normalize('NFKC').str.strip(' .').str.lower(), or .replace()"
+            hint = ".str.normalize('NFKC').str.strip(' .').str.lower(), or .replace()"
         raise InputError(
             f"column {column.name!r} has levels that differ only by {how}: {listed(alike)}. "
-            f"Clean it with {cure}. {_OTHERWISE}"
+            f"Clean it with {hint}. {_OTHERWISE}"
         )
 
 
@@ -81,11 +81,11 @@ def require_not_misread(column: pd.Series[Any], levels: Sequence[Hashable]) -> N
     if not dates and not numbers:
         return
     rows = column.dropna().astype(str).value_counts().to_dict()
-    marks = [level for level, text in texts.items() if _MISSING_MARK.fullmatch(text)]
+    marks = [level for level, text in texts.items() if _MISSING_WORD.fullmatch(text)]
     only_marks = len(numbers) + len(marks) == len(levels)
 
     def most_of_column(some: list[Hashable]) -> bool:
-        # Marks for missing are no evidence either way: a sparse column is mostly marks.
+        # Words such as "NA" are no evidence either way, since a sparse column is mostly those.
         present = sum(rows.values()) - sum(rows[level] for level in marks)
         return 2 * sum(rows[level] for level in some) > present
 
@@ -99,14 +99,14 @@ def require_not_misread(column: pd.Series[Any], levels: Sequence[Hashable]) -> N
         return
     parsed = set(numbers)
     rest = [level for level in levels if level not in parsed]
-    cures = []
+    hints = []
     if dressed:
-        cures.append("read it with decimal=',' or thousands=, or strip the signs around them")
+        hints.append("read it with decimal=',' or thousands=, or strip the signs around them")
     if rest:
-        cures.append(f"mend {listed(rest, 3)}, or read such values as missing with na_values=")
+        hints.append(f"mend {listed(rest, 3)}, or read such values as missing with na_values=")
     raise InputError(
         f"column {column.name!r} holds numbers read as text: {listed(dressed or numbers, 3)}. "
-        f"To clean it, {'; '.join(cures) or 'convert it with pandas.to_numeric()'}. {_OTHERWISE}"
+        f"To clean it, {'; '.join(hints) or 'convert it with pandas.to_numeric()'}. {_OTHERWISE}"
     )
 
 

@@ -21,6 +21,7 @@ from recipes_py.columns.levels import levels_of
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_of
 from recipes_py.columns.text_checks import require_not_misread
 from recipes_py.errors import (
+    DROPPED_ROWS,
     ColumnTypeError,
     InputError,
     MissingResultWarning,
@@ -63,11 +64,11 @@ def refuse_types(
     raise ColumnTypeError(
         f"the columns must be {wanted}, but found {found} in "
         f"{listed(column.name for column in columns)}. {hint}".strip()
-    )
+    ).about(column.name for column in columns)
 
 
 def checked_numbers(frame: pd.DataFrame) -> Floats:
-    """A frame's values, refusing any column that holds something other than numbers."""
+    """Return a frame's values, refusing any column that holds something other than numbers."""
     types = zip(names_of(frame), types_of(frame), strict=True)
     odd = [frame[name] for name, type in types if type not in NUMERIC]
     if wrong := [column for column in odd if column.notna().any()]:
@@ -80,31 +81,33 @@ def require_values(
     *,
     missing: bool,
     infinite: bool,
-    cure: str = "Impute them with a step_impute_*() step, or drop the rows with step_naomit().",
+    hint: str = "Impute them with a step_impute_*() step, or drop the rows with step_naomit().",
 ) -> None:
     """Refuse missing or infinite values in some columns, unless they are taken."""
-    if not missing and (holes := x.isna().to_numpy()).any():
-        cure = stray_row_hint(x, holes) or cure
-        if unnamed := unnamed_among(columns_where(holes, names_of(x))):
-            cure = f"{listed(unnamed)} had no name in the file, {STRAY_VALUES}."
-        raise InputError(f"cannot take missing values, and {_found(holes, names_of(x))}. {cure}")
+    if not missing and (is_missing := x.isna().to_numpy()).any():
+        hint = stray_row_hint(x, is_missing) or hint
+        if unnamed := unnamed_among(columns_where(is_missing, names_of(x))):
+            hint = f"{listed(unnamed)} had no name in the file, {STRAY_VALUES}."
+        raise InputError(
+            f"cannot take missing values, and {_found(is_missing, names_of(x))}. {hint}"
+        )
     if not infinite:
         require_no_infinity(*infinite_cells(x))
 
 
 def infinite_cells(x: pd.DataFrame) -> tuple[Mask, Names]:
-    """Of the columns that could have any, with their names."""
+    """Return a mask of the infinite values in the columns that could have any, and their names."""
     floats = [n for n, type in zip(names_of(x), types_of(x), strict=True) if type == "double"]
     return np.isinf(numbers(pick(x, floats))), tuple(floats)
 
 
-def stray_row_hint(x: pd.DataFrame, holes: Mask) -> str:
-    """The cure where the missing values are all in a few rows that are no observations."""
-    at = np.flatnonzero(holes.any(axis=1))
+def stray_row_hint(x: pd.DataFrame, is_missing: Mask) -> str:
+    """Return a hint if the missing values are all in a few rows that are not real observations."""
+    at = np.flatnonzero(is_missing.any(axis=1))
     if len(at) > max(3, len(x) // 10) or len(at) == len(x):
         return ""
     labels, numeric = listed(x.index[at]), x.select_dtypes("number")
-    if x.shape[1] > 2 and holes[at].all():
+    if x.shape[1] > 2 and is_missing[at].all():
         return (
             f"The rows labelled {labels} have no value in any of these columns, like a heading, a "
             "note or a separator. Drop them if so; otherwise impute them with a step_impute_*() "
@@ -134,13 +137,13 @@ def warn_of_dropped_rows(missing: Mask, names: Sequence[Name]) -> None:
 def warn_of_dropped(dropped: int, rows: int, names: Sequence[Name]) -> None:
     warn(
         f"dropped {dropped:,} of {counted(rows, 'row')} for missing values in {listed(names)}.",
-        topic="rows dropped for missing values",
-        kind=MissingResultWarning,
+        kind=DROPPED_ROWS,
+        category=MissingResultWarning,
     )
 
 
 def columns_where(cells: Mask, names: Sequence[Name]) -> list[Name]:
-    """The names of the columns in which a mask holds anywhere."""
+    """Return the names of the columns in which a mask holds anywhere."""
     return [names[position] for position in np.flatnonzero(cells.any(axis=0)).tolist()]
 
 
@@ -164,7 +167,7 @@ def _type_hint(types: set[str], accepted: frozenset[str]) -> str:
     return ""
 
 
-def with_gaps_explained(
+def explaining_missing(
     run: Callable[[], tuple[T, Positions]], causes_in: Callable[[Positions], list[str]]
 ) -> T:
     """Run something that also says which input rows it left with missing results.
@@ -172,26 +175,26 @@ def with_gaps_explained(
     The causes, whether in those rows or reported along the way, are given in one warning.
     """
     with collecting() as warnings:
-        result, gaps = run()
+        result, missing = run()
     reported = []
     for warning in warnings:
-        if len(gaps) and isinstance(warning, MissingResultWarning):
+        if len(missing) and isinstance(warning, MissingResultWarning):
             reported.append(str(warning))
         else:
             issue(warning)
-    if len(gaps):
-        lead = f"Results are missing for {counted(len(gaps), 'row')}."
-        message = " ".join([lead, *causes_in(gaps), *reported])
-        warn(message, topic="missing results", kind=MissingResultWarning)
+    if len(missing):
+        lead = f"Results are missing for {counted(len(missing), 'row')}."
+        message = " ".join([lead, *causes_in(missing), *reported])
+        warn(message, kind="missing results", category=MissingResultWarning)
     return result
 
 
-def gap_causes(rows: pd.DataFrame, fillable: Container[Name]) -> list[str]:
-    """Sentences on the missing and infinite values in some rows."""
+def missing_causes(rows: pd.DataFrame, fillable: Container[Name]) -> list[str]:
+    """Return sentences about the missing and infinite values in some rows."""
     causes = []
-    if holes := columns_where(rows.isna().to_numpy(), names_of(rows)):
-        causes.append(f"There are missing values in {listed(holes)}.")
-        if any(name in fillable for name in holes):
+    if is_missing := columns_where(rows.isna().to_numpy(), names_of(rows)):
+        causes.append(f"There are missing values in {listed(is_missing)}.")
+        if any(name in fillable for name in is_missing):
             causes.append("A step_impute_*() step or step_unknown() would fill them.")
     if endless := columns_where(*infinite_cells(rows)):
         causes.append(f"There are infinite values in {listed(endless)}.")

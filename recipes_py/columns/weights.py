@@ -16,9 +16,9 @@ from recipes_py.errors import ArgumentError, InputError, counted, located
 from recipes_py.numerics.arrays import Floats, Positions
 
 Kind: TypeAlias = Literal["frequency", "importance", "sample"]
-"""The last is scikit-learn's `sample_weight`: frequency weights that need not be whole."""
+"""The kinds of weights. The last is scikit-learn's `sample_weight`, which need not be whole."""
 ANY_WEIGHTS: frozenset[Kind] = frozenset({"frequency", "importance"})
-IMPORTANCES: frozenset[Kind] = frozenset({"importance"})
+IMPORTANCE_WEIGHTS: frozenset[Kind] = frozenset({"importance"})
 NO_WEIGHTS: frozenset[Kind] = frozenset()
 
 
@@ -30,7 +30,7 @@ class CaseWeights:
     kind: Kind
 
     def read(self, frame: pd.DataFrame, *, whole: bool = True) -> Weights:
-        """The checked weights of a frame's rows. Unless those are the `whole`, all may be zero."""
+        """Read and check a frame's weights. They may all be zero unless it is the `whole` data."""
         column = column_of(frame, self.name, "case_weights")
         if type_of(column) not in NUMERIC:
             with located("case_weights"):
@@ -41,11 +41,11 @@ class CaseWeights:
             faults["fractional"] = values != np.floor(values)
         for fault, rows in faults.items():
             if count := int(rows.sum()):
-                cure = "Mend them, or drop those rows."
+                hint = "Mend them, or drop those rows."
                 if fault == "fractional":
-                    cure = "A frequency counts rows; for other weights use importance_weights()."
+                    hint = "A frequency counts rows; for other weights use importance_weights()."
                 raise InputError(
-                    f"The weights in {self.name!r} are {fault} in {counted(count, 'row')}. {cure}"
+                    f"The weights in {self.name!r} are {fault} in {counted(count, 'row')}. {hint}"
                 )
         if whole and len(values) and not values.any():
             raise InputError(
@@ -72,7 +72,7 @@ class Weights:
 
     @property
     def counts(self) -> Floats:
-        """Weights whose sum is the number of observations: importances average 1."""
+        """Weights whose sum is the number of observations, so importance weights average 1."""
         return self.values if self.frequency else self.values / self.values.mean()
 
     def taken_as(self, kinds: frozenset[Kind], preferred: Kind) -> Weights | None:
@@ -114,7 +114,7 @@ def importance_weights(column: Name) -> CaseWeights:
 
 
 def check_case_weights(name: str, value: Any) -> CaseWeights:
-    """The check for an argument that must say which kind of weights a column holds."""
+    """Check an argument that must say which kind of weights a column holds."""
     if isinstance(value, CaseWeights):
         return value
     raise unclear_kind(value if isinstance(value, str | int) else "w")

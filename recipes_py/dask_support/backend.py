@@ -13,7 +13,7 @@ from attrs import define, evolve, field, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.schema import Schema
-from recipes_py.dask_support.engines import Problem, iterated, stand_ins
+from recipes_py.dask_support.engines import Problem, iterated, synthetic_rows
 from recipes_py.dask_support.jobs import Job, JobResult, MappedPath
 from recipes_py.dask_support.merger import DaskMerger, require_merging
 from recipes_py.dask_support.partitions import Partition
@@ -33,9 +33,9 @@ from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.prepping import advance
 from recipes_py.merging.state import Fallback, MergedState
 from recipes_py.models.core.engine import IteratedEngine, SeparateFits, engine_at_work
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Positions
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.checks import split_group
 from recipes_py.sources.positions import AssignedRows, Fold
 from recipes_py.steps.core.prepped import PreppedStep
@@ -54,11 +54,11 @@ MOST_GATHERED = 2**27
 """The most predictions that are brought into memory."""
 
 
-def deals_of(
+def assignments_of(
     source: DaskSource, folds: Sequence[Fold]
 ) -> tuple[list[Positions], list[tuple[int, int]]]:
-    """For each deal, the block of every row of a table; and the deal and block of each fold."""
-    deals: dict[int, Positions] = {}
+    """Return each fold assignment, as every row's block, and each fold's assignment and block."""
+    assignments: dict[int, Positions] = {}
     places = []
     for fold in folds:
         if isinstance(rows := fold.assessment, AssignedRows):
@@ -66,40 +66,40 @@ def deals_of(
         else:
             key, blocks, block = id(fold), np.ones(fold.size, dtype=np.uint8), 1
             blocks[fold.in_id] = 0
-        if key not in deals:
-            deals[key] = source.found.spread(blocks, np.iinfo(blocks.dtype).max)
-        places.append((list(deals).index(key), block))
-    return list(deals.values()), places
+        if key not in assignments:
+            assignments[key] = source.found.spread(blocks, np.iinfo(blocks.dtype).max)
+        places.append((list(assignments).index(key), block))
+    return list(assignments.values()), places
 
 
 class DaskBackend(Backend):
     def __init__(
         self,
-        blueprint: Blueprint,
-        learner: Learner,
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel,
         source: DaskSource,
         folds: Sequence[Fold],
         control: Control,
     ) -> None:
-        require_merging(blueprint, learner)
-        if calibration := calibration_among(learner.adjustments):
+        require_merging(recipe_spec, model)
+        if calibration := calibration_among(model.adjustments):
             raise ArgumentError(
                 f"{calibration.name} cannot be resampled on a Dask frame. Tune without it, and "
                 "then give fit() some rows in memory as `data_calibration`."
             )
-        start = blueprint.start_sample(source.frame)
-        # The groups are not at hand, and folds that were not made by them are sure to split some.
+        start = recipe_spec.start_sample(source.frame)
+        # The groups are not in memory, and folds that were not made by them are sure to split some.
         for name in set(start.schema.with_role("group")) - {source.relations.group_name}:
             raise split_group(name, in_time=False)
-        super().__init__(blueprint, learner, start, folds, evolve(control, reuse=True))
+        super().__init__(recipe_spec, model, start, folds, evolve(control, reuse=True))
         assert self.data.sharing is not None
         self._source, self._control = source, control
-        self._deals, self._places = deals_of(source, folds)
+        self._assignments, self._places = assignments_of(source, folds)
         self._merger = DaskMerger.of(
-            blueprint,
-            learner,
+            recipe_spec,
+            model,
             source.found,
-            self._deals,
+            self._assignments,
             self.data.sharing,
             verbose=control.verbose,
         )
@@ -119,25 +119,25 @@ class DaskBackend(Backend):
 
     def digest(self) -> str:
         """Return a fingerprint of the rows and of what the user's steps make of them."""
-        reader, table = self._merger.passes.reader, self._merger.passes.table
+        reader, survey = self._merger.passes.reader, self._merger.passes.survey
         own = holds_own_code([done.step for done in (*reader.leading, *reader.early.values())])
 
         def digest(frame: pd.DataFrame, start: int, used: Positions) -> str:
             with collecting():
-                parts = reader.deals(frame, [used]) if own else ()
+                parts = reader.assignments(frame, [used]) if own else ()
                 return fingerprint(frame, [(part.matrix[0], part.trainable) for part in parts])
 
-        used = table.spread(np.zeros(len(table), np.uint8), np.iinfo(np.uint8).max)
-        return fingerprint(table.read(digest, [used], fingerprint, "Fingerprinting"), table.rows)
+        used = survey.spread(np.zeros(len(survey), np.uint8), np.iinfo(np.uint8).max)
+        return fingerprint(survey.read(digest, [used], fingerprint, "Fingerprinting"), survey.rows)
 
     def last_fit(self, candidates: Candidates) -> tuple[FoldResult, Pipeline | None]:
         task = Task(self.folds[0], [0], plan(candidates))
         result = self._run(candidates, {0: task}, lambda done: None)[0]
         if result.failures:
             return result, None
-        (blocks,), ((_, held),) = self._deals, self._places
+        (blocks,), ((_, held),) = self._assignments, self._places
         blocks = np.where(blocks == np.iinfo(blocks.dtype).max, 255, blocks == held)
-        source, parts = self._source, (self.blueprint, self.learner)
+        source, parts = self._source, (self.recipe_spec, self.model)
         # The run has given the warnings.
         with collecting():
             start = DaskTraining.of(*parts, source.found, blocks.astype(np.uint8), source)
@@ -164,23 +164,27 @@ class DaskBackend(Backend):
             # A failure must not be kept or counted until the statistics are known to be final.
             recorder = Recorder(data, candidates, evolve(tasks[at], pieces=None), lambda done: None)
             work = FoldWork(recorder, self._merger, *self._places[at])
-            passes.source(work.deal)
+            passes.source(work.assignment)
             with recorder.recording():
-                first = DaskFold(work, self._merger.state(work.deal, work.block))
+                first = DaskFold(work, self._merger.state(work.assignment, work.block))
                 walk(tasks[at].plan, first, recorder)
             return work
 
         works = passes.settled(lambda: {at: fitted(at) for at in tasks})
         problems = {(at, n): p[0] for at, w in works.items() for n, p in enumerate(w.problems)}
-        with engine_at_work(self.learner.name):
+        with engine_at_work(self.model.name):
             last = iterated(passes, problems)
         for (at, number), iterates in last.items():
             works[at].finish(number, iterates)
         jobs = {(at, n): job for at, work in works.items() for n, job in enumerate(work.jobs)}
         metrics = data.metrics
 
-        def score(deal: int, part: Partition) -> dict[Any, JobResult]:
-            own = {k: j for k, j in jobs.items() if j.deal == deal and j.block in part.blocks}
+        def score(assignment: int, part: Partition) -> dict[Any, JobResult]:
+            own = {
+                k: j
+                for k, j in jobs.items()
+                if j.assignment == assignment and j.block in part.blocks
+            }
             return {key: job.score(part, metrics, gather=gather) for key, job in own.items()}
 
         with collecting() as everywhere:
@@ -198,7 +202,7 @@ class DaskBackend(Backend):
 
     def _gathers(self, candidates: Candidates, rows: int, keep: bool) -> bool:
         whole = [metric.name for metric in self.data.metrics if not metric.merges]
-        whole += [each.name for each in candidates.learner.adjustments]
+        whole += [each.name for each in candidates.model.adjustments]
         predictions, saved = len(candidates) * rows, keep and not whole
         if (keep or whole) and predictions > MOST_GATHERED:
             raise TooLargeError(
@@ -215,17 +219,17 @@ class FoldWork:
 
     recorder: Recorder
     merger: DaskMerger
-    deal: int
+    assignment: int
     block: int
     jobs: list[Job] = field(factory=list)
     problems: list[tuple[Problem, list[Batch], Callable[..., Job]]] = field(factory=list)
-    """The fits that need a pass for each iteration, their synthetic rows, and their jobs to be."""
+    """The fits that need a pass for each iteration, with their synthetic rows and their jobs."""
 
     def finish(self, number: int, iterates: Sequence[Any]) -> None:
         """Turn a problem that has been iterated into a job."""
         problem, batches, job = self.problems[number]
         engines: Any = job(None).fits.engines
-        with self.recorder.recording(), engine_at_work(self.recorder.candidates.learner.name):
+        with self.recorder.recording(), engine_at_work(self.recorder.candidates.model.name):
             fits = [e.fit_from(*each) for e, *each in zip(engines, batches, iterates, strict=True)]
         path = SeparateFits(tuple(fits), np.array([len(each.predictors) for each in batches]))
         self.jobs.append(job(MappedPath(problem.map, path)))
@@ -233,7 +237,7 @@ class FoldWork:
 
 @frozen(eq=False)
 class DaskFold:
-    """It is a `FoldSource`, and after the last step its own `ModelInputs`."""
+    """A `FoldSource` of a Dask frame. After the last step it is its own `ModelInputs` too."""
 
     work: FoldWork
     state: MergedState
@@ -264,8 +268,8 @@ class DaskFold:
     @cached_property
     def inputs(self) -> MergedInputs:
         candidates = self.work.recorder.candidates
-        with located(candidates.learner.name):
-            return MergedInputs.of(candidates.blueprint, candidates.learner.engine, self.state)
+        with located(candidates.model.name):
+            return MergedInputs.of(candidates.recipe_spec, candidates.model.engine, self.state)
 
     @property
     def predictors(self) -> Names:
@@ -278,22 +282,28 @@ class DaskFold:
         return len(self.work.recorder.candidates)
 
     def score(self, fits: Fits, recorder: Recorder) -> None:
-        work, inputs, learner = self.work, self.inputs, recorder.candidates.learner
+        work, inputs, model = self.work, self.inputs, recorder.candidates.model
         classes = work.merger.passes.reader.classes
-        outcomes = Outcomes.of(self.schema.outcomes, self.steps, classes[1] if classes else ())
+        outcomes = Outcomes.of(
+            model.mode, self.schema.outcomes, self.steps, classes[1] if classes else ()
+        )
         blank = sorted(self.state.blank or ())
 
         def job(path: Any) -> Job:
-            return Job(work.deal, work.block, fits, path, outcomes, blank)
+            return Job(work.assignment, work.block, fits, path, outcomes, blank)
 
-        if isinstance(learner.engine, IteratedEngine):
+        if isinstance(model.engine, IteratedEngine):
             engines: Any = fits.engines
-            with engine_at_work(learner.name):
-                batches = list(map(stand_ins(inputs, work.merger).leading, fits.widths.tolist()))
+            with engine_at_work(model.name):
+                batches = list(
+                    map(synthetic_rows(inputs, work.merger).leading, fits.widths.tolist())
+                )
                 first = [e.first_iterate(each) for e, each in zip(engines, batches, strict=True)]
-            work.problems.append((Problem(work.deal, work.block, inputs.map, first), batches, job))
+            work.problems.append(
+                (Problem(work.assignment, work.block, inputs.map, first), batches, job)
+            )
         else:
-            work.jobs.append(job(inputs.fit_path(learner.name, fits.engines, fits.widths)))
+            work.jobs.append(job(inputs.fit_path(model.name, fits.engines, fits.widths)))
         event = "moments merged from the partitions stood in for the rows"
         recorder.route.note_moments(event, self.state)
         recorder.settle(fits.members)

@@ -1,7 +1,7 @@
 """The blocks of a Dask frame, and each fold's statistics from them.
 
-The first pass finds what every fold is sure to need. A fold that wants more, such as the values
-around its median, gets a rough answer and leaves a demand. One more pass meets all the demands.
+The first pass finds what every fold is sure to need. A fold that needs more, such as the values
+around its median, gets a rough answer and records a request. One more pass meets all requests.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from recipes_py.dask_support.partitions import Partition, Reader
 from recipes_py.dask_support.survey import Survey
 from recipes_py.errors import overheard
 from recipes_py.merging.blocks import FoldBlocks
-from recipes_py.merging.matrix import Encoding
+from recipes_py.merging.matrix import MatrixEncoding
 from recipes_py.merging.source import Statistics, merge_statistics, statistics_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.statistics.distributions import RowDistributions, but_for_rounding
@@ -35,7 +35,7 @@ from recipes_py.numerics.statistics.trace import Trace
 
 T = TypeVar("T")
 Place: TypeAlias = tuple[int, int]
-"""A deal, and a block of it."""
+"""The number of a fold assignment, and of one of its blocks."""
 
 
 @frozen(kw_only=True, eq=False)
@@ -71,10 +71,10 @@ class Request:
     """By position, the columns to put in bins."""
     share: float
     bins: Mapping[int, frozenset[int]] = field(factory=dict)
-    """By column, the bins whose very values are wanted."""
+    """By column, the histogram bins whose exact values are needed."""
 
-    def __call__(self, deal: int, part: Partition) -> dict[Place, Block]:
-        return {(deal, at): self._block(part, at, rows) for at, rows in part.blocks.items()}
+    def __call__(self, assignment: int, part: Partition) -> dict[Place, Block]:
+        return {(assignment, at): self._block(part, at, rows) for at, rows in part.blocks.items()}
 
     def _block(self, part: Partition, at: int, rows: slice) -> Block:
         (x, counting), encoding = part.matrix, part.columns.encoding
@@ -82,8 +82,8 @@ class Request:
         counts = np.ones(rows.stop - rows.start) if own.counts is None else own.counts
         for column, edges in self.edges.items():
             known = counts > 0
-            if (key := encoding.numeric[column]) in encoding.marks:
-                known &= x[rows, encoding.marks[key]] == 0
+            if (key := encoding.numeric[column]) in encoding.missing_indicators:
+                known &= x[rows, encoding.missing_indicators[key]] == 0
             found, times = x[rows, column][known], counts[known]
             histograms[column] = Histogram.of(found, times, edges, self.share)
             if column in self.bins:
@@ -96,8 +96,12 @@ class Request:
                 codes = codes[batch.weights.values > 0]
             texts[name] = np.bincount(codes[codes >= 0], minlength=len(levels)) > 0
         logs = 0.0
-        if own.importances is not None:
-            fitted = own.importances * counts * (1 if own.labelled is None else own.labelled)
+        if own.importance_weights is not None:
+            fitted = (
+                own.importance_weights
+                * counts
+                * (1 if own.with_outcome is None else own.with_outcome)
+            )
             logs = float(np.log(fitted[fitted > 0]).sum())
         return Block(
             statistics=statistics_of(x, rows, encoding, counting, root=self.root),
@@ -111,12 +115,12 @@ class Request:
 
 @define(eq=False)
 class Passes:
-    """Reads a table for some deals of its rows into blocks, all in the same passes."""
+    """Reads a Dask frame for several fold assignments at once, so that they share each pass."""
 
-    table: Survey
+    survey: Survey
     reader: Reader
-    deals: Sequence[Positions]
-    """For each deal, the block of every row of the partitions."""
+    assignments: Sequence[Positions]
+    """For each fold assignment, the block of every row of the partitions."""
     request: Request
     verbose: bool = False
     count: int = field(default=0, init=False)
@@ -130,7 +134,7 @@ class Passes:
         merge: Callable[[Sequence[T]], T],
         purpose: str,
     ) -> dict[Any, T]:
-        """One pass, in which the values that partitions give for the same key are merged."""
+        """Make one pass, and merge the values that partitions give for the same key."""
         self.count += 1
         reader = self.reader
 
@@ -142,25 +146,28 @@ class Passes:
             return {key: merge(each) if each[1:] else each[0] for key, each in found.items()}
 
         def one(frame: pd.DataFrame, start: int, *codes: Positions) -> dict[Any, T]:
-            parts = (evolve(p, places=p.places + start) for p in reader.deals(frame, codes))
-            return by_key([work(deal, part) for deal, part in enumerate(parts)])
+            parts = (evolve(p, places=p.places + start) for p in reader.assignments(frame, codes))
+            return by_key([work(assignment, part) for assignment, part in enumerate(parts)])
 
         label = f"Pass {self.count}, {purpose}"
-        return self.table.read(one, self.deals, by_key, label, self.verbose)
+        return self.survey.read(one, self.assignments, by_key, label, self.verbose)
 
-    def source(self, deal: int, *, root: bool = False) -> DaskBlocks:
-        """Return a deal's blocks. The first to ask for a `root` has all of them read again."""
+    def source(self, assignment: int, *, root: bool = False) -> DaskBlocks:
+        """Return an assignment's blocks.
+
+        The first call with `root` reads them all again, for QR.
+        """
         if root and not self.request.root:
             self._meet_demands(root=True)
         if not self._sources:
             blocks = self.read(self.request, Block.merged, "statistics")
-            for at in range(len(self.deals)):
+            for at in range(len(self.assignments)):
                 own = {block: blocks[of, block] for of, block in sorted(blocks) if of == at}
                 self._sources.append(DaskBlocks(self, own))
-        return self._sources[deal]
+        return self._sources[assignment]
 
     def demand(self, column: int, bins: frozenset[int]) -> None:
-        """Ask for the very values in some of a column's bins."""
+        """Ask the next pass for the exact values in some of a column's bins."""
         if not bins <= self.request.bins.get(column, frozenset()):
             now = self._demands or self.request
             self._demands = evolve(
@@ -169,7 +176,7 @@ class Passes:
             self._stale = True
 
     def settled(self, work: Callable[[], T]) -> T:
-        """Do some work on the statistics, again and again until it has had no rough answer."""
+        """Do some work on the statistics, and repeat it until it has used only exact figures."""
         while True:
             self._stale = False
             with overheard() as warnings:
@@ -186,7 +193,7 @@ class Passes:
 
 
 class DaskBlocks:
-    """One deal's blocks. A fold's `assessment` is a slice of one block's number."""
+    """The blocks of one fold assignment. A fold's `assessment` is a slice of one block's number."""
 
     keeps_rows = False
 
@@ -197,11 +204,11 @@ class DaskBlocks:
         self._last: tuple[FoldBlocks, Block] | None = None
 
     @property
-    def encoding(self) -> Encoding:
+    def encoding(self) -> MatrixEncoding:
         return self._passes.reader.encoding
 
     def without(self, block: int) -> FoldBlocks:
-        """The fold that holds out a block, which may have no rows."""
+        """Return the fold that holds out a block, which may have no rows."""
         at = self._places.get(block, len(self._blocks))
         return FoldBlocks((range(at), range(at + 1, len(self._blocks))), slice(block, block + 1))
 
@@ -236,17 +243,19 @@ class DaskBlocks:
     def _values(
         self, fold: FoldBlocks, columns: Trace, at: int, trim: float | None
     ) -> RowDistributions:
-        """One of the columns, in the matrix's units."""
+        """Return the distribution of one of the columns, in the matrix's units."""
         block, request = self.analysis(fold), self._request
         column, units = int(columns.origins[at]), columns.units
         edges, known = request.edges[column], request.bins.get(column, frozenset())
         histogram, values = block.histograms[column], [block.values[column]] if known else []
-        if not np.isnan(units.fills[at]) and (moments := block.statistics.everyone):
-            mark = self.encoding.marks[self.encoding.numeric[column]]
-            gaps = np.rint((moments.anchor + moments.offset)[[mark]] * moments.rows)
+        if not np.isnan(units.fills[at]) and (moments := block.statistics.all_rows):
+            mark = self.encoding.missing_indicators[self.encoding.numeric[column]]
+            missing = np.rint((moments.anchor + moments.offset)[[mark]] * moments.rows)
             near = np.hstack([edges, *(each.values for each in values)])
-            fill = np.array([but_for_rounding(units.fills[at], near, units.slacks[at])])
-            histogram = Histogram.merged([histogram, Histogram.of(fill, gaps, edges, 0)])
-            values += [ValueCounts(fill, gaps)] * bool(bins_of(fill, edges)[0] in known and gaps[0])
+            fill = np.array([but_for_rounding(units.fills[at], near, units.error_bounds[at])])
+            histogram = Histogram.merged([histogram, Histogram.of(fill, missing, edges, 0)])
+            values += [ValueCounts(fill, missing)] * bool(
+                bins_of(fill, edges)[0] in known and missing[0]
+            )
         self._passes.demand(column, frozenset(histogram.open_bins(trim)))
         return histogram.as_rows(edges, known, ValueCounts.merged(values))

@@ -36,13 +36,15 @@ class PluginHandle:
 
     names: tuple[str, ...]
     at_home: Any = None
-    """The value, which is never sent. joblib runs tasks at home while a cluster has one thread."""
+    """The value itself, which is never sent. joblib runs tasks locally while a cluster has one
+    thread.
+    """
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PluginHandle, (self.names,)
 
     def open(self) -> Any:
-        """The value, wherever the task runs."""
+        """Return the value, wherever the task runs."""
         if self.at_home is not None:
             return self.at_home
         pieces: list[Any] = [get_worker().plugins[name] for name in self.names]
@@ -72,7 +74,7 @@ def on_every_worker(client: Any, value: object) -> Iterator[PluginHandle]:
 
 
 def _register(client: Any, piece: _Piece, name: str) -> None:
-    """A worker that dies meanwhile fails the call, and then the others may lack the piece."""
+    """Send a piece to the workers. It retries, since a worker that dies makes the call fail."""
     for _ in range(ATTEMPTS - 1):
         with suppress(OSError):
             client.register_plugin(piece, name=name)

@@ -19,41 +19,41 @@ from recipes_py.errors import collecting, located
 from recipes_py.fitting.merged import MergedInputs, PredictorMap
 from recipes_py.merging.state import MergedState
 from recipes_py.models.core.engine import IteratedEngine, engine_at_work
-from recipes_py.models.core.model import Learner, Model
+from recipes_py.models.core.model import FittedModel, ResolvedModel
 from recipes_py.models.linear.inference import SandwichFit
 from recipes_py.models.logistic.log_odds import present_classes
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.newton import Newton, Sums, merge_sums
 from recipes_py.numerics.regression.sandwich import ScoreSums
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 
 
 def fit_model(
-    blueprint: Blueprint,
-    learner: Learner,
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
     state: MergedState,
     merger: DaskMerger,
     caveat: str | None,
-) -> Model:
+) -> FittedModel:
     """Fit a model to the rows of block 0, which have been through the whole recipe."""
-    engine, weights = learner.engine, blueprint.case_weights
+    engine, weights = model.engine, recipe_spec.case_weights
     weighted = weights is not None and weights.kind == "importance"
-    with merger.without_fallbacks(), located(learner.name):
-        inputs = MergedInputs.of(blueprint, engine, state)
-        batch = stand_ins(inputs, merger)
-    with engine_at_work(learner.name):
+    with merger.without_fallbacks(), located(model.name):
+        inputs = MergedInputs.of(recipe_spec, engine, state)
+        batch = synthetic_rows(inputs, merger)
+    with engine_at_work(model.name):
         if isinstance(engine, IteratedEngine):
             problem = Problem(0, 1, inputs.map, [engine.first_iterate(batch)])
             fit = engine.fit_from(batch, iterated(merger.passes, {0: problem})[0][0])
         else:
-            source, importances = merger.passes.source(0), None
+            source, weight_means = merger.passes.source(0), None
             block = source.analysis(source.without(1))
-            if weighted and (own := block.statistics.labelled):
-                importances = own.weight / own.rows, block.log_importance / own.rows
-            fit = engine.fit(batch).of_stand_ins(batch.dropped, importances)
+            if weighted and (own := block.statistics.with_outcome):
+                weight_means = own.weight / own.rows, block.log_importance / own.rows
+            fit = engine.fit(batch).of_synthetic_rows(batch.dropped, weight_means)
     if weighted and isinstance(fit, SandwichFit):
         fit = fit.with_sandwich(_score_sums(fit, inputs, merger.passes))
-    return learner.fitted(fit, batch, inputs.matrix, caveat)
+    return model.fitted(fit, batch, inputs.matrix, caveat)
 
 
 def _score_sums(fit: SandwichFit, inputs: MergedInputs, passes: Passes) -> ScoreSums:
@@ -64,7 +64,7 @@ def _score_sums(fit: SandwichFit, inputs: MergedInputs, passes: Passes) -> Score
         assert outcomes is not None
         map = evolve(map, used=np.append(map.used, outcomes))
 
-    def work(deal: int, part: Partition) -> dict[int, ScoreSums]:
+    def work(assignment: int, part: Partition) -> dict[int, ScoreSums]:
         matrix, (rows, w) = part.matrix[0], _training_rows(part, 1)
         x = map.forwards(matrix)[rows]
         y = x[:, width:] if numeric else matrix[rows, :1]
@@ -78,15 +78,15 @@ def _training_rows(part: Partition, held_block: int) -> tuple[Positions, Floats]
     """Return the rows of a partition's matrix that a model learns from, and their weights."""
     x, counting = part.matrix
     weights = np.ones(len(x))
-    for each in (counting.counts, counting.importances, counting.labelled):
+    for each in (counting.counts, counting.importance_weights, counting.with_outcome):
         weights *= 1 if each is None else each
     weights[part.blocks.get(held_block, slice(0))] = 0
     rows = np.flatnonzero(weights)
     return rows, weights[rows]
 
 
-def stand_ins(inputs: MergedInputs, merger: DaskMerger) -> Batch:
-    """A few rows that have the moments of a fold's predictors and outcomes."""
+def synthetic_rows(inputs: MergedInputs, merger: DaskMerger) -> Batch:
+    """Return a few rows that have the moments of a fold's predictors and outcomes."""
     state, width, classes = inputs.state, len(inputs.predictors), merger.passes.reader.classes
     levels: dict[Any, Levels] = {}
     if classes is None:
@@ -96,7 +96,7 @@ def stand_ins(inputs: MergedInputs, merger: DaskMerger) -> Batch:
         levels[classes[0]] = classes[1]
         if summary.constant[-1]:
             present_classes(Batch.of_outcome(np.rint(summary.mean[-1:]), classes[1]))
-    rows, counts = summary.stand_in_rows()
+    rows, counts = summary.synthetic_rows()
     return evolve(
         Batch.of(
             pd.DataFrame(index=range(len(rows))), Weights(CaseWeights("n", "frequency"), counts)
@@ -104,7 +104,7 @@ def stand_ins(inputs: MergedInputs, merger: DaskMerger) -> Batch:
         predictors=inputs.predictors,
         outcomes=state.schema.outcomes,
         levels=levels,
-        dropped=state.fold.merged.unlabelled,
+        dropped=state.fold.merged.without_outcome,
         x=rows[:, :width],
         y=rows[:, width] if rows.shape[1] == width + 1 else rows[:, width:],
     )
@@ -112,9 +112,9 @@ def stand_ins(inputs: MergedInputs, merger: DaskMerger) -> Batch:
 
 @frozen(eq=False)
 class Problem:
-    """Some candidates' iterates on the fold that holds out a block of a deal."""
+    """Some candidates' Newton iterates, on the fold that holds out one block of an assignment."""
 
-    deal: int
+    assignment: int
     block: int
     map: PredictorMap
     iterates: Sequence[Newton]
@@ -130,12 +130,12 @@ class Problem:
 
 
 def iterated(passes: Passes, problems: Mapping[Any, Problem]) -> dict[Any, Sequence[Newton]]:
-    """The last iterates of all the problems, which share their passes."""
+    """Return the last iterates of all the problems, which share their passes."""
     now = dict(problems)
     while going := {k: p for k, p in now.items() if any(n.ending is None for n in p.iterates)}:
 
-        def work(deal: int, part: Partition, going: Any = going) -> dict[Hashable, Sums]:
-            own = [(key, each) for key, each in going.items() if each.deal == deal]
+        def work(assignment: int, part: Partition, going: Any = going) -> dict[Hashable, Sums]:
+            own = [(key, each) for key, each in going.items() if each.assignment == assignment]
             return {(key, at): sums for key, each in own for at, sums in each.sums(part).items()}
 
         with collecting():

@@ -14,7 +14,7 @@ from recipes_py.dask_support.partitions import Partition
 from recipes_py.errors import collecting
 from recipes_py.fitting.merged import MatrixPath, PredictorMap
 from recipes_py.fitting.prediction import Outcomes, predictions
-from recipes_py.fitting.scoring import Scored, scored_rows
+from recipes_py.fitting.scoring import Scored
 from recipes_py.fitting.unseen import missing_rows_of, note_unseen
 from recipes_py.merging.state import MergedState
 from recipes_py.metrics.base import MetricSet
@@ -45,7 +45,7 @@ class JobResult:
     """What is kept of some assessment rows: their scores, or else their predictions."""
 
     truth: Batch
-    """It has no rows unless the predictions are kept."""
+    """The rows' outcomes. It is empty unless the predictions are kept."""
     places: Positions
     """Where those rows stand in the frame."""
     predictions: Sequence[Floats]
@@ -70,7 +70,7 @@ class JobResult:
         members, scored = job.fits.members, self.scored
         if scored is None:
             order = np.searchsorted(self.places, rows)
-            values = np.concatenate(self.predictions, axis=1)[:, order]
+            values = job.outcomes.labelled(np.concatenate(self.predictions, axis=1)[:, order])
             adjusted = recorder.adjusted(job.fits, values, job.outcomes, None)
             recorder.score(members, self.truth.take(order), [adjusted])
             return
@@ -82,15 +82,15 @@ class JobResult:
 
 @frozen(eq=False)
 class Job:
-    """Candidates that were fitted together on the fold that holds out a block of a deal."""
+    """Candidates that were fitted together, on the fold that holds out one block."""
 
-    deal: int
+    assignment: int
     block: int
     fits: Fits
     path: MatrixPath | MappedPath
     outcomes: Outcomes
     blank: list[int]
-    """The indicators of gaps that leave a row without a prediction."""
+    """The missing indicators that leave a row without a prediction."""
 
     def score(self, part: Partition, metrics: MetricSet, *, gather: bool) -> JobResult:
         span, rows = part.blocks[self.block], part.rows(self.block)
@@ -102,22 +102,24 @@ class Job:
             finite = bool(np.isfinite(x[some].sum()))
             with scoring_unseen_levels(), collecting():
                 ready, path = self.path.ready(x[some], finite=finite)
-                values = predictions(
+                predicted = predictions(
                     batch, batch, ready, path.predict, self.outcomes, finite=finite
                 )
-            values[:, x[some, self.blank].any(axis=1)] = np.nan
+            predicted.values[:, x[some, self.blank].any(axis=1)] = np.nan
             truth = self.outcomes.truth(batch).bare()
             unseen = self.path.map.has_unseen(x[some]) | self.path.not_estimable(x[some])
             if unseen.any():
-                unseen &= scored_rows(truth, values[0]) & (truth.w is None or truth.w > 0)
+                unseen &= predicted.scorable(truth).any(axis=1) & (truth.w is None or truth.w > 0)
             if gather:
-                each.append(JobResult(truth, places[some], [values], None, int(unseen.sum())))
+                each.append(
+                    JobResult(truth, places[some], [predicted.values], None, int(unseen.sum()))
+                )
                 continue
-            # A row of frequency 0 is no row, so it is not one that was left out either.
+            # A row with a frequency weight of 0 does not exist, so it does not count as left out.
             there = np.flatnonzero(np.ones(len(truth)) if truth.w is None else truth.w)
             if len(there) < len(truth):
-                truth, values = truth.take(there), values[:, there]
-            scored = Scored.of(metrics, truth, values, places[some][there])
+                truth, predicted = truth.take(there), predicted.take(there)
+            scored = Scored.of(metrics, truth, predicted, places[some][there])
             none = evolve(truth.take(there[:0]), taken=None)
             each.append(JobResult(none, there[:0], (), scored, int(unseen.sum())))
         return JobResult.merged(each)

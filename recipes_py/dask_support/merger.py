@@ -23,13 +23,13 @@ from recipes_py.merging.matrix import Columns
 from recipes_py.merging.sharing import Sharing, recodes_outcome, works_from_statistics
 from recipes_py.merging.state import Fallback, MergedState
 from recipes_py.models.core.engine import LinearEngine
-from recipes_py.models.core.inputs import classes_of, outcomes_of, require_model_types
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.inputs import outcomes_of, require_model_types
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.models.logistic.log_odds import present_classes
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.numerics.statistics.histograms import HASHED, edges_for
 from recipes_py.params.tunable import open_arguments
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
@@ -43,9 +43,9 @@ _HINTS = {
 }
 
 
-def require_merging(blueprint: Blueprint, learner: Learner | None) -> None:
+def require_merging(recipe_spec: RecipeSpec, model: ResolvedModel | None) -> None:
     """Refuse, before any pass, the steps and the model that a Dask frame cannot go through."""
-    for step in blueprint.steps:
+    for step in recipe_spec.steps:
         if not (works_from_statistics(step) or (step.row_wise and step.reach == "own")):
             raise InputError(
                 f"{step.name()} needs all the rows at once, which a Dask frame does not give. "
@@ -56,11 +56,11 @@ def require_merging(blueprint: Blueprint, learner: Learner | None) -> None:
                 f"{step.name()} cannot be tuned on a Dask frame, as each setting would need passes "
                 f"of its own. Fix its arguments, {IN_MEMORY}"
             )
-    if learner and not (
-        isinstance(engine := learner.engine, LinearEngine) or getattr(engine, "iterates", False)
+    if model and not (
+        isinstance(engine := model.engine, LinearEngine) or getattr(engine, "iterates", False)
     ):
         raise InputError(
-            f"{learner.name} on the {engine.name!r} engine needs all the rows at once, which a "
+            f"{model.name} on the {engine.name!r} engine needs all the rows at once, which a "
             f"Dask frame does not give. Use linear_reg() or logistic_reg(), {IN_MEMORY}"
         )
 
@@ -75,34 +75,41 @@ class DaskMerger:
     @classmethod
     def of(
         cls,
-        blueprint: Blueprint,
-        learner: Learner | None,
-        table: Survey,
-        deals: Sequence[Positions],
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel | None,
+        survey: Survey,
+        assignments: Sequence[Positions],
         sharing: Sharing,
         *,
         final: bool = False,
         verbose: bool = False,
     ) -> DaskMerger:
-        """`sharing` is of the sample. A `final` fit is one that is to be kept."""
-        steps, names, case_weights = blueprint.steps, blueprint.schema.names, blueprint.case_weights
+        """Set up merging, given the `sharing` of the sample.
+
+        A `final` fit is one that will be kept.
+        """
+        steps, names, case_weights = (
+            recipe_spec.steps,
+            recipe_spec.schema.names,
+            recipe_spec.case_weights,
+        )
         training, left = sharing.training, steps[len(sharing.training.steps) :]
-        outcomes, classes = _outcomes(learner, training, left) if learner else ((), None)
-        if crowded := [name for name in sharing.texts if name in table.crowded]:
-            raise _too_many_levels(crowded)
+        outcomes, classes = _outcomes(model, training, left) if model else ((), None)
+        if high_cardinality := [name for name in sharing.texts if name in survey.high_cardinality]:
+            raise _too_many_levels(high_cardinality)
         if not sharing.merges:
             raise _why_not(sharing, left)
-        columns = Columns.of(sharing, steps, outcomes, table.crowded)
+        columns = Columns.of(sharing, steps, outcomes, survey.high_cardinality)
         encoding, first = columns.encoding, [CLASS] * bool(classes)
         needs = {step.needs for step in left if isinstance(step, DistributionStep)}
         every = "frequencies" in needs or (final and "trimmed_means" in needs)
-        binned = range(len(encoding.numeric)) if every else encoding.gappy.tolist()
+        binned = range(len(encoding.numeric)) if every else encoding.incomplete.tolist()
         binned = binned if needs & {"frequencies", "trimmed_means"} else []
         x = columns.matrix(None, 1, by_row=False)[0] if binned else np.empty(0)
         if classes:
             encoding = evolve(encoding, numeric=(CLASS, *encoding.numeric), outcomes=1)
         _require_room(
-            len(encoding.keys), sum(len(np.unique(d[:: len(d) // 2**20 + 1])) for d in deals)
+            len(encoding.keys), sum(len(np.unique(d[:: len(d) // 2**20 + 1])) for d in assignments)
         )
         ahead = {**sharing.casts, **{at: each.prepped for at, each in sharing.early.items()}}
         reader = Reader(
@@ -121,19 +128,19 @@ class DaskMerger:
             root=final or bool(classes),
             texts={name: training.known_levels.coded(name).levels for name in texts},
             edges={at + len(first): edges_for(x[:, at]) for at in binned},
-            share=min(HASHED / len(table), 1) * ("frequencies" in needs),
+            share=min(HASHED / len(survey), 1) * ("frequencies" in needs),
         )
-        passes = Passes(table, reader, deals, request, verbose)
+        passes = Passes(survey, reader, assignments, request, verbose)
         return cls(sharing, Layout.of(training.schema, encoding), passes, final)
 
-    def state(self, deal: int, block: int, *, root: bool = False) -> MergedState:
-        """The first state of the fold that holds out a block."""
-        source, sharing = self.passes.source(deal, root=root), self.sharing
+    def state(self, assignment: int, block: int, *, root: bool = False) -> MergedState:
+        """Return the first state of the fold that holds out a block."""
+        source, sharing = self.passes.source(assignment, root=root), self.sharing
         fold = source.without(block)
         present = source.analysis(fold).texts
-        if lacking := [name for name in sharing.texts if not present[name].all()]:
+        if absent := [name for name in sharing.texts if not present[name].all()]:
             raise InputError(
-                f"Some analysis rows lack a level of {listed(lacking)}, whose levels a row-wise "
+                f"Some analysis rows lack a level of {listed(absent)}, whose levels a row-wise "
                 "step uses. On a Dask frame all folds share such steps, so make it categorical "
                 "with .astype('category'), or pool its rare levels."
             )
@@ -145,7 +152,7 @@ class DaskMerger:
                 self.layout,
                 sharing.training.steps,
                 root=root,
-                with_roots=partial(self.state, deal, block, root=True),
+                with_roots=partial(self.state, assignment, block, root=True),
                 known_levels=levels,
                 own_levels=sharing.trainable is not None,
                 early=sharing.early,
@@ -159,8 +166,10 @@ class DaskMerger:
         try:
             yield
         except Fallback as fallback:
-            if crowded := [name for name in self.passes.table.crowded if name in fallback.columns]:
-                raise _too_many_levels(crowded) from None
+            if high_cardinality := [
+                name for name in self.passes.survey.high_cardinality if name in fallback.columns
+            ]:
+                raise _too_many_levels(high_cardinality) from None
             raise InputError(
                 f"A Dask frame is fitted from merged statistics, which are not enough here: "
                 f"{fallback}. {_HINTS.get(fallback.kind, 'Change that step')}, {IN_MEMORY}"
@@ -168,16 +177,16 @@ class DaskMerger:
 
 
 def _outcomes(
-    learner: Learner, training: Training, left: Sequence[Step]
+    model: ResolvedModel, training: Training, left: Sequence[Step]
 ) -> tuple[Names, tuple[Name, Levels] | None]:
     """Return the outcomes that the matrix has as numbers, and a nominal one with its classes."""
     levels_for = training.context.levels_for
-    with located(learner.name):
-        name = outcomes_of(training.schema, learner.mode, learner.engine)[0]
-        if (outcomes := matrix_outcomes(training.schema, learner)) is None:
-            require_model_types(training.schema, learner.mode, learner.engine, levels_for)
+    with located(model.name):
+        name = outcomes_of(training.schema, model.mode, model.engine)[0]
+        if (outcomes := matrix_outcomes(training.schema, model)) is None:
+            require_model_types(training.schema, model.mode, model.engine, levels_for)
             raise InputError("an outcome is a predictor too. Give it one role.")
-        if learner.mode != "classification":
+        if not model.mode.has_classes:
             return outcomes, None
         for step in [step for step in left if recodes_outcome(step, training)]:
             raise InputError(
@@ -185,7 +194,7 @@ def _outcomes(
                 "anything is learned. Put the step first if it learns nothing, or change the "
                 "column in the frame itself."
             )
-        classes = classes_of(name, levels_for(name))
+        classes = model.mode.classes(name, levels_for(name))
         every = np.arange(len(classes), dtype=float)
         present_classes(Batch.of_outcome(every, classes, name=name), binary=True)
         return outcomes, (name, classes)

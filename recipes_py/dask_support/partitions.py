@@ -16,7 +16,7 @@ from recipes_py.columns.frames import Name, Names, only
 from recipes_py.columns.levels import UNKNOWN, Levels, level_codes
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import InputError, listed
-from recipes_py.merging.matrix import Columns, Encoding, Key, Table, early_key
+from recipes_py.merging.matrix import Columns, Key, MatrixEncoding, Table, early_key
 from recipes_py.merging.source import Counting
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.steps.core.prepped import PreppedStep
@@ -27,17 +27,20 @@ CLASS: Key = ("class",)
 
 @frozen(kw_only=True, eq=False)
 class Reader:
-    """All that a worker needs for that. It holds no rows."""
+    """All that a worker needs to turn a partition into a matrix. It holds no rows."""
 
     names: Names
     case_weights: CaseWeights | None
     leading: Sequence[PreppedStep]
     early: Mapping[int, PreppedStep]
-    encoding: Encoding
+    encoding: MatrixEncoding
     classes: tuple[Name, Levels] | None
 
-    def deals(self, frame: pd.DataFrame, codes: Sequence[Positions]) -> Iterator[Partition]:
-        """The rows by fold, for each deal. Rows with the highest code there is are in no fold."""
+    def assignments(self, frame: pd.DataFrame, codes: Sequence[Positions]) -> Iterator[Partition]:
+        """Yield the rows grouped by fold, for each assignment.
+
+        The highest code means "in no fold".
+        """
         used = np.flatnonzero(codes[0] < np.iinfo(codes[0].dtype).max)
         if not len(used):
             return
@@ -106,8 +109,8 @@ class Partition:
     def matrix(self) -> tuple[Floats, Counting]:
         """The rows in their `order`, and how much each counts in training."""
         order = self.order if len(self.blocks) > 1 else None
-        x, lacking = self.columns.matrix(order, 1, by_row=False)
-        return x, Counting.of(self.start.weights, self.trainable, lacking, order)
+        x, absent = self.columns.matrix(order, 1, by_row=False)
+        return x, Counting.of(self.start.weights, self.trainable, absent, order)
 
     def rows(self, block: int) -> Batch:
         return evolve(self.start.take(self.order[self.blocks[block]]), history=None)

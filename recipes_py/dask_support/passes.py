@@ -32,7 +32,7 @@ def one_pass(
     label: str,
     verbose: bool = False,
 ) -> T:
-    """The merge, in their order, of `read(partition, its extra)`. Dask does the scheduling."""
+    """Call `read(partition, extra)` on each partition, and merge the results in order."""
     from dask.delayed import delayed as task
 
     # As a task of its own, what every partition needs goes to each worker once.
@@ -41,12 +41,12 @@ def one_pass(
         task(_read)(shared, part, at, _Box(extra))
         for at, (part, extra) in enumerate(zip(parts, extras, strict=True))
     ]
-    marks = [task(bool)(each) for each in level]
+    signals = [task(bool)(each) for each in level]
     while len(level) > 1:
         groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]
         level = [task(_merged)(merge, *group) for group in groups]
-    with progress(len(marks), verbose, "partition", label) as tick:
-        result, warnings = _computed(level[0], marks, tick)
+    with progress(len(signals), verbose, "partition", label) as tick:
+        result, warnings = _computed(level[0], signals, tick)
     for warning in warnings:
         issue(warning)
     return result  # type: ignore[no-any-return]
@@ -66,8 +66,8 @@ def _read(read: _Box, part: pd.DataFrame, at: int, extra: _Box) -> tuple[Any, li
     except RecipesError as error:
         error.args = (f"{error} (In partition {at:,} of the Dask frame.)",)
         raise
-    where = f"(That is of partition {at:,}; others may have more.)"
-    return result, [type(w)(f"{w} {where}", w.topic, w.location) for w in distinct(warnings)]
+    where = f"That is of partition {at:,}; others may have more."
+    return result, [warning.with_context(where) for warning in distinct(warnings)]
 
 
 def _merged(merge: Any, *results: tuple[Any, list[RecipesWarning]]) -> Any:
@@ -76,21 +76,21 @@ def _merged(merge: Any, *results: tuple[Any, list[RecipesWarning]]) -> Any:
     return total, distinct(warning for _, warnings in results for warning in warnings)
 
 
-def _computed(total: Any, marks: Sequence[Any], tick: Callable[[int], object]) -> Any:
+def _computed(total: Any, signals: Sequence[Any], tick: Callable[[int], object]) -> Any:
     import dask
     from dask.callbacks import Callback
 
     if (client := getattr(dask.base.get_scheduler(), "__self__", None)) is None:  # type: ignore[no-untyped-call]
-        keys = {mark.key for mark in marks}
+        keys = {signal.key for signal in signals}
         done = (None, None, None, lambda key, *_: tick(key in keys), None)
         with one_thread(), redirected_warnings():
-            return dask.compute(total, *marks, callbacks=[*Callback.active, done])[0]  # type: ignore[attr-defined,no-untyped-call]
+            return dask.compute(total, *signals, callbacks=[*Callback.active, done])[0]  # type: ignore[attr-defined,no-untyped-call]
     from distributed import as_completed
 
-    future, *marks = client.compute([total, *marks])
+    future, *signals = client.compute([total, *signals])
     try:
-        for mark in as_completed(marks, loop=client.loop):  # type: ignore[no-untyped-call]
-            tick(mark.result())
+        for signal in as_completed(signals, loop=client.loop):  # type: ignore[no-untyped-call]
+            tick(signal.result())
         return future.result()
     finally:
-        client.cancel([future, *marks])
+        client.cancel([future, *signals])

@@ -35,13 +35,15 @@ class Survey:
     parts: Sequence[Any]
     """The partitions as tasks. They are kept, since Dask may divide the same frame another way."""
     edges: Positions
-    marks: Sequence[str]
+    fingerprints: Sequence[str]
     """A fingerprint of a few rows of each partition."""
     sample: pd.DataFrame
-    """Rows at random, then the first row with each level, and with a gap or a value in a column."""
+    """Random rows, followed by example rows: the first with each level, and the first with a
+    missing and with a known value in each column.
+    """
     drawn: Positions
     """Where the sample's random rows stand among the rows of the partitions."""
-    crowded: Names
+    high_cardinality: Names
     """The columns of text with too many values for the sample to have them all."""
     rows: Positions | None
     """The rows that hold anything; None for all."""
@@ -50,7 +52,7 @@ class Survey:
         return int(self.edges[-1]) if self.rows is None else len(self.rows)
 
     def spread(self, values: Any, others: int) -> Any:
-        """A value for each row of the partitions, from one for each of the `rows`."""
+        """Expand a value for each of the `rows` to one for every row of the partitions."""
         if self.rows is None:
             return values
         spread = np.full(self.edges[-1], others, dtype=values.dtype)
@@ -65,17 +67,20 @@ class Survey:
         label: str,
         verbose: bool = False,
     ) -> T:
-        """One pass. `read` gets a partition, its first row's place, and its part of each array."""
+        """Make one pass.
+
+        `read` gets a partition, its first row's position, and its part of each array.
+        """
         extras = [
-            (mark, span.start, [each[span] for each in per_row])
-            for mark, span in zip(self.marks, self._spans(), strict=True)
+            (fingerprint, span.start, [each[span] for each in per_row])
+            for fingerprint, span in zip(self.fingerprints, self._spans(), strict=True)
         ]
         return one_pass(
             self.parts, partial(_as_surveyed, read, self._levels), extras, merge, label, verbose
         )
 
     def take(self, rows: Positions) -> Any:
-        """A lazy frame of some of the `rows`, in the table's order."""
+        """Return a lazy frame of some of the `rows`, in the frame's own order."""
         import dask.dataframe as dd
         from dask.delayed import delayed
 
@@ -85,8 +90,10 @@ class Survey:
         )
         wanted[places] = True
         parts = [
-            delayed(_as_surveyed)(_taken, self._levels, part, (mark, 0, [wanted[span]]))
-            for part, mark, span in zip(self.parts, self.marks, self._spans(), strict=True)
+            delayed(_as_surveyed)(_taken, self._levels, part, (fingerprint, 0, [wanted[span]]))
+            for part, fingerprint, span in zip(
+                self.parts, self.fingerprints, self._spans(), strict=True
+            )
         ]
         return dd.from_delayed(parts, meta=self.sample.iloc[:0], verify_meta=False)
 
@@ -120,27 +127,27 @@ def surveyed(data: Any, columns: dict[str, object] | None = None) -> tuple[Surve
     empty = np.concatenate([own + start for own, start in zip(found.empty, edges, strict=False)])
     rows = other_than(empty, edges[-1]) if len(empty) else None
     drawn = found.drawn if len(found.drawn) else found.drawn.astype(meta.dtypes.to_dict())
-    others = found.witnesses[~np.isin(found.witness_lots, found.lots)]
+    others = found.examples[~np.isin(found.example_keys, found.lots)]
     sample, places = _stacked([drawn, others]), edges[found.places[:, 0]] + found.places[:, 1]
-    table = Survey(parts, edges, found.marks, sample, places, found.crowded, rows)
+    survey = Survey(parts, edges, found.fingerprints, sample, places, found.high_cardinality, rows)
     whole = _stacked(found.keys) if keys else pd.DataFrame(index=range(edges[-1]))
-    return table, whole if rows is None else whole.take(rows)
+    return survey, whole if rows is None else whole.take(rows)
 
 
 @frozen(eq=False)
 class _Findings:
     sizes: list[int]
-    marks: list[str]
+    fingerprints: list[str]
     empty: list[Positions]
     keys: list[pd.DataFrame]
     drawn: pd.DataFrame
     lots: Any
-    """The random numbers of the rows that were drawn. The lowest of all win."""
+    """The random keys of the sampled rows. The rows with the smallest keys are kept."""
     places: Positions
     """For each of those rows, its partition and its position there."""
-    witnesses: pd.DataFrame
-    witness_lots: Any
-    crowded: Names
+    examples: pd.DataFrame
+    example_keys: Any
+    high_cardinality: Names
 
 
 def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Findings:
@@ -149,12 +156,12 @@ def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Findings:
     if (filled := filled_rows(frame)) is not None:
         frame, empty = frame.take(filled), other_than(filled, len(frame))
     lots = np.random.default_rng(at).random(len(frame))
-    drawn, (shown, crowded) = _lowest(lots, size), _witnesses(frame, ())
+    drawn, (shown, high_cardinality) = _lowest(lots, size), _example_rows(frame, ())
     kept = pick(whole, keys).reset_index(drop=True)
     texts = [n for n, type in zip(keys, types_of(kept), strict=True) if type == "string"]
     return _Findings(
         [len(whole)],
-        [_mark(whole)],
+        [_fingerprint(whole)],
         [empty],
         [kept.astype(dict.fromkeys(texts, "category")).copy()] if keys else [],
         frame.take(drawn),
@@ -162,25 +169,27 @@ def _survey(keys: Names, size: int, part: pd.DataFrame, at: int) -> _Findings:
         np.column_stack([np.full(len(drawn), at), drawn if filled is None else filled[drawn]]),
         frame.take(shown),
         lots[shown],
-        crowded,
+        high_cardinality,
     )
 
 
 def _merged(size: int, parts: Sequence[_Findings]) -> _Findings:
     lots = np.concatenate([part.lots for part in parts])
-    witnesses, drawn = _stacked([part.witnesses for part in parts]), _lowest(lots, size)
-    shown, crowded = _witnesses(witnesses, tuple({n for part in parts for n in part.crowded}))
+    examples, drawn = _stacked([part.examples for part in parts]), _lowest(lots, size)
+    shown, high_cardinality = _example_rows(
+        examples, tuple({n for part in parts for n in part.high_cardinality})
+    )
     return _Findings(
         [each for part in parts for each in part.sizes],
-        [each for part in parts for each in part.marks],
+        [each for part in parts for each in part.fingerprints],
         [each for part in parts for each in part.empty],
         [each for part in parts for each in part.keys],
         _stacked([part.drawn for part in parts]).take(drawn),
         lots[drawn],
         np.concatenate([part.places for part in parts])[drawn],
-        witnesses.take(shown),
-        np.concatenate([part.witness_lots for part in parts])[shown],
-        crowded,
+        examples.take(shown),
+        np.concatenate([part.example_keys for part in parts])[shown],
+        high_cardinality,
     )
 
 
@@ -188,25 +197,25 @@ def _lowest(lots: Any, size: int) -> Positions:
     return np.sort(np.argpartition(lots, size)[:size]) if len(lots) > size else np.arange(len(lots))
 
 
-def _witnesses(frame: pd.DataFrame, crowded: Names) -> tuple[Positions, Names]:
+def _example_rows(frame: pd.DataFrame, high_cardinality: Names) -> tuple[Positions, Names]:
     if not len(frame):
-        return np.empty(0, dtype=np.intp), crowded
+        return np.empty(0, dtype=np.intp), high_cardinality
     rows = []
     for name, type in zip(names_of(frame), types_of(frame), strict=True):
         column = frame[name]
-        gaps = np.asarray(column.array.isna())
-        rows.append([gaps.argmax(), gaps.argmin()])
-        if type in NOMINAL and name not in crowded:
+        missing = np.asarray(column.array.isna())
+        rows.append([missing.argmax(), missing.argmin()])
+        if type in NOMINAL and name not in high_cardinality:
             firsts = np.flatnonzero(~column.duplicated())
             if len(firsts) > MOST_LEVELS:
-                crowded += (name,)
+                high_cardinality += (name,)
             else:
                 rows.append(firsts)  # type: ignore[arg-type]
-    return np.unique(np.concatenate(rows)), crowded
+    return np.unique(np.concatenate(rows)), high_cardinality
 
 
 def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Rows under one another. Categories keep their order, or are sorted if partitions differ."""
+    """Concatenate frames. Categories keep their order, or are sorted if the partitions differ."""
     levels = {}
     for name, dtype in frames[0].dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype):
@@ -225,13 +234,13 @@ def _with_levels(frame: pd.DataFrame, levels: dict[Any, pd.Index[Any]]) -> pd.Da
     return frame
 
 
-def _mark(part: pd.DataFrame) -> str:
+def _fingerprint(part: pd.DataFrame) -> str:
     return fingerprint(len(part), repr(part.iloc[:: len(part) // 16 + 1].to_numpy().tolist()))
 
 
 def _as_surveyed(read: Callable[..., T], levels: Any, part: pd.DataFrame, extra: Any) -> T:
-    mark, start, per_row = extra
-    if _mark(frame := as_frame(part)) != mark:
+    fingerprint, start, per_row = extra
+    if _fingerprint(frame := as_frame(part)) != fingerprint:
         raise InputError(
             "The rows are not those of the last pass: the files have changed, or the frame is "
             "shuffled anew each time. Write it to Parquet, and split that."

@@ -22,9 +22,9 @@ from recipes_py.merging.prepping import advance
 from recipes_py.merging.sharing import share
 from recipes_py.merging.state import MergedState
 from recipes_py.models.core.engine import LinearEngine
-from recipes_py.models.core.model import Learner, Model, caveat_of
+from recipes_py.models.core.model import FittedModel, ResolvedModel, caveat_of
 from recipes_py.numerics.arrays import Positions
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.sources.base import DataSource
 from recipes_py.steps.components.linear import ComponentStep
 from recipes_py.steps.core.prepped import PreppedStep
@@ -36,14 +36,14 @@ T = TypeVar("T")
 
 @frozen(eq=False)
 class DaskTraining:
-    """It is a `TrainingSource`, whose steps are prepped from merged statistics."""
+    """A `TrainingSource` whose steps are prepped from a Dask frame's merged statistics."""
 
-    blueprint: Blueprint
+    recipe_spec: RecipeSpec
     merger: DaskMerger
     inputs: Training
     """The survey's sample, before any step."""
     batch: Batch
-    """Those of its random rows that are training rows."""
+    """The sample's random rows that are also training rows."""
     source: DataSource
     _state: MergedState | None = None
 
@@ -52,21 +52,21 @@ class DaskTraining:
     @classmethod
     def of(
         cls,
-        blueprint: Blueprint,
-        learner: Learner | None,
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel | None,
         survey: Survey,
         blocks: Positions,
         source: DataSource,
     ) -> DaskTraining:
         """Start from the rows for which `blocks` has a 0."""
-        start = blueprint.start_sample(survey.sample)
-        linear = learner is not None and isinstance(learner.engine, LinearEngine)
-        sharing = share(blueprint.steps, start, merge=True, outcomes=linear)
-        merger = DaskMerger.of(blueprint, learner, survey, [blocks], sharing, final=True)
+        start = recipe_spec.start_sample(survey.sample)
+        linear = model is not None and isinstance(model.engine, LinearEngine)
+        sharing = share(recipe_spec.steps, start, merge=True, outcomes=linear)
+        merger = DaskMerger.of(recipe_spec, model, survey, [blocks], sharing, final=True)
         keys = tuple([start.batch.frame[name] for name in start.schema.with_role("group")])
         rows = evolve(start.batch, relations=Relations(keys=keys))
         drawn = rows.take(np.flatnonzero(blocks[survey.drawn] == 0))
-        return cls(blueprint, merger, start, drawn, source)
+        return cls(recipe_spec, merger, start, drawn, source)
 
     @property
     def state(self) -> MergedState:
@@ -106,10 +106,10 @@ class DaskTraining:
         steps = _with_limits(self.steps, evolve(self.inputs, batch=self.batch))
         return Finished(steps, self.state.fold.merged.rows, None, self.source)
 
-    def fit_model(self, model: Learner) -> Model:
+    def fit_model(self, model: ResolvedModel) -> FittedModel:
         at_work = [done.step for done in self.steps if not done.idle]
         supervised = [step.name() for step in at_work if step.sees_outcome(self.inputs.context)]
-        return fit_model(self.blueprint, model, self.state, self.merger, caveat_of(supervised))
+        return fit_model(self.recipe_spec, model, self.state, self.merger, caveat_of(supervised))
 
 
 def _with_limits(steps: Sequence[PreppedStep], sample: Training) -> tuple[PreppedStep, ...]:

@@ -17,10 +17,10 @@ from recipes_py.columns.schema import DATED, NUMERIC
 from recipes_py.errors import FitError, InputError, collecting, counted, warn
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Mask
 from recipes_py.progress import progress
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.blocks import Bootstrap
 from recipes_py.resampling.intervals import interval_table
 from recipes_py.rng import Stream
@@ -28,8 +28,8 @@ from recipes_py.steps.core.training import Training
 
 
 def coefficient_intervals(
-    blueprint: Blueprint,
-    learner: Learner,
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
     start: Training,
     times: int,
     alpha: float,
@@ -37,8 +37,8 @@ def coefficient_intervals(
 ) -> pd.DataFrame:
     """Fit the whole workflow to each bootstrap sample, and return each coefficient's interval."""
     # Every sample has the levels of all the rows, so that a dummy's term means the same in each.
-    start = blueprint.with_history(start).observed()
-    whole = fit_pipeline(blueprint, learner, start)
+    start = recipe_spec.with_history(start).observed()
+    whole = fit_pipeline(recipe_spec, model, start)
     terms, bootstrap = dict.fromkeys(_coefficients(whole)), _bootstrap_of(whole, start.batch)
     references = _reference_rows(whole, start, [str(term[-1]) for term in terms])
     found, errors = [], []
@@ -51,7 +51,7 @@ def coefficient_intervals(
     with collecting(foreign=True), progress(times, False, unit="fit") as tick:
         for sample in islice(filter(comparable, bootstrap.samples(20 * times, stream)), times):
             try:
-                fit = fit_pipeline(blueprint, learner, evolve(start, batch=sample))
+                fit = fit_pipeline(recipe_spec, model, evolve(start, batch=sample))
                 found.append(_coefficients(fit))
             except (FitError, InputError) as error:
                 errors.append(error)
@@ -81,7 +81,10 @@ def _coefficients(fit: Pipeline) -> dict[tuple[object, ...], float]:
 
 
 def _bootstrap_of(fit: Pipeline, rows: Batch) -> Bootstrap:
-    """Draw the series of a panel if they outnumber its blocks of time, and are no predictors."""
+    """Choose what to resample.
+
+    A panel's series are drawn if they outnumber its blocks of time and are not predictors.
+    """
     by = next((step.by for step in fit.recipe.series_steps if step.by), ())
     inputs = fit.recipe.inputs
     if rows.relations.keys or not by or not set(by) <= set(inputs.names) - set(inputs.predictors):
@@ -106,7 +109,7 @@ def _reference_rows(fit: Pipeline, start: Training, terms: list[str]) -> list[Ma
 
 
 def _widened(alpha: float, pieces: float) -> float:
-    """Return the share to leave outside, so that few pieces give the width of Student's t."""
+    """Return a smaller `alpha` for few independent pieces, to match the width of Student's t."""
     from scipy.special import ndtr, stdtrit
 
     return float(2 * ndtr(math.sqrt(pieces / (pieces - 1)) * stdtrit(pieces - 1, alpha / 2)))

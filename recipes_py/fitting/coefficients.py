@@ -17,7 +17,7 @@ from recipes_py.steps.core.prepped import PreppedStep, sources
 
 
 def original_coefficients(pipeline: Pipeline, terms: pd.DataFrame) -> pd.DataFrame:
-    """From a model's tidy `terms`, those on the columns as they entered the affine steps."""
+    """Turn a model's tidy `terms` into those on the columns that entered the affine steps."""
     scales = pipeline.outcomes.scales
     if len(scales) < 2 or "response" not in terms:
         return _of_outcome(pipeline, terms, scales[0] if scales else None)

@@ -19,9 +19,9 @@ from recipes_py.numerics.arrays import Floats
 @frozen(eq=False)
 class Conformal:
     fits: tuple[Any, ...]
-    """Each fold's pipeline; none if the errors are of the pipeline that holds this."""
+    """Each fold's pipeline. It is empty if the errors are those of the pipeline that holds this."""
     errors: tuple[Floats, ...]
-    """For each fit: outcomes by rows, the sizes of its errors, rising."""
+    """Each fit's absolute errors in rising order, as outcomes by rows."""
     ranks: tuple[Floats, ...]
     """How many observations have an error of up to each of those."""
     groups: int | None = None
@@ -31,7 +31,7 @@ class Conformal:
     def of(
         cls, fits: tuple[Any, ...], scored: list[tuple[Batch, Floats]], groups: int | None
     ) -> Conformal:
-        """From each fit's truth and predictions."""
+        """Collect the errors from each fit's truth and predictions."""
         errors, ranks = [], []
         for truth, values in scored:
             with np.errstate(invalid="ignore"):
@@ -50,7 +50,7 @@ class Conformal:
         )
 
     def limits(self, centres: Floats, level: float) -> Floats:
-        """From each fit's predictions, the lower and upper limits along a new last axis."""
+        """Return the lower and upper limits, along a new last axis, from each fit's predictions."""
         total = round(sum(each[0, -1] for each in self.ranks))
         if (rank := math.ceil((total + 1) * level - 1e-9)) > total:
             least = math.ceil(level / (1 - level) - 1e-9)
@@ -76,7 +76,9 @@ class Conformal:
         return np.transpose(ends, (2, 0, 1)).reshape(*centres.shape[1:], 2)
 
     def _upper(self, centres: Floats, outcome: int, rank: int, total: int) -> Floats:
-        """By row, the value at a rank among every fit's prediction plus each of its errors."""
+        """For each row, find the value at `rank` among all sums of a fit's prediction and its
+        errors.
+        """
         each = [(e[outcome], r[outcome]) for e, r in zip(self.errors, self.ranks, strict=True)]
         own = [e[np.searchsorted(r, r[-1] * rank / total - 1e-6)] for e, r in each]
         with np.errstate(invalid="ignore"):

@@ -31,7 +31,7 @@ class PartialDependence(pd.DataFrame):
         return type(self)
 
     def autoplot(self, *, ax: Axes | None = None) -> Figure:
-        """The mean prediction against the column, for each class or outcome."""
+        """Plot the mean prediction against the column, for each class or outcome."""
         return dependence_plot(self, ax)
 
 

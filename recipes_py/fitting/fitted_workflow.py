@@ -25,7 +25,7 @@ from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.fitting.vip import projection_importance
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.cluster_verbs import ClusterVerbs
-from recipes_py.models.core.model import Learner, Model
+from recipes_py.models.core.model import FittedModel, ResolvedModel
 from recipes_py.models.core.model_fit import ModelFit, augmented_type, importance_table
 from recipes_py.models.core.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats
@@ -33,9 +33,9 @@ from recipes_py.plots.coefficients import importance_plot
 from recipes_py.plots.influence import influence_plot
 from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.applicability import recipe_applicability
-from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.recipe import Recipe
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.sources.memory import source_type
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
@@ -54,17 +54,18 @@ class FittedWorkflow(ClusterVerbs):
     def predict(
         self, new_data: pd.DataFrame | Records, type: str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """One row of predictions for each row of new data, on its index.
+        """Return one row of predictions for each row of new data, on its index.
 
         New data needs only the columns that the predictors are made from. `type` is "numeric",
         "conf_int" or "pred_int" (with `level=`) for regression, and "class" or "prob" for classes.
-        Several outcomes are `.pred_<outcome>`. A Dask frame gives a lazy one. A dict, or a list
-        of dicts, is read as JSON: None is missing, and ISO text is a date where the column was one.
+        With several outcomes the columns are `.pred_<outcome>`. A Dask frame gives a lazy frame. A
+        dict, or a list of dicts, is read as JSON: None is missing, and ISO text is a date if the
+        column had dates in training.
         """
         return self._mapped(FittedWorkflow._predicted, new_data, type, options)
 
     def augment(self, new_data: pd.DataFrame | Records, **options: Any) -> pd.DataFrame:
-        """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
+        """Return new data with its predictions in front, and `.resid` for a numeric outcome."""
         return self._mapped(FittedWorkflow._augmented, new_data, options)
 
     def forecast(
@@ -104,11 +105,11 @@ class FittedWorkflow(ClusterVerbs):
         return as_given(table, future, ())
 
     def int_conformal_split(self, cal_data: pd.DataFrame) -> FittedWorkflow:
-        """The fit, with `predict(type="pred_int")` giving split conformal intervals.
+        """Calibrate the fit so that `predict(type="pred_int")` gives split conformal intervals.
 
-        They cover at their level for any model, if new rows are like `cal_data`: rows with the
-        outcome that it has not learned from, and from other groups if it knows of groups. A level
-        of 0.95 needs at least 19.
+        They cover at their level for any model, as long as new rows are like `cal_data`. That must
+        have the outcome, and must not have rows or groups that the fit learned from. A level of
+        0.95 needs at least 19 rows.
 
         >>> cars = pd.DataFrame({"km": range(12), "price": [20, 18, 16] + [15] * 9})
         >>> fit = workflow("price ~ km", linear_reg()).fit(cars[:3]).int_conformal_split(cars[3:])
@@ -120,7 +121,8 @@ class FittedWorkflow(ClusterVerbs):
     def partial_dependence(
         self, column: Name, data: pd.DataFrame, grid: int | Sequence[Any] = 20
     ) -> PartialDependence:
-        """The mean prediction over `data` as one of its columns is set to each of some values.
+        """Return the mean prediction over `data` as one of its columns is set to each of some
+        values.
 
         Args:
             column: An original column, before any step.
@@ -143,11 +145,11 @@ class FittedWorkflow(ClusterVerbs):
         number: int | None = None,
         id: str | None = None,
     ) -> pd.DataFrame:
-        """How far each row of new data is from the rows that a `step_pca` or `step_pls` learned.
+        """Measure how far each new row is from the rows that a `step_pca` or `step_pls` learned.
 
-        `.t2` is Hotelling's T², the distance within the components, and `.leverage` the same as a
-        hat value. `.q` is the sum of squares that they leave. `.outside` is true beyond `.t2_limit`
-        or `.q_limit`, and for a row whose distances are missing.
+        `.t2` is Hotelling's T², the distance within the components, and `.leverage` is the same
+        distance as a hat value. `.q` is the sum of squares that the components leave. `.outside` is
+        true beyond `.t2_limit` or `.q_limit`, and for a row whose distances are missing.
 
         Args:
             new_data: The rows to check.
@@ -177,13 +179,16 @@ class FittedWorkflow(ClusterVerbs):
         id: str | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        """Plot Q against T² for the rows of `applicability()`, with their limits."""
         return influence_plot(
             self.applicability(as_frame(new_data), level, number=number, id=id), ax
         )
 
     def save(self, path: FilePath) -> None:
-        """Write the fit to a file that `load()` opens, with no rows that predicting can spare."""
+        """Write the fit to a file that `load()` opens.
+
+        It has only the rows that predicting needs.
+        """
         save_object(self._pipeline.for_saving(), path)
 
     def to_sql(
@@ -194,7 +199,7 @@ class FittedWorkflow(ClusterVerbs):
         type: str | None = None,
         **options: Any,
     ) -> str:
-        """One SELECT that gives `predict`'s columns for each row of a table.
+        """Return one SELECT that gives `predict`'s columns for each row of a table.
 
         A step or model without a SQL form is refused by name. It needs the `sql` extra.
 
@@ -217,19 +222,19 @@ class FittedWorkflow(ClusterVerbs):
             return to_sql(self._pipeline, table, dialect, keep, type, **options)
 
     def tidy(self, **options: Any) -> pd.DataFrame:
-        """The model's terms and their estimates, on the scale that the recipe left them."""
+        """Return the model's terms and their estimates, on the scale that the recipe left them."""
         return self.extract_fit_parsnip().tidy(**options)
 
     def glance(self) -> pd.DataFrame:
-        """One row of figures about the model's fit."""
+        """Return one row of figures about the model's fit."""
         return self.extract_fit_parsnip().glance()
 
     def summary(self) -> str:
-        """The engine's report, laid out as R's."""
+        """Return the engine's report, laid out as R's."""
         return self.extract_fit_parsnip().summary()
 
     def original_coefficients(self, **options: Any) -> pd.DataFrame:
-        """`term` and `estimate` on the columns as they entered the affine steps.
+        """Return each `term` and `estimate` on the columns as they entered the affine steps.
 
         Centring, scaling, PCA and PLS are multiplied out, so the intercept plus the estimates times
         those columns gives `predict` (for a logistic model, the log odds). If a step makes that
@@ -247,7 +252,7 @@ class FittedWorkflow(ClusterVerbs):
         return original_coefficients(self._pipeline, self.tidy(**options))
 
     def autoplot(self, top: int = 8, *, ax: Axes | None = None) -> Figure:
-        """A penalised model's coefficients along its path. The fit's `top` largest are named."""
+        """Plot a penalised model's coefficients along its path, and name the `top` largest."""
         return self.extract_fit_parsnip().autoplot(top, ax=ax)
 
     def vi(
@@ -259,16 +264,17 @@ class FittedWorkflow(ClusterVerbs):
         nsim: int = 5,
         seed: int | None = None,
     ) -> pd.DataFrame:
-        """`Variable` and `Importance`, the most important first.
+        """Return each `Variable` and its `Importance`, the most important first.
 
-        Without `data` it is the engine's own measure of the baked predictors, such as the size of
-        a t statistic or the impurity that splits remove.
+        Without `data` this is the engine's own measure for the baked predictors, such as the size
+        of a t statistic or the impurity that splits remove.
 
-        With `data`, best rows that were not fitted on, it is how much worse `metric` (`rmse` or
-        `brier_class`) gets when one of its columns is shuffled, averaged over `nsim` shuffles. An
-        engine without a measure of its own gets that on the baked training rows.
+        With `data` it is how much worse `metric` gets when one column is shuffled, averaged over
+        `nsim` shuffles. Use rows that the model was not fitted on. The default metric is `rmse` or
+        `brier_class`. An engine without a measure of its own is measured in this way on the baked
+        training rows.
 
-        `method="vip"` is the variable importance in projection of each column that a `step_pls`
+        `method="vip"` gives the variable importance in projection of each column that a `step_pls`
         reads. The squares average 1, so a column above 1 counts for more than most.
         """
         if optional(one_of("vip"))("method", method):
@@ -291,33 +297,33 @@ class FittedWorkflow(ClusterVerbs):
         ax: Axes | None = None,
         **options: Any,
     ) -> Figure:
-        """A bar chart of the first rows of `vi(data, **options)`."""
+        """Plot the first rows of `vi(data, **options)` as a bar chart."""
         count = whole(1)("num_features", num_features)
         return importance_plot(self.vi(data, **options).head(count), ax=ax)
 
     def extract_preprocessor(self) -> Recipe | str:
-        """The recipe as it was before prepping, or the formula."""
-        blueprint = self._origin[0]
-        return blueprint.formula or Recipe(blueprint)
+        """Return the recipe as it was before prepping, or the formula."""
+        recipe_spec = self._origin[0]
+        return recipe_spec.formula or Recipe(recipe_spec)
 
     def extract_spec_parsnip(self) -> ModelSpec:
-        """The model's specification."""
+        """Return the model's specification."""
         return cast("ModelSpec", self._origin[1].spec)
 
     def extract_recipe(self) -> PreppedRecipe:
-        """The prepped recipe."""
+        """Return the prepped recipe."""
         return PreppedRecipe(self._pipeline.recipe)
 
     def extract_fit_parsnip(self) -> ModelFit:
-        """The fitted model, which takes baked data."""
+        """Return the fitted model, which takes baked data."""
         return ModelFit(self._pipeline.model)
 
     def extract_fit_engine(self) -> Any:
-        """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
+        """Return the engine's own fit, such as a fitted scikit-learn estimator."""
         return self.extract_fit_parsnip().extract_fit_engine()
 
     @property
-    def _origin(self) -> tuple[Blueprint, Learner]:
+    def _origin(self) -> tuple[RecipeSpec, ResolvedModel]:
         if self._pipeline.origin is None:
             raise ArgumentError(
                 "A saved fit holds only what predicting needs. Use extract_recipe() or "
@@ -350,7 +356,7 @@ class FittedWorkflow(ClusterVerbs):
         return source_type(data).mapped(data, partial(verb, self, *given), by_part)
 
     @property
-    def _model(self) -> Model:  # type: ignore[override]
+    def _model(self) -> FittedModel:  # type: ignore[override]
         return self._pipeline.model
 
     def _values(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:

@@ -12,7 +12,7 @@ from recipes_py.columns.batch import Batch, History
 from recipes_py.columns.frames import Name, names_of, pick, require_columns
 from recipes_py.columns.relations import Relations, new_times
 from recipes_py.columns.schema import DATED
-from recipes_py.columns.value_checks import with_gaps_explained
+from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError, InputError, collecting, counted, listed, warn
 from recipes_py.fitting.horizon import OutcomeLags, filled_in
 from recipes_py.fitting.pipeline import Pipeline
@@ -52,7 +52,7 @@ def forecast(fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame | None) 
             return [f"`future` has missing values in {listed(names)}."]
         return [_HISTORY]
 
-    return with_gaps_explained(run, causes)
+    return explaining_missing(run, causes)
 
 
 def _require_forecastable(fit: Pipeline) -> None:
@@ -139,7 +139,7 @@ def _require_next(lags: OutcomeLags, rows: Batch, time: pd.Series[Any], known: i
     steps = time.groupby(series).diff()
     first = np.zeros(len(rows), dtype=bool)
     first[known + np.unique(series[known:], return_index=True)[1]] = True
-    # A weekend or a holiday may lie between them, though the few other steps show none.
+    # The gap may be a weekend or a holiday, even if the few other time steps show none.
     usual = steps[~first].dropna()
     if len(usual) and usual.min() > 0 * usual.min() and (steps[first] > 4 * usual.max()).any():
         warn(
@@ -149,7 +149,7 @@ def _require_next(lags: OutcomeLags, rows: Batch, time: pd.Series[Any], known: i
 
 
 def _without_old_rows(fit: Pipeline, rows: Batch) -> Batch:
-    """Drop the history that no forecast reads, since every turn bakes all the rows."""
+    """Drop the history that no forecast reads, since each step ahead bakes all the rows."""
     readers = [step.fitted for step in fit.recipe.active if step.reach != "own" or step.guards_rows]
     series = [each for each in readers if isinstance(each, FittedSeries)]
     if (lags := fit.lags) is None or len(series) < len(readers):
@@ -169,11 +169,11 @@ def _with_earlier_forecasts(fit: Pipeline, rows: Batch, wanted: Positions) -> Ba
         return rows
     unknown, panel = lags.unknown(rows.frame)
     unknown[wanted] = True
-    # Where the steps do not name the series, rows of one time are still of different ones.
+    # Even if the steps do not name the series, rows with the same time belong to different series.
     by_time = not lags.by and rows.times is not None and rows.times[unknown].min() >= 0
     turns = pd.Series(rows.times if by_time else panel.ages)[unknown]
     turns -= 0 if by_time else turns.groupby(panel.starts[unknown]).transform("min")
-    # Nothing reads the last turn's outcomes.
+    # Nothing reads the outcomes of the last step ahead.
     for _, turn in list(turns.groupby(turns))[:-1]:
         places, frame = turn.index.to_numpy(), rows.frame.copy(deep=False)
         with collecting():

@@ -13,7 +13,7 @@ from recipes_py.columns.frames import Names, names_of, pick
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import collecting
 from recipes_py.numerics.arrays import Mask
-from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.recipes.fitted import FittedRecipe, bake_rows
 from recipes_py.steps.core.prepped import PreppedStep, outcome_lags, sources
 from recipes_py.steps.core.series import Panel, series_of
 
@@ -31,7 +31,7 @@ class OutcomeLags:
     """The columns that those steps make of the outcomes, and the model needs."""
 
     @classmethod
-    def of(cls, recipe: Preprocessor, predictors: Names) -> OutcomeLags | None:
+    def of(cls, recipe: FittedRecipe, predictors: Names) -> OutcomeLags | None:
         outcomes, active = (
             [n for n in recipe.inputs.outcomes if n in recipe.required],
             recipe.active,
@@ -87,7 +87,7 @@ def filled_in(column: pd.Series[Any], rows: Any, values: Any) -> pd.Series[Any]:
 
 
 def _an_end(column: pd.Series[Any], classes: Levels, end: int) -> Any:
-    """Return the first or last class, or the least or greatest value: any step can take those."""
+    """Return the first or last class, or the least or greatest value, which any step accepts."""
     if classes and not pd.api.types.is_float_dtype(column):
         return classes[end]
     known = np.sort(column.dropna().to_numpy(float))

@@ -12,10 +12,8 @@ from recipes_py.columns.blanks import without_empty_rows
 from recipes_py.columns.frames import Names, require_columns, snapshot
 from recipes_py.errors import ArgumentError, InputError, collecting
 from recipes_py.fitting.pipeline import Pipeline
-from recipes_py.fitting.scoring import Tallies, scored_rows
+from recipes_py.fitting.scoring import Tallies
 from recipes_py.metrics.base import Metric, MetricSet
-from recipes_py.metrics.numeric import rmse
-from recipes_py.metrics.probability import brier_class
 from recipes_py.numerics.arrays import Floats
 from recipes_py.rng import stream_for
 
@@ -32,12 +30,11 @@ def permutation_importance(
     Without `data` the columns are those of the baked training rows. Several outcomes are averaged.
     """
     recipe, model = pipeline.recipe, pipeline.model
-    if not model.outcomes:
+    if (usual := model.mode.importance_metric) is None:
         raise ArgumentError(f"{model.model} has no outcome, so no column is more important.")
-    usual = rmse if model.mode == "regression" else brier_class
     chosen = instance(Metric, "a metric such as rmse")("metric", metric or usual)
-    if chosen.mode != model.mode:
-        raise ArgumentError(f"{chosen.name} cannot score a {model.mode} model.")
+    if chosen.mode != model.mode.name:
+        raise ArgumentError(f"{chosen.name} cannot score a {model.mode.name} model.")
     nsim, stream = whole(1)("nsim", nsim), stream_for(seed)
     if data is None:
         rows, columns = recipe.training, model.inputs
@@ -57,10 +54,13 @@ def permutation_importance(
 
     def loss(frame: pd.DataFrame) -> float:
         predictions = pipeline.assess(rows.with_frame(frame))
-        if not len(usable := np.flatnonzero(scored_rows(truth, predictions[0]))):
+        if not len(usable := np.flatnonzero(predictions.scorable(truth).any(axis=1))):
             raise InputError("no row has both an outcome and a prediction.")
         scores = Tallies.of(
-            MetricSet((chosen,)), truth.take(usable), predictions[:, usable], [pipeline.adjustments]
+            MetricSet((chosen,)),
+            truth.take(usable),
+            predictions.take(usable),
+            [pipeline.adjustments],
         ).scores()
         return float(chosen.as_loss(scores).mean())
 

@@ -11,14 +11,12 @@ from attrs import evolve
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import require_columns
 from recipes_py.columns.relations import Relations
-from recipes_py.errors import ArgumentError
 from recipes_py.fitting.conformal import Conformal
 from recipes_py.fitting.overlap import groups_in
 from recipes_py.fitting.pipeline import Pipeline
 
 
 def with_split_intervals(fit: Pipeline, frame: pd.DataFrame) -> Pipeline:
-    require_numeric(fit.model.mode)
     recipe = fit.recipe
     require_columns(frame, recipe.inputs.outcomes, "The calibration data")
     rows = recipe.new_rows(frame, recipe.inputs.names, "The calibration data")
@@ -39,14 +37,9 @@ def with_split_intervals(fit: Pipeline, frame: pd.DataFrame) -> Pipeline:
 
 
 def with_cv_intervals(fit: Pipeline, folds: Sequence[tuple[Pipeline, Batch]]) -> Pipeline:
-    """From each fold's fit and assessment rows."""
-    scored = [(each.outcomes.truth(rows), each.assess(rows)[0]) for each, rows in folds]
+    """Give a fit CV+ intervals, from each fold's fit and assessment rows."""
+    scored = [(each.outcomes.truth(rows), each.assess(rows).values[0]) for each, rows in folds]
     fits = [each.without_rows() for each, _ in folds]
     groups = folds[0][1].relations.groups
     count = None if groups is None else len(np.unique(groups))
     return evolve(fit, conformal=Conformal.of(tuple(fits), scored, count))
-
-
-def require_numeric(mode: str) -> None:
-    if mode != "regression":
-        raise ArgumentError(f"Conformal intervals are for regression, and this is {mode}.")

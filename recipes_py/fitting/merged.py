@@ -1,4 +1,4 @@
-"""The model's turn after steps that were prepped from statistics."""
+"""Fitting the model after steps that were prepped from statistics."""
 
 from __future__ import annotations
 
@@ -25,27 +25,27 @@ from recipes_py.models.core.engine import (
     PathFit,
     engine_at_work,
 )
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, through
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.steps.core.training import Training
 
 STAGE = 6
-"""The candidates in a stage of running sums. More take more arithmetic, and fewer more calls."""
+"""The candidates in one stage of `RunningSums`. More cost more arithmetic, and fewer more calls."""
 
 
-def sharing_for(blueprint: Blueprint, learner: Learner, start: Training) -> Sharing:
-    engine = learner.engine
+def sharing_for(recipe_spec: RecipeSpec, model: ResolvedModel, start: Training) -> Sharing:
+    engine = model.engine
     from_moments = isinstance(engine, LinearEngine)
-    return share(blueprint.steps, start, merge=engine.is_linear, outcomes=from_moments)
+    return share(recipe_spec.steps, start, merge=engine.is_linear, outcomes=from_moments)
 
 
-def matrix_outcomes(schema: Schema, learner: Learner) -> Names | None:
-    """The outcomes that an engine takes from statistics; None where it is sure to refuse them."""
-    engine, names = learner.engine, schema.outcomes
+def matrix_outcomes(schema: Schema, model: ResolvedModel) -> Names | None:
+    """Return the outcomes that an engine takes from statistics, or None if it would refuse them."""
+    engine, names = model.engine, schema.outcomes
     outcomes = names if isinstance(engine, LinearEngine) else ()
     if not names or (len(names) > 1 and not engine.takes_several_outcomes):
         return None
@@ -55,7 +55,10 @@ def matrix_outcomes(schema: Schema, learner: Learner) -> Names | None:
 
 @frozen(eq=False)
 class PredictorMap:
-    """From rows of the matrix to a model's predictors. It holds no rows, so it can be sent."""
+    """A map from rows of the matrix to a model's predictors.
+
+    It holds no rows, so is cheap to send.
+    """
 
     maps: tuple[MatrixMap, ...]
     width: int
@@ -65,7 +68,7 @@ class PredictorMap:
     start: tuple[Floats, Floats]
     """The training means where the linear maps start, as an anchor and an offset."""
     end: tuple[Floats, Floats]
-    """The same of the predictors."""
+    """The training means of the predictors, in the same form."""
     spreads: Floats
     """The predictors' standard deviations."""
     unseen: Mapping[int, Name]
@@ -78,7 +81,10 @@ class PredictorMap:
         return through(self.maps, x)[:, as_slice(self.used)]
 
     def predictors(self, x: Floats, *, finite: bool) -> Floats:
-        """A few components of many columns take one product."""
+        """Return the predictors for some rows.
+
+        A few components of many columns take one product.
+        """
         if 2 * len(self.used) > x.shape[1] or not finite:
             return self.forwards(x)
         return self._itself.predict(self.to_linear(x)).T
@@ -88,7 +94,7 @@ class PredictorMap:
         return self.as_fits(centred=False)
 
     def as_fits(self, *, centred: bool) -> LinearFits:
-        """Fits on what `to_linear` gives, each of which predicts one of the predictors."""
+        """Express each predictor as a linear fit on the columns that `to_linear` gives."""
         anchor, offset = self.end
         itself = LinearFits(anchor, -offset if centred else anchor, np.eye(len(self.used)))
         return self.on_matrix(itself, self.spreads)
@@ -97,7 +103,10 @@ class PredictorMap:
         return through(self.maps[: self.linear_from], x)
 
     def on_matrix(self, fits: LinearFits, spread: Floats | float) -> LinearFits:
-        """Fits whose values have this `spread`, as slopes on what `to_linear` gives."""
+        """Express fits as slopes on the columns that `to_linear` gives.
+
+        `spread` is the spread of their predictions, which decides whether the rows need centring.
+        """
         slopes = np.zeros((self.width, len(fits.levels)))
         slopes[as_slice(self.used)] = fits.slopes
         for map in reversed(self.maps[self.linear_from :]):
@@ -127,7 +136,7 @@ class MatrixPath:
         return np.asarray(self.aliasing.broken(self.map.forwards(x)).any(axis=1))
 
     def ready(self, x: Floats, *, finite: bool) -> tuple[Floats, PathFit]:
-        """The rows, and the fits that predict from them, in whichever form is quicker."""
+        """Return the rows and the fits that predict from them, in whichever form is quicker."""
         if finite and len(x) > max(2 * len(self.by_outcome[0].levels), x.shape[1]):
             return self.map.to_linear(x), self._on_matrix
         return self.map.forwards(x), LinearPath(self.by_outcome)
@@ -141,21 +150,21 @@ class MatrixPath:
 
 @frozen(eq=False)
 class RunningSums:
-    """Several outcomes' fits in which each candidate adds a few terms to the one before it.
+    """Several outcomes' fits, in which each candidate adds a few terms to the one before it.
 
-    That is so of components. One product with the rows gives those for all the outcomes, and each
-    stage of candidates then needs only the predictors that are new in it.
+    That is true of candidates that differ in their number of components. One product with the rows
+    gives the components for all the outcomes, and each stage then adds only its new predictors.
     """
 
     predictors: LinearFits
     levels: Floats
-    """By outcome."""
+    """Each outcome's mean prediction."""
     stages: tuple[tuple[slice, slice, Floats], ...]
-    """Some candidates, the predictors that they add, and by outcome their slopes on those."""
+    """Each stage has some candidates, the predictors that they add, and their slopes by outcome."""
 
     @classmethod
     def of(cls, map: PredictorMap, by_outcome: Sequence[LinearFits]) -> RunningSums | None:
-        """None unless that saves most of the work."""
+        """Arrange some fits as running sums, or return None unless that saves most of the work."""
         slopes, stages = np.array([fits.slopes.T for fits in by_outcome]), []
         count = slopes.shape[1]
         for start in range(0, count, STAGE):
@@ -195,11 +204,11 @@ class MergedInputs:
     remake: Callable[[MergedState], MergedInputs]
 
     @classmethod
-    def of(cls, blueprint: Blueprint, engine: Engine, state: MergedState) -> MergedInputs:
+    def of(cls, recipe_spec: RecipeSpec, engine: Engine, state: MergedState) -> MergedInputs:
         given, schema, layout, matrix = state, state.schema, state.layout, None
-        blueprint.require_sound_predictors(state.steps, schema, {})
-        if gaps := state.with_gaps(schema.predictors):
-            raise state.meets_missing("the model", gaps)
+        recipe_spec.require_sound_predictors(state.steps, schema, {})
+        if missing := state.with_missing(schema.predictors):
+            raise state.meets_missing("the model", missing)
         nominal = [n for n in layout.nominals if n in schema.predictors and not layout.is_number(n)]
         if nominal and engine.nominal_coding != "contrasts":
             raise state.fallback(
@@ -212,14 +221,14 @@ class MergedInputs:
             raise state.fallback("the model's predictors are not all numbers", predictors)
         if isinstance(engine, LinearEngine) and state.layout.positions(schema.outcomes) is None:
             raise state.fallback("the outcome is not a number")
-        (first, start), end = state.linear_from, state.labelled
+        (first, start), end = state.linear_from, state.with_outcome
         means = (start.anchor, start.offset), (end.anchor[used], end.offset[used])
         width = len(state.layout.keys)
         map = PredictorMap(state.maps, width, used, first, *means, end.sd[used], state.unseen)
-        return cls(state, predictors, matrix, map, given, partial(cls.of, blueprint, engine))
+        return cls(state, predictors, matrix, map, given, partial(cls.of, recipe_spec, engine))
 
     def summary(self) -> Summary:
-        """Of the predictors, then the outcomes."""
+        """Return the summary of the predictors, followed by the outcomes."""
         outcomes = self.state.layout.positions(self.state.schema.outcomes)
         assert outcomes is not None
         return self.state.for_model().take(np.append(self.map.used, outcomes))
@@ -241,16 +250,16 @@ class MergedInputs:
             fits = engine.fit_summary(summary, self.predictors, engines, widths)  # type: ignore[arg-type]
         aliasing, width, fold = None, len(self.predictors), self.state.fold
         if warned_of_aliasing(warnings) and not self.state.inexact:
-            points = fold.merged.rows - fold.merged.unlabelled
+            points = fold.merged.rows - fold.merged.without_outcome
             if fold.blocks.alone is not None:
                 points = min(points, len(np.unique(fold.blocks.alone.in_id)))
-            first_outcome = evolve(summary.take(np.arange(width + 1)), doubts=[])
+            first_outcome = evolve(summary.take(np.arange(width + 1)), error_bounds=[])
             aliasing = aliasing_in(first_outcome, points)
         return MatrixPath(self.map, fits, summary.sd[width:], aliasing)
 
 
 def _with_contrasts(state: MergedState, nominal: Sequence[Name]) -> tuple[MergedState, ModelMatrix]:
-    """As a model formula codes them: without the levels that have no rows."""
+    """Code nominal predictors as a model formula does, leaving out levels that have no rows."""
     contrasts = {}
     for name in nominal:
         levels, ordered = state.model_levels(name)

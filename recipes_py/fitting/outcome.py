@@ -30,7 +30,7 @@ class OutcomeScale:
 
     @classmethod
     def of(cls, name: Name, steps: tuple[PreppedStep, ...]) -> OutcomeScale:
-        """The scale of the outcome that has this name after the steps."""
+        """Return the scale of the outcome that has this name after the steps."""
         undone, left = [], list(steps)
         while left:
             step = left[-1]
@@ -57,7 +57,7 @@ class OutcomeScale:
         return predictions
 
     def truth(self, rows: Batch) -> pd.Series[Any] | None:
-        """The outcome of some input rows, or None if they lack what it is made from."""
+        """Return the outcome of some input rows, or None if they lack what it is made from."""
         with collecting(), scoring_unseen_levels():
             for step in self.applied:
                 rows = step.apply(rows)

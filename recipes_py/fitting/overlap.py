@@ -17,10 +17,10 @@ from recipes_py.errors import InputError, listed
 from recipes_py.numerics.arrays import Floats, Positions
 
 MOST_COLUMNS = 32
-"""So many columns tell rows apart as well as all would."""
+"""This many columns tell rows apart as well as all of them would."""
 MOST_SAVED = 256
 CHANCE = 1e-4
-"""Rows are refused when so many would be equal by chance less often than this."""
+"""Rows are refused if the chance of so many matching by accident is below this."""
 
 
 @frozen(kw_only=True, eq=False)
@@ -131,7 +131,7 @@ def groups_in(rows: Batch, name: Any) -> pd.Series[Any] | None:
 
 
 def _with_their_labels(new: Batch, old: Batch, columns: Names) -> Positions:
-    """Find training rows by their labels, which can tell where their few values cannot."""
+    """Find training rows by their index labels, for rows with too few values to be told apart."""
     ours, theirs = old.columns(columns[:1]).index, new.columns(columns[:1]).index
     if not ours.is_unique or ours.nlevels != theirs.nlevels:
         return np.arange(0)

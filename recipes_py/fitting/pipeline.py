@@ -16,18 +16,19 @@ from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.frames import Name, require_columns, with_columns
 from recipes_py.columns.levels import Levels, categorical, level_codes, scoring_unseen_levels
 from recipes_py.columns.schema import Schema
-from recipes_py.columns.value_checks import with_gaps_explained
+from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError, collecting, counted, issue, listed, located, warn
 from recipes_py.fitting.conformal import Conformal
 from recipes_py.fitting.horizon import OutcomeLags
 from recipes_py.fitting.overlap import RowDigests, require_new_rows
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.formula.model_matrix import ModelMatrix
-from recipes_py.models.core.model import Learner, Model, predictor_matrix
+from recipes_py.models.core.model import FittedModel, ResolvedModel, predictor_matrix
+from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows, other_than
-from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.recipes.fitted import FittedRecipe, bake_rows
 from recipes_py.recipes.source import TrainingSource
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.inner import held_out
 from recipes_py.steps.core.prepped import PreppedStep, sources
 from recipes_py.steps.core.training import Training
@@ -43,15 +44,15 @@ _SPOILED = (
 
 @frozen(eq=False, repr=False)
 class Pipeline:
-    recipe: Preprocessor
-    model: Model
+    recipe: FittedRecipe
+    model: FittedModel
     tailor: Postprocessor | None = None
     conformal: Conformal | None = None
     stops_at_known_outcomes: bool = True
     """Whether a row has no prediction if its lagged outcome is beyond the last known one."""
     saved_digests: RowDigests | None = None
     """What a file keeps to recognise the training rows."""
-    origin: tuple[Blueprint, Learner] | None = not_saved(default=None)
+    origin: tuple[RecipeSpec, ResolvedModel] | None = not_saved(default=None)
     learned_from: tuple[Batch, ...] | None = not_saved(default=None)
     """The input rows of the recipe, the model and the tailor."""
 
@@ -71,14 +72,16 @@ class Pipeline:
     @cached_property
     def outcomes(self) -> Outcomes:
         classes = self.model.classes if self.model.outcomes else ()
-        return Outcomes.of(self.model.outcomes, self.recipe.steps, classes)
+        return Outcomes.of(self.model.mode, self.model.outcomes, self.recipe.steps, classes)
 
     def predict(self, frame: pd.DataFrame, type: str, **options: Any) -> Floats:
-        """A result for each row of a user's frame, with one warning for those that are missing."""
+        """Return a result for each row of a user's frame, with one warning for those that are
+        missing.
+        """
         return self._adjusted(frame, type, options)[0]
 
     def table(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> pd.DataFrame:
-        """The same under R's names."""
+        """Return what `predict` gives, as a frame with R's column names."""
         values, extras = self._adjusted(frame, type, options)
         table = self.model.cut_by(options).prediction_frame(values, type, frame.index)
         return self._tailored(table, values, extras)
@@ -92,7 +95,7 @@ class Pipeline:
         return (values, {}) if self.tailor is None else self.tailor.apply(values)
 
     def without_lenders(self, frame: pd.DataFrame, values: Floats) -> Floats:
-        """Blank the predictions for the first rows of each series, which only lend their lags."""
+        """Blank the predictions for each series' first rows, which only supply lags."""
         early = self.recipe.too_early(frame) & self.model.takes_missing
         return np.where(early.reshape(-1, *[1] * (values.ndim - 1)), np.nan, values)
 
@@ -103,7 +106,7 @@ class Pipeline:
 
     def for_saving(self) -> Pipeline:
         """Return the fit with digests of its rows, if it could be given conformal intervals."""
-        digests = self.digests if self.model.mode == "regression" else None
+        digests = self.digests if "int_conformal_split" in self.model.mode.verbs else None
         return evolve(
             self, saved_digests=digests.for_saving() if digests and self.learned_from else digests
         )
@@ -150,7 +153,7 @@ class Pipeline:
         level, own = number(0, 1, exclusive=True)("level", level), self.predict(frame, "numeric")
         rows = self.recipe.new_rows(frame, self.recipe.inputs.names)
         with collecting():
-            centres = [fit.assess(rows)[0] + 0 * own for fit in self.conformal.fits]
+            centres = [fit.assess(rows).values[0] + 0 * own for fit in self.conformal.fits]
         return self.conformal.limits(np.array(centres or [own]), level)
 
     def unadjusted(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
@@ -166,7 +169,7 @@ class Pipeline:
                 values[beyond] = np.nan
             return values, missing_rows(values)
 
-        def causes(gaps: Positions) -> list[str]:
+        def causes(missing: Positions) -> list[str]:
             empty = len(frame) - len(frame if filled is None else filled)
             found = [f"There is nothing at all in {counted(empty, 'row')}."] if empty else []
             if len(beyond):
@@ -174,10 +177,12 @@ class Pipeline:
                     f"The lagged outcome of {counted(len(beyond), 'row')} is not known yet; "
                     "forecast() predicts several steps ahead."
                 )
-            gaps = np.setdiff1d(gaps, beyond)
-            return found + (recipe.gap_causes(rows, gaps, self.model.inputs) if len(gaps) else [])
+            missing = np.setdiff1d(missing, beyond)
+            return found + (
+                recipe.missing_causes(rows, missing, self.model.inputs) if len(missing) else []
+            )
 
-        return with_gaps_explained(run, causes)
+        return explaining_missing(run, causes)
 
     def model_values(
         self, rows: Batch, type: str, options: dict[str, Any], used: Batch | None = None
@@ -189,22 +194,25 @@ class Pipeline:
                 if levels := recipe.untrained_levels.get(position):
                     self._warn_of_untrained(position, levels, baked)
         if self.model.takes_missing and warnings:
-            # It scores rows with unseen levels either way, so it gets them as in resampling.
+            # Such a model scores rows with unseen levels anyway, so they are baked as in
+            # resampling.
             with collecting(), scoring_unseen_levels():
                 baked = bake_rows(recipe.steps, used)
         for warning in warnings:
             issue(warning)
         return self._from_baked(rows, baked, type, options)[0]  # type: ignore[no-any-return]
 
-    def assess(self, rows: Batch) -> Floats:
-        """What metrics take of one candidate, for rows like the training rows."""
+    def assess(self, rows: Batch) -> Predictions:
+        """Predict rows as resampling does, in the form that metrics take."""
         with scoring_unseen_levels():
             baked = bake_rows(self.recipe.steps, rows)
             values = self._from_baked(rows, baked, self.model.prediction_type(), {})
-        return values if self.tailor is None else self.tailor.apply(values[0])[0][None]
+        return self.outcomes.labelled(self.adjusted(values[0])[0][None])
 
     def truth(self, frame: pd.DataFrame) -> pd.DataFrame | None:
-        """The outcomes in a user's frame, on the scale of the predictions; None if it lacks any."""
+        """Return the outcomes in a user's frame, on the scale of the predictions; None if it lacks
+        any.
+        """
         known = self.recipe.known_columns(frame, self.recipe.inputs.names)
         return self.outcomes.truth_frame(Batch.of(known))
 
@@ -216,7 +224,7 @@ class Pipeline:
             x = predictor_matrix(baked.frame, model.predictors, model.matrix)
         values = predictions(
             rows, baked, x, predict, self.outcomes, takes_missing=model.takes_missing
-        )
+        ).values
         # Undoing a decreasing step swaps the limits of an interval.
         return np.sort(values, axis=-1) if type.endswith("_int") else values
 
@@ -253,12 +261,13 @@ class Pipeline:
                 warn(
                     f"{name!r} has the level {found} in {counted(count, 'row')}. No training row "
                     f"had it, so {effect}. {hint}",
-                    topic=f"untrained levels in {name!r}",
+                    kind="untrained levels",
+                    columns=[name],
                 )
 
 
 def fit_pipeline(
-    blueprint: Blueprint, learner: Learner, start: TrainingSource, held: Batch | None = None
+    recipe_spec: RecipeSpec, model: ResolvedModel, start: TrainingSource, held: Batch | None = None
 ) -> Pipeline:
     """Prep a recipe and fit a model and its tailor, none of which has a `tune()` left.
 
@@ -266,51 +275,53 @@ def fit_pipeline(
     """
     start = start.observed()
     learned_from, given = (evolve(start.batch, history=None),), held is not None
-    if held is None and (calibration := calibration_among(learner.adjustments)):
-        whole = blueprint.with_history(
-            start.in_memory(f"{calibration.name} needs `data_calibration`")
+    if held is None and (calibration := calibration_among(model.adjustments)):
+        whole = recipe_spec.with_history(
+            start.in_memory(f"Without `data_calibration`, {calibration.name}")
         )
-        rows = calibration_rows(learner, whole.batch, start.schema)
+        rows = calibration_rows(model, whole.batch, start.schema)
         held, others = whole.batch.take(rows), other_than(rows, len(whole.batch))
         start = whole.part(others, others_are_later=held.ids.min() > whole.batch.ids[others].max())
         start.known_levels.outer = whole.known_levels.outer
-    recipe, last = blueprint.prep(start)
-    blueprint.require_sound_predictors(last.steps, last.schema, last.rescaled)
+    recipe, last = recipe_spec.prep(start)
+    recipe_spec.require_sound_predictors(last.steps, last.schema, last.rescaled)
     fit = Pipeline(
-        recipe, last.fit_model(learner), origin=(blueprint, learner), learned_from=learned_from
+        recipe, last.fit_model(model), origin=(recipe_spec, model), learned_from=learned_from
     )
-    return _with_tailor(fit, learner, held, given=given)
+    return _with_tailor(fit, model, held, given=given)
 
 
-def _with_tailor(fit: Pipeline, learner: Learner, held: Batch | None, *, given: bool) -> Pipeline:
+def _with_tailor(
+    fit: Pipeline, model: ResolvedModel, held: Batch | None, *, given: bool
+) -> Pipeline:
     """Fit the tailor, to `held` rows that the user has `given` or that were kept from the model."""
-    if not learner.adjustments:
+    if not model.adjustments:
         return fit
     target = fit.outcomes.target
     if held is None:
-        return evolve(fit, tailor=Postprocessor.of(learner.adjustments, target))
-    values = fit.assess(held)[0]
+        return evolve(fit, tailor=Postprocessor.of(model.adjustments, target))
+    values = fit.assess(held).values[0]
     if given:
         values = fit.without_lenders(held.frame, values)
         fit.require_new(held, values, _SPOILED)
         fit = evolve(fit, learned_from=fit.learned_from and (*fit.learned_from, held))
     truth = evolve(fit.outcomes.truth(held), weights=held.weights)
-    return evolve(fit, tailor=Postprocessor.of(learner.adjustments, target, values, truth))
+    return evolve(fit, tailor=Postprocessor.of(model.adjustments, target, values, truth))
 
 
-def calibration_rows(learner: Learner, batch: Batch, schema: Schema) -> Positions:
+def calibration_rows(model: ResolvedModel, batch: Batch, schema: Schema) -> Positions:
     """Choose the training rows that are kept from the model, for its tailor to learn from."""
-    calibration, names, classes = calibration_among(learner.adjustments), schema.outcomes[:1], None
+    calibration, names, classes = calibration_among(model.adjustments), schema.outcomes[:1], None
     assert calibration is not None
-    if names and learner.mode == "classification":
+    if names and model.mode.has_classes:
         classes = batch.columns(names)[names[0]].array.factorize()[0]
     with located(calibration.name):
         return np.flatnonzero(held_out(batch, calibration.prop, calibration.seed, classes))
 
 
 def model_inputs(
-    blueprint: Blueprint, learner: Learner, training: Training
+    recipe_spec: RecipeSpec, model: ResolvedModel, training: Training
 ) -> tuple[Batch, ModelMatrix | None]:
-    """What an engine gets from rows that have been through the whole recipe."""
-    blueprint.require_sound_predictors(training.steps, training.schema, training.rescaled)
-    return learner.engine_rows(training)
+    """Return what an engine gets from rows that have been through the whole recipe."""
+    recipe_spec.require_sound_predictors(training.steps, training.schema, training.rescaled)
+    return model.engine_rows(training)

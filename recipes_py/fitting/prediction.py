@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
@@ -17,6 +17,7 @@ from recipes_py.columns.levels import Levels, levels_of, places_among
 from recipes_py.columns.schema import NOMINAL, type_of
 from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.models.core.model import on_usable_rows
+from recipes_py.modes.base import Mode, Predictions
 from recipes_py.numerics.arrays import Floats
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.tailors.adjustments import Target
@@ -26,12 +27,15 @@ from recipes_py.tailors.adjustments import Target
 class Outcomes:
     """What a model predicts, and how that is taken back to the scale on which it is judged."""
 
+    mode: Mode
     scales: tuple[OutcomeScale, ...]
     classes: Levels = ()
 
     @classmethod
-    def of(cls, names: Names, steps: Sequence[PreppedStep], classes: Levels = ()) -> Outcomes:
-        return cls(tuple([OutcomeScale.of(name, tuple(steps)) for name in names]), classes)
+    def of(
+        cls, mode: Mode, names: Names, steps: Sequence[PreppedStep], classes: Levels = ()
+    ) -> Outcomes:
+        return cls(mode, tuple([OutcomeScale.of(name, tuple(steps)) for name in names]), classes)
 
     @property
     def changed(self) -> bool:
@@ -44,11 +48,19 @@ class Outcomes:
         return all(scale.is_the_users for scale in self.scales)
 
     @property
+    def names(self) -> Names:
+        return tuple([scale.name for scale in self.scales])
+
+    @property
     def target(self) -> Target:
-        return Target(tuple([scale.name for scale in self.scales]), self.classes)
+        return Target(self.names, self.classes)
+
+    def labelled(self, values: Floats) -> Predictions:
+        """Return some candidates' values for some rows, with their axes named."""
+        return self.mode.predictions(values, self.names, self.classes)
 
     def undo(self, values: Floats) -> Floats:
-        """Candidates by rows, and then by outcomes if there are several."""
+        """Take predictions back to the outcomes' own units."""
         if not any(scale.undone for scale in self.scales):
             return values
         if len(self.scales) == 1:
@@ -57,14 +69,14 @@ class Outcomes:
         return np.stack(each, axis=2)
 
     def truth_frame(self, rows: Batch) -> pd.DataFrame | None:
-        """The outcomes of some input rows, or None if they lack any."""
+        """Return the outcomes of some input rows, or None if they lack any."""
         columns = {scale.name: scale.truth(rows) for scale in self.scales}
         known = {name: each.array for name, each in columns.items() if each is not None}
         return pd.DataFrame(known) if known and len(known) == len(columns) else None
 
     def truth(self, rows: Batch) -> Batch:
-        """Input rows as metrics take them. A class that the model has no place for comes last."""
-        names, classes = tuple([scale.name for scale in self.scales]), self.classes
+        """Return input rows as metrics take them. Any class that the model lacks comes last."""
+        names, classes = self.names, self.classes
         if self.changed:
             frame = self.truth_frame(rows)
             assert frame is not None
@@ -74,13 +86,8 @@ class Outcomes:
                 places = places_among(found, classes)
                 classes += tuple([c for c, at in zip(found, places, strict=True) if at < 0])
         levels = {names[0]: classes} if classes else {}
-        # As in R, importances shape the fit and not the judging of it.
+        # As in R, importance weights affect the fit but not the metrics.
         weights = rows.weights if rows.weights and rows.weights.frequency else None
-        if not names:
-            # Clusters have no truth. One nameless outcome gives their scores the usual shape.
-            return evolve(
-                rows, outcomes=("",), y=np.zeros(len(rows)), weights=weights, history=None
-            )
         return rows.with_outcomes(names, levels, weights)
 
 
@@ -93,16 +100,16 @@ def predictions(
     *,
     takes_missing: bool = False,
     finite: bool = False,
-) -> Floats:
-    """Each candidate's predictions for each of the `rows`, with NaN where there are none.
+) -> Predictions:
+    """Return each candidate's predictions for each of the `rows`, with NaN where there are none.
 
     `baked` is those rows after the steps, which may have dropped or moved some, and `x` has its
-    predictors. `predict` gives all the candidates' values for usable rows of `x`, which need not
-    be looked for if all are known to be `finite`.
+    predictors. `predict` gives all the candidates' values for the usable rows of `x`. If `x` is
+    known to be `finite`, every row is usable.
     """
     values = predict(x) if finite and len(x) else on_usable_rows(x, predict, takes_missing)
     if baked.ids is not rows.ids:
         places = baked.rows_of(rows.ids)
         nothing = np.full((len(values), 1, *values.shape[2:]), np.nan)
         values = np.concatenate([values, nothing], axis=1)[:, places]
-    return outcomes.undo(values)
+    return outcomes.labelled(outcomes.undo(values))

@@ -6,18 +6,17 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from recipes_py.catalog import tag_of
 from recipes_py.errors import StorageError
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.recipes.fitted import FittedRecipe
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.storage.archive import FilePath
-from recipes_py.storage.objects import load_object
+from recipes_py.storage.objects import SavedAsItself, load_object
 
 
 def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) -> Any:
-    """The fitted workflow, stack, prepped recipe, `pcr`, `plsr` or `prcomp` that `save()` wrote.
+    """Load a fitted workflow, stack, prepped recipe, `pcr`, `plsr` or `prcomp` from a file.
 
     Loading runs no code from the file. If it refers to your own functions or step classes, list
     them, or their import names, in `trusted`; the error says which.
@@ -31,8 +30,8 @@ def load(path: FilePath, *, trusted: Iterable[str | Callable[..., Any]] = ()) ->
     loaded = load_object(path, trusted)
     if isinstance(loaded, Pipeline):
         return FittedWorkflow(loaded)
-    if (tag_of(type(loaded)) or "").startswith(("analysis.", "stack.fitted")):
+    if isinstance(loaded, SavedAsItself):
         return loaded
-    if not isinstance(loaded, Preprocessor):
+    if not isinstance(loaded, FittedRecipe):
         raise StorageError(f"{os.fspath(path)!r} holds neither a workflow nor a recipe.")
     return PreppedRecipe(loaded)

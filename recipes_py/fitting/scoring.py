@@ -13,29 +13,9 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import located
 from recipes_py.metrics.base import Metric, MetricSet
+from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tailors.adjustments import Adjustment, decided
-
-
-def scored_cells(truth: Batch, predictions: Floats) -> Mask:
-    """Say, by row and outcome, where there is both a truth and one candidate's prediction."""
-    count = len(truth.outcomes)
-    own = predictions[:, None] if predictions.ndim == 1 else predictions[:, :count]
-    return np.asarray(np.isfinite(truth.y.reshape(len(truth), count)) & ~np.isnan(own))
-
-
-def scored_rows(truth: Batch, predictions: Floats) -> Mask:
-    """Find the rows on which one candidate can be scored for at least one outcome."""
-    return np.asarray(scored_cells(truth, predictions).any(axis=1))
-
-
-def outcome_rows(truth: Batch, predictions: Floats, at: int) -> tuple[Batch, Floats]:
-    """Take one outcome and its predictions from `scored_rows`, in the rows that have both."""
-    if len(truth.outcomes) == 1:
-        return truth, predictions
-    one, values = truth.for_outcome(at), predictions[:, :, at]
-    rows = np.flatnonzero(scored_rows(one, values[0]))
-    return (one, values) if len(rows) == len(one) else (one.take(rows), values[:, rows])
 
 
 @frozen(eq=False)
@@ -56,25 +36,22 @@ class Tallies:
         cls,
         metrics: MetricSet,
         truth: Batch,
-        predictions: Floats,
+        predictions: Predictions,
         tailors: Sequence[Sequence[Adjustment]] = (),
     ) -> Tallies:
-        """Tally some `scored_rows`. Each outcome is scored on the rows that have it."""
-        if spare := truth.classes and len(truth.classes) - predictions.shape[2]:
-            predictions = np.pad(predictions, [(0, 0), (0, 0), (0, spare)])
+        """Tally rows that can be scored. Each outcome is scored on the rows that have it."""
         decided, each = any(one.decides for own in tailors for one in own), list[Any]()
-        rows = np.zeros(len(truth.outcomes), dtype=np.intp)
-        for at in range(len(rows)):
-            one, values = outcome_rows(truth, predictions, at)
-            rows[at] = len(one)
+        parts = predictions.parts(truth)
+        for one, own in parts:
             for metric in metrics.metrics:
                 with located(metric.name):
                     if decided and metric.takes == "class":
-                        pairs = zip(tailors, values, strict=True)
+                        pairs = zip(tailors, own.values, strict=True)
                         each.append([_of_decisions(metric, one, *pair) for pair in pairs])
                     else:
-                        each.append(metric.tally(one, values))
-        return cls(metrics, truth.classes, each, rows, len(predictions), decided)
+                        each.append(metric.tally(one, own.values))
+        rows = np.array([len(one) for one, _ in parts])
+        return cls(metrics, truth.classes, each, rows, len(predictions.values), decided)
 
     def merge(self, other: Tallies) -> Tallies:
         triples = zip(cycle(self.metrics), self.each, other.each)
@@ -82,7 +59,7 @@ class Tallies:
         return evolve(self, each=each, rows=self.rows + other.rows)
 
     def scores(self) -> Floats:
-        """Candidates by outcomes by metrics."""
+        """Return the scores, as candidates by outcomes by metrics."""
         columns, counts = [], self.rows.repeat(len(self.metrics.metrics)).tolist()
         for metric, tally, count in zip(cycle(self.metrics), self.each, counts):
             if not count:
@@ -109,22 +86,17 @@ class Scored:
         cls,
         metrics: MetricSet | None,
         truth: Batch,
-        values: Floats,
+        predictions: Predictions,
         rows: Positions,
         tailors: Sequence[Sequence[Adjustment]] = (),
     ) -> Scored:
         """Score the predictions for some `rows`, or without `metrics` only count them."""
-        cells, left_out = scored_cells(truth, values[0]), np.empty((0, 2), dtype=np.intp)
+        cells, left_out = predictions.scorable(truth), np.empty((0, 2), dtype=np.intp)
         if (count := int(np.count_nonzero(cells))) < cells.size:
             left_out, usable = np.argwhere(~cells), np.flatnonzero(cells.any(axis=1))
-            left_out[:, 0], truth, values = (
-                rows[left_out[:, 0]],
-                truth.take(usable),
-                values[:, usable],
-            )
-        tallies = (
-            Tallies.of(metrics, truth, values, tailors) if metrics is not None and count else None
-        )
+            left_out[:, 0] = rows[left_out[:, 0]]
+            truth, predictions = truth.take(usable), predictions.take(usable)
+        tallies = Tallies.of(metrics, truth, predictions, tailors) if metrics and count else None
         return cls(tallies, count, left_out)
 
     def merge(self, other: Scored) -> Scored:
@@ -134,7 +106,7 @@ class Scored:
 
     def rows_among(self, truth: Batch) -> Mask:
         """Mark the rows that were scored for some outcome."""
-        return np.bincount(self.left_out[:, 0], minlength=len(truth)) < len(truth.outcomes)
+        return np.bincount(self.left_out[:, 0], minlength=len(truth)) < (len(truth.outcomes) or 1)
 
 
 def _of_decisions(

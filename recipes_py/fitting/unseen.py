@@ -17,7 +17,15 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, names_of
 from recipes_py.columns.levels import scoring_unseen_levels
 from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name
-from recipes_py.errors import RecipesWarning, collecting, counted, issue, listed
+from recipes_py.errors import (
+    ALIASED_PREDICTORS,
+    UNKNOWN_LEVELS,
+    RecipesWarning,
+    collecting,
+    counted,
+    issue,
+    listed,
+)
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.engine import batch_summary
@@ -31,7 +39,7 @@ from recipes_py.steps.core.prepped import PreppedStep
 T = TypeVar("T")
 
 UNSEEN = "rows unlike the analysis rows"
-"""The topic of the note."""
+"""The kind of the note."""
 
 
 @frozen(eq=False)
@@ -127,7 +135,7 @@ def missing_rows_of(predict: Callable[[Floats], Floats], x: Floats) -> Mask:
 
 def warned_of_aliasing(warnings: Iterable[RecipesWarning]) -> bool:
     """Say whether an engine has left out predictors that others explain."""
-    return any(each.topic.endswith("aliased predictors") for each in warnings)
+    return any(each.kind == ALIASED_PREDICTORS for each in warnings)
 
 
 def unestimable(training: Batch, x: Floats) -> Mask:
@@ -140,11 +148,11 @@ def unestimable(training: Batch, x: Floats) -> Mask:
 
 
 def aliasing_in(summary: Summary, points: int) -> Aliasing | None:
-    """Find the relations among a summary's columns but the last, in so many distinct rows."""
+    """Find the linear relations among the predictors of so many distinct `points`."""
     kept = least_squares(summary).kept
     if len(kept) == np.count_nonzero(~summary.constant[:-1]) or points <= len(kept) + 1:
         return None
-    return Aliasing.of(summary.stand_in_rows()[0][:, :-1], kept, True)
+    return Aliasing.of(summary.synthetic_rows()[0][:, :-1], kept, True)
 
 
 def _takes_levels(step: PreppedStep) -> bool:
@@ -154,7 +162,7 @@ def _takes_levels(step: PreppedStep) -> bool:
 def _leniently(
     work: Callable[[], T], missing: Callable[[T], Mask], frame: pd.DataFrame, reads: Names
 ) -> tuple[T, Mask | None, Names]:
-    """Do some work as resampling does, and find the rows in which `predict` would get less."""
+    """Do some work as resampling does, and find the rows that `predict` would leave missing."""
     types = types_by_name(frame) if reads else {}
     if not (nominal := [name for name in reads if types.get(name) in NOMINAL]):
         with scoring_unseen_levels():
@@ -167,6 +175,6 @@ def _leniently(
         return strict, None, ()
     with scoring_unseen_levels():
         lenient = work()
-    topics = [each.topic for each in warnings]
-    columns = [n for n in nominal if any(t.endswith(f"unknown levels in {n!r}") for t in topics)]
+    named = {name for each in warnings if each.kind == UNKNOWN_LEVELS for name in each.columns}
+    columns = [name for name in nominal if name in named]
     return lenient, np.asarray((lost & ~missing(lenient)).any(axis=1)), tuple(columns)

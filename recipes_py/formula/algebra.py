@@ -18,7 +18,7 @@ _Terms: TypeAlias = dict[tuple[int, ...], None]
 def expand(
     root: Node, meaning: Callable[[str], Iterable[V] | bool], limit: int
 ) -> tuple[list[tuple[V, ...]], bool]:
-    """The terms, by degree and then as they arise, and whether there is an intercept.
+    """Return the terms, by degree and then as they arise, and whether there is an intercept.
 
     `meaning` gives the variables that a leaf is the sum of, or True for R's 1 and False for its 0.
     `limit` is the most terms that products and powers may make.
@@ -37,7 +37,7 @@ class _Expansion(Generic[V]):
         self.intercept = True
 
     def terms(self, node: Node, added: bool) -> _Terms:
-        """`added` is False inside what is being taken away."""
+        """Return a node's terms. `added` is False inside what is being taken away."""
         if isinstance(node, Power):
             return self._power(self.terms(node.base, added), node.degree)
         if isinstance(node, Chain):
@@ -93,7 +93,7 @@ class _Expansion(Generic[V]):
         return {tuple(sorted({*a, *b})): None for a in left for b in right}
 
     def _require_few_crossings(self, parts: list[_Terms]) -> None:
-        """Parts that share no variable have a known number of crossings, so none need be made."""
+        """Refuse too many crossings without making them, where the parts share no variable."""
         variables = [set(chain(*part)) for part in parts]
         if parts[0] and len(set(chain(*variables))) == sum(map(len, variables)):
             count = 1
@@ -109,5 +109,5 @@ class _Expansion(Generic[V]):
 
 
 def _joined(terms: _Terms) -> _Terms:
-    """The one term that has every variable of some terms."""
+    """Return the one term that has every variable of some terms."""
     return {tuple(sorted(set(chain(*terms)))): None}

@@ -39,7 +39,7 @@ CONSTANTS = {
 
 
 def as_numbers(value: Any) -> Floats:
-    """As in R, a date counts the days since 1970 began, and a time the seconds."""
+    """Return a value as numbers. As in R, a date counts days since 1970, and a time seconds."""
     if isinstance(value, date):
         return np.asarray(as_numbers(pd.Series([value]))[0])
     if not isinstance(value, pd.Series):
@@ -50,7 +50,7 @@ def as_numbers(value: Any) -> Floats:
 
 
 def as_times(column: pd.Series[Any]) -> pd.Series[Any]:
-    """Dates, times or ISO text of any storage as pandas' own times, in their own zone."""
+    """Return dates, times or ISO text of any storage as pandas' own times, in their own zone."""
     if column.dtype.kind != "M" or isinstance(column.dtype, pd.ArrowDtype):
         return pd.to_datetime(column.astype(object).where(column.notna(), None), format="ISO8601")
     return column

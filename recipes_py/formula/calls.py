@@ -9,7 +9,8 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from datetime import date
 from functools import lru_cache, reduce
@@ -33,7 +34,6 @@ from recipes_py.formula.call_functions import (
 )
 from recipes_py.formula.names import NameLookup
 from recipes_py.formula.syntax import QUOTED, quoted
-from recipes_py.numerics.arrays import Floats
 
 _WORD = re.compile(
     rf"""(?P<literal>"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.]))
@@ -44,7 +44,7 @@ _WORD = re.compile(
 )
 _AS_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "%in%": " in ", "!": " not ", "{": "(", "}": ")"}
 _AS_PYTHON |= {"&": " and ", "&&": " and ", "|": " or ", "||": " or "}
-_OPERATORS: dict[type, Callable[..., Any]] = {
+_OPERATORS: dict[type, np.ufunc] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
@@ -91,7 +91,7 @@ class Call:
 
         call = cls(text, _WORD.sub(translated, text).strip(), tuple(columns))
         if "%%" in text or "%/%" in text:
-            call = evolve(call, code=ast.unparse(_RemaindersFirst().visit(deepcopy(call._tree))))
+            call = evolve(call, code=ast.unparse(_RemaindersFirst().visit(deepcopy(call.tree))))
         if unknown := call.functions - FUNCTIONS.keys() - LEARNERS.keys():
             raise ArgumentError(
                 f"a formula cannot call {listed(sorted(unknown))}. Add the column to the data "
@@ -103,7 +103,7 @@ class Call:
 
     @property
     def functions(self) -> set[str]:
-        calls = [node for node in ast.walk(self._tree) if isinstance(node, ast.Call)]
+        calls = [node for node in ast.walk(self.tree) if isinstance(node, ast.Call)]
         return {ast.unparse(call.func) for call in calls}
 
     @property
@@ -111,13 +111,13 @@ class Call:
         return self.functions <= POINTWISE
 
     def evaluate(self, frame: pd.DataFrame, learned: list[Any]) -> Any:
-        """A Series, or a matrix for a basis. What must be learned is added to `learned`, once."""
-        columns = {
-            f"_{at}": frame[name].reset_index(drop=True) for at, name in enumerate(self.columns)
-        }
+        """Return a Series, or a matrix for a basis.
+
+        What must be learned is added to `learned`, once.
+        """
         try:
             with np.errstate(all="ignore"):
-                value = _Interpreter(columns, learned).value(self._tree)
+                value = _Interpreter(self, frame, learned).result()
         except RecipesError:
             raise
         except (TypeError, ValueError, LookupError, RecursionError) as error:
@@ -127,7 +127,7 @@ class Call:
         return value if np.ndim(value) == 2 else pd.Series(value, name=self.text)
 
     @property
-    def _tree(self) -> ast.expr:
+    def tree(self) -> ast.expr:
         try:
             return _parsed(self.code)
         except SyntaxError:
@@ -158,33 +158,70 @@ class _RemaindersFirst(ast.NodeTransformer):
         return node
 
 
-class _Interpreter:
-    def __init__(self, columns: dict[str, pd.Series[Any]], learned: list[Any]) -> None:
-        self._columns, self._learned, self._used = columns, learned, 0
+class CallWalk(ABC):
+    """Works out a call from its leaves up. A subclass says what each kind of node gives.
 
-    def value(self, node: ast.expr) -> Any:
+    The order is the same for every subclass, so each meets what was learned in the same order.
+    """
+
+    def __init__(self, call: Call, columns: Mapping[Name, Any]) -> None:
+        self._call, self._columns = call, columns
+
+    def result(self) -> Any:
+        return self._value(self._call.tree)
+
+    def _value(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value=value):
                 return value
             case ast.Name(id=name):
-                return self._columns[name]
+                return self._columns[self._call.columns[int(name[1:])]]
             case ast.List(elts=items) | ast.Tuple(elts=items):
-                return [self.value(item) for item in items]
+                return list(map(self._value, items))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return ~self._logical(operand)
+                return self._logical(operator.invert, [self._value(operand)])
             case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](as_numbers(self.value(operand)))
+                return self._arithmetic(_OPERATORS[type(op)], self._value(operand))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](*_in_one_unit(self.value(left), self.value(right)))
+                return self._arithmetic(_OPERATORS[type(op)], self._value(left), self._value(right))
             case ast.BoolOp(op=op, values=parts):
                 join = operator.and_ if isinstance(op, ast.And) else operator.or_
-                return reduce(join, map(self._logical, parts))
+                return self._logical(lambda *own: reduce(join, own), list(map(self._value, parts)))
             case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
-                return _compared(_COMPARISONS[type(op)], self.value(left), self.value(right))
+                return self._compared(type(op), self._value(left), self._value(right))
             case ast.Call(func=ast.Name(id=name), args=given, keywords=keywords):
-                options = {str(each.arg): self.value(each.value) for each in keywords}
-                return self._called(name, [self.value(each) for each in given], options)
+                options = {str(each.arg): self._value(each.value) for each in keywords}
+                return self._called(name, list(map(self._value, given)), options)
         raise ValueError("a formula takes only arithmetic, comparisons and known functions")
+
+    @abstractmethod
+    def _arithmetic(self, ufunc: np.ufunc, *operands: Any) -> Any: ...
+
+    @abstractmethod
+    def _logical(self, combine: Callable[..., Any], operands: list[Any]) -> Any: ...
+
+    @abstractmethod
+    def _compared(self, op: type, left: Any, right: Any) -> Any: ...
+
+    @abstractmethod
+    def _called(self, name: str, given: list[Any], options: dict[str, Any]) -> Any: ...
+
+
+class _Interpreter(CallWalk):
+    def __init__(self, call: Call, frame: pd.DataFrame, learned: list[Any]) -> None:
+        super().__init__(call, {name: frame[name].reset_index(drop=True) for name in call.columns})
+        self._learned, self._used = learned, 0
+
+    def _arithmetic(self, ufunc: np.ufunc, *operands: Any) -> Any:
+        if set(map(_type_of, operands)) == DATED:
+            raise TypeError("a date counts days, and a time seconds. Put as.Date() round the time.")
+        return ufunc(*map(as_numbers, operands))
+
+    def _logical(self, combine: Callable[..., Any], operands: list[Any]) -> Any:
+        return combine(*[_compared(operator.ne, as_numbers(each), 0) for each in operands])
+
+    def _compared(self, op: type, left: Any, right: Any) -> Any:
+        return _compared(_COMPARISONS[op], left, right)
 
     def _called(self, name: str, given: list[Any], options: dict[str, Any]) -> Any:
         if name in FUNCTIONS:
@@ -196,9 +233,6 @@ class _Interpreter:
         self._used += 1
         return apply(self._learned[self._used - 1], x)
 
-    def _logical(self, node: ast.expr) -> pd.Series[Any]:
-        return _compared(operator.ne, as_numbers(self.value(node)), 0)
-
 
 def _type_of(value: Any) -> str:
     if isinstance(value, pd.Series):
@@ -206,14 +240,8 @@ def _type_of(value: Any) -> str:
     return "date" if isinstance(value, date) else "other"
 
 
-def _in_one_unit(*sides: Any) -> list[Floats]:
-    if set(map(_type_of, sides)) == DATED:
-        raise TypeError("a date counts days, and a time seconds. Put as.Date() round the time.")
-    return [as_numbers(side) for side in sides]
-
-
 def _compared(compare: Callable[..., Any], left: Any, right: Any) -> pd.Series[Any]:
-    """As in R, comparing with a missing value gives a missing value."""
+    """Compare two values. As in R, comparing with a missing value gives a missing value."""
     sides = [_comparable(left, right, compare), _comparable(right, left, compare)]
     columns = [side for side in sides if isinstance(side, pd.Series)]
     result: pd.Series[Any] = pd.Series(compare(*sides)).astype("boolean")
@@ -221,7 +249,7 @@ def _compared(compare: Callable[..., Any], left: Any, right: Any) -> pd.Series[A
 
 
 def _comparable(side: Any, other: Any, compare: Callable[..., Any]) -> Any:
-    """One side of a comparison, in a form that suits the constants on the other."""
+    """Return one side of a comparison, in a form that suits the constants on the other."""
     if isinstance(side, date):
         return side.isoformat()
     if isinstance(side, np.ndarray) and side.ndim:

@@ -54,7 +54,10 @@ class InteractionFormula(Selector):
         return cls(text)
 
     def interactions(self, schema: Schema) -> list[Names]:
-        """The terms of two or more columns. As in R, an outcome on the left plays no part."""
+        """Return the terms of two or more columns.
+
+        As in R, an outcome on the left plays no part.
+        """
         lookup = NameLookup(schema.names, self.text)
 
         def meaning(leaf: str) -> Names:
@@ -77,7 +80,7 @@ class InteractionFormula(Selector):
 
 
 def _choices(leaf: str) -> list[str | Selector]:
-    """The names and selectors that a leaf is the sum of."""
+    """Return the names and selectors that a leaf is the sum of."""
     function, given = call_parts(leaf) or ("", [])
     if not function:
         return [kinds.all_predictors() if leaf == "." else leaf]

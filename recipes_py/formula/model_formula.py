@@ -32,7 +32,7 @@ class ModelFormula:
 
 
 def columns_of(*variables: Name | Call | None) -> Names:
-    """The columns that some variables are made from."""
+    """Return the columns that some variables are made from."""
     found = (v.columns if isinstance(v, Call) else (v,) for v in variables if v is not None)
     return tuple(dict.fromkeys(name for names in found for name in names))
 
@@ -68,11 +68,14 @@ def parse_model_formula(formula: str, columns: Names) -> ModelFormula:
 
 
 def outcome_names(formula: str) -> tuple[str, ...] | None:
-    """The outcomes of a model's formula as it spells them, or None if any is a call."""
+    """Return the outcomes of a model's formula as it spells them, or None if any is a call."""
     left = parse(formula).left
     return None if any(map(_is_call, left)) else tuple(dict.fromkeys(map(name_in, left)))
 
 
 def _is_call(leaf: str) -> bool:
-    """Only inside `cbind()` can a leaf be bare arithmetic, such as `n - k`."""
+    """Say whether a leaf is a call.
+
+    Only inside `cbind()` can that be bare arithmetic, as `n - k`.
+    """
     return name_in(leaf) == leaf and bool(re.search(r"[({+\-*/^]", leaf))

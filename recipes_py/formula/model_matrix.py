@@ -33,9 +33,9 @@ from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_by
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import (
     checked_numbers,
-    gap_causes,
+    explaining_missing,
+    missing_causes,
     refuse_types,
-    with_gaps_explained,
 )
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import InputError, warn
@@ -94,7 +94,7 @@ class ModelMatrix:
 
     @classmethod
     def of_columns(cls, names: Names, contrasts: Mapping[Name, Contrast]) -> ModelMatrix:
-        """The matrix of some columns in their order, with the nominal ones coded."""
+        """Return the matrix of some columns in their order, with the nominal ones coded."""
         terms = tuple((Factor(name, contrast=contrasts.get(name)),) for name in names)
         return cls("", (), terms, intercept=True)
 
@@ -127,7 +127,9 @@ class ModelMatrix:
         return cls(formula.text, responses, tuple(terms), formula.intercept)
 
     def with_codes(self) -> ModelMatrix:
-        """The matrix with one column, of positions, for each nominal variable that is a term."""
+        """Return the matrix with one column, of positions, for each nominal variable that is a
+        term.
+        """
         terms = [
             (evolve(first, contrast=Contrast(first.contrast.levels, "codes")),)
             if first.contrast and not others
@@ -137,18 +139,20 @@ class ModelMatrix:
         return evolve(self, terms=tuple(terms))
 
     def ordered_in(self, frame: pd.DataFrame) -> Names:
-        """Those of the columns of positions whose levels have an order."""
+        """Return those of the columns of positions whose levels have an order."""
         coded = [f for f, *_ in self.terms if f.contrast and f.contrast.kind == "codes"]
         return tuple([each.names[0] for each in coded if type_of(each.raw(frame)) == "ordered"])
 
     def missing_cells(self, frame: pd.DataFrame, *, predictors: bool) -> tuple[Mask, list[Name]]:
-        """Where the outcome is missing, and perhaps each variable; and their labels."""
+        """Return where the outcome is missing, and perhaps each variable; and their labels."""
         factors = {f.source: f for term in self.terms for f in term if predictors}
         factors |= {each.source: each for each in self.responses}
         plain = [source for source in factors if not isinstance(source, Call)]
         calls = {s.text: f.raw(frame) for s, f in factors.items() if isinstance(s, Call)}
-        holes = [np.asarray(pd.isna(v)).reshape(len(frame), -1).any(axis=1) for v in calls.values()]
-        missing = np.column_stack([pick(frame, plain).isna().to_numpy(dtype=bool), *holes])
+        is_missing = [
+            np.asarray(pd.isna(v)).reshape(len(frame), -1).any(axis=1) for v in calls.values()
+        ]
+        missing = np.column_stack([pick(frame, plain).isna().to_numpy(dtype=bool), *is_missing])
         return missing, [*plain, *calls]
 
     @cached_property
@@ -201,12 +205,13 @@ class ModelMatrix:
                 predictions[other_than(filled, len(frame))] = np.nan
             return predictions, missing_rows(predictions)
 
-        return with_gaps_explained(
-            run, lambda gaps: gap_causes(pick(frame, self.columns).take(gaps), self.columns)
+        return explaining_missing(
+            run,
+            lambda missing: missing_causes(pick(frame, self.columns).take(missing), self.columns),
         )
 
     def outcomes_in(self, frame: pd.DataFrame) -> pd.DataFrame | None:
-        """A column for each outcome, or None if the frame lacks what they are made from."""
+        """Return a column for each outcome, or None if the frame lacks what they are made from."""
         needed = columns_of(*(each.source for each in self.responses))
         if not needed or not set(needed).issubset(names_of(frame)):
             return None
@@ -216,7 +221,7 @@ class ModelMatrix:
 
 
 def formula_columns(frame: pd.DataFrame, case_weights: CaseWeights | None) -> Names:
-    """The columns that a formula can name."""
+    """Return the columns that a formula can name."""
     weights = None if case_weights is None else case_weights.name
     return tuple([name for name in filled_names(frame) if name != weights])
 
@@ -269,7 +274,7 @@ def _inputs(names: Names, frame: pd.DataFrame) -> dict[Name, tuple[str, Spelling
 
 
 def _as_trained(column: pd.Series[Any], kind: str, levels: Spellings) -> pd.Series[Any]:
-    """A column with the meaning that it had in training, whatever type it has come back as."""
+    """Return a column with the meaning that it had in training, whatever its type now."""
     now = type_of(column)
     if kind == "ordered" and isinstance(levels, tuple):
         ranked = categorical(known_codes(column, levels), levels, ordered=True)

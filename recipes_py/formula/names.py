@@ -25,7 +25,7 @@ class NameLookup:
         return spelling in self._spellings
 
     def find(self, leaf: str) -> Name:
-        """The column of a name, with or without backticks."""
+        """Return the column of a name, with or without backticks."""
         if (spelling := name_in(leaf)) in self._spellings:
             return self._spellings[spelling]
         raise ColumnError(f"In the formula, {self.unknown(spelling)}")

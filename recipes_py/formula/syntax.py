@@ -63,7 +63,9 @@ def parse(formula: str, whole: Container[str] = ()) -> Sides:
 
 
 def call_parts(leaf: str) -> tuple[str, list[str]] | None:
-    """A call's function and arguments, as text; a list in square brackets has the function ''."""
+    """Return a call's function and arguments, as text; a list in square brackets has the function
+    ''.
+    """
     if not (found := re.match(r"([\w.]+)\s*\(|\[", leaf)):
         return None
     *_, end = cuts = [found.end() - 1, *_cuts(leaf, found.end() - 1)]
@@ -74,17 +76,17 @@ def call_parts(leaf: str) -> tuple[str, list[str]] | None:
 
 
 def name_in(leaf: str) -> str:
-    """A leaf without its backticks, if it is one name between them."""
+    """Return a leaf without its backticks, if it is one name between them."""
     return unquoted(leaf[1:-1]) if _NAME.fullmatch(leaf) else leaf
 
 
 def unquoted(name: str) -> str:
-    """A name that stood between backticks, without its escapes."""
+    """Return a name that stood between backticks, without its escapes."""
     return re.sub(r"\\([`\\])", r"\1", name)
 
 
 def quoted(name: str) -> str:
-    """A name as it can be written anywhere in a formula."""
+    """Return a name as it can be written anywhere in a formula."""
     if name != "." and re.fullmatch(r"(?!\.?\d)[\w.]+", name):
         return name
     return "`" + re.sub(r"([`\\])", r"\\\1", name) + "`"
@@ -98,7 +100,7 @@ def malformed(formula: str, reason: str) -> ArgumentError:
 
 
 def _cuts(formula: str, start: int) -> Iterator[int]:
-    """From an opening bracket, the positions of its own commas and of the bracket that ends it."""
+    """Yield the positions of an opening bracket's own commas, and of the bracket that closes it."""
     depth = 0
     for found in _INSIDE.finditer(formula, start):
         mark = found[0]

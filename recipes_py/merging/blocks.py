@@ -16,26 +16,26 @@ MOST_SHARING, ROWS_PER_BLOCK = 6, 500
 
 @frozen(eq=False)
 class FoldBlocks:
-    """Where a fold's rows are in a division's order."""
+    """The positions of a fold's rows, once a `Division` has put them in blocks."""
 
     runs: tuple[range, ...]
-    """The blocks of its analysis rows."""
+    """The runs of consecutive blocks that make up its analysis rows."""
     assessment: slice | Positions
     alone: Fold | None = None
-    """The fold, if it has no blocks in common with others, as a bootstrap sample has not."""
+    """The fold itself, if it shares no blocks with other folds. A bootstrap sample is one such."""
 
 
 @frozen(eq=False)
 class Division:
     order: Positions | None
-    """The rows, block by block; None for their own order."""
+    """The rows' positions, block after block. None means that the rows keep their own order."""
     edges: Positions
     """Where each block starts in that order, and where the last ends."""
     folds: dict[int, FoldBlocks]
-    """By position among the run's folds."""
+    """Each fold's blocks, by the fold's position in the run."""
 
     def places(self, rows: Positions) -> Positions:
-        """Where some rows stand in the `order`."""
+        """Return where some rows stand in the `order`."""
         return rows if self.order is None else self._places[rows]
 
     @cached_property
@@ -47,7 +47,10 @@ class Division:
 
 
 def divisions(folds: Sequence[Fold], most_blocks: int) -> list[Division]:
-    """Folds that hold out different rows share their blocks, and so do windows of time."""
+    """Group the folds, and divide the rows into blocks for each group.
+
+    Folds can share blocks if they hold out different rows, or if they are windows of time.
+    """
     if all(isinstance(fold.analysis, range) for fold in folds):
         windows = _windows(folds)
         return [
@@ -59,7 +62,8 @@ def divisions(folds: Sequence[Fold], most_blocks: int) -> list[Division]:
             found.append(_partition(folds, run))
         else:
             alone += run
-    # Folds that repeat no row can share, a few at a time, the rows that they all treat alike.
+    # Other folds without repeated rows share blocks in small groups: a block has the rows that are
+    # on the same side of every fold in the group.
     size = min(
         int(np.log2(max(min(most_blocks, folds[0].size // ROWS_PER_BLOCK), 1))), MOST_SHARING
     )
@@ -73,7 +77,7 @@ def divisions(folds: Sequence[Fold], most_blocks: int) -> list[Division]:
 
 
 def _crossed(folds: Sequence[Fold], positions: Sequence[int]) -> Division:
-    """A block for each way that a row can be in or out of some folds."""
+    """Make a block for each pattern of being in or out of the given folds."""
     ways = np.zeros(folds[0].size, dtype=np.uint8)
     for bit, at in enumerate(positions):
         ways[folds[at].in_id] += 1 << bit
@@ -124,7 +128,7 @@ def _rows(fold: Fold) -> slice | Positions:
 
 
 def _disjoint_runs(folds: Sequence[Fold]) -> list[list[int]]:
-    """The folds in runs. In a run of several, each learns from all but its own rows."""
+    """Group consecutive folds that each train on all but their own assessment rows."""
     runs: list[list[int]] = [[]]
     held = np.zeros(folds[0].size, dtype=bool)
     for position, fold in enumerate(folds):

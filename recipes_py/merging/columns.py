@@ -14,7 +14,7 @@ from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.dummies import Dummies
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Key
-from recipes_py.merging.row_source import MemoryBlocks
+from recipes_py.merging.memory_blocks import MemoryBlocks
 from recipes_py.merging.source import BlockSource, Statistics
 from recipes_py.numerics.arrays import EPS, Floats, Mask
 from recipes_py.numerics.statistics.affine import Fill, MatrixMap
@@ -37,38 +37,38 @@ class FoldStatistics:
 
     @cached_property
     def ones(self) -> Floats:
-        """For each indicator of the matrix, the observations that have it."""
+        """How many observations have a 1 in each indicator column of the matrix."""
         return np.asarray(np.rint(self.summary.mean * self.summary.rows))
 
     @cached_property
     def ranges(self) -> Floats:
-        """The lowest and highest values in each column of the matrix, gaps aside."""
-        assert self.merged.everyone is not None
-        ranges = np.array([self.merged.everyone.low, self.merged.everyone.high])
-        ranges[:, self.source.encoding.gappy] = self.merged.low[0], self.merged.high[0]
+        """The lowest and highest known value in each column of the matrix."""
+        assert self.merged.all_rows is not None
+        ranges = np.array([self.merged.all_rows.low, self.merged.all_rows.high])
+        ranges[:, self.source.encoding.incomplete] = self.merged.low[0], self.merged.high[0]
         return ranges
 
     @cached_property
-    def has_gaps(self) -> Mask:
-        """For each column of the matrix."""
+    def has_missing(self) -> Mask:
+        """Whether each column of the matrix has missing values."""
         flags, encoding = np.zeros(len(self.ones), dtype=bool), self.source.encoding
-        flags[encoding.gappy] = self.ones[list(encoding.marks.values())] > 0
+        flags[encoding.incomplete] = self.ones[list(encoding.missing_indicators.values())] > 0
         return flags
 
     def level_counts(self, column: Key) -> Floats:
         return self.ones[self.source.encoding.spans[column]]
 
-    def gaps(self, column: Key) -> float:
-        return float(self.ones[self.source.encoding.marks[column]])
+    def missing(self, column: Key) -> float:
+        return float(self.ones[self.source.encoding.missing_indicators[column]])
 
     def is_assessed(self, span: slice) -> Mask:
-        """Which of some indicators any assessment row has."""
+        """Say which of some indicator columns have a 1 in any assessment row."""
         return self.source.is_assessed(self.blocks, span)
 
 
 @frozen(eq=False)
 class MergedDistributions:
-    """What `RowDistributions` would give for some columns of a fold's rows."""
+    """The figures that `RowDistributions` gives, worked out from a fold's statistics."""
 
     fold: FoldStatistics
     layout: Layout
@@ -92,24 +92,24 @@ class MergedDistributions:
         return self.summary.rows
 
     def missing(self) -> Floats:
-        return self._joined(self._gaps, RowDistributions.missing)
+        return self._joined(self._missing, RowDistributions.missing)
 
     def constant(self) -> Mask:
         flags = self.summary.constant[self.trace.read].astype(float)
-        if self._gappy.any():
-            flags[self._gappy] = is_constant(*self._ranges[:, self._gappy])
+        if self._incomplete.any():
+            flags[self._incomplete] = is_constant(*self._ranges[:, self._incomplete])
         return self._joined(flags, RowDistributions.constant) > 0
 
     def ranges(self) -> tuple[Floats, Floats]:
         return self._ranges[0], self._ranges[1]
 
     def means(self) -> Floats:
-        rows, stand_ins, read = self.observations, self.stand_ins, self.trace.read
-        beyond = self.summary.anchor[read] - stand_ins + self.summary.offset[read]
+        rows, fill_values, read = self.observations, self.fill_values, self.trace.read
+        beyond = self.summary.anchor[read] - fill_values + self.summary.offset[read]
         with np.errstate(divide="ignore", invalid="ignore"):
-            means = stand_ins + beyond * rows / (rows - self._gaps)
+            means = fill_values + beyond * rows / (rows - self._missing)
         # Rounding must not take the mean of a constant column off its value.
-        return np.asarray(np.where(self._gappy, np.clip(means, *self._ranges), means))
+        return np.asarray(np.where(self._incomplete, np.clip(means, *self._ranges), means))
 
     def trimmed_means(self, trim: float) -> Floats:
         means, dummy = np.empty(len(self.names)), self._is_dummy
@@ -133,18 +133,24 @@ class MergedDistributions:
 
     @property
     def has_pairs(self) -> bool:
-        """Whether `pairwise` can be had: not without the rows, of wide data or of components."""
+        """Whether `pairwise` is available.
+
+        It needs the rows in memory, and does not work for wide data or for components.
+        """
         in_memory = self.fold.source.keeps_rows
         return in_memory and self.summary.cross is not None and self.can_give("ranges")
 
     def pairwise(self, summary: Summary) -> Summary:
-        """Their `summary`, whose gaps hold the means, with the correlations of shared rows."""
-        gappy, blocks = self._gaps.nonzero()[0], self.fold.blocks
-        keys = tuple([self.layout.gaps[self.names[at]] for at in gappy.tolist()])
-        sums = self._rows.gap_moments(blocks, self.trace, summary.mean)
+        """Add to a summary each pair's correlation over the rows that have both values.
+
+        In `summary`, the missing values have been filled with their columns' means.
+        """
+        incomplete, blocks = self._missing.nonzero()[0], self.fold.blocks
+        keys = tuple([self.layout.missing[self.names[at]] for at in incomplete.tolist()])
+        sums = self._rows.missing_moments(blocks, self.trace, summary.mean)
         return with_pairwise_correlations(
             summary,
-            gappy,
+            incomplete,
             sums[:, positions_of(keys, tuple(self._rows.encoding.fills))],
             lambda at: self._rows.observations(blocks, self.trace.take(at)),
         )
@@ -156,35 +162,43 @@ class MergedDistributions:
         return Trace(self.maps, read)
 
     @cached_property
-    def stand_ins(self) -> Floats:
-        """What stands in each column's gaps, in its units now; 0 for a column that has none."""
-        fills, gaps = self.fold.source.encoding.fills, self.layout.gaps
-        if not self._gappy.any():
+    def fill_values(self) -> Floats:
+        """The value that holds the place of each column's missing values, in its current units.
+
+        It is 0 for a column that has no missing values.
+        """
+        fills, missing = self.fold.source.encoding.fills, self.layout.missing
+        if not self._incomplete.any():
             return np.zeros(len(self._numeric))
-        values = np.array([[fills[gaps[name]] if name in gaps else 0.0 for name in self._numeric]])
-        return np.where(self._gappy, self.trace.forwards(values)[0], 0)
+        values = np.array(
+            [[fills[missing[name]] if name in missing else 0.0 for name in self._numeric]]
+        )
+        return np.where(self._incomplete, self.trace.forwards(values)[0], 0)
 
     def filled_with(
-        self, values: Floats, doubts: Floats | float = 0, *, labelled: bool = False
+        self, values: Floats, error_bounds: Floats | float = 0, *, with_outcome: bool = False
     ) -> Fill:
-        """The map that fills their gaps with values that may be off by `doubts`, beyond rounding.
+        """Return the map that fills the columns' missing values with `values`.
 
-        It knows which are then constant: in all the rows, or in the `labelled` ones.
+        Beyond rounding, those may be off by `error_bounds`. The map also records which columns
+        become constant, in all the rows or only in those `with_outcome`.
         """
         merged, encoding, read = self.fold.merged, self.fold.source.encoding, self.trace.read
-        keys = tuple([self.layout.gaps[name] for name in self.names])
-        at = int(labelled), positions_of(keys, tuple(encoding.fills))
+        keys = tuple([self.layout.missing[name] for name in self.names])
+        at = int(with_outcome), positions_of(keys, tuple(encoding.fills))
         ends = self.trace.forwards(np.array([merged.low[at], merged.high[at]]))
-        moments = merged.labelled if labelled else merged.everyone
+        moments = merged.with_outcome if with_outcome else merged.all_rows
         assert moments is not None
-        used = np.where(moments.high[[encoding.marks[key] for key in keys]] > 0, values, np.nan)
+        used = np.where(
+            moments.high[[encoding.missing_indicators[key] for key in keys]] > 0, values, np.nan
+        )
         shift = self.trace.units.center / self.trace.units.scale
         return Fill(
             columns=read,
-            marks=self.layout.marks(self.names),
+            missing_indicators=self.layout.missing_indicators(self.names),
             values=values,
-            slacks=16 * EPS * (np.abs(values + shift) + np.abs(shift)) + doubts,
-            shifts=values - self.stand_ins,
+            error_bounds=16 * EPS * (np.abs(values + shift) + np.abs(shift)) + error_bounds,
+            shifts=values - self.fill_values,
             constant=constant_columns(np.vstack([ends, used])),
         )
 
@@ -211,15 +225,19 @@ class MergedDistributions:
         )
 
     @cached_property
-    def _gappy(self) -> Mask:
-        gaps = self.layout.gaps
-        return np.array([n in gaps for n in self._numeric], bool) if gaps else self.trace.read < 0
+    def _incomplete(self) -> Mask:
+        missing = self.layout.missing
+        return (
+            np.array([n in missing for n in self._numeric], bool)
+            if missing
+            else self.trace.read < 0
+        )
 
     @cached_property
-    def _gaps(self) -> Floats:
+    def _missing(self) -> Floats:
         counts = np.zeros(len(self._numeric))
-        for at in np.flatnonzero(self._gappy).tolist():
-            counts[at] = self.fold.gaps(self.layout.gaps[self._numeric[at]])
+        for at in np.flatnonzero(self._incomplete).tolist():
+            counts[at] = self.fold.missing(self.layout.missing[self._numeric[at]])
         return counts
 
     @cached_property
@@ -242,17 +260,17 @@ class MergedDistributions:
             ends[:, self._is_dummy] = RowDistributions(
                 np.where(counts > 0, values, np.nan)
             ).ranges()
-        return self._now(ends, self.fold.has_gaps[self.trace.origins])
+        return self._now(ends, self.fold.has_missing[self.trace.origins])
 
-    def _now(self, ends: Floats, gaps: Mask) -> Floats:
-        """The ends of the columns as they began, as they are now that any `gaps` may be filled."""
-        values = self.trace.forwards(np.vstack([ends, np.where(gaps, np.nan, ends[0])]))
+    def _now(self, ends: Floats, missing: Mask) -> Floats:
+        """Turn the columns' original ranges into their current ones, counting any fill values."""
+        values = self.trace.forwards(np.vstack([ends, np.where(missing, np.nan, ends[0])]))
         return np.array(RowDistributions(values).ranges())
 
     def _joined(
         self, numeric: Floats, figure: Callable[[RowDistributions], Floats | Mask]
     ) -> Floats:
-        """A figure for every column, given those of the numeric ones."""
+        """Return a figure for every column, by adding the dummies' to that of the numeric ones."""
         if not self._nominal:
             return numeric
         figures = np.empty((*numeric.shape[:-1], len(self.names)))

@@ -16,12 +16,12 @@ from recipes_py.numerics.statistics.trace import Trace
 class Dummies:
     trace: Trace
     values: Floats
-    """Down each column, the distinct values that it began with; then zeros that count nothing."""
+    """Each column holds a dummy's distinct original values, padded with zeros of count 0."""
     counts: Floats
 
     @classmethod
     def of(cls, trace: Trace, ones: Floats, rows: float) -> Dummies:
-        """Of so many observations, of which `ones` have each indicator of the matrix."""
+        """Make them for `rows` observations, given how many `ones` each indicator column has."""
         coded = [_tabled(each.weights, ones[each.indicators], rows) for each in trace.coded]
         shape = max([2, *(len(values) for values, _ in coded)]), len(trace)
         values, counts, plain = np.zeros(shape), np.zeros(shape), ones[trace.origins]
@@ -42,7 +42,7 @@ class Dummies:
 
 
 def _tabled(weights: Floats, ones: Floats, rows: float) -> tuple[Floats, Floats]:
-    """The distinct values in each column of weights on some indicators, and their counts."""
+    """Return the distinct values in each column of contrast weights, and their counts."""
     counts = np.where(weights != 0, ones[:, None], 0)
     values = np.vstack([weights, np.zeros(weights.shape[1])])
     return _distinct(values, np.vstack([counts, rows - counts.sum(axis=0)]))

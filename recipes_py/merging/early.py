@@ -1,4 +1,4 @@
-"""A row-wise step that is run before its turn, and what tells a fold that its results hold."""
+"""A row-wise step that is run once for all folds, ahead of its place in the recipe."""
 
 from __future__ import annotations
 
@@ -13,27 +13,29 @@ from attrs import evolve, frozen
 from recipes_py.columns.frames import Name, Names, names_of, pick
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Terms
-from recipes_py.errors import collecting
+from recipes_py.errors import RecipesError, collecting
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import argument_values
 from recipes_py.steps.core.prepped import PreppedStep
+from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
+from recipes_py.storage.fingerprints import holds_own_code
 
 
 @frozen(eq=False)
 class EarlyStep:
-    """A row-wise step that was run before its turn, on columns that the steps between leave."""
+    """A row-wise step that was run early, on columns that the steps before it do not change."""
 
     before: Training
     prepped: PreppedStep
     results: pd.DataFrame
 
     def reads_alike_in(self, schema: Schema) -> bool:
-        """Whether it would choose the same columns there, and find them of the same types."""
+        """Say whether the step would select the same columns in `schema`, with the same types."""
         done, then, now = self.prepped, self.before.schema, schema.columns
         if any(n not in now or now[n].type != then.columns[n].type for n in done.reads):
             return False
-        # What takes every predictor, as a function of the whole frame does, would take new ones.
+        # A function of the whole frame takes every predictor, so it would take the new ones too.
         if now.keys() - then.columns.keys() and {*done.reads, *done.writes} >= {*then.predictors}:
             return False
         return self._choices(schema) == self._choices(then)
@@ -49,26 +51,35 @@ class EarlyStep:
 
     @cached_property
     def sources(self) -> dict[Name, Names]:
-        """What each result is made from."""
+        """The columns that each of the step's results is made from."""
         fitted, names = self.prepped.fitted, names_of(self.results)
         if fitted is None or self.prepped.step.columnwise:
             return {name: (name,) for name in names}
         return {name: fitted.sources({name}) for name in names}
 
-    def keeps_gaps(self, name: Name) -> bool:
-        """Whether a result is a number made from one column, and missing just where that is."""
+    def keeps_missing(self, name: Name) -> bool:
+        """Say whether a result is a number made from one column, and missing where that is."""
         (source, *others), result = self.sources[name], self.results[name]
-        gaps = self.before.batch.frame[source].isna().to_numpy()
-        return not others and result.dtype == float and np.array_equal(result.isna(), gaps)
+        missing = self.before.batch.frame[source].isna().to_numpy()
+        return not others and result.dtype == float and np.array_equal(result.isna(), missing)
 
     def results_for(self, values: Mapping[Name, Floats]) -> pd.DataFrame | None:
-        """Of a few rows that have these values. None if the step warns or fails."""
+        """Bake a few rows that have the given values. Return None if the step warns or fails."""
         frame, fitted = self.before.batch.frame, self.prepped.fitted
         assert fitted is not None
         rows = pick(frame, self.prepped.reads).take(np.zeros(len(next(iter(values.values()))), int))
         for name, column in values.items():
             rows[name] = column
-        with suppress(Exception), collecting(foreign=True) as warnings:
+        with suppress(*refusals(self.prepped.step)), collecting(foreign=True) as warnings:
             results = fitted.bake(rows.reset_index(drop=True))
             return None if warnings else results
         return None
+
+
+def refusals(step: Step) -> tuple[type[Exception], ...]:
+    """Return the errors by which a step says that it cannot take some rows.
+
+    The package's steps raise its own errors, so any other is a fault that must not be hidden. The
+    user's code may refuse a value in any way that it likes.
+    """
+    return (Exception,) if holds_own_code(step) else (RecipesError,)

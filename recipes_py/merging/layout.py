@@ -1,7 +1,7 @@
-"""Which column of a fold's summary is which, step by step.
+"""What each column of a fold's summary stands for, after each step.
 
-That depends on names and levels alone, so folds share the answers. On wide data they would
-otherwise cost more than the arithmetic.
+That depends only on names and levels, so the folds share it. On wide data, working it out for each
+fold would cost more than the arithmetic.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from recipes_py.columns.levels import UNKNOWN, Levels
 from recipes_py.columns.schema import NUMERIC, Schema, types_by_name
 from recipes_py.errors import RecipesWarning, collecting, issue
 from recipes_py.merging.early import EarlyStep
-from recipes_py.merging.matrix import Encoding, Key, early_key, gap_key, level_key
+from recipes_py.merging.matrix import Key, MatrixEncoding, early_key, level_key, missing_key
 from recipes_py.numerics.arrays import Floats, Positions, other_than
-from recipes_py.numerics.statistics.affine import Clip, Coding, MatrixMap, Projection, Reshape
+from recipes_py.numerics.statistics.affine import Clip, IndicatorMap, MatrixMap, Projection, Reshape
 from recipes_py.steps.core.affine import FittedAffine
 from recipes_py.steps.core.levels import FittedRecode, Recoding
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals, record
@@ -31,15 +31,18 @@ T = TypeVar("T")
 
 
 @frozen(eq=False)
-class Nominal:
-    """A nominal column, as what each of some indicators now stands for. None is missing."""
+class NominalColumn:
+    """A nominal column, as the level that each of its indicators now stands for.
+
+    A level of None stands for a missing value.
+    """
 
     source: Key
     values: tuple[Hashable, ...]
     levels: Levels | None
     """None for plain text, whose levels are the values that a fold has."""
 
-    def recoded(self, recoding: Recoding) -> Nominal:
+    def recoded(self, recoding: Recoding) -> NominalColumn:
         levels, kept = recoding.levels, set(recoding.levels)
         missing = None if recoding.missing < 0 else levels[recoding.missing]
         other = None if recoding.others < 0 else levels[recoding.others]
@@ -51,25 +54,25 @@ class Nominal:
             else other
             for value in self.values
         ]
-        return Nominal(self.source, tuple(values), levels)
+        return NominalColumn(self.source, tuple(values), levels)
 
 
 @frozen(eq=False)
 class Layout:
     schema: Schema
     keys: tuple[Key, ...]
-    """The summary's columns. One that no name in the schema has is out of use."""
-    nominals: Mapping[Name, Nominal]
-    gaps: Mapping[Name, Key]
-    """For each column that has gaps still, what the matrix called it."""
+    """The summary's columns. Those that are not in the schema are no longer in use."""
+    nominals: Mapping[Name, NominalColumn]
+    missing: Mapping[Name, Key]
+    """For each column that still has missing values, its key in the matrix."""
     changed: frozenset[Name] = frozenset()
     """The columns whose known values are no longer those of the matrix."""
     imputed: frozenset[Name] = frozenset()
-    """Those whose gaps have been filled."""
+    """The columns whose missing values have been filled."""
     _known: dict[Hashable, Any] = field(factory=dict, init=False)
 
     @classmethod
-    def of(cls, schema: Schema, encoding: Encoding) -> Layout:
+    def of(cls, schema: Schema, encoding: MatrixEncoding) -> Layout:
         named = {
             name: name for name in (*encoding.levels, *encoding.fills) if name in schema.columns
         }
@@ -79,25 +82,27 @@ class Layout:
         return self._once(("selected", id(step)), step, lambda: step.terms.resolve(self.schema))
 
     def refused(self, step: Step) -> list[Name]:
-        """The columns that a step selects and cannot take."""
+        """Return the columns that a step selects and cannot take."""
         names = self.selected(step)
         return self._once(
             ("refused", id(step)), step, lambda: self.schema.not_of_type(names, step.accepts)
         )
 
     def positions(self, names: tuple[Key, ...]) -> Positions | None:
-        """Where some columns stand; None unless all are there as numbers."""
+        """Return the positions of some columns in the summary, or None if any is not a number."""
         return self._once(("positions", id(names)), names, lambda: self._found(names))
 
     def is_number(self, name: Name) -> bool:
         return self.schema.columns[name].type in NUMERIC
 
-    def marks(self, names: Names) -> Positions:
-        """Where the marks of some columns' gaps stand."""
-        return positions_of(tuple([gap_key(self.gaps[name]) for name in names]), self.keys)
+    def missing_indicators(self, names: Names) -> Positions:
+        """Return the positions of some columns' missing indicators."""
+        return positions_of(tuple([missing_key(self.missing[name]) for name in names]), self.keys)
 
     def prepped_once(self, step: Step, given: bytes, prep: Callable[[], FittedStep]) -> FittedStep:
-        """What `prep` gives, warnings and all, which is the same as long as `given` is."""
+        """Call `prep` once for each distinct `given`, and repeat its result and warnings after
+        that.
+        """
 
         def recorded() -> tuple[FittedStep, list[RecipesWarning]]:
             with collecting() as warnings:
@@ -111,7 +116,7 @@ class Layout:
     def after_affine(
         self, step: Step, fitted: FittedAffine
     ) -> tuple[PreppedStep, tuple[MatrixMap, ...], Layout]:
-        """A fitted step with what it changes, its maps on the summary, and the next layout."""
+        """Return an affine step as prepped, its maps on the summary, and the next layout."""
         keep, width = keeps_originals(step), len(self.keys)
 
         def following() -> tuple[Positions, PreppedStep, Layout]:
@@ -131,12 +136,12 @@ class Layout:
         shape = step, fitted.columns, fitted.outputs
         read, done, layout = self._once(("after", id(step)), shape, following)
         maps = fitted.placed(width, read, keep)
-        if self.gaps:
-            maps = tuple([self._sparing_gaps(m) if isinstance(m, Clip) else m for m in maps])
+        if self.missing:
+            maps = tuple([self._sparing_missing(m) if isinstance(m, Clip) else m for m in maps])
         return evolve(done, fitted=fitted), maps, layout
 
     def after_rewrite(self, step: Step, fitted: FittedStep) -> tuple[PreppedStep, Layout]:
-        """For a step that leaves its columns where they are, as numbers."""
+        """Return the prepped step and the next layout, for a step that changes numbers in place."""
 
         def following() -> tuple[PreppedStep, Layout]:
             done, layout = self._recorded(step, fitted, dict.fromkeys(fitted.columns, "double"))
@@ -148,12 +153,12 @@ class Layout:
         return evolve(done, fitted=fitted), layout
 
     def filled(self, names: Names) -> Layout:
-        """Once any gaps in some columns have been filled."""
+        """Return the layout after some columns' missing values have been filled."""
 
         def following() -> Layout:
-            filled = self.gaps.keys() & names
-            gaps = {name: key for name, key in self.gaps.items() if name not in filled}
-            return evolve(self, gaps=gaps, imputed=self.imputed | filled)
+            filled = self.missing.keys() & names
+            missing = {name: key for name, key in self.missing.items() if name not in filled}
+            return evolve(self, missing=missing, imputed=self.imputed | filled)
 
         return self._once("filled", names, following)
 
@@ -164,9 +169,9 @@ class Layout:
             types = {name: "ordered" if r.ordered else "factor" for name, r in recodings.items()}
             done, layout = self._recorded(step, fitted, types)
             recoded = {name: self.nominals[name].recoded(r) for name, r in recodings.items()}
-            # A boolean is no longer a number, so its gaps are those among its levels.
-            gaps = {name: key for name, key in layout.gaps.items() if name not in recoded}
-            return done, evolve(layout, nominals={**self.nominals, **recoded}, gaps=gaps)
+            # A boolean is now nominal, so its missing values have the indicator of the level None.
+            missing = {name: key for name, key in layout.missing.items() if name not in recoded}
+            return done, evolve(layout, nominals={**self.nominals, **recoded}, missing=missing)
 
         done, layout = self._once(("after", id(step)), (step, recodings), following)
         return evolve(done, fitted=fitted), layout
@@ -187,7 +192,7 @@ class Layout:
     def coded(
         self, contrasts: Mapping[Name, Contrast], names: Names
     ) -> tuple[Reshape, tuple[Key, ...]]:
-        """The map that puts contrasts' columns, under these names, in place of the indicators."""
+        """Return the map that replaces indicators with contrast columns, and the new keys."""
         singles: dict[Name, int] = {}
         sums: dict[Name, tuple[int, Floats]] = {}
         gone, labels = [], iter(names)
@@ -210,16 +215,17 @@ class Layout:
         for at, (start, weights) in enumerate(sums.values()):
             matrix[start : start + len(weights), at] = weights
         read = np.flatnonzero(matrix.any(axis=1))
-        return Coding(
+        return IndicatorMap(
             len(self.keys), kept, read, Projection(np.zeros(len(read)), matrix[read])
         ), keys
 
     def at_turn_of(
-        self, position: int, early: EarlyStep, encoding: Encoding
+        self, position: int, early: EarlyStep, encoding: MatrixEncoding
     ) -> tuple[PreppedStep, Layout, Names] | None:
-        """For a step that was run early. None unless it would do now what it did then.
+        """Bring in the results of a step that was run early, or return None if they no longer hold.
 
-        The names are of results that are yet to get what comes of the values imputed since.
+        The result ends with the names of any results whose inputs have been imputed since. Those
+        still need the step's value for the fill.
         """
 
         def following() -> tuple[PreppedStep, Layout, Names] | None:
@@ -229,7 +235,7 @@ class Layout:
             late: Names = ()
             if not self.imputed.isdisjoint(done.reads):
                 late = tuple([n for n, own in early.sources.items() if self.imputed & set(own)])
-                if not late or not all(map(early.keeps_gaps, late)):
+                if not late or not all(map(early.keeps_missing, late)):
                     return None
             if done.fitted is None or not (done.writes or done.adds or done.drops):
                 return done, self, late
@@ -237,14 +243,14 @@ class Layout:
             arrived = {name: early_key(position, name) for name in done.writes + done.adds}
             renames: dict[Key, Key] = {n: ("old", position, n) for n in (*arrived, *done.drops)}
             renames |= {key: name for name, key in arrived.items()}
-            nominals, gaps = _arrivals(arrived, layout.schema, encoding)
+            nominals, missing = _arrivals(arrived, layout.schema, encoding)
             return (
                 evolve(done, fitted=early.prepped.fitted),
                 Layout(
                     layout.schema,
                     tuple([renames.get(key, key) for key in self.keys]),
                     {n: each for n, each in layout.nominals.items() if n not in arrived} | nominals,
-                    {n: each for n, each in layout.gaps.items() if n not in arrived} | gaps,
+                    {n: each for n, each in layout.missing.items() if n not in arrived} | missing,
                     self.changed,
                     self.imputed.difference(arrived),
                 ),
@@ -253,25 +259,27 @@ class Layout:
 
         return self._once(("early", position), early, following)
 
-    def _sparing_gaps(self, clip: Clip) -> Clip:
-        names = tuple(self.gaps)
+    def _sparing_missing(self, clip: Clip) -> Clip:
+        names = tuple(self.missing)
         pairs = zip(
-            positions_of(names, self.keys).tolist(), self.marks(names).tolist(), strict=True
+            positions_of(names, self.keys).tolist(),
+            self.missing_indicators(names).tolist(),
+            strict=True,
         )
-        return evolve(clip, gaps=tuple(pairs))
+        return evolve(clip, missing=tuple(pairs))
 
     def _recorded(
         self, step: Step, fitted: FittedStep, types: Mapping[Name, str]
     ) -> tuple[PreppedStep, Layout]:
         done, schema = record(step, fitted, types, self.schema)
-        gone = set(done.drops) if self.nominals or self.gaps else set()
+        gone = set(done.drops) if self.nominals or self.missing else set()
         # Booleans are numbers and levels at once, until a step makes them one or the other.
         numbers = {name for name in self.nominals if types.get(name) == "double"}
         layout = Layout(
             schema,
             self.keys,
             {n: each for n, each in self.nominals.items() if n not in gone and n not in numbers},
-            {n: each for n, each in self.gaps.items() if n not in gone},
+            {n: each for n, each in self.missing.items() if n not in gone},
             self.changed.union(types),
             self.imputed,
         )
@@ -289,7 +297,7 @@ class Layout:
         return None if -1 in found else np.array(found, dtype=np.intp)
 
     def _once(self, key: Hashable, given: object, work: Callable[[], T]) -> T:
-        """What `work` gives, which is kept for as long as what it depends on is the same."""
+        """Call `work`, or reuse its result if `key` and `given` are the same as before."""
         known = self._known.get(key)
         if known is None or not (known[0] is given or known[0] == given):
             known = self._known[key] = given, work()
@@ -298,15 +306,15 @@ class Layout:
 
 
 def _arrivals(
-    keys: Mapping[Any, Key], schema: Schema, encoding: Encoding
-) -> tuple[dict[Name, Nominal], dict[Name, Key]]:
-    """Of some columns of the matrix, under their names now: the nominal, and those with gaps."""
+    keys: Mapping[Any, Key], schema: Schema, encoding: MatrixEncoding
+) -> tuple[dict[Name, NominalColumn], dict[Name, Key]]:
+    """Find which of some matrix columns are nominal, and which have missing values."""
     nominals = {}
     for name, key in keys.items():
         if (values := encoding.levels.get(key)) is not None:
             levels = tuple([value for value in values if value is not None])
             plain = schema.columns[name].type == "string"
-            nominals[name] = Nominal(key, values, None if plain else levels)
+            nominals[name] = NominalColumn(key, values, None if plain else levels)
     return nominals, {name: key for name, key in keys.items() if key in encoding.fills}
 
 
@@ -314,7 +322,7 @@ def _arrivals(
 def _columns_of(
     contrast: Contrast, values: tuple[Hashable, ...]
 ) -> list[tuple[int, Floats | None]]:
-    """Each of a contrast's columns: as one indicator's position, or as weights on them all."""
+    """Return each column of a contrast: as one indicator's position, or as weights on them all."""
     if contrast.kind in ("treatment", "one_hot", "SAS"):
         members: dict[Hashable, list[int]] = {label: [] for label in contrast.labels}
         for at, value in enumerate(values):

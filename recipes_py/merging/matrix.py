@@ -1,7 +1,7 @@
-"""All that a recipe's remaining steps could need of some rows, as one matrix of numbers.
+"""Everything that a recipe's remaining steps could need of some rows, as one numeric matrix.
 
-A nominal column is there as an indicator for each level, and a column with gaps as its values and
-a mark of the gaps. Imputing, pooling levels and making dummies are then linear maps.
+A nominal column has an indicator for each level. A column with missing values has its values and a
+missing indicator. Imputing, pooling levels and making dummies are then linear maps.
 """
 
 from __future__ import annotations
@@ -31,12 +31,12 @@ from recipes_py.steps.core.levels import LevelStep
 from recipes_py.steps.core.step import Step
 
 Key: TypeAlias = Hashable
-"""What a column of the matrix is called: its name, or a tuple that says what it stands for."""
+"""The name of a matrix column: a data column's name, or a tuple that says what it stands for."""
 Table: TypeAlias = tuple[pd.DataFrame, Names, tuple[Key, ...]]
 """A frame, some of its numeric columns, and their keys."""
 
 MOST_LEVELS_TO_POOL = 256
-"""A column with more is left out, as pooling on the rows is then quicker than its indicators."""
+"""A column with more levels is left out of the matrix, because pooling its rows is quicker."""
 
 
 def early_key(position: int, name: Name) -> Key:
@@ -47,37 +47,40 @@ def level_key(column: Key, level: int) -> Key:
     return "level", column, level
 
 
-def gap_key(column: Key) -> Key:
+def missing_key(column: Key) -> Key:
     return "gap", column
 
 
 @frozen(eq=False)
-class Encoding:
+class MatrixEncoding:
     """Which column of the matrix holds what."""
 
     numeric: tuple[Key, ...]
     """The first columns, of which the first are the `outcomes`."""
     outcomes: int
     levels: Mapping[Key, tuple[Hashable, ...]]
-    """By nominal column, what its indicators stand for. None is a missing value."""
+    """The level that each indicator of a nominal column stands for. None is a missing value."""
     fills: Mapping[Key, float]
-    """What stands in the gaps of a numeric column: an ordinary value, so that no digits go."""
+    """The placeholder for each numeric column's missing values.
+
+    It is one of the column's ordinary values, so that no precision is lost.
+    """
 
     @cached_property
-    def gappy(self) -> Positions:
-        """Where the numeric columns with gaps stand."""
+    def incomplete(self) -> Positions:
+        """The positions of the numeric columns that have missing values."""
         return positions_of(tuple(self.fills), self.numeric)
 
     @cached_property
-    def marks(self) -> dict[Key, int]:
-        """For each of those, where the mark of its gaps stands."""
-        return {key: self.spans[gap_key(key)].start for key in self.fills}
+    def missing_indicators(self) -> dict[Key, int]:
+        """For each of those columns, the position of its missing indicator."""
+        return {key: self.spans[missing_key(key)].start for key in self.fills}
 
     @cached_property
     def spans(self) -> dict[Key, slice]:
-        """Where each nominal column's indicators stand, and each mark of gaps."""
+        """The positions of each nominal column's indicators, and of each missing indicator."""
         widths = {key: len(each) for key, each in self.levels.items()}
-        widths |= dict.fromkeys(map(gap_key, self.fills), 1)
+        widths |= dict.fromkeys(map(missing_key, self.fills), 1)
         edges = list(accumulate(widths.values(), initial=len(self.numeric)))
         return dict(zip(widths, map(slice, edges, edges[1:]), strict=True))
 
@@ -86,37 +89,44 @@ class Encoding:
         levels = [
             level_key(key, at) for key, each in self.levels.items() for at in range(len(each))
         ]
-        return (*self.numeric, *levels, *map(gap_key, self.fills))
+        return (*self.numeric, *levels, *map(missing_key, self.fills))
 
 
 @frozen(eq=False)
 class Columns:
     """The columns of some rows in memory, from which the matrix is made in any order."""
 
-    encoding: Encoding
+    encoding: MatrixEncoding
     parts: tuple[tuple[pd.DataFrame, Positions, Positions], ...]
-    """A frame, the positions of some of its columns, and theirs in the matrix."""
+    """Each part is a frame, the positions of some of its columns, and their positions in the
+    matrix.
+    """
     codes: Mapping[Key, Positions]
     size: int
 
     @classmethod
     def of(
-        cls, sharing: Sharing, steps: Sequence[Step], outcomes: Names, crowded: Names | None = None
+        cls,
+        sharing: Sharing,
+        steps: Sequence[Step],
+        outcomes: Names,
+        high_cardinality: Names | None = None,
     ) -> Columns:
-        """For the steps that are left, and a model that needs these `outcomes` as numbers.
+        """Choose the columns for the remaining steps, and for a model that needs these `outcomes`.
 
-        With the `crowded` columns of a table, the rows are only its sample. There is then room for
-        the gaps that other rows may have, and for all that the steps select.
+        If `high_cardinality` is given, the rows are only a sample of a larger frame. The matrix
+        then has room for missing values that other rows may have, and for all that the steps
+        select.
         """
         training, early = sharing.training, sharing.early
         schema, batch, left = training.schema, training.batch, steps[len(training.steps) :]
-        wanted, sample = schema.predictors, crowded is not None
+        wanted, sample = schema.predictors, high_cardinality is not None
         for later in left if sample else ():
             with suppress(InputError):
                 wanted += later.terms.resolve(schema, batch.frame)
         wanted = (
-            tuple([n for n in dict.fromkeys(wanted) if n not in crowded])
-            if crowded is not None
+            tuple([n for n in dict.fromkeys(wanted) if n not in high_cardinality])
+            if high_cardinality is not None
             else wanted
         )
         numeric, nominal = _by_kind(wanted, schema, any(isinstance(s, LevelStep) for s in left))
@@ -145,25 +155,25 @@ class Columns:
             tuple(dict.fromkeys(chain(first, *(keys for *_, keys in tables)))) if early else names
         )
         # Only the columns whose missing values some step may deal with get an indicator of them.
-        marked = {*selected, *coded}
+        with_indicator = {*selected, *coded}
         if any(isinstance(step, DistributionStep) and step.fills for step in left):
-            marked |= set(keys).difference(first)
+            with_indicator |= set(keys).difference(first)
         fills: dict[Key, float] = {}
-        for table in tables if not marked.isdisjoint(keys) else ():
+        for table in tables if not with_indicator.isdisjoint(keys) else ():
             given = {name for name, column in schema.columns.items() if column.raw}
             fills |= _fills(*table, set(table[2]) - given if sample else set())
         levels = {
             key: (*each.levels, *[None] * bool(sample or (each.codes == MISSING).any()))
             for key, each in coded.items()
         }
-        encoding = Encoding(
-            keys, len(first), levels, {k: v for k, v in fills.items() if k in marked}
+        encoding = MatrixEncoding(
+            keys, len(first), levels, {k: v for k, v in fills.items() if k in with_indicator}
         )
         return cls.under(encoding, tables, {key: each.codes for key, each in coded.items()})
 
     @classmethod
     def under(
-        cls, encoding: Encoding, tables: Sequence[Table], codes: Mapping[Key, Positions]
+        cls, encoding: MatrixEncoding, tables: Sequence[Table], codes: Mapping[Key, Positions]
     ) -> Columns:
         parts = [
             (frame, column_positions(frame, own), positions_of(keys, encoding.numeric))
@@ -173,7 +183,10 @@ class Columns:
 
     @classmethod
     def of_batch(cls, batch: Batch) -> Columns:
-        """For rows that are ready for an engine. The keys are positions, the outcomes' first."""
+        """Take the columns of rows that are ready for an engine.
+
+        Their keys are their positions, and the outcomes come first.
+        """
         y = batch.y.reshape(len(batch), -1)
         edges, parts = (0, y.shape[1], y.shape[1] + batch.x.shape[1]), []
         for values, start, stop in zip((y, batch.x), edges, edges[1:], strict=False):
@@ -181,11 +194,11 @@ class Columns:
                 (pd.DataFrame(values, copy=False), np.arange(stop - start), np.arange(start, stop))
             )
         return cls(
-            Encoding(tuple(range(edges[2])), y.shape[1], {}, {}), tuple(parts), {}, len(batch)
+            MatrixEncoding(tuple(range(edges[2])), y.shape[1], {}, {}), tuple(parts), {}, len(batch)
         )
 
     def matrix(self, order: Positions | None, threads: int, *, by_row: bool) -> tuple[Floats, Mask]:
-        """The rows in an order that has each of them once, and where their outcomes have gaps."""
+        """Return the matrix with its rows in `order`, and a mask of the missing outcomes."""
         encoding, rows = self.encoding, np.arange(self.size)
         x = np.empty((self.size, len(encoding.keys)), order="C" if by_row else "F")
         destinations: Positions | slice = slice(None)
@@ -193,14 +206,14 @@ class Columns:
             destinations = np.empty_like(order)
             destinations[order] = rows
 
-        def deal(task: tuple[pd.DataFrame, Positions, Positions]) -> None:
+        def copy_in(task: tuple[pd.DataFrame, Positions, Positions]) -> None:
             frame, places, targets = task
             whole = len(places) == frame.shape[1]
             values = numbers(frame if whole else frame.iloc[:, as_slice(places)])
             if by_row or order is None:
                 x[:, as_slice(targets)] = values if order is None else values[order]
                 return
-            # Dealing a column out reads it once; gathering would sweep it once for each fold.
+            # Scattering a column reads it once, where gathering would read it once for each fold.
             for at, column in zip(targets.tolist(), values.T, strict=True):
                 x[:, at][destinations] = column
 
@@ -212,22 +225,25 @@ class Columns:
             own = codes if order is None else codes.take(order)
             np.equal(own[:, None], each, out=x[:, encoding.spans[key]])
 
-        def mark(at: int) -> None:
+        def add_indicator(at: int) -> None:
             key = encoding.numeric[at]
-            x[:, encoding.marks[key]] = gaps = np.isnan(x[:, at])
-            np.copyto(x[:, at], encoding.fills[key], where=gaps)
+            x[:, encoding.missing_indicators[key]] = missing = np.isnan(x[:, at])
+            np.copyto(x[:, at], encoding.fills[key], where=missing)
 
-        tasks = [partial(deal, task) for task in self._tasks()]
+        tasks = [partial(copy_in, task) for task in self._tasks()]
         tasks += [partial(indicate, key) for key in encoding.levels]
         threads = threads if x.size > 2**21 else 1
         side_by_side(operator.call, tasks, threads)
-        gaps = np.isnan(x[:, : encoding.outcomes])
-        side_by_side(mark, encoding.gappy.tolist(), threads)
+        missing = np.isnan(x[:, : encoding.outcomes])
+        side_by_side(add_indicator, encoding.incomplete.tolist(), threads)
         x[:, : encoding.outcomes][np.isnan(x[:, : encoding.outcomes])] = 0
-        return x, gaps
+        return x, missing
 
     def _tasks(self) -> Iterator[tuple[pd.DataFrame, Positions, Positions]]:
-        """A few columns at a time, to spare memory. In a frame's own order, most are slices."""
+        """Yield a few columns at a time, to save memory.
+
+        In the frame's own order, most are slices.
+        """
         step = max(2**20 // max(self.size, 1), 1)
         for frame, places, targets in self.parts:
             order = np.argsort(places)
@@ -254,7 +270,7 @@ def _outcomes_in_use(steps: Sequence[Step], schema: Schema) -> tuple[Names, Name
 
 
 def _by_kind(names: Names, schema: Schema, level_steps: bool) -> tuple[Names, Names]:
-    """The numeric and the nominal among some columns. Booleans are both, for a level step."""
+    """Split some columns into numeric and nominal ones. To a level step, booleans are both."""
     if not (others := schema.not_of_type(names, NUMERIC - {"logical"})):
         return names, ()
     types = {name: schema.columns[name].type for name in others}
@@ -266,11 +282,11 @@ def _by_kind(names: Names, schema: Schema, level_steps: bool) -> tuple[Names, Na
 
 
 def _fills(
-    frame: pd.DataFrame, names: Names, keys: tuple[Key, ...], doubtful: Set[Key]
+    frame: pd.DataFrame, names: Names, keys: tuple[Key, ...], unsure: Set[Key]
 ) -> dict[Key, float]:
-    gaps, fills = dict(zip(names_of(frame), frame.isna().any().tolist(), strict=True)), {}
+    missing, fills = dict(zip(names_of(frame), frame.isna().any().tolist(), strict=True)), {}
     for name, key in zip(names, keys, strict=True):
-        if gaps[name] or key in doubtful:
+        if missing[name] or key in unsure:
             sample = numbers(frame[name])[:: max(len(frame) // 200, 1)]
             sample = np.sort(sample[np.isfinite(sample)])
             fills[key] = float(sample[len(sample) // 2]) if len(sample) else 0.0

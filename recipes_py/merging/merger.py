@@ -14,7 +14,7 @@ from recipes_py.columns.levels import KnownLevels
 from recipes_py.merging.blocks import Division, FoldBlocks, divisions
 from recipes_py.merging.layout import Layout
 from recipes_py.merging.matrix import Columns
-from recipes_py.merging.row_source import MemoryBlocks, most_blocks
+from recipes_py.merging.memory_blocks import MemoryBlocks, most_blocks
 from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.state import MergedState
 from recipes_py.numerics.threads import side_by_side
@@ -30,14 +30,20 @@ class Merger:
     columns: Columns
     folds: Sequence[Fold]
     needs_roots: bool = False
-    """Once a fold has needed QR, the others get it ready. Their results are the same either way."""
+    """Set once a fold has needed QR, so that the others prepare it at once.
+
+    Results do not change.
+    """
     _blocks: MemoryBlocks | None = field(default=None, init=False)
 
     @classmethod
     def of(
         cls, sharing: Sharing, steps: Sequence[Step], outcomes: Names, folds: Sequence[Fold]
     ) -> Merger | None:
-        """For a model that needs these `outcomes` as numbers. None if the matrix is too large."""
+        """Set up merging for a model that needs these `outcomes` as numbers.
+
+        It returns None if the matrix would be too large.
+        """
         columns = Columns.of(sharing, steps, outcomes)
         if not 0 < columns.size * len(columns.encoding.keys) <= MAX_CELLS:
             return None

@@ -24,7 +24,7 @@ from recipes_py.steps.core.levels import FittedRecode, LevelStep
 from recipes_py.steps.core.prepped import PreppedStep, keeps_originals
 from recipes_py.steps.core.step import FittedStep, Step
 
-_FAR = "a column with gaps lies far from its values in the other rows"
+_FAR = "a column with missing values lies far from its values in the other rows"
 
 
 T = TypeVar("T")
@@ -66,8 +66,8 @@ def _advanced(state: MergedState, step: Step) -> MergedState:
         if state.layout.refused(step):
             raise state.fallback(f"{step.name()} does not take the types of its columns")
         outcomes = [name for name in state.schema.outcomes if name in names]
-        has_indicators = not step.fills and all(name in state.layout.gaps for name in outcomes)
-        if outcomes and state.fold.merged.unlabelled and not has_indicators:
+        has_indicators = not step.fills and all(name in state.layout.missing for name in outcomes)
+        if outcomes and state.fold.merged.without_outcome and not has_indicators:
             raise state.fallback(f"{step.name()} reads an outcome that has missing values")
         if isinstance(step, LevelStep):
             return _level_step(state, step, names)
@@ -78,7 +78,10 @@ def _advanced(state: MergedState, step: Step) -> MergedState:
 
 
 def _early_step(state: MergedState, step: Step, early: EarlyStep) -> MergedState:
-    """Its results are in the matrix. Where it read gaps, they get its result for the fill."""
+    """Take an early step's results from the matrix.
+
+    Where its input has been imputed since, the result becomes the step's value for the fill.
+    """
     changed = state.fallback(f"{step.name()} reads what the steps before it have changed")
     turn = state.layout.at_turn_of(len(state.steps), early, state.fold.source.encoding)
     if turn is None:
@@ -86,21 +89,21 @@ def _early_step(state: MergedState, step: Step, early: EarlyStep) -> MergedState
     done, layout, late = turn
     if not late:
         return _after(state, done, (), layout)
-    if not state.fold.source.keeps_rows or set(late) - layout.gaps.keys():
+    if not state.fold.source.keeps_rows or set(late) - layout.missing.keys():
         # Rows outside a sample may have other missing results, and an outcome has no indicator.
         raise changed
     sources = tuple([early.sources[name][0] for name in late])
     units = _distributions(state, sources).trace.units
-    fills = units.fills[:, None] + units.slacks[:, None] * [0, -1, 1]
+    fills = units.fills[:, None] + units.error_bounds[:, None] * [0, -1, 1]
     if (results := early.results_for(dict(zip(sources, fills, strict=True)))) is None:
         raise changed
     values, state = numbers(pick(results, late)), evolve(state, layout=layout)
     with np.errstate(invalid="ignore"):
-        doubts = np.abs(values[1:] - values[0]).max(axis=0)
+        error_bounds = np.abs(values[1:] - values[0]).max(axis=0)
     # At a jump in the step's function, rounding would decide.
-    if not (doubts <= 1e-9 * state.everyone.sd[layout.positions(late)]).all():
+    if not (error_bounds <= 1e-9 * state.all_rows.sd[layout.positions(late)]).all():
         raise changed
-    return _filled(state, done, layout.filled(late), late, values[0], doubts)
+    return _filled(state, done, layout.filled(late), late, values[0], error_bounds)
 
 
 def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedState:
@@ -127,15 +130,15 @@ def _level_step(state: MergedState, step: LevelStep, names: Names) -> MergedStat
         raise _no_map(state, step)
     if keeps_originals(step):
         raise state.fallback(f"{step.name()} keeps its nominal columns")
-    if gaps := state.with_gaps(names):
-        raise state.meets_missing(step.name(), gaps)
+    if missing := state.with_missing(names):
+        raise state.meets_missing(step.name(), missing)
     done, map, layout = layout.after_dummies(step, fitted, fitted.names)  # type: ignore[attr-defined]
     return _after(state.coded_by(fitted.contrasts_by_column), done, (map,), layout)
 
 
 def _distribution_step(state: MergedState, step: DistributionStep, names: Names) -> MergedState:
-    if not step.takes_missing and (gaps := state.with_gaps(names, assessed=False)):
-        raise state.meets_missing(step.name(), gaps)
+    if not step.takes_missing and (missing := state.with_missing(names, assessed=False)):
+        raise state.meets_missing(step.name(), missing)
     if step.fills:
         return _filling_step(state, step, names)
     columns = _distributions(state, names)
@@ -146,9 +149,9 @@ def _distribution_step(state: MergedState, step: DistributionStep, names: Names)
 
 def _filling_step(state: MergedState, step: DistributionStep, names: Names) -> MergedState:
     layout = state.layout
-    gappy = tuple([name for name in names if name in layout.gaps])
-    # A column without gaps is left as it is, whatever would fill them.
-    learned = _distributions(state, names if state.final else gappy)
+    incomplete = tuple([name for name in names if name in layout.missing])
+    # A column without missing values is left as it is, so its fill value need not be learned.
+    learned = _distributions(state, names if state.final else incomplete)
     if layout.positions(names) is None or not learned.can_give(step.needs):
         raise state.fallback(f"{step.name()} needs the rows of its columns", names)
     fills = np.zeros(len(names))
@@ -158,11 +161,15 @@ def _filling_step(state: MergedState, step: DistributionStep, names: Names) -> M
             raise _no_map(state, step)
         fills[positions_of(learned.names, names)] = found.values
     done, after = layout.after_rewrite(step, FittedFill(columns=names, values=fills))
-    if not gappy:
+    if not incomplete:
         return _after(state, done, (), after)
-    # A mean has the rounding of a long sum.
-    doubts = 16 * EPS * state.everyone.sd[layout.positions(gappy)] * (step.needs == "means")
-    return _filled(state, done, after, gappy, fills[positions_of(gappy, names)], doubts)
+    # A mean carries the rounding error of a long sum.
+    error_bounds = (
+        16 * EPS * state.all_rows.sd[layout.positions(incomplete)] * (step.needs == "means")
+    )
+    return _filled(
+        state, done, after, incomplete, fills[positions_of(incomplete, names)], error_bounds
+    )
 
 
 def _filled(
@@ -171,19 +178,21 @@ def _filled(
     after: Layout,
     names: Names,
     values: Floats,
-    doubts: Floats,
+    error_bounds: Floats,
 ) -> MergedState:
     if not np.isfinite(values).all():
         raise state.fallback(f"{done.step.name()} leaves missing values")
     columns = _distributions(state, names)
-    fill = columns.filled_with(values, doubts)
-    everyone = labelled = fill.summarise(state.everyone)
-    if state.labelled is not state.everyone:
-        labelled = columns.filled_with(values, labelled=True).summarise(state.labelled)
-    if _cancelled(state.everyone, everyone) or _cancelled(state.labelled, labelled):
+    fill = columns.filled_with(values, error_bounds)
+    all_rows = with_outcome = fill.summarise(state.all_rows)
+    if state.with_outcome is not state.all_rows:
+        with_outcome = columns.filled_with(values, with_outcome=True).summarise(state.with_outcome)
+    if _cancelled(state.all_rows, all_rows) or _cancelled(state.with_outcome, with_outcome):
         raise state.fallback(_FAR)
     maps, steps = (*state.maps, fill), (*state.steps, done)
-    return evolve(state, layout=after, steps=steps, maps=maps, everyone=everyone, labelled=labelled)
+    return evolve(
+        state, layout=after, steps=steps, maps=maps, all_rows=all_rows, with_outcome=with_outcome
+    )
 
 
 def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedState:
@@ -193,15 +202,15 @@ def _affine_step(state: MergedState, step: AffineStep, names: Names) -> MergedSt
     extra = _class_indicators(state, others) if extra is None else extra
     if read is None or extra is None or (others and others != state.schema.outcomes):
         raise state.fallback(f"{step.name()} needs the rows of its columns", names)
-    if gaps := state.with_gaps(names, assessed=False):
-        summary = _summary_with_gaps(state, step, names, gaps)
+    if missing := state.with_missing(names, assessed=False):
+        summary = _summary_with_missing(state, step, names, missing)
     elif others:
         summary = state.for_model().take(np.append(read, extra))
     else:
-        summary = state.everyone.take(read)
+        summary = state.all_rows.take(read)
     fitted = step.prep_summary(summary, names)
-    if isinstance(fitted, FittedProjection) and (gaps := state.with_gaps(fitted.columns)):
-        raise state.meets_missing(step.name(), gaps)
+    if isinstance(fitted, FittedProjection) and (missing := state.with_missing(fitted.columns)):
+        raise state.meets_missing(step.name(), missing)
     return _with(state, step, fitted)
 
 
@@ -209,7 +218,7 @@ def _class_indicators(state: MergedState, names: Names) -> Positions | None:
     """Return where the indicators of a nominal outcome's classes stand, if they can serve."""
     if len(names) > 1 or (nominal := state.layout.nominals.get(names[0])) is None:
         return None
-    missing = state.with_gaps(names, assessed=False) and not state.fold.merged.unlabelled
+    missing = state.with_missing(names, assessed=False) and not state.fold.merged.without_outcome
     if missing or names[0] in state.layout.changed:
         return None
     levels = state.level_counts(names[0], many=False).levels
@@ -217,24 +226,26 @@ def _class_indicators(state: MergedState, names: Names) -> Positions | None:
     return state.layout.positions(tuple([level_key(nominal.source, at) for at in places]))
 
 
-def _summary_with_gaps(state: MergedState, step: AffineStep, names: Names, gaps: Names) -> Summary:
-    """Of the values that there are, for a step that takes its columns one or two at a time."""
-    columns, gappy = _distributions(state, names), _distributions(state, gaps)
+def _summary_with_missing(
+    state: MergedState, step: AffineStep, names: Names, missing: Names
+) -> Summary:
+    """Summarise the known values, for a step that takes its columns one or two at a time."""
+    columns, incomplete = _distributions(state, names), _distributions(state, missing)
     in_pairs = step.pairwise and columns.has_pairs
-    takes_gaps = step.takes_missing and (step.columnwise or in_pairs)
-    takes_gaps = takes_gaps and not step.learns_from(state.schema)
-    if not (takes_gaps and np.isfinite(means := gappy.means()).all()):
-        raise state.meets_missing(step.name(), gaps)
-    # At the mean, gaps add nothing to a column's sum of squares.
-    summary = gappy.filled_with(means).summarise(state.everyone)
-    if _cancelled(state.everyone, summary):
+    takes_missing = step.takes_missing and (step.columnwise or in_pairs)
+    takes_missing = takes_missing and not step.learns_from(state.schema)
+    if not (takes_missing and np.isfinite(means := incomplete.means()).all()):
+        raise state.meets_missing(step.name(), missing)
+    # Filled with the mean, missing values add nothing to a column's sum of squares.
+    summary = incomplete.filled_with(means).summarise(state.all_rows)
+    if _cancelled(state.all_rows, summary):
         raise state.fallback(_FAR)
     summary = evolve(summary.take(columns.trace.read), counts=summary.rows - columns.missing())
     return columns.pairwise(summary) if in_pairs else summary
 
 
 def _distributions(state: MergedState, names: Names) -> MergedDistributions:
-    return MergedDistributions(state.fold, state.layout, state.everyone, state.maps, names)
+    return MergedDistributions(state.fold, state.layout, state.all_rows, state.maps, names)
 
 
 def _with(state: MergedState, step: Step, fitted: FittedStep) -> MergedState:
@@ -256,5 +267,5 @@ def _after(
 
 
 def _cancelled(before: Summary, after: Summary) -> bool:
-    """Whether taking the stand-ins out of some gaps left too few digits of a column's spread."""
+    """Say whether replacing the placeholders left too few digits of some column's spread."""
     return bool(((before.squares > 1e5 * after.squares) & ~after.constant).any())

@@ -15,7 +15,7 @@ from attrs import evolve, field, frozen
 from recipes_py.columns.frames import Names, pick
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import InputError, RecipesWarning, collecting
-from recipes_py.merging.early import EarlyStep
+from recipes_py.merging.early import EarlyStep, refusals
 from recipes_py.numerics.arrays import Mask
 from recipes_py.params.tunable import argument_values, open_arguments
 from recipes_py.steps.core.affine import AffineStep
@@ -31,16 +31,22 @@ class Sharing:
     training: Training
     """All the rows after the leading steps that learn nothing."""
     trainable: Mask | None = None
-    """The rows that those steps leave to be trained on, if not all."""
+    """The rows that those steps keep for training, or None if they keep them all."""
     warnings: tuple[RecipesWarning, ...] = ()
     drop_warnings: tuple[RecipesWarning, ...] = ()
-    """Those of dropping rows, which concern only the folds that would have trained on any."""
+    """The warnings about dropped rows.
+
+    Only folds that would have trained on those rows give them.
+    """
     texts: Names = ()
-    """The columns of text whose levels were used. They suit only folds that have every level."""
+    """The text columns whose levels were used. A fold that lacks one of the levels cannot share."""
     early: Mapping[int, EarlyStep] = field(factory=dict)
-    """By position. Only folds that work from merged statistics use them."""
+    """The steps that were run early, by position.
+
+    Only folds that use merged statistics take them.
+    """
     casts: Mapping[int, PreppedStep] = field(factory=dict)
-    """By the position of a step that imputes, what it does to the types that `early` steps get."""
+    """By an imputing step's position, the change of types that it makes before an early step."""
     early_warnings: tuple[RecipesWarning, ...] = ()
     merges: bool = False
     """Whether all the other steps, and the engine, can work from merged statistics."""
@@ -96,7 +102,7 @@ def _leading(steps: Sequence[Step], shared: Sharing, *, stop_at_levels: bool) ->
 
 
 def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) -> Sharing | None:
-    """None unless each step that is left works from statistics or can be run before its turn."""
+    """Run early the steps that cannot work from statistics, or return None if one cannot be."""
     training, early, changed = shared.training, {}, set[object]()
     left = list(enumerate(steps))[len(training.steps) :]
     while left and works_from_statistics(left[-1][1]):
@@ -127,7 +133,7 @@ def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) ->
 
 
 def _as_doubles(step: Step, training: Training) -> Training:
-    """The rows with the types that imputing leaves, and their gaps."""
+    """Give columns the types that imputing would leave, but keep their missing values."""
     names: Names = ()
     with suppress(InputError):
         names = step.terms.resolve(training.schema)
@@ -137,7 +143,7 @@ def _as_doubles(step: Step, training: Training) -> Training:
 
 
 def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, outcomes: bool) -> bool:
-    """Whether a step's results can stand among the other columns until its turn."""
+    """Say whether an early step's results can be kept among the other columns until its turn."""
     if (done.fitted is not None and done.fitted.renames) or done.step.role == "outcome":
         return False
     return all(
@@ -148,16 +154,16 @@ def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, outcom
 
 
 def _once_for_all(step: Step, training: Training) -> tuple[Training, list[RecipesWarning]] | None:
-    """All the rows after a step, and its warnings, if that is what every fold would get."""
+    """Run a step on all the rows, or return None unless every fold would get the same result."""
     selectors = [getattr(value, "needs_data", False) for value in argument_values(step).values()]
     if not step.row_wise or open_arguments(step) or any(selectors):
         return None
     try:
         with collecting(foreign=True) as warnings:
             after = training.advance(step)
-    except Exception:
-        # The rows at fault may be in no analysis set, or a step before this one may mend them. If
-        # not, a fold will say so.
+    except refusals(step):
+        # The rows at fault may be in no analysis set, or an earlier step may fix them. If neither
+        # is so, a fold will report the error.
         return None
     done = after.steps[-1]
     made = [after.schema.columns[name] for name in done.writes + done.adds]

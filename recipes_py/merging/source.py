@@ -1,4 +1,4 @@
-"""What a source of blocks gives: statistics that hold no rows, and merge."""
+"""The contract for a source of blocks, and the statistics that it gives."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from attrs import frozen
 
 from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import FoldBlocks
-from recipes_py.merging.matrix import Encoding, Key
+from recipes_py.merging.matrix import Key, MatrixEncoding
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.summary import Summary
@@ -19,61 +19,61 @@ from recipes_py.numerics.statistics.trace import Trace
 
 
 class BlockSource(Protocol):
-    """Some rows as the matrix of an `Encoding`, of which only statistics need be kept."""
+    """Rows in the layout of a `MatrixEncoding`. Only their statistics need to be kept."""
 
     keeps_rows: bool
     """Whether it is `MemoryBlocks`, which can read the matrix again for any other figure."""
 
     @property
-    def encoding(self) -> Encoding: ...
+    def encoding(self) -> MatrixEncoding: ...
 
     def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:
-        """Of a fold's analysis rows; with `root`, as accurate as the rows themselves."""
+        """Return the statistics of a fold's analysis rows. With `root` they include a QR factor."""
 
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
-        """Which of some indicators any assessment row has."""
+        """Say which of some indicator columns have a 1 in any assessment row."""
 
     def trimmed_means(self, fold: FoldBlocks, columns: Trace, trim: float) -> Floats:
-        """Of columns that began as numeric ones of the matrix."""
+        """Return the trimmed means of some numeric columns of the matrix."""
 
     def frequencies(self, fold: FoldBlocks, columns: Trace, enough: float) -> Floats: ...
 
 
 @frozen(eq=False)
 class Counting:
-    """How much each row counts. None stands for all ones."""
+    """How much each row counts. A field that is None stands for all ones."""
 
     counts: Floats | None
-    """How often it is trained on."""
-    importances: Floats | None
-    lacking: Mask | None
-    """By row and outcome, whether it is missing; None if none is."""
+    """How many times each row is trained on."""
+    importance_weights: Floats | None
+    absent: Mask | None
+    """A mask of the missing outcomes, by row and outcome. It is None if there are none."""
     copies: Positions | None = None
-    """How often a resample has it, which `counts` takes in."""
+    """How many times a resample has each row. `counts` already includes this."""
 
     @classmethod
     def of(
         cls,
         weights: Weights | None,
         trainable: Mask | None,
-        lacking: Mask,
+        absent: Mask,
         order: Positions | None,
     ) -> Counting:
-        """`lacking` is in the `order` already."""
+        """Put the weights and the trainable rows in `order`, in which `absent` already is."""
         at = slice(None) if order is None else order
         counts: Any = None if trainable is None else trainable[at].astype(float)
-        importances: Any = None
+        importance_weights: Any = None
         if weights is not None and weights.frequency:
             counts = (
                 weights.values[at] if counts is None else np.where(counts, weights.values[at], 0.0)
             )
         elif weights is not None:
-            importances = np.asarray(weights.values[at])
-        return cls(counts, importances, lacking if lacking.any() else None)
+            importance_weights = np.asarray(weights.values[at])
+        return cls(counts, importance_weights, absent if absent.any() else None)
 
     @property
-    def labelled(self) -> Mask | None:
-        return None if self.lacking is None else np.asarray(~self.lacking.any(axis=1))
+    def with_outcome(self) -> Mask | None:
+        return None if self.absent is None else np.asarray(~self.absent.any(axis=1))
 
     def take(self, rows: slice | Positions, times: Positions | None = None) -> Counting:
         counts: Any = None if self.counts is None else self.counts[rows]
@@ -81,8 +81,8 @@ class Counting:
             counts = times * (1.0 if counts is None else counts)
         return Counting(
             counts,
-            None if self.importances is None else self.importances[rows],
-            None if self.lacking is None else self.lacking[rows],
+            None if self.importance_weights is None else self.importance_weights[rows],
+            None if self.absent is None else self.absent[rows],
             times,
         )
 
@@ -91,87 +91,100 @@ class Counting:
 class Statistics:
     """What folds need of a block of rows. It holds no rows, and merges."""
 
-    everyone: Moments | None
-    """What steps learn from. None for a block with no row to train on."""
-    labelled: Moments | None
-    """What the model learns from: the rows with an outcome, under any importances."""
+    all_rows: Moments | None
+    """The moments that steps learn from. It is None for a block with no row to train on."""
+    with_outcome: Moments | None
+    """The moments that the model learns from: of the rows with an outcome, with any importance
+    weights.
+    """
     low: Floats
     high: Floats
-    """The range of the values that there are in each column with gaps: a row for `everyone`, and
-    one for `labelled`."""
+    """`low` and `high` are the range of the known values in each column that has missing ones.
+
+    Their first row is for `all_rows`, and their second for `with_outcome`.
+    """
     rows: int
-    unlabelled: int
-    """How many of those rows lack an outcome."""
-    lacking: frozenset[Key]
-    """The outcomes that they lack."""
+    without_outcome: int
+    """How many training rows have no outcome."""
+    absent: frozenset[Key]
+    """The outcomes that are missing in those rows."""
 
     @classmethod
-    def of(cls, x: Floats, encoding: Encoding, counting: Counting, **form: bool) -> Statistics:
-        counts, has_outcome, gaps = counting.counts, counting.labelled, len(encoding.fills)
+    def of(
+        cls, x: Floats, encoding: MatrixEncoding, counting: Counting, **form: bool
+    ) -> Statistics:
+        counts, has_outcome, missing = counting.counts, counting.with_outcome, len(encoding.fills)
         trained = np.ones(len(x), dtype=bool) if counts is None else counts > 0
         times = trained * 1.0 if counts is None else counts
         own = np.asarray(times if has_outcome is None else times * has_outcome)
-        weights = own if counting.importances is None else np.asarray(own * counting.importances)
-        low, high = np.empty((2, 2, gaps))
-        for at, among in enumerate((trained, weights > 0) if gaps else ()):
+        weights = (
+            own
+            if counting.importance_weights is None
+            else np.asarray(own * counting.importance_weights)
+        )
+        low, high = np.empty((2, 2, missing))
+        for at, among in enumerate((trained, weights > 0) if missing else ()):
             if at and np.array_equal(among, trained):
                 low[1], high[1] = low[0], high[0]
                 continue
-            known = x[:, encoding.gappy]
-            np.copyto(known, np.nan, where=(x[:, -gaps:] > 0) | ~among[:, None])
+            known = x[:, encoding.incomplete]
+            np.copyto(known, np.nan, where=(x[:, -missing:] > 0) | ~among[:, None])
             low[at], high[at] = (f.reduce(known, initial=np.nan) for f in (np.fmin, np.fmax))
-        if counting.importances is not None:
-            everyone = _moments(x, counts, None, form)
-            labelled = _moments(x, weights, float(own[weights > 0].sum()), form, everyone)
+        if counting.importance_weights is not None:
+            all_rows = _moments(x, counts, None, form)
+            labelled = _moments(x, weights, float(own[weights > 0].sum()), form, all_rows)
         elif has_outcome is not None:
             labelled = _moments(x, own, None, form)
-            everyone = _both([labelled, _moments(x, times - own, None, form)])
+            all_rows = _both([labelled, _moments(x, times - own, None, form)])
         else:
-            everyone = labelled = _moments(x, counts, None, form)
+            all_rows = labelled = _moments(x, counts, None, form)
         copies = counting.copies
         rows, with_outcome = (
             int(np.count_nonzero(each) if copies is None else copies[each > 0].sum())
             for each in (trained, own)
         )
-        gone = () if counting.lacking is None else np.ravel(counting.lacking[trained].any(axis=0))
-        lacking = frozenset(compress(encoding.numeric, gone))
-        return cls(everyone, labelled, low, high, rows, rows - with_outcome, lacking)
+        gone = () if counting.absent is None else np.ravel(counting.absent[trained].any(axis=0))
+        absent = frozenset(compress(encoding.numeric, gone))
+        return cls(all_rows, labelled, low, high, rows, rows - with_outcome, absent)
 
-    def summaries(self, doubts: list[str]) -> tuple[Summary, Summary]:
-        """Of `everyone` and of `labelled`: one object if those are the same."""
-        assert self.everyone is not None
-        assert self.labelled is not None
-        everyone = self.everyone.summary(doubts)
-        same = self.labelled is self.everyone
-        return everyone, everyone if same else self.labelled.summary(doubts)
+    def summaries(self, error_bounds: list[str]) -> tuple[Summary, Summary]:
+        """Summarise `all_rows` and `with_outcome`, as one object if they are equal."""
+        assert self.all_rows is not None
+        assert self.with_outcome is not None
+        all_rows = self.all_rows.summary(error_bounds)
+        same = self.with_outcome is self.all_rows
+        return all_rows, all_rows if same else self.with_outcome.summary(error_bounds)
 
 
 def merge_statistics(parts: Sequence[Statistics]) -> Statistics:
     if len(parts) == 1:
         return parts[0]
-    everyone = labelled = _both([part.everyone for part in parts])
-    if any(part.labelled is not part.everyone for part in parts):
-        labelled = _both([part.labelled for part in parts])
+    all_rows = with_outcome = _both([part.all_rows for part in parts])
+    if any(part.with_outcome is not part.all_rows for part in parts):
+        with_outcome = _both([part.with_outcome for part in parts])
     low, high = parts[0].low, parts[0].high
     if low.size:
         low = np.fmin.reduce([part.low for part in parts])
         high = np.fmax.reduce([part.high for part in parts])
-    rows, unlabelled = sum(part.rows for part in parts), sum(part.unlabelled for part in parts)
-    lacking = frozenset[Key]().union(*(part.lacking for part in parts if unlabelled))
-    return Statistics(everyone, labelled, low, high, rows, unlabelled, lacking)
+    rows, without_outcome = (
+        sum(part.rows for part in parts),
+        sum(part.without_outcome for part in parts),
+    )
+    absent = frozenset[Key]().union(*(part.absent for part in parts if without_outcome))
+    return Statistics(all_rows, with_outcome, low, high, rows, without_outcome, absent)
 
 
 def statistics_of(
     x: Floats,
     rows: slice | Positions,
-    encoding: Encoding,
+    encoding: MatrixEncoding,
     counting: Counting,
     times: Positions | None = None,
     *,
     wide: bool = False,
     root: bool = False,
 ) -> Statistics:
-    """Of some rows of a matrix, each taken so many `times`, in short runs."""
+    """Compute the statistics of some rows of a matrix, each counted so many `times`."""
     count, width = rows.stop - rows.start if isinstance(rows, slice) else len(rows), x.shape[1]
     total = None
     for part in row_chunks(max(count, 1), width, least=count if wide else 12 * width):

@@ -59,23 +59,23 @@ class MergedState:
     early: Mapping[int, EarlyStep]
     layout: Layout
     steps: tuple[PreppedStep, ...]
-    everyone: Summary
-    """What steps learn from. In the rows without an outcome, that column is a stand-in."""
-    labelled: Summary
-    """What the model learns from."""
+    all_rows: Summary
+    """The summary that steps learn from. Where the outcome is missing, it has a placeholder."""
+    with_outcome: Summary
+    """The summary that the model learns from."""
     final: bool = False
-    """Whether the fitted steps are to be kept, and so must be whole and as exact as can be."""
+    """Whether the fitted steps will be kept, and so must be complete and as exact as possible."""
     blank: set[int] | None = None
-    """Without rows to turn to: the indicators whose assessment rows get no prediction."""
+    """The indicators whose assessment rows get no prediction. It is None if rows are in memory."""
     unseen: Mapping[int, Name] = field(factory=dict)
-    """The indicators of assessment rows' levels that some contrast lacks, with their columns."""
+    """The indicators of levels that only assessment rows have, with their columns' names."""
     maps: tuple[MatrixMap, ...] = ()
     with_roots: Callable[[], MergedState]
-    """Gives the fold's first state again, with a QR factor beside its cross-products."""
+    """Returns the fold's first state again, with a QR factor beside its cross-products."""
     again: list[MergedState] = field(factory=list, init=False)
-    """This state as it comes from that one, once it has been needed."""
+    """This state, worked out again with the QR factor. It is empty until that is needed."""
     linear_from: tuple[int, Summary]
-    """The position among the maps after which all are linear, and `labelled` as it was there."""
+    """The position after which all the maps are linear, and `with_outcome` as it was there."""
 
     batch_cells = 2**22
     """The most predictions held at once. Each batch of candidates is fitted anew, cheaply."""
@@ -92,26 +92,26 @@ class MergedState:
         **context: Any,
     ) -> MergedState:
         merged = source.statistics(blocks, root=root)
-        if merged.everyone is None or merged.labelled is None:
+        if merged.all_rows is None or merged.with_outcome is None:
             raise Fallback("rows", "no row has an outcome to learn from", len(steps))
-        if not merged.everyone.finite:
-            ends = np.array([merged.everyone.low, merged.everyone.high])
+        if not merged.all_rows.finite:
+            ends = np.array([merged.all_rows.low, merged.all_rows.high])
             kind: FallbackKind = "infinite" if np.isinf(ends).any() else "missing"
             at = np.flatnonzero((np.isinf if kind == "infinite" else np.isnan)(ends).any(axis=0))
             names = [_name_of(layout.keys[each]) for each in at.tolist()]
             reason = f"there are {kind} values in {listed(names, 3)}"
             raise Fallback(kind, reason, len(steps), names)
-        everyone, labelled = merged.summaries([])
+        all_rows, with_outcome = merged.summaries([])
         if context.get("final"):
             exact = partial(evolve, cross=None, magnitudes=None, quick=False)
-            everyone, labelled = changed_alike(exact, everyone, labelled)
+            all_rows, with_outcome = changed_alike(exact, all_rows, with_outcome)
         return cls(
-            fold=FoldStatistics(source, blocks, merged, everyone),
+            fold=FoldStatistics(source, blocks, merged, all_rows),
             layout=layout,
             steps=steps,
-            everyone=everyone,
-            labelled=labelled,
-            linear_from=(0, labelled),
+            all_rows=all_rows,
+            with_outcome=with_outcome,
+            linear_from=(0, with_outcome),
             **context,
         )
 
@@ -121,20 +121,20 @@ class MergedState:
 
     @property
     def inexact(self) -> bool:
-        """Whether a method has needed a factor of the rows, and there was none."""
-        return bool(self.everyone.doubts) and self.fold.summary.factor is None
+        """Whether some method needed a QR factor that this state does not have."""
+        return bool(self.all_rows.error_bounds) and self.fold.summary.factor is None
 
     @property
-    def lacking(self) -> Names:
-        """The outcomes that have gaps among the analysis rows."""
-        outcomes, keys = self.schema.outcomes, self.fold.merged.lacking
+    def absent(self) -> Names:
+        """The outcomes that have missing values among the analysis rows."""
+        outcomes, keys = self.schema.outcomes, self.fold.merged.absent
         # A nominal outcome is in the matrix under a key of its own.
         return tuple([name for name in outcomes if name in keys or (keys and not outcomes[1:])])
 
     @property
     def needed_qr(self) -> list[str]:
         """What the fold's cross-products were too inexact for."""
-        return (self.again[0] if self.again else self).everyone.doubts
+        return (self.again[0] if self.again else self).all_rows.error_bounds
 
     def fallback(self, reason: str, columns: Names = ()) -> Fallback:
         return Fallback("rows", reason, len(self.steps), columns)
@@ -144,29 +144,33 @@ class MergedState:
         return Fallback("missing", reason, len(self.steps), columns)
 
     def for_model(self) -> Summary:
-        if (merged := self.fold.merged).unlabelled:
-            warn_of_dropped(merged.unlabelled, merged.rows, self.lacking)
-        return self.labelled
+        if (merged := self.fold.merged).without_outcome:
+            warn_of_dropped(merged.without_outcome, merged.rows, self.absent)
+        return self.with_outcome
 
-    def with_gaps(self, names: Names, *, assessed: bool = True) -> Names:
-        """Those of some columns that have missing values in the analysis or `assessed` rows.
+    def with_missing(self, names: Names, *, assessed: bool = True) -> Names:
+        """Return those of some columns that have missing values in the analysis or assessed rows.
 
-        A gap that only the latter have is noted as `blank` instead, if that is kept.
+        If `blank` is kept, values that only assessment rows lack are recorded there instead.
         """
         found, fold, encoding = [], self.fold, self.fold.source.encoding
-        for name in names if self.layout.gaps or self.layout.nominals else ():
-            if (key := self.layout.gaps.get(name)) is not None:
-                marks = [encoding.marks[key]]
+        for name in names if self.layout.missing or self.layout.nominals else ():
+            if (key := self.layout.missing.get(name)) is not None:
+                missing_indicators = [encoding.missing_indicators[key]]
             elif (nominal := self.layout.nominals.get(name)) and None in nominal.values:
                 first = encoding.spans[nominal.source].start
-                marks = [first + at for at, value in enumerate(nominal.values) if value is None]
+                missing_indicators = [
+                    first + at for at, value in enumerate(nominal.values) if value is None
+                ]
             else:
                 continue
-            if fold.ones[marks].any():
+            if fold.ones[missing_indicators].any():
                 found.append(name)
-            elif assessed and any(fold.is_assessed(slice(at, at + 1))[0] for at in marks):
+            elif assessed and any(
+                fold.is_assessed(slice(at, at + 1))[0] for at in missing_indicators
+            ):
                 if self.blank is not None:
-                    self.blank.update(marks)
+                    self.blank.update(missing_indicators)
                 else:
                     found.append(name)
         return tuple(found)
@@ -190,9 +194,9 @@ class MergedState:
             # This checks the text, once for all folds.
             known = self.known_levels.of(name, many=many) if column.raw else None
             if known is None or not self.own_levels:
-                gaps = counts.pop() if nominal.values[-1:] == (None,) else 0.0
+                missing = counts.pop() if nominal.values[-1:] == (None,) else 0.0
                 levels = tuple(compress(nominal.values, counts))
-                return LevelCounts(column.type, levels, np.array([*filter(None, counts), gaps]))
+                return LevelCounts(column.type, levels, np.array([*filter(None, counts), missing]))
             levels = known
         totals = dict.fromkeys((*levels, None), 0.0)
         for value, count in zip(nominal.values, counts, strict=True):
@@ -201,22 +205,22 @@ class MergedState:
         return LevelCounts(column.type, levels, np.array(list(totals.values())))
 
     def model_levels(self, name: Name) -> tuple[Levels, bool]:
-        """The levels of the rows that a model learns from, and whether they have an order."""
+        """Return the levels in the rows that a model learns from, and whether they are ordered."""
         found, nominal = self.level_counts(name, many=False), self.layout.nominals[name]
-        assert self.fold.merged.labelled is not None
-        highs = self.fold.merged.labelled.high[self.fold.source.encoding.spans[nominal.source]]
+        assert self.fold.merged.with_outcome is not None
+        highs = self.fold.merged.with_outcome.high[self.fold.source.encoding.spans[nominal.source]]
         there = set(compress(nominal.values, highs.tolist()))
         return tuple([level for level in found.levels if level in there]), found.ordered
 
     def mapped(self, maps: tuple[MatrixMap, ...], **changes: Any) -> MergedState:
-        everyone, labelled, linear_from = self.everyone, self.labelled, self.linear_from
+        all_rows, with_outcome, linear_from = self.all_rows, self.with_outcome, self.linear_from
         for position, map in enumerate(maps, start=len(self.maps) + 1):
-            everyone, labelled = changed_alike(map.summarise, everyone, labelled)
-            linear_from = (position, labelled) if isinstance(map, Clip) else linear_from
+            all_rows, with_outcome = changed_alike(map.summarise, all_rows, with_outcome)
+            linear_from = (position, with_outcome) if isinstance(map, Clip) else linear_from
         return evolve(
             self,
-            everyone=everyone,
-            labelled=labelled,
+            all_rows=all_rows,
+            with_outcome=with_outcome,
             maps=self.maps + maps,
             linear_from=linear_from,
             **changes,
@@ -224,11 +228,11 @@ class MergedState:
 
 
 def changed_alike(
-    change: Callable[[Summary], Summary], everyone: Summary, labelled: Summary
+    change: Callable[[Summary], Summary], all_rows: Summary, with_outcome: Summary
 ) -> tuple[Summary, Summary]:
-    """Both summaries after a change, which is made once if they are the same."""
-    changed = change(everyone)
-    return changed, changed if labelled is everyone else change(labelled)
+    """Apply a change to both summaries, or just once if they are the same object."""
+    changed = change(all_rows)
+    return changed, changed if with_outcome is all_rows else change(with_outcome)
 
 
 def _name_of(key: Key) -> Key:

@@ -17,8 +17,8 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located, warn
-from recipes_py.metrics.docstrings import MetricDoc
-from recipes_py.metrics.reading import (
+from recipes_py.metrics.shared.docstrings import MetricDoc
+from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     class_and_probability_columns,
@@ -27,11 +27,11 @@ from recipes_py.metrics.reading import (
     outcome_pairs,
     read_rows,
 )
-from recipes_py.metrics.tallies import Totals, total_weight, totals, weighty_rows
+from recipes_py.metrics.shared.tallies import Totals, total_weight, totals, weighty_rows
 from recipes_py.numerics.arrays import Floats
 
 Direction = Literal["minimize", "maximize", "zero"]
-Takes = Literal["numeric", "class", "prob"]
+Takes = Literal["numeric", "class", "prob", "placement"]
 
 
 @frozen(kw_only=True, repr=False)
@@ -263,9 +263,9 @@ def metric_set(*metrics: Metric) -> MetricSet:
             raise must_be("metrics", "metrics such as rmse", metric, wrong_type=True)
     names = [metric.name for metric in metrics]
     if not metrics or len(set(names)) < len(names):
-        cure = " metric_tweak() gives a metric another name." if metrics else ""
+        hint = " metric_tweak() gives a metric another name." if metrics else ""
         raise ArgumentError(
-            f"A metric set needs distinct metrics, got {listed(names) or 'none'}.{cure}"
+            f"A metric set needs distinct metrics, got {listed(names) or 'none'}.{hint}"
         )
     if len({metric.mode for metric in metrics}) > 1:
         raise ArgumentError(f"A metric set cannot mix regression and classes: {listed(names)}.")

@@ -14,8 +14,8 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term, starts_with
 from recipes_py.errors import InputError, located
-from recipes_py.metrics.labels import check_event_level
-from recipes_py.metrics.reading import (
+from recipes_py.metrics.shared.labels import check_event_level
+from recipes_py.metrics.shared.reading import (
     PREFIX,
     Columns,
     WeightsColumn,
@@ -25,7 +25,7 @@ from recipes_py.metrics.reading import (
     read_rows,
     require_probabilities,
 )
-from recipes_py.metrics.tallies import unit_weight
+from recipes_py.metrics.shared.tallies import unit_weight
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.plots.calibration import Bins, Pairs, bins_plot, pairs_plot
 from recipes_py.plots.style import literal

@@ -29,7 +29,7 @@ class ClusterMetric(Metric):
     """The base of the metrics whose `score` takes candidates by rows by a placement's columns."""
 
     mode = "partition"
-    takes = "numeric"
+    takes = "placement"
     direction: ClassVar[Direction] = "minimize"
 
     def read(self, rows: Batch, truth: Name, estimate: Any) -> tuple[Batch, Floats]:
@@ -115,8 +115,8 @@ def placed_silhouettes(
     """The neighbouring clusters and the widths of one candidate's placements."""
     if rows.weights and not rows.weights.frequency:
         raise InputError(
-            f"silhouettes cannot use {rows.weights.column!r}, only frequencies. If the column "
-            "counts rows, pass frequency_weights(...)."
+            f"silhouettes cannot use {rows.weights.column!r}, only frequency weights. If the "
+            "column counts rows, pass frequency_weights(...)."
         )
     x = np.ascontiguousarray(placed[:, PREDICTORS:]) if distances is None else distances
     labels = placed[:, CLUSTER].astype(np.intp)

@@ -16,11 +16,11 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels, categorical, event_of
 from recipes_py.errors import ArgumentError, listed
-from recipes_py.metrics.averaging import plain_estimator
 from recipes_py.metrics.base import Direction, Metric, Takes
-from recipes_py.metrics.labels import check_event_level
-from recipes_py.metrics.reading import read_classes, read_numbers, read_probabilities
-from recipes_py.metrics.tallies import weighty_rows
+from recipes_py.metrics.classification.averaging import plain_estimator
+from recipes_py.metrics.shared.labels import check_event_level
+from recipes_py.metrics.shared.reading import read_classes, read_numbers, read_probabilities
+from recipes_py.metrics.shared.tallies import weighty_rows
 from recipes_py.numerics.arrays import Floats
 
 _WEIGHT_KEYWORDS = ("case_weights", "sample_weight")
@@ -76,9 +76,9 @@ class FunctionMetric(NamedMetric):
         elif batch.weights is not None:
             if not batch.weights.frequency:
                 raise ArgumentError(
-                    f"the weights in {batch.weights.column.name!r} are not frequencies, so rows "
-                    "cannot be repeated for them. Give the function a `case_weights` argument, or "
-                    "pass frequency_weights(...) if the column counts rows."
+                    f"the weights in {batch.weights.column.name!r} are importance weights, so "
+                    "rows cannot be repeated for them. Give the function a `case_weights` "
+                    "argument, or pass frequency_weights(...) if the column counts rows."
                 )
             times = batch.weights.values
             batch = batch.repeated()
@@ -157,10 +157,10 @@ class TweakedMetric(NamedMetric):
 def new_numeric_metric(
     fn: Callable[..., Any], direction: Direction = "minimize", *, name: str | None = None
 ) -> Metric:
-    """A metric for regression from `fn(truth, estimate)`, which gives one number.
+    """Make a metric for regression from `fn(truth, estimate)`, which gives one number.
 
     Case weights go, as a Series, to a keyword called `case_weights` or `sample_weight`. A function
-    with neither gets repeated rows for frequencies, and cannot be used with other weights.
+    with neither gets repeated rows for frequency weights, and cannot be used with other weights.
 
     Args:
         fn: It gets two Series of floats without missing values. Any further keywords that it has

@@ -14,10 +14,10 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import UNKNOWN, Levels, places_among
 from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import MeanLoss
-from recipes_py.metrics.labels import not_among
-from recipes_py.metrics.numeric import NumericMetric
-from recipes_py.metrics.probability import ProbLoss
-from recipes_py.metrics.tallies import Totals, row_sums
+from recipes_py.metrics.classification.probability import ProbLoss
+from recipes_py.metrics.regression.numeric import NumericMetric
+from recipes_py.metrics.shared.labels import not_among
+from recipes_py.metrics.shared.tallies import Totals, row_sums
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
 

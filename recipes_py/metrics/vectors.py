@@ -13,10 +13,12 @@ import pandas as pd
 
 from recipes_py.arguments import must_be
 from recipes_py.errors import InputError, located
-from recipes_py.metrics import classes, error_ratios, losses, numeric, probability
+from recipes_py.metrics import losses
 from recipes_py.metrics.base import Metric
-from recipes_py.metrics.docstrings import NA_RM, composed, options_of
-from recipes_py.metrics.reading import PREFIX
+from recipes_py.metrics.classification import classes, probability
+from recipes_py.metrics.regression import error_ratios, numeric
+from recipes_py.metrics.shared.docstrings import NA_RM, composed, options_of
+from recipes_py.metrics.shared.reading import PREFIX
 
 _ESTIMATE = {
     "numeric": "The predictions, in the same order.",

@@ -49,8 +49,8 @@ def bins_plot(
     ax: Axes | None,
 ) -> Figure:
     """A panel for each class, with a line for each group."""
-    cure = "Set one class against the rest first."
-    figure, grid = square_panels(list(panels), ax, cure)
+    hint = "Set one class against the rest first."
+    figure, grid = square_panels(list(panels), ax, hint)
     for axes, groups in zip(grid, panels.values(), strict=True):
         keys = []
         for bins, colour in zip(groups, colours(len(groups)), strict=True):

@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 MOST_IN_LEGEND, MOST_FACETS = 20, 36
 
 
-def square_panels(titles: Sequence[str], ax: Axes | None, cure: str) -> tuple[Figure, list[Axes]]:
-    """A panel for each class. `cure` says how to get fewer."""
+def square_panels(titles: Sequence[str], ax: Axes | None, hint: str) -> tuple[Figure, list[Axes]]:
+    """A panel for each class. `hint` says how to get fewer."""
     count = len(titles)
     if count > MOST_FACETS:
         raise InputError(
-            f"The plot would have {count:,} panels, and the limit is {MOST_FACETS}. {cure}"
+            f"The plot would have {count:,} panels, and the limit is {MOST_FACETS}. {hint}"
         )
     if ax is not None and count > 1:
         raise ArgumentError(
             f"`ax` is one panel, and the plot has one for each of {count} classes. Leave it out. "
-            f"Or: {cure}"
+            f"Or: {hint}"
         )
     columns = math.ceil(math.sqrt(count)) if count > 3 else count
     rows, side = math.ceil(count / columns), 4.8 if count == 1 else 3.1

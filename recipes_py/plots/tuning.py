@@ -30,7 +30,7 @@ class Axis:
 
 
 @frozen(eq=False)
-class Panel:
+class MetricPanel:
     """One metric, with a value for each candidate and the positions of the two choices."""
 
     metric: str
@@ -43,7 +43,7 @@ class Panel:
 def tuning_plot(
     values: pd.DataFrame,
     parameters: Sequence[Axis],
-    panels: Sequence[Panel],
+    panels: Sequence[MetricPanel],
     ax: Axes | None = None,
 ) -> Figure:
     """A row of plots for each metric.
@@ -120,7 +120,7 @@ def _positions(axes: Axes, column: pd.Series[Any], axis: Axis) -> NDArray[np.flo
 
 
 def _mark_choices(
-    axes: Axes, panel: Panel, x: NDArray[np.float64], rows: NDArray[np.bool_]
+    axes: Axes, panel: MetricPanel, x: NDArray[np.float64], rows: NDArray[np.bool_]
 ) -> None:
     if panel.best is not None and np.isfinite(spread := panel.std_err[panel.best]):
         centre = panel.mean[panel.best]

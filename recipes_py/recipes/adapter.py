@@ -33,7 +33,7 @@ from recipes_py.errors import (
     listed,
 )
 from recipes_py.numerics.arrays import Floats
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.sources.memory import MemorySource
 
 
@@ -62,8 +62,11 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
             self.values = {**(self.values or {}), **rest}
         return self
 
-    def _training_frame(self, X: Any, recipe: Blueprint | None) -> pd.DataFrame:
-        """`X` under the names that the recipe knows it by. An array's columns go in their order."""
+    def _training_frame(self, X: Any, recipe: RecipeSpec | None) -> pd.DataFrame:
+        """Return `X` with the column names that the recipe uses.
+
+        An array's columns go in their order.
+        """
         frame = self._checked(X, reset=True)
         expected = () if recipe is None else _inputs(recipe)
         if not is_frame(X):
@@ -98,9 +101,9 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
 
 
 def fitted_to(
-    recipe: Blueprint, frame: pd.DataFrame, y: Any, *, unnamed: bool
-) -> tuple[Blueprint, pd.DataFrame]:
-    """The recipe for the columns that there are, and the frame with `y` as its outcome."""
+    recipe: RecipeSpec, frame: pd.DataFrame, y: Any, *, unnamed: bool
+) -> tuple[RecipeSpec, pd.DataFrame]:
+    """Adapt a recipe to the columns of a frame, and add `y` to the frame as its outcome."""
     outcomes = recipe.schema.outcomes
     if y is not None and outcomes:
         frame = with_outcomes(frame, outcomes, y)
@@ -119,8 +122,8 @@ def fitted_to(
 
 
 def with_sample_weight(
-    recipe: Blueprint, frame: pd.DataFrame, sample_weight: Any
-) -> tuple[Blueprint, pd.DataFrame]:
+    recipe: RecipeSpec, frame: pd.DataFrame, sample_weight: Any
+) -> tuple[RecipeSpec, pd.DataFrame]:
     """Add scikit-learn's weights as a column: of the recipe's kind, or else as counts of rows."""
     if sample_weight is None:
         return recipe, frame
@@ -166,7 +169,7 @@ def with_outcomes(frame: pd.DataFrame, names: Names, y: Any) -> pd.DataFrame:
 
 
 @contextmanager
-def refusing_gaps(X: Any, frame: pd.DataFrame) -> Iterator[None]:
+def refusing_missing(X: Any, frame: pd.DataFrame) -> Iterator[None]:
     """For an array, follow scikit-learn's rule: NaN that no step fills is an error."""
     if is_frame(X) or not frame.isna().to_numpy().any():
         yield
@@ -183,5 +186,5 @@ def refusing_gaps(X: Any, frame: pd.DataFrame) -> Iterator[None]:
         issue(each)
 
 
-def _inputs(recipe: Blueprint) -> Names:
+def _inputs(recipe: RecipeSpec) -> Names:
     return tuple([name for name in recipe.schema.names if name not in recipe.schema.outcomes])

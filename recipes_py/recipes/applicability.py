@@ -8,18 +8,18 @@ import pandas as pd
 from recipes_py import arguments
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.frames import numbers, pick, require_columns
-from recipes_py.columns.value_checks import with_gaps_explained
+from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
 from recipes_py.numerics.domain.space import Space
 from recipes_py.numerics.finite_rows import on_finite_rows
 from recipes_py.recipes.describe import step_position
-from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
+from recipes_py.recipes.fitted import FittedRecipe, bake_rows
 from recipes_py.steps.components.linear import FittedPca, FittedPls
 
 
 def recipe_applicability(
-    recipe: Preprocessor, frame: pd.DataFrame, level: float, number: int | None, id: str | None
+    recipe: FittedRecipe, frame: pd.DataFrame, level: float, number: int | None, id: str | None
 ) -> pd.DataFrame:
     found = {
         at: each.fitted
@@ -46,9 +46,9 @@ def recipe_applicability(
 
 
 def step_applicability(
-    recipe: Preprocessor, position: int, space: Space, frame: pd.DataFrame, level: float
+    recipe: FittedRecipe, position: int, space: Space, frame: pd.DataFrame, level: float
 ) -> pd.DataFrame:
-    """For the rows as the step at a `position` gets them."""
+    """Measure the applicability of a frame's rows, as the step at `position` gets them."""
     rows, filled = recipe.new_rows(frame, recipe.inputs.names), filled_rows(frame)
     step = recipe.steps[position]
 
@@ -61,7 +61,9 @@ def step_applicability(
         return distances, missing_rows(distances)
 
     predictors = recipe.schema.predictors
-    distances = with_gaps_explained(run, lambda gaps: recipe.gap_causes(rows, gaps, predictors))
+    distances = explaining_missing(
+        run, lambda missing: recipe.missing_causes(rows, missing, predictors)
+    )
     return applicability_table(space, distances, level, frame)
 
 
@@ -73,6 +75,6 @@ def applicability_table(
         t2_limit, q_limit = space.domain.limits.at(level)
     t2, q, leverage = distances.T
     columns = {".t2": t2, ".t2_limit": t2_limit, ".q": q, ".q_limit": q_limit}
-    # A row that cannot be measured cannot be vouched for.
+    # A row whose distances are missing counts as outside.
     outside = ~((t2 <= t2_limit) & (q <= q_limit))
     return pd.DataFrame(columns | {".leverage": leverage, ".outside": outside}, index=frame.index)

@@ -18,7 +18,9 @@ from recipes_py.steps.core.step import Step
 
 
 def step_position(steps: Sequence[Step], number: int | None, id: str | None) -> int:
-    """The 0-based position of the step with a `number` (from 1, as `tidy()` shows it) or an id."""
+    """Return the 0-based position of the step with a `number` (from 1, as `tidy()` shows it) or an
+    id.
+    """
     if number is not None and id is not None:
         raise ArgumentError("Give `number` or `id`, not both.")
     if not steps:

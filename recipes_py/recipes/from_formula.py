@@ -1,4 +1,4 @@
-"""A workflow's formula as a blueprint, so that fitting and tuning need know nothing else."""
+"""A workflow's formula as a `RecipeSpec`, so that fitting and tuning need know only recipes."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ from recipes_py.errors import ArgumentError, InputError, listed
 from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import columns_of, parse_model_formula
 from recipes_py.formula.model_matrix import formula_columns
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.sources.memory import MemorySource
 from recipes_py.steps.terms.formula_terms import FormulaLevels, FormulaOutcome, FormulaTerms
 
 
-def formula_blueprint(
+def formula_spec(
     formula: str, frame: pd.DataFrame, case_weights: CaseWeights | None, *, keep_levels: bool
-) -> Blueprint:
-    """With `keep_levels`, a nominal column that is a term by itself reaches the model as it is."""
+) -> RecipeSpec:
+    """Make a recipe from a formula.
+
+    With `keep_levels`, a nominal column that is a term by itself reaches the model as it is.
+    """
     parsed = parse_model_formula(formula, formula_columns(frame, case_weights))
     if not parsed.intercept:
         raise ArgumentError(
@@ -37,7 +40,7 @@ def formula_blueprint(
     outcomes = [name for name in columns_of(*parsed.outcomes) if name not in roles]
     roles.update(dict.fromkeys(outcomes, ("outcome",)))
     used = pick(frame, tuple(roles))
-    steps = Blueprint(MemorySource(used), Schema.of(used, roles), formula=formula).with_weights(
+    steps = RecipeSpec(MemorySource(used), Schema.of(used, roles), formula=formula).with_weights(
         case_weights
     )
     calls = [each for each in parsed.outcomes if isinstance(each, Call)]

@@ -41,8 +41,8 @@ def require_one_scale(
 
 
 def _require_no_leak(steps: Sequence[PreppedStep], outcomes: Names, predictors: Names) -> None:
-    """A predictor may be made from the outcomes of earlier rows, and from no others."""
-    # What later rows are read of can bring a lagged outcome back to its own row.
+    """Refuse a predictor that is made from the outcome, unless only from that of earlier rows."""
+    # A step that reads later rows can bring a lagged outcome back to its own row.
     own_row, any_row, culprit = set(predictors), set[Name](), ""
     for step in reversed(steps):
         if step.fitted is None:

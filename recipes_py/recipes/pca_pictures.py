@@ -32,7 +32,10 @@ def draw_pca(
     top: int | None,
     ax: Axes | None,
 ) -> Figure:
-    """`rows` gives a frame with the scores, and one with the columns that `color` may name."""
+    """Draw one of a PCA's pictures.
+
+    `rows` returns a frame of scores, and a frame of the columns that `color` may name.
+    """
     top = optional(whole(1))("top", top)
     percent = 100 * fitted.components.singular_values**2 / (fitted.components.total or 1)
     if _TYPE("type", type) == "scree":

@@ -17,7 +17,7 @@ from recipes_py.columns.frames import as_frame, names_of, numbers, pick, snapsho
 from recipes_py.columns.libraries import as_given, in_library
 from recipes_py.columns.schema import NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Term, as_terms
-from recipes_py.columns.value_checks import refuse_types, with_gaps_explained
+from recipes_py.columns.value_checks import explaining_missing, refuse_types
 from recipes_py.errors import (
     ArgumentError,
     collecting,
@@ -28,8 +28,8 @@ from recipes_py.plots.influence import influence_plot
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.applicability import recipe_applicability
+from recipes_py.recipes.fitted import FittedRecipe, bake_rows
 from recipes_py.recipes.pca_pictures import draw_pca
-from recipes_py.recipes.preprocessor import Preprocessor, bake_rows
 from recipes_py.recipes.step_methods import StepMethods
 from recipes_py.sources.memory import source_type
 from recipes_py.steps.components.linear import FittedPca
@@ -49,11 +49,11 @@ _COMPOSITION = one_of("tibble", "data.frame", "matrix", "dgCMatrix")
 class PreppedRecipe(StepMethods):
     """What `Recipe.prep()` returns. Adding a step gives a recipe again, whose `prep()` goes on."""
 
-    _preprocessor: Preprocessor
+    _preprocessor: FittedRecipe
     _recipe: Any = None
 
     def add_step(self, step: Step) -> Any:
-        """The recipe with one more step, which is yet to be prepped."""
+        """Return the recipe with one more step, which is yet to be prepped."""
         if self._recipe is None:
             raise ArgumentError(
                 "this recipe has no training rows of its own. Add steps before it is prepped."
@@ -61,7 +61,7 @@ class PreppedRecipe(StepMethods):
         return self._recipe.add_step(step)
 
     def juice(self, *terms: Term, composition: str = "tibble") -> Any:
-        """The baked training rows: `bake(None, ...)`."""
+        """Return the baked training rows, as `bake(None, ...)` does."""
         return self.bake(None, *terms, composition=composition)
 
     def bake(
@@ -105,11 +105,11 @@ class PreppedRecipe(StepMethods):
         number: int | None = None,
         id: str | None = None,
     ) -> pd.DataFrame:
-        """How far each row of new data is from the rows that a `step_pca` or `step_pls` learned.
+        """Measure how far each new row is from the rows that a `step_pca` or `step_pls` learned.
 
-        `.t2` is Hotelling's T², the distance within the components, and `.leverage` the same as a
-        hat value. `.q` is the sum of squares that they leave. `.outside` is true beyond `.t2_limit`
-        or `.q_limit`, and for a row whose distances are missing.
+        `.t2` is Hotelling's T², the distance within the components, and `.leverage` is the same
+        distance as a hat value. `.q` is the sum of squares that the components leave. `.outside` is
+        true beyond `.t2_limit` or `.q_limit`, and for a row whose distances are missing.
 
         Args:
             new_data: The rows to check.
@@ -138,7 +138,7 @@ class PreppedRecipe(StepMethods):
         id: str | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Q against T² for the rows of `applicability()`, with the limits, on `ax` if given."""
+        """Plot Q against T² for the rows of `applicability()`, with their limits."""
         return influence_plot(
             self.applicability(as_frame(new_data), level, number=number, id=id), ax
         )
@@ -148,13 +148,18 @@ class PreppedRecipe(StepMethods):
         save_object(self._preprocessor, path)
 
     def summary(self) -> pd.DataFrame:
-        """A row for each resulting column and role: `variable`, `type`, `role` and `source`."""
+        """Return a row for each resulting column and role:
+
+        `variable`, `type`, `role` and `source`.
+        """
         return describe.summary(self._preprocessor.schema, self._preprocessor.case_weights)
 
     def tidy(
         self, number: int | None = None, id: str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """A row for each step or, given its `number` (from 1) or `id`, what one step learned."""
+        """Return a row for each step or, given its `number` (from 1) or `id`, what one step
+        learned.
+        """
         steps = [prepped.step for prepped in self._preprocessor.steps]
         if number is None and id is None and not options:
             return describe.tidy_steps(steps, trained=True)
@@ -173,12 +178,12 @@ class PreppedRecipe(StepMethods):
         top: int | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """A picture of a `step_pca`: "scree", "scores", "loadings", "biplot" or "lines".
+        """Plot a `step_pca`. The `type` is "scree", "scores", "loadings", "biplot" or "lines".
 
-        It shows the last one, or that with a `number` or `id`. Scores are those of the training
-        rows, or of `data`; `color` is one of their columns, or a value for each row. `top` limits
-        the variables that are named. "lines", for two variables, sets the first component beside
-        the regression line.
+        It shows the recipe's last PCA, or the one with a `number` or `id`. Scores are those of the
+        training rows, or of `data`; `color` is one of their columns, or a value for each row. `top`
+        limits the variables that are named. "lines", for two variables, sets the first component
+        beside the regression line.
         """
         own = self._preprocessor
         steps = own.steps
@@ -214,7 +219,7 @@ class PreppedRecipe(StepMethods):
         return html(self._preprocessor.section())
 
 
-def preprocessor_of(prepped: PreppedRecipe) -> Preprocessor:
+def fitted_recipe_of(prepped: PreppedRecipe) -> FittedRecipe:
     return prepped._preprocessor
 
 
@@ -230,7 +235,7 @@ def _as_matrix(baked: pd.DataFrame, composition: str) -> Any:
 
 
 def _partition_baker(
-    own: Preprocessor, terms: tuple[Term, ...], *, training: bool
+    own: FittedRecipe, terms: tuple[Term, ...], *, training: bool
 ) -> Callable[[pd.DataFrame], pd.DataFrame]:
     steps = own.steps
     if training:
@@ -245,7 +250,7 @@ def _partition_baker(
     return bake
 
 
-def _training_frame(own: Preprocessor) -> pd.DataFrame:
+def _training_frame(own: FittedRecipe) -> pd.DataFrame:
     batch = own.training
     baked = snapshot(pick(batch.frame, own.schema.names))
     if own.case_weights is not None:
@@ -253,7 +258,7 @@ def _training_frame(own: Preprocessor) -> pd.DataFrame:
     return baked
 
 
-def _baked_frame(own: Preprocessor, frame: pd.DataFrame) -> pd.DataFrame:
+def _baked_frame(own: FittedRecipe, frame: pd.DataFrame) -> pd.DataFrame:
     rows = own.new_rows(frame, own.inputs.names)
 
     def run() -> tuple[pd.DataFrame, Positions]:
@@ -266,4 +271,6 @@ def _baked_frame(own: Preprocessor, frame: pd.DataFrame) -> pd.DataFrame:
             baked[name] = frame[name].array.take(batch.ids)
         return baked, batch.ids[predictors.isna().to_numpy().any(axis=1)]
 
-    return with_gaps_explained(run, lambda gaps: own.gap_causes(rows, gaps, own.schema.predictors))
+    return explaining_missing(
+        run, lambda missing: own.missing_causes(rows, missing, own.schema.predictors)
+    )

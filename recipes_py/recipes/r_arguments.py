@@ -1,4 +1,4 @@
-"""Arguments of R's steps that ours have no field for: accepted, or refused with the way here."""
+"""Arguments of R's steps that ours have no field for. Each is ignored, or refused with a hint."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _INERT = (
     Inert("na_rm", True, flag, "the breaks ignore missing values", ("step_discretize",)),
 )
 
-# R's name, of a step's argument or of an item of its `options`, and ours.
+# Each pair is R's name for a step's argument, or for an item of its `options`, and then ours.
 _SPELLINGS = {
     "class": "class_",
     "cuts": "num_breaks",
@@ -61,7 +61,7 @@ def inert_arguments(step: str) -> list[Inert]:
 
 
 def unknown_argument(name: str, value: object, known: Collection[str]) -> ArgumentTypeError:
-    """The error for an argument that is not among a step's `known` keywords."""
+    """Return the error for an argument that is not among a step's `known` keywords."""
     return ArgumentTypeError(f"there is no argument `{name}`. {_hint(name, value, known)}")
 
 

@@ -30,9 +30,9 @@ from recipes_py.params.tunable import (
 )
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.fitted import FittedRecipe
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
-from recipes_py.recipes.preprocessor import Preprocessor
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.recipes.step_methods import StepMethods, show_steps_on
 from recipes_py.sources.memory import as_source
 from recipes_py.steps.core.step import Step
@@ -82,8 +82,8 @@ def recipe(
     weighted = () if case_weights is None else (case_weights.read(frame).column.name,)
     source = source.selected(tuple(dict.fromkeys([*roles, *weighted])))
     schema = Schema.of(only(source.frame, tuple(roles)), roles)
-    blueprint = Blueprint(source, schema, unnamed, (), takes_any, source.library)
-    return Recipe(blueprint.with_weights(case_weights))
+    recipe_spec = RecipeSpec(source, schema, unnamed, (), takes_any, source.library)
+    return Recipe(recipe_spec.with_weights(case_weights))
 
 
 show_steps_on(recipe)
@@ -93,13 +93,13 @@ show_steps_on(recipe)
 class Recipe(StepMethods):
     """Columns with roles, and the steps to apply to them. Every method gives a new recipe."""
 
-    _blueprint: Blueprint
-    _done: tuple[Preprocessor, Any] | None = None
+    _spec: RecipeSpec
+    _done: tuple[FittedRecipe, Any] | None = None
     """What its first steps learned, if the others were added to a prepped recipe."""
 
     def add_step(self, step: Step) -> Recipe:
         """Add a step object, such as one of your own."""
-        return Recipe(self._blueprint.with_step(instance(Step, "a Step")("step", step)), self._done)
+        return Recipe(self._spec.with_step(instance(Step, "a Step")("step", step)), self._done)
 
     def update_role(
         self, *terms: Term, new_role: str = "predictor", old_role: str | None = None
@@ -155,7 +155,7 @@ class Recipe(StepMethods):
             log_changes: The same as `verbose`.
             strings_as_factors: Changes nothing.
         """
-        own, done = self._blueprint, None if flag("fresh", fresh) else self._done
+        own, done = self._spec, None if flag("fresh", fresh) else self._done
         require_filled(own.parameters.ids, "prep the recipe")
         flag("strings_as_factors", strings_as_factors)
         if training is not None:
@@ -174,36 +174,38 @@ class Recipe(StepMethods):
         return prepped
 
     def summary(self) -> pd.DataFrame:
-        """A row for each column and role: `variable`, `type`, `role` and `source`."""
-        return describe.summary(self._blueprint.schema, self._blueprint.case_weights)
+        """Return a row for each column and role: `variable`, `type`, `role` and `source`."""
+        return describe.summary(self._spec.schema, self._spec.case_weights)
 
     def tidy(
         self, number: int | None = None, id: str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """A row for each step or, given its `number` (from 1) or `id`, one step's own table."""
+        """List the steps or, given its `number` (from 1) or `id`, return one step's own table."""
         if number is None and id is None and not options:
-            return describe.tidy_steps(self._blueprint.steps, trained=False)
-        step = self._blueprint.steps[describe.step_position(self._blueprint.steps, number, id)]
+            return describe.tidy_steps(self._spec.steps, trained=False)
+        step = self._spec.steps[describe.step_position(self._spec.steps, number, id)]
         return describe.tidy_step(step, None, options)
 
     def extract_parameter_set_dials(self) -> ParameterSet:
-        """The arguments left as `tune()`, with ranges that suit the recipe's data."""
-        return self._blueprint.with_ranges(self._blueprint.parameters)[0]
+        """Return the arguments left as `tune()`, with ranges that suit the recipe's data."""
+        return self._spec.with_ranges(self._spec.parameters)[0]
 
     def finalize_recipe(self, parameters: Mapping[str, Any] | pd.DataFrame) -> Recipe:
-        """The recipe with every `tune()` replaced by its value in a mapping or a one-row frame."""
-        own = self._blueprint
+        """Return the recipe with every `tune()` replaced by its value in a mapping or a one-row
+        frame.
+        """
+        own = self._spec
         return Recipe(own.finalized(as_candidate(parameters, own.parameters.ids)))
 
     @property
     def steps(self) -> tuple[Step, ...]:
         """The step objects, as `add_step` and `assert_valid_step` take them."""
-        return self._blueprint.steps
+        return self._spec.steps
 
     @property
     def data(self) -> pd.DataFrame:
         """The columns that the recipe was made from."""
-        return cast("pd.DataFrame", self._blueprint.source.data)
+        return cast("pd.DataFrame", self._spec.source.data)
 
     def _with_roles(
         self,
@@ -211,7 +213,7 @@ class Recipe(StepMethods):
         terms: tuple[Term, ...],
         change: Callable[[Name, tuple[str, ...]], tuple[str, ...]],
     ) -> Recipe:
-        own = self._blueprint
+        own = self._spec
         columns = dict(own.schema.columns)
         with located(verb):
             names = as_terms(terms).resolve(own.schema, own.frame)
@@ -224,19 +226,19 @@ class Recipe(StepMethods):
         return Recipe(evolve(own, schema=Schema(columns), takes_any=False))
 
     def to_sklearn(self) -> RecipeTransformer:
-        """The recipe as a scikit-learn transformer, with a parameter for each `tune()`."""
+        """Return the recipe as a scikit-learn transformer, with a parameter for each `tune()`."""
         from recipes_py.recipes.transformer import RecipeTransformer
 
         return RecipeTransformer(self)
 
     def __repr__(self) -> str:
-        return describe.recipe_text(self._blueprint.section())
+        return describe.recipe_text(self._spec.section())
 
     def _repr_html_(self) -> str:
-        return html(self._blueprint.section())
+        return html(self._spec.section())
 
     def __deepcopy__(self, memo: object) -> Recipe:
-        # It cannot change, and scikit-learn would copy its data for every fit.
+        # A recipe cannot change, and otherwise scikit-learn would copy its data for every fit.
         return self
 
     if not TYPE_CHECKING:
@@ -246,8 +248,8 @@ class Recipe(StepMethods):
             raise AttributeError(f"A Recipe has no {name!r}{hint}.", name=name, obj=self)
 
 
-def blueprint_of(recipe: Recipe) -> Blueprint:
-    return recipe._blueprint
+def recipe_spec_of(recipe: Recipe) -> RecipeSpec:
+    return recipe._spec
 
 
 def _require_role(name: Name, roles: tuple[str, ...], role: str) -> None:

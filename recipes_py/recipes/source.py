@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class TrainingSource(Protocol):
-    """What the one prep loop and the one fit work on. `Training` is that for rows in memory."""
+    """What the prep loop and the fit work on. `Training` is this for rows in memory."""
 
     @property
     def schema(self) -> Schema:
@@ -37,10 +37,10 @@ class TrainingSource(Protocol):
 
     @property
     def inputs(self) -> Training:
-        """Of a source that no step has been given yet, the rows that show its types and levels."""
+        """Rows from before any step, which show the columns' types and levels."""
 
     def observed(self) -> Self:
-        """Return the source without the rows of frequency 0."""
+        """Return the source without the rows whose frequency weight is 0."""
 
     def in_memory(self, needed_by: str) -> Training:
         """Return all the rows, or raise an error that names what they are `needed_by`."""
@@ -52,10 +52,10 @@ class TrainingSource(Protocol):
         """Return those of a column's levels that no training row has."""
 
     def settled(self, work: Callable[[], T]) -> T:
-        """Do some work on the source, again if it had to go by rough figures."""
+        """Do some work on the source, and repeat it until it has used only exact figures."""
 
     def finished(self) -> Finished:
         """Return what a fitted recipe keeps of the source after its last step."""
 
     def fit_model(self, model: Any) -> Any:
-        """Fit a `ResolvedModel`, and return the `Model`."""
+        """Fit a `ResolvedModel`, and return the `FittedModel`."""

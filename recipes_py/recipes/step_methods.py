@@ -35,7 +35,9 @@ class StepMethods:
 
 
 def step_signature(step: type[Step]) -> inspect.Signature:
-    """The method's signature: what it takes by position, its own arguments, then every step's."""
+    """Return the method's signature: what it takes by position, its own arguments, then every
+    step's.
+    """
     kind = inspect.Parameter
     parameters = []
     for field in step.arguments():
@@ -60,7 +62,9 @@ def step_signature(step: type[Step]) -> inspect.Signature:
 
 
 def step_doc(step: type[Step]) -> str:
-    """The method's docstring: the class's, with the arguments that steps share among its own."""
+    """Return the method's docstring: the class's, with the arguments that steps share among its
+    own.
+    """
     text, heading, examples = inspect.cleandoc(step.__doc__ or "").partition("\n\nExamples:\n")
     text, _, sections = text.partition("\n\nArgs:\n")
     own, gap, later = sections.partition("\n\n")
@@ -93,7 +97,7 @@ def _fields(
     positional: tuple[Any, ...],
     given: dict[str, Any],
 ) -> dict[str, Any]:
-    """A call's arguments as the step's fields."""
+    """Return a call's arguments as the step's fields."""
     keywords = {n: p for n, p in signature.parameters.items() if p.kind is p.KEYWORD_ONLY}
     for each in inert_arguments(step.name()):
         each.check(each.name, given.pop(each.name, each.default))
@@ -115,7 +119,7 @@ def _fields(
 
 
 class _OnFirstUse:
-    """Stands for a method until it is asked for, since making every step's classes is slow."""
+    """A placeholder that makes a step's method on first use, since importing every step is slow."""
 
     def __init__(self, name: str) -> None:
         self._name = name

@@ -672,7 +672,7 @@ class StepMethods:
         A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and tied
         values can leave fewer bins; both give a warning.
 
-        By default, missing values get the first level, `bin_missing`, in a column that had gaps in
+        By default, missing values get the first level, `bin_missing`, in a column that had any in
         training; in the others they stay missing.
 
         Args:
@@ -1118,7 +1118,7 @@ class StepMethods:
     ) -> _R:
         """Fill missing numbers or levels from bagged trees on other columns.
 
-        Those may have missing values themselves. Trees are grown for every selected column, with gaps
+        Those may have missing values themselves. Trees are grown for every selected column, complete
         in training or not, so select only those that need it.
 
         Args:
@@ -1156,7 +1156,7 @@ class StepMethods:
         row's.
 
         The prepped step holds the training rows. Time grows as their number times that of the rows with
-        gaps; memory does not.
+        missing values; memory does not.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
@@ -1789,7 +1789,7 @@ class StepMethods:
         """Multiplicative scatter correction: match each row to the mean training spectrum.
 
         A row is regressed on that reference, then loses the intercept and is divided by the slope. A
-        row that is constant, or has a gap, becomes missing in every channel; one with a gap has no
+        constant or incomplete row becomes missing in every channel, and an incomplete one has no
         part in the reference.
 
         Args:
@@ -2861,7 +2861,7 @@ class StepMethods:
     ) -> _R:
         """Standard normal variate: give each row of the selected columns mean 0 and deviation 1.
 
-        It divides by the sample standard deviation. A row that is constant, or has a gap, becomes
+        It divides by the sample standard deviation. A constant or incomplete row becomes
         missing in every channel.
 
         Args:

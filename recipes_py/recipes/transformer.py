@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from recipes_py.columns.frames import is_frame, numbers, pick, snapshot
 from recipes_py.columns.schema import NUMERIC
-from recipes_py.columns.value_checks import with_gaps_explained
+from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError
 from recipes_py.numerics.arrays import Positions
-from recipes_py.recipes.adapter import Adapter, fitted_to, refusing_gaps, with_sample_weight
+from recipes_py.recipes.adapter import Adapter, fitted_to, refusing_missing, with_sample_weight
+from recipes_py.recipes.fitted import bake_rows
 from recipes_py.recipes.lineage import require_one_scale, require_sound_predictors
-from recipes_py.recipes.prepped_recipe import PreppedRecipe, preprocessor_of
-from recipes_py.recipes.preprocessor import bake_rows
+from recipes_py.recipes.prepped_recipe import PreppedRecipe, fitted_recipe_of
 
 
 class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
@@ -34,9 +34,9 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
         self.values = values
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        final = self.recipe.finalize_recipe(self.values or {})._blueprint
+        final = self.recipe.finalize_recipe(self.values or {})._spec
         frame = self._training_frame(X, final)
-        with refusing_gaps(X, frame):
+        with refusing_missing(X, frame):
             final, frame = fitted_to(final, frame, y, unnamed=not is_frame(X))
             final, frame = with_sample_weight(final, frame, sample_weight)
             prepped, training = final.prep(final.start(frame))
@@ -48,8 +48,11 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """The training rows as `prep` left them, which for target encoding is cross-fitted."""
-        batch = preprocessor_of(self.fit(X, y, sample_weight).prepped_).training
+        """Fit, and return the training rows as `prep` left them.
+
+        Target encodings are cross-fitted.
+        """
+        batch = fitted_recipe_of(self.fit(X, y, sample_weight).prepped_).training
         if sample_weight is not None and not np.array_equal(batch.ids, np.arange(len(X))):
             return self.transform(X)
         _require_same_rows(batch.ids, len(self._new_frame(X)))
@@ -57,7 +60,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         frame = self._new_frame(X)
-        prepped = preprocessor_of(self.prepped_)
+        prepped = fitted_recipe_of(self.prepped_)
 
         def run() -> tuple[pd.DataFrame, Positions]:
             batch = bake_rows(prepped.steps, rows)
@@ -65,13 +68,13 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
             baked = pick(batch.frame, self._names)
             return baked, np.flatnonzero(baked.isna().to_numpy().any(axis=1))
 
-        with refusing_gaps(X, frame):
+        with refusing_missing(X, frame):
             rows = prepped.new_rows(frame, prepped.required)
-            causes = partial(prepped.gap_causes, rows, results=self._names)
-            return self._result(with_gaps_explained(run, causes))
+            causes = partial(prepped.missing_causes, rows, results=self._names)
+            return self._result(explaining_missing(run, causes))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the baked predictors."""
+        """Return the names of the baked predictors."""
         check_is_fitted(self)
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
@@ -85,17 +88,17 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
 
     @property
     def _names(self) -> tuple[Any, ...]:
-        schema = preprocessor_of(self.prepped_).schema
+        schema = fitted_recipe_of(self.prepped_).schema
         return schema.predictors or tuple(n for n, c in schema.columns.items() if not c.roles)
 
     def _result(self, baked: pd.DataFrame) -> Any:
         chosen = pick(baked, self._names)
-        if preprocessor_of(self.prepped_).schema.not_of_type(self._names, NUMERIC):
+        if fitted_recipe_of(self.prepped_).schema.not_of_type(self._names, NUMERIC):
             return snapshot(chosen)
         return np.array(numbers(chosen))
 
     def _tune_ids(self) -> list[str]:
-        return self.recipe._blueprint.parameters.ids if hasattr(self.recipe, "_blueprint") else []
+        return self.recipe._spec.parameters.ids if hasattr(self.recipe, "_spec") else []
 
 
 def _require_same_rows(positions: Positions, rows: int) -> None:

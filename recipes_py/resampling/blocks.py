@@ -25,7 +25,7 @@ class Bootstrap:
     units: Positions
     """Each row's group or time, or else its own number."""
     length: int
-    """How many units in a row make up one piece. It is above 1 only for time."""
+    """How many consecutive units make up one piece. It is above 1 only for time."""
 
     @classmethod
     def of(cls, rows: Batch) -> Bootstrap:

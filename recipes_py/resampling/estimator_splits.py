@@ -80,7 +80,7 @@ def out_of_reach(part: Any, rows: Batch, hint: str = "") -> InputError:
 
 
 def weight_parameter(estimator: Any) -> str | None:
-    """The name under which an estimator's `fit` takes weights, if it does."""
+    """Return the name under which an estimator's `fit` takes weights, if it does."""
     from sklearn.pipeline import Pipeline
     from sklearn.utils.validation import has_fit_parameter
 
@@ -95,7 +95,7 @@ def weight_arguments(estimator: Any, weights: Floats | None) -> dict[str, Floats
 
 
 def _given_all_rows(estimator: Any) -> list[Any]:
-    """The estimator, and those inside it that are fitted to the same rows."""
+    """Return the estimator, and those inside it that are fitted to the same rows."""
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.ensemble import VotingClassifier, VotingRegressor
     from sklearn.pipeline import Pipeline
@@ -118,12 +118,14 @@ def _cross_validates(estimator: Any) -> bool:
 def _takes_folds(estimator: Any) -> bool:
     if not _cross_validates(estimator) or isinstance(estimator.cv, float):
         return False
-    allowed = getattr(estimator, "_parameter_constraints", {}).get("cv", ["cv_object"])
-    return any(isinstance(each, str) and each == "cv_object" for each in allowed)
+    from sklearn.preprocessing import TargetEncoder
+
+    # Its `cv` is a count of folds, where the others take the folds themselves too.
+    return not isinstance(estimator, TargetEncoder)
 
 
 def _holds_rows_out(estimator: Any, rows: int) -> bool:
-    """Whether it holds rows out, by the arguments that scikit-learn's estimators have for that."""
+    """Say whether it holds rows out, judging by scikit-learn's usual arguments."""
     if getattr(estimator, "probability", None) is True:
         return True
     if getattr(estimator, "validation_fraction", None) is None:
@@ -182,5 +184,5 @@ def _classes(y: Any) -> Positions | None:
 
 
 def _are_alike(x: Floats, y: Any, originals: Positions) -> bool:
-    """A step may have changed some copies of a row and not others."""
+    """Say whether all the copies of each row are still equal. A step may have changed some."""
     return np.array_equal(x, x[originals], equal_nan=True) and np.array_equal(y, y[originals])

@@ -147,7 +147,7 @@ def group_vfold_cv(
     pool: float = 0.1,
     seed: int | None = None,
 ) -> Resamples:
-    """Deal whole groups into `v` folds, each held out once. Without `v`, each group is a fold.
+    """Assign whole groups to `v` folds, each held out once. Without `v`, each group is a fold.
 
     `balance` says what the folds should have about equally many of: "groups" or "observations".
 
@@ -155,7 +155,7 @@ def group_vfold_cv(
         data: The frame to split, in memory or a Dask frame.
         group: The column whose values name the groups.
         v: The number of folds.
-        repeats: How many times the folds are dealt.
+        repeats: How many times the rows are assigned to folds.
         balance: What the folds have about equally many of: "groups" or "observations".
         strata: A column, constant within each group, whose classes are each divided alike.
         pool: Classes rarer than this share are spread over the other strata.
@@ -259,7 +259,10 @@ def _groups_of(frame: pd.DataFrame, group: Name, strata: Name | None) -> _Groups
 def _groups_by_stratum(
     frame: pd.DataFrame, groups: _Groups, strata: Name | None, pool: float, stream: Stream
 ) -> tuple[list[Positions], str]:
-    """The groups in each stratum. Pooling scatters rows, so a group goes with its first row."""
+    """Return the groups in each stratum.
+
+    Pooling scatters rows, so a group goes with its first row.
+    """
     leads = np.zeros(len(frame), dtype=bool)
     leads[groups.first_rows] = True
     by_stratum = strata_of(frame, strata, 1, pool, stream, groups=len(groups.sizes))
@@ -280,7 +283,10 @@ def _folds_for_strata(members: list[Positions]) -> int:
 
 
 def _even_groups(members: list[Positions], v: int, stream: Stream) -> Positions:
-    """The fold of each group. The strata, in random order, each take up the deal from the last."""
+    """Return each group's fold.
+
+    The strata come in random order, each going on from the last's fold.
+    """
     sizes = np.array([len(stratum) for stratum in members])
     turns = np.argsort([stratum[0] for stratum in members])[stream.sample(len(members))]
     starts = np.empty_like(sizes)
@@ -292,7 +298,9 @@ def _even_groups(members: list[Positions], v: int, stream: Stream) -> Positions:
 
 
 def _even_rows(members: list[Positions], sizes: Positions, v: int, stream: Stream) -> Positions:
-    """The fold of each group: in random order, each joins the fold whose share it helps most."""
+    """Return the fold of each group: in random order, each joins the fold whose share it helps
+    most.
+    """
     if (fewest := min(map(len, members))) < v:
         raise ArgumentError(
             f"`balance='observations'` needs {v} groups in each stratum, one for each fold, but "

@@ -21,9 +21,9 @@ def kennard_stone_split(
 ) -> Split:
     """Split the rows once, so that `training()` covers the space of some columns evenly.
 
-    It takes the two rows that are farthest apart, then each time the row that is farthest from
-    all those taken; `in_id` has that order, and a tie goes to the earlier row. Nothing is random.
-    The testing rows lie among the training rows, so their error is smaller than a random split's.
+    It takes the two rows that are farthest apart, then each time the row that is farthest from all
+    those taken; `in_id` has that order, and a tie goes to the earlier row. Nothing is random. The
+    testing rows lie among the training rows, so their error is smaller than a random split's.
 
     Args:
         data: The rows to split.
@@ -46,7 +46,7 @@ def kennard_stone_split(
         if wrong := schema.not_of_type(names, NUMERIC):
             refuse_types([frame[name] for name in wrong], NUMERIC, "Leave them out of `columns`.")
         chosen = pick(frame, names)
-        require_values(chosen, missing=False, infinite=False, cure="Fill them, or drop the rows.")
+        require_values(chosen, missing=False, infinite=False, hint="Fill them, or drop the rows.")
     if not (count := int(len(frame) * prop)):
         raise ArgumentError(f"`prop={prop}` of {len(frame)} rows leaves none for training.")
     x = numbers(chosen)

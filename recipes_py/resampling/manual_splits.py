@@ -36,11 +36,11 @@ def make_splits(
     *,
     assessment: pd.DataFrame | None = None,
 ) -> Split:
-    """A split of `data` from 0-based positions, or a split from two frames.
+    """Make a split of `data` from 0-based positions, or a split from two frames.
 
-    `x` is a mapping with the keys "analysis" and "assessment". Or `x` is the analysis frame and
-    the second argument the assessment frame; the two are stacked. A position that is on both
-    sides gives a warning.
+    `x` is a mapping with the keys "analysis" and "assessment". Or `x` is the analysis frame and the
+    second argument the assessment frame; the two are stacked. A position that is on both sides
+    gives a warning.
 
     Args:
         x: The positions of the two sides, or the analysis frame.
@@ -70,7 +70,7 @@ def make_splits(
 
 
 def manual_rset(splits: Sequence[Split], ids: Sequence[str]) -> Resamples:
-    """A resample set from splits of one frame, as from `make_splits`, and an id for each.
+    """Make a resample set from splits of one frame, as from `make_splits`, and an id for each.
 
     Args:
         splits: Splits of one frame.
@@ -109,7 +109,7 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str]) -> Resamples:
 def from_splitter(
     splitter: Any, data: pd.DataFrame, y: Any = None, groups: Any = None
 ) -> Resamples:
-    """The splits that a scikit-learn splitter makes of a frame, as a resample set.
+    """Return the splits that a scikit-learn splitter makes of a frame, as a resample set.
 
     `y` and `groups` go to the splitter; each is a column's name, or a value for each row. The
     splitter's own `random_state` decides its draws.
@@ -150,7 +150,7 @@ def from_splitter(
 
 
 def is_splitter(value: object) -> bool:
-    """Whether this is an instance with the two methods of a scikit-learn splitter."""
+    """Say whether this is an instance with the two methods of a scikit-learn splitter."""
     methods = (getattr(value, name, None) for name in ("split", "get_n_splits"))
     return all(map(callable, methods)) and not isinstance(value, type)
 
@@ -207,7 +207,7 @@ def _per_row(name: str, value: Any, source: MemorySource) -> Any:
 
 
 def _among(source: MemorySource, name: str, positions: Any) -> Positions:
-    """A user's positions, without those of empty rows, among the other rows."""
+    """Return a user's positions, without those of empty rows, among the other rows."""
     rows = checked_positions(name, positions, len(source if source.given is None else source.given))
     if source.places is None:
         return rows
@@ -215,7 +215,9 @@ def _among(source: MemorySource, name: str, positions: Any) -> Positions:
 
 
 def _split_at(frame: MemorySource, analysis: Any, assessment: Any) -> tuple[Split, int]:
-    """A split in its smallest form, and the number of assessment rows that it also learns from."""
+    """Return a split in its smallest form, and the number of assessment rows that it also learns
+    from.
+    """
     in_id = checked_positions("analysis", analysis, len(frame))
     out_id = checked_positions("assessment", assessment, len(frame))
     if not len(in_id):
@@ -248,5 +250,5 @@ def _stacked(analysis: pd.DataFrame, assessment: pd.DataFrame) -> Split:
 def _warn_of_overlap(rows: str) -> None:
     warn(
         f"the analysis and assessment sets share {rows}, which will not be scored.",
-        topic="the analysis and assessment sets share rows",
+        kind="the analysis and assessment sets share rows",
     )

@@ -37,7 +37,9 @@ class NestedResamples(Resamples):
     """One set for each outer split. Its positions count within that split's `analysis()`."""
 
     def without_apparent(self) -> NestedResamples:
-        """The set without the "Apparent" split of an outer bootstrap, and its inner resamples."""
+        """Return the set without the "Apparent" split of an outer bootstrap, and its inner
+        resamples.
+        """
         outer = Resamples.without_apparent(self)
         assert isinstance(outer, NestedResamples)
         return evolve(outer, inner_resamples=self.inner_resamples[: len(outer)])
@@ -160,7 +162,7 @@ def _require_safe_as_it_is(
 
 
 def _without_copies(split: Fold, origins: Positions) -> Fold:
-    """The split without assessment rows that are copies of analysis rows."""
+    """Return the split without assessment rows that are copies of analysis rows."""
     in_id, out_id = split.in_id, split.out_id
     # A row that the split itself puts on both sides, as "Apparent" does, is no copy.
     copies = np.isin(origins[out_id], origins[in_id]) & ~np.isin(out_id, in_id)

@@ -25,7 +25,7 @@ PERIODS = ("year", "month", "day", "yday", "mday", *_MULTIPLES, *_MILLISECONDS)
 
 
 def sorted_times(frame: pd.DataFrame, index: Name) -> pd.DatetimeIndex:
-    """The column named by `index`, checked to hold times that never go back."""
+    """Return the column named by `index`, checked to hold times that never go back."""
     if isinstance(index, str) and index in frame.index.names and index not in frame.columns:
         column = frame.index.get_level_values(index).to_series()
     else:
@@ -60,7 +60,7 @@ def sorted_times(frame: pd.DataFrame, index: Name) -> pd.DatetimeIndex:
 
 
 def index_numbers(frame: pd.DataFrame, index: Name) -> tuple[Positions, pd.Timedelta | None]:
-    """A sorted column as whole numbers and, if it holds times, what one of them stands for."""
+    """Return a sorted column as whole numbers and, for times, the unit that they count."""
     if index in frame.columns and type_of(frame[index]) in ("integer", "double"):
         values = numbers(frame[index])
         if not ((values == np.floor(values)).all() and (np.diff(values) >= 0).all()):
@@ -72,7 +72,7 @@ def index_numbers(frame: pd.DataFrame, index: Name) -> tuple[Positions, pd.Timed
 
 
 def period_numbers(times: pd.DatetimeIndex, period: str, every: int, origin: Any) -> Positions:
-    """Each time's count of spans, of `every` periods each, from the origin."""
+    """Return each time's count of spans, of `every` periods each, from the origin."""
     start = _origin_of(origin, times)
     period, multiple = _MULTIPLES.get(period, (period, 1))
     every *= multiple
@@ -106,7 +106,7 @@ def _origin_of(origin: Any, times: pd.DatetimeIndex) -> pd.Timestamp:
 
 
 def _restarting(days: Any, origin: Any, every: int, *, yearly: bool) -> Positions:
-    """Spans of days that start afresh on each anniversary of the origin, or in each month."""
+    """Number spans of days that restart on each anniversary of the origin, or in each month."""
     one_month, one_day = np.timedelta64(1, "M"), np.timedelta64(1, "D")
     first, last = days.min().astype("M8[M]"), days.max().astype("M8[M]")
     months = np.arange(first - 13 * one_month, last + 14 * one_month, one_month)

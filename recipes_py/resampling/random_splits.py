@@ -1,4 +1,4 @@
-"""Splits that deal rows at random."""
+"""Splits that assign rows at random."""
 
 from __future__ import annotations
 
@@ -66,12 +66,12 @@ def vfold_cv(
     *,
     seed: int | None = None,
 ) -> Resamples:
-    """Deal the rows into `v` folds, each of which is held out once; `repeats` deals again.
+    """Assign the rows to `v` folds, each of which is held out once. `repeats` does that again.
 
     Args:
         data: The frame to split, in memory or a Dask frame.
         v: The number of folds.
-        repeats: How many times the folds are dealt.
+        repeats: How many times the rows are assigned to folds.
         strata: A column whose classes, or quantile bins, are each divided alike.
         breaks: The number of bins for a numeric `strata`.
         pool: Classes rarer than this share are spread over the other strata.
@@ -91,7 +91,7 @@ def vfold_cv(
     splits = []
     for _ in range(repeats):
         groups = strata_of(frame, strata, breaks, pool, stream)
-        fold = _deal(groups, v, strata, stream)
+        fold = _assign_folds(groups, v, strata, stream)
         splits += [Split(source, out_id=rows) for rows in source.by_fold(*fold_sizes(fold, v))]
     description = described(f"{v}-fold cross-validation", groups.note, repeats)
     return Resamples(source, tuple(splits), fold_ids("Fold", v, repeats), description)
@@ -128,7 +128,7 @@ def mc_cv(
     *,
     seed: int | None = None,
 ) -> Resamples:
-    """Monte Carlo cross-validation: `times` random splits, each with `prop` of the rows to learn.
+    """Split the rows at random `times` times, each with `prop` of them to learn from (Monte Carlo).
 
     Args:
         data: The frame to split.
@@ -197,7 +197,7 @@ def bootstrap_set(splits: tuple[Split, ...], apparent: bool, description: str) -
     if full := sum(not split.sizes[1] for split in splits):
         warn(
             f"{counted(full, 'bootstrap sample')} drew every row, leaving none for assessment.",
-            topic="a bootstrap sample drew every row",
+            kind="a bootstrap sample drew every row",
         )
     ids = numbered("Bootstrap", len(splits))
     if apparent:
@@ -214,7 +214,10 @@ def draw_rows(
     *,
     replace: bool = False,
 ) -> Positions:
-    """`times` samples of `prop` of each stratum, one to a row. Stratified draws come sorted."""
+    """Draw `times` samples of `prop` of each stratum, one in each row.
+
+    Stratified draws are sorted.
+    """
     groups, sizes = strata.groups, strata.shares(prop)
     if not sum(sizes):
         total = sum(map(len, groups))
@@ -232,8 +235,8 @@ def draw_rows(
     return drawn
 
 
-def _deal(found: Strata, v: int, strata: Name | None, stream: Stream) -> Positions:
-    """The fold of each row."""
+def _assign_folds(found: Strata, v: int, strata: Name | None, stream: Stream) -> Positions:
+    """Return the fold of each row."""
     groups, start = found.groups, 0
     if found.as_in_r and max(map(len, groups)) < v:
         raise ArgumentError(

@@ -49,23 +49,23 @@ class Split:
         return fold_of(self).sizes
 
     def analysis(self) -> pd.DataFrame:
-        """The rows to learn from."""
+        """Return the rows to learn from."""
         return cast("pd.DataFrame", self._frame.take(fold_of(self).in_id))
 
     def assessment(self) -> pd.DataFrame:
-        """The rows to judge by."""
+        """Return the rows to judge by."""
         return cast("pd.DataFrame", self._frame.take(fold_of(self).out_id))
 
     def training(self) -> pd.DataFrame:
-        """The rows to learn from."""
+        """Return the rows to learn from."""
         return self.analysis()
 
     def testing(self) -> pd.DataFrame:
-        """The rows to judge by."""
+        """Return the rows to judge by."""
         return self.assessment()
 
     def tidy(self) -> pd.DataFrame:
-        """Each `Row`, from 0, and in `Data` whether it is for "Analysis" or "Assessment"."""
+        """Return each `Row`, from 0, and in `Data` whether it is for "Analysis" or "Assessment"."""
         sides = {"Analysis": np.unique(self.in_id), "Assessment": np.unique(self.out_id)}
         labels = np.repeat(list(sides), [len(rows) for rows in sides.values()])
         return pd.DataFrame({"Row": np.concatenate(list(sides.values())), "Data": labels})
@@ -107,7 +107,7 @@ class Resamples:
         return len(self) > 1 and all(fold_of(each).scored().sizes[1] <= 1 for each in self)
 
     def tidy(self) -> pd.DataFrame:
-        """Every split's `tidy()`, with its id as `Resample`, or as `Fold` and any `Repeat`."""
+        """Stack the splits' `tidy()`, with each id as `Resample`, or as `Fold` and any `Repeat`."""
         require_room(len(self) * len(self._frame), 4, "The table", "Use one split's tidy().")
         last = "Fold" if self._ids["id"][0].startswith("Fold") or "id2" in self._ids else "Resample"
         names = ["Repeat", last][-len(self._ids) :]
@@ -119,7 +119,7 @@ class Resamples:
         return table.sort_values(["Data", "Row"], kind="stable", ignore_index=True)
 
     def without_apparent(self) -> Resamples:
-        """The set without the "Apparent" split of a bootstrap, which holds no rows out."""
+        """Return the set without the "Apparent" split of a bootstrap, which holds no rows out."""
         if not (self._bootstrap and self._ids["id"][-1] == APPARENT):
             return self
         ids = {"id": self._ids["id"][:-1]}
@@ -128,11 +128,11 @@ class Resamples:
     def int_pctl(
         self, statistics: Callable[[pd.DataFrame], Any], alpha: float = 0.05
     ) -> pd.DataFrame:
-        """Percentile intervals at level `1 - alpha`, from a set made by a bootstrap.
+        """Return percentile intervals at level `1 - alpha`, from a set made by a bootstrap.
 
         `statistics` takes each analysis frame and returns a frame with `term` and `estimate` (as
-        `tidy()` does), a Series or mapping by term, or one number, whose term is "statistic".
-        A frame's columns that start with a dot, such as `.group`, divide the terms further.
+        `tidy()` does), a Series or mapping by term, or one number, whose term is "statistic". A
+        frame's columns that start with a dot, such as `.group`, divide the terms further.
 
         `.estimate` is the mean over the resamples. Missing estimates and the "Apparent" split are
         left out, and fewer than 1,000 estimates of a term give a warning.
@@ -154,10 +154,10 @@ class Resamples:
     def split(
         self, X: Any = None, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[Positions, Positions]]:
-        """The analysis and assessment positions of each split, as scikit-learn asks for them.
+        """Yield the analysis and assessment positions of each split, as scikit-learn asks for them.
 
-        `X` and `y` must have the rows of `data`, in that order. The splits are already made, so
-        `y` and `groups` do not change them. An "Apparent" split is left out, since its score would
+        `X` and `y` must have the rows of `data`, in that order. The splits are already made, so `y`
+        and `groups` do not change them. An "Apparent" split is left out, since its score would
         flatter the mean, and so are the assessment rows that a split also learns from.
         """
         for name, given in (("X", X), ("y", y)):
@@ -168,7 +168,7 @@ class Resamples:
         return ((report(fold.in_id), report(fold.out_id)) for fold in folds)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits that `split` gives."""
+        """Return the number of splits that `split` gives."""
         if X is not None:
             self._require_our_rows("X", X)
         return len(self.without_apparent())
@@ -226,13 +226,13 @@ def source_of(holder: Split | Resamples) -> DataSource:
 
 
 def moved(resamples: Resamples, source: DataSource, folds: Iterable[Fold]) -> Resamples:
-    """A set with the same ids, on other rows."""
+    """Return a set with the same ids, on other rows."""
     splits = tuple([Split(source, each.analysis, each.assessment) for each in folds])
     return evolve(resamples, frame=source, splits=splits)
 
 
 def same_splits(one: Resamples, other: Resamples) -> bool:
-    """Whether two sets divide the same rows in the same way."""
+    """Say whether two sets divide the same rows in the same way."""
     return one is other or (
         len(one) == len(other)
         and all(
@@ -244,17 +244,17 @@ def same_splits(one: Resamples, other: Resamples) -> bool:
 
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
-    """R's ids, padded to one width: `Fold01` to `Fold10`."""
+    """Return R's ids, padded to one width, such as `Fold01` to `Fold10`."""
     width = len(str(count))
     return tuple(f"{prefix}{number:0{width}}" for number in range(1, count + 1))
 
 
 def fold_ids(prefix: str, v: int, repeats: int) -> dict[str, tuple[str, ...]]:
-    """The ids of `v` folds that are dealt `repeats` times."""
+    """Return the ids of `v` folds that are assigned `repeats` times."""
     if repeats == 1:
         return {"id": numbered(prefix, v)}
-    deals = tuple(label for label in numbered("Repeat", repeats) for _ in range(v))
-    return {"id": deals, "id2": numbered(prefix, v) * repeats}
+    repeat_ids = tuple(label for label in numbered("Repeat", repeats) for _ in range(v))
+    return {"id": repeat_ids, "id2": numbered(prefix, v) * repeats}
 
 
 def described(scheme: str, strata: str, repeats: int = 1) -> str:

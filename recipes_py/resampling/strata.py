@@ -31,10 +31,13 @@ class Strata:
     note: str = ""
     """What a description says of them."""
     as_in_r: bool = True
-    """If not, they may be many and small, so what does not divide evenly is carried forward."""
+    """Whether R makes the same strata.
+
+    If not, they may be many and small, so the remainder of each is carried to the next.
+    """
 
     def shares(self, prop: float) -> list[int]:
-        """How many rows of each stratum make up `prop` of it."""
+        """Return how many rows of each stratum make up `prop` of it."""
         sizes = np.array([len(rows) for rows in self.groups])
         if self.as_in_r:
             return [int(size * prop) for size in sizes.tolist()]
@@ -50,10 +53,10 @@ def strata_of(
     *,
     groups: int | None = None,
 ) -> Strata:
-    """Missing values and rare classes join a stratum at random, as in R.
+    """Make the strata of a column. Missing values and rare classes join one at random, as in R.
 
-    Where that would leave no strata, every class is one. Where so many `groups` of rows are
-    to be dealt, each value of a numeric column is a class, however many there are.
+    If that would leave no strata, every class is one. When whole `groups` are being assigned, each
+    value of a numeric column is a class, however many there are.
     """
     breaks, pool = whole(1)("breaks", breaks), number(0, 1)("pool", pool)
     if strata is None:
@@ -78,7 +81,7 @@ def strata_of(
 def _strata_codes(
     column: pd.Series[Any], breaks: int | None, pool: float, units: int
 ) -> tuple[Positions, Levels, bool]:
-    """Each row's stratum, or -1; the classes that have none; and whether R has the same."""
+    """Return each row's stratum, or -1; the classes that have none; and whether R has the same."""
     type = type_of(column)
     if type not in NOMINAL | NUMERIC:
         refuse_types([column], NOMINAL | NUMERIC, "")

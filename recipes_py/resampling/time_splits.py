@@ -137,7 +137,7 @@ def sliding_period(
     every: int = 1,
     origin: str | datetime.date | np.datetime64 | None = None,
 ) -> Resamples:
-    """As `sliding_window`, but counted in periods of the sorted time column `index`.
+    """Make splits as `sliding_window` does, counted in periods of the sorted time column `index`.
 
     `period` is "year", "quarter", "month", "week", "day", "hour", "minute", "second" or
     "millisecond"; or "yweek", "yday", "mweek" or "mday", whose count restarts each year or month.
@@ -183,11 +183,12 @@ def sliding_index(
     step: int = 1,
     skip: int = 0,
 ) -> Resamples:
-    """As `sliding_window`, but counted along the sorted column `index`, which may have gaps.
+    """Make splits as `sliding_window` does, counted along the sorted column `index`.
 
-    It holds whole numbers, dates or times. A plain number counts days if all the times are
-    midnight, and otherwise seconds; or give a `pd.Timedelta`. As in R, there is a split for each
-    row, so rows with the same `index` give the same split: `sliding_period` gives it once.
+    That holds whole numbers, dates or times, and may skip some. A plain number counts days if all
+    the times are midnight, and otherwise seconds; or give a `pd.Timedelta`. As in R, there is a
+    split for each row, so rows with the same `index` give the same split: `sliding_period` gives it
+    once.
 
     Args:
         data: The frame to split.
@@ -225,7 +226,7 @@ def sliding_index(
 
 @frozen
 class _Window:
-    """None stands for a reach without limit."""
+    """How far a window reaches back and ahead. None means without limit."""
 
     lookback: int | None
     assess_start: int
@@ -259,7 +260,7 @@ def _slide(
     *,
     by_row: bool = False,
 ) -> Resamples:
-    """A split for each period that has rows, given each row's period in ascending order."""
+    """Return a split for each period that has rows, given each row's period in ascending order."""
     periods = periods - periods[0]
     span = int(periods[-1]) + 1
     back = span if window.lookback is None else window.lookback
@@ -282,7 +283,7 @@ def _slide(
         warn(
             f"there are no rows to assess in {counted(empty, 'split')}, whose assessment "
             f"{unit}s fall in a gap in the data or past its end.",
-            topic="some splits have no rows to assess",
+            kind="some splits have no rows to assess",
         )
     return _slices(source, (row.tolist() for row in bounds), len(bounds), description)
 
@@ -290,7 +291,7 @@ def _slide(
 def _slices(
     source: MemorySource, bounds: Iterable[tuple[int, int, int, int]], count: int, description: str
 ) -> Resamples:
-    """Splits from where the analysis rows start and stop, and then the assessment rows."""
+    """Make splits from the start and stop of the analysis rows, and then of the assessment rows."""
     require_room_for(count, 0, "Keep fewer of them, with `step` or `skip`.")
     splits = tuple(Split(source, range(*each[:2]), range(*each[2:])) for each in bounds)
     return Resamples(source, splits, {"id": numbered("Slice", count)}, description)
@@ -302,7 +303,10 @@ def _along(source: MemorySource, index: Name) -> MemorySource:
 
 
 def _rows_in_order(data: object) -> MemorySource:
-    """Return a frame whose order of rows stands for time, unless its dates show that it errs."""
+    """Return a frame whose order of rows stands for time.
+
+    Refuse if its dates show another order.
+    """
     source = rows_to_split(data)
     frame = source.frame
     timed = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)

@@ -49,19 +49,22 @@ class ValidationSplit:
         return self._source.reported(self._testing)
 
     def training(self) -> pd.DataFrame:
-        """The rows to learn from."""
+        """Return the rows to learn from."""
         return self._source.take(np.sort(self._training))
 
     def validation(self) -> pd.DataFrame:
-        """The rows to choose a model by."""
+        """Return the rows to choose a model by."""
         return self._source.take(np.sort(self._validation))
 
     def testing(self) -> pd.DataFrame:
-        """The rows to judge the chosen model by."""
+        """Return the rows to judge the chosen model by."""
         return self._source.take(self._testing)
 
     def validation_set(self) -> Resamples:
-        """One resample to tune on. Its `data` is the training rows, then the validation rows."""
+        """Return one resample to tune on.
+
+        Its `data` is the training rows, then the validation rows.
+        """
         first, second = np.sort(self._training), np.sort(self._validation)
         rows = self._source.subset(np.concatenate([first, second]))
         split = Split(rows, range(len(first)), range(len(first), len(rows)))
@@ -72,7 +75,7 @@ class ValidationSplit:
         return other_rows(np.concatenate([self._training, self._validation]), len(self._source))
 
     def last_split(self, add_validation_set: bool = False) -> Split:
-        """The training rows, with or without the validation rows, against the testing rows."""
+        """Split the training rows, and perhaps the validation rows, from the testing rows."""
         if flag("add_validation_set", add_validation_set):
             return Split(self._source, np.concatenate([self._training, self._validation]))
         return Split(self._source, self._training, self._testing)

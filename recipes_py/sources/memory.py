@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.catalog import other_source
 from recipes_py.columns.blanks import filled_rows
-from recipes_py.columns.frames import Names, as_frame, only, own_copy, snapshot
+from recipes_py.columns.frames import Names, as_frame, only, snapshot
 from recipes_py.columns.libraries import library_of
 from recipes_py.columns.relations import Relations
 from recipes_py.errors import InputError
@@ -59,12 +59,12 @@ class MemorySource(DataSource):
         return self._library
 
     def selected(self, names: Names) -> Self:
-        return type(self)(own_copy(only(self.frame, names)), library=self._library)
+        return type(self)(snapshot(only(self.frame, names)), library=self._library)
 
     def surveyed(self, **columns: object) -> tuple[Self, pd.DataFrame]:
         if self.given is None:
-            return (own := evolve(self, frame=own_copy(self.frame))), own.frame
-        return evolve(self, given=own_copy(self.given)), self.frame
+            return (own := evolve(self, frame=snapshot(self.frame))), own.frame
+        return evolve(self, given=snapshot(self.given)), self.frame
 
     def take(self, positions: Positions) -> pd.DataFrame:
         return self.frame.take(self.ids(positions))

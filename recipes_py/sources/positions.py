@@ -15,7 +15,7 @@ from recipes_py.numerics.arrays import Positions, other_than
 
 @frozen(eq=False)
 class AssignedRows:
-    """The rows of one fold, as a byte or two for each row that a fold assignment's folds share."""
+    """The rows of one fold. All the folds share one array, of a byte or two for each row."""
 
     folds: Positions
     which: int
@@ -39,7 +39,7 @@ def spelled_out(rows: Rows) -> Positions:
 
 
 def read_only(rows: Rows | None) -> Rows | None:
-    """Positions that nobody can change: a copy, unless that holds already."""
+    """Return positions that cannot be changed, copying them unless they are read-only already."""
     if rows is None or isinstance(rows, range | AssignedRows):
         return rows
     owner = rows if getattr(rows, "base", None) is None else rows.base
@@ -51,7 +51,7 @@ def read_only(rows: Rows | None) -> Rows | None:
 
 
 def compact(rows: Positions) -> Rows:
-    """Positions as a range, if they count up by one."""
+    """Return positions as a range, if they count up by one."""
     if len(rows) and (np.diff(rows) == 1).all():
         return range(int(rows[0]), int(rows[-1]) + 1)
     return rows
@@ -69,7 +69,7 @@ def fold_sizes(fold: Positions, v: int) -> tuple[Positions, Positions]:
 
 
 def checked_positions(name: str, value: Any, total: int) -> Positions:
-    """A user's 0-based positions in a frame of `total` rows."""
+    """Check a user's 0-based positions in a frame of `total` rows."""
     flat = pd.api.types.is_list_like(value, allow_sets=False) and not isinstance(value, dict)
     if not flat or getattr(value, "ndim", 1) != 1:
         raise must_be(name, "a list of row positions", value, wrong_type=True)
@@ -90,18 +90,18 @@ def checked_positions(name: str, value: Any, total: int) -> Positions:
     return rows.astype(np.intp)
 
 
-def require_room_for(splits: int, positions: int, cure: str) -> None:
+def require_room_for(splits: int, positions: int, hint: str) -> None:
     """Refuse a resample set that would keep too many `positions`, counted over all its splits."""
     if (cells := splits * SPLIT_OVERHEAD + positions) > MAX_CELLS:
         raise TooLargeError(
             f"The row positions of {splits:,} splits would take {cells / 2**27:,.1f} GiB of "
-            f"memory; the limit is {MAX_CELLS // 2**27} GiB. {cure}"
+            f"memory; the limit is {MAX_CELLS // 2**27} GiB. {hint}"
         )
 
 
 @frozen(eq=False)
 class Fold:
-    """A split's positions among so many rows. A side that is not given is all the other rows."""
+    """A split's positions among `size` rows. A side that is not given is all the other rows."""
 
     size: int
     analysis: Rows | None
@@ -128,7 +128,7 @@ class Fold:
         return sum(len(s) for s in (self.analysis, self.assessment) if isinstance(s, np.ndarray))
 
     def scored(self) -> Fold:
-        """The fold without the assessment rows that it also learns from, as `lag=` lends them."""
+        """Return the fold without the assessment rows that it trains on, which `lag=` adds."""
         ours, theirs = self.analysis, self.assessment
         if ours is None or theirs is None:
             return self
@@ -144,7 +144,7 @@ class Fold:
 
 
 def same_frame(first: pd.DataFrame, second: pd.DataFrame) -> bool:
-    """Whether both have the same labels, values, types and order of levels."""
+    """Say whether both have the same labels, values, types and order of levels."""
     return first is second or (
         first.equals(second)
         and all(

@@ -65,16 +65,16 @@ def estimator_from(data: bytes, version: str) -> Any:
     """Load an estimator whose `foreign_names` have all been vouched for."""
     trusted, here = [*ENGINE_PARTS, *foreign_names(data)], sklearn_version()
     saved = f"saved with scikit-learn {version}, and this is {here}"
-    cure = "Install that version, or fit again."
+    hint = "Install that version, or fit again."
     try:
         with collecting(foreign=True):
             estimator = _skops().loads(data, trusted=trusted)
     except Exception as error:
         if version == here:
             raise
-        raise StorageError(f"it was {saved}, which cannot open its estimator. {cure}") from error
+        raise StorageError(f"it was {saved}, which cannot open its estimator. {hint}") from error
     if version != here:
-        warn(f"The file was {saved}, which does not promise the same predictions. {cure}")
+        warn(f"The file was {saved}, which does not promise the same predictions. {hint}")
     _require_sound_trees(estimator, set())
     return estimator
 

@@ -30,6 +30,12 @@ MIGRATIONS = {1: format_1.upgraded, 2: format_2.upgraded}
 """By version, in order: what rewrites a tree of that format as one of the next."""
 
 
+class SavedAsItself:
+    """The base of the users' objects that a file holds as they are, and that `load()` returns."""
+
+    __slots__ = ()
+
+
 def not_saved(default: Any = attrs.NOTHING) -> Any:
     """A field that holds training rows. It is None after loading."""
     return attrs.field(default=default, metadata={"saved": False})
@@ -38,6 +44,11 @@ def not_saved(default: Any = attrs.NOTHING) -> Any:
 def spare_estimator() -> Any:
     """An estimator that its holder can do without. Under another scikit-learn it loads as None."""
     return attrs.field(metadata={"spare": True})
+
+
+def saved_by_name(named: Mapping[str, Any]) -> Any:
+    """A field that holds one of some `named` objects. A file has only its `name`."""
+    return attrs.field(metadata={"named": named})
 
 
 def save_object(value: object, path: FilePath) -> None:
@@ -70,6 +81,10 @@ def load_object(path: FilePath, trusted: object) -> object:
 
 def saved_fields(kind: type) -> list[str]:
     return [field.name for field in attrs.fields(kind) if field.metadata.get("saved", True)]
+
+
+def _named_fields(kind: type) -> dict[str, Any]:
+    return {f.name: f.metadata["named"] for f in attrs.fields(kind) if "named" in f.metadata}
 
 
 class _Writer:
@@ -107,7 +122,9 @@ class _Writer:
         # What holds a step or a model says which, so that an error can name it.
         label = getattr(value, "saved_as", None)
         with located(label) if label else nullcontext():
-            fields = {name: self.node(getattr(value, name)) for name in saved_fields(type(value))}
+            given = {name: getattr(value, name) for name in saved_fields(type(value))}
+            given |= {name: given[name].name for name in _named_fields(type(value))}
+            fields = {name: self.node(each) for name, each in given.items()}
             for field in attrs.fields(type(value)):
                 if field.metadata.get("spare") and fields[field.name]:
                     fields[field.name] = {"spare": fields[field.name]["estimator"]}
@@ -174,6 +191,7 @@ class _Reader:
         state = dict.fromkeys(attrs.fields_dict(kind)) | {
             k: self.value(v) for k, v in fields.items()
         }
+        state |= {name: named[state[name]] for name, named in _named_fields(kind).items()}
         # As in unpickling, the fields are set as they were, without being converted again.
         made: object = object.__new__(kind)
         getattr(made, "__setstate__", lambda state: vars(made).update(state))(state)

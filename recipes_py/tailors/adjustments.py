@@ -15,7 +15,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, numbers
 from recipes_py.columns.levels import Levels, event_of
 from recipes_py.errors import ArgumentError, InputError, listed
-from recipes_py.metrics.labels import check_event_level
+from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg

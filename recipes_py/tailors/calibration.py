@@ -12,10 +12,10 @@ from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import InputError, counted, listed
 from recipes_py.numerics.arrays import Floats, Positions
-from recipes_py.numerics.curves.calibration import Curve, rising_curve, straight_line
+from recipes_py.numerics.curves.calibration import CalibrationCurve, rising_curve, straight_line
 from recipes_py.numerics.curves.corrections import corrected_log_odds, corrected_numbers
 from recipes_py.numerics.regression.softmax import probabilities
-from recipes_py.numerics.regression.softmax_path import ElasticNet
+from recipes_py.numerics.regression.softmax_path import SoftmaxElasticNet
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import Stream, stream_for
@@ -25,7 +25,7 @@ FEWEST_ROWS = 10
 TINY = 1e-15
 """How near to 0 or 1 a probability is taken to be, where its log is needed."""
 _MOST_DRAWS = 1_000_000
-"""A bootstrap of larger frequencies draws only this many rows."""
+"""With larger frequency weights, a bootstrap draws only this many rows."""
 _LEAST_INFORMATION = 5
 """The sum of p(1 - p) over the rows that a plain regression needs, for each term and class."""
 
@@ -40,7 +40,7 @@ class Calibration(Adjustment):
 
     learns = True
 
-    def _rising(self, x: Floats, y: Floats, truth: Batch) -> Curve:
+    def _rising(self, x: Floats, y: Floats, truth: Batch) -> CalibrationCurve:
         weightings = [_weights(truth)]
         if self.method == "isotonic_boot":
             stream = stream_for(self.seed)
@@ -66,7 +66,7 @@ class NumericCalibration(Calibration):
         )
         return FittedCurves(curves=tuple(self._curve(x, y, truth) for x, y in pairs))
 
-    def _curve(self, x: Floats, y: Floats, truth: Batch) -> Curve:
+    def _curve(self, x: Floats, y: Floats, truth: Batch) -> CalibrationCurve:
         if self.method != "linear":
             return self._rising(x, y, truth)
         fit = corrected_numbers if self.smooth else straight_line
@@ -180,7 +180,7 @@ def _regression(
     if len(np.unique(y)) < count:
         return None
     x = np.log(np.maximum(values, TINY)) if logs else values[:, :-1]
-    problem = ElasticNet(
+    problem = SoftmaxElasticNet(
         x=x, y=y, counts=truth.counts, mixture=0, standardize=False, intercept=True, symmetric=False
     )
     # A trace of ridge keeps the estimates finite where the classes are separated.
@@ -199,7 +199,7 @@ def _regression(
 class FittedCurves(Adjustment):
     """A curve for each outcome; or for each class, or the first of two."""
 
-    curves: tuple[Curve, ...]
+    curves: tuple[CalibrationCurve, ...]
 
     name: ClassVar[str] = "calibration"
 

@@ -22,12 +22,12 @@ from recipes_py.columns.schema import NUMERIC
 from recipes_py.errors import ArgumentError, FitError, collecting, listed, located
 from recipes_py.models.core.engine import Engine
 from recipes_py.models.core.inputs import require_model_types
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.grids import require_grid_size, spread_grid
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import argument_values, filled, open_arguments
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.rng import seeded
 from recipes_py.steps.core.step import Step
@@ -41,8 +41,8 @@ RESULT_COLUMNS = frozenset({"id", "id2", "mean", "n", "std_err"})
 
 @frozen(eq=False)
 class Candidates:
-    blueprint: Blueprint
-    learner: Learner
+    recipe_spec: RecipeSpec
+    model: ResolvedModel
     parameters: ParameterSet
     values: tuple[dict[str, Any], ...]
     configs: tuple[str, ...]
@@ -57,16 +57,19 @@ class Candidates:
     @classmethod
     def of(
         cls,
-        blueprint: Blueprint,
-        learner: Learner,
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel,
         parameters: ParameterSet,
         rows: Sequence[Mapping[str, Any]],
     ) -> Candidates:
-        """The distinct rows of a grid, sorted and named as in R. A bad value fails here."""
+        """Make the candidates from a grid's distinct rows, sorted and named as in R.
+
+        A bad value raises its error here.
+        """
         values: list[dict[str, Any]] = [{} for _ in rows]
-        labels = [*(step.name() for step in blueprint.steps), learner.name]
-        labels += [each.name for each in learner.adjustments]
-        holders, settings = (*blueprint.steps, learner.engine, *learner.adjustments), []
+        labels = [*(step.name() for step in recipe_spec.steps), model.name]
+        labels += [each.name for each in model.adjustments]
+        holders, settings = (*recipe_spec.steps, model.engine, *model.adjustments), []
         for holder, label in zip(holders, labels, strict=True):
             with located(label):
                 settings.append(_settings(holder, rows))
@@ -86,10 +89,10 @@ class Candidates:
             f"{part}{{:0{len(str(max(r)))}}}" for part, r in zip(parts, ranks, strict=True)
         )
         ordered: list[Any] = [tuple([each[at] for at in distinct.values()]) for each in settings]
-        count = len(blueprint.steps)
+        count = len(recipe_spec.steps)
         return cls(
-            blueprint,
-            learner,
+            recipe_spec,
+            model,
             parameters,
             tuple({id: values[at][id] for id in parameters.ids} for at in distinct.values()),
             tuple([form.format(*own) for own in distinct]),
@@ -112,14 +115,14 @@ class Candidates:
 
     @cached_property
     def without_data(self) -> Candidates:
-        """The candidates for sending elsewhere, without the rows that the recipe was made from."""
-        return evolve(self, blueprint=self.blueprint.without_rows())
+        """The candidates without the recipe's own data, which are cheap to send to a worker."""
+        return evolve(self, recipe_spec=self.recipe_spec.without_rows())
 
     def __len__(self) -> int:
         return len(self.values)
 
     def columns(self, members: Positions) -> dict[str, Any]:
-        """Each parameter's values for some of the candidates."""
+        """Return each parameter's values for some of the candidates."""
         return {
             id: _as_array([each[id] for each in self.values])[members] for id in self.parameters
         }
@@ -129,47 +132,47 @@ class Candidates:
         return len({value_key(each[id]) for each in self.values}) > 1
 
     def tailors_of(self, members: Sequence[int]) -> list[tuple[Adjustment, ...]]:
-        """Some candidates' adjustments; none at all if there is no tailor."""
+        """Return each given candidate's adjustments, or an empty list if there is no tailor."""
         own = self.adjustments
         return [tuple([each[member] for each in own]) for member in members] if own else []
 
-    def finalized(self, values: Mapping[str, Any]) -> tuple[Blueprint, Learner]:
-        return self.blueprint.finalized(values), self.learner.finalized(values)
+    def finalized(self, values: Mapping[str, Any]) -> tuple[RecipeSpec, ResolvedModel]:
+        return self.recipe_spec.finalized(values), self.model.finalized(values)
 
 
-def open_parameters(blueprint: Blueprint, learner: Learner) -> ParameterSet:
-    """Every `tune()` of a workflow, the model's first, with the ranges that need no data."""
-    return ParameterSet(learner.parameters.slots + blueprint.parameters.slots)
+def open_parameters(recipe_spec: RecipeSpec, model: ResolvedModel) -> ParameterSet:
+    """Return every `tune()` of a workflow, the model's first, with the ranges that need no data."""
+    return ParameterSet(model.parameters.slots + recipe_spec.parameters.slots)
 
 
 def with_ranges(
-    blueprint: Blueprint, parameters: ParameterSet, resamples: Resamples | None = None
+    recipe_spec: RecipeSpec, parameters: ParameterSet, resamples: Resamples | None = None
 ) -> ParameterSet:
     """Fill in the ranges that depend on the smallest analysis set, or on the recipe's data."""
     if all(parameters[id].known for id in parameters):
         return parameters
     start = rows = None
     if resamples is not None:
-        start = blueprint.start_sample(source_of(resamples).in_memory)
+        start = recipe_spec.start_sample(source_of(resamples).in_memory)
         sizes = [fold_of(split).sizes[0] for split in resamples]
         rows = min(sizes)
         if len(start.batch) == len(source_of(resamples)):
             rows = start.batch.take(fold_of(resamples[sizes.index(rows)]).in_id).observations
-    parameters, training = blueprint.with_ranges(parameters, start, rows)
+    parameters, training = recipe_spec.with_ranges(parameters, start, rows)
     size = rows or training.batch.observations, len(training.schema.predictors)
     return parameters.sized(parameters.ids, *size)
 
 
 def tuning_parameters(
-    blueprint: Blueprint,
-    learner: Learner,
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
     resamples: Resamples,
     param_info: object,
     *,
     ranged: bool,
 ) -> ParameterSet:
-    """The parameters of a search, with the user's ranges; if `ranged`, with every end known."""
-    parameters = open_parameters(blueprint, learner)
+    """Return a search's parameters with the user's ranges. If `ranged`, every end is known."""
+    parameters = open_parameters(recipe_spec, model)
     if not len(parameters):
         raise ArgumentError(
             "Nothing is marked with tune(). To score one model, use fit_resamples()."
@@ -181,36 +184,42 @@ def tuning_parameters(
         parameters = parameters.update(**{id: given[id] for id in given})
     if not ranged:
         return parameters
-    parameters = with_ranges(blueprint, parameters, resamples)
-    return with_penalty_range(blueprint, learner, parameters, resamples)
+    parameters = with_ranges(recipe_spec, parameters, resamples)
+    return with_penalty_range(recipe_spec, model, parameters, resamples)
 
 
-def require_usable_columns(blueprint: Blueprint, learner: Learner, resamples: Resamples) -> None:
+def require_usable_columns(
+    recipe_spec: RecipeSpec, model: ResolvedModel, resamples: Resamples
+) -> None:
     """Refuse columns that the model could not take, by prepping the recipe once if need be."""
-    training = blueprint.start_sample(source_of(resamples).in_memory)
+    training = recipe_spec.start_sample(source_of(resamples).in_memory)
     sampled = len(training.batch) != len(source_of(resamples))
     if sampled or not training.schema.not_of_type(training.schema.names, NUMERIC):
         return
     # A setting that has no range, or cannot be fitted, says nothing about the columns.
     with collecting(), suppress(ArgumentError, FitError), seeded(0):
-        parameters = with_ranges(blueprint, blueprint.parameters, resamples)
+        parameters = with_ranges(recipe_spec, recipe_spec.parameters, resamples)
         values = {id: parameters[id].regular(1)[0] for id in parameters}
         rows = np.unique(fold_of(resamples[0]).in_id)
         training = evolve(training, batch=training.batch.take(rows))
-        training = blueprint.finalized(values).prep(training)[1]
-        with located(learner.name):
+        training = recipe_spec.finalized(values).prep(training)[1]
+        with located(model.name):
             levels_for = training.context.levels_for
-            require_model_types(training.schema, learner.mode, learner.engine, levels_for)
+            require_model_types(training.schema, model.mode, model.engine, levels_for)
 
 
 def grid_candidates(
-    blueprint: Blueprint, learner: Learner, resamples: Resamples, grid: object, param_info: object
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
+    resamples: Resamples,
+    grid: object,
+    param_info: object,
 ) -> Candidates:
-    """The candidates of a grid that is a frame, or a count of candidates to spread evenly."""
+    """Make the candidates of a grid, which is a frame or a count of candidates to spread."""
     count = isinstance(grid, Integral)
     if not (count or is_frame(grid)):
         raise must_be("grid", "a frame or a count", grid, wrong_type=True)
-    parameters = tuning_parameters(blueprint, learner, resamples, param_info, ranged=count)
+    parameters = tuning_parameters(recipe_spec, model, resamples, param_info, ranged=count)
     frame = spread_grid(parameters, whole(1)("grid", grid)) if count else as_frame(grid, "grid")
     if set(frame.columns) != set(parameters):
         raise ArgumentError(
@@ -222,7 +231,7 @@ def grid_candidates(
     require_grid_size(len(frame))
     columns = [frame[id].tolist() for id in parameters]
     rows = [dict(zip(parameters.ids, row, strict=True)) for row in zip(*columns, strict=True)]
-    return Candidates.of(blueprint, learner, parameters, rows)
+    return Candidates.of(recipe_spec, model, parameters, rows)
 
 
 def _as_array(values: list[Any]) -> Any:
@@ -246,7 +255,7 @@ def _settings(holder: T, rows: Sequence[Mapping[str, Any]]) -> list[T]:
 
 
 def _ranks(values: list[dict[str, Any]], ids: list[str]) -> list[int]:
-    """Each row's place, from 1, among the distinct settings of some parameters; 0 if none."""
+    """Return each row's place, from 1, among some parameters' distinct settings, or 0."""
     keys = [tuple(_sortable(row[id]) for id in ids) for row in values]
     places = {key: place for place, key in enumerate(sorted(set(keys)), start=1 if ids else 0)}
     return [places[key] for key in keys]
@@ -260,7 +269,7 @@ def _sortable(value: object) -> tuple[float, str, Hashable]:
 
 
 def value_key(value: object) -> Hashable:
-    """What tells one value of a parameter from another. Different objects can print alike."""
+    """Return a key that tells a parameter's values apart, even objects that print alike."""
     if isinstance(value, str | int | float | None):
         return repr(value)
     if isinstance(value, Mapping | list | tuple):

@@ -18,7 +18,7 @@ from recipes_py.tuning.selection import Standings, outcome_position, require_sam
 
 
 def ranking_metric(runs: Mapping[str, Run], metric: str | Metric | None) -> str | Metric:
-    """Return the metric given, or else the first that sees every run's parameters."""
+    """Return the metric given, or else the first that every run's parameters can change."""
     if metric is not None:
         return metric
     metrics = next(iter(runs.values())).metrics
@@ -31,7 +31,9 @@ def ranking(
     select_best: bool,
     outcome: Name | None,
 ) -> pd.DataFrame:
-    """A row for each candidate and metric, with its `rank` and its difference from the first."""
+    """Return a row for each candidate and metric, with its `rank` and its difference from the
+    first.
+    """
     _require_comparable(runs)
     first, rank_metric = next(iter(runs.values())), ranking_metric(runs, rank_metric)
     metrics = first.metrics.metrics

@@ -14,9 +14,8 @@ from attrs import frozen
 from recipes_py.arguments import flag, instance, must_be, one_of, optional, whole
 from recipes_py.errors import ArgumentError, ArgumentTypeError, file_error, listed, located
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
-from recipes_py.metrics.defaults import DEFAULT_METRICS
-from recipes_py.metrics.labels import check_event_level
-from recipes_py.models.core.model import Learner
+from recipes_py.metrics.shared.labels import check_event_level
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.params.tunable import arg
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.files import explaining_failures
@@ -41,7 +40,7 @@ class RunOptions(TypedDict, total=False):
 
 
 def control_of(metrics: object, options: RunOptions) -> tuple[Control, pd.DataFrame | None]:
-    """The checked options, and the `data` among them."""
+    """Return the checked options, and the `data` among them."""
     if unknown := [name for name in options if name not in RunOptions.__annotations__]:
         hint = f"The further options are {listed(RunOptions.__annotations__, 7)}."
         if "control" in unknown:
@@ -50,7 +49,8 @@ def control_of(metrics: object, options: RunOptions) -> tuple[Control, pd.DataFr
             )
         raise ArgumentTypeError(f"There is no argument {listed(unknown)}. {hint}")
     given: dict[str, Any] = dict(options)
-    # These of R's change no result. The workflow is always kept, and the work is shared out anew.
+    # These arguments of R's change no result: the workflow is always kept, and we divide the work
+    # in our own way.
     flag("save_workflow", given.pop("save_workflow", True))
     optional(one_of("resamples", "everything"))("parallel_over", given.pop("parallel_over", None))
     given.pop("pkgs", None)
@@ -93,23 +93,23 @@ class Control:
     event_level: str | None = arg(check_event_level, None)
     checkpoint: Path | None = arg(optional(check_folder), None)
 
-    def metrics_for(self, learner: Learner) -> MetricSet:
-        mode, metrics = learner.mode, self.metrics
+    def metrics_for(self, model: ResolvedModel) -> MetricSet:
+        mode, metrics = model.mode, self.metrics
         if metrics is None:
-            metrics = DEFAULT_METRICS[mode]
+            metrics = mode.default_metrics
         elif isinstance(metrics, Metric | list | tuple):
             metrics = metric_set(metrics) if isinstance(metrics, Metric) else metric_set(*metrics)
         chosen: MetricSet = instance(MetricSet, "a metric set, such as metric_set(rmse)")(
             "metrics", metrics
         )
-        if wrong := [metric.name for metric in chosen if metric.mode != mode]:
+        if wrong := [metric.name for metric in chosen if metric.mode != mode.name]:
             raise ArgumentError(
-                f"{listed(wrong)} cannot score a {mode} model. Use metrics such as "
-                f"{DEFAULT_METRICS[mode]!r}."
+                f"{listed(wrong)} cannot score a {mode.name} model. Use metrics such as "
+                f"{mode.default_metrics!r}."
             )
         if self.event_level is None:
             return chosen
-        if mode != "classification":
+        if not mode.has_classes:
             raise ArgumentError("`event_level` is for classification.")
         options = {"event_level": self.event_level}
         return MetricSet(tuple(metric.with_shared_options(options) for metric in chosen))

@@ -16,11 +16,11 @@ from recipes_py.tuning.notes import EDGE
 from recipes_py.tuning.selection import Standings
 
 LEVEL = 1e-6
-"""A curve that changes by less than this share has stopped changing."""
+"""A curve counts as flat if it changes by less than this share."""
 LEVEL_FROM_DATA = 1e-2
-"""The same for penalties from the data, the smallest of which is already close to none."""
+"""The same share for penalties taken from the data, whose smallest is already close to zero."""
 NEGLIGIBLE = 1e-10
-"""Where the default ranges on a log scale start, as good as at zero."""
+"""The default ranges on a log scale start at this value, which is as good as zero."""
 
 
 def warn_of_edges(
@@ -36,7 +36,7 @@ def warn_of_edges(
             warn(
                 f"The {which} candidate is at the edge of the grid: it has {' and '.join(found)}. "
                 f"A wider range may hold a {other} one.",
-                topic=EDGE,
+                kind=EDGE,
             )
             return
 
@@ -84,5 +84,5 @@ def _ceiling(id: str, candidates: Candidates, resamples: Resamples) -> float:
     if not parameter.top:
         return parameter.limits[1]
     opened = parameters.update(**{id: evolve(parameter, range=(1, None))})
-    top = with_ranges(candidates.blueprint, opened, resamples)[id].range[1]
+    top = with_ranges(candidates.recipe_spec, opened, resamples)[id].range[1]
     return math.inf if top is None else top

@@ -13,7 +13,7 @@ from recipes_py.tuning.record import FoldResult, Route
 def explain(
     candidates: Candidates, folds: Sequence[FoldResult], search: str, *, pooled: bool, shared: bool
 ) -> str:
-    steps = candidates.blueprint.steps
+    steps = candidates.recipe_spec.steps
     lines = [f"{counted(len(candidates), 'candidate')} on {counted(len(folds), 'fold')}."]
     lines += [search] if search else []
     if pooled:
@@ -51,7 +51,7 @@ def explain(
             if candidates.adjustments
             else ", as a path of candidates"
         )
-    lines.append(f"{candidates.learner.name}: fitted {how}.")
+    lines.append(f"{candidates.model.name}: fitted {how}.")
     events = Counter(event for route in routes for event in route.events)
     lines += [f"In {counted(count, 'fold')}, {event}." for event, count in events.items()]
     return "\n".join(lines)

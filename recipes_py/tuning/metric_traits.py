@@ -1,4 +1,6 @@
-"""What tuning must know about a metric: its chance level, its event, and what it cannot see."""
+"""What tuning must know about a metric: its chance level, its event, and which parameters it
+ignores.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +11,14 @@ import numpy as np
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels, event_of
 from recipes_py.errors import ArgumentError, collecting, listed
-from recipes_py.metrics.averaging import AveragedMetric
 from recipes_py.metrics.base import Metric, MetricSet
-from recipes_py.metrics.classes import BalAccuracy, JIndex, Kap, Mcc
+from recipes_py.metrics.classification.averaging import AveragedMetric
+from recipes_py.metrics.classification.classes import BalAccuracy, JIndex, Kap, Mcc
+from recipes_py.metrics.classification.probability import CurveArea, PrAuc, average_precision
 from recipes_py.metrics.clusters import SseTotal
 from recipes_py.metrics.custom import FunctionMetric, TweakedMetric
-from recipes_py.metrics.error_ratios import Iic
-from recipes_py.metrics.numeric import Ccc, Rsq
-from recipes_py.metrics.probability import CurveArea, PrAuc, average_precision
+from recipes_py.metrics.regression.error_ratios import Iic
+from recipes_py.metrics.regression.numeric import Ccc, Rsq
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import open_arguments
 from recipes_py.tuning.candidates import Candidates
@@ -50,7 +52,8 @@ def _chance_level(metric: Metric, truth: Batch) -> float | None:
     if not isinstance(metric, CurveArea):
         return None
     if isinstance(metric, PrAuc):
-        # Its first trapezoid flatters constant scores, whose precision is the event's share.
+        # The area's first trapezoid is too kind to constant scores, whose precision is the event's
+        # share.
         metric = average_precision.with_options(
             event_level=metric.event_level, estimator=metric.chosen_estimator
         )
@@ -61,7 +64,7 @@ def _chance_level(metric: Metric, truth: Batch) -> float | None:
 def deciding_position(
     metrics: MetricSet, searches: Sequence[Candidates], *, every: bool = False
 ) -> int:
-    """Find the first metric that sees all that the searches vary, or else the first of all."""
+    """Find the first metric that every tuned parameter can change, or else the first of all."""
     for position, metric in enumerate(metrics):
         if not any(blindness(metric, each, every=every) for each in searches):
             return position
@@ -73,7 +76,7 @@ def blindness(metric: Metric, candidates: Candidates, *, every: bool = False) ->
 
     With `every`, the parameters that have had only one value so far count too.
     """
-    holders: Sequence[object] = [each for each in candidates.learner.adjustments if each.decides]
+    holders: Sequence[object] = [each for each in candidates.model.adjustments if each.decides]
     hint = "Choose by another metric, such as silhouette_avg."
     if holders and metric.takes == "prob":
         hint = (
@@ -82,7 +85,7 @@ def blindness(metric: Metric, candidates: Candidates, *, every: bool = False) ->
             "choose by it."
         )
     elif isinstance(_untweaked(metric), SseTotal):
-        holders = [candidates.learner.engine]
+        holders = [candidates.model.engine]
     else:
         return None
     ids = [id for each in holders for id in open_arguments(each).values()]
@@ -92,13 +95,13 @@ def blindness(metric: Metric, candidates: Candidates, *, every: bool = False) ->
 
 
 def require_sight(metric: Metric, candidates: Candidates, *, every: bool = False) -> None:
-    """Refuse to choose by a metric that cannot see a parameter."""
+    """Refuse to choose by a metric that a tuned parameter cannot change."""
     if reason := blindness(metric, candidates, every=every):
         raise ArgumentError(reason)
 
 
 def guiding_position(metrics: MetricSet, candidates: Candidates, *, every: bool = False) -> int:
-    """Find the metric that a search follows, and refuse if none can see all its parameters."""
+    """Find the metric that guides a search. Refuse if each metric ignores some parameter."""
     position = deciding_position(metrics, [candidates], every=every)
     require_sight(metrics.metrics[position], candidates, every=every)
     return position

@@ -12,7 +12,7 @@ from attrs import frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.schema import Schema
-from recipes_py.columns.value_checks import gap_causes
+from recipes_py.columns.value_checks import missing_causes
 from recipes_py.errors import (
     ColumnError,
     MissingResultWarning,
@@ -39,10 +39,8 @@ _ORDINARY = (UNSEEN, EDGE)
 @frozen
 class Note:
     fold: int
-    location: str
     type: str
-    text: str
-    topic: str
+    warning: RecipesWarning
     config: str | None = None
 
 
@@ -57,16 +55,14 @@ def collect_notes(
     to_empty_model = any(slot.parameter.origin == "data" for slot in candidates.parameters.slots)
     for at, fold in enumerate(folds):
         for each in fold.warnings:
-            ordinary = each.topic in _ORDINARY or (to_empty_model and each.location == "rsq")
-            type = "note" if ordinary else "warning"
-            notes.append(Note(at, each.location, type, str(each), each.topic))
+            ordinary = each.kind in _ORDINARY or (to_empty_model and each.location == "rsq")
+            notes.append(Note(at, "note" if ordinary else "warning", each))
         if fold.unscored.any():
             text = causes(splits[at].out_id[fold.unscored])
-            notes.append(Note(at, "assessment", "warning", text, _UNSCORED))
+            notes.append(Note(at, "warning", MissingResultWarning(text, _UNSCORED, "assessment")))
         for member, error in sorted(fold.failures.items()):
-            location = str(error).partition(":")[0]
-            config = candidates.configs[member]
-            notes.append(Note(at, location, "error", str(error), f"{location} failed", config))
+            failure = RecipesWarning(str(error), "failed", error.location)
+            notes.append(Note(at, "error", failure, candidates.configs[member]))
     return tuple(notes)
 
 
@@ -80,28 +76,29 @@ def report(
     """Give each distinct warning once, with its folds. If every fit failed, raise the cause."""
     if all(len(fold.failures) == fold.tried.sum() for fold in folds):
         raise min(folds[0].failures.items())[1]
-    by_topic = defaultdict(list)
+    by_key = defaultdict(list)
     for note in notes:
         if note.type != "note":
-            by_topic[note.topic].append(note)
+            by_key[note.warning.key].append(note)
     labels = resamples.labels if notes else []
-    for topic, same in by_topic.items():
+    for same in by_key.values():
         places = list(dict.fromkeys(note.fold for note in same))
         where = listed((labels[at] for at in places), most=10).replace("'", "")
-        text, kind = same[0].text, RecipesWarning
-        if topic == _UNSCORED:
+        first = same[0].warning
+        text, category = str(first), RecipesWarning
+        if first.kind == _UNSCORED:
             lost = np.concatenate([splits[at].out_id[folds[at].unscored] for at in places])
-            text, kind = causes(np.unique(lost)), MissingResultWarning
+            text, category = causes(np.unique(lost)), MissingResultWarning
         elif same[0].type == "error":
             text = f"{counted(len(same), 'fit')} failed, and the rest went on. {text}"
-        elif len({note.text for note in same}) > 1:
+        elif len({str(note.warning) for note in same}) > 1:
             where += f"; this is {labels[places[0]]}'s, and collect_notes() has the others"
-        issue(kind(f"{text} (In {where}.)", topic, same[0].location))
+        issue(category(text, first.kind, first.location, first.columns, f"In {where}."))
 
 
 def require_tuned_steps_at_work(candidates: Candidates, folds: Sequence[FoldResult]) -> None:
     """Refuse a search over a step that selected nothing, whose candidates are all one model."""
-    for position, step in enumerate(candidates.blueprint.steps):
+    for position, step in enumerate(candidates.recipe_spec.steps):
         seen = [fold.route.idle[position] for fold in folds if position in fold.route.idle]
         if seen and all(seen) and (ids := open_arguments(step).values()):
             raise ColumnError(
@@ -114,15 +111,15 @@ def unscored_text(
     candidates: Candidates, rows_at: Callable[[Positions], Batch], lost: Positions
 ) -> str:
     """Say which columns' values left the assessment rows at `lost` unscored."""
-    schema, steps = candidates.blueprint.schema, candidates.blueprint.steps
+    schema, steps = candidates.recipe_spec.schema, candidates.recipe_spec.steps
     lead = f"{counted(len(lost), 'assessment row')} had no outcome or prediction to score."
     if len(schema.outcomes) > 1:
         lead += " Each outcome is scored on the rows that have it."
-    # Which gaps a step has filled is known only to a fit, so only the others are named.
+    # Only a fit knows which missing values its steps filled, so imputed columns are not named.
     filled = {n for step in steps if step.fills for n in _named(step, schema)}
     names = [name for name in schema.predictors if name not in filled]
     used = rows_at(lost).columns(tuple(dict.fromkeys([*names, *schema.outcomes])))
-    return " ".join([lead, *gap_causes(used, fillable=set(schema.predictors))])
+    return " ".join([lead, *missing_causes(used, fillable=set(schema.predictors))])
 
 
 def _named(step: Step, schema: Schema) -> Names:

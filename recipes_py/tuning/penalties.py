@@ -10,12 +10,12 @@ from attrs import evolve
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import FitError, InputError, collecting
 from recipes_py.fitting.pipeline import model_inputs
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import Tune, argument_values
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.splits import Resamples, source_of
 from recipes_py.rng import seeded
 
@@ -26,20 +26,20 @@ MOST_CELLS, FEWEST_ROWS = 2**20, 5000
 
 
 def with_penalty_range(
-    blueprint: Blueprint, learner: Learner, parameters: ParameterSet, resamples: Resamples
+    recipe_spec: RecipeSpec, model: ResolvedModel, parameters: ParameterSet, resamples: Resamples
 ) -> ParameterSet:
     """Replace the default range of the model's penalty with one that suits the rows."""
     own = {s.argument: s for s in parameters.slots if s.source == "model_spec"}
     slot = own.get("penalty")
     if slot is None or slot.parameter.origin != "default" or not slot.parameter.log_base:
         return parameters
-    arguments = argument_values(learner.engine)
+    arguments = argument_values(model.engine)
     if isinstance(mixture := arguments.get("mixture"), Tune):
         mixture = min(own["mixture"].parameter.regular(2))
     ends = np.zeros(2)
     # If the recipe cannot be prepped, the folds will say why.
     with collecting(), suppress(FitError, InputError), seeded(0), np.errstate(all="ignore"):
-        batch = _model_rows(blueprint, learner, parameters, resamples)
+        batch = _model_rows(recipe_spec, model, parameters, resamples)
         ends = _ends(batch, mixture, standardize=arguments.get("standardize", False))
     if not (np.isfinite(ends) & (ends > 0)).all():
         return parameters
@@ -48,20 +48,20 @@ def with_penalty_range(
 
 
 def _model_rows(
-    blueprint: Blueprint, learner: Learner, parameters: ParameterSet, resamples: Resamples
+    recipe_spec: RecipeSpec, model: ResolvedModel, parameters: ParameterSet, resamples: Resamples
 ) -> Batch:
     """Prep the recipe once, with any tuned steps at their most complex."""
     values = {}
-    for id in blueprint.parameters:
+    for id in recipe_spec.parameters:
         ends = parameters[id].regular(2)
         values[id] = ends[0 if parameters[id].simpler == "high" else -1]
-    blueprint = blueprint.finalized(values)
-    start = blueprint.start_sample(source_of(resamples).in_memory)
+    recipe_spec = recipe_spec.finalized(values)
+    start = recipe_spec.start_sample(source_of(resamples).in_memory)
     size = max(MOST_CELLS // len(start.schema.names), FEWEST_ROWS)
     if len(start.batch) > size:
         rows = np.sort(np.random.default_rng(0).choice(len(start.batch), size, replace=False))
-        start = blueprint.with_history(start).part(rows, others_are_later=True)
-    return model_inputs(blueprint, learner, blueprint.prep(start)[1])[0]
+        start = recipe_spec.with_history(start).part(rows, others_are_later=True)
+    return model_inputs(recipe_spec, model, recipe_spec.prep(start)[1])[0]
 
 
 def _ends(batch: Batch, mixture: float | None, *, standardize: bool) -> Floats:

@@ -50,7 +50,7 @@ def restricted(nodes: Iterable[Node], wanted: Container[int]) -> Plan:
 
 
 def _nodes(candidates: Candidates, position: int, members: Sequence[int]) -> list[Node]:
-    steps, engine = candidates.blueprint.steps, candidates.learner.engine
+    steps, engine = candidates.recipe_spec.steps, candidates.model.engine
     if position == len(steps):
         apart = [
             id for name, id in open_arguments(engine).items() if name not in engine.path_arguments

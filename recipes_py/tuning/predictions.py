@@ -11,14 +11,13 @@ import pandas as pd
 from recipes_py.columns.levels import categorical
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import ArgumentError, InputError, listed
-from recipes_py.models.core.model import prediction_columns
 from recipes_py.tailors.adjustments import decided
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.scores import Run, kept_predictions, kept_truth
 
 
 def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.DataFrame:
-    """A row for each candidate, fold and assessment row; or averaged over the folds."""
+    """Return a row for each candidate, fold and assessment row; or averaged over the folds."""
     candidates, folds, held = run.candidates, run.folds, run.rows
     outcomes, classes = run.scores.outcomes, run.scores.classes
     assert held is not None
@@ -37,21 +36,15 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
             np.column_stack([truth, np.concatenate(counts)]),
             [*names, weights.column.name],
         )
-    if (clusters := candidates.learner.mode == "partition") and summarize:
+    if summarize and not candidates.model.mode.has_outcome:
         raise ArgumentError("Each fold has clusters of its own, so use summarize=False.")
     if summarize:
         means = pd.DataFrame(np.column_stack([truth, values])).groupby([member, row]).mean()
         member, row = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
         truth, flat = np.split(means.to_numpy(), [len(names)], axis=1)
         values = flat.reshape(-1, *values.shape[1:])
-    columns: dict[Any, Any] = {}
-    if clusters:
-        labels = tuple(f"Cluster_{at + 1}" for at in range(int(np.nanmax(values[:, 0])) + 1))
-        columns = prediction_columns(values, "cluster", labels, ())
-        truth, names = truth[:, 1:], names[1:]
-    else:
-        for type in ("class", "prob") if classes else ("numeric",):
-            columns |= prediction_columns(values, type, classes, outcomes)
+    predicted = candidates.model.mode.predictions(values[None], outcomes, classes)
+    columns: dict[Any, Any] = predicted.all_columns()
     for one, tailor in zip(
         members if classes else (), candidates.tailors_of(members), strict=False
     ):

@@ -16,6 +16,7 @@ from recipes_py.errors import FitError, InputError, RecipesWarning, distinct, li
 from recipes_py.fitting.scoring import Scored
 from recipes_py.merging.state import MergedState
 from recipes_py.metrics.base import MetricSet
+from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.tailors.adjustments import Adjustment
 
@@ -53,13 +54,19 @@ class Route:
     """What ran in a fold. `explain()` reads these."""
 
     preps: Counter[int] = field(factory=Counter)
-    """By a step's position, how often the fold prepped it; one past the last are the fits."""
+    """How often the fold prepped the step at each position.
+
+    The next position counts the model's fits.
+    """
     nested: set[int] = field(factory=set)
     """The positions of the steps of which one prep served several settings."""
     idle: dict[int, bool] = field(factory=dict)
     """By position, whether the step selected nothing every time."""
     events: dict[str, None] = field(factory=dict)
-    """Where it took a short cut or left one, and why, as the ends of sentences."""
+    """Which short cuts the fold took or left, and why.
+
+    Each is the end of a sentence for `explain()`.
+    """
     restored: int = 0
     """How many candidates' results came from a checkpoint."""
 
@@ -67,7 +74,7 @@ class Route:
         self.events[event] = None
 
     def note_moments(self, event: str, state: MergedState) -> None:
-        """Note that a fit came from statistics, and what their cross-products would not do for."""
+        """Note that a fit came from statistics, and where it needed QR."""
         self.note(event)
         for purpose in state.needed_qr:
             self.note(f"QR was used, as cross-products were too inexact for {purpose}")
@@ -90,7 +97,7 @@ class FoldResult:
     unscored: Mask
     """The assessment rows that any candidate left out, for any outcome."""
     scores: dict[int, Floats] = field(factory=dict)
-    """By candidate: outcomes by metrics."""
+    """Each candidate's scores, as outcomes by metrics."""
     predictions: dict[int, Floats] = field(factory=dict)
     truth: Truth | None = None
     warnings: list[RecipesWarning] = field(factory=list)
@@ -111,21 +118,21 @@ class FoldResult:
         self,
         members: Sequence[int],
         truth: Batch,
-        runs: Iterable[Floats],
+        runs: Iterable[Predictions],
         metrics: MetricSet | None,
         tailors: Sequence[Sequence[Adjustment]] = (),
     ) -> Scored:
-        """Score some candidates, which all lack predictions for the same rows if for any.
+        """Score some candidates, which must all lack predictions for the same rows, if for any.
 
-        The predictions come in `runs` of rows: in one, unless all the metrics merge.
+        The predictions come in `runs` of rows. There is only one run unless all the metrics merge.
         """
         total, start = None, 0
-        for values in runs:
-            rows = np.arange(start, start := start + values.shape[1])
+        for run in runs:
+            rows = np.arange(start, start := start + run.values.shape[1])
             own = truth if len(rows) == len(truth) else truth.take(rows)
-            found = Scored.of(metrics, own, values, rows, tailors)
+            found = Scored.of(metrics, own, run, rows, tailors)
             total = found if total is None else total.merge(found)
-            del values  # Or two runs would be held at once.
+            del run  # Or two runs would be held at once.
         assert total is not None
         self.enter(members, total)
         return total
@@ -164,7 +171,7 @@ class FoldResult:
 
 
 def joined_truth(rows: Sequence[Batch], y: Floats | None = None) -> Batch:
-    """Rows that have only their outcomes and weights, under one another."""
+    """Concatenate batches that hold only outcomes and weights."""
     y, weights = np.concatenate([each.y for each in rows]) if y is None else y, rows[0].weights
     if weights is not None:
         values = np.concatenate([each.w for each in rows if each.w is not None])

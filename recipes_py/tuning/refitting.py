@@ -5,28 +5,29 @@ from __future__ import annotations
 import numpy as np
 
 from recipes_py.errors import ArgumentError, collecting
-from recipes_py.fitting.intervals import require_numeric, with_cv_intervals
+from recipes_py.fitting.intervals import with_cv_intervals
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
+from recipes_py.modes.regression import Regression
 from recipes_py.params.tunable import as_candidate
 from recipes_py.resampling.splits import fold_of, source_of
 from recipes_py.tuning.scores import Run
 
 
 def refit(run: Run, parameters: object) -> Pipeline:
-    """On all the resampled rows."""
-    blueprint, learner = run.candidates.finalized(
+    """Fit a candidate on all the rows that were resampled."""
+    recipe_spec, model = run.candidates.finalized(
         as_candidate(parameters, run.candidates.parameters)
     )
-    return fit_pipeline(blueprint, learner, source_of(run.resamples).training(blueprint, learner))
+    return fit_pipeline(recipe_spec, model, source_of(run.resamples).training(recipe_spec, model))
 
 
 def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
-    blueprint, learner = run.candidates.finalized(
+    recipe_spec, model = run.candidates.finalized(
         as_candidate(parameters, run.candidates.parameters)
     )
-    require_numeric(learner.mode)
-    start = source_of(run.resamples).training(blueprint, learner)
-    start = blueprint.with_history(start.in_memory("int_conformal_cv()"))
+    Regression().require(model.mode, model.name)
+    start = source_of(run.resamples).training(recipe_spec, model)
+    start = recipe_spec.with_history(start.in_memory("int_conformal_cv()"))
     folds, rows = list(map(fold_of, run.resamples)), start.batch
     times = np.bincount(np.concatenate([fold.out_id for fold in folds]), minlength=len(rows))
     if (times != 1).any():
@@ -39,5 +40,5 @@ def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
     with collecting():
         for fold in folds:
             own = start.part(fold.in_id, others_are_later=False)
-            fits.append((fit_pipeline(blueprint, learner, own), rows.take(fold.out_id)))
+            fits.append((fit_pipeline(recipe_spec, model, own), rows.take(fold.out_id)))
     return with_cv_intervals(refit(run, parameters), fits)

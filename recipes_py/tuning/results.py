@@ -18,7 +18,7 @@ from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.sections import Section, html
-from recipes_py.plots.tuning import Axis, Panel, tuning_plot
+from recipes_py.plots.tuning import Axis, MetricPanel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.resampling.splits import Resamples
 from recipes_py.tuning.edges import warn_of_edges
@@ -40,10 +40,10 @@ _SHAPE = one_of("long", "wide")
 class TuneResults:
     """What `tune_grid()`, `tune_race_anova()`, `tune_bayes()` and `fit_resamples()` return.
 
-    Wherever a method takes `metric`, the default is the first of the run's metric set that can see
-    every tuned parameter: a metric of probabilities cannot see a tailor's threshold. The methods
-    that choose warn at the edge of a grid, as `show_best` does. With
-    several outcomes, tables have an `.outcome` column, and a choice needs `outcome`.
+    Where a method takes `metric`, the default is the first metric of the run that every tuned
+    parameter can change. For example, a tailor's threshold cannot change a metric of probabilities.
+    The methods that choose a candidate warn if it is at the edge of the grid. With several
+    outcomes, tables have an `.outcome` column, and a choice needs `outcome`.
     """
 
     _run: Run
@@ -59,12 +59,13 @@ class TuneResults:
         return self._run.metrics
 
     def collect_metrics(self, summarize: bool = True, type: str = "long") -> pd.DataFrame:
-        """Each candidate's `mean`, `n` and `std_err` by metric; or each fold's `.estimate`.
+        """Return each candidate's `mean`, `n` and `std_err` for each metric.
 
-        With `type="wide"` the means, or the estimates, are in a column for each metric.
+        With `summarize=False` it has each fold's `.estimate` instead. With `type="wide"` each
+        metric has a column of its own.
 
-        Where each fold holds out one row, `mean` is the metric of all the predictions together and
-        `n` their number.
+        If each fold holds out one row, `mean` is the metric of all the predictions together, and
+        `n` is their number.
         """
         table = long_table(self._run, flag("summarize", summarize))
         return table if _SHAPE("type", type) == "long" else wide_table(self._run, table)
@@ -72,7 +73,7 @@ class TuneResults:
     def collect_predictions(
         self, summarize: bool = False, parameters: Mapping[str, Any] | pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        """The assessment rows' predictions, from a run with `save_pred=True`.
+        """Return the assessment rows' predictions, from a run with `save_pred=True`.
 
         `.row` is the 0-based position in the data. `summarize` averages each row's predictions over
         repeats, and `parameters` keeps one candidate.
@@ -90,17 +91,17 @@ class TuneResults:
         return prediction_table(self._run, members, flag("summarize", summarize))
 
     def collect_notes(self) -> pd.DataFrame:
-        """Every fold's warnings and errors. A failed candidate's row has its `.config`."""
+        """Return every fold's warnings and errors. A failed candidate's row has its `.config`."""
         ids = self.resamples.ids.take([note.fold for note in self._run.notes]).reset_index(
             drop=True
         )
-        rows = [(note.location, note.type, note.text, note.config) for note in self._run.notes]
+        rows = [(n.warning.location, n.type, str(n.warning), n.config) for n in self._run.notes]
         return ids.join(pd.DataFrame(rows, columns=["location", "type", "note", ".config"]))
 
     def show_best(
         self, metric: str | Metric | None = None, n: int = 5, *, outcome: Name | None = None
     ) -> pd.DataFrame:
-        """The `n` best candidates. One that was scored on fewer rows comes after the others.
+        """Return the `n` best candidates. One that was scored on fewer rows comes after the others.
 
         It warns if the best lies at an edge of the grid, and the range could go further.
         """
@@ -116,7 +117,7 @@ class TuneResults:
     def select_best(
         self, metric: str | Metric | None = None, *, outcome: Name | None = None
     ) -> dict[str, Any]:
-        """The parameters, and `.config`, of the candidate with the best mean."""
+        """Return the parameters, and `.config`, of the candidate with the best mean."""
         return self._choice(metric, outcome, Standings.best)
 
     def select_by_one_std_err(
@@ -125,7 +126,7 @@ class TuneResults:
         metric: str | Metric | None = None,
         outcome: Name | None = None,
     ) -> dict[str, Any]:
-        """The simplest candidate whose mean is within one standard error of the best.
+        """Return the simplest candidate whose mean is within one standard error of the best.
 
         Each parameter knows its simpler end, so `order` is needed only to say which parameter
         counts first, or for one that has no such end.
@@ -139,7 +140,9 @@ class TuneResults:
         limit: float = 2,
         outcome: Name | None = None,
     ) -> dict[str, Any]:
-        """The simplest candidate whose mean is less than `limit` percent worse than the best."""
+        """Return the simplest candidate whose mean is less than `limit` percent worse than the
+        best.
+        """
         limit = number(0)("limit", limit)
         return self._choice(metric, outcome, lambda each: each.within_percent(limit, order))
 
@@ -157,9 +160,9 @@ class TuneResults:
     def int_conformal_cv(
         self, parameters: Mapping[str, Any] | pd.DataFrame | None = None
     ) -> FittedWorkflow:
-        """A candidate's fit, with `predict(type="pred_int")` giving CV+ conformal intervals.
+        """Fit a candidate so that `predict(type="pred_int")` gives CV+ conformal intervals.
 
-        They need no rows set aside. The candidate, by default the best, is fitted again on each
+        No rows need to be set aside. The candidate, by default the best, is fitted again on each
         fold, and those fits are kept and saved with it. The folds must hold out each row once.
         """
         return FittedWorkflow(
@@ -175,7 +178,11 @@ class TuneResults:
         outcome: Name | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Each metric's mean and standard error, with the one-SE band and both choices marked."""
+        """Plot each metric's mean and standard error.
+
+        The plot marks the best candidate, the one-standard-error band and the simplest candidate in
+        it.
+        """
         run, parameters = self._run, self._run.candidates.parameters
         if not len(parameters):
             raise ArgumentError("Nothing was tuned, so there is no curve; see collect_metrics().")
@@ -187,7 +194,8 @@ class TuneResults:
         ]
         panels, outcomes = [], run.scores.outcomes
         for name, each in product(
-            outcomes if outcome is None else [outcome], run.metrics if metric is None else [metric]
+            outcomes if outcomes and outcome is None else [outcome],
+            run.metrics if metric is None else [metric],
         ):
             standings = Standings.of(run, each, name)
             best = int(standings.ranked()[0]) if standings.n.any() else None
@@ -197,11 +205,11 @@ class TuneResults:
             if blindness(standings.metric, run.candidates):
                 best = simplest = None
             title = standings.metric.name + (f" of {name}" if len(outcomes) > 1 else "")
-            panels.append(Panel(title, standings.mean, standings.std_err, best, simplest))
+            panels.append(MetricPanel(title, standings.mean, standings.std_err, best, simplest))
         return tuning_plot(standings.values, axes, panels, ax=ax)
 
     def explain(self) -> str:
-        """A few lines on what ran: what was shared, and which folds went another way and why."""
+        """Describe what ran: what the folds shared, and which folds went another way and why."""
         return Text(self._run.explanation)
 
     def _choice(
@@ -228,7 +236,7 @@ class TuneResults:
 
     def _repr_html_(self) -> str:
         run = self._run
-        standings = Standings.of(run, None, run.scores.outcomes[0])
+        standings = Standings.of(run, None, next(iter(run.scores.outcomes), None))
         if len(run.candidates) == 1 or not standings.n.any():
             return html(Section.of_table("Results", self._lines(), self.collect_metrics()))
         table = summary_table(run, standings.ranked()[:5], 0, metric_position(run, None))
@@ -243,32 +251,32 @@ class LastFit(TuneResults):
     _fit: FittedWorkflow
 
     def collect_metrics(self, summarize: bool = True, type: str = "long") -> pd.DataFrame:
-        """Each metric's `.estimate` on the test rows; with `type="wide"`, in its own column."""
+        """Return each metric's `.estimate` on the test rows, in a long or a "wide" table."""
         table = TuneResults.collect_metrics(self, summarize=False, type=type)
         return table.drop(columns="id") if flag("summarize", summarize) else table
 
     def extract_workflow(self) -> FittedWorkflow:
-        """The workflow, as fitted on the training rows."""
+        """Return the workflow, as fitted on the training rows."""
         return self._fit
 
     def extract_preprocessor(self) -> Any:
-        """The recipe as it was before prepping, or the formula."""
+        """Return the recipe as it was before prepping, or the formula."""
         return self._fit.extract_preprocessor()
 
     def extract_spec_parsnip(self) -> Any:
-        """The model's specification."""
+        """Return the model's specification."""
         return self._fit.extract_spec_parsnip()
 
     def extract_recipe(self) -> PreppedRecipe:
-        """The recipe, as prepped on the training rows."""
+        """Return the recipe, as prepped on the training rows."""
         return self._fit.extract_recipe()
 
     def extract_fit_parsnip(self) -> ModelFit:
-        """The fitted model."""
+        """Return the fitted model."""
         return self._fit.extract_fit_parsnip()
 
     def extract_fit_engine(self) -> Any:
-        """The engine's own fit."""
+        """Return the engine's own fit."""
         return self._fit.extract_fit_engine()
 
 

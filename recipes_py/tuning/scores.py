@@ -12,7 +12,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels, places_among
 from recipes_py.errors import collecting
-from recipes_py.fitting.scoring import Tallies, outcome_rows
+from recipes_py.fitting.scoring import Tallies
 from recipes_py.metrics.base import MetricSet
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.resampling.splits import Resamples
@@ -41,13 +41,16 @@ class Run:
 
 @frozen(kw_only=True, eq=False)
 class Scores:
-    """The last three axes of each table are candidates, outcomes and metrics."""
+    """The last three axes of each table are candidates, outcomes and metrics.
+
+    Clusters have no outcome, and their axis of outcomes has one place.
+    """
 
     outcomes: Names
     classes: Levels
     pooled: bool
     by_fold: Floats
-    """Pooled folds count as one."""
+    """Each fold's scores. Folds that are pooled count as one fold."""
     mean: Floats
     n: Positions
     std_err: Floats
@@ -67,8 +70,8 @@ class Scores:
         *,
         pooled: bool,
     ) -> Scores:
-        outcomes = next((fold.truth.outcomes for fold in folds if fold.truth), ("",))
-        shape = len(folds[0].tried), len(outcomes), len(metrics.metrics)
+        outcomes = next((fold.truth.outcomes for fold in folds if fold.truth), ())
+        shape = len(folds[0].tried), len(outcomes) or 1, len(metrics.metrics)
         if pooled:
             mean, n, replicates = _pooled(candidates, folds, metrics, shape)
             by_fold, std_err = mean[None], mean_and_error(replicates)[2]
@@ -78,7 +81,8 @@ class Scores:
                 if fold.scores:
                     table[list(fold.scores)] = list(fold.scores.values())
             mean, n, std_err = mean_and_error(by_fold)
-        # A fold counts in the checksum by its place, and only where something of it was left out.
+        # A fold adds to the checksum only if some of its rows were left out, and is weighted by its
+        # position.
         lost = np.array([np.where(f.scored > 0, f.which_rows, -len(f.unscored)) for f in folds])
         return cls(
             outcomes=outcomes,
@@ -95,7 +99,7 @@ class Scores:
 
 
 def mean_and_error(values: Floats) -> tuple[Floats, Positions, Floats]:
-    """The mean along the first axis, the number of values in it, and its standard error."""
+    """Return the mean along the first axis, the number of values in it, and its standard error."""
     known = ~np.isnan(values)
     n = known.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -105,13 +109,15 @@ def mean_and_error(values: Floats) -> tuple[Floats, Positions, Floats]:
 
 
 def all_classes(folds: Sequence[FoldResult]) -> Levels:
-    """Folds differ in their classes only where a step makes those from the rows."""
+    """Return the classes of all the folds. They differ only where a step makes the classes."""
     found = dict.fromkeys(fold.truth.classes for fold in folds if fold.truth)
     return tuple(dict.fromkeys(c for each in sorted(found, key=len, reverse=True) for c in each))
 
 
 def kept_truth(fold: FoldResult, classes: Levels) -> Floats:
-    """A fold's outcomes, as positions among the classes of all the folds if they are nominal."""
+    """Return a fold's outcomes, as positions among the classes of all the folds if they are
+    nominal.
+    """
     assert fold.truth is not None
     assert fold.truth.rows is not None
     y, own = fold.truth.rows.y, fold.truth.classes
@@ -155,19 +161,19 @@ def _pooled(
         joined = evolve(_joined_truth(own, classes), ids=places)
         every = np.array([[kept_predictions(f, m, classes)[0] for f in own] for m in members])
         tailors = candidates.tailors_of(members)
-        for outcome in range(shape[1]):
-            truth, values = outcome_rows(joined, every, outcome)
+        predicted = candidates.model.mode.predictions(every, joined.outcomes, classes)
+        for outcome, (truth, part) in enumerate(predicted.parts(joined)):
             if not len(truth):
                 continue
-            whole = Tallies.of(metrics, truth, values, tailors).scores()[:, 0]
-            fair = mean[members, outcome] = at_least_chance(whole, metrics, truth, values)
+            whole = Tallies.of(metrics, truth, part, tailors).scores()[:, 0]
+            fair = mean[members, outcome] = at_least_chance(whole, metrics, truth, part.values)
             n[members, outcome] = np.where(np.isnan(whole), 0, len(truth))
             group = truth.ids % groups
             present = np.unique(group).tolist()
             with collecting():
                 for left_out in present if len(present) > 1 else ():
                     rest = np.flatnonzero(group != left_out)
-                    without = Tallies.of(metrics, truth.take(rest), values[:, rest], tailors)
+                    without = Tallies.of(metrics, truth.take(rest), part.take(rest), tailors)
                     change = whole - without.scores()[:, 0]
                     replicates[left_out, members, outcome] = fair + (len(present) - 1) * change
     return mean, n, replicates

@@ -61,7 +61,7 @@ class Standings:
         return self.metric.as_loss(self.mean)
 
     def ranked(self) -> Positions:
-        """The best first. Those scored on fewer folds or rows come after all the complete ones."""
+        """Return the candidates, best first. Those scored on fewer folds or rows come last."""
         if not self.n.any():
             raise ArgumentError(
                 f"No candidate has a value of {self.metric.name}; collect_notes() says why."

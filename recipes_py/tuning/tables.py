@@ -61,5 +61,5 @@ def _table(
 
 
 def _texts(values: Sequence[str], at: Positions) -> Any:
-    """pandas takes objects quicker than NumPy's own text."""
+    """Take some texts as objects, which pandas reads quicker than NumPy's own strings."""
     return np.array(values, dtype=object)[at]

@@ -1,1 +1,1 @@
-"""The fluent face: a recipe and a model as one thing to fit or tune."""
+"""Workflows, which join a recipe and a model as one thing to fit or tune."""

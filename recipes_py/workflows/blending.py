@@ -21,7 +21,7 @@ from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 
 _LEAST_LASSO = 1e-200
-"""The solvers watch the sign of a slope only where there is some lasso."""
+"""The solvers constrain a slope's sign only if there is some lasso penalty."""
 
 
 @frozen(eq=False)
@@ -39,7 +39,7 @@ class BlendFit(EngineFit):
 
 @frozen(kw_only=True)
 class Blend(Engine):
-    """Linear, logistic or multinomial, on standardised predictions."""
+    """A linear, logistic or multinomial model of standardised predictions."""
 
     penalty: float = arg(number(0), tunable=catalog.penalty())
     mixture: float = arg(number(0, 1), tunable=catalog.mixture())
@@ -62,7 +62,7 @@ class Blend(Engine):
         return SeparateFits(tuple(fits[each.penalty] for each in settings), widths)
 
     def _along(self, batch: Batch, penalties: Sequence[float]) -> dict[float, BlendFit]:
-        """From the largest penalty down, each starting from the last."""
+        """Fit each penalty from the largest down, starting each from the last fit."""
         shares = np.ones(len(batch)) if batch.w is None else batch.w
         summary, falling = Summary.of_rows(batch.x, batch.counts), sorted(penalties, reverse=True)
         used = np.flatnonzero(~summary.constant)

@@ -19,7 +19,7 @@ from recipes_py.numerics.arrays import Floats
 from recipes_py.recipes.adapter import (
     Adapter,
     fitted_to,
-    refusing_gaps,
+    refusing_missing,
     with_outcomes,
     with_sample_weight,
 )
@@ -36,17 +36,17 @@ class WorkflowEstimator(Adapter):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         final = self.workflow.finalize_workflow(self.values or {})
         formula = final.extract_preprocessor()
-        # A recipe's blueprint does not depend on the frame.
-        blueprint = None if isinstance(formula, str) else final._parts(X)[0]
-        frame = self._training_frame(X, blueprint)
-        with refusing_gaps(X, frame):
-            if blueprint is None and y is not None:
+        # A recipe's `RecipeSpec` does not depend on the frame.
+        recipe_spec = None if isinstance(formula, str) else final._parts(X)[0]
+        frame = self._training_frame(X, recipe_spec)
+        with refusing_missing(X, frame):
+            if recipe_spec is None and y is not None:
                 frame = with_outcomes(frame, _outcomes_of(formula), y)
-            made, learner = final._parts(frame)
-            if blueprint is not None:
-                made, frame = fitted_to(blueprint, frame, y, unnamed=not is_frame(X))
+            made, model = final._parts(frame)
+            if recipe_spec is not None:
+                made, frame = fitted_to(recipe_spec, frame, y, unnamed=not is_frame(X))
             made, frame = with_sample_weight(made, frame, sample_weight)
-            pipeline = fit_pipeline(made, learner, made.start(frame))
+            pipeline = fit_pipeline(made, model, made.start(frame))
         if not pipeline.outcomes.are_the_users:
             raise ArgumentError(_OTHER_SCALE)
         self.fitted_ = FittedWorkflow(pipeline)
@@ -55,7 +55,7 @@ class WorkflowEstimator(Adapter):
     def _predicted(self, X: Any) -> Floats:
         frame = self._new_frame(X)
         pipeline = pipeline_of(self.fitted_)
-        with refusing_gaps(X, frame):
+        with refusing_missing(X, frame):
             return pipeline.predict(frame, pipeline.model.prediction_type())
 
     def _tune_ids(self) -> list[str]:
@@ -90,7 +90,7 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`."""
+        """Return a column for each of `classes_`."""
         probabilities = self._predicted(X)
         return probabilities[
             :, pd.Index(pipeline_of(self.fitted_).model.classes).get_indexer(self.classes_)
@@ -117,15 +117,15 @@ class WorkflowClusterer(ClusterMixin, WorkflowEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's cluster, from 0."""
+        """Return each row's cluster, from 0."""
         clusters = self._predicted(X)[:, 0]
         _require_predictions(clusters)
         return clusters.astype(np.int64)
 
 
-def estimator_for(workflow: Any, mode: str) -> WorkflowEstimator:
-    kinds = {"regression": WorkflowRegressor, "classification": WorkflowClassifier}
-    return kinds.get(mode, WorkflowClusterer)(workflow)
+def estimator_for(workflow: Any, sklearn_type: str) -> WorkflowEstimator:
+    kinds = {"regressor": WorkflowRegressor, "classifier": WorkflowClassifier}
+    return kinds.get(sklearn_type, WorkflowClusterer)(workflow)
 
 
 _OTHER_SCALE = (
@@ -150,8 +150,8 @@ def _target(X: Any, y: Any, *, numeric: bool) -> pd.Series[Any]:
 
 
 def _require_predictions(values: Floats) -> None:
-    if lacking := int(np.isnan(values).sum()):
+    if absent := int(np.isnan(values).sum()):
         raise InputError(
-            f"There is no prediction for {counted(lacking, 'row')}, and an array of labels cannot "
+            f"There is no prediction for {counted(absent, 'row')}, and an array of labels cannot "
             "say so. Add a step_impute_*() step or step_novel(), or drop those rows."
         )

@@ -17,14 +17,14 @@ from recipes_py.errors import ArgumentError, counted, located, relaying_warnings
 from recipes_py.fitting.fitted_workflow import pipeline_of
 from recipes_py.fitting.forecasting import forecast
 from recipes_py.fitting.pipeline import Pipeline
-from recipes_py.models.core.model import Model, on_usable_rows
+from recipes_py.models.core.model import FittedModel, on_usable_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.sections import Section, html
 from recipes_py.plots.stacks import blend_plot, weights_plot
 from recipes_py.storage.archive import FilePath
-from recipes_py.storage.objects import not_saved, save_object
+from recipes_py.storage.objects import SavedAsItself, not_saved, save_object
 from recipes_py.workflows.blending import BlendFit
-from recipes_py.workflows.stack_candidates import Entry, Term
+from recipes_py.workflows.stack_candidates import BlendTerm, Entry
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,12 +32,12 @@ if TYPE_CHECKING:
 
 
 @frozen(kw_only=True, eq=False, repr=False)
-class ModelStack:
+class ModelStack(SavedAsItself):
     """What `blend_predictions()` returns. It predicts once `fit_members()` has been called."""
 
     penalty: float
     mixture: float
-    _terms: tuple[Term, ...]
+    _terms: tuple[BlendTerm, ...]
     _fit: BlendFit
     _classes: Levels
     _types: Mapping[str, str]
@@ -60,7 +60,7 @@ class ModelStack:
     def predict(
         self, new_data: pd.DataFrame, type: str | None = None, members: bool = False
     ) -> pd.DataFrame:
-        """The ensemble's predictions, on the index of the new data.
+        """Return the ensemble's predictions, on the index of the new data.
 
         Args:
             new_data: Rows with the columns that the members need.
@@ -90,7 +90,7 @@ class ModelStack:
         return as_given(self._model.prediction_frame(blended, type, frame.index), future, ())
 
     def augment(self, new_data: pd.DataFrame, members: bool = False) -> pd.DataFrame:
-        """New data with its predictions in front, and `.resid` if it has a numeric outcome.
+        """Return new data with its predictions in front, and `.resid` if it has a numeric outcome.
 
         Args:
             new_data: Rows with the columns that the members need.
@@ -105,7 +105,8 @@ class ModelStack:
         return as_given(self._model.augmented(frame, blended, truth), new_data)
 
     def tidy(self) -> pd.DataFrame:
-        """The `member`, model `type`, `terms` and `weight` of what the blend kept, heaviest first.
+        """Return the `member`, model `type`, `terms` and `weight` of what the blend kept, heaviest
+        first.
 
         With more than two classes, each `class` has weights of its own.
         """
@@ -114,14 +115,15 @@ class ModelStack:
         return table.sort_values("weight", key=abs, ascending=False, ignore_index=True)
 
     def collect_metrics(self) -> pd.DataFrame:
-        """Each setting's metrics over the bootstraps, and its `num_members` on all the rows.
+        """Return each setting's metrics over the bootstraps, and its `num_members` on all the rows.
 
         The candidates were fitted and the setting chosen on these rows, so judge on others.
         """
         return pd.DataFrame(dict(self._metrics))
 
     def collect_parameters(self, candidates: str) -> pd.DataFrame:
-        """Each `member` added under the name `candidates`, its parameters and its weight, `coef`.
+        """Return each `member` added under the name `candidates`, its parameters and its weight,
+        `coef`.
 
         For classes there is a row for each of the `terms`, and if more than two for each `class`.
         """
@@ -134,7 +136,7 @@ class ModelStack:
     def autoplot(
         self, type: str = "performance", n: int | None = None, *, ax: Axes | None = None
     ) -> Figure:
-        """A picture of the blend.
+        """Plot the blend.
 
         Args:
             type: "performance" has the metrics and the number of members by the penalty, "members"
@@ -160,8 +162,8 @@ class ModelStack:
         return self._members
 
     @property
-    def _model(self) -> Model:
-        """It names the predictions."""
+    def _model(self) -> FittedModel:
+        """A model without a fit of its own, which gives the predictions their column names."""
         return evolve(next(iter(self._fitted.values())).model, classes=self._classes)
 
     @property

@@ -11,14 +11,14 @@ from attrs import evolve, frozen
 from recipes_py.arguments import instance, text
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError
-from recipes_py.models.core.model import Learner
-from recipes_py.models.core.spec import ModelSpec, engine_of, learner_of
+from recipes_py.models.core.model import ResolvedModel
+from recipes_py.models.core.spec import ModelSpec, engine_of, resolved_model_of
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.sections import Section, html
-from recipes_py.recipes.blueprint import Blueprint
-from recipes_py.recipes.from_formula import formula_blueprint
-from recipes_py.recipes.recipe import Recipe, blueprint_of
+from recipes_py.recipes.from_formula import formula_spec
+from recipes_py.recipes.recipe import Recipe, recipe_spec_of
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.tailors.tailor import Tailor, adjustments_of
 from recipes_py.tuning.candidates import (
     with_ranges,
@@ -93,7 +93,7 @@ class WorkflowParts:
         return evolve(self, tailor=None)
 
     def extract_postprocessor(self) -> Tailor:
-        """The tailor, not fitted."""
+        """Return the tailor, not fitted."""
         if self._tailor is None:
             raise ArgumentError("The workflow has no tailor; add one with add_tailor().")
         return self._tailor
@@ -116,34 +116,34 @@ class WorkflowParts:
         return evolve(self, case_weights=None)
 
     def extract_preprocessor(self) -> Recipe | str:
-        """The recipe, not prepped, or the formula."""
+        """Return the recipe, not prepped, or the formula."""
         if self._preprocessor is None:
             raise ArgumentError("The workflow has no recipe; use add_recipe() or add_formula().")
         return self._preprocessor
 
     def extract_spec_parsnip(self) -> ModelSpec:
-        """The model's specification."""
+        """Return the model's specification."""
         if self._spec is None:
             raise ArgumentError("The workflow has no model; add one with add_model().")
         return self._spec
 
     def extract_parameter_set_dials(self) -> ParameterSet:
-        """The arguments left as `tune()`, with ranges that suit the recipe's data."""
+        """Return the arguments left as `tune()`, with ranges that suit the recipe's data."""
         recipe, parameters = self.extract_preprocessor(), self._open_parameters()
         return (
             parameters
             if isinstance(recipe, str)
-            else with_ranges(blueprint_of(recipe).with_weights(self._case_weights), parameters)
+            else with_ranges(recipe_spec_of(recipe).with_weights(self._case_weights), parameters)
         )
 
     def finalize_workflow(self, parameters: Mapping[str, Any] | pd.DataFrame) -> Self:
-        """The workflow with each `tune()` set to its value in a mapping or a one-row frame."""
+        """Set each `tune()` to its value in a mapping or a one-row frame."""
         recipe, values = (
             self.extract_preprocessor(),
             as_candidate(parameters, self._open_parameters()),
         )
         final = recipe if isinstance(recipe, str) else recipe.finalize_recipe(values)
-        tailor = self._tailor and Tailor(self._learner.finalized(values).adjustments)
+        tailor = self._tailor and Tailor(self._resolved_model.finalized(values).adjustments)
         spec = self.extract_spec_parsnip().finalize_model(values)
         return evolve(self, preprocessor=final, spec=spec, tailor=tailor)
 
@@ -153,29 +153,27 @@ class WorkflowParts:
         return self._open_parameters().ids
 
     @property
-    def _learner(self) -> Learner:
-        learner = learner_of(self.extract_spec_parsnip())
+    def _resolved_model(self) -> ResolvedModel:
+        model = resolved_model_of(self.extract_spec_parsnip())
         adjustments = () if self._tailor is None else adjustments_of(self._tailor)
         for each in adjustments:
-            if learner.mode == "partition" or each.mode not in (None, learner.mode):
-                raise ArgumentError(f"{each.name} cannot adjust a {learner.mode} model.")
-        return evolve(learner, adjustments=adjustments)
+            if not model.mode.has_outcome or each.mode not in (None, model.mode.name):
+                raise ArgumentError(f"{each.name} cannot adjust a {model.mode.name} model.")
+        return evolve(model, adjustments=adjustments)
 
-    def _parts(self, frame: pd.DataFrame) -> tuple[Blueprint, Learner]:
-        recipe, learner = self.extract_preprocessor(), self._learner
+    def _parts(self, frame: pd.DataFrame) -> tuple[RecipeSpec, ResolvedModel]:
+        recipe, model = self.extract_preprocessor(), self._resolved_model
         if isinstance(recipe, Recipe):
-            return blueprint_of(recipe).with_weights(self._case_weights), learner
-        keep_levels = learner.engine.nominal_coding == "codes"
-        return formula_blueprint(
-            recipe, frame, self._case_weights, keep_levels=keep_levels
-        ), learner
+            return recipe_spec_of(recipe).with_weights(self._case_weights), model
+        keep_levels = model.engine.nominal_coding == "codes"
+        return formula_spec(recipe, frame, self._case_weights, keep_levels=keep_levels), model
 
     def _open_parameters(self) -> ParameterSet:
-        recipe, own = self.extract_preprocessor(), self._learner.parameters
+        recipe, own = self.extract_preprocessor(), self._resolved_model.parameters
         return (
             own
             if isinstance(recipe, str)
-            else ParameterSet(own.slots + blueprint_of(recipe).parameters.slots)
+            else ParameterSet(own.slots + recipe_spec_of(recipe).parameters.slots)
         )
 
     def _require_no_preprocessor(self) -> None:
@@ -196,7 +194,7 @@ class WorkflowParts:
     def _repr_html_(self) -> str:
         recipe = self._preprocessor
         steps = (
-            blueprint_of(recipe).section()
+            recipe_spec_of(recipe).section()
             if isinstance(recipe, Recipe)
             else Section("Formula", [recipe or "none"])
         )

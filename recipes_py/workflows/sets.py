@@ -24,7 +24,7 @@ from recipes_py.errors import (
 )
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric
-from recipes_py.models.core.spec import ModelSpec, learner_of
+from recipes_py.models.core.spec import ModelSpec, resolved_model_of
 from recipes_py.plots.ranking import ranking_plot
 from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.recipe import Recipe
@@ -50,7 +50,7 @@ def workflow_set(
     cross: bool = True,
     case_weights: CaseWeights | None = None,
 ) -> WorkflowSet:
-    """Every recipe or formula with every model; or, unless `cross`, in pairs.
+    """Make a workflow of every recipe or formula with every model, or with `cross=False` of pairs.
 
     Give each a name in a dict. A workflow's id is `<recipe>_<model>`. All get any `case_weights`.
 
@@ -77,7 +77,7 @@ def workflow_set(
 
 
 def as_workflow_set(**workflows: Workflow | TuneResults) -> WorkflowSet:
-    """Workflows, or else the results of their runs, as a set. The keywords are their ids."""
+    """Make a set of workflows, or of the results of their runs. The keywords are their ids."""
     if not workflows:
         raise ArgumentError("A set needs at least one workflow, given by keyword.")
     results = {id: each for id, each in workflows.items() if isinstance(each, TuneResults)}
@@ -122,10 +122,8 @@ class WorkflowSet:
         the fits of one workflow fail, it is left out with a warning.
         """
         one_of(*_SEARCHES)("fn", fn)
-        if (
-            len({learner_of(each.extract_spec_parsnip()).mode for each in self._workflows.values()})
-            > 1
-        ):
+        specs = [each.extract_spec_parsnip() for each in self._workflows.values()]
+        if len({resolved_model_of(spec).mode for spec in specs}) > 1:
             raise ArgumentError("The set mixes regression and classification. Make one for each.")
         calls = {}
         for id, each in self._workflows.items():
@@ -162,12 +160,12 @@ class WorkflowSet:
         *,
         outcome: Name | None = None,
     ) -> pd.DataFrame:
-        """Every candidate, or with `select_best` each workflow's best, in order of one metric.
+        """Rank every candidate, or with `select_best` each workflow's best, by one metric.
 
         `diff` is a candidate's metric less that of the first, and `diff_std_err` its standard error
-        over the shared folds. It allows for the rows that resamples have in common, which `std_err`
-        does not, so more repeats do not take it to zero. A difference within about two of them may
-        well be chance.
+        over the shared folds. That allows for the rows that resamples have in common, which
+        `std_err` does not, so more repeats do not take it to zero. A difference of under about two
+        such standard errors may well be chance.
         """
         runs = {id: run_of(each) for id, each in self._runs.items()}
         table = ranking(runs, rank_metric, flag("select_best", select_best), outcome)
@@ -176,13 +174,13 @@ class WorkflowSet:
         return table
 
     def collect_metrics(self, summarize: bool = True) -> pd.DataFrame:
-        """Each workflow's `collect_metrics()`, without the parameters."""
+        """Return each workflow's `collect_metrics()`, without the parameters."""
         return self._stacked(lambda run: run.collect_metrics(summarize))
 
     def collect_predictions(
         self, summarize: bool = True, select_best: bool = False, *, outcome: Name | None = None
     ) -> pd.DataFrame:
-        """Each workflow's predictions, or its best candidate's, after `save_pred=True`."""
+        """Return each workflow's predictions, or its best candidate's, after `save_pred=True`."""
         best = flag("select_best", select_best)
         return self._stacked(
             lambda run: run.collect_predictions(
@@ -191,7 +189,7 @@ class WorkflowSet:
         )
 
     def collect_notes(self) -> pd.DataFrame:
-        """Each workflow's warnings and errors."""
+        """Return each workflow's warnings and errors."""
         return self._stacked(TuneResults.collect_notes)
 
     def autoplot(
@@ -204,7 +202,7 @@ class WorkflowSet:
         outcome: Name | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """The means of `rank_results()`, with bars of `std_errs` standard errors."""
+        """Plot the means of `rank_results()`, with bars of `std_errs` standard errors."""
         table = self.rank_results(rank_metric or metric, select_best, outcome=outcome)
         if metric is not None:
             run = run_of(next(iter(self._runs.values())))
@@ -221,11 +219,11 @@ class WorkflowSet:
         return self._runs[best].fit_best(metric, outcome=outcome)
 
     def extract_workflow(self, id: str) -> Workflow:
-        """One of the workflows."""
+        """Return one of the workflows."""
         return self._workflows[self._id(id)]
 
     def extract_workflow_set_result(self, id: str) -> TuneResults:
-        """One workflow's results."""
+        """Return one workflow's results."""
         if self._id(id) not in self._runs:
             raise ArgumentError(f"{id!r} has no results, because {self._results[id]}")
         return self._runs[id]

@@ -32,10 +32,10 @@ class Entry:
     members: dict[str, int]
     """By name, the positions in the run of those that were fitted on every fold."""
     rows: Positions
-    """In the user's frame."""
+    """The rows' positions in the user's frame."""
     truth: Floats
     predictions: Floats
-    """Members by rows by classes; for regression, the last axis has one place."""
+    """The predictions, as members by rows by classes. For regression the last axis has length 1."""
 
     @classmethod
     def of(cls, name: str, results: TuneResults) -> Entry:
@@ -46,7 +46,7 @@ class Entry:
         whole = [at for at in range(len(configs)) if all(at in f.predictions for f in folds)]
         if not whole:
             raise InputError(f"No candidate of {name!r} ran on every fold; see collect_notes().")
-        # Those that a race dropped are left out too, as is no surprise.
+        # Candidates that a race dropped are left out too, but without a warning.
         if failed := sorted({configs[at] for fold in folds for at in fold.failures}):
             warn(f"{listed(failed)} of {name!r} failed on some folds, and cannot be stacked.")
         tables = [
@@ -63,7 +63,7 @@ class Entry:
 
     @property
     def model(self) -> str:
-        return run_of(self.results).candidates.learner.name
+        return run_of(self.results).candidates.model.name
 
     @property
     def classes(self) -> Levels:
@@ -71,7 +71,7 @@ class Entry:
 
     @property
     def case_weights(self) -> CaseWeights | None:
-        return run_of(self.results).candidates.blueprint.case_weights
+        return run_of(self.results).candidates.recipe_spec.case_weights
 
     def values_of(self, member: str) -> dict[str, Any]:
         return run_of(self.results).candidates.values[self.members[member]]
@@ -98,7 +98,7 @@ class Entry:
 
 
 @frozen
-class Term:
+class BlendTerm:
     """A predictor of the blend: a member's prediction, or its probability of one class."""
 
     name: str
@@ -106,16 +106,18 @@ class Term:
     place: int
 
 
-def terms_of(member: str, classes: Levels) -> list[Term]:
-    """The first class's probability follows from the others', so it is left out, as in R."""
+def terms_of(member: str, classes: Levels) -> list[BlendTerm]:
+    """Return a member's terms. As in R, the first class is left out, since the others imply it."""
     if not classes:
-        return [Term(member, member, 0)]
-    return [Term(f".pred_{each}_{member}", member, at) for at, each in enumerate(classes) if at]
+        return [BlendTerm(member, member, 0)]
+    return [
+        BlendTerm(f".pred_{each}_{member}", member, at) for at, each in enumerate(classes) if at
+    ]
 
 
-def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term], Relations]:
+def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[BlendTerm], Relations]:
     """Return the terms, `OUTCOME` and any `WEIGHTS` in complete rows, and how those are related."""
-    first, columns, seen = entries[0], dict[Term, Floats](), set()
+    first, columns, seen = entries[0], dict[BlendTerm, Floats](), set()
     for entry in entries:
         for member, values in zip(entry.members, entry.predictions, strict=True):
             # Of candidates that predict alike, the first stands for all.
@@ -125,10 +127,10 @@ def blending_rows(entries: Sequence[Entry]) -> tuple[pd.DataFrame, list[Term], R
     x, known = np.column_stack(list(columns.values())), np.isfinite(first.truth)
     usable = known & np.isfinite(x).all(axis=1)
     if lost := int((known & ~usable).sum()):
-        gappy = [e.name for e in entries if not np.isfinite(e.predictions[:, known]).all()]
+        incomplete = [e.name for e in entries if not np.isfinite(e.predictions[:, known]).all()]
         warn(
-            f"The blend leaves out {counted(lost, 'row')} that {listed(gappy)} could not predict. "
-            "Impute the missing values in the recipe."
+            f"The blend leaves out {counted(lost, 'row')} that {listed(incomplete)} could not "
+            "predict. Impute the missing values in the recipe."
         )
     if usable.sum() < 3:
         raise InputError("Fewer than three rows have an outcome and every candidate's prediction.")
@@ -150,7 +152,7 @@ def _relations_of(entries: Sequence[Entry], rows: Positions) -> Relations:
     source = source_of(entries[0].results.resamples)
     known = source.relations
     for each in entries:
-        known = source.relations_with(run_of(each.results).candidates.blueprint, known)
+        known = source.relations_with(run_of(each.results).candidates.recipe_spec, known)
     return known.take(source.ids(_among(source, rows)))
 
 
@@ -166,7 +168,7 @@ def _require_stackable(name: str, results: TuneResults) -> None:
             f"{name!r} is a last fit, and a blend must not learn from the testing rows. Use "
             "fit_resamples() on the training rows."
         )
-    if run.candidates.learner.mode == "partition":
+    if not run.candidates.model.mode.has_outcome:
         raise ArgumentError(f"{name!r} makes clusters. Stack regression or classification models.")
     if len(run.scores.outcomes) > 1:
         raise ArgumentError(f"{name!r} has several outcomes. Make a stack for each.")

@@ -151,11 +151,11 @@ class DataStack:
         )
 
     def collect_parameters(self, candidates: str) -> pd.DataFrame:
-        """Each `member` that was added under the name `candidates`, and its parameters."""
+        """Return each `member` that was added under the name `candidates`, and its parameters."""
         return parameter_table(self._entries, candidates)
 
     def _free_name(self, results: TuneResults) -> str:
-        model, taken = run_of(results).candidates.learner.name, [e.name for e in self._entries]
+        model, taken = run_of(results).candidates.model.name, [e.name for e in self._entries]
         names = [model, *(f"{model}_{at}" for at in range(2, len(taken) + 2))]
         return next(name for name in names if name not in taken)
 

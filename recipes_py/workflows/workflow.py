@@ -10,18 +10,18 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, must_be, number, whole
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import Name, as_frame, names_of, own_copy
+from recipes_py.columns.frames import Name, as_frame, names_of, snapshot
 from recipes_py.errors import ArgumentError, located
 from recipes_py.fitting.bootstrap import coefficient_intervals
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.metrics.base import Metric, MetricSet
-from recipes_py.models.core.model import Learner
-from recipes_py.models.core.spec import ModelSpec, learner_of
+from recipes_py.models.core.model import ResolvedModel
+from recipes_py.models.core.spec import ModelSpec, resolved_model_of
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import require_filled
-from recipes_py.recipes.blueprint import Blueprint
 from recipes_py.recipes.recipe import Recipe
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.manual_splits import from_splitter, is_splitter
 from recipes_py.resampling.nested import NestedResamples
 from recipes_py.resampling.splits import Resamples, Split, source_of
@@ -92,16 +92,16 @@ class Workflow(WorkflowParts):
         require_filled(self._open_parameters(), "fit")
         source, held = as_source(data), None
         source = source.selected(names_of(source.frame))
-        blueprint, learner = self._parts(source.frame)
+        recipe_spec, model = self._parts(source.frame)
         if data_calibration is not None:
-            if not calibration_among(learner.adjustments):
+            if not calibration_among(model.adjustments):
                 raise ArgumentError("`data_calibration` is for a tailor that has a calibration.")
-            given = own_copy(without_empty_rows(as_frame(data_calibration, "data_calibration")))
-            held = blueprint.start(given).batch
+            given = snapshot(without_empty_rows(as_frame(data_calibration, "data_calibration")))
+            held = recipe_spec.start(given).batch
         with seeded(seed):
-            blueprint = evolve(blueprint, library=source.library)
-            start = source.training(blueprint, learner)
-            return FittedWorkflow(fit_pipeline(blueprint, learner, start, held))
+            recipe_spec = evolve(recipe_spec, library=source.library)
+            start = source.training(recipe_spec, model)
+            return FittedWorkflow(fit_pipeline(recipe_spec, model, start, held))
 
     def reg_intervals(
         self, data: pd.DataFrame, times: int = 1000, alpha: float = 0.05, *, seed: int | None = None
@@ -135,10 +135,10 @@ class Workflow(WorkflowParts):
         with located("reg_intervals"):
             times, alpha = whole(2)("times", times), number(0, 1, exclusive=True)("alpha", alpha)
             frame = without_empty_rows(as_frame(data))
-            blueprint, learner = self._parts(frame)
-            start = blueprint.start(frame)
+            recipe_spec, model = self._parts(frame)
+            start = recipe_spec.start(frame)
         with seeded(seed):
-            return coefficient_intervals(blueprint, learner, start, times, alpha, stream_for(None))
+            return coefficient_intervals(recipe_spec, model, start, times, alpha, stream_for(None))
 
     def tune_grid(
         self,
@@ -184,11 +184,11 @@ class Workflow(WorkflowParts):
             return resample(candidates, folds, control)
 
     def tune_cluster(self, resamples: Resamples, **arguments: Any) -> TuneResults:
-        """`tune_grid` for `k_means()` and `hier_clust()`.
+        """Tune `k_means()` or `hier_clust()`, with the arguments of `tune_grid`.
 
         Each candidate clusters the analysis rows, and is scored on where it puts the assessment
         rows. Sums of squares fall as clusters are added, so look for the elbow in `autoplot()`, or
-        choose by `silhouette_avg`. They are in the baked units: a tuned step may change those.
+        choose by `silhouette_avg`. They are in the baked units, which a tuned step may change.
 
         Args:
             resamples: The folds.
@@ -202,8 +202,8 @@ class Workflow(WorkflowParts):
         >>> results.select_best()["num_clusters"]
         2
         """
-        if (learner := learner_of(self.extract_spec_parsnip())).mode != "partition":
-            raise ArgumentError(f"{learner.name} makes no clusters. Use tune_grid().")
+        if (model := resolved_model_of(self.extract_spec_parsnip())).mode.has_outcome:
+            raise ArgumentError(f"{model.name} makes no clusters. Use tune_grid().")
         return self.tune_grid(resamples, **arguments)
 
     def tune_race_anova(
@@ -325,18 +325,18 @@ class Workflow(WorkflowParts):
             )
 
     def to_sklearn(self) -> WorkflowEstimator:
-        """The workflow as a scikit-learn estimator, with a parameter for each `tune()`."""
+        """Return the workflow as a scikit-learn estimator, with a parameter for each `tune()`."""
         from recipes_py.workflows.estimator import estimator_for
 
         self.extract_preprocessor()
-        return estimator_for(self, learner_of(self.extract_spec_parsnip()).mode)
+        return estimator_for(self, resolved_model_of(self.extract_spec_parsnip()).mode.sklearn_type)
 
     def _setting(
         self, resamples: object, metrics: object, options: RunOptions
     ) -> tuple[Resamples, Control]:
-        """What a run works on and how, checked before anything is fitted."""
+        """Check and return a run's resamples and options, before anything is fitted."""
         control, data = control_of(metrics, options)
-        control.metrics_for(learner_of(self.extract_spec_parsnip()))
+        control.metrics_for(resolved_model_of(self.extract_spec_parsnip()))
         if isinstance(resamples, Resamples):
             if data is not None:
                 raise ArgumentError("`data` is for a scikit-learn splitter; resamples have theirs.")
@@ -351,10 +351,12 @@ class Workflow(WorkflowParts):
         outcomes = self._parts(frame := as_frame(frame))[0].schema.outcomes
         return from_splitter(resamples, frame, y=outcomes[0] if outcomes else None), control
 
-    def _seeded_parts(self, resamples: Resamples) -> tuple[Blueprint, Learner]:
-        """With a seed for each random step and engine, so that all folds draw alike."""
-        blueprint, learner = self._parts(source_of(resamples).frame)
-        return blueprint.with_seeds(), learner.with_seed()
+    def _seeded_parts(self, resamples: Resamples) -> tuple[RecipeSpec, ResolvedModel]:
+        """Return the recipe and the model with a seed for each random part, so all folds draw
+        alike.
+        """
+        recipe_spec, model = self._parts(source_of(resamples).frame)
+        return recipe_spec.with_seeds(), model.with_seed()
 
     if not TYPE_CHECKING:
 
@@ -373,13 +375,13 @@ def checked_resamples(
 
 
 def workflow_of(candidates: Candidates) -> Workflow:
-    """The workflow that some candidates are settings of."""
-    blueprint, learner = candidates.blueprint, candidates.learner
-    tailor = Tailor(learner.adjustments) if learner.adjustments else None
+    """Return the workflow that some candidates are settings of."""
+    recipe_spec, model = candidates.recipe_spec, candidates.model
+    tailor = Tailor(model.adjustments) if model.adjustments else None
     return Workflow(
-        blueprint.formula or Recipe(blueprint), learner.spec, blueprint.case_weights, tailor
+        recipe_spec.formula or Recipe(recipe_spec), model.spec, recipe_spec.case_weights, tailor
     )
 
 
-def _only_candidate(blueprint: Blueprint, learner: Learner) -> Candidates:
-    return Candidates.of(blueprint, learner, ParameterSet(()), [{}])
+def _only_candidate(recipe_spec: RecipeSpec, model: ResolvedModel) -> Candidates:
+    return Candidates.of(recipe_spec, model, ParameterSet(()), [{}])

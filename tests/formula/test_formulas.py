@@ -11,7 +11,7 @@ from recipes_py.columns.levels import KnownLevels
 from recipes_py.formula.model_formula import outcome_names, parse_model_formula
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.formula.recipe_formula import parse_formula
-from recipes_py.recipes.from_formula import formula_blueprint
+from recipes_py.recipes.from_formula import formula_spec
 
 R = reference("formulas")
 
@@ -76,8 +76,8 @@ def test_several_outcomes_fit_as_in_r(case):
     data, formula = dated(), formula_of(case)
     expected = np.reshape(case["fitted"], (2, -1)).T
     np.testing.assert_allclose(plsr(formula, data).predict(data), expected)
-    blueprint = formula_blueprint(formula, data, None, keep_levels=False)
-    _, baked = blueprint.prep(blueprint.start(data))
+    recipe_spec = formula_spec(formula, data, None, keep_levels=False)
+    _, baked = recipe_spec.prep(recipe_spec.start(data))
     labels = formula[len("cbind(") : formula.index(") ~")].split(", ")
     assert set(baked.schema.outcomes) == set(labels)
     x = baked.batch.frame[list(baked.schema.predictors)].assign(one=1).to_numpy(float)

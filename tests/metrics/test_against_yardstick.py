@@ -9,7 +9,7 @@ from support import assert_matches_r, quiet, reference
 
 from recipes_py import *
 from recipes_py.columns.batch import Batch
-from recipes_py.metrics.classes import (
+from recipes_py.metrics.classification.classes import (
     accuracy,
     bal_accuracy,
     detection_prevalence,
@@ -24,17 +24,17 @@ from recipes_py.metrics.classes import (
     sens,
     spec,
 )
-from recipes_py.metrics.confusion import conf_mat
-from recipes_py.metrics.curves import pr_curve, roc_curve
-from recipes_py.metrics.custom import metric_tweak
-from recipes_py.metrics.numeric import ccc, huber_loss, mape, mpe, msd, rpd, rpiq, smape
-from recipes_py.metrics.probability import (
+from recipes_py.metrics.classification.confusion import conf_mat
+from recipes_py.metrics.classification.curves import pr_curve, roc_curve
+from recipes_py.metrics.classification.probability import (
     average_precision,
     brier_class,
     mn_log_loss,
     pr_auc,
     roc_auc,
 )
+from recipes_py.metrics.custom import metric_tweak
+from recipes_py.metrics.regression.numeric import ccc, huber_loss, mape, mpe, msd, rpd, rpiq, smape
 
 R = reference("metrics")
 AVERAGES = ["macro", "macro_weighted", "micro"]

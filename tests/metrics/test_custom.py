@@ -13,14 +13,14 @@ from support import counts, pcr_workflow, simulated
 
 from recipes_py import *
 from recipes_py.columns.batch import Batch
-from recipes_py.metrics.classes import accuracy, f_meas, sens
+from recipes_py.metrics.classification.classes import accuracy, f_meas, sens
+from recipes_py.metrics.classification.probability import brier_class, mn_log_loss, roc_auc
 from recipes_py.metrics.custom import (
     metric_tweak,
     new_class_metric,
     new_numeric_metric,
     new_prob_metric,
 )
-from recipes_py.metrics.probability import brier_class, mn_log_loss, roc_auc
 from recipes_py.models.core.engine import Engine, EngineFit
 from recipes_py.models.core.spec import ModelSpec
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from recipes_py import *
-from recipes_py.metrics.confusion import conf_mat
-from recipes_py.metrics.curves import pr_curve, roc_curve
+from recipes_py.metrics.classification.confusion import conf_mat
+from recipes_py.metrics.classification.curves import pr_curve, roc_curve
 
 TWO = pd.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.4, 0.6, 0.9]})
 # Text that matplotlib would read as broken mathematics, or hide from a legend.

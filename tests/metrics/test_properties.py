@@ -189,7 +189,7 @@ def candidates(metric, rows, kind=None, offset=9.0):
 @each_of([each for each in [*PUBLIC, *TWEAKED] if each.merges])
 @pytest.mark.parametrize("kind", [None, frequency_weights, importance_weights])
 def test_merged_pieces_score_as_the_whole(metric, kind, monkeypatch):
-    monkeypatch.setattr("recipes_py.metrics.tallies._TILE", 1_000)
+    monkeypatch.setattr("recipes_py.metrics.shared.tallies._TILE", 1_000)
     batch, predictions = candidates(metric, 1_600, kind)
     pieces = np.split(np.arange(len(batch)), [0, 0, 1, 2, 300, 300, 900])
     sent = [pickle.dumps(metric.tally(batch.take(rows), predictions[:, rows])) for rows in pieces]

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 
 from recipes_py import *
-from recipes_py.metrics.classes import accuracy, f_meas, kap, ppv, sens
-from recipes_py.metrics.confusion import conf_mat
-from recipes_py.metrics.curves import pr_curve, roc_curve
-from recipes_py.metrics.probability import brier_class, mn_log_loss, pr_auc, roc_auc
+from recipes_py.metrics.classification.classes import accuracy, f_meas, kap, ppv, sens
+from recipes_py.metrics.classification.confusion import conf_mat
+from recipes_py.metrics.classification.curves import pr_curve, roc_curve
+from recipes_py.metrics.classification.probability import brier_class, mn_log_loss, pr_auc, roc_auc
 
 # Two of the three events are found and three of the four others; 11 of the 12 pairs are in order.
 Y, PREDICTED = np.array([1, 1, 1, 0, 0, 0, 0]), np.array([1, 1, 0, 1, 0, 0, 0])

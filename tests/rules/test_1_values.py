@@ -99,9 +99,9 @@ def test_metrics_and_steps_have_one_event(classes):
     ],
 )
 @pytest.mark.parametrize("kind", [float, "datetime64[s]", "Int64"])
-def test_an_array_that_a_frame_wraps_cannot_change_what_was_made_from_it(holder, kind):
+def test_changing_a_frame_does_not_change_what_was_made_from_it(holder, kind):
     values = pd.array(range(8), "Int64") if kind == "Int64" else np.arange(8).astype(kind)
-    made = holder(pd.DataFrame({"x": values, "y": np.zeros(8)}, copy=False))
+    made = holder(frame := pd.DataFrame({"x": values, "y": np.zeros(8)}))
     before = made.data.copy(deep=True)
-    values[0] = values[5]
+    frame.loc[0, "x"] = values[1] = values[5]
     pd.testing.assert_frame_equal(made.data, before)

@@ -10,7 +10,7 @@ from saved_cases import rows_in
 from support import ROOT, quiet, simulated
 
 from recipes_py import *
-from recipes_py.numerics.trees.plain import Tree
+from recipes_py.numerics.trees.plain import TreeNodes
 
 DATA = load_dataset("penguins").iloc[::3].reset_index(drop=True)
 DATA.loc[::9, "bill_depth_mm"] = np.nan
@@ -180,7 +180,7 @@ def with_tree(cut, leaves):
         nodes.append((left, left + (left > 0), 0, at - 0.5, low % 3 == 0, [float(low)]))
     data = pd.DataFrame({"x": [*range(0, leaves, 37), np.nan], "y": 1.0})
     fit = workflow("y ~ x", decision_tree("regression")).fit(data)
-    tree = Tree(*map(np.array, zip(*nodes, strict=True)))
+    tree = TreeNodes(*map(np.array, zip(*nodes, strict=True)))
     object.__setattr__(fit._pipeline.model.fit.trees, "rounds", ((tree,),))
     return fit, data
 

@@ -33,7 +33,7 @@ from step_cases import CASES, doubled
 from support import assert_matches_r, pcr_workflow, quiet, simulated
 
 from recipes_py import *
-from recipes_py.numerics.trees.plain import Tree
+from recipes_py.numerics.trees.plain import TreeNodes
 from recipes_py.storage.archive import VERSION
 
 HERE = Path(__file__).parent
@@ -66,7 +66,7 @@ def arrays_in(value):
     if isinstance(value, np.ndarray):
         return [value]
     # A tree's arrays are looked up, never multiplied.
-    if attrs.has(type(value)) and not isinstance(value, Tree):
+    if attrs.has(type(value)) and not isinstance(value, TreeNodes):
         kept = [field for field in attrs.fields(type(value)) if field.metadata.get("saved", True)]
         value = [getattr(value, field.name) for field in kept]
     parts = value.values() if isinstance(value, dict) else value

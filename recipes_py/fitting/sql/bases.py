@@ -38,7 +38,7 @@ def expanded(basis: Basis, x: Term) -> list[Term]:
 
 @frozen(eq=False)
 class _Curve:
-    """Makes a piecewise polynomial from a weight for each B-spline."""
+    """A function that makes a piecewise polynomial from a weight for each B-spline."""
 
     splines: Splines
     x: Term

@@ -24,8 +24,8 @@ AS_GIVEN = object()
 
 
 @frozen(eq=False)
-class Nominal:
-    """Levels, as what each value of a source has become. None is missing."""
+class SqlNominal:
+    """A nominal column, as the level that each value of its source has become. None is missing."""
 
     source: Input | Term
     known: Mapping[Hashable, Hashable] = field(factory=dict)
@@ -33,10 +33,10 @@ class Nominal:
     missing: Hashable = None
 
     @classmethod
-    def of_codes(cls, codes: Term, levels: Levels, first: int = 0) -> Nominal:
+    def of_codes(cls, codes: Term, levels: Levels, first: int = 0) -> SqlNominal:
         return cls(codes, dict(enumerate(levels, first)), None)
 
-    def recoded(self, recoding: Recoding) -> Nominal:
+    def recoded(self, recoding: Recoding) -> SqlNominal:
         def after(level: Hashable, code: int) -> Hashable:
             if code == UNKNOWN and recoding.others == UNKNOWN:
                 return level
@@ -46,13 +46,13 @@ class Nominal:
         wider, codes = self._codes(recoding.levels)
         return wider._with_slots(list(map(after, wider._slots, codes.tolist())))
 
-    def spelled(self) -> Nominal:
+    def spelled(self) -> SqlNominal:
         return self._with_slots([s if s is None or s is AS_GIVEN else str(s) for s in self._slots])
 
     def lookups(
         self, levels: Levels, numbers: Floats, unknown: Any = np.nan, missing: Any = np.nan
     ) -> list[Term]:
-        """A term for each column of `numbers`, which has a row for each level."""
+        """Return a term for each column of `numbers`, which has a row for each level."""
         wider, codes = self._codes(levels)
         ends = [np.broadcast_to(each, numbers.shape[1]) for each in (unknown, missing)]
         lookup, places = wider._lookup()
@@ -73,11 +73,13 @@ class Nominal:
     def _slots(self) -> list[Hashable]:
         return [*self.known.values(), self.others, self.missing]
 
-    def _with_slots(self, slots: list[Hashable]) -> Nominal:
-        return Nominal(self.source, dict(zip(self.known, slots, strict=False)), *slots[-2:])
+    def _with_slots(self, slots: list[Hashable]) -> SqlNominal:
+        return SqlNominal(self.source, dict(zip(self.known, slots, strict=False)), *slots[-2:])
 
-    def _codes(self, levels: Levels) -> tuple[Nominal, Positions]:
-        """The same, listing any of the levels that the source may hold; and each slot's code."""
+    def _codes(self, levels: Levels) -> tuple[SqlNominal, Positions]:
+        """Return the column with any of `levels` that its source may hold listed, and each slot's
+        code.
+        """
         wider = self
         if self.others is AS_GIVEN:
             new = {level: level for level in levels if level not in self.known}
@@ -88,7 +90,7 @@ class Nominal:
         return wider, np.array([codes[slot] for slot in wider._slots])
 
     def _lookup(self) -> tuple[Lookup, list[int]]:
-        """The lookup on the source, and the slots that it has a place for."""
+        """Return the lookup on the source, and the slots that it has a place for."""
         source, levels = self.source, tuple(self.known)
         if any(isinstance(value, dt.date) for value in levels):
             raise NoSqlError("its levels are dates")
@@ -98,23 +100,23 @@ class Nominal:
         return Lookup(key, tuple(places)), [*places.values(), -2, -1]
 
 
-Value: TypeAlias = Input | Term | Nominal
+Value: TypeAlias = Input | Term | SqlNominal
 
 
-def as_nominal(value: Value) -> Nominal:
-    return value if isinstance(value, Nominal) else Nominal(value)
+def as_nominal(value: Value) -> SqlNominal:
+    return value if isinstance(value, SqlNominal) else SqlNominal(value)
 
 
 def as_number(value: Value) -> Term:
-    """As in a formula, a date counts days and a time seconds."""
-    if isinstance(value, Nominal):
+    """Return a value as a number. As in a formula, a date counts days and a time seconds."""
+    if isinstance(value, SqlNominal):
         # Only booleans are both levels and numbers.
         return value.lookup((False, True), [0, 1])
     return value if isinstance(value, Term) else value.number()
 
 
 def is_missing(value: Value) -> Term:
-    if isinstance(value, Nominal):
+    if isinstance(value, SqlNominal):
         return value.lookup((), [], unknown=0, missing=1).equals(1)
     return value.missing if isinstance(value, Term) else value.missing()
 
@@ -134,7 +136,7 @@ class Row:
     def numbers(self, names: Names) -> list[Term]:
         return [self.number(name) for name in names]
 
-    def nominal(self, name: Name) -> Nominal:
+    def nominal(self, name: Name) -> SqlNominal:
         return as_nominal(self.values[name])
 
     def contrasted(self, name: Name, contrast: Contrast) -> list[Term]:
@@ -156,17 +158,17 @@ class Row:
 
 @singledispatch
 def baked(fitted: Any, row: Row) -> Mapping[Name, Value]:
-    """What a fitted step's `bake` gives. Each family's module registers its classes."""
+    """Return the SQL form of a fitted step's `bake`. Each family's module registers its classes."""
     raise NoSqlError
 
 
 @singledispatch
 def undone(fitted: Any, name: Name, value: Term) -> Term:
-    """What a fitted step's `undo` gives."""
+    """Return the SQL form of a fitted step's `undo`."""
     raise NoSqlError
 
 
 @singledispatch
 def passes(fitted: Any, name: Name, value: Value) -> Term | None:
-    """The condition on one column under which a step or check lets a row through, if any."""
+    """Return the condition on one column under which a step or check lets a row through, if any."""
     raise NoSqlError

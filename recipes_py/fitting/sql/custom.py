@@ -25,7 +25,7 @@ def _rename(fitted: FittedRename, row: Row) -> dict[Name, Value]:
 
 @baked.register
 def _mutate(fitted: FittedMutate, row: Row) -> dict[Name, Value]:
-    """Each function is called on stand-ins for the columns, which note what is done to them."""
+    """Translate each function, by calling it on placeholder columns that record what it does."""
     values = dict(row.values)
     for name, expression in fitted.expressions.items():
         result, given = expression.function, _Frame(values)

@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import count, takewhile
 
 from recipes_py.columns.frames import Name
-from recipes_py.fitting.sql.columns import Nominal, Row, Value, baked
+from recipes_py.fitting.sql.columns import Row, SqlNominal, Value, baked
 from recipes_py.sql import functions as f
 from recipes_py.sql.terms import NoSqlError, Term, where
 from recipes_py.sql.times import clock_field, epoch_seconds, has_zone, is_date, offset_of
@@ -91,7 +91,7 @@ def _date(fitted: FittedDate, row: Row) -> dict[Name, Value]:
         if not (fitted.label and feature in ("dow", "month")):
             return value
         labels = _labelled(feature, fitted.abbr, fitted.ordinal).categories
-        return Nominal.of_codes(value, tuple(labels), 1)
+        return SqlNominal.of_codes(value, tuple(labels), 1)
 
     return _features(fitted, row, read)
 
@@ -100,7 +100,7 @@ def _date(fitted: FittedDate, row: Row) -> dict[Name, Value]:
 def _time(fitted: FittedTime, row: Row) -> dict[Name, Value]:
     def read(feature: str, clock: Clock) -> Value:
         value = _FEATURES[feature](clock)
-        return Nominal.of_codes(value, (False, True)) if feature == "am" else value
+        return SqlNominal.of_codes(value, (False, True)) if feature == "am" else value
 
     for name in fitted.columns:
         row.require(name, ~is_date(row.time(name)))

@@ -6,7 +6,6 @@ import ast
 import math
 from collections.abc import Callable
 from functools import reduce
-from operator import and_, or_
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import MISSING
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.fitting.sql.bases import expanded
-from recipes_py.fitting.sql.columns import Nominal, Row, as_nominal, as_number, baked
+from recipes_py.fitting.sql.columns import Row, SqlNominal, as_nominal, as_number, baked
 from recipes_py.fitting.sql.inputs import Input, is_long, on_typed_numbers
-from recipes_py.formula.calls import Call
+from recipes_py.formula.calls import Call, CallWalk
 from recipes_py.formula.model_matrix import Factor, ModelMatrix
 from recipes_py.sql import functions as f
 from recipes_py.sql.table import compared_with
@@ -25,8 +24,6 @@ from recipes_py.sql.terms import NoSqlError, Term, cases
 from recipes_py.steps.core.levels import Recoding
 from recipes_py.steps.terms.formula_terms import FittedTerms
 
-_OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply"}
-_OPERATORS |= {ast.Div: "divide", ast.Pow: "power", ast.USub: "negative", ast.UAdd: "positive"}
 _COMPARISONS: dict[type, Callable[[Term, Any], Term]] = {
     ast.Eq: Term.equals,
     ast.NotEq: Term.differs,
@@ -57,7 +54,7 @@ def _factor_columns(factor: Factor, row: Row) -> list[Term]:
     source = factor.source
     try:
         if isinstance(source, Call):
-            value = _Translator(source, factor, row).value(source._tree)
+            value = _Translator(source, factor, row).result()
         else:
             value = row.values[source]
         if factor.contrast:
@@ -68,8 +65,8 @@ def _factor_columns(factor: Factor, row: Row) -> list[Term]:
         raise NoSqlError(f"in the term {label!r}, {error}") from None
 
 
-class _Translator:
-    """Walks a call in the order that evaluates it. Conditions are 1, 0 or missing."""
+class _Translator(CallWalk):
+    """Works out a call as SQL terms. Conditions are 1, 0 or missing."""
 
     def __init__(self, call: Call, factor: Factor, row: Row) -> None:
         self._row, self._learned = row, iter(factor.learned)
@@ -77,45 +74,26 @@ class _Translator:
         for name, (type, levels) in factor.inputs.items():
             if type == "ordered" and isinstance(levels, tuple):
                 values[name] = row.nominal(name).recoded(Recoding(levels, True, others=MISSING))
-        self._columns = {f"_{at}": values[name] for at, name in enumerate(call.columns)}
+        super().__init__(call, values)
 
-    def value(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(value=value):
-                return value
-            case ast.Name(id=name):
-                return self._columns[name]
-            case ast.List(elts=items) | ast.Tuple(elts=items):
-                return tuple(map(self.value, items))
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return f.indicator(~self._condition(operand))
-            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-                return _ufunc(_OPERATORS[type(op)], self.value(operand))
-            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-                return _ufunc(_OPERATORS[type(op)], self.value(left), self.value(right))
-            case ast.BoolOp(op=op, values=parts):
-                join = and_ if isinstance(op, ast.And) else or_
-                return f.indicator(reduce(join, map(self._condition, parts)))
-            case ast.Compare(left=left, ops=[op], comparators=[right]):
-                return self._compared(type(op), self.value(left), self.value(right))
-            case ast.Call(func=ast.Name(id=name), args=given, keywords=keywords):
-                options = {str(each.arg): self.value(each.value) for each in keywords}
-                return self._called(name, [self.value(each) for each in given], options)
-        raise NoSqlError("%% and %/% round otherwise in each database")
+    def _arithmetic(self, ufunc: np.ufunc, *operands: Any) -> Any:
+        if ufunc in (np.mod, np.floor_divide):
+            raise NoSqlError("%% and %/% round otherwise in each database")
+        return _ufunc(ufunc.__name__, *operands)
+
+    def _logical(self, combine: Callable[..., Any], operands: list[Any]) -> Term:
+        return f.indicator(combine(*[self._term(each).differs(0) for each in operands]))
 
     def _term(self, value: Any) -> Term:
         number = _number(value)
         return number if isinstance(number, Term) else self._row.graph.constant(number)
-
-    def _condition(self, node: ast.expr) -> Term:
-        return self._term(self.value(node)).differs(0)
 
     def _compared(self, op: type, left: Any, right: Any) -> Term:
         if _is_numeric(left) and _is_numeric(right):
             a, b = self._side(left, right), self._side(right, left)
             return f.indicator(_COMPARISONS[op](self._term(a), b))
         column, given = (right, left) if isinstance(left, str | int | float) else (left, right)
-        levels = given if isinstance(given, tuple) else (given,)
+        levels = tuple(given) if isinstance(given, list) else (given,)
         fixed = all(isinstance(level, str | int | float) for level in levels)
         dated = isinstance(column, Input) and column.type.startswith("date")
         if dated or not fixed or op not in (ast.Eq, ast.NotEq, ast.In):
@@ -138,7 +116,7 @@ class _Translator:
     def _called(self, name: str, given: list[Any], options: dict[str, Any]) -> Any:
         match name, [*given, *options.values()]:
             case "c", values:
-                return tuple(values)
+                return values
             case "I", [x]:
                 return x
             case "as_numeric", [x]:
@@ -149,7 +127,7 @@ class _Translator:
                 )
                 if levels is None:
                     return given[0]
-                return as_nominal(given[0]).recoded(Recoding(levels, False, others=MISSING))
+                return as_nominal(given[0]).recoded(Recoding(tuple(levels), False, others=MISSING))
             case "ifelse", _:
                 return self._chosen(*given, **options)
             case "log", [x, *base] if given:
@@ -169,10 +147,10 @@ class _Translator:
                 return _ufunc(_UFUNC_NAMES.get(name, name), *values)
         raise NoSqlError(f"{name}() is not translated")
 
-    def _chosen(self, test: Any, yes: Any, no: Any) -> Term | Nominal:
+    def _chosen(self, test: Any, yes: Any, no: Any) -> Term | SqlNominal:
         holds = self._term(test).differs(0)
         if isinstance(yes, str) and isinstance(no, str):
-            return Nominal.of_codes(f.indicator(holds), (no, yes))
+            return SqlNominal.of_codes(f.indicator(holds), (no, yes))
         if not (_is_numeric(yes) and _is_numeric(no)):
             raise NoSqlError("ifelse() must choose between numbers, or between two fixed texts")
         return cases([(holds, _number(yes)), (~holds, _number(no))])

@@ -156,7 +156,8 @@ def number_key(number: Term, levels: Levels) -> Key:
         return number, places
     with np.errstate(over="ignore"):
         singles = values.astype(np.float32).astype(float)
-    # A level that was a float32 takes in the doubles round it, and any other level its float32.
+    # A level that was a float32 matches the doubles that round to it. Any other level matches its
+    # own float32.
     were_single = singles == values
     probes = np.where(were_single, np.nextafter(values, np.inf), singles)
     codes = level_codes(pd.Series(probes), levels)

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import MISSING
-from recipes_py.fitting.sql.columns import Nominal, Row, Value, baked
+from recipes_py.fitting.sql.columns import Row, SqlNominal, Value, baked
 from recipes_py.fitting.sql.inputs import on_typed_numbers
 from recipes_py.sql import functions as f
 from recipes_py.sql.terms import NoSqlError, Term, cases
@@ -40,14 +40,18 @@ def _factor2string(fitted: FittedFactor2string, row: Row) -> dict[Name, Value]:
 def _bin2factor(fitted: FittedBin2factor, row: Row) -> dict[Name, Value]:
     one, zero = fitted.levels
     others = None if fitted.others_are_missing else zero
-    return {name: Nominal(row.number(name), {1: one, 0: zero}, others) for name in fitted.columns}
+    return {
+        name: SqlNominal(row.number(name), {1: one, 0: zero}, others) for name in fitted.columns
+    }
 
 
 @baked.register
 def _num2factor(fitted: FittedNum2factor, row: Row) -> dict[Name, Value]:
     if fitted.transform is not None:
         raise NoSqlError("`transform` is a Python function")
-    return {n: Nominal.of_codes(f.floor(row.number(n)), fitted.levels, 1) for n in fitted.columns}
+    return {
+        n: SqlNominal.of_codes(f.floor(row.number(n)), fitted.levels, 1) for n in fitted.columns
+    }
 
 
 @baked.register
@@ -60,8 +64,8 @@ def _bins(fitted: FittedBins, row: Row) -> dict[Name, Value]:
         branches = [(x <= top, float(at)) for at, top in enumerate([*breaks[1:-1], high])]
         outside = float(MISSING)
         codes = cases([(x < low, outside), *branches, (x > high, outside)])
-        gaps = None if name in fitted.gapless else fitted.missing_level
-        return evolve(Nominal.of_codes(codes, fitted.labels[name]), missing=gaps)
+        missing = None if name in fitted.gapless else fitted.missing_level
+        return evolve(SqlNominal.of_codes(codes, fitted.labels[name]), missing=missing)
 
     return {n: binned(n) if n in fitted.breaks else row.values[n] for n in fitted.columns}
 

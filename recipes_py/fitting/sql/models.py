@@ -24,7 +24,7 @@ from recipes_py.sql.terms import NoSqlError, Term, total
 
 @singledispatch
 def predicted(fit: Any, x: list[Term], row: Row) -> list[Term]:
-    """What an engine's `predict` gives: a term for each outcome, or each class's probability.
+    """Return the SQL form of an engine's `predict`: a term for each outcome or each class.
 
     Where the engine could not use a row, the terms are NULL or one of the row's guards fails.
     """
@@ -74,13 +74,13 @@ def _constant(fit: ConstantFit, x: list[Term], row: Row) -> list[Term]:
 
 
 def among_classes(chances: list[Term], present: Any, count: int) -> list[Term]:
-    """With a probability of 0 for each class that had no rows."""
+    """Add a probability of 0 for each class that had no rows."""
     known = dict(zip(present.tolist(), chances, strict=True))
     return [known[at] if at in known else chances[0] * 0 for at in range(count)]
 
 
 def require_no_infinity(x: list[Term], row: Row) -> None:
-    """The guard of a model that takes missing values."""
+    """Give no prediction for infinite values, even from a model that takes missing ones."""
     for each in x:
         if each.member is None or not isinstance(each.member[0], Lookup):
             row.guards.append(f.filled(abs(each.clean), 0) < np.inf)

@@ -15,15 +15,14 @@ from recipes_py.errors import ArgumentError, listed
 from recipes_py.fitting.pipeline import Pipeline
 
 # Importing a family registers its translators.
-from recipes_py.fitting.sql import affine, custom, dates, gaps, levels, spectra, trees  # noqa: F401
+from recipes_py.fitting.sql import affine, custom, dates, imputing, levels, spectra, trees  # noqa: F401
 from recipes_py.fitting.sql.columns import Row, Value, baked, passes, undone
 from recipes_py.fitting.sql.formulas import matrix_columns
 from recipes_py.fitting.sql.inputs import Input
 from recipes_py.fitting.sql.models import predicted
 from recipes_py.fitting.sql.tailors import adjusted, first_of_two
 from recipes_py.models.core.engine import engine_at_work
-from recipes_py.models.core.model import PREDICTION_TYPES, prediction_columns
-from recipes_py.recipes.preprocessor import Preprocessor
+from recipes_py.recipes.fitted import FittedRecipe
 from recipes_py.sql import nodes
 from recipes_py.sql.functions import greatest
 from recipes_py.sql.select import select
@@ -43,7 +42,7 @@ def to_sql(
     if not 1 <= len(path) <= 3 or not all(path):
         raise must_be("table", "a name, or a schema's and a table's in a tuple", table)
     kept = several(text, repeats="refuse")("keep", keep) if _any(keep) else ()
-    types = PREDICTION_TYPES[pipeline.model.mode]
+    types = pipeline.model.mode.prediction_types
     intervals = tuple([each for each in types if each.endswith("_int")])
     if isinstance(type, str) and type in intervals:
         raise NoSqlError(f"type={type!r} has no SQL form. Use predict() for intervals.")
@@ -56,7 +55,7 @@ def to_sql(
 
 
 def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]:
-    """What `Pipeline.predict` gives: each outcome in its own units, or each class's probability.
+    """Return the SQL form of `Pipeline.predict`: a term for each outcome or each class.
 
     All are NULL for a row that gets no prediction.
     """
@@ -89,7 +88,7 @@ def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]
     return [each.clean for each in results]
 
 
-def _baked_row(recipe: Preprocessor, graph: Graph, *, scores_unseen: bool) -> Row:
+def _baked_row(recipe: FittedRecipe, graph: Graph, *, scores_unseen: bool) -> Row:
     row, required = Row(graph, {}, scores_unseen), set(recipe.required)
     zero_one = set(recipe.zero_one or ())
     for name, each in recipe.inputs.columns.items():
@@ -126,12 +125,15 @@ def _results(step: PreppedStep, row: Row) -> Mapping[Name, Value]:
         return baked(step.fitted, row)
     except NoSqlError as error:
         made = step.writes + step.adds
-        cure = f"Make {listed(made)} in a view and fit without the step, or use predict()."
-        return dict.fromkeys(made, row.graph.refusal(_refusal(step.step.name(), error, cure)))
+        hint = f"Make {listed(made)} in a view and fit without the step, or use predict()."
+        return dict.fromkeys(made, row.graph.refusal(_refusal(step.step.name(), error, hint)))
 
 
-def _guard(step: PreppedStep, recipe: Preprocessor, position: int, row: Row) -> None:
-    """As in `predict`, a column that is made from the outcome is not looked at."""
+def _guard(step: PreppedStep, recipe: FittedRecipe, position: int, row: Row) -> None:
+    """Add a step's conditions on a row.
+
+    As in `predict`, columns made from the outcome are skipped.
+    """
     try:
         if passes.dispatch(type(step.fitted)) is passes.dispatch(object):
             raise NoSqlError("it chooses rows")
@@ -146,7 +148,7 @@ def _guard(step: PreppedStep, recipe: Preprocessor, position: int, row: Row) -> 
 def _named(pipeline: Pipeline, type: str, results: list[Term]) -> dict[str, Term]:
     model = pipeline.model
     if type != "class":
-        names = prediction_columns(np.zeros((1, len(results))), type, model.classes, model.outcomes)
+        names = model.labelled(np.zeros((1, len(results)))).columns(type)
         return dict(zip(names, results, strict=True))
     labels = [_label(results[0].graph, each, model.classes) for each in model.classes]
     if len(results) == 2:
@@ -156,7 +158,7 @@ def _named(pipeline: Pipeline, type: str, results: list[Term]) -> dict[str, Term
 
 
 def _label(graph: Graph, level: Any, classes: tuple[Hashable, ...]) -> Part:
-    """A class in its own type, if all are booleans or numbers, and otherwise as text."""
+    """Return a class in its own type, if all are booleans or numbers, and otherwise as text."""
     if all(isinstance(each, bool) for each in classes):
         return graph.term(("flag", level), lambda: exp.Boolean(this=level), [])
     if not all(isinstance(each, Real) for each in classes):
@@ -170,9 +172,9 @@ def _any(keep: Any) -> bool:
     return keep is not None and not (isinstance(keep, list | tuple) and not keep)
 
 
-def _refusal(what: str, error: NoSqlError, cure: str) -> str:
-    return f"{what} has no SQL form{f': {error}' if str(error) else ''}. {cure}"
+def _refusal(what: str, error: NoSqlError, hint: str) -> str:
+    return f"{what} has no SQL form{f': {error}' if str(error) else ''}. {hint}"
 
 
-def _refuse(what: str, error: NoSqlError, cure: str) -> NoReturn:
-    raise NoSqlError(_refusal(what, error, cure)) from None
+def _refuse(what: str, error: NoSqlError, hint: str) -> NoReturn:
+    raise NoSqlError(_refusal(what, error, hint)) from None

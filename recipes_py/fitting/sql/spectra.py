@@ -1,4 +1,4 @@
-"""The spectral steps that do not iterate. A gap in a row leaves all its channels missing."""
+"""The spectral steps that do not iterate. One missing value makes all a row's channels missing."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recipes_py.columns.levels import Levels, event_of
-from recipes_py.numerics.curves.calibration import Curve
+from recipes_py.numerics.curves.calibration import CalibrationCurve
 from recipes_py.sql import functions as f
 from recipes_py.sql.terms import NoSqlError, Term, cases, total
 from recipes_py.tailors.adjustments import (
@@ -45,7 +45,7 @@ def adjusted(each: Adjustment, results: list[Term], classes: Levels) -> list[Ter
 def first_of_two(
     adjustments: Sequence[Adjustment], chances: list[Term], classes: Levels
 ) -> list[Term]:
-    """The conditions under which each of two classes is predicted."""
+    """Return the conditions under which each of two classes is predicted."""
     first, cut, level = chances[0] >= chances[1], 0.5, None
     for each in adjustments:
         if isinstance(each, ProbabilityThreshold):
@@ -63,7 +63,7 @@ def first_of_two(
     return conditions
 
 
-def _along(curve: Curve, x: Term) -> Term:
+def _along(curve: CalibrationCurve, x: Term) -> Term:
     knots, values = curve.knots.tolist(), curve.values.tolist()
     if curve.steps or len(knots) < 2:
         lower = [(x < knot, value) for knot, value in zip(knots[1:], values, strict=False)]

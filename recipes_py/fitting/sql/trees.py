@@ -8,7 +8,7 @@ from recipes_py.fitting.sql.columns import Row
 from recipes_py.fitting.sql.models import among_classes, predicted, require_no_infinity
 from recipes_py.models.trees.growing import TreesFit
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.trees.plain import Ensemble, Tree, placed
+from recipes_py.numerics.trees.plain import Ensemble, TreeNodes, placed
 from recipes_py.sql import functions as f
 from recipes_py.sql.terms import Operand, Term, cases, total
 
@@ -34,7 +34,9 @@ def _trees(fit: TreesFit, x: list[Term], row: Row) -> list[Term]:
 
 
 def at_places(x: list[Term], places: dict[int, Floats]) -> list[Term]:
-    """The predictors, with lookups of codes turned into lookups of the numbers for those codes."""
+    """Return the predictors, with lookups of codes turned into lookups of the numbers for those
+    codes.
+    """
     x = list(x)
     for at, numbers in places.items():
         member = x[at].member
@@ -44,7 +46,7 @@ def at_places(x: list[Term], places: dict[int, Floats]) -> list[Term]:
 
 
 def _scores(trees: Ensemble, x: list[Term]) -> list[Term]:
-    def column(tree: Tree, values: Floats) -> Term:
+    def column(tree: TreeNodes, values: Floats) -> Term:
         thresholds = _before_rounding(tree.threshold) if trees.single_precision else tree.threshold
         return tree_term(tree, thresholds, values, x)
 
@@ -58,10 +60,11 @@ def _scores(trees: Ensemble, x: list[Term]) -> list[Term]:
     return [each * trees.weight + start for each, start in zip(sums, starts, strict=True)]
 
 
-def tree_term(tree: Tree, thresholds: Floats, values: Floats, x: list[Term]) -> Term:
-    """One child of a split is nested, and the other goes on in the same CASE.
+def tree_term(tree: TreeNodes, thresholds: Floats, values: Floats, x: list[Term]) -> Term:
+    """Write a tree as a CASE.
 
-    Nesting the shallower child keeps the depth below the logarithm of the number of leaves.
+    One child of each split is nested, and the other goes on in that CASE. Nesting the shallower
+    child keeps the depth below the logarithm of the number of leaves.
     """
     left, right, column = tree.left.tolist(), tree.right.tolist(), tree.column.tolist()
     nodes = [0]
@@ -81,11 +84,12 @@ def tree_term(tree: Tree, thresholds: Floats, values: Floats, x: list[Term]) -> 
         if not (low[0] or high[0]) and low[1] == high[1]:
             done[node] = low
             continue
-        # The test is shorter if the missing values go on, for NULL passes none.
-        gaps_low = bool(tree.missing_go_left[node])
-        known, gappy = (high, low) if gaps_low else (low, high)
-        swap = known[2] > gappy[2] and known[2] >= _SHALLOW
-        nested, rest = (gappy, known) if swap else (known, gappy)
+        # NULL passes no test, so the SQL is shorter if missing values take the branch that is not
+        # tested.
+        missing_go_low = bool(tree.missing_go_left[node])
+        known, incomplete = (high, low) if missing_go_low else (low, high)
+        swap = known[2] > incomplete[2] and known[2] >= _SHALLOW
+        nested, rest = (incomplete, known) if swap else (known, incomplete)
         value, threshold = x[column[node]], thresholds[node]
         test = value <= threshold if nested is low else value > threshold
         rest[0].append((test | value.missing if swap else test, finished(*nested[:2])))
@@ -95,7 +99,7 @@ def tree_term(tree: Tree, thresholds: Floats, values: Floats, x: list[Term]) -> 
 
 
 def _before_rounding(thresholds: Floats) -> Floats:
-    """The largest doubles that are at most the thresholds once rounded to single precision."""
+    """Return the largest doubles that, rounded to float32, are at most the thresholds."""
     nearest = thresholds.astype(np.float32)
     below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
     middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2

@@ -97,7 +97,7 @@ class _Group:
         weights = np.ones(len(rows)) if batch.counts is None else batch.counts[rows]
         mean, size = np.average(own.x, axis=0, weights=weights), float(weights.sum())
         centred = (own.x - mean) * np.sqrt(weights)[:, None]
-        # Importances say how much a class counts, but not how many rows it has.
+        # Importance weights say how much a class counts, but not how many rows it has.
         df = size * (1 - 1 / own.observations)
         return cls(batch.classes[int(own.y[0])], mean, centred, df, constant_columns(own.x))
 
@@ -150,7 +150,7 @@ class Lda(Discriminant):
             warn(
                 f"the predictors are collinear: within the classes, {used.sum():,} of them span "
                 f"{counted(whitener.shape[1], 'direction')}, and only those are used.",
-                topic="collinear predictors",
+                kind="collinear predictors",
             )
         means = np.array([group.mean for group in groups])
         between = np.sqrt(priors.shares)[:, None] * (means - priors.shares @ means) @ whitener

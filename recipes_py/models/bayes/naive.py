@@ -154,14 +154,14 @@ class Kernels:
         low, high = self.ends.T[:, :, None]
         places = (values - low) / (high - low) * (POINTS - 1)
         if not self.interpolates:
-            # The slack keeps rounding from deciding a value that is midway between two points.
+            # The margin keeps rounding from deciding a value that is midway between two points.
             places = np.ceil(places - 0.5 - 1e-7)
         pairs = zip(places, self.heights, strict=True)
         return np.asarray(np.log([np.interp(at, range(POINTS), each) for at, each in pairs]))
 
 
 def _bandwidth(values: Floats) -> float:
-    """Silverman's rule, with the stand-ins of R's `bw.nrd0` for values that do not spread."""
+    """Apply Silverman's rule, with the fallbacks of R's `bw.nrd0` for values that do not spread."""
     low, lower, upper, high = np.quantile(values, [0, 0.25, 0.75, 1])
     if is_constant(low, high):
         spread = abs(low) or 1.0

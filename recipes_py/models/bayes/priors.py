@@ -10,7 +10,7 @@ from attrs import frozen
 from recipes_py.arguments import must_be, number, optional, several
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, listed
-from recipes_py.models.core.engine import Engine, Mode
+from recipes_py.models.core.engine import Engine
 from recipes_py.models.logistic.log_odds import present_classes
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.softmax import probabilities
@@ -26,7 +26,7 @@ def _shares(name: str, value: object) -> tuple[float, ...]:
 
 @frozen(kw_only=True)
 class BayesEngine(Engine):
-    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
+    modes: ClassVar[tuple[str, ...]] = ("classification",)
 
     prior: tuple[float, ...] | None = arg(optional(_shares), None)
 

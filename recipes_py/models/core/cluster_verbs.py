@@ -14,13 +14,13 @@ from recipes_py.columns.levels import categorical
 from recipes_py.errors import ArgumentError, InputError, located
 from recipes_py.metrics import clusters as metrics
 from recipes_py.metrics.clusters import CLUSTER, WITHIN, ClusterMetric, placed_silhouettes
-from recipes_py.metrics.reading import WeightsColumn, read_rows
-from recipes_py.models.core.clusters import ClusterFit, TrainingRows
-from recipes_py.models.core.model import Model
+from recipes_py.metrics.shared.reading import WeightsColumn, read_rows
+from recipes_py.models.core.clusters import ClusteredRows, ClusterFit
+from recipes_py.models.core.mode_verbs import ModeVerbs
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows, other_than
 
 
-class ClusterVerbs:
+class ClusterVerbs(ModeVerbs):
     """The methods of a fit of `k_means()` or `hier_clust()`.
 
     For `hier_clust()`, each takes `num_clusters=` or `cut_height=` to cut the tree elsewhere.
@@ -28,13 +28,11 @@ class ClusterVerbs:
 
     __slots__ = ()
 
-    _model: Model
-
     def _values(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
         raise NotImplementedError
 
     def extract_cluster_assignment(self, prefix: str = "Cluster_", **cut: Any) -> pd.DataFrame:
-        """The `.cluster` of each row that was clustered, on its index.
+        """Return the `.cluster` of each row that was clustered, on its index.
 
         Args:
             prefix: What stands before a cluster's number.
@@ -51,7 +49,7 @@ class ClusterVerbs:
         return pd.DataFrame({".cluster": categorical(labels, names)}, rows.index)
 
     def extract_centroids(self, prefix: str = "Cluster_", **cut: Any) -> pd.DataFrame:
-        """Each `.cluster` and its mean, on the scale that the recipe left the predictors.
+        """Return each `.cluster` and its mean, on the scale that the recipe left the predictors.
 
         Args:
             prefix: What stands before a cluster's number.
@@ -73,7 +71,8 @@ class ClusterVerbs:
         case_weights: WeightsColumn = None,
         **cut: Any,
     ) -> pd.DataFrame:
-        """Each `.cluster`'s sum of squared distances to its centre, `wss`, and its `n_members`.
+        """Return each `.cluster`'s sum of squared distances to its centre, `wss`, and its
+        `n_members`.
 
         Args:
             new_data: Rows to put in the clusters that `predict` gives. By default, the training
@@ -98,11 +97,14 @@ class ClusterVerbs:
     def sse_within_total(
         self, new_data: pd.DataFrame | None = None, **options: Any
     ) -> pd.DataFrame:
-        """The sum of `sse_within()`, whose arguments it takes, as a metric's one row."""
+        """Return the sum of `sse_within()`, whose arguments it takes, as a metric's one row."""
         return self._sum_of_squares(metrics.sse_within_total, new_data, **options)
 
     def sse_total(self, new_data: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
-        """The sum of squares about the training rows' mean. The arguments are `sse_within()`'s."""
+        """Return the sum of squares about the training rows' mean.
+
+        The arguments are `sse_within()`'s.
+        """
         return self._sum_of_squares(metrics.sse_total, new_data, **options)
 
     def sse_ratio(self, new_data: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
@@ -117,7 +119,8 @@ class ClusterVerbs:
         case_weights: WeightsColumn = None,
         **cut: Any,
     ) -> pd.DataFrame:
-        """Each row's `cluster`, the next nearest as `neighbor`, and its `sil_width`, on its index.
+        """Return each row's `cluster`, the next nearest as `neighbor`, and its `sil_width`, on its
+        index.
 
         A width near 1 means that the row is much nearer to its own cluster's rows than to the
         neighbour's. It takes at most 50,000 rows.
@@ -140,16 +143,12 @@ class ClusterVerbs:
     def silhouette_avg(
         self, new_data: pd.DataFrame | None = None, dists: Any = None, **options: Any
     ) -> pd.DataFrame:
-        """The mean width of `silhouette()`, whose arguments it takes, as a metric's one row."""
+        """Return the mean width of `silhouette()`, whose arguments it takes, as one row."""
         with located("silhouette_avg"):
             rows, table = self._silhouettes(new_data, dists, **options)
         return _metric_row(metrics.silhouette_avg, np.average(table["sil_width"], weights=rows.w))
 
     def _clusters(self, cut: dict[str, Any]) -> ClusterFit:
-        if self._model.mode != "partition":
-            raise ArgumentError(
-                f"{self._model.model} makes no clusters. Use k_means() or hier_clust()."
-            )
         fit = self._model.fit.at(**cut)
         assert isinstance(fit, ClusterFit)
         return fit
@@ -163,7 +162,7 @@ class ClusterVerbs:
         *,
         each_row: bool,
     ) -> tuple[Batch, Floats]:
-        """The rows that count, and their placements."""
+        """Return the rows that count, and their placements."""
         if new_data is not None:
             rows = read_rows(as_frame(new_data, "new_data"), case_weights)
             placed = self._values(rows.frame, "cluster", cut)
@@ -212,9 +211,9 @@ class ClusterVerbs:
         return rows, pd.DataFrame(columns, rows.frame.index)
 
 
-def _training(fit: ClusterFit, cure: str) -> tuple[TrainingRows, Positions]:
+def _training(fit: ClusterFit, hint: str) -> tuple[ClusteredRows, Positions]:
     if fit.training is None or fit.labels is None:
-        raise ArgumentError(f"it needs the training rows, which a saved fit does not hold. {cure}")
+        raise ArgumentError(f"it needs the training rows, which a saved fit does not hold. {hint}")
     return fit.training, fit.labels
 
 

@@ -16,7 +16,7 @@ from recipes_py.columns.levels import categorical
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import InputError, counted
 from recipes_py.metrics.clusters import PREDICTORS
-from recipes_py.models.core.engine import Engine, EngineFit, Mode, PathFit, SeparateFits
+from recipes_py.models.core.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.numerics.arrays import Floats, Positions, squared_lengths
 from recipes_py.storage.objects import not_saved
 
@@ -25,7 +25,7 @@ from recipes_py.storage.objects import not_saved
 class ClusterEngine(Engine):
     """The base of the engines of `k_means()` and `hier_clust()`."""
 
-    modes: ClassVar[tuple[Mode, ...]] = ("partition",)
+    modes: ClassVar[tuple[str, ...]] = ("partition",)
 
     @classmethod
     def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
@@ -43,7 +43,7 @@ class ClusterPath(SeparateFits):
 
 
 @frozen(eq=False)
-class TrainingRows:
+class ClusteredRows:
     """The rows that were clustered."""
 
     x: Floats
@@ -51,7 +51,7 @@ class TrainingRows:
     frequencies: Weights | None
 
     @classmethod
-    def of(cls, batch: Batch) -> TrainingRows:
+    def of(cls, batch: Batch) -> ClusteredRows:
         if not batch.predictors:
             raise InputError("there are no predictors to cluster on.")
         weights = batch.weights if batch.weights and batch.weights.frequency else None
@@ -66,17 +66,20 @@ class ClusterFit(EngineFit):
     predictors: Names
     centers: Floats
     middle: Floats | None
-    """The centre of all the rows. In a file of format 1, that of the centres by their sizes."""
+    """The centre of all the rows.
+
+    It is None in a file of format 1, and then comes from the centres.
+    """
     sizes: Positions
     withinss: Floats
     totss: float
-    training: TrainingRows | None = not_saved()
+    training: ClusteredRows | None = not_saved()
     labels: Positions | None = not_saved()
     """The training rows' clusters."""
 
     @abstractmethod
     def nearest(self, x: Floats) -> Positions:
-        """The cluster that each new row belongs to."""
+        """Return the cluster that each new row belongs to."""
 
     @property
     def clusters(self) -> tuple[str, ...]:
@@ -94,7 +97,7 @@ class ClusterFit(EngineFit):
         return np.column_stack([labels, *squares, x])
 
     def tidy(self) -> pd.DataFrame:  # type: ignore[override]
-        """Each cluster's centre, then its `size`, its `withinss` and its name as `cluster`.
+        """Return each cluster's centre, then its `size`, its `withinss` and its name as `cluster`.
 
         A predictor with one of those three names gets `_center` after it.
         """
@@ -107,7 +110,7 @@ class ClusterFit(EngineFit):
         return pd.concat([pd.DataFrame(self.centers, columns=names), pd.DataFrame(about)], axis=1)
 
     def glance(self) -> pd.DataFrame:
-        """The sums of squares in all, within the clusters and between them."""
+        """Return the sums of squares in all, within the clusters and between them."""
         within = float(self.withinss.sum())
         sums = {"totss": self.totss, "tot.withinss": within, "betweenss": self.totss - within}
         return pd.DataFrame([sums])
@@ -122,7 +125,7 @@ def cluster_means(x: Floats, labels: Positions, weights: Floats) -> Floats:
 
 
 def spread_about(centers: Floats, x: Floats, labels: Positions, weights: Floats) -> dict[str, Any]:
-    """The fields of a `ClusterFit` that say where its rows lie."""
+    """Return the fields of a `ClusterFit` that say where its rows lie."""
     middle = np.average(x, axis=0, weights=weights)
     return {
         "centers": centers,

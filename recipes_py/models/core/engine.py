@@ -27,7 +27,6 @@ from recipes_py.numerics.statistics.summary import Summary
 if TYPE_CHECKING:
     from recipes_py.numerics.regression.newton import Newton
 
-Mode: TypeAlias = Literal["regression", "classification", "partition"]
 NominalCoding: TypeAlias = Literal["refused", "contrasts", "codes"]
 
 
@@ -36,14 +35,15 @@ class EngineFit(ABC):
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
-        """For each row of predictors: a value, a row of class probabilities, or a placement.
+        """Return a value, a row of class probabilities or a placement for each row of predictors.
 
         The predictors are finite, or NaN if the engine `takes_missing`. Several outcomes have a
         column each. So has each of the batch's classes, even one that had no rows.
         """
 
     def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
-        """The lower and upper limits, along the last axis, for the mean or for a new outcome.
+        """Return the lower and upper limits, along the last axis, for the mean or for a new
+        outcome.
 
         Several outcomes, or the classes, lie along the middle axis.
         """
@@ -53,37 +53,41 @@ class EngineFit(ABC):
         )
 
     def at(self, **arguments: Any) -> EngineFit:
-        """The fit at another point of its path, for `predict(penalty=)` and its like."""
+        """Return the fit at another point of its path, for `predict(penalty=)` and its like."""
         if arguments:
             raise ArgumentError(f"this engine does not use {listed(arguments)}.")
         return self
 
     def tidy(self, **options: Any) -> pd.DataFrame:
-        """The fit's terms, as R's broom gives them."""
+        """Return the fit's terms, as R's broom gives them."""
         raise ArgumentError("this engine has no terms to tidy.")
 
     def glance(self) -> pd.DataFrame:
-        """One row of figures about the whole fit."""
+        """Return one row of figures about the whole fit."""
         raise ArgumentError("this engine has no figures to glance at.")
 
     def importance(self) -> Floats:
-        """A score for each predictor, where more means that the model leans on it more."""
+        """Return a score for each predictor, where more means that the model leans on it more."""
         raise NoImportanceError("this engine has no measure of importance of its own.")
 
     def coefficient_path(self) -> pd.DataFrame:
-        """`penalty`, `term` and `estimate` (and `class`, if several) along a range of penalties."""
+        """Return `penalty`, `term` and `estimate` (and any `class`) along a range of penalties."""
         raise ArgumentError("this engine has no path of penalties.")
 
-    def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> EngineFit:
-        """The fit, given that its rows only stood in for a table's, whose moments they have.
+    def of_synthetic_rows(
+        self, dropped: int, weight_means: tuple[float, float] | None
+    ) -> EngineFit:
+        """Correct a fit that was made from synthetic rows with the moments of the real ones.
 
-        So many of the table's were `dropped`. `importances` are the mean of any such weights, which
-        the stand-ins took to be 1, and the mean of their logs.
+        `dropped` is how many real rows had missing values. With importance weights, `weight_means`
+        has their mean, which the synthetic rows took to be 1, and the mean of their logs.
         """
         return self
 
     def engine_object(self) -> Any:
-        """What `extract_fit_engine()` gives: a library's own fitted object, where there is one."""
+        """Return what `extract_fit_engine()` gives: a library's own fitted object, where there is
+        one.
+        """
         return self
 
     @property
@@ -96,7 +100,7 @@ class PathFit(Protocol):
     """Many candidates, fitted together."""
 
     def predict(self, x: Floats) -> Floats:
-        """What each candidate's own `predict` gives, stacked along a new first axis."""
+        """Return what each candidate's own `predict` gives, stacked along a new first axis."""
 
 
 @frozen(kw_only=True)
@@ -109,7 +113,7 @@ class Engine(ABC):
     name: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
     """Other names that `set_engine` knows it by, such as those of R's engines."""
-    modes: ClassVar[tuple[Mode, ...]]
+    modes: ClassVar[tuple[str, ...]]
     can_omit_intercept: ClassVar[bool] = False
     is_linear: ClassVar[bool] = False
     """Whether it is a smooth function of one linear predictor for each outcome or class. Neither
@@ -121,7 +125,8 @@ class Engine(ABC):
     def takes_weights(self) -> frozenset[Kind]:
         """The kinds of case weights that it uses, from `batch.w` or `batch.counts`.
 
-        For other frequencies it is given the repeated rows, and other importances are refused.
+        If it does not take frequency weights, it gets the repeated rows. If it does not take
+        importance weights, they are refused.
         """
         return NO_WEIGHTS
 
@@ -148,7 +153,7 @@ class Engine(ABC):
 
     @classmethod
     def fits_paths(cls) -> bool:
-        """Whether it has a `fit_path` of its own, in which candidates share work."""
+        """Say whether it has a `fit_path` of its own, in which candidates share work."""
         return next(each for each in cls.__mro__ if "fit_path" in vars(each)) is not Engine
 
     @classmethod
@@ -175,7 +180,7 @@ class SeparateFits:
 class LinearEngine(Engine):
     """An engine that needs only a summary of the rows, and whose predictions are linear."""
 
-    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
+    modes: ClassVar[tuple[str, ...]] = ("regression",)
     is_linear = True
 
     @property
@@ -191,7 +196,7 @@ class LinearEngine(Engine):
         settings: Sequence[Self],
         widths: Positions,
     ) -> Floats:
-        """A column of slopes for each setting. The outcome is the summary's last column."""
+        """Return a column of slopes for each setting. The outcome is the summary's last column."""
 
     @classmethod
     def fit_summary(
@@ -201,7 +206,7 @@ class LinearEngine(Engine):
         settings: Sequence[Self],
         widths: Positions,
     ) -> tuple[LinearFits, ...]:
-        """The settings' fits for each outcome. Those are the summary's last columns."""
+        """Return the settings' fits for each outcome. Those are the summary's last columns."""
         width, columns = len(predictors), len(summary.squares)
         alone = [summary]
         if columns > width + 1:
@@ -225,10 +230,10 @@ class IteratedEngine(ABC):
     iterates: ClassVar[bool] = True
 
     @abstractmethod
-    def first_iterate(self, stand_ins: Batch) -> Newton: ...
+    def first_iterate(self, synthetic_rows: Batch) -> Newton: ...
 
     @abstractmethod
-    def fit_from(self, stand_ins: Batch, last: Newton) -> EngineFit: ...
+    def fit_from(self, synthetic_rows: Batch, last: Newton) -> EngineFit: ...
 
 
 @frozen(eq=False)
@@ -241,7 +246,7 @@ class LinearFits:
 
     @classmethod
     def through_means(cls, summary: Summary, slopes: Floats) -> LinearFits:
-        """The fits with these slopes that predict the mean outcome at the mean predictors."""
+        """Make fits with these slopes that predict the mean outcome at the mean predictors."""
         return cls(summary.anchor[:-1], summary.mean[-1] - summary.offset[:-1] @ slopes, slopes)
 
     def predict(self, x: Floats, out: Floats | None = None) -> Floats:
@@ -267,7 +272,7 @@ class LinearPath:
 
 
 def batch_summary(batch: Batch) -> Summary:
-    """The summary of the predictors, then the outcomes; about zero if there is no intercept."""
+    """Summarise the predictors and then the outcomes, about zero if there is no intercept."""
     summary = Summary.of_rows(np.column_stack([batch.x, batch.y]), batch.counts)
     return summary if batch.intercept else summary.about_origin()
 

@@ -13,8 +13,8 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, warn_if_shifted
-from recipes_py.columns.levels import MAX_CLASSES, KnownLevels, Levels, require_distinct_columns
-from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema, type_of
+from recipes_py.columns.levels import KnownLevels, Levels, require_distinct_columns
+from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema
 from recipes_py.columns.value_checks import (
     checked_numbers,
     refuse_types,
@@ -22,19 +22,20 @@ from recipes_py.columns.value_checks import (
     warn_of_dropped_rows,
 )
 from recipes_py.columns.weights import CaseWeights
-from recipes_py.errors import ColumnTypeError, InputError, TooLargeError, listed
+from recipes_py.errors import InputError, listed
 from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import columns_of, parse_model_formula
 from recipes_py.formula.model_matrix import ModelMatrix, formula_columns, without_unused_levels
-from recipes_py.models.core.engine import Engine, Mode
+from recipes_py.models.core.engine import Engine
+from recipes_py.modes.base import Mode
 from recipes_py.numerics.arrays import Mask
 
 LevelsFor: TypeAlias = Callable[[Name], KnownLevels]
 
 
 def outcomes_of(schema: Schema, mode: Mode, engine: Engine) -> Names:
-    """The outcomes that a model is fitted to."""
-    if mode == "partition":
+    """Return the outcomes that a model is fitted to."""
+    if not mode.has_outcome:
         return ()
     if not schema.outcomes:
         raise InputError(
@@ -47,10 +48,8 @@ def outcomes_of(schema: Schema, mode: Mode, engine: Engine) -> Names:
 
 def require_model_types(schema: Schema, mode: Mode, engine: Engine, levels_for: LevelsFor) -> None:
     """Refuse predictors that the engine cannot take, and outcomes that do not suit the mode."""
-    outcomes = outcomes_of(schema, mode, engine)
-    if mode == "regression" and (wrong := schema.not_of_type(outcomes, NUMERIC)):
-        hint = "Regression needs a numeric outcome; for classes use a model such as logistic_reg()."
-        refuse_types([levels_for(name).column(name) for name in wrong], NUMERIC, hint)
+    outcomes_of(schema, mode, engine)
+    mode.require_outcome_types(schema, levels_for)
     taken = NUMERIC if engine.nominal_coding == "refused" else NUMERIC | NOMINAL
     if wrong := schema.not_of_type(schema.predictors, taken):
         refuse_types([levels_for(name).column(name) for name in wrong], taken)
@@ -59,13 +58,11 @@ def require_model_types(schema: Schema, mode: Mode, engine: Engine, levels_for: 
 def model_batch(
     batch: Batch, schema: Schema, mode: Mode, engine: Engine, levels_for: LevelsFor
 ) -> tuple[Batch, ModelMatrix | None]:
-    """Rows that have been through a recipe. The matrix codes any nominal predictors."""
+    """Return what an engine gets from baked rows, and the coding of any nominal predictors."""
     require_model_types(schema, mode, engine, levels_for)
     outcomes, predictors, matrix = outcomes_of(schema, mode, engine), schema.predictors, None
-    classes = {}
-    if mode == "classification":
-        # A fold's model has a place for each class that its assessment rows could have.
-        classes[outcomes[0]] = classes_of(outcomes[0], levels_for(outcomes[0]).outer)
+    # A fold's model has a place for each class that its assessment rows could have.
+    classes = {n: found for n in outcomes if (found := mode.classes(n, levels_for(n).outer))}
     batch = evolve(batch, history=None, predictors=predictors, outcomes=outcomes, levels=classes)
     if nominal := schema.not_of_type(predictors, NUMERIC):
         contrasts = {
@@ -86,7 +83,10 @@ def formula_batch(
     mode: Mode,
     engine: Engine,
 ) -> tuple[Batch, ModelMatrix]:
-    """As in R: drop the incomplete rows, then the levels that none of the others has."""
+    """Return what an engine gets from a formula.
+
+    As in R, incomplete rows are dropped, and then the levels that no remaining row has.
+    """
     parsed = parse_model_formula(formula, formula_columns(frame, case_weights))
     if not len(frame):
         raise InputError("`data` has no rows.")
@@ -106,7 +106,7 @@ def formula_batch(
     matrix = ModelMatrix.learn(parsed, used, KnownLevels(used, counts).of)
     if engine.nominal_coding == "codes":
         matrix = matrix.with_codes()
-    if mode == "partition":
+    if not mode.has_outcome:
         matrix = evolve(matrix, responses=())
     elif not matrix.responses:
         raise InputError(f"the formula {formula!r} has no outcome.")
@@ -120,30 +120,9 @@ def formula_batch(
     return _for_engine(batch, engine), matrix
 
 
-def classes_of(name: Name, known_levels: KnownLevels) -> Levels:
-    """The classes of an outcome, which is nominal or holds only 0 and 1."""
-    column = known_levels.column(name)
-    if type_of(column) not in NOMINAL and not column.dropna().isin([0, 1]).all():
-        raise ColumnTypeError(
-            f"classification needs a nominal or 0/1 outcome, and {name!r} is neither. If its "
-            "values are classes, convert it with .astype('category')."
-        )
-    classes = known_levels.of(name) if type_of(column) in NOMINAL else (0, 1)
-    if len(classes) < 2:
-        raise InputError(f"the outcome {name!r} has only the class {listed(classes)}.")
-    if len(classes) > MAX_CLASSES:
-        raise TooLargeError(
-            f"the outcome {name!r} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. If "
-            "its values are measurements, use a regression model. Otherwise pool the rare classes "
-            "in the data, and drop unused ones with .cat.remove_unused_categories()."
-        )
-    require_distinct_columns(classes, (name,))
-    return classes
-
-
 def _require_few_outcomes(outcomes: Names, mode: Mode, engine: Engine) -> None:
     require_distinct_columns((), outcomes)
-    if len(outcomes) > 1 and not (mode == "regression" and engine.takes_several_outcomes):
+    if len(outcomes) > 1 and not (mode.takes_several_outcomes and engine.takes_several_outcomes):
         raise InputError(
             f"needs one outcome on the {engine.name!r} engine, and has {listed(outcomes)}. Fit a "
             "model for each, or use linear_reg() for several numeric outcomes."
@@ -159,14 +138,14 @@ def _contrast(levels: Levels, type: str, engine: Engine) -> Contrast:
 def _coded(
     batch: Batch, matrix: ModelMatrix, truth: pd.DataFrame | None = None, mode: Mode | None = None
 ) -> Batch:
-    """The batch with a matrix as its predictors, and perhaps with other outcomes."""
+    """Return the batch with a matrix as its predictors, and perhaps with other outcomes."""
     if len(set(matrix.names)) < len(matrix.names):
         repeats = pd.Index(matrix.names)[pd.Index(matrix.names).duplicated()]
         raise InputError(f"the names of two terms clash: {listed(repeats)}. Rename a column.")
     if truth is not None:
         names = names_of(truth)
-        if mode == "classification":
-            classes = {name: classes_of(name, KnownLevels(truth)) for name in names}
+        if mode and mode.has_classes:
+            classes = {name: mode.classes(name, KnownLevels(truth)) for name in names}
             y = evolve(Batch.of(truth), outcomes=names, levels=classes).y
         else:
             classes, y = {}, checked_numbers(truth)
@@ -186,11 +165,11 @@ def _coded(
 
 
 def _for_engine(batch: Batch, engine: Engine) -> Batch:
-    """Only the rows that an engine can use, with weights that it takes."""
+    """Return the rows that an engine can use, with weights of a kind that it takes."""
     x, y = batch.x, batch.y
     batch = evolve(batch, x=x, y=y)
     if not (np.isfinite(x).all() and np.isfinite(y).all()):
-        both, names = np.column_stack([x, y]), (*batch.predictors, *(batch.outcomes or [""]))
+        both, names = np.column_stack([x, y]), batch.predictors + batch.outcomes
         missing = np.isnan(both)
         missing[:, : x.shape[1]] &= not engine.takes_missing
         require_no_infinity(np.isinf(both[~missing.any(axis=1)]), names)
@@ -210,7 +189,7 @@ def _for_engine(batch: Batch, engine: Engine) -> Batch:
 
 
 def _usable(batch: Batch, missing: Mask, names: Sequence[Name]) -> Batch:
-    """The rows that have no missing cell, and a weight above zero."""
+    """Return the rows that have no missing cell, and a weight above zero."""
     complete = ~missing.any(axis=1)
     if not complete.any():
         worst = names[int(missing.sum(axis=0).argmax())]

@@ -12,38 +12,33 @@ from attrs import evolve, frozen
 from recipes_py.arguments import number, one_of, require_known
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names, numbers, pick, with_columns
-from recipes_py.columns.levels import Levels, categorical, require_distinct_columns
-from recipes_py.columns.value_checks import checked_numbers
+from recipes_py.columns.levels import Levels
 from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.formula.model_matrix import ModelMatrix
-from recipes_py.models.core.engine import Engine, EngineFit, Mode, engine_at_work
+from recipes_py.models.core.engine import Engine, EngineFit, engine_at_work
 from recipes_py.models.core.inputs import model_batch
+from recipes_py.modes import MODES
+from recipes_py.modes.base import Mode, Predictions
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.sections import Section
 from recipes_py.steps.core.training import Training
+from recipes_py.storage.objects import saved_by_name
 from recipes_py.tailors.adjustments import Adjustment
-
-PREDICTION_TYPES: dict[Mode, tuple[str, ...]] = {
-    "regression": ("numeric", "conf_int", "pred_int"),
-    "classification": ("class", "prob", "conf_int"),
-    "partition": ("cluster",),
-}
-"""The first of each is the default."""
 
 _INFERENCE = ["std.error", "statistic", "p.value", "adj.r.squared", "sigma", "AIC", "BIC"]
 
 
 @frozen(eq=False)
-class Learner:
+class ResolvedModel:
     """An engine with its arguments, some perhaps still `tune()`, in a known mode."""
 
     name: str
     mode: Mode
     engine: Engine
     adjustments: tuple[Adjustment, ...] = ()
-    """Those of a workflow's tailor."""
+    """The adjustments of a workflow's tailor."""
     spec: Any = None
     """The specification that it was made from."""
 
@@ -56,16 +51,16 @@ class Learner:
         ]
         return ParameterSet((*engine_parameters(self.name, self.engine).slots, *slots))
 
-    def with_seed(self) -> Learner:
+    def with_seed(self) -> ResolvedModel:
         adjustments = tuple(map(with_seed, self.adjustments))
         return evolve(self, engine=with_seed(self.engine), adjustments=adjustments)
 
-    def finalized(self, values: Mapping[str, Any]) -> Learner:
+    def finalized(self, values: Mapping[str, Any]) -> ResolvedModel:
         adjustments = tuple([filled(each, values) for each in self.adjustments])
         with located(self.name):
             engine = filled(self.engine, values)
         spec = self.spec if engine is self.engine else self.spec.finalize_model(values)
-        return Learner(self.name, self.mode, engine, adjustments, spec)
+        return ResolvedModel(self.name, self.mode, engine, adjustments, spec)
 
     def engine_rows(self, training: Training) -> tuple[Batch, ModelMatrix | None]:
         """Return what the engine gets from rows that have been through a whole recipe."""
@@ -76,19 +71,21 @@ class Learner:
         training.pass_on(warnings, batch.ids)
         return batch, matrix
 
-    def fit_rows(self, training: Training) -> Model:
+    def fit_rows(self, training: Training) -> FittedModel:
         return self.fit(
             *self.engine_rows(training), caveat_of(training.supervised, training.repeated_by)
         )
 
-    def fit(self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None) -> Model:
+    def fit(
+        self, batch: Batch, matrix: ModelMatrix | None, caveat: str | None = None
+    ) -> FittedModel:
         with engine_at_work(self.name):
             return self.fitted(self.engine.fit(batch), batch, matrix, caveat)
 
     def fitted(
         self, fit: EngineFit, batch: Batch, matrix: ModelMatrix | None, caveat: str | None
-    ) -> Model:
-        return Model(
+    ) -> FittedModel:
+        return FittedModel(
             model=self.name,
             mode=self.mode,
             fit=fit,
@@ -118,11 +115,11 @@ def engine_parameters(model: str, engine: Engine) -> ParameterSet:
 
 
 @frozen(kw_only=True, eq=False, repr=False)
-class Model:
+class FittedModel:
     """An engine's fit, with the names that it was fitted under."""
 
     model: str
-    mode: Mode
+    mode: Mode = saved_by_name(MODES)
     fit: EngineFit
     predictors: Names
     outcomes: Names
@@ -143,11 +140,11 @@ class Model:
         return self.predictors if self.matrix is None else self.matrix.columns
 
     def prediction_type(self, type: str | None = None) -> str:
-        types = PREDICTION_TYPES[self.mode]
+        types = self.mode.prediction_types
         return types[0] if type is None else str(one_of(*types)("type", type))
 
     def predictor(self, type: str, level: float = 0.95, **path: Any) -> Callable[[Floats], Floats]:
-        """A function from usable rows of predictors to the predictions of one candidate."""
+        """Return a function from usable rows of predictors to the predictions of one candidate."""
         level = number(0, 1, exclusive=True)("level", level)
         with engine_at_work(self.model):
             fit = self.fit.at(**path)
@@ -162,26 +159,21 @@ class Model:
 
         return predict
 
-    def cut_by(self, options: Mapping[str, Any]) -> Model:
-        """The model with the clusters that the options of a prediction ask for."""
-        if self.mode != "partition":
-            return self
-        return evolve(self, classes=self.fit.at(**options).clusters)
+    def cut_by(self, options: Mapping[str, Any]) -> FittedModel:
+        """Return the model with the clusters that the options of a prediction ask for."""
+        return evolve(self, classes=self.fit.at(**options).clusters) if self.fit.clusters else self
+
+    def labelled(self, values: Floats) -> Predictions:
+        """Return this model's values for some rows as the predictions of one candidate."""
+        return self.mode.predictions(values[None], self.outcomes, self.classes)
 
     def prediction_frame(self, values: Floats, type: str, index: pd.Index[Any]) -> pd.DataFrame:
-        return pd.DataFrame(prediction_columns(values, type, self.classes, self.outcomes), index)
+        return pd.DataFrame(self.labelled(values).columns(type), index)
 
     def augmented(
         self, frame: pd.DataFrame, values: Floats, truth: pd.DataFrame | None
     ) -> pd.DataFrame:
-        columns = prediction_columns(values, self.prediction_type(), self.classes, self.outcomes)
-        if self.mode == "classification":
-            require_distinct_columns(self.classes, self.outcomes)
-            columns |= prediction_columns(values, "prob", self.classes, self.outcomes)
-        elif self.mode == "regression" and truth is not None:
-            residuals = checked_numbers(truth) - values.reshape(truth.shape)
-            names = [name.replace(".pred", ".resid", 1) for name in columns]
-            columns |= dict(zip(names, residuals.T, strict=True))
+        columns = self.labelled(values).all_columns(truth)
         return with_columns(frame, pd.DataFrame(columns), front=True)
 
     def tidy(self, **options: Any) -> pd.DataFrame:
@@ -223,12 +215,12 @@ class Model:
 
 
 def predictor_matrix(frame: pd.DataFrame, predictors: Names, matrix: ModelMatrix | None) -> Floats:
-    """The numbers that an engine predicts from."""
+    """Return the numbers that an engine predicts from."""
     return numbers(pick(frame, predictors)) if matrix is None else matrix.values(frame)
 
 
 def on_usable_rows(x: Floats, predict: Callable[[Floats], Floats], takes_missing: bool) -> Floats:
-    """Each candidate's predictions for the rows that an engine can take, and NaN for others."""
+    """Predict the rows that an engine can take, for each candidate, with NaN for the others."""
     usable = np.flatnonzero((~np.isinf(x) if takes_missing else np.isfinite(x)).all(axis=1))
     if len(usable) == len(x) > 0:
         return predict(x)
@@ -237,20 +229,3 @@ def on_usable_rows(x: Floats, predict: Callable[[Floats], Floats], takes_missing
     out = np.full((len(values), len(x), *values.shape[2:]), np.nan)
     out[:, usable] = values[:, : len(usable)]
     return out
-
-
-def prediction_columns(
-    values: Floats, type: str, classes: Levels, outcomes: Names
-) -> dict[str, Any]:
-    """An engine's predictions under R's names."""
-    if type == "class":
-        codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
-        return {".pred_class": categorical(codes, classes)}
-    if type == "cluster":
-        codes = np.nan_to_num(values[:, 0], nan=-1).astype(int)
-        return {".pred_cluster": categorical(codes, classes)}
-    labels = classes or (outcomes if len(outcomes) > 1 else ())
-    endings = [f"_{label}" for label in labels] or [""]
-    stems = [".pred_lower", ".pred_upper"] if type.endswith("_int") else [".pred"]
-    columns = values.reshape(len(values), len(endings) * len(stems)).T
-    return dict(zip([a + b for b in endings for a in stems], columns, strict=True))

@@ -14,7 +14,7 @@ from recipes_py.errors import ArgumentError, Text, located
 from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.models.core.cluster_verbs import ClusterVerbs
 from recipes_py.models.core.engine import engine_at_work
-from recipes_py.models.core.model import Model, on_usable_rows
+from recipes_py.models.core.model import FittedModel, on_usable_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.coefficients import importance_plot, path_plot
 from recipes_py.plots.sections import html
@@ -28,19 +28,19 @@ if TYPE_CHECKING:
 class ModelFit(ClusterVerbs):
     """A fitted model, which `ModelSpec.fit()` and `extract_fit_parsnip()` return."""
 
-    _model: Model
+    _model: FittedModel
 
     def predict(
         self, new_data: pd.DataFrame, type: str | None = None, **options: Any
     ) -> pd.DataFrame:
-        """A row of predictions for each row of new data; from a workflow's model, of baked data."""
+        """Return a row of predictions for each new row. A workflow's model takes baked data."""
         frame, type = as_frame(new_data, "new_data"), self._model.prediction_type(type)
         values = self._values(frame, type, options)
         table = self._model.cut_by(options).prediction_frame(values, type, frame.index)
         return as_given(table, new_data, ())
 
     def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
-        """New data with its predictions in front, and `.resid` if it has a numeric outcome."""
+        """Return new data with its predictions in front, and `.resid` for a numeric outcome."""
         frame, model = as_frame(new_data, "new_data"), self._model
         truth = None
         if model.matrix is not None and model.matrix.responses:
@@ -51,7 +51,7 @@ class ModelFit(ClusterVerbs):
         return as_given(model.cut_by(options).augmented(frame, values, truth), new_data)
 
     def summary(self) -> str:
-        """The engine's report, laid out as R's."""
+        """Return the engine's report, laid out as R's."""
         model = self._model
         if (report := getattr(model.fit, "summary", None)) is None:
             raise ArgumentError(f"This {model.model} has no summary(); try tidy() or glance().")
@@ -60,17 +60,17 @@ class ModelFit(ClusterVerbs):
         return Text(report())
 
     def tidy(self, **options: Any) -> pd.DataFrame:
-        """The model's terms and their estimates."""
+        """Return the model's terms and their estimates."""
         return self._model.tidy(**options)
 
     def glance(self) -> pd.DataFrame:
-        """One row of figures about the whole fit."""
+        """Return one row of figures about the whole fit."""
         return self._model.glance()
 
     def autoplot(self, top: int = 8, *, ax: Axes | None = None) -> Figure:
-        """A penalised model's coefficients along its path, with the `top` largest in the fit named.
+        """Plot a penalised model's coefficients along its path, and name the `top` largest.
 
-        For `hier_clust()` it is the dendrogram.
+        For `hier_clust()` it plots the dendrogram.
         """
         if dendrogram := getattr(self._model.fit, "plot", None):
             return cast("Figure", dendrogram(ax=ax))
@@ -79,7 +79,8 @@ class ModelFit(ClusterVerbs):
         return path_plot(path, float(self.tidy()["penalty"].iloc[0]), whole(0)("top", top), ax=ax)
 
     def vi(self) -> pd.DataFrame:
-        """`Variable` and `Importance` by the engine's own measure, the most important first.
+        """Return each `Variable` and its `Importance` by the engine's own measure, the largest
+        first.
 
         A model with one slope for each predictor adds its `Sign`: "POS", or as in R "NEG" for a
         slope of 0 or less.
@@ -89,11 +90,11 @@ class ModelFit(ClusterVerbs):
             return importance_table(model.predictors, model.fit.importance(), _signs(model))
 
     def vip(self, num_features: int = 10, *, ax: Axes | None = None) -> Figure:
-        """A bar chart of the first rows of `vi()`."""
+        """Plot the first rows of `vi()` as a bar chart."""
         return importance_plot(self.vi().head(whole(1)("num_features", num_features)), ax=ax)
 
     def extract_fit_engine(self) -> Any:
-        """The engine's own fit: for an engine built on scikit-learn, the fitted estimator."""
+        """Return the engine's own fit, such as a fitted scikit-learn estimator."""
         return self._model.fit.engine_object()
 
     def _values(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> Floats:
@@ -110,7 +111,7 @@ class ModelFit(ClusterVerbs):
         return html(self._model.section())
 
 
-def augmented_type(model: Model, options: dict[str, Any]) -> str:
+def augmented_type(model: FittedModel, options: dict[str, Any]) -> str:
     if "type" in options:
         raise ArgumentError("augment() takes no `type`; for one kind of result, use predict().")
     return model.prediction_type()
@@ -124,7 +125,7 @@ def importance_table(
     return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def _signs(model: Model) -> list[str | None] | None:
+def _signs(model: FittedModel) -> list[str | None] | None:
     try:
         terms = model.fit.tidy()
     except ArgumentError:

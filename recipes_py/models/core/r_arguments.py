@@ -86,14 +86,14 @@ _NAMES_IN_R = {
 
 
 def idle_check(name: str, owners: Collection[str]) -> Check | None:
-    """The check of an argument that changes nothing for any of these models and engines."""
+    """Return the check of an argument that changes nothing for any of these models and engines."""
     tables = [_ANYWHERE, *(_BY_MODEL_OR_ENGINE.get(owner, {}) for owner in owners)]
     name = name.replace(".", "_")
     return next((table[name] for table in tables if name in table), None)
 
 
 def our_spelling(name: str, own: Collection[str]) -> str | None:
-    """Which of an engine's own arguments an unknown name stands for."""
+    """Return which of an engine's own arguments an unknown name stands for."""
     plain = name.strip("._").replace(".", "_").lower()
     for each in own:
         if plain == each.lower() or plain in _NAMES_IN_R.get(each, "").split():

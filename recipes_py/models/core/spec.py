@@ -14,11 +14,12 @@ from recipes_py.catalog import public
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, listed, located
-from recipes_py.models.core.engine import Engine, Mode
+from recipes_py.models.core.engine import Engine
 from recipes_py.models.core.inputs import formula_batch
-from recipes_py.models.core.model import Learner, engine_parameters
+from recipes_py.models.core.model import ResolvedModel, engine_parameters
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.r_arguments import idle_check, our_spelling
+from recipes_py.modes import MODES
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import (
     Tune,
@@ -35,8 +36,8 @@ class ModelSpec:
 
     model: str
     _engines: tuple[type[Engine], ...]
-    """The first is the default. Two of one name are for different modes."""
-    mode: Mode | None = None
+    """The engines, with the default first. Two with the same name are for different modes."""
+    mode: str | None = None
     _chosen: str | None = None
     _arguments: Mapping[str, Any] = field(factory=dict, hash=False)
 
@@ -80,11 +81,11 @@ class ModelSpec:
         return spec
 
     def extract_parameter_set_dials(self) -> ParameterSet:
-        """The arguments left as `tune()`."""
+        """Return the arguments left as `tune()`."""
         return engine_parameters(self.model, engine_of(self))
 
     def finalize_model(self, parameters: Mapping[str, Any] | pd.DataFrame) -> ModelSpec:
-        """The specification with every `tune()` replaced by its value."""
+        """Return the specification with every `tune()` replaced by its value."""
         ids = {k: v.id or k for k, v in self._arguments.items() if isinstance(v, Tune)}
         values = as_candidate(parameters, ids.values())
         return self.set_args(**{name: values[id] for name, id in ids.items()})
@@ -94,30 +95,30 @@ class ModelSpec:
     ) -> ModelFit:
         """Fit the model by a formula, as `lm()` reads one, without a recipe."""
         require_filled(self.extract_parameter_set_dials(), "fit")
-        learner = learner_of(self)
+        model = resolved_model_of(self)
         with located(self.model):
             weights = optional(check_case_weights)("case_weights", case_weights)
-            inputs = formula_batch(formula, as_frame(data), weights, learner.mode, learner.engine)
-        return ModelFit(learner.fit(*inputs))
+            inputs = formula_batch(formula, as_frame(data), weights, model.mode, model.engine)
+        return ModelFit(model.fit(*inputs))
 
     def fit_resamples(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
-        """`workflow(preprocessor, self).fit_resamples(resamples, ...)`, for a recipe or formula."""
+        """Call `workflow(preprocessor, self).fit_resamples(resamples, ...)`."""
         return public("workflow")(preprocessor, self).fit_resamples(resamples, **arguments)
 
     def tune_grid(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
-        """`workflow(preprocessor, self).tune_grid(resamples, ...)`."""
+        """Call `workflow(preprocessor, self).tune_grid(resamples, ...)`."""
         return public("workflow")(preprocessor, self).tune_grid(resamples, **arguments)
 
     def tune_race_anova(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
-        """`workflow(preprocessor, self).tune_race_anova(resamples, ...)`."""
+        """Call `workflow(preprocessor, self).tune_race_anova(resamples, ...)`."""
         return public("workflow")(preprocessor, self).tune_race_anova(resamples, **arguments)
 
     def tune_bayes(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
-        """`workflow(preprocessor, self).tune_bayes(resamples, ...)`."""
+        """Call `workflow(preprocessor, self).tune_bayes(resamples, ...)`."""
         return public("workflow")(preprocessor, self).tune_bayes(resamples, **arguments)
 
     def last_fit(self, preprocessor: Any, split: Any, **arguments: Any) -> Any:
-        """`workflow(preprocessor, self).last_fit(split, ...)`."""
+        """Call `workflow(preprocessor, self).last_fit(split, ...)`."""
         return public("workflow")(preprocessor, self).last_fit(split, **arguments)
 
     def _make_engine(self) -> Engine:
@@ -144,13 +145,13 @@ class ModelSpec:
         return next((each for each in named if self.mode in each.modes), named[0])
 
     def _idle_check(self, name: str, engines: Sequence[type[Engine]]) -> Check | None:
-        """The check of an argument that is accepted, though none of the engines reads it."""
+        """Return the check of an argument that is accepted, though none of the engines reads it."""
         if any(name in attrs.fields_dict(each) or spread_field(each) for each in engines):
             return None
         return idle_check(name, [self.model, *(each.name for each in engines)])
 
     def _field(self, name: str, engines: Sequence[type[Engine]]) -> attrs.Attribute[Any] | None:
-        """The field for an argument; None where an engine takes any argument."""
+        """Return the field for an argument; None where an engine takes any argument."""
         for engine in engines:
             if name in (fields := attrs.fields_dict(engine)):
                 return fields[name]
@@ -173,22 +174,22 @@ class ModelSpec:
 def model_spec(
     model: str, engines: tuple[type[Engine], ...], mode: str, engine: str | None, **arguments: Any
 ) -> ModelSpec:
-    """The specification that a model's function was asked for. None leaves a default."""
+    """Return the specification that a model's function was asked for. None leaves a default."""
     spec = ModelSpec(model, engines).set_args(**arguments)
     spec = spec if mode == "unknown" else spec.set_mode(mode)
     return spec if engine is None else spec.set_engine(engine)
 
 
 def engine_of(spec: ModelSpec) -> Engine:
-    """The engine, holding a specification's arguments."""
+    """Return the engine, holding a specification's arguments."""
     return spec._make_engine()
 
 
-def learner_of(spec: ModelSpec) -> Learner:
-    """What a specification comes to once its mode is needed."""
+def resolved_model_of(spec: ModelSpec) -> ResolvedModel:
+    """Settle a specification's mode and engine, and refuse if it has no mode."""
     modes = [mode for engine in spec._named_engines for mode in engine.modes]
     if spec.mode is None and len(modes) > 1:
         raise ArgumentError(f"{spec.model} has no mode. Choose {listed(modes)} with set_mode().")
     with located(f"{spec.model}, on the {spec.engine!r} engine"):
         mode = one_of(*modes)("mode", spec.mode or modes[0])
-    return Learner(spec.model, mode, engine_of(spec), spec=spec)
+    return ResolvedModel(spec.model, MODES[mode], engine_of(spec), spec=spec)

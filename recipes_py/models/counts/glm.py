@@ -97,7 +97,7 @@ def _unbounded(batch: Batch, basis: Basis, likelihood: Poisson, best: Scoring) -
         f"{listed(compress(batch.predictors, unbounded[1:].tolist()))}, so those estimates are "
         "arbitrarily large and their tests mean nothing. Pool rare levels with step_other(), or "
         "use a penalty (engine='glmnet').",
-        topic="separation",
+        kind="separation",
     )
     return np.asarray(unbounded)
 
@@ -220,9 +220,9 @@ class PoissonFit(EngineFit):
         limits, wanted = np.full((len(self.estimable), 2), np.nan), self.estimable & ~self.unbounded
         best, rise = likelihood.fit(1e-11, 100, start.coefficients), chdtri(1, 1 - level)
         limits[wanted] = likelihood.profile_limits(best, basis.to_terms[wanted], rise)
-        lacking = self._by_term(np.isnan(limits).sum(axis=1)).loc[lambda ends: ends > 0]
-        if len(lacking):
-            warn(f"limits are missing for {listed(lacking.index)}: the estimate is not finite.")
+        absent = self._by_term(np.isnan(limits).sum(axis=1)).loc[lambda ends: ends > 0]
+        if len(absent):
+            warn(f"limits are missing for {listed(absent.index)}: the estimate is not finite.")
         return limits
 
     def __repr__(self) -> str:

@@ -10,14 +10,14 @@ from attrs import frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import ANY_WEIGHTS, Kind
 from recipes_py.errors import FitError, InputError
-from recipes_py.models.core.engine import Engine, Mode
+from recipes_py.models.core.engine import Engine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.regression.poisson import poisson_deviance
 
 
 @frozen(kw_only=True)
 class CountEngine(Engine):
-    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
+    modes: ClassVar[tuple[str, ...]] = ("regression",)
     is_linear = True
 
     @property

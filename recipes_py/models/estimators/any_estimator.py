@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import must_be, optional
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import IMPORTANCES, NO_WEIGHTS, Kind
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, NO_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.models.core.engine import NominalCoding, PathFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, engine_of
@@ -20,7 +20,7 @@ from recipes_py.models.estimators.boosters import Library, library_of
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.scores import without_probabilities
 from recipes_py.models.estimators.shared import (
-    Coding,
+    EstimatorCoding,
     EstimatorFit,
     SharingEngine,
     SklearnEngine,
@@ -135,7 +135,7 @@ class AnyEstimator(SklearnEngine):
 
     @property
     def takes_weights(self) -> frozenset[Kind]:
-        return IMPORTANCES if weight_parameter(self._template) else NO_WEIGHTS
+        return IMPORTANCE_WEIGHTS if weight_parameter(self._template) else NO_WEIGHTS
 
     @property
     def takes_missing(self) -> bool:
@@ -153,12 +153,12 @@ class AnyEstimator(SklearnEngine):
     def fit_one(self, batch: Batch) -> EstimatorFit:
         from sklearn.base import clone
 
-        estimator, coding = clone(self._template), Coding.of(batch)
+        estimator, coding = clone(self._template), EstimatorCoding.of(batch)
         seed = stream_for(self.seed).new_seed()
         loose = seed_estimator(estimator, stream_for(seed))
         estimator.set_params(**_single_threads(estimator))
-        cure = "Allow the estimator more iterations, or normalise the predictors."
-        with global_random_states.lent(loose), running(cure):
+        hint = "Allow the estimator more iterations, or normalise the predictors."
+        with global_random_states.lent(loose), running(hint):
             self._train(estimator, batch, coding, seed)
             scores = _own_importance(estimator, len(batch.predictors))
             fit = EstimatorFit(estimator, coding, scores)
@@ -166,7 +166,7 @@ class AnyEstimator(SklearnEngine):
                 return without_probabilities(fit, batch, seed)
         return fit
 
-    def _train(self, estimator: Any, batch: Batch, coding: Coding, seed: int) -> None:
+    def _train(self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int) -> None:
         if nominal := unordered_columns(batch):
             estimator.set_params(categorical_features=nominal)
         fit_related(estimator, *coding.encode(batch), batch, seed)
@@ -216,7 +216,7 @@ class Boosted(AnyEstimator, SharingEngine):
         kept = tuple(first._library.rounds_kept(fit.estimator, int(count)) for count in counts)
         return BoostedPath(fit, first._library, kept)
 
-    def _train(self, estimator: Any, batch: Batch, coding: Coding, seed: int) -> None:
+    def _train(self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int) -> None:
         stops = self._library.stops_early(estimator)
         if self.validation is not None and stops != bool(self.validation):
             raise ArgumentError("`early_stopping_rounds` and a `validation` above 0 go together.")

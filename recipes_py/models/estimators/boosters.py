@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from recipes_py.models.estimators.shared import Coding
+from recipes_py.models.estimators.shared import EstimatorCoding
 from recipes_py.numerics.arrays import Floats, Mask
 
 
@@ -39,7 +39,7 @@ class Library(ABC):
         """The watched score after each round, and how many rounds were best."""
 
     @abstractmethod
-    def ask(self, estimator: Any, coding: Coding, x: Floats, rounds: int) -> Any:
+    def ask(self, estimator: Any, coding: EstimatorCoding, x: Floats, rounds: int) -> Any:
         """The answers of the first rounds."""
 
     def rounds_kept(self, estimator: Any, count: int) -> int:
@@ -89,7 +89,7 @@ class XGBoost(Library):
         *_, scores = estimator.evals_result()["validation_0"].values()
         return scores, estimator.best_iteration + 1
 
-    def ask(self, estimator: Any, coding: Coding, x: Floats, rounds: int) -> Any:
+    def ask(self, estimator: Any, coding: EstimatorCoding, x: Floats, rounds: int) -> Any:
         return coding.ask(estimator, x, iteration_range=(0, rounds))
 
 
@@ -142,7 +142,7 @@ class LightGBM(Library):
         scores, *_ = estimator.evals_result_["valid_0"].values()
         return scores, estimator.best_iteration_
 
-    def ask(self, estimator: Any, coding: Coding, x: Floats, rounds: int) -> Any:
+    def ask(self, estimator: Any, coding: EstimatorCoding, x: Floats, rounds: int) -> Any:
         return coding.ask(estimator, x, num_iteration=rounds)
 
 

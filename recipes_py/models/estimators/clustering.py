@@ -11,9 +11,9 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import ANY_WEIGHTS, Kind
 from recipes_py.errors import collecting, counted, warn
 from recipes_py.models.core.clusters import (
+    ClusteredRows,
     ClusterEngine,
     ClusterFit,
-    TrainingRows,
     cluster_means,
     spread_about,
     too_few_rows,
@@ -71,10 +71,11 @@ class KMeans(ClusterEngine):
         from sklearn import cluster
         from threadpoolctl import threadpool_limits
 
-        count, rows = self.num_clusters, TrainingRows.of(batch)
+        count, rows = self.num_clusters, ClusteredRows.of(batch)
         if count > batch.observations:
             raise too_few_rows(count, batch.observations, "row")
-        # Equal rows become one with their total weight, so frequencies and copies cannot differ.
+        # Equal rows become one with their total weight, so frequency weights and copies give the
+        # same.
         cells = np.add(batch.x, 0.0, order="C")
         keys = cells.view(f"V{cells[0].nbytes}").ravel()
         firsts, owners = distinct_rows(np.unique(keys, return_inverse=True)[1])

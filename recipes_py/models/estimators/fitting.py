@@ -19,8 +19,8 @@ _SPURIOUS = (
 
 
 @contextmanager
-def running(cure: str | None = "") -> Iterator[None]:
-    """Run on one thread. A library's word that it did not converge is given with the `cure`, or
+def running(hint: str | None = "") -> Iterator[None]:
+    """Run on one thread. A library's word that it did not converge is given with the `hint`, or
     dropped if that is None.
     """
     with collecting(foreign=True) as warnings, one_thread():
@@ -31,5 +31,5 @@ def running(cure: str | None = "") -> Iterator[None]:
     for warning in warnings:
         if not re.search(f"{_UNCONVERGED}|{_SPURIOUS}", str(warning)):
             issue(warning)
-    if cure is not None and any(re.search(_UNCONVERGED, str(each)) for each in warnings):
-        warn(f"the fit stopped before it converged. {cure}".strip())
+    if hint is not None and any(re.search(_UNCONVERGED, str(each)) for each in warnings):
+        warn(f"the fit stopped before it converged. {hint}".strip())

@@ -15,10 +15,10 @@ from recipes_py.columns.frames import Names
 from recipes_py.columns.weights import Kind
 from recipes_py.errors import ArgumentError, FitError, InputError, TooLargeError, counted
 from recipes_py.models.core.clusters import (
+    ClusteredRows,
     ClusterEngine,
     ClusterFit,
     ClusterPath,
-    TrainingRows,
     cluster_means,
     spread_about,
     too_few_rows,
@@ -99,7 +99,7 @@ class Hclust(ClusterEngine):
     def takes_weights(self) -> frozenset[Kind]:
         return frozenset({"frequency"})
 
-    def fit(self, batch: Batch) -> Tree | HclustFit:
+    def fit(self, batch: Batch) -> Dendrogram | HclustFit:
         tree = self._tree(batch)
         if self.num_clusters is None and self.cut_height is None:
             return tree
@@ -112,7 +112,7 @@ class Hclust(ClusterEngine):
         cuts = [trees[width].at(each.num_clusters, each.cut_height) for each, width in pairs]
         return ClusterPath(tuple(cuts), widths)
 
-    def _tree(self, batch: Batch) -> Tree:
+    def _tree(self, batch: Batch) -> Dendrogram:
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import pdist
 
@@ -123,7 +123,7 @@ class Hclust(ClusterEngine):
             )
         if batch.observations < 2:
             raise InputError("a tree needs at least two rows.")
-        rows, method = TrainingRows.of(batch), self.linkage_method
+        rows, method = ClusteredRows.of(batch), self.linkage_method
         counts = np.ones(len(batch)) if batch.w is None else batch.w
         distances = pdist(rows.x.repeat(counts.astype(np.intp), axis=0))
         if method in _UNSQUARED:
@@ -131,11 +131,11 @@ class Hclust(ClusterEngine):
         merges = linkage(distances, _SCIPY_NAMES.get(method, method))
         if method in _UNSQUARED:
             merges[:, 2] **= 2
-        return Tree(batch.predictors, method, rows.x, counts, merges, rows)
+        return Dendrogram(batch.predictors, method, rows.x, counts, merges, rows)
 
 
 @frozen(eq=False, repr=False)
-class Tree(EngineFit):
+class Dendrogram(EngineFit):
     """A tree that has not been cut. Each row is as many leaves as its count."""
 
     predictors: Names
@@ -144,7 +144,7 @@ class Tree(EngineFit):
     counts: Floats
     merges: Floats
     """SciPy's linkage matrix."""
-    training: TrainingRows | None = not_saved()
+    training: ClusteredRows | None = not_saved()
 
     def at(
         self, num_clusters: int | None = None, cut_height: float | None = None, **others: Any
@@ -222,7 +222,7 @@ class HclustFit(ClusterFit):
     members: tuple[Floats, Floats, Positions] | None
     """If the linkage needs them: the rows by cluster, their counts, and how many each has."""
     cut_height: float | None
-    tree: Tree | None = not_saved()
+    tree: Dendrogram | None = not_saved()
 
     def at(self, **cut: Any) -> HclustFit:
         return self._whole_tree("another cut").at(**cut) if cut else self
@@ -251,7 +251,7 @@ class HclustFit(ClusterFit):
             return np.asarray(extreme.reduceat(distances, starts, axis=1))
         return np.asarray(np.add.reduceat(distances * counts, starts, axis=1) / self.sizes)
 
-    def _whole_tree(self, purpose: str) -> Tree:
+    def _whole_tree(self, purpose: str) -> Dendrogram:
         if self.tree is None:
             raise ArgumentError(
                 f"{purpose} needs the tree, which a saved fit holds only if it is uncut. Fit "

@@ -9,11 +9,11 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import number, one_of, optional, require_room, whole
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import IMPORTANCES, NO_WEIGHTS, Kind
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, NO_WEIGHTS, Kind
 from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine
+from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
@@ -87,7 +87,7 @@ class Network(SklearnEngine):
     def takes_weights(self) -> frozenset[Kind]:
         from sklearn.neural_network import MLPRegressor
 
-        return IMPORTANCES if weight_parameter(MLPRegressor()) else NO_WEIGHTS
+        return IMPORTANCE_WEIGHTS if weight_parameter(MLPRegressor()) else NO_WEIGHTS
 
     @property
     def takes_several_outcomes(self) -> bool:
@@ -113,7 +113,7 @@ class Network(SklearnEngine):
             tol=1e-6,
             random_state=stream_for(self.seed).new_seed(),
         )
-        standard = Coding.of(batch, Units.standard, Units.standard)
+        standard = EstimatorCoding.of(batch, Units.standard, Units.standard)
         # The biases are free, so centring changes no minimum. Without a penalty, nor does scaling.
         last = standard
         if self.penalty:
@@ -125,13 +125,13 @@ class Network(SklearnEngine):
                 network.fit(*standard.encode(batch), **weights)
             _rescale(network, standard.inputs.scale, standard.outcome.scale)
             network.set_params(warm_start=True)
-        cure = "Raise `epochs` or `penalty`, and normalise the predictors."
-        with running(cure if self.epochs else None):
+        hint = "Raise `epochs` or `penalty`, and normalise the predictors."
+        with running(hint if self.epochs else None):
             network.fit(*last.encode(batch), **weights)
         _rescale(network, last.inputs.scale, last.outcome.scale)
         network.intercepts_[0] -= last.inputs.center @ network.coefs_[0]
         network.intercepts_[1] += last.outcome.center
-        return EstimatorFit(network.set_params(warm_start=False), Coding.of(batch))
+        return EstimatorFit(network.set_params(warm_start=False), EstimatorCoding.of(batch))
 
 
 def _centred(units: Units) -> Units:

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import warn
-from recipes_py.models.core.engine import Engine, EngineFit, Mode, PathFit, SeparateFits
+from recipes_py.models.core.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.null import ConstantFit
 from recipes_py.numerics.arrays import Floats, Positions
@@ -23,7 +23,7 @@ class SklearnEngine(Engine):
     """An engine for regression and classification."""
 
     name = "sklearn"
-    modes: ClassVar[tuple[Mode, ...]] = ("regression", "classification")
+    modes: ClassVar[tuple[str, ...]] = ("regression", "classification")
 
     def fit(self, batch: Batch) -> EngineFit:
         return _constant_fit(batch) or self.fit_one(batch)
@@ -69,7 +69,7 @@ class PathsByWidth:
 
 
 @frozen(kw_only=True, eq=False)
-class Coding:
+class EstimatorCoding:
     """How a batch is put to an estimator, and how its answers are read back."""
 
     inputs: Units
@@ -85,7 +85,7 @@ class Coding:
         batch: Batch,
         inputs: Callable[[Floats], Units] = Units.unchanged,
         outcome: Callable[[Floats], Units] = Units.unchanged,
-    ) -> Coding:
+    ) -> EstimatorCoding:
         """The coding with the units that two constructors of `Units` choose."""
         return cls(
             inputs=inputs(batch.x),
@@ -122,7 +122,7 @@ class EstimatorFit(EngineFit):
     """A fitted scikit-learn estimator."""
 
     estimator: Any
-    coding: Coding
+    coding: EstimatorCoding
     scores: Floats | None = None
     """The importance of each predictor, if the estimator has a measure of it."""
 
@@ -145,7 +145,7 @@ def at_most(name: str, value: int, most: int, limit: str) -> int:
     if value > most:
         warn(
             f"`{name}` is {value:,}, too many for {limit}, so {most:,} is used.",
-            topic=f"{name} cut down",
+            kind=f"{name} cut down",
         )
     return min(value, most)
 

@@ -10,12 +10,12 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number, optional
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import IMPORTANCES, Kind
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError
 from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.estimators.shared import Coding, EstimatorFit, SklearnEngine
+from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
@@ -99,7 +99,7 @@ class Svm(SklearnEngine):
 
     @property
     def takes_weights(self) -> frozenset[Kind]:
-        return IMPORTANCES
+        return IMPORTANCE_WEIGHTS
 
     @property
     def nominal_coding(self) -> NominalCoding:
@@ -116,7 +116,7 @@ class Svm(SklearnEngine):
         if batch.classes and self.margin is not None:
             raise ArgumentError("classification does not use `margin`; leave it out.")
         units = Units.standard if self.scaled else Units.unchanged
-        coding = Coding.of(batch, units, units)
+        coding = EstimatorCoding.of(batch, units, units)
         x, y = coding.encode(batch)
         random = np.random.default_rng(seed := stream_for(self.seed).new_seed())
         options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}

@@ -89,8 +89,8 @@ def where_estimable(
         f"the training rows could not tell {names} from earlier predictors, and some new rows "
         "break that relation, so any prediction for them would be arbitrary. Remove such "
         "predictors with step_lincomb(), or use a penalty.",
-        topic="rows that are not estimable",
-        kind=MissingResultWarning,
+        kind="rows that are not estimable",
+        category=MissingResultWarning,
     )
     values[broken.any(axis=1)] = np.nan
     return values

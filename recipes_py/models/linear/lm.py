@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.weights import Weights
-from recipes_py.errors import Text, listed, warn
+from recipes_py.errors import ALIASED_PREDICTORS, Text, listed, warn
 from recipes_py.models.core.engine import (
     EngineFit,
     LinearEngine,
@@ -136,13 +136,13 @@ class LmFit(EngineFit):
             importance_means=means,
         )
 
-    def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> LmFit:
+    def of_synthetic_rows(self, dropped: int, weight_means: tuple[float, float] | None) -> LmFit:
         return evolve(
             self,
             dropped=dropped,
-            rss=self.rss * (importances[0] if importances else 1),
+            rss=self.rss * (weight_means[0] if weight_means else 1),
             residual_quartiles=np.full(5, np.nan),
-            importance_means=importances,
+            importance_means=weight_means,
         )
 
     def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
@@ -329,8 +329,12 @@ class SeveralLmFit(EngineFit):
     outcomes: Names
     fits: tuple[LmFit, ...]
 
-    def of_stand_ins(self, dropped: int, importances: tuple[float, float] | None) -> SeveralLmFit:
-        return evolve(self, fits=tuple(fit.of_stand_ins(dropped, importances) for fit in self.fits))
+    def of_synthetic_rows(
+        self, dropped: int, weight_means: tuple[float, float] | None
+    ) -> SeveralLmFit:
+        return evolve(
+            self, fits=tuple(fit.of_synthetic_rows(dropped, weight_means) for fit in self.fits)
+        )
 
     def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
         parts = [fit.score_sums(x, own, w) for fit, own in zip(self.fits, y.T, strict=True)]
@@ -376,7 +380,10 @@ class SeveralLmFit(EngineFit):
 
 
 def _quartiles(residuals: Floats, weights: Weights | None) -> Floats:
-    """Of the repeated residuals under frequencies, and of the scaled ones under importances."""
+    """Return the residuals' quartiles.
+
+    Frequency weights repeat the residuals, and importance weights scale them.
+    """
     shares = np.linspace(0, 1, 5)
     if weights is None or not weights.frequency:
         scaled = residuals if weights is None else residuals * np.sqrt(weights.values)
@@ -395,6 +402,6 @@ def _solve(summary: Summary, predictors: Sequence[Any]) -> LeastSquares:
         warn(
             "predictors that are constant, or aliased with earlier ones, are left out: "
             f"{listed(predictors[at] for at in aliased.tolist())}.",
-            topic="aliased predictors",
+            kind=ALIASED_PREDICTORS,
         )
     return solution

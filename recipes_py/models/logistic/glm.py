@@ -119,11 +119,11 @@ class Glm(LogOddsEngine, IteratedEngine):
         ]
         return LogOddsPath(tuple(coefficients), present)
 
-    def first_iterate(self, stand_ins: Batch) -> Newton:
-        first = unpenalised_iterate(stand_ins)
+    def first_iterate(self, synthetic_rows: Batch) -> Newton:
+        first = unpenalised_iterate(synthetic_rows)
         return evolve(first, epsilon=self.epsilon, most=self.maxit, goes_on=self._is_thorough)
 
-    def fit_from(self, stand_ins: Batch, last: Newton) -> GlmFit:
+    def fit_from(self, synthetic_rows: Batch, last: Newton) -> GlmFit:
         assert last.ending is not None
         assert last.last is not None
         warn_of_ending(last.ending, "Allow more steps with set_engine('glm', maxit=).")
@@ -131,23 +131,23 @@ class Glm(LogOddsEngine, IteratedEngine):
         spread = last.to_terms @ (vectors / np.sqrt(np.maximum(values, 1e-300)))
         estimable = np.asarray(last.to_terms.any(axis=1))
         return GlmFit(
-            predictors=stand_ins.predictors,
-            classes=stand_ins.classes,
+            predictors=synthetic_rows.predictors,
+            classes=synthetic_rows.classes,
             intercept=True,
             log_odds=iterated_log_odds(last),
-            aliasing=Aliasing.of(stand_ins.x, np.flatnonzero(estimable[1:]), True),
+            aliasing=Aliasing.of(synthetic_rows.x, np.flatnonzero(estimable[1:]), True),
             estimable=estimable,
             spread=spread,
             errors=np.where(estimable, np.linalg.norm(spread, axis=1), np.nan),
-            null_deviance=iterated_null_deviance(stand_ins, last),
+            null_deviance=iterated_null_deviance(synthetic_rows, last),
             deviance=last.deviance,
-            rows=stand_ins.observations,
+            rows=synthetic_rows.observations,
             rank=len(values),
             steps=last.steps,
             training=None,
             ending=last.ending,
             unbounded=np.zeros(len(estimable), dtype=bool),
-            dropped=stand_ins.dropped,
+            dropped=synthetic_rows.dropped,
         )
 
     @property
@@ -290,10 +290,10 @@ class GlmFit(LogOddsFit):
             best = likelihood.fit(1e-11, 100, start.coefficients)
             contrasts, rise = basis.to_terms[wanted], chdtri(1, 1 - level)
             limits[wanted] = likelihood.profile_limits(best, contrasts, rise)
-        lacking = self.by_term(np.isnan(limits).sum(axis=1) * self.estimable)
-        if lacking.any():
+        absent = self.by_term(np.isnan(limits).sum(axis=1) * self.estimable)
+        if absent.any():
             warn(
-                f"limits are missing for {listed(lacking.index[lacking > 0])}, because the classes "
+                f"limits are missing for {listed(absent.index[absent > 0])}, because the classes "
                 "are separated or the fit did not converge."
             )
         return limits

@@ -30,7 +30,7 @@ from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.elastic_net import reaching
 from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.softmax import Solution
-from recipes_py.numerics.regression.softmax_path import ElasticNet
+from recipes_py.numerics.regression.softmax_path import SoftmaxElasticNet
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.storage.objects import not_saved
@@ -82,11 +82,11 @@ class LogisticGlmnet(LogOddsEngine, IteratedEngine):
             found.update(zip(members, solutions, strict=True))
         return LogOddsPath(tuple(found[at].coefficients for at in range(len(settings))), present)
 
-    def first_iterate(self, stand_ins: Batch) -> Newton:
+    def first_iterate(self, synthetic_rows: Batch) -> Newton:
         if not self.penalty:
-            return unpenalised_iterate(stand_ins)
-        _, used, center, scale = self._problem(stand_ins, np.empty(0, dtype=np.intp)).scaled()
-        width = len(stand_ins.predictors)
+            return unpenalised_iterate(synthetic_rows)
+        _, used, center, scale = self._problem(synthetic_rows, np.empty(0, dtype=np.intp)).scaled()
+        width = len(synthetic_rows.predictors)
         return Newton(
             centre=np.bincount(used, center, width).astype(float),
             turn=np.eye(width)[:, used] / scale,
@@ -94,25 +94,25 @@ class LogisticGlmnet(LogOddsEngine, IteratedEngine):
             ridge=self.penalty * (1 - self.mixture),
         )
 
-    def fit_from(self, stand_ins: Batch, last: Newton) -> ClassGlmnetFit:
+    def fit_from(self, synthetic_rows: Batch, last: Newton) -> ClassGlmnetFit:
         assert last.ending is not None
         warn_of_ending(last.ending, "Use a larger penalty.")
         return ClassGlmnetFit(
-            predictors=stand_ins.predictors,
-            classes=stand_ins.classes,
+            predictors=synthetic_rows.predictors,
+            classes=synthetic_rows.classes,
             intercept=True,
             log_odds=iterated_log_odds(last),
             aliasing=None,
             training=None,
             symmetric=False,
-            null_deviance=iterated_null_deviance(stand_ins, last),
-            rows=stand_ins.observations,
+            null_deviance=iterated_null_deviance(synthetic_rows, last),
+            rows=synthetic_rows.observations,
             penalty=self.penalty,
             steps=last.steps,
         )
 
-    def _problem(self, batch: Batch, y: Positions) -> ElasticNet:
-        return ElasticNet(
+    def _problem(self, batch: Batch, y: Positions) -> SoftmaxElasticNet:
+        return SoftmaxElasticNet(
             x=batch.x,
             y=y,
             counts=batch.counts,
@@ -135,7 +135,7 @@ class MultinomGlmnet(LogisticGlmnet):
 class ClassGlmnetFit(LogOddsFit):
     """A penalised fit."""
 
-    training: ElasticNet | None = not_saved()
+    training: SoftmaxElasticNet | None = not_saved()
     """The rows, from which any other penalty is solved exactly."""
     symmetric: bool
     null_deviance: float
@@ -144,7 +144,7 @@ class ClassGlmnetFit(LogOddsFit):
     steps: int
 
     @property
-    def problem(self) -> ElasticNet:
+    def problem(self) -> SoftmaxElasticNet:
         if self.training is None:
             raise ArgumentError(
                 "another penalty needs the training rows, which a fit does not hold once it is "
@@ -198,7 +198,7 @@ class ClassGlmnetFit(LogOddsFit):
         return f"Coefficients at penalty {self.penalty:g}:\n{table}"
 
 
-def _solved(problem: ElasticNet, penalties: list[float]) -> list[Solution]:
+def _solved(problem: SoftmaxElasticNet, penalties: list[float]) -> list[Solution]:
     solutions = problem.solve(np.array(penalties))
     for ending in sorted({each.ending for each in solutions}):
         warn_of_ending(ending, "Use a larger penalty.")

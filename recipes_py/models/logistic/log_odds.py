@@ -14,8 +14,8 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.weights import ANY_WEIGHTS, Kind
-from recipes_py.errors import FitError, InputError, listed, warn
-from recipes_py.models.core.engine import Engine, EngineFit, Mode
+from recipes_py.errors import ALIASED_PREDICTORS, FitError, InputError, listed, warn
+from recipes_py.models.core.engine import Engine, EngineFit
 from recipes_py.models.linear.inference import where_estimable
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.aliasing import Aliasing
@@ -31,7 +31,7 @@ Likelihood = TypeVar("Likelihood", bound=Binomial)
 class LogOddsEngine(Engine):
     """The base of the engines of `logistic_reg()` and `multinom_reg()`."""
 
-    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
+    modes: ClassVar[tuple[str, ...]] = ("classification",)
     can_omit_intercept = True
     is_linear = True
 
@@ -115,7 +115,7 @@ def present_classes(batch: Batch, *, binary: bool = False) -> tuple[Mask, Positi
     if absent:
         warn(
             f"no training row has the class {listed(absent)}, which gets a probability of 0.",
-            topic="classes without rows",
+            kind="classes without rows",
         )
     return present, (np.cumsum(present) - 1)[codes]
 
@@ -127,15 +127,15 @@ def basis_of(batch: Batch) -> Basis:
         warn(
             f"there is no estimate for {listed(aliased)}: constant, or aliased with earlier "
             "predictors.",
-            topic="aliased predictors",
+            kind=ALIASED_PREDICTORS,
         )
     return basis
 
 
-def unpenalised_iterate(stand_ins: Batch) -> Newton:
+def unpenalised_iterate(synthetic_rows: Batch) -> Newton:
     """In columns that are uncorrelated, with a variance of 1."""
-    turn = basis_of(stand_ins).to_terms[1:, 1:] * stand_ins.observations**0.5
-    return Newton(centre=np.average(stand_ins.x, axis=0, weights=stand_ins.w), turn=turn)
+    turn = basis_of(synthetic_rows).to_terms[1:, 1:] * synthetic_rows.observations**0.5
+    return Newton(centre=np.average(synthetic_rows.x, axis=0, weights=synthetic_rows.w), turn=turn)
 
 
 def iterated_log_odds(last: Newton) -> LogOdds:
@@ -143,9 +143,9 @@ def iterated_log_odds(last: Newton) -> LogOdds:
     return LogOdds(np.outer([0, 1], last.to_terms @ last.point), np.ones(2, dtype=bool))
 
 
-def iterated_null_deviance(stand_ins: Batch, last: Newton) -> float:
+def iterated_null_deviance(synthetic_rows: Batch, last: Newton) -> float:
     assert last.last is not None
-    share = np.average(stand_ins.y, weights=stand_ins.w)
+    share = np.average(synthetic_rows.y, weights=synthetic_rows.w)
     return float(
         -2 * last.last[2].weight * (share * np.log(share) + (1 - share) * np.log1p(-share))
     )
@@ -167,8 +167,8 @@ def total_weight(batch: Batch) -> float:
     return len(batch) if batch.w is None else float(batch.w.sum())
 
 
-def warn_of_ending(ending: Ending, cure: str, culprits: Names = ()) -> None:
-    """Report a fit that found no maximum. `cure` is what would help it to converge."""
+def warn_of_ending(ending: Ending, hint: str, culprits: Names = ()) -> None:
+    """Report a fit that found no maximum. `hint` is what would help it to converge."""
     if ending == "separated":
         by = listed(culprits) if culprits else "the predictors"
         warn(
@@ -176,12 +176,10 @@ def warn_of_ending(ending: Ending, cure: str, culprits: Names = ()) -> None:
             "likelihood has no maximum: some estimates are arbitrarily large, their tests mean "
             "nothing, and some probabilities are 0 or 1. A penalty above 0 gives finite estimates "
             "(engine='glmnet').",
-            topic="separation",
+            kind="separation",
         )
     elif ending == "unfinished":
-        warn(
-            f"the fit did not converge, so its estimates are rough. {cure}", topic="no convergence"
-        )
+        warn(f"the fit did not converge, so its estimates are rough. {hint}", kind="no convergence")
 
 
 def exponentiated(table: pd.DataFrame, exponentiate: bool) -> pd.DataFrame:

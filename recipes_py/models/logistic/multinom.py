@@ -33,7 +33,7 @@ from recipes_py.numerics.regression.softmax_path import rotated, unpenalised
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 
-_CURE = "Use a larger penalty, or step_normalize()."
+_HINT = "Use a larger penalty, or step_normalize()."
 
 
 @frozen(kw_only=True)
@@ -64,7 +64,7 @@ class Multinom(LogOddsEngine):
             basis = basis_of(batch)
             to_terms, likelihood = basis.to_terms, unpenalised(basis.columns, y, counts)
         best = likelihood.solve(ridge=2 * self.penalty / total)
-        warn_of_ending(best.ending, _CURE)
+        warn_of_ending(best.ending, _HINT)
         decay = self.penalty * float((best.coefficients**2).sum())
         log_odds = LogOdds(best.coefficients @ to_terms.T, present)
         chances = probabilities(best.coefficients @ likelihood.columns)
@@ -100,7 +100,7 @@ class Multinom(LogOddsEngine):
             elif point.any():
                 # Without a maximum, where the steps stop depends on where they began.
                 best, point = likelihood.solve(), np.zeros_like(point)
-            warn_of_ending(best.ending, _CURE)
+            warn_of_ending(best.ending, _HINT)
             found[rank] = best.coefficients @ basis.to_terms[:, :rank].T
         return LogOddsPath(tuple(found[rank] for rank in ranks), present)
 

@@ -22,7 +22,7 @@ from recipes_py.models.trees.growing import (
     smallest_node,
 )
 from recipes_py.numerics.arrays import EPS, Floats
-from recipes_py.numerics.trees.plain import Ensemble, Tree
+from recipes_py.numerics.trees.plain import Ensemble, TreeNodes
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
 from recipes_py.resampling.inner import held_out, held_out_share
@@ -185,7 +185,7 @@ class _Watch:
     ranked: Ranked
     rows: Batch
     patience: int | None
-    rounds: list[tuple[Tree, ...]] = field(factory=list)
+    rounds: list[tuple[TreeNodes, ...]] = field(factory=list)
     losses: list[float] = field(factory=list)
     _sums: Any = 0.0
 
@@ -207,7 +207,7 @@ class _Watch:
         return at - int(np.argmin(self.losses)) >= self.patience
 
 
-def _boosted(booster: Any, ranked: Ranked, rounds: list[tuple[Tree, ...]]) -> Ensemble:
+def _boosted(booster: Any, ranked: Ranked, rounds: list[tuple[TreeNodes, ...]]) -> Ensemble:
     if classes := bool(ranked.coding.classes):
         logs = np.log(booster.init_.class_prior_)
         start = np.diff(logs) if len(logs) == 2 else logs

@@ -23,7 +23,7 @@ from recipes_py.models.trees.growing import (
     smallest_node,
 )
 from recipes_py.numerics.arrays import Floats, Mask
-from recipes_py.numerics.trees.plain import Tree
+from recipes_py.numerics.trees.plain import TreeNodes
 from recipes_py.numerics.trees.pruning import impurity_removed
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -100,7 +100,7 @@ class Forest(TreeEngine):
         weights = tuple(1 / count for count in counts)
         return TreesPath(averaged(trees, ranked), ranked.coding, counts, weights)
 
-    def _grow(self, batch: Batch, trees: int) -> tuple[Any, Ranked, list[Tree]]:
+    def _grow(self, batch: Batch, trees: int) -> tuple[Any, Ranked, list[TreeNodes]]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         ranked = Ranked.of(batch)
@@ -121,10 +121,10 @@ class Forest(TreeEngine):
         return forest, ranked, [ranked.finished(tree) for tree in forest]
 
 
-def _permutation_importance(forest: Any, ranked: Ranked, trees: list[Tree]) -> Floats:
+def _permutation_importance(forest: Any, ranked: Ranked, trees: list[TreeNodes]) -> Floats:
     x, random = ranked.x, np.random.default_rng(forest.random_state)
 
-    def error(tree: Tree, rows: Floats, unseen: Mask) -> float:
+    def error(tree: TreeNodes, rows: Floats, unseen: Mask) -> float:
         answers, truth = tree.predict(rows), ranked.y[unseen]
         weights = None if ranked.weights is None else ranked.weights[unseen]
         if ranked.coding.classes:

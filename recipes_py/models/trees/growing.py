@@ -12,11 +12,11 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import IMPORTANCES, Kind
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError, counted
 from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.estimators.shared import (
-    Coding,
+    EstimatorCoding,
     EstimatorFit,
     SharingEngine,
     at_most,
@@ -24,7 +24,7 @@ from recipes_py.models.estimators.shared import (
 )
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.trees.level_order import level_places
-from recipes_py.numerics.trees.plain import Ensemble, Tree, placed
+from recipes_py.numerics.trees.plain import Ensemble, TreeNodes, placed
 from recipes_py.numerics.units import Units
 from recipes_py.resampling.estimator_splits import distinct_rows
 from recipes_py.storage.objects import spare_estimator
@@ -34,8 +34,9 @@ from recipes_py.storage.objects import spare_estimator
 class TreeEngine(SharingEngine):
     @property
     def takes_weights(self) -> frozenset[Kind]:
-        # With frequencies, samples and the choice among equal splits would not be those of copies.
-        return IMPORTANCES
+        # With frequency weights, samples and the choice among equal splits would differ from
+        # copies'.
+        return IMPORTANCE_WEIGHTS
 
     @property
     def takes_missing(self) -> bool:
@@ -61,14 +62,16 @@ class Ranked:
     units: Units
     weights: Floats | None
     ids: Positions
-    coding: Coding
+    coding: EstimatorCoding
 
     @classmethod
     def of(cls, batch: Batch, *, boosted: bool = False) -> Ranked:
-        """For an estimator that cannot be given NaN, a predictor with gaps has two columns: the
-        gaps rank lowest in the first and highest in the second.
+        """Rank the predictors.
+
+        If the estimator cannot take NaN, a predictor with missing values gets two columns. They
+        rank lowest in the first and highest in the second.
         """
-        coding = Coding.of(batch)
+        coding = EstimatorCoding.of(batch)
         units = Units.unchanged(batch.y) if batch.classes else Units.for_trees(batch.y)
         y = coding.outcome_of(batch) if batch.classes else units.apply(batch.y)
         places = _places(batch, y)
@@ -76,13 +79,13 @@ class Ranked:
         ranks, sources = np.empty(x.shape, dtype=np.float32), np.arange(x.shape[1])
         for column, values in enumerate(x.T):
             ranks[:, column] = np.unique(values, return_inverse=True)[1]
-        gaps = np.isnan(x)
+        missing = np.isnan(x)
         if boosted or not _trees_take_nan():
-            twice = np.flatnonzero(gaps.any(axis=0))
-            ranks = np.hstack([np.where(gaps, np.float32(-1), ranks), ranks[:, twice]])
+            twice = np.flatnonzero(missing.any(axis=0))
+            ranks = np.hstack([np.where(missing, np.float32(-1), ranks), ranks[:, twice]])
             sources = np.append(sources, twice)
         else:
-            ranks[gaps] = np.nan
+            ranks[missing] = np.nan
         return cls(
             x=x,
             places=places,
@@ -103,7 +106,7 @@ class Ranked:
         tree, width = estimator.tree_, self.x.shape[1]
         nodes = np.flatnonzero(tree.children_left >= 0)
         left, right = tree.children_left[nodes], tree.children_right[nodes]
-        highest, lowest, has_gaps = self._reach(tree, rows)
+        highest, lowest, has_missing = self._reach(tree, rows)
         below, above = highest[left], lowest[right]
         with np.errstate(invalid="ignore"):
             middle = below / 2 + above / 2
@@ -113,24 +116,24 @@ class Ranked:
         # A side without values has only missing ones.
         middle = np.where(np.isinf(above), np.inf, np.where(np.isinf(below), -np.inf, middle))
         sizes = tree.weighted_n_node_samples
-        gaps_left = np.where(
-            has_gaps[left] | has_gaps[right], has_gaps[left], sizes[left] > sizes[right]
+        missing_go_left = np.where(
+            has_missing[left] | has_missing[right], has_missing[left], sizes[left] > sizes[right]
         )
         # Each of these is a view of the tree's own memory.
-        tree.threshold[nodes], tree.missing_go_to_left[nodes] = middle, gaps_left
+        tree.threshold[nodes], tree.missing_go_to_left[nodes] = middle, missing_go_left
         tree.feature[nodes] = self.sources[tree.feature[nodes]]
         tree.n_features = estimator.n_features_in_ = width
 
-    def finished(self, estimator: Any) -> Tree:
+    def finished(self, estimator: Any) -> TreeNodes:
         """Put a tree's values in the outcome's units too, and give its plain form."""
         tree = estimator.tree_
         if self.coding.classes:
-            return Tree.of(tree, tree.value[:, 0])
+            return TreeNodes.of(tree, tree.value[:, 0])
         # A booster's trees fit what is left over, which has no centre.
         units = evolve(self.units, center=np.zeros(1)) if self.boosted else self.units
         tree.value[:, :, 0] = units.undo(tree.value[:, :, 0])
         tree.impurity[:] = self.in_outcome_units(tree.impurity)
-        return Tree.of(tree, tree.value[:, :, 0])
+        return TreeNodes.of(tree, tree.value[:, :, 0])
 
     def columns_tried(self, mtry: int) -> int:
         """As large a share of the columns of ranks as `mtry` is of the predictors."""
@@ -149,14 +152,14 @@ class Ranked:
         steps = np.flatnonzero(paths.indices)
         nodes, parents = paths.indices[steps], paths.indices[steps - 1]
         values = self.x[owners, self.sources[np.maximum(tree.feature, 0)][parents]]
-        gaps, size = np.isnan(values), tree.node_count
-        has_gaps = np.bincount(nodes[gaps], minlength=size) > 0
-        if has_gaps.any():
-            nodes, values = nodes[~gaps], values[~gaps]
+        missing, size = np.isnan(values), tree.node_count
+        has_missing = np.bincount(nodes[missing], minlength=size) > 0
+        if has_missing.any():
+            nodes, values = nodes[~missing], values[~missing]
         highest, lowest = np.full(size, -np.inf), np.full(size, np.inf)
         np.maximum.at(highest, nodes, values)
         np.minimum.at(lowest, nodes, values)
-        return highest, lowest, has_gaps
+        return highest, lowest, has_missing
 
 
 def _trees_take_nan() -> bool:
@@ -207,7 +210,7 @@ class TreesPath:
     """Candidates that each take some leading rounds of one ensemble."""
 
     trees: Ensemble
-    coding: Coding
+    coding: EstimatorCoding
     counts: tuple[int, ...]
     weights: tuple[float, ...]
 
@@ -217,7 +220,7 @@ class TreesPath:
         return np.array([self.coding.decode(trees.finished(trees.start + w * s)) for w, s in pairs])
 
 
-def averaged(trees: list[Tree], ranked: Ranked) -> Ensemble:
+def averaged(trees: list[TreeNodes], ranked: Ranked) -> Ensemble:
     """A forest's trees, or a single one."""
     rounds = tuple((tree,) for tree in trees)
     return Ensemble(rounds, np.zeros(1), 1 / len(trees), log_odds=False, places=ranked.places)

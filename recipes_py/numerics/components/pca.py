@@ -11,7 +11,7 @@ from attrs import frozen
 from recipes_py.numerics.arrays import EPS, Floats, Mask, chains, squared_lengths
 from recipes_py.numerics.components.deflation import is_steep, leading_by_deflation
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import RowWeights, Scores, Stack
+from recipes_py.numerics.statistics.wide import RowWeights, Stack, TrainingScores
 
 TIE = 1e-8
 """Eigenvalues, or the sizes of loadings, this close in relative terms count as equal."""
@@ -83,7 +83,9 @@ def components_by_rows(
         return None
     singular, vectors = np.sqrt(found[0]), found[1]
     components = Components(singular, np.empty((0, 0)), len(singular), total)
-    return components, RowWeights(stack, vectors / singular, Scores(stack, vectors * singular))
+    return components, RowWeights(
+        stack, vectors / singular, TrainingScores(stack, vectors * singular)
+    )
 
 
 def principal_coordinates(summary: Summary, width: int) -> tuple[Components, Floats]:
@@ -104,7 +106,7 @@ def components_for_share(variances: Floats, total: float, share: float) -> int:
     """The fewest leading components that hold a share of the total. A share of 1 is all of them."""
     if share >= 1:
         return len(variances)
-    # The slack keeps rounding from deciding a share that is met exactly, as in balanced designs.
+    # The margin keeps rounding from deciding a share that is met exactly, as in balanced designs.
     short = np.cumsum(variances) < share * total * (1 - 1e-12)
     return min(int(short.sum()) + 1, len(variances))
 

@@ -8,7 +8,7 @@ from attrs import frozen
 from recipes_py.numerics.arrays import Floats, squared_lengths
 from recipes_py.numerics.components.pca import principal_coordinates, settle_signs
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import Scores, Stack
+from recipes_py.numerics.statistics.wide import Stack, TrainingScores
 
 EXHAUSTED = 1e-10
 """When one component leaves this share of what was left of the outcomes, they have no more."""
@@ -20,7 +20,7 @@ class Pls:
     """Takes the centred columns to the scores, which are orthogonal."""
     explained: Floats
     """The part of the columns' sum of squares that each component accounts for."""
-    scores: Scores | None = None
+    scores: TrainingScores | None = None
 
 
 def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
@@ -92,7 +92,7 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     return Pls(
         rotation,
         squared_lengths(falls) / squared_lengths(taken),
-        Scores(summary.factor, scores.T * lengths),
+        TrainingScores(summary.factor, scores.T * lengths),
     )
 
 

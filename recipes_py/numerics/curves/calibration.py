@@ -9,7 +9,7 @@ from recipes_py.numerics.arrays import Floats
 
 
 @frozen(eq=False)
-class Curve:
+class CalibrationCurve:
     knots: Floats
     values: Floats
     steps: bool
@@ -31,17 +31,19 @@ def centre_and_spread(x: Floats, w: Floats) -> tuple[float, float]:
     return centre, spread if spread > 1e-13 * abs(centre) else 0.0
 
 
-def straight_line(x: Floats, y: Floats, w: Floats) -> Curve:
+def straight_line(x: Floats, y: Floats, w: Floats) -> CalibrationCurve:
     """Return the least-squares line, which is flat if `x` is constant."""
     (centre, spread), level = centre_and_spread(x, w), np.average(y, weights=w)
     if not spread:
-        return Curve(np.array([centre]), np.array([level]), steps=False)
+        return CalibrationCurve(np.array([centre]), np.array([level]), steps=False)
     slope = np.average((x - centre) * (y - level), weights=w) / spread**2
     ends = np.array([x.min(), x.max()])
-    return Curve(ends, level + slope * (ends - centre), steps=False)
+    return CalibrationCurve(ends, level + slope * (ends - centre), steps=False)
 
 
-def rising_curve(x: Floats, y: Floats, weightings: list[Floats], rows: float | None) -> Curve:
+def rising_curve(
+    x: Floats, y: Floats, weightings: list[Floats], rows: float | None
+) -> CalibrationCurve:
     """Return the mean of the isotonic regressions under each of some sets of weights.
 
     For an outcome of 0 and 1, `rows` is the number of independent observations.
@@ -57,11 +59,11 @@ def rising_curve(x: Floats, y: Floats, weightings: list[Floats], rows: float | N
         fitted = isotonic_regression(means, weights=sizes[used]).x
         if rows is not None:
             fitted = _short_of_certainty(fitted, sizes[used] * (rows / w.sum()))
-        values += Curve(knots[used], fitted, steps=True).at(knots) / len(weightings)
+        values += CalibrationCurve(knots[used], fitted, steps=True).at(knots) / len(weightings)
     rises = np.append(True, np.diff(values) > 0)
     # A row that is predicted again, in a database say, must not round to the step below its own.
     knots = knots - np.minimum(1e-11 * np.abs(knots), np.diff(knots, prepend=-np.inf) / 4)
-    return Curve(knots[rises], values[rises], steps=True)
+    return CalibrationCurve(knots[rises], values[rises], steps=True)
 
 
 def _short_of_certainty(rates: Floats, sizes: Floats) -> Floats:

@@ -16,7 +16,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.curves.calibration import Curve, centre_and_spread
+from recipes_py.numerics.curves.calibration import CalibrationCurve, centre_and_spread
 
 Prior: TypeAlias = tuple[float, float, float, float]
 """Its probability, then the standard deviations of the shift, the slope and the bends."""
@@ -103,7 +103,7 @@ class _Terms:
         return np.asarray(shares @ modes / shares.sum())
 
 
-def corrected_numbers(x: Floats, y: Floats, w: Floats) -> Curve:
+def corrected_numbers(x: Floats, y: Floats, w: Floats) -> CalibrationCurve:
     """Return the curve that takes the predictions `x` towards the mean of `y`."""
     terms, errors = _Terms.of(x, w), y - x
     w = w / _excess_in_tails(terms.at(x)[:, :2], errors, w)
@@ -116,10 +116,12 @@ def corrected_numbers(x: Floats, y: Floats, w: Floats) -> Curve:
 
     reach = terms.spread if len(terms.knots) else max(abs(terms.centre), 1)
     knots = np.array([x.min() - reach, *terms.knots[1:-1], x.max() + reach])
-    return Curve(knots, knots + terms.at(knots) @ terms.averaged(x, _OF_NUMBERS, fit), steps=False)
+    return CalibrationCurve(
+        knots, knots + terms.at(knots) @ terms.averaged(x, _OF_NUMBERS, fit), steps=False
+    )
 
 
-def corrected_log_odds(p: Floats, y: Floats, w: Floats) -> Curve:
+def corrected_log_odds(p: Floats, y: Floats, w: Floats) -> CalibrationCurve:
     """Return the curve from the probabilities `p` to the log-odds that `y` is 1 and not 0."""
     from scipy.special import expit
 
@@ -137,7 +139,7 @@ def corrected_log_odds(p: Floats, y: Floats, w: Floats) -> Curve:
     knots = knots[((knots > low / 8) & (1 - knots > high / 8)) | (knots == 0) | (knots == 1)]
     knots = knots[np.append(True, np.diff(knots) > 1e-12)]
     values = log_odds(knots) + terms.at(log_odds(knots)) @ best
-    return Curve(knots, np.clip(values, -_MOST_LOG_ODDS, _MOST_LOG_ODDS), steps=False)
+    return CalibrationCurve(knots, np.clip(values, -_MOST_LOG_ODDS, _MOST_LOG_ODDS), steps=False)
 
 
 def _least_believable(p: Floats, rows: float) -> float:

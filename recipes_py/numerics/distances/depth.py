@@ -54,13 +54,13 @@ def halfspace_depth(points: Floats, cloud: Floats, directions: Floats) -> Floats
     """The least share of the cloud on one side of each point, along any of some directions."""
     fewest = np.full(len(points), len(cloud))
     # A row on the boundary counts for both sides, however its projection was rounded.
-    slacks = 1e-12 * np.abs(directions) @ np.abs(cloud).max(axis=0)
-    for direction, slack in zip(directions, slacks, strict=True):
+    margins = 1e-12 * np.abs(directions) @ np.abs(cloud).max(axis=0)
+    for direction, margin in zip(directions, margins, strict=True):
         ranked, along = np.sort(cloud @ direction), points @ direction
         # Searching in order keeps to the processor's cache.
         order = np.argsort(along)
         along = along[order]
-        below = np.searchsorted(ranked, along + slack, side="right")
-        above = len(cloud) - np.searchsorted(ranked, along - slack, side="left")
+        below = np.searchsorted(ranked, along + margin, side="right")
+        above = len(cloud) - np.searchsorted(ranked, along - margin, side="left")
         fewest[order] = np.minimum(fewest[order], np.minimum(below, above))
     return np.asarray(fewest / len(cloud))

@@ -39,8 +39,8 @@ def nearest_rows(
                 rough, found = index.kneighbors(x)
             found = found[:, :count]
             # The index breaks ties as it likes, and its distances have only half the digits.
-            slack = 1e-6 * (1 + rough[:, -1] + np.linalg.norm(x, axis=1))
-            unsure = rough[:, -1] - rough[:, -2] <= slack
+            margin = 1e-6 * (1 + rough[:, -1] + np.linalg.norm(x, axis=1))
+            unsure = rough[:, -1] - rough[:, -2] <= margin
             found[unsure] = _search_all(training, x[unsure], count, power)
         distances = np.linalg.norm(training[found] - x[:, None], ord=power, axis=2)
         order = np.lexsort((found, _tie_keys(distances)), axis=1)

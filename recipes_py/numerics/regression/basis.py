@@ -49,7 +49,7 @@ def _factorised(
 ) -> tuple[LeastSquares, Floats, int]:
     """With the means of the columns that are kept, and the number of observations."""
     summary = Summary.of_rows(x if x.shape[1] else np.zeros((len(x), 1)), counts)
-    # Cross-products are quick, and enough unless least squares has doubts about them.
+    # Cross-products are quick, and enough unless least squares has error_bounds about them.
     if isinstance(summary.factor, Stack) and len(x) > x.shape[1]:
         (centred,) = summary.factor.blocks
         summary = evolve(summary, cross=centred.T @ centred, magnitudes=summary.squares)

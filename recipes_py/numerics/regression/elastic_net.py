@@ -39,7 +39,9 @@ class ElasticNet:
         return cls(found.loadings, singular, y[:, 0] / root_n, scale[:-1], float(spreads[-1]))
 
     def largest_penalty(self, mixture: float) -> float:
-        """Where every slope has just become zero; for ridge, glmnet's stand-in for that."""
+        """Return the penalty at which every slope has just become zero, or glmnet's substitute for
+        ridge.
+        """
         return float(np.abs(self.y @ self._x).max(initial=0)) / max(mixture, 1e-3)
 
     def slopes(self, penalties: Floats, mixture: float) -> Floats:

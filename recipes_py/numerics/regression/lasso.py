@@ -11,7 +11,7 @@ from attrs import frozen
 from recipes_py.errors import FitError, collecting
 from recipes_py.numerics.arrays import EPS, Floats, Positions
 
-SLACK = 1e-10
+MARGIN = 1e-10
 """By what share a slope must pass its penalty for a coefficient to leave zero."""
 MOVES_BEFORE_DESCENT = 30
 """Changes of sign to try from the start before coordinate descent takes a long stride."""
@@ -54,7 +54,7 @@ class Squares:
 
 
 @frozen(eq=False)
-class Expansion:
+class QuadraticModel:
     """`gradient @ d + d @ hessian @ d / 2`, where `d` is the step from `centre`."""
 
     hessian: Floats
@@ -93,7 +93,11 @@ class Expansion:
 
 
 def lasso_minimum(
-    quadratic: Squares | Expansion, lassos: Floats, start: Floats, *, non_negative: bool = False
+    quadratic: Squares | QuadraticModel,
+    lassos: Floats,
+    start: Floats,
+    *,
+    non_negative: bool = False,
 ) -> Floats:
     """The `b` that minimises `quadratic + lassos @ |b|`. Each of `lassos` is 0 or a common value.
 
@@ -114,7 +118,11 @@ def lasso_minimum(
 
 
 def _by_signs(
-    quadratic: Squares | Expansion, lassos: Floats, start: Floats, moves: int, non_negative: bool
+    quadratic: Squares | QuadraticModel,
+    lassos: Floats,
+    start: Floats,
+    moves: int,
+    non_negative: bool,
 ) -> tuple[Floats, bool]:
     """Solve with the signs held; drop a coefficient that changes sign, or add the most wanted."""
     point, signs, added = start.copy(), np.sign(start), -1
@@ -133,7 +141,7 @@ def _by_signs(
             continue
         point[active] = target
         slope = quadratic.slope(point)
-        excess = (-slope if non_negative else np.abs(slope)) - lassos * (1 + SLACK)
+        excess = (-slope if non_negative else np.abs(slope)) - lassos * (1 + MARGIN)
         excess[active] = excess[barred] = 0
         if not len(excess) or not excess[added := int(excess.argmax())] > 0:
             return point, True

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import EPS, Floats
 from recipes_py.numerics.regression.binomial import STARTING_LOG_ODDS, Binomial
-from recipes_py.numerics.regression.lasso import Expansion, lasso_minimum
+from recipes_py.numerics.regression.lasso import QuadraticModel, lasso_minimum
 from recipes_py.numerics.regression.softmax import STILL_MOVING, Ending
 
 
@@ -78,7 +78,7 @@ class Newton:
         before = np.inf if self.last is None else self.last[1]
         if self.last and 1 < self.steps < self.most and value > before * (1 + 1e-12):
             return evolve(self, point=(point + self.last[0]) / 2, steps=self.steps + 1)
-        quadratic = Expansion(
+        quadratic = QuadraticModel(
             sums.hessian / sums.weight + np.diag(self.ridge * slopes),
             sums.gradient / sums.weight + self.ridge * slopes * point,
             point,

@@ -11,7 +11,7 @@ from recipes_py.errors import FitError
 from recipes_py.numerics.arrays import EPS, Floats, Mask
 from recipes_py.numerics.regression.binomial import Binomial, Scoring
 from recipes_py.numerics.regression.elastic_net import not_repeats, penalty_range
-from recipes_py.numerics.regression.lasso import Expansion, lasso_minimum
+from recipes_py.numerics.regression.lasso import QuadraticModel, lasso_minimum
 from recipes_py.numerics.regression.least_squares import least_squares
 from recipes_py.numerics.statistics.summary import Summary
 
@@ -119,7 +119,10 @@ class PoissonNet:
             free = np.flatnonzero(usable & ((point != 0) | (np.abs(gradient) >= lassos)))
             rooted = self.terms[:, free] * np.sqrt(self.shares * means)[:, None]
             hessian = rooted.T @ rooted + np.diag(ridges[free])
-            quadratic, step = Expansion(hessian, gradient[free], point[free]), np.zeros_like(point)
+            quadratic, step = (
+                QuadraticModel(hessian, gradient[free], point[free]),
+                np.zeros_like(point),
+            )
             step[free] = lasso_minimum(quadratic, lassos[free], point[free]) - point[free]
             if step[free] @ hessian @ step[free] < 1e-4 * rounding:
                 return np.asarray(point + step)

@@ -13,7 +13,7 @@ from attrs import frozen
 
 from recipes_py.arguments import require_room
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks
-from recipes_py.numerics.regression.lasso import SLACK, Expansion, lasso_minimum
+from recipes_py.numerics.regression.lasso import MARGIN, QuadraticModel, lasso_minimum
 
 Ending: TypeAlias = Literal["converged", "separated", "unfinished"]
 
@@ -131,11 +131,11 @@ class Softmax:
         working = self.free & ((point != 0) | (lassos == 0))
         # Of the zeros that want to move, only the keenest join, which keeps wide data cheap.
         pull = -gradient if self.non_negative else np.abs(gradient)
-        excess = np.where(self.free & ~working, pull - lassos * (1 + SLACK), 0).ravel()
+        excess = np.where(self.free & ~working, pull - lassos * (1 + MARGIN), 0).ravel()
         keenest = np.argsort(-excess, kind="stable")[: max(int(working.sum()), 30)]
         working.flat[keenest[excess[keenest] > 0]] = True
         hessian = self.hessian(chances, working) + np.diag(ridges[working])
-        model = Expansion(hessian, gradient[working], point[working])
+        model = QuadraticModel(hessian, gradient[working], point[working])
         moved = lasso_minimum(
             model, lassos[working], point[working], non_negative=self.non_negative
         )

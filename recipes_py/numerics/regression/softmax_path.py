@@ -19,7 +19,7 @@ RUNG = 0.25
 
 
 @frozen(kw_only=True, eq=False)
-class ElasticNet:
+class SoftmaxElasticNet:
     """Minimises the mean negative log-likelihood plus, over the slopes `b`,
 
     `penalty * (mixture * sum(|b|) + (1 - mixture) * sum(b ** 2) / 2)`.

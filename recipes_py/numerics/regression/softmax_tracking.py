@@ -7,7 +7,7 @@ from attrs import evolve
 
 from recipes_py.errors import FitError
 from recipes_py.numerics.arrays import Floats, Mask
-from recipes_py.numerics.regression.lasso import SLACK, Expansion, lasso_minimum
+from recipes_py.numerics.regression.lasso import MARGIN, QuadraticModel, lasso_minimum
 from recipes_py.numerics.regression.softmax import Softmax, Solution, probabilities
 
 MOST_STEPS = 30
@@ -36,7 +36,7 @@ class Screened:
             if self._terms.all():
                 return found
             gradient = self._problem.slope(point)[0] * self._problem.free
-            if np.abs(gradient[:, ~self._terms]).max() < lasso * (1 + SLACK):
+            if np.abs(gradient[:, ~self._terms]).max() < lasso * (1 + MARGIN):
                 return evolve(found, coefficients=point)
             self._choose(point, gradient, self._terms)
 
@@ -90,12 +90,12 @@ class Tracker:
         last, slow = np.inf, False
         for count in range(1, MOST_STEPS + 1):
             point, gradient = self._point, self._gradient + ridges * self._point
-            wanted = self._problem.free & (np.abs(gradient) >= lassos * (1 + SLACK))
+            wanted = self._problem.free & (np.abs(gradient) >= lassos * (1 + MARGIN))
             if slow or (wanted & ~self._known).any():
                 self._renew(gradient, lassos)
             known = self._known
             hessian = self._hessian + np.diag(ridges[known]) if ridges.any() else self._hessian
-            model = Expansion(hessian, gradient[known], point[known])
+            model = QuadraticModel(hessian, gradient[known], point[known])
             moved = point.copy()
             moved[known] = lasso_minimum(model, lassos[known], point[known])
             step = (moved - point)[known]

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, Summary
-from recipes_py.numerics.statistics.wide import RowWeights, Scores
+from recipes_py.numerics.statistics.wide import RowWeights, TrainingScores
 
 
 @frozen(eq=False)
@@ -80,7 +80,7 @@ class Reshape:
     kept: Positions
     read: Positions
     projection: Projection | None = None
-    scores: Scores | None = None
+    scores: TrainingScores | None = None
 
     @property
     def added(self) -> int:
@@ -115,36 +115,38 @@ class Reshape:
 
 
 @frozen(eq=False)
-class Coding(Reshape):
+class IndicatorMap(Reshape):
     """Each new column weighs the indicators of one nominal column, of which a row has one."""
 
 
 @frozen(eq=False)
 class Fill:
-    """Puts another value in the gaps of some columns, from the columns that mark those gaps."""
+    """Replaces the missing values of some columns, which it finds by their missing indicators."""
 
     columns: Positions
-    marks: Positions
+    missing_indicators: Positions
     values: Floats
-    slacks: Floats
+    error_bounds: Floats
     """How far rounding may have moved those, perhaps off a value that the column has."""
     shifts: Floats
-    """How much more they are than what the gaps hold now."""
+    """How far each fill value is above the placeholder that the missing values hold now."""
     constant: Mask
     """Whether each column is then constant."""
 
     def apply(self, x: Floats) -> Floats:
         out = x.copy(order="K")
-        out[:, self.columns] = np.where(x[:, self.marks] > 0, self.values, x[:, self.columns])
+        out[:, self.columns] = np.where(
+            x[:, self.missing_indicators] > 0, self.values, x[:, self.columns]
+        )
         return out
 
     def summarise(self, summary: Summary) -> Summary:
-        filled = summary.plus_multiples(self.columns, self.marks, self.shifts)
+        filled = summary.plus_multiples(self.columns, self.missing_indicators, self.shifts)
         return filled.with_constant(self.columns, self.constant)
 
     def pull_back(self, slopes: Floats) -> Floats:
         inputs = slopes.copy()
-        inputs[self.marks] += slopes[self.columns] * self.shifts[:, None]
+        inputs[self.missing_indicators] += slopes[self.columns] * self.shifts[:, None]
         return inputs
 
 
@@ -155,15 +157,15 @@ class Clip:
     columns: Positions
     low: float
     high: float
-    gaps: tuple[tuple[int, int], ...] = ()
-    """A column and the mark of its gaps, whose stand-in must stay, within the limits or not."""
+    missing: tuple[tuple[int, int], ...] = ()
+    """Each pair is a column and its missing indicator. The placeholder must not be clipped."""
 
     def apply(self, x: Floats) -> Floats:
         low, high = np.full((2, x.shape[1]), [[-np.inf], [np.inf]])
         low[self.columns], high[self.columns] = self.low, self.high
         out = np.maximum(x, low)
         np.minimum(out, high, out=out)
-        for column, mark in self.gaps:
+        for column, mark in self.missing:
             np.copyto(out[:, column], x[:, column], where=x[:, mark] > 0)
         return out
 

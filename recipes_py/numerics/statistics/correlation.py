@@ -41,9 +41,9 @@ def redundant_columns(correlate: Correlate, width: int, threshold: float) -> tup
         stop = min(start + BLOCK, width)
         # A row for each of the block's columns, which holds its pairs with the earlier ones.
         sizes = np.tril(np.abs(correlate(slice(start, stop), slice(0, stop))), start - 1)
-        lacking = np.isnan(sizes)
-        undefined += int(lacking.sum())
-        sizes[lacking] = 0
+        absent = np.isnan(sizes)
+        undefined += int(absent.sum())
+        sizes[absent] = 0
         totals[start:stop] += sizes.sum(axis=1)
         totals[:stop] += sizes.sum(axis=0)
         blocks.append((start, stop, np.packbits(sizes > threshold + ROUNDING, axis=1)))
@@ -80,29 +80,41 @@ def _pearson(x: Floats) -> Correlate:
 
 
 def with_pairwise_correlations(
-    summary: Summary, gappy: Positions, in_gaps: Floats, rows: Callable[[Positions], Floats]
+    summary: Summary,
+    incomplete: Positions,
+    where_missing: Floats,
+    rows: Callable[[Positions], Floats],
 ) -> Summary:
-    """The summary with cross-products that give each pair's correlation on the rows both have.
+    """Return a summary whose cross-products give each pair's correlation in the rows that have
+    both.
 
-    Its gaps hold their columns' means. `in_gaps` has the `GapMoments` about those, for each of
-    the `gappy` columns. `rows` gives some columns' values, for the few pairs that lose digits.
+    In `summary`, missing values hold their columns' means. `where_missing` has the `MissingMoments`
+    about those means, for each `incomplete` column. `rows` gives some columns' values, for the few
+    pairs that lose digits.
     """
     assert summary.cross is not None
     whole = np.array(np.broadcast_arrays(summary.counts, 0.0, summary.squares))
     # What each column has where a gappy one is known, and what that one has where the column is.
-    theirs, own = whole[:, None] - in_gaps, whole[:, gappy, None].repeat(whole.shape[1], axis=2)
-    own[:, :, gappy] = theirs[:, :, gappy].swapaxes(1, 2)
-    sizes = whole[2, gappy, None], whole[2]
+    theirs, own = (
+        whole[:, None] - where_missing,
+        whole[:, incomplete, None].repeat(whole.shape[1], axis=2),
+    )
+    own[:, :, incomplete] = theirs[:, :, incomplete].swapaxes(1, 2)
+    sizes = whole[2, incomplete, None], whole[2]
     result, cancelled = _from_sums(
-        np.rint(theirs[0]), (own[1], theirs[1]), (own[2], theirs[2]), summary.cross[gappy], sizes
+        np.rint(theirs[0]),
+        (own[1], theirs[1]),
+        (own[2], theirs[2]),
+        summary.cross[incomplete],
+        sizes,
     )
     for at in np.flatnonzero(cancelled.any(axis=1)):
         partners = cancelled[at].nonzero()[0]
-        x = rows(np.append(gappy[at], partners))
+        x = rows(np.append(incomplete[at], partners))
         result[at, partners] = _of_shared_rows(x[:, :1], x[:, 1:], np.asarray)
     cross = summary.cross.copy()
-    cross[gappy] = result * np.sqrt(sizes[0]) * np.sqrt(sizes[1])
-    cross[:, gappy] = cross[gappy].T
+    cross[incomplete] = result * np.sqrt(sizes[0]) * np.sqrt(sizes[1])
+    cross[:, incomplete] = cross[incomplete].T
     return evolve(summary, cross=cross, factor=None)
 
 
@@ -118,13 +130,15 @@ def _from_sums(
 
 
 def _spearman(x: Floats) -> Correlate:
-    holed = np.asarray(np.isnan(x).any(axis=0))
+    incomplete = np.asarray(np.isnan(x).any(axis=0))
     unit = _unit_columns(_ranks(x))
 
     def correlate(left: slice, right: slice) -> Floats:
         result = unit[:, left].T @ unit[:, right]
         # Ranks change with the rows that a pair shares.
-        _redo_pairs(result, holed[left, None] | holed[right], x[:, left], x[:, right], _ranks)
+        _redo_pairs(
+            result, incomplete[left, None] | incomplete[right], x[:, left], x[:, right], _ranks
+        )
         return result
 
     return correlate
@@ -138,15 +152,15 @@ def _kendall(x: Floats) -> Correlate:
 def _kendall_by_signs(left: Floats, right: Floats) -> Floats:
     """Tau-b is the cosine between two columns' signs of differences, over all pairs of rows."""
     first, second = np.triu_indices(len(left), 1)
-    holes = np.isnan(left).any() or np.isnan(right).any()
+    is_missing = np.isnan(left).any() or np.isnan(right).any()
     cross, untied_left, untied_right = np.zeros((3, left.shape[1], right.shape[1]))
     for pairs in row_chunks(len(first), left.shape[1] + right.shape[1], least=1024):
         a, b = (np.sign(side[first[pairs]] - side[second[pairs]]) for side in (left, right))
         has_a, has_b = ~np.isnan(a), ~np.isnan(b)
         a[~has_a], b[~has_b] = 0, 0
         cross += a.T @ b
-        untied_left += np.abs(a).T @ has_b if holes else np.abs(a).sum(axis=0)[:, None]
-        untied_right += has_a.T @ np.abs(b) if holes else np.abs(b).sum(axis=0)
+        untied_left += np.abs(a).T @ has_b if is_missing else np.abs(a).sum(axis=0)[:, None]
+        untied_right += has_a.T @ np.abs(b) if is_missing else np.abs(b).sum(axis=0)
     with np.errstate(invalid="ignore"):
         return np.asarray(cross / np.sqrt(untied_left * untied_right))
 
@@ -171,8 +185,8 @@ def _redo_pairs(
 
 
 def _of_shared_rows(column: Floats, partners: Floats, scores: Callable[[Floats], Floats]) -> Floats:
-    lacking = np.isnan(partners) | np.isnan(column)
-    a, b = (_unit_columns(scores(np.where(lacking, np.nan, side))) for side in (column, partners))
+    absent = np.isnan(partners) | np.isnan(column)
+    a, b = (_unit_columns(scores(np.where(absent, np.nan, side))) for side in (column, partners))
     products = a * b
     return np.where(np.isnan(products).all(axis=0), np.nan, np.nansum(products, axis=0))
 

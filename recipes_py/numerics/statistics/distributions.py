@@ -12,7 +12,7 @@ from recipes_py.numerics.arrays import EPS, Floats, Mask, column_sums, row_chunk
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import is_constant
 
-SLACK = 4 * EPS
+MARGIN = 4 * EPS
 """A mean this near to a value, for the values' size, is that value. So an imputed constant column
 stays constant, and the counts of a column's values do not depend on rounding."""
 
@@ -68,10 +68,10 @@ class RowDistributions:
         with np.errstate(invalid="ignore", divide="ignore"):
             known, count = np.where(np.isnan(self.x), 0, self.x), self.observations - self.missing()
             means = np.clip(column_sums(known, self.counts) / count, *self.ranges())
-            slacks = SLACK * column_sums(np.abs(known, out=known), self.counts) / count
+            margins = MARGIN * column_sums(np.abs(known, out=known), self.counts) / count
             gaps = np.abs(np.subtract(self.x, means, out=known), out=known)
-            for at in np.flatnonzero((gaps <= slacks).any(axis=0)):
-                means[at] = but_for_rounding(means[at], self.x[:, at], slacks[at])
+            for at in np.flatnonzero((gaps <= margins).any(axis=0)):
+                means[at] = but_for_rounding(means[at], self.x[:, at], margins[at])
         return np.asarray(means)
 
     def trimmed_means(self, trim: float) -> Floats:
@@ -113,14 +113,14 @@ def _mean(values: Floats, weights: Floats | None) -> float:
     if (low := values.min()) == (high := values.max()):
         return float(low)
     mean, size = (np.average(each, weights=weights) for each in (values, np.abs(values)))
-    return but_for_rounding(float(min(max(mean, low), high)), values, SLACK * size)
+    return but_for_rounding(float(min(max(mean, low), high)), values, MARGIN * size)
 
 
-def but_for_rounding(value: float, values: Floats, slack: float) -> float:
-    """The nearest of some values, if it is within `slack`, so that the two are counted as one."""
-    if not np.isfinite(slack):
+def but_for_rounding(value: float, values: Floats, margin: float) -> float:
+    """The nearest of some values, if it is within `margin`, so that the two are counted as one."""
+    if not np.isfinite(margin):
         return value
-    near = values[np.abs(values - value) <= slack]
+    near = values[np.abs(values - value) <= margin]
     return float(near[np.abs(near - value).argmin()]) if len(near) else value
 
 

@@ -24,7 +24,7 @@ class Moments:
     rows: float
     """The number of observations."""
     weight: float
-    """The sum of their weights, which for importances is another number."""
+    """The sum of their weights, which for importance weights is another number."""
     low: Floats
     high: Floats
     anchor: Floats
@@ -83,8 +83,11 @@ class Moments:
     def finite(self) -> bool:
         return bool(np.isfinite(self.low).all() and np.isfinite(self.high).all())
 
-    def summary(self, doubts: list[str]) -> Summary:
-        """What steps and engines learn from. Importances are scaled to a mean of 1."""
+    def summary(self, error_bounds: list[str]) -> Summary:
+        """Return what steps and engines learn from.
+
+        Importance weights are scaled to a mean of 1.
+        """
         constant, wide = is_constant(self.low, self.high), self.products.ndim == 1
         products, scale = self.products, self.rows / self.weight
         if scale != 1 or constant.any():
@@ -104,7 +107,7 @@ class Moments:
             cross=None if wide else products,
             magnitudes=None if wide else squares,
             quick=True,
-            doubts=doubts,
+            error_bounds=error_bounds,
         )
 
 

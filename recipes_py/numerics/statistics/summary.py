@@ -37,7 +37,7 @@ class Summary:
     """The sums of squares as if nothing had cancelled; the error in `cross` scales with them."""
     quick: bool = False
     """Whether a method may stop at the results asked for, and take a checked short cut to them."""
-    doubts: list[str] = field(factory=list)
+    error_bounds: list[str] = field(factory=list)
     """What `cross` was not accurate enough for. Summaries that are made from this one share it."""
 
     @classmethod
@@ -47,21 +47,21 @@ class Summary:
         `weights` are positive, and say how many observations each row counts for.
         """
         missing = np.isnan(x)
-        holes = bool(missing.any())
+        is_missing = bool(missing.any())
         rows = len(x) if weights is None else round(weights.sum())
-        counts = column_sums(~missing, weights) if holes else rows
+        counts = column_sums(~missing, weights) if is_missing else rows
         low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
         constant = is_constant(low, high)
         with np.errstate(over="ignore", invalid="ignore"):
-            anchor = column_sums(np.where(missing, 0, x) if holes else x, weights) / counts
+            anchor = column_sums(np.where(missing, 0, x) if is_missing else x, weights) / counts
             anchor = np.where(constant, (low + high) / 2, anchor)
             centred = x - anchor
-            if holes:
+            if is_missing:
                 centred[missing] = 0
             centred[:, constant] = 0
             offset = column_sums(centred, weights) / counts
             centred -= offset
-            if holes:
+            if is_missing:
                 centred[missing] = 0
             if weights is not None:
                 centred *= np.sqrt(weights)[:, None]
@@ -99,10 +99,10 @@ class Summary:
         """The `factor` as a matrix, for a method that cannot trust `cross`.
 
         Without a factor it is a square root of `cross`, and no better than that. Whoever made the
-        summary then finds the `purpose` among the `doubts`, and does the work again with a factor.
+        summary finds the `purpose` among the `error_bounds`, and repeats the work with a factor.
         """
         if self.cross is not None:
-            self.doubts.append(purpose)
+            self.error_bounds.append(purpose)
         if self.factor is not None:
             return self.factor.dense()
         assert self.cross is not None
@@ -110,9 +110,9 @@ class Summary:
         values, vectors = np.linalg.eigh(self.cross / lengths / lengths[:, None])
         return np.asarray(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths)
 
-    def stand_in_rows(self) -> tuple[Floats, Floats]:
+    def synthetic_rows(self) -> tuple[Floats, Floats]:
         """A few rows, and how many times each counts, that have this summary."""
-        _, lengths, axes = np.linalg.svd(self.root("stand-in rows") / self.unit, False)
+        _, lengths, axes = np.linalg.svd(self.root("synthetic rows") / self.unit, False)
         root = (lengths[:, None] * axes)[: self.rows - 1] * self.unit * ~self.constant
         # The other columns of this are orthogonal to the first, so the rows keep their mean.
         turn = np.linalg.qr(np.ones((len(root) + 1, 1)), mode="complete")[0][:, 1:]
@@ -128,7 +128,7 @@ class Summary:
         return Summary(
             rows=self.rows,
             quick=self.quick,
-            doubts=self.doubts,
+            error_bounds=self.error_bounds,
             counts=self.counts if isinstance(self.counts, int) else self.counts[at],
             anchor=self.anchor[at],
             offset=self.offset[at],
@@ -150,7 +150,7 @@ class Summary:
             counts=self.counts,
             constant=self.constant,
             quick=self.quick,
-            doubts=self.doubts,
+            error_bounds=self.error_bounds,
             anchor=(self.anchor - center) * factor,
             offset=self.offset * factor,
             squares=self.squares * factor**2,
@@ -203,7 +203,7 @@ class Summary:
             and magnitudes is not None
             and (EPS * magnitudes > 1e-11 * cross.diagonal()).any()
         ):
-            self.doubts.append("columns that nearly cancel")
+            self.error_bounds.append("columns that nearly cancel")
             cross = cross if factor is None else None
         if cross is None:
             assert factor is not None
@@ -226,7 +226,7 @@ class Summary:
             cross=cross,
             magnitudes=magnitudes,
             quick=self.quick,
-            doubts=self.doubts,
+            error_bounds=self.error_bounds,
         )
         return whole.with_constant(edge + np.arange(len(flat)), flat) if flat.any() else whole
 

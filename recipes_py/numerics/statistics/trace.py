@@ -10,7 +10,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions
-from recipes_py.numerics.statistics.affine import Coding, Fill, MatrixMap, Rescale, Reshape
+from recipes_py.numerics.statistics.affine import Fill, IndicatorMap, MatrixMap, Rescale, Reshape
 from recipes_py.numerics.statistics.distributions import but_for_rounding
 
 
@@ -22,14 +22,14 @@ class CodedColumns(NamedTuple):
     weights: Floats
 
 
-class Units(NamedTuple):
+class TracedUnits(NamedTuple):
     """Each column is `(x - center) / scale`, where x is its origin."""
 
     center: Floats
     scale: Floats
     fills: Floats
-    """What its gaps were given, in the units of x; NaN if nothing."""
-    slacks: Floats
+    """The value that its missing values were filled with, in the units of x, or NaN."""
+    error_bounds: Floats
 
 
 @frozen(eq=False)
@@ -54,7 +54,7 @@ class Trace:
     def coded(self) -> list[CodedColumns]:
         found = []
         for position, map in enumerate(self.maps):
-            if isinstance(map, Coding) and map.projection is not None:
+            if isinstance(map, IndicatorMap) and map.projection is not None:
                 made = self._places[position + 1] - len(map.kept)
                 if len(at := np.flatnonzero(made >= 0)):
                     weights = map.projection.matrix[:, made[at]]
@@ -64,21 +64,21 @@ class Trace:
         return found
 
     @cached_property
-    def units(self) -> Units:
+    def units(self) -> TracedUnits:
         count = len(self)
         center, scale = np.zeros(count), np.ones(count)
-        fills, slacks = np.full(count, np.nan), np.zeros(count)
+        fills, error_bounds = np.full(count, np.nan), np.zeros(count)
         for map, at, own in self._stages:
             if isinstance(map, Rescale):
                 center[at] += map.center[own] * scale[at]
                 scale[at] *= map.scale[own]
             else:
                 fills[at] = map.values[own] * scale[at] + center[at]
-                slacks[at] = map.slacks[own] * np.abs(scale[at])
-        return Units(center, scale, fills, slacks)
+                error_bounds[at] = map.error_bounds[own] * np.abs(scale[at])
+        return TracedUnits(center, scale, fills, error_bounds)
 
     def forwards(self, x: Floats) -> Floats:
-        """Some values of the columns as they began, NaN for a gap, as they are now. It reuses `x`.
+        """Take some of the columns' original values to their current ones. It overwrites `x`.
 
         The sums are those of baking, in their order, so what is equal or zero there is so here.
         """
@@ -87,7 +87,7 @@ class Trace:
                 if isinstance(map, Rescale):
                     x = _put(x, at, map.take(own).apply(x[:, at]))
                 else:
-                    x = _put(x, at, _filled(x[:, at], map.values[own], map.slacks[own]))
+                    x = _put(x, at, _filled(x[:, at], map.values[own], map.error_bounds[own]))
         return x
 
     @cached_property
@@ -124,8 +124,8 @@ def _put(x: Floats, at: Positions | slice, values: Floats) -> Floats:
     return x
 
 
-def _filled(x: Floats, values: Floats, slacks: Floats) -> Floats:
-    for at in np.flatnonzero((np.abs(x - values) <= slacks).any(axis=0)):
-        values[at] = but_for_rounding(values[at], x[:, at], slacks[at])
+def _filled(x: Floats, values: Floats, error_bounds: Floats) -> Floats:
+    for at in np.flatnonzero((np.abs(x - values) <= error_bounds).any(axis=0)):
+        values[at] = but_for_rounding(values[at], x[:, at], error_bounds[at])
     np.copyto(x, values, where=np.isnan(x))
     return x

@@ -106,7 +106,7 @@ class Mixed:
 
 
 @frozen(eq=False)
-class Scores:
+class TrainingScores:
     """The components of the rows that they were found from, which come with finding them."""
 
     rows: Stack
@@ -123,7 +123,7 @@ class RowWeights:
 
     rows: Stack
     shares: Floats
-    scores: Scores
+    scores: TrainingScores
 
     def dense(self) -> Floats:
         return self.rows.dense().T @ self.shares

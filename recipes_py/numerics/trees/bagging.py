@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.trees.plain import Tree
+from recipes_py.numerics.trees.plain import TreeNodes
 
 _REGRESSION = {
     # The defaults of R's rpart, for an outcome with a variance of 1.
@@ -23,7 +23,7 @@ _REGRESSION = {
 
 @frozen(eq=False)
 class BaggedTrees:
-    trees: tuple[Tree, ...]
+    trees: tuple[TreeNodes, ...]
     classes: int
     """0 for a numeric outcome."""
     scores: dict[int, Floats]
@@ -113,7 +113,7 @@ def _dense_ranks(x: Floats) -> tuple[Any, list[Floats]]:
     return ranks, distinct
 
 
-def _plain_tree(tree: Any, values: Floats, distinct: list[Floats]) -> Tree:
+def _plain_tree(tree: Any, values: Floats, distinct: list[Floats]) -> TreeNodes:
     """A tree that was grown on ranks, with its thresholds in the columns' own units."""
     threshold = tree.threshold.copy()
     # An infinite threshold parts the missing values from all the others.
@@ -121,4 +121,4 @@ def _plain_tree(tree: Any, values: Floats, distinct: list[Floats]) -> Tree:
     for column in np.unique(tree.feature[splits]):
         nodes, own = splits & (tree.feature == column), distinct[column]
         threshold[nodes] = np.interp(threshold[nodes], np.arange(len(own)), own)
-    return evolve(Tree.of(tree, values), threshold=threshold)
+    return evolve(TreeNodes.of(tree, values), threshold=threshold)

@@ -17,7 +17,7 @@ WALKS_AT_ONCE = 2**15
 
 
 @frozen(eq=False)
-class Tree:
+class TreeNodes:
     """An entry for each node. A leaf has -1 for its children.
 
     A row goes left if its value is at most the threshold. An infinite one parts the missing values
@@ -32,7 +32,7 @@ class Tree:
     value: Floats
 
     @classmethod
-    def of(cls, tree: Any, value: Floats) -> Tree:
+    def of(cls, tree: Any, value: Floats) -> TreeNodes:
         """A view of an estimator's `tree_`, with a value or a row of values for each node."""
         links = tree.children_left, tree.children_right, tree.feature
         return cls(*links, tree.threshold, tree.missing_go_to_left.astype(bool), value)
@@ -54,7 +54,7 @@ class _Grove:
     value: Floats
 
     @classmethod
-    def of(cls, trees: Sequence[Tree]) -> _Grove:
+    def of(cls, trees: Sequence[TreeNodes]) -> _Grove:
         def joined(name: str) -> Any:
             return np.concatenate([getattr(tree, name) for tree in trees])
 
@@ -69,7 +69,7 @@ class _Grove:
 
     def values(self, x: Floats, start: int, stop: int) -> Floats:
         """For each of a run of trees, the value of each row's leaf."""
-        cells, gaps = x.ravel(), np.isnan(x).any()
+        cells, missing = x.ravel(), np.isnan(x).any()
         leaves = nodes = np.repeat(self.roots[start:stop], len(x))
         rows = np.tile(np.arange(len(x)) * x.shape[1], stop - start)
         walks = np.arange(len(nodes))
@@ -78,7 +78,7 @@ class _Grove:
             for _ in range(4):
                 before, values = nodes, cells.take(rows + self.column.take(nodes))
                 right = values > self.threshold.take(nodes)
-                if gaps:
+                if missing:
                     right |= np.isnan(values) & self.missing_go_right.take(nodes)
                 nodes = self.children.take(2 * nodes + right)
             moving = np.flatnonzero(nodes != before)
@@ -93,7 +93,7 @@ class _Grove:
 class Ensemble:
     """`start` plus `weight` times the sum of the rounds, whose trees' values stand side by side."""
 
-    rounds: tuple[tuple[Tree, ...], ...]
+    rounds: tuple[tuple[TreeNodes, ...], ...]
     start: Floats
     weight: float
     log_odds: bool

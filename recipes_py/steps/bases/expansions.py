@@ -53,7 +53,7 @@ class FittedExpansion(FittedStep):
                 f"some values of {listed(strayed)} lie beyond the boundary knots, where the "
                 "functions can grow fast. Boundary_knots= widens them; natural splines go on in "
                 "straight lines.",
-                topic="beyond the boundary knots",
+                kind="beyond the boundary knots",
             )
         names = [f"{name}{suffix}" for name in self.columns for suffix in self.suffixes]
         return frame_of(results, names, x)

@@ -104,7 +104,7 @@ class Spline(Expansion):
             outcome, inner = "its knots are evenly spaced", np.linspace(*ends, count + 2)[1:-1]
         warn(
             f"{name!r} has tied quantiles, so {outcome}. Lower deg_free=, or give knots=.",
-            topic="tied quantiles",
+            kind="tied quantiles",
         )
         return inner
 

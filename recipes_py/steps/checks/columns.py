@@ -266,7 +266,7 @@ class FittedRangeCheck(FittedCheck):
         )
         if not self.warns:
             raise InputError(message)
-        warn(message, topic=f"values outside the range of {listed(names[at] for at in outside)}")
+        warn(message, kind="values outside the range", columns=[names[at] for at in outside])
 
 
 def _slack(name: str, value: Any) -> float | tuple[float, ...]:

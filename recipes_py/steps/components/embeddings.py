@@ -65,8 +65,8 @@ class FittedEmbedding(FittedStep):
             warn(
                 f"the kernel is not finite for {counted(int(lost.sum()), 'row')}: the values are "
                 "too large, or a negative number is raised to a degree that is not whole.",
-                topic="kernel not finite",
-                kind=MissingResultWarning,
+                kind="kernel not finite",
+                category=MissingResultWarning,
             )
         return frame_of(scores, self.names, x)
 
@@ -279,6 +279,6 @@ class StepIsomap(Embedder):
             warn(
                 f"{self.neighbors:,} neighbors asked for, but a row has only {neighbors:,} others, "
                 "so it takes them all.",
-                topic="more neighbors than rows",
+                kind="more neighbors than rows",
             )
         return Embedding.of(GeodesicKernel.of(rows, neighbors), min(self.count, rows.shape[1]))

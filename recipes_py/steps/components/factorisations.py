@@ -178,7 +178,7 @@ class StepNnmfSparse(Factorisation):
             warn(
                 f"dropped {counted(emptied, 'empty component')} of {start.count:,}; a lower "
                 "penalty= may keep more.",
-                topic="empty components",
+                kind="empty components",
             )
         names = component_names(self.prefix, weights.shape[1])
         projection = Projection(np.zeros(len(columns)), weights)

@@ -26,7 +26,7 @@ from recipes_py.numerics.components.pls import partial_least_squares
 from recipes_py.numerics.domain.space import Domain, Space, compressed
 from recipes_py.numerics.statistics.affine import Projection
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import RowWeights, Scores
+from recipes_py.numerics.statistics.wide import RowWeights, TrainingScores
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.components.limit_rows import LimitRows, sampled
@@ -63,7 +63,7 @@ class FittedPca(FittedProjection):
         return Projection(self.center, scaled)
 
     @property
-    def scores(self) -> Scores | None:
+    def scores(self) -> TrainingScores | None:
         return self.by_rows.scores if self.by_rows else None
 
     @property
@@ -223,7 +223,7 @@ class FittedPls(FittedProjection):
     rotation: Floats
     domain: Domain | None
     """None in a fold of tuning, and in a file of format 1."""
-    own_scores: Scores | None = not_saved(None)
+    own_scores: TrainingScores | None = not_saved(None)
     """In a fold of wide data."""
 
     @property
@@ -235,7 +235,7 @@ class FittedPls(FittedProjection):
         return Projection(self.center, self.rotation / self.scale[:, None])
 
     @property
-    def scores(self) -> Scores | None:
+    def scores(self) -> TrainingScores | None:
         return self.own_scores
 
     def tidy(self) -> pd.DataFrame:
@@ -357,5 +357,5 @@ def warn_of_rank(asked: int, rank: int) -> None:
     warn(
         f"{counted(asked, 'component')} asked for, but the columns have a numerical rank of "
         f"{rank}, so it stops there.",
-        topic="more components than the rank",
+        kind="more components than the rank",
     )

@@ -138,7 +138,7 @@ class StepUmap(Step):
         if asked > limit and not isinstance(asked, Default):
             warn(
                 f"`{name}` is {asked:,}, but these rows and columns allow only {limit:,}.",
-                topic=f"`{name}` is lowered",
+                kind=f"`{name}` is lowered",
             )
         return int(min(asked, limit))
 

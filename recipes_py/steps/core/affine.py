@@ -19,7 +19,7 @@ from recipes_py.errors import InputError, listed
 from recipes_py.numerics.arrays import Floats, Positions, other_than
 from recipes_py.numerics.statistics.affine import MatrixMap, Projection, Rescale, Reshape
 from recipes_py.numerics.statistics.summary import Summary
-from recipes_py.numerics.statistics.wide import Scores
+from recipes_py.numerics.statistics.wide import TrainingScores
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 
@@ -34,7 +34,7 @@ class FittedAffine(FittedStep):
 
     @abstractmethod
     def placed(self, width: int, read: Positions, keep: bool) -> tuple[MatrixMap, ...]:
-        """The maps on a matrix of `width` columns, of which `columns` stand at `read`."""
+        """Return the maps on a matrix of `width` columns, of which `columns` stand at `read`."""
 
 
 @frozen(kw_only=True, eq=False)
@@ -70,7 +70,7 @@ class FittedProjection(FittedAffine):
     def map(self) -> Projection: ...
 
     @property
-    def scores(self) -> Scores | None:
+    def scores(self) -> TrainingScores | None:
         """Its results for the `factor` of the summary that it learned from, if it has them."""
         return None
 
@@ -116,14 +116,16 @@ class AffineStep(Step):
 
     @property
     def pairwise(self) -> bool:
-        """Whether, among gaps, `prep` needs only each pair's correlation on the rows both have.
+        """Whether, with missing values, `prep` needs only each pair's correlation in the rows that
+        have both.
 
-        Tuning then gives `prep_summary` cross-products with those correlations, NaN for none.
+        Tuning then gives `prep_summary` cross-products with those correlations, or NaN if there are
+        none.
         """
         return False
 
     def learns_from(self, schema: Schema) -> Names:
-        """Further columns that `prep` needs and `bake` does not, such as an outcome.
+        """Name any further columns that `prep` needs and `bake` does not, such as an outcome.
 
         A nominal one comes as indicators. Rows where one is missing are left out of the summary.
         """
@@ -146,7 +148,7 @@ class AffineStep(Step):
 
 
 def _as_numbers(name: Name, context: Context) -> Floats:
-    """A column that a step learns from, as itself or as an indicator for each of its levels."""
+    """Return a column that a step learns from, as itself or as its levels' indicators."""
     column, type = context.frame[name], context.schema.columns[name].type
     if type in NUMERIC:
         values = numbers(column)[:, None]

@@ -14,6 +14,6 @@ def reach_of_window(align: str) -> Reach:
 
 
 def require_middle(name: str, size: int | Tune, align: str) -> None:
-    """A centred window needs an odd size."""
+    """Refuse an even size for a centred window."""
     if align == "center" and not isinstance(size, Tune):
         odd_size(name, size)

@@ -52,7 +52,10 @@ class DistributionStep(Step):
 
 @frozen(kw_only=True, eq=False)
 class FittedImputer(FittedStep):
-    """Filling gaps leaves an outcome in its own units, so there is nothing to undo."""
+    """The fitted form of a step that imputes.
+
+    An outcome keeps its units, so there is nothing to undo.
+    """
 
     @property
     def undoable(self) -> bool:
@@ -64,7 +67,7 @@ class FittedImputer(FittedStep):
 
 @frozen(kw_only=True, eq=False)
 class FittedFill(FittedImputer):
-    """Puts one number in all the gaps of each column."""
+    """Replaces all the missing values of each column with one number."""
 
     values: Floats
 
@@ -83,7 +86,7 @@ class FittedTransform(FittedStep):
 
     @abstractmethod
     def transform(self, values: Floats, names: Names) -> Floats:
-        """The results for some of `columns`. NumPy's own warnings are off."""
+        """Return the results for some of `columns`. NumPy's own warnings are off."""
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         names = names_of(x)
@@ -92,7 +95,7 @@ class FittedTransform(FittedStep):
 
 
 def comparable(x: pd.DataFrame, schema: Schema) -> Floats:
-    """Columns of any type as numbers that are equal where the values are; NaN for missing."""
+    """Return columns of any type as numbers that are equal where the values are, or NaN."""
     names = names_of(x)
     if not (others := set(schema.not_of_type(names, NUMERIC))):
         return numbers(x)

@@ -99,7 +99,7 @@ class FittedByColumn(FittedStep):
 
     @abstractmethod
     def bake_column(self, name: Name, column: pd.Series[Any]) -> Any:
-        """An array of what one column becomes."""
+        """Return an array of what one column becomes."""
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         baked = {name: self.bake_column(name, x[name]) for name in names_of(x)}

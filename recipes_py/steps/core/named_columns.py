@@ -23,23 +23,25 @@ def only_column(names: Names, argument: str) -> Name:
 
 
 def classes_of_rows(context: Context, class_: Terms) -> tuple[Name, Levels, Positions]:
-    """The class column, the classes that have rows, and each row's class; negative if missing."""
+    """Return the class column, the classes that have rows, and each row's class; negative if
+    missing.
+    """
     name = only_column(context.select(class_), "class_")
     if context.schema.not_of_type([name], NOMINAL):
         refuse_types([context.frame[name]], NOMINAL)
     levels = context.levels(name)
     codes = level_codes(context.frame[name], levels)
-    labelled = codes >= 0
-    if not labelled.any():
+    has_outcome = codes >= 0
+    if not has_outcome.any():
         raise InputError(f"no training row has a class in {name!r}. Choose another class_=.")
-    warn_of_unlabelled(int((~labelled).sum()), (name,))
-    present, codes[labelled] = np.unique(codes[labelled], return_inverse=True)
+    warn_of_missing_outcome(int((~has_outcome).sum()), (name,))
+    present, codes[has_outcome] = np.unique(codes[has_outcome], return_inverse=True)
     return name, tuple([levels[code] for code in present]), codes
 
 
-def warn_of_unlabelled(count: int, names: Names) -> None:
+def warn_of_missing_outcome(count: int, names: Names) -> None:
     if count:
         warn(
             f"it learns nothing from {counted(count, 'row')} with a missing {listed(names)}.",
-            topic="rows without an outcome",
+            kind="rows without an outcome",
         )

@@ -70,7 +70,7 @@ class PreppedStep:
     def from_history(
         self, history: History, ids: Positions
     ) -> tuple[History | None, pd.DataFrame | None]:
-        """The history after this step and, if it reads neighbours, its result for some rows."""
+        """Return the history after this step and any result for `ids` that reads neighbours."""
         rows, result = history.rows, None
         if not (isinstance(self.fitted, FittedCheck) or (self.changes_rows and self.step.skip)):
             with collecting():
@@ -108,7 +108,7 @@ class PreppedStep:
         return batch if isinstance(fitted, FittedCheck) else self.joined(batch, result)
 
     def order_after(self, names: Iterable[Name]) -> Names:
-        """The order of the columns after this step, given that before it."""
+        """Return the order of the columns after this step, given that before it."""
         renames, gone = self.fitted.renames if self.fitted else {}, set(self.drops)
         if places := self.fitted and self.fitted.in_place_of:
             names = [new for name in names for new in places.get(name, (name,))]
@@ -121,7 +121,7 @@ class PreppedStep:
         return self.fitted.tidy(**options)
 
     def joined(self, batch: Batch, result: pd.DataFrame | None) -> Batch:
-        """The rows with this step's result in place of the columns that it changes."""
+        """Return the rows with this step's result in place of the columns that it changes."""
         gone, frame = {*self.writes, *self.drops}, batch.frame
         kept = [name for name in names_of(frame) if name not in gone]
         if result is None or not result.shape[1]:
@@ -133,7 +133,7 @@ class PreppedStep:
 
 
 def sources(steps: Sequence[PreppedStep], wanted: Iterable[Name]) -> set[Name]:
-    """The input columns whose values go into the `wanted` results of some steps."""
+    """Return the input columns whose values go into the `wanted` results of some steps."""
     needed = set(wanted)
     for step in reversed(steps):
         made = set() if step.step.columnwise else needed.intersection(step.writes + step.adds)

@@ -57,18 +57,21 @@ class Context:
         return self.batch.counts
 
     def select(self, terms: Term) -> Names:
-        """The columns that some other argument of the step chooses."""
+        """Return the columns that some other argument of the step chooses."""
         return as_terms(terms).resolve(self.schema, self.frame)
 
     def levels(self, name: Name, *, many: bool = False) -> Levels:
-        """A nominal column's levels, in order. Plain text is checked before it counts as levels.
+        """Return a nominal column's levels, in order.
 
-        Steps that pool or encode many levels pass `many`, which lets identifiers through.
+        Plain text is checked before it counts as levels. Steps that pool or encode many levels pass
+        `many`, which lets identifiers through.
         """
         return self.levels_for(name).of(name, many=many)
 
     def levels_for(self, name: Name) -> KnownLevels:
-        """The rows that the recipe began with speak for a column until a step changes it."""
+        """Return where a column's levels come from: the recipe's first rows, until a step changes
+        it.
+        """
         if self.schema.columns[name].raw:
             return self.known_levels
         weights = self.batch.weights
@@ -89,13 +92,13 @@ class FittedStep(ABC):
 
     @abstractmethod
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        """What `columns` become, with a row for each row of `x`. It must not change `x`.
+        """Return what `columns` become, with a row for each row of `x`. It must not change `x`.
 
         `x` has `columns`, then `also_reads`; a `columnwise` step may get only some of them.
         """
 
     def tidy(self) -> pd.DataFrame:
-        """What was learned, as R's table without the `id` column."""
+        """Return what was learned, as R's table without the `id` column."""
         return pd.DataFrame({"terms": list(self.columns)})
 
     @property
@@ -114,11 +117,11 @@ class FittedStep(ABC):
         return {}
 
     def sources(self, results: Set[Name]) -> Names:
-        """The columns that some of its results are made from. New data needs only those."""
+        """Return the columns that some of its results are made from. New data needs only those."""
         return self.columns + self.also_reads
 
     def own_row_sources(self, results: Set[Name]) -> Names:
-        """Those of the `sources` that are not read only from earlier rows, as a lag's are."""
+        """Return the `sources` that are not read only from earlier rows, as a lag's are."""
         return self.sources(results)
 
     @property
@@ -142,7 +145,7 @@ class FittedStep(ABC):
         return False
 
     def undo(self, name: Name, values: Floats) -> Floats:
-        """Values of any shape, on the scale of a baked column, back on the scale it had."""
+        """Return values of any shape, on the scale of a baked column, back on the scale it had."""
         raise NotImplementedError
 
 
@@ -158,7 +161,7 @@ class FittedRows(FittedStep):
 
     @abstractmethod
     def rows(self, x: pd.DataFrame) -> Positions:
-        """The positions of the rows to keep, in their new order."""
+        """Return the positions of the rows to keep, in their new order."""
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         return x
@@ -198,9 +201,11 @@ class Step(ABC):
     takes_infinite: ClassVar[bool] = True
     """Whether the training columns may hold such values. `bake` must always cope with them."""
     in_place: ClassVar[bool] = True
-    """True: results replace the columns of the same name, a selected column that is left out is
-    removed, and other names are appended. False: all results are appended, and the selected
-    columns go unless `keep_original_cols` is set."""
+    """Whether results replace the columns of the same name.
+
+    If so, a selected column that is left out is removed, and other names are appended. If not, all
+    results are appended, and the selected columns go unless `keep_original_cols` is set.
+    """
     leads: ClassVar[bool] = False
     """Whether its new columns come before the others."""
     positional: ClassVar[str | None] = "terms"
@@ -212,10 +217,13 @@ class Step(ABC):
     row_wise: ClassVar[bool] = False
     """It learns nothing but the levels, and a row's result depends on no rows beyond `reach`."""
     fills: ClassVar[bool] = False
-    """Whether all that it does is to fill the gaps in its columns."""
+    """Whether all that it does is to fill the missing values in its columns."""
     takes_weights: ClassVar[frozenset[Kind]] = NO_WEIGHTS
-    """The kinds of case weights that `prep` uses, from `context.weights`, or has no need of. For
-    other frequencies it is given the repeated rows, and other importances are refused."""
+    """The kinds of case weights that `prep` uses, from `context.weights`, or has no need of.
+
+    If it does not take frequency weights, it gets the repeated rows. If it does not take importance
+    weights, they are refused.
+    """
 
     tidy_columns: ClassVar[tuple[str, ...]] = ()
     """The columns of `tidy()` after `terms`."""
@@ -231,15 +239,21 @@ class Step(ABC):
 
     @property
     def needs_rows(self) -> bool:
-        """Whether, with these arguments, the statistics that its kind of step takes won't do."""
+        """Whether, with these arguments, it needs the rows and not only statistics of them."""
         return self.terms.needs_data
 
     def sees_outcome(self, context: Context) -> bool:
-        """Whether it learns from an outcome. Then a model's usual standard errors are too small."""
+        """Say whether it learns from an outcome.
+
+        Then a model's usual standard errors are too small.
+        """
         return False
 
     def select(self, context: Context) -> Names:
-        """The columns that `prep` gets. Override it if other arguments than `terms` name them."""
+        """Return the columns that `prep` gets.
+
+        Override it if other arguments than `terms` name them.
+        """
         return context.select(self.terms)
 
     @abstractmethod
@@ -250,29 +264,33 @@ class Step(ABC):
         """
 
     def bake_training(self, fitted: Any, x: pd.DataFrame, context: Context) -> pd.DataFrame:
-        """The result for the training rows. Override it to cross-fit them."""
+        """Return the result for the training rows. Override it to cross-fit them."""
         baked: pd.DataFrame = fitted.bake(x)
         return baked
 
     def tidy(self) -> pd.DataFrame:
-        """The table before `prep`: the terms as written, and any values that are already known."""
+        """Return the table before `prep`: the terms as written, and any values that are already
+        known.
+        """
         known = {name: getattr(self, name, np.nan) for name in self.tidy_columns}
         return pd.DataFrame({"terms": self.terms.labels(), **known})
 
     @classmethod
     def name(cls) -> str:
-        """The method's name: `StepImputeMean` is `step_impute_mean`."""
+        """Return the method's name: `StepImputeMean` is `step_impute_mean`."""
         return _snake_case(cls.__name__)
 
     @classmethod
     def arguments(cls) -> list[attrs.Attribute[Any]]:
-        """The step's own fields, then those of every step; not any with `public` metadata False."""
+        """Return the step's own fields, then those of every step; not any with `public` metadata
+        False.
+        """
         common = ["terms", "role", "skip", "id"]
         fields = [f for f in attrs.fields(cls) if f.metadata.get("public", True)]
         return sorted(fields, key=lambda f: f.name in common and 1 + common.index(f.name))
 
     def code(self) -> str:
-        """The call that makes this step, without its id or any argument left at its default."""
+        """Return the call that makes this step, without its id or any default argument."""
         positional, keywords = self.terms.labels(repr), {}
         for each in self.arguments():
             value = getattr(self, each.name)
@@ -293,11 +311,16 @@ class Nested(ABC):
 
     @abstractmethod
     def nest(self) -> tuple[Hashable, float]:
-        """A family and a size. Within a family, the largest setting serves all the others."""
+        """Return a family and a size.
+
+        Within a family, the largest setting serves all the others.
+        """
 
     @abstractmethod
     def leading(self, largest: Any) -> int:
-        """How many leading columns this setting takes of what the largest one's `prep` gives."""
+        """Return how many leading columns this setting takes of what the largest one's `prep`
+        gives.
+        """
 
 
 @cache

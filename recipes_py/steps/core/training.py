@@ -16,7 +16,15 @@ from recipes_py.columns.frames import Name, Names, pick
 from recipes_py.columns.levels import KnownLevels, Levels, level_codes
 from recipes_py.columns.schema import Schema, types_by_name
 from recipes_py.columns.value_checks import refuse_types, require_values
-from recipes_py.errors import InputError, RecipesWarning, collecting, issue, listed, located
+from recipes_py.errors import (
+    DROPPED_ROWS,
+    InputError,
+    RecipesWarning,
+    collecting,
+    issue,
+    listed,
+    located,
+)
 from recipes_py.numerics.arrays import Positions
 from recipes_py.steps.core.prepped import PreppedStep, hidden_from, name_clash, record
 from recipes_py.steps.core.series import Panel, series_of
@@ -105,7 +113,7 @@ class Training:
         return tuple(compress(levels, np.bincount(codes[codes >= 0], minlength=len(levels)) == 0))
 
     def whole_column(self, name: Name) -> pd.Series[Any]:
-        """A column, from the whole frame if no step has changed it, for a message about it."""
+        """Return a column for a message, from the whole frame if no step has changed it."""
         return self.context.levels_for(name).column(name)
 
     def advance(self, step: Step) -> Training:
@@ -140,16 +148,16 @@ class Training:
         return self._after(*self._baked(step, fitted, x, self.context))
 
     def pass_on(self, warnings: Iterable[RecipesWarning], kept: Positions) -> None:
-        """Give the warnings from dropping all but the rows with some ids, unless it is no news."""
+        """Give the warnings about dropping rows, unless a lag was bound to leave them empty."""
         expected = bool(self.warm_up) and self.warm_up.issuperset(
             self.batch.ids[~np.isin(self.batch.ids, kept, kind="table")].tolist()
         )
         for warning in warnings:
-            if not (expected and warning.topic.endswith("rows dropped for missing values")):
+            if not (expected and warning.kind == DROPPED_ROWS):
                 issue(warning)
 
     def _context_for(self, step: Step, supervised: bool) -> tuple[Context, bool]:
-        """What a step is given, and whether that is the rows which frequencies stand for."""
+        """Return a step's context, and whether frequency weights have repeated its rows."""
         batch, weights = self.batch, self.batch.weights
         if weights is None:
             return self.context, False
@@ -233,12 +241,12 @@ class Training:
 
     def _require_sound_reach(self, prepped: PreppedStep) -> None:
         if self.forecasts and prepped.reach in ("around", "batch") and not prepped.step.skip:
-            cure = "Use a step that reads only earlier rows, such as step_lag()."
+            hint = "Use a step that reads only earlier rows, such as step_lag()."
             if hasattr(prepped.step, "align"):
-                cure = 'Give it align="right", to read only earlier rows.'
+                hint = 'Give it align="right", to read only earlier rows.'
             raise InputError(
                 f"it reads later rows of {listed(prepped.reads)}, which a forecast cannot know: "
-                f"these resamples assess on rows after those that they learn from. {cure}"
+                f"these resamples assess on rows after those that they learn from. {hint}"
             )
         if not prepped.reads_neighbours:
             return
@@ -272,18 +280,18 @@ def _no_neighbours(batch: Batch) -> InputError:
 def _left_empty(
     prepped: PreppedStep, batch: Batch, result: pd.DataFrame, known: frozenset[int]
 ) -> set[int]:
-    """The ids of the first rows that lack a result though the data has no gap in them."""
+    """Return the ids of each series' first rows, which lack a result though no input is missing."""
     if batch.history is not None:
         batch = batch.history.rows
         made = prepped.from_history(History(batch, None), batch.ids)[1]
         result = result if made is None else made
-    gaps = batch.columns(prepped.reads).isna().to_numpy().any(axis=1)
-    empty = result.isna().to_numpy().any(axis=1) & (~gaps | np.isin(batch.ids, list(known)))
+    missing = batch.columns(prepped.reads).isna().to_numpy().any(axis=1)
+    empty = result.isna().to_numpy().any(axis=1) & (~missing | np.isin(batch.ids, list(known)))
     panel = Panel.of(batch.columns(series_of(prepped.fitted)))
     filled = np.append(0, np.cumsum(~empty[panel.order]))
     leading = filled[panel.places + 1] == filled[panel.starts]
     # Code that finds the series by itself starts each of them with such rows.
-    return set(batch.ids[leading | (empty & ~np.logical_or.accumulate(gaps))].tolist())
+    return set(batch.ids[leading | (empty & ~np.logical_or.accumulate(missing))].tolist())
 
 
 def _held_out_lags(prepped: PreppedStep, batch: Batch, result: pd.DataFrame) -> set[int]:
@@ -298,7 +306,7 @@ def _held_out_lags(prepped: PreppedStep, batch: Batch, result: pd.DataFrame) -> 
 
 
 def _differs(before: pd.Series[Any], after: pd.Series[Any]) -> bool:
-    """Whether any value has changed, other than by being filled in."""
+    """Say whether any value has changed, other than by being filled in."""
     known = before.notna().to_numpy()
     old, new = (pd.Series(each.array[known], dtype=object) for each in (before, after))
     return not old.equals(new)

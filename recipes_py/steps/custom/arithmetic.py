@@ -63,7 +63,7 @@ def _wider(x: pd.DataFrame, name: Name, dtype: Any) -> str | None:
 
 
 def _as_floats(x: pd.DataFrame, names: list[Name]) -> pd.DataFrame:
-    """Each in its own kind of storage, which decides what a comparison with a gap gives."""
+    """Make each column floats of its own storage, which decides how a missing value compares."""
     floats = x.copy(deep=False)
     for name in names:
         dtype = x[name].dtype

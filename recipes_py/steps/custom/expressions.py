@@ -20,7 +20,7 @@ from recipes_py.steps.custom.probing import (
     reach_of,
     reads_own_row,
     undeclared,
-    with_gaps,
+    with_missing,
 )
 from recipes_py.steps.custom.reading import mentioned, named_columns
 
@@ -107,8 +107,8 @@ class Expression:
         for name in others:
             trials = [(frame, result)]
             if name not in schema.outcomes:
-                holed = with_gaps(frame.iloc[:20], [name])[0]
-                trials.append((holed, attempt(self._without(spare).evaluate, holed)))
+                incomplete = with_missing(frame.iloc[:20], [name])[0]
+                trials.append((incomplete, attempt(self._without(spare).evaluate, incomplete)))
             fewer = self._without([*spare, name])
             found = [(attempt(fewer.evaluate, x), full) for x, full in trials if full is not None]
             if all(part is not None if random else same(part, full) for part, full in found):

@@ -36,7 +36,9 @@ class Intake:
         return cls(names_of(x), tuple([n for n, type in types.items() if type in NUMERIC]), levels)
 
     def plain(self, x: pd.DataFrame) -> pd.DataFrame:
-        """A copy with text for names, floats for numbers, objects for levels and NaN for gaps."""
+        """Return a copy with text for names, floats for numbers, objects for levels and NaN for
+        missing.
+        """
         parts = [pd.DataFrame(numbers(pick(x, self.numeric)), columns=list(self.numeric))]
         numeric = set(self.numeric)
         for name in [name for name in self.names if name not in numeric]:
@@ -53,7 +55,7 @@ class Intake:
         plain = pick(pd.concat(parts, axis=1), self.names).copy()
         return plain.set_axis([str(name) for name in self.names], axis=1)
 
-    def gaps(self, x: pd.DataFrame) -> Mask:
+    def missing(self, x: pd.DataFrame) -> Mask:
         """Where the rows have missing values, infinite values and unknown levels."""
         unknown = [level_codes(x[n], each) == UNKNOWN for n, each in self.levels.items() if each]
         infinite = np.isinf(numbers(pick(x, self.numeric)))

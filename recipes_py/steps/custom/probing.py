@@ -54,12 +54,12 @@ def reads_own_row(run: Run, x: pd.DataFrame, result: Any, name: Name) -> bool:
 
 def undeclared(what: str, reach: Reach) -> InputError:
     """The error for code that reads across rows without `across_rows=True`."""
-    cure = "For a statistic of the training rows, use a step that learns it, such as step_center()."
+    hint = "For a statistic of the training rows, use a step that learns it, such as step_center()."
     if reach == "earlier":
-        cure = "step_lag() and step_window(align='right') read earlier rows too."
+        hint = "step_lag() and step_window(align='right') read earlier rows too."
     return InputError(
         f"{what} reads across rows or draws random numbers, so a row's result would depend on "
-        f"which rows are baked with it. If that is meant, give across_rows=True. {cure}"
+        f"which rows are baked with it. If that is meant, give across_rows=True. {hint}"
     )
 
 
@@ -117,13 +117,15 @@ def _ends(column: pd.Series[Any]) -> list[int]:
 
 
 def _altered(run: Run, x: pd.DataFrame) -> Iterator[Trial]:
-    """What new data may have though the training rows do not: copies, gaps and outliers."""
+    """Yield trials with what new data may have and the training rows lack: copies, missing values
+    and outliers.
+    """
     first = np.arange(min(len(x), _ROWS))
     copied = x.take(np.append(first, first[:2]))
     if (result := attempt(run, copied)) is not None:
         yield copied, result, [0, len(copied) - 1]
     rows, names = x.take(np.resize(first, max(len(first), 12))), list(names_of(x))
-    for alter in (with_gaps, _with_outliers):
+    for alter in (with_missing, _with_outliers):
         # Code may refuse such values in one column, and take them in the others.
         for chosen in [names, *[[name] for name in names[:_COLUMNS] if len(names) > 1]]:
             frame, telling = alter(rows, chosen)
@@ -133,14 +135,14 @@ def _altered(run: Run, x: pd.DataFrame) -> Iterator[Trial]:
                     break
 
 
-def with_gaps(x: pd.DataFrame, names: list[Name]) -> tuple[pd.DataFrame, list[int]]:
+def with_missing(x: pd.DataFrame, names: list[Name]) -> tuple[pd.DataFrame, list[int]]:
     """Some columns missing in one row together and in others apart; and which rows those are."""
-    holed, places = x.copy(), np.arange(len(x))
+    incomplete, places = x.copy(), np.arange(len(x))
     rows = (np.arange(1 + min(len(names), _COLUMNS)) * 2 + 2) % len(x)
     for at, name in enumerate(names):
         if x[name].dtype != bool:
-            holed[name] = x[name].mask(np.isin(places, rows[[0, 1 + at % _COLUMNS]])).array
-    return holed, rows.tolist()
+            incomplete[name] = x[name].mask(np.isin(places, rows[[0, 1 + at % _COLUMNS]])).array
+    return incomplete, rows.tolist()
 
 
 def _with_outliers(x: pd.DataFrame, names: list[Name]) -> tuple[pd.DataFrame, list[int]]:

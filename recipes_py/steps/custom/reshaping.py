@@ -58,8 +58,8 @@ class FittedMutate(FittedStep):
             warn(
                 f"the first rows have no earlier rows to make {listed(empty)} from; put some "
                 "above them.",
-                topic="nothing to lag from",
-                kind=MissingResultWarning,
+                kind="nothing to lag from",
+                category=MissingResultWarning,
             )
         return baked
 

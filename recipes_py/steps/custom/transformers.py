@@ -17,7 +17,7 @@ from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.schema import NUMERIC, types_of
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
-from recipes_py.columns.weights import ANY_WEIGHTS, IMPORTANCES, NO_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS, IMPORTANCE_WEIGHTS, NO_WEIGHTS, Kind
 from recipes_py.errors import (
     ArgumentError,
     FitError,
@@ -38,13 +38,13 @@ from recipes_py.resampling.estimator_splits import (
     own_splits,
 )
 from recipes_py.rng import stream_for
-from recipes_py.steps.core.named_columns import warn_of_unlabelled
+from recipes_py.steps.core.named_columns import warn_of_missing_outcome
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.custom import traits
 from recipes_py.steps.custom.intake import Intake, as_input, as_table, own_names
 from recipes_py.steps.custom.probing import attempt, reach_of, undeclared
 
-_BLAMES_A_GAP = re.compile("contains NaN|contains infinity|unknown categories")
+_BLAMES_MISSING = re.compile("contains NaN|contains infinity|unknown categories")
 
 
 @frozen(kw_only=True, eq=False)
@@ -76,20 +76,22 @@ class FittedSklearn(FittedStep):
         with relaying_warnings(), global_random_states.lent(self.seed):
             pieces = [self._attempt(plain, rows)]
             if isinstance(pieces[0], ValueError):
-                gaps = self.intake.gaps(x)
-                kinds = np.unique(np.packbits(gaps[rows], axis=1), axis=0, return_inverse=True)[1]
+                missing = self.intake.missing(x)
+                kinds = np.unique(np.packbits(missing[rows], axis=1), axis=0, return_inverse=True)[
+                    1
+                ]
                 groups = [
                     rows[at] for at in pd.Series(rows).groupby(kinds.ravel()).indices.values()
                 ]
-                pieces = [p for g in groups for p in self._halved(plain, g, gaps[g[0]].any())]
+                pieces = [p for g in groups for p in self._halved(plain, g, missing[g[0]].any())]
         results = [piece for piece in pieces if isinstance(piece, pd.DataFrame)]
         if lost := len(rows) - sum(map(len, results)):
             error = next(piece for piece in pieces if isinstance(piece, ValueError))
             warn(
                 f"{type(self.transformer).__name__} cannot take {counted(lost, 'row')}: "
                 f"{_first_line(error)}",
-                topic="rows refused",
-                kind=MissingResultWarning,
+                kind="rows refused",
+                category=MissingResultWarning,
             )
         return results
 
@@ -106,16 +108,16 @@ class FittedSklearn(FittedStep):
         return joined.set_axis(list(self.names), axis=1).set_axis(x.index)
 
     def _halved(
-        self, plain: pd.DataFrame, rows: Positions, gapped: bool
+        self, plain: pd.DataFrame, rows: Positions, incomplete: bool
     ) -> Iterator[pd.DataFrame | ValueError]:
-        """Close in on the rows that are refused, among some with gaps in the same places."""
+        """Find the refused rows by halving, among some that have the same values missing."""
         result = self._attempt(plain, rows)
         settled = isinstance(result, pd.DataFrame) or len(rows) == 1
-        if settled or (gapped and _BLAMES_A_GAP.search(str(result))):
+        if settled or (incomplete and _BLAMES_MISSING.search(str(result))):
             yield result
         else:
             for half in np.array_split(rows, 2):
-                yield from self._halved(plain, half, gapped)
+                yield from self._halved(plain, half, incomplete)
 
     def _attempt(self, plain: pd.DataFrame, rows: Positions) -> pd.DataFrame | ValueError:
         try:
@@ -207,7 +209,7 @@ class StepSklearn(Step):
         # To others, such as KMeans, a weight is not quite so many rows; they get the rows.
         if type(self.transformer) is StandardScaler:
             return ANY_WEIGHTS
-        return IMPORTANCES if traits.weight_keywords(self.transformer) else NO_WEIGHTS
+        return IMPORTANCE_WEIGHTS if traits.weight_keywords(self.transformer) else NO_WEIGHTS
 
     def sees_outcome(self, context: Context) -> bool:
         if self.outcome is not None:
@@ -218,8 +220,8 @@ class StepSklearn(Step):
         intake, transformer = Intake.of(x, context), _own_copy("transformer", self.transformer)
         stream, plain = stream_for(self.seed), intake.plain(x)
         seed = seed_estimator(transformer, stream)
-        y, labelled = self._target(context)
-        rows = np.flatnonzero(labelled)
+        y, has_outcome = self._target(context)
+        rows = np.flatnonzero(has_outcome)
         with global_random_states.lent(seed):
             result, learned = _learn(transformer, plain, rows, y, x, context, stream.new_seed)
             if not self.across_rows and traits.runs_users_code(transformer):
@@ -241,7 +243,7 @@ class StepSklearn(Step):
             texts=texts,
             seed=seed,
         )
-        _training_results[fitted] = [learned, *fitted.transformed(x, np.flatnonzero(~labelled))]
+        _training_results[fitted] = [learned, *fitted.transformed(x, np.flatnonzero(~has_outcome))]
         return fitted
 
     def bake_training(
@@ -257,12 +259,12 @@ class StepSklearn(Step):
         wanted = self.outcome or context.schema.outcomes
         names = context.select(wanted) if self.sees_outcome(context) else ()
         outcomes = pick(context.frame, names)
-        labelled = np.asarray(outcomes.notna().to_numpy().all(axis=1))
-        if not names or not labelled.any():
+        has_outcome = np.asarray(outcomes.notna().to_numpy().all(axis=1))
+        if not names or not has_outcome.any():
             return None, np.ones(len(outcomes), dtype=bool)
-        warn_of_unlabelled(int((~labelled).sum()), names)
-        plain = Intake.of(outcomes, context).plain(outcomes)[labelled].infer_objects().to_numpy()
-        return plain[:, 0].copy() if len(names) == 1 else plain.copy(), labelled
+        warn_of_missing_outcome(int((~has_outcome).sum()), names)
+        plain = Intake.of(outcomes, context).plain(outcomes)[has_outcome].infer_objects().to_numpy()
+        return plain[:, 0].copy() if len(names) == 1 else plain.copy(), has_outcome
 
     def _names(self, own: list[str], inputs: Names) -> Names:
         if self.prefix:
@@ -322,7 +324,7 @@ def _without_free_text(intake: Intake, transformer: Any, row: pd.DataFrame) -> I
             try:
                 transformer.transform(as_input(transformer, some, np.arange(len(some))))
             except ValueError as error:
-                return bool(_BLAMES_A_GAP.search(str(error)))
+                return bool(_BLAMES_MISSING.search(str(error)))
             return False
 
         new = row.copy()

@@ -57,8 +57,8 @@ class FittedHoliday(FittedFeatures):
                 warn(
                     f"the days of {holiday!r} are not known in {listed(unknown)}, so rows of "
                     f"{name!r} in those years get missing values.",
-                    topic=f"years beyond the calendar of {holiday}",
-                    kind=MissingResultWarning,
+                    kind=f"years beyond the calendar of {holiday}",
+                    category=MissingResultWarning,
                 )
             flags[np.isnat(distinct) | np.isin(years, unknown)] = np.nan
             yield counts_of(flags)[codes]

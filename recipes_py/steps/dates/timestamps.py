@@ -48,13 +48,13 @@ def timestamps(column: pd.Series[Any], zone: str | None) -> pd.DatetimeIndex:
     if any((each is None) != (zone is None) for each in _zones(column)):
         if zone is None:
             problem = "has a time zone, but in the training data it had none"
-            cure = (
+            hint = (
                 "Convert it to the training data's clock: .dt.tz_convert(...).dt.tz_localize(None)"
             )
         else:
             problem = f"has times without a time zone, but in the training data it was in {zone}"
-            cure = f"Say which zone they are in, as with .dt.tz_localize({zone!r})"
-        raise InputError(f"column {column.name!r} {problem}. {cure}.")
+            hint = f"Say which zone they are in, as with .dt.tz_localize({zone!r})"
+        raise InputError(f"column {column.name!r} {problem}. {hint}.")
     if zone is None:
         return _native(column) if column.dtype != object else _from_objects(column, "us")
     instants = column if column.dtype != object else pd.to_datetime(column, utc=True)

@@ -66,7 +66,7 @@ class FittedSearch(FittedStep):
                 warn(
                     f"{name!r} has empty text, which has no length to divide by; "
                     "normalize=False would count 0.",
-                    kind=MissingResultWarning,
+                    category=MissingResultWarning,
                 )
         return pd.DataFrame(baked, index=x.index)
 

@@ -14,13 +14,13 @@ from recipes_py.columns.levels import MISSING, Levels, event_of, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
-from recipes_py.columns.weights import IMPORTANCES
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
 from recipes_py.errors import ColumnError, InputError, listed
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import Parameter
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.resampling.inner import inner_folds
-from recipes_py.steps.core.named_columns import only_column, warn_of_unlabelled
+from recipes_py.steps.core.named_columns import only_column, warn_of_missing_outcome
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 _SMOOTH = Parameter(
@@ -112,7 +112,7 @@ class StepTargetEncode(Step):
 
     accepts = NOMINAL
     in_place = False
-    takes_weights = IMPORTANCES
+    takes_weights = IMPORTANCE_WEIGHTS
     tidy_columns = ("level", "value")
 
     def sees_outcome(self, context: Context) -> bool:
@@ -121,18 +121,18 @@ class StepTargetEncode(Step):
     def prep(self, x: pd.DataFrame, context: Context) -> FittedTargetEncode:
         columns = names_of(x)
         outcome = self._outcome(columns, context)
-        classes, targets, labelled = _targets(outcome, context)
-        warn_of_unlabelled(int((~labelled).sum()), (outcome,))
+        classes, targets, has_outcome = _targets(outcome, context)
+        warn_of_missing_outcome(int((~has_outcome).sum()), (outcome,))
         weights = _weights(context)
-        if not weights[labelled].any():
+        if not weights[has_outcome].any():
             raise InputError(f"every row that has the outcome {outcome!r} has a weight of zero.")
-        overall = np.average(targets[labelled], axis=0, weights=weights[labelled])
+        overall = np.average(targets[has_outcome], axis=0, weights=weights[has_outcome])
         deviations, encodings = targets - overall, []
         for name in columns:
             levels = context.levels(name, many=True)
             require_room(len(levels), len(overall), f"the encoding of {name!r}", _POOL)
             codes = level_codes(x[name], levels)
-            used = labelled & (codes >= 0)
+            used = has_outcome & (codes >= 0)
             counts, sums = _totals(codes[used], deviations[used], weights[used], len(levels))
             smooth = self.smooth
             if smooth is None:
@@ -146,7 +146,7 @@ class StepTargetEncode(Step):
     def bake_training(
         self, fitted: FittedTargetEncode, x: pd.DataFrame, context: Context
     ) -> pd.DataFrame:
-        _, targets, labelled = _targets(self._outcome(fitted.columns, context), context)
+        _, targets, has_outcome = _targets(self._outcome(fitted.columns, context), context)
         require_room(len(x), len(fitted.columns) * len(fitted.overall), "the encodings", _POOL)
         # Every fold shrinks to the same mean: one of its own would mark its rows for the model.
         deviations, blocks = targets - fitted.overall, []
@@ -157,7 +157,10 @@ class StepTargetEncode(Step):
             effects = np.zeros(targets.shape)
             effects[codes < 0] = np.nan
             for inside, outside in folds:
-                held, used = outside[codes[outside] >= 0], inside[(labelled & (codes >= 0))[inside]]
+                held, used = (
+                    outside[codes[outside] >= 0],
+                    inside[(has_outcome & (codes >= 0))[inside]],
+                )
                 totals = _totals(codes[used], deviations[used], weights[used], len(encoding.levels))
                 effects[held] = _shrunk(*totals, encoding.smooth)[codes[held]]
             blocks.append(effects)
@@ -182,22 +185,22 @@ class StepTargetEncode(Step):
 def _targets(name: Name, context: Context) -> tuple[Levels, Floats, Mask]:
     """The classes to encode, the columns to average, and which rows have an outcome."""
     column, type = context.frame[name], context.schema.columns[name].type
-    labelled = column.notna().to_numpy()
-    if not labelled.any():
+    has_outcome = column.notna().to_numpy()
+    if not has_outcome.any():
         raise InputError(f"the outcome {name!r} is missing in every training row.")
     if type not in NOMINAL:
         if type not in NUMERIC:
             refuse_types([column], NUMERIC | NOMINAL, "Choose another outcome=.")
         values = numbers(column)[:, None]
         require_no_infinity(np.isinf(values), (name,))
-        return (), values, labelled & ~np.isnan(values[:, 0])
+        return (), values, has_outcome & ~np.isnan(values[:, 0])
     levels = context.levels(name)
     wanted = list(range(len(levels)))
     if len(levels) == 2:
         wanted = [event_of(levels)]
     require_room(len(column), len(wanted), "the outcome's classes", _POOL)
     shares = level_codes(column, levels)[:, None] == np.array(wanted)
-    return tuple([levels[at] for at in wanted]), shares.astype(float), labelled
+    return tuple([levels[at] for at in wanted]), shares.astype(float), has_outcome
 
 
 def _weights(context: Context) -> Floats:

@@ -92,13 +92,13 @@ class StepSelectBackward(AffineStep):
         if aliased := _without(columns, solution.kept.tolist()):
             warn(
                 f"removed {listed(aliased)} first, as constant or aliased with earlier columns.",
-                topic="aliased columns",
+                kind="aliased columns",
             )
         if len(solution.kept) < self.num_terms:
             warn(
                 f"{counted(self.num_terms, 'term')} asked for, but there are only "
                 f"{len(solution.kept):,} to choose from, so it keeps those.",
-                topic="more terms than columns",
+                kind="more terms than columns",
             )
         kept = backward_selection(solution, self.num_terms)
         return FittedRemoval(columns=_without(columns, kept.tolist()))

@@ -100,7 +100,7 @@ def _single_in_a_group(values: Floats, keys: Names, context: Context) -> Mask:
         warn(
             f"{counted(int((sizes == 1).sum()), 'group')} of {listed(keys)} with a single row made "
             "every selected column go. Pool rare levels with step_other() first.",
-            topic="groups of one row",
+            kind="groups of one row",
         )
     return np.asarray(is_constant(low, high).any(axis=0))
 
@@ -230,7 +230,7 @@ class StepCorr(AffineStep):
             warn(
                 "columns that are constant or missing have no correlations, and are kept: "
                 f"{listed(compress(names, flat))}. Put step_zv() or a step_impute_*() step first.",
-                topic="columns without correlations",
+                kind="columns without correlations",
             )
         names = tuple(compress(names, ~flat))
         gone, undefined = redundant_columns(correlate, len(names), self.threshold)
@@ -238,7 +238,7 @@ class StepCorr(AffineStep):
             warn(
                 f"missing values leave {counted(undefined, 'pair')} of columns without a "
                 "correlation; they count as uncorrelated. Put a step_impute_*() step first.",
-                topic="pairs without correlations",
+                kind="pairs without correlations",
             )
         return FittedRemoval(columns=tuple(names[at] for at in gone))
 

@@ -1,4 +1,4 @@
-"""Steps that fill all the gaps of a column with one value."""
+"""Steps that fill all the missing values of a column with one value."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import asdict, frozen
 
 from recipes_py.arguments import number, text
-from recipes_py.columns.coding import Coding
+from recipes_py.columns.coding import NumericCoding
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import MISSING, UNKNOWN
 from recipes_py.columns.schema import NUMERIC
@@ -102,7 +102,7 @@ class StepImputeMedian(Filling):
 
 @frozen(kw_only=True, eq=False)
 class FittedMode(FittedRecode):
-    coding: Coding
+    coding: NumericCoding
     codes: dict[Name, int]
     passes_new_levels: bool = True
 
@@ -142,7 +142,7 @@ class StepImputeMode(LevelStep):
         names, each = tuple(columns), list(columns.values())
         empty = np.array([not column.counts[:-1].any() for column in each])
         require_known_values(empty, names, each[0].counts.sum())
-        coding = Coding(
+        coding = NumericCoding(
             {name: column.type for name, column in columns.items()},
             {name: column.levels for name, column in columns.items()},
         )

@@ -1,4 +1,4 @@
-"""Filling the gaps of a numeric column from a linear regression on other columns."""
+"""Filling a numeric column's missing values from a linear regression on other columns."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import require_room
-from recipes_py.columns.coding import Coding
+from recipes_py.columns.coding import NumericCoding
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import unseen_levels_are_scored
 from recipes_py.columns.schema import NUMERIC
@@ -51,7 +51,7 @@ class LinearFill:
             usable &= known if unseen_levels_are_scored.get() else np.isin(x[:, at], codes)
         return np.where(usable, self.mean + (design - self.center) @ self.slopes, np.nan)
 
-    def coefficients(self, names: Names, coding: Coding) -> pd.Series[float]:
+    def coefficients(self, names: Names, coding: NumericCoding) -> pd.Series[float]:
         terms = ["(Intercept)"]
         for at in self.used.tolist():
             if at in self.levels:
@@ -80,8 +80,8 @@ class FittedLinear(FittedFromOthers):
         "row has; impute that column first, or use step_impute_knn()"
     )
 
-    def predict(self, given: Floats, gaps: Mapping[Name, Positions]) -> dict[Name, Floats]:
-        return {name: self.models[name].predict(given[rows]) for name, rows in gaps.items()}
+    def predict(self, given: Floats, missing: Mapping[Name, Positions]) -> dict[Name, Floats]:
+        return {name: self.models[name].predict(given[rows]) for name, rows in missing.items()}
 
     def tidy(self) -> pd.DataFrame:
         models = [fit.coefficients(self.predictors, self.coding) for fit in self.models.values()]
@@ -113,10 +113,10 @@ class StepImputeLinear(FromOthers):
         self, given: Floats, wanted: Floats, weights: Weights | None, **fields: Any
     ) -> FittedLinear:
         predictors, coding = fields["predictors"], fields["coding"]
-        nominal, holes, models = coding.is_nominal(predictors), np.isnan(given), {}
+        nominal, is_missing, models = coding.is_nominal(predictors), np.isnan(given), {}
         for name, y in zip(fields["columns"], wanted.T, strict=True):
             used = other_places(predictors, name)
-            rows = ~(holes[:, used].any(axis=1) | np.isnan(y))
+            rows = ~(is_missing[:, used].any(axis=1) | np.isnan(y))
             if weights is not None:
                 rows &= weights.values > 0
             if not rows.any():

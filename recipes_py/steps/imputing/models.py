@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from recipes_py.arguments import whole
-from recipes_py.columns.coding import Coding
+from recipes_py.columns.coding import NumericCoding
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, positions_of
 from recipes_py.columns.kinds import all_predictors
 from recipes_py.columns.levels import MISSING, UNKNOWN
@@ -51,15 +51,15 @@ def imp_vars(*terms: Term) -> Terms:
 class FittedFromOthers(FittedImputer):
     predictors: Names
     """What `impute_with` chose. A column being imputed may be among them."""
-    coding: Coding
+    coding: NumericCoding
     passes_new_levels: bool = True
 
     copes_with_fewer_columns = True
     unfilled_reason: ClassVar[str]
 
     @abstractmethod
-    def predict(self, given: Floats, gaps: Mapping[Name, Positions]) -> dict[Name, Floats]:
-        """Each column's values in the rows where it has gaps, from the coded `predictors`."""
+    def predict(self, given: Floats, missing: Mapping[Name, Positions]) -> dict[Name, Floats]:
+        """Predict each column in the rows where it is missing, from the coded `predictors`."""
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         there = set(names_of(x))
@@ -68,17 +68,17 @@ class FittedFromOthers(FittedImputer):
         names = [name for name in self.columns if name in there]
         missing = pick(x, names).isna().to_numpy()
         needy = np.flatnonzero(missing.any(axis=1))
-        gaps = {name: np.flatnonzero(missing[needy, at]) for at, name in enumerate(names)}
+        missing_at = {name: np.flatnonzero(missing[needy, at]) for at, name in enumerate(names)}
         given = self.coding.encode(pick(x, self.predictors).take(needy))
         given[np.isinf(given)] = np.nan
-        fills = self.predict(given, {name: rows for name, rows in gaps.items() if len(rows)})
+        fills = self.predict(given, {name: rows for name, rows in missing_at.items() if len(rows)})
         for name, values in fills.items():
             warn_of_unfilled(name, int(np.isnan(values).sum()), self.unfilled_reason)
 
         numeric = [name for name in names if name not in self.coding.levels]
         values = self.coding.encode(pick(x, numeric))
         for at, name in enumerate(numeric):
-            values[needy[gaps[name]], at] = fills.get(name, np.nan)
+            values[needy[missing_at[name]], at] = fills.get(name, np.nan)
         nominal = {
             name: self._filled(x[name], name, fills.get(name, np.empty(0)))
             for name in names
@@ -161,13 +161,14 @@ class FittedKnn(FittedFromOthers):
         "a later step_impute_median() or step_impute_mode() would fill them"
     )
 
-    def predict(self, given: Floats, gaps: Mapping[Name, Positions]) -> dict[Name, Floats]:
-        fills = {name: np.full(len(rows), np.nan) for name, rows in gaps.items()}
-        places = positions_of(tuple(gaps), self.columns)
+    def predict(self, given: Floats, missing: Mapping[Name, Positions]) -> dict[Name, Floats]:
+        fills = {name: np.full(len(rows), np.nan) for name, rows in missing.items()}
+        places = positions_of(tuple(missing), self.columns)
         for chunk in row_chunks(len(given), len(self.known), least=4):
-            # A missing value has no part in a distance, so these serve all of a row's gaps.
+            # A missing value has no part in a distance, so these serve every column that a row
+            # lacks.
             distances = self.gower.distances(given[chunk])
-            for (name, rows), place in zip(gaps.items(), places, strict=True):
+            for (name, rows), place in zip(missing.items(), places, strict=True):
                 start, stop = np.searchsorted(rows, [chunk.start, chunk.stop])
                 if start == stop:
                     continue
@@ -208,7 +209,7 @@ class StepImputeKnn(FromOthers):
     row's.
 
     The prepped step holds the training rows. Time grows as their number times that of the rows with
-    gaps; memory does not.
+    missing values; memory does not.
 
     Args:
         impute_with: The columns that distance is measured on; by default, all predictors.
@@ -241,10 +242,10 @@ class FittedBag(FittedFromOthers):
         "a later step_impute_median() or step_impute_mode() would fill them"
     )
 
-    def predict(self, given: Floats, gaps: Mapping[Name, Positions]) -> dict[Name, Floats]:
+    def predict(self, given: Floats, missing: Mapping[Name, Positions]) -> dict[Name, Floats]:
         unknown = (given == UNKNOWN) & self.coding.is_nominal(self.predictors)
         given, fills = np.where(unknown, np.nan, given), {}
-        for name, rows in gaps.items():
+        for name, rows in missing.items():
             x = given[np.ix_(rows, other_places(self.predictors, name))]
             fills[name] = np.where(np.isnan(x).all(axis=1), np.nan, self.models[name].predict(x))
         return fills
@@ -257,7 +258,7 @@ class FittedBag(FittedFromOthers):
 class StepImputeBag(FromOthers):
     """Fill missing numbers or levels from bagged trees on other columns.
 
-    Those may have missing values themselves. Trees are grown for every selected column, with gaps
+    Those may have missing values themselves. Trees are grown for every selected column, complete
     in training or not, so select only those that need it.
 
     Args:

@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, one_of, optional, text, whole
-from recipes_py.columns.coding import Coding
+from recipes_py.columns.coding import NumericCoding
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Terms, selection
@@ -28,11 +28,13 @@ from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.imputing.constants import require_known_values
 
 
-def coding_of(names: Names, context: Context, as_numbers: Names = ()) -> Coding:
+def coding_of(names: Names, context: Context, as_numbers: Names = ()) -> NumericCoding:
     """How some of the training columns are written as numbers."""
     types = {name: context.schema.columns[name].type for name in names}
     types |= dict.fromkeys(as_numbers, "double")
-    return Coding(types, {name: context.levels(name) for name in names if types[name] in NOMINAL})
+    return NumericCoding(
+        types, {name: context.levels(name) for name in names if types[name] in NOMINAL}
+    )
 
 
 def require_some_values(x: pd.DataFrame) -> None:
@@ -43,8 +45,9 @@ def warn_of_unfilled(name: Name, count: int, reason: str) -> None:
     if count:
         warn(
             f"{name!r} is still missing in {counted(count, 'row')}, {reason}.",
-            topic=f"{name!r} is still missing",
-            kind=MissingResultWarning,
+            kind="still missing",
+            columns=[name],
+            category=MissingResultWarning,
         )
 
 
@@ -220,8 +223,8 @@ class FittedIndicateNa(FittedStep):
     copes_with_fewer_columns = True
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        marks = x.isna().to_numpy(dtype=np.int64)
-        return pd.DataFrame(marks, index=x.index, columns=self._names(names_of(x)), copy=False)
+        indicators = x.isna().to_numpy(dtype=np.int64)
+        return pd.DataFrame(indicators, index=x.index, columns=self._names(names_of(x)), copy=False)
 
     def sources(self, results: Set[Name]) -> Names:
         pairs = zip(self.columns, self._names(self.columns), strict=True)

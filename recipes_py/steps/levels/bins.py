@@ -55,8 +55,9 @@ class FittedBins(FittedByColumn):
             warn(
                 f"{name!r} is outside the bins, {breaks[0]:g} to {breaks[-1]:g}, in "
                 f"{counted(int(outside.sum()), 'row')}; {self.cure} would take them in.",
-                topic=f"values outside the bins of {name!r}",
-                kind=MissingResultWarning,
+                kind="values outside the bins",
+                columns=[name],
+                category=MissingResultWarning,
             )
             codes[outside] = MISSING
         return categorical(codes, levels)
@@ -138,7 +139,7 @@ class StepDiscretize(Step):
     A column with fewer than `min_unique * (num_breaks + 1)` distinct values stays numeric, and tied
     values can leave fewer bins; both give a warning.
 
-    By default, missing values get the first level, `bin_missing`, in a column that had gaps in
+    By default, missing values get the first level, `bin_missing`, in a column that had any in
     training; in the others they stay missing.
 
     Args:
@@ -179,10 +180,10 @@ class StepDiscretize(Step):
         names, breaks, gapless = names_of(x), {}, []
         for name, values in zip(names, numbers(x).T, strict=True):
             sample = Sample.known(values, context.weights)
-            if not (gaps := len(sample.values) < len(values)):
+            if not (missing := len(sample.values) < len(values)):
                 gapless.append(name)
             # As in R, missing counts as one distinct value.
-            if sample.has_distinct(self.min_unique * (self.num_breaks + 1) - gaps):
+            if sample.has_distinct(self.min_unique * (self.num_breaks + 1) - missing):
                 breaks[name] = _quantile_breaks(sample, self.num_breaks)
                 if self.infs:
                     breaks[name][[0, -1]] = -np.inf, np.inf
@@ -190,13 +191,13 @@ class StepDiscretize(Step):
             warn(
                 f"columns with too few distinct values stay numeric: {listed(left)}. "
                 "Lower min_unique= or num_breaks=.",
-                topic="too few distinct values",
+                kind="too few distinct values",
             )
         if tied := [name for name, each in breaks.items() if len(each) <= self.num_breaks]:
             cause = f"tied values leave fewer than {self.num_breaks} bins for {listed(tied)}."
             if self.labels:
                 raise InputError(f"{cause} Lower num_breaks=, or give no labels=.")
-            warn(cause, topic="tied values leave fewer bins")
+            warn(cause, kind="tied values leave fewer bins")
         return FittedBins(
             columns=names,
             breaks=breaks,

@@ -46,7 +46,8 @@ class FittedBin2factor(FittedByColumn):
             warn(
                 f"{name!r} has values other than 0 and 1 ({listed(np.unique(values[odd]), 3)}), "
                 f"which become {self.levels[1]!r}; step_num2factor() takes more levels.",
-                topic=f"values other than 0 and 1 in {name!r}",
+                kind="values other than 0 and 1",
+                columns=[name],
             )
         codes = np.where(missing, MISSING, (values == 1) != self.ref_first)
         return categorical(codes, self.levels if self.ref_first else self.levels[::-1])
@@ -309,6 +310,7 @@ def _warn_of_lost(column: pd.Series[Any], lost: Mask, cause: str) -> None:
         warn(
             f"{column.name!r} becomes missing in {counted(int(lost.sum()), 'row')}, whose values "
             f"({listed(column[lost].unique(), 3)}) {cause}.",
-            topic=f"values without a level in {column.name!r}",
-            kind=MissingResultWarning,
+            kind="values without a level",
+            columns=[column.name],
+            category=MissingResultWarning,
         )

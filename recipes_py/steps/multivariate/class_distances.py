@@ -182,9 +182,9 @@ class StepClassdist(ByClass):
         return np.array([check("mean_func(x)", self.mean_func(c)) for _, c in frame.items()])
 
     def _whitener(self, group: Group, columns: Names, whose: str) -> Floats:
-        cure = f"Set {'' if self.pool else 'pool=True, or '}a cov_func= that shrinks it"
+        hint = f"Set {'' if self.pool else 'pool=True, or '}a cov_func= that shrinks it"
         if self.cov_func is None:
-            return required_whitener(group.whitener(), group, whose, cure)
+            return required_whitener(group.whitener(), group, whose, hint)
         width = len(columns)
         require_room(width, width, "the covariance", "Reduce the columns with step_pca().")
         frame = pd.DataFrame(group.rows, columns=list(columns), copy=True)
@@ -194,7 +194,7 @@ class StepClassdist(ByClass):
                 f"`cov_func` must give a {width} by {width} matrix, got one of shape "
                 f"{covariance.shape}."
             )
-        return required_whitener(depth.whitener_of_covariance(covariance), group, whose, cure)
+        return required_whitener(depth.whitener_of_covariance(covariance), group, whose, hint)
 
 
 @frozen(kw_only=True, eq=False)
@@ -302,12 +302,12 @@ def _together(groups: list[Group]) -> Group:
     return Group(np.vstack([each.rows for each in groups]), weights)
 
 
-def required_whitener(whitener: Floats | None, group: Group, whose: str, cure: str) -> Floats:
+def required_whitener(whitener: Floats | None, group: Group, whose: str, hint: str) -> Floats:
     if whitener is None:
         raise InputError(
             f"the covariance of {whose}, with {counted(len(group.rows), 'row')} and "
             f"{counted(group.rows.shape[1], 'column')}, cannot be inverted. It needs more rows "
-            f"than columns, and no column that is constant or a combination of others. {cure}, or "
+            f"than columns, and no column that is constant or a combination of others. {hint}, or "
             "reduce the columns first with step_pca()."
         )
     return whitener

@@ -95,9 +95,9 @@ class StepDepth(ByClass):
         if self.metric == "halfspace":
             maps = self._directions(summaries)
         else:
-            cure = "Set metric='halfspace'"
+            hint = "Set metric='halfspace'"
             maps = [
-                required_whitener(each.whitener(), each, f"class {level!r}", cure)
+                required_whitener(each.whitener(), each, f"class {level!r}", hint)
                 for level, each in groups.items()
             ]
         centers = np.array([summary.mean for summary in summaries])

@@ -31,8 +31,8 @@ class FittedSpatialsign(FittedStep):
             warn(
                 f"a row of zeros has no direction, and there {'is' if at_origin == 1 else 'are'} "
                 f"{at_origin:,}; an earlier step_normalize() would move them off the origin.",
-                topic="no direction",
-                kind=MissingResultWarning,
+                kind="no direction",
+                category=MissingResultWarning,
             )
         with np.errstate(invalid="ignore", divide="ignore"):
             # Scaling first keeps the squares from overflowing.
@@ -90,7 +90,7 @@ class FittedGeodist(FittedStep):
     def _along_the_globe(self, places: Floats) -> Floats:
         if (off := _off_the_globe(places)).any():
             message = _off_the_globe_message(off, self.columns)
-            warn(message, topic="not degrees", kind=MissingResultWarning)
+            warn(message, kind="not degrees", category=MissingResultWarning)
         lat, lon = np.radians(np.where(off[:, None], np.nan, places)).T
         ref_lat, ref_lon = np.radians([self.ref_lat, self.ref_lon])
         across = np.cos(lat) * np.cos(ref_lat) * np.sin((lon - ref_lon) / 2) ** 2
@@ -173,8 +173,8 @@ def log_distances(distances: Floats) -> Floats:
         warn(
             f"a distance of 0 has no finite logarithm, in {counted(touching, 'row')}; "
             "log=False would help.",
-            topic="no logarithm",
-            kind=MissingResultWarning,
+            kind="no logarithm",
+            category=MissingResultWarning,
         )
     with np.errstate(divide="ignore"):
         return np.log(distances)

@@ -81,7 +81,7 @@ class StepSample(Step):
             warn(
                 f"`size` is {size:,}, but it draws only as many as there are: "
                 f"{counted(len(x), 'row')}.",
-                topic="fewer rows than `size`",
+                kind="fewer rows than `size`",
             )
         return FittedSample(
             columns=(), size=size, replace=self.replace, seed=self.seed, skipped=self.skip

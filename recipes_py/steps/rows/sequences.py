@@ -75,8 +75,8 @@ class FittedLag(FittedSeries):
             warn(
                 f"there is nothing to lag from in {_first(first, self.by)}; put earlier rows "
                 "above them, or give a default=.",
-                topic="nothing to lag from",
-                kind=MissingResultWarning,
+                kind="nothing to lag from",
+                category=MissingResultWarning,
             )
         return self.lagged(x, panel)
 
@@ -228,8 +228,8 @@ class FittedWindow(FittedSeries):
                 problem = f"and {whose}; bake more rows together"
             warn(
                 f"a window needs {self.size} rows, {problem}.",
-                topic="too few rows for a window",
-                kind=MissingResultWarning,
+                kind="too few rows for a window",
+                category=MissingResultWarning,
             )
         return self.smoothed(x, panel)
 

@@ -134,7 +134,7 @@ class StepArrange(Step):
 
     @property
     def takes_weights(self) -> frozenset[Kind]:  # type: ignore[override]
-        # A function may read across rows, and so needs the rows that frequencies stand for.
+        # A function may read across rows, and so needs the rows that frequency weights stand for.
         return NO_WEIGHTS if any(map(callable, self.inputs)) else ANY_WEIGHTS
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedArrange:
@@ -320,8 +320,8 @@ def reported(kept: Positions, rows: int, skipped: bool) -> Positions:
         warn(
             f"dropped {dropped:,} of {counted(rows, 'row')}; with skip=True it would leave new "
             "data whole.",
-            topic="rows dropped with skip=False",
-            kind=MissingResultWarning,
+            kind="rows dropped with skip=False",
+            category=MissingResultWarning,
         )
     return kept
 

@@ -43,14 +43,14 @@ class Scaling(AffineStep):
     def _require_values(self, summary: Summary, columns: Names) -> None:
         if isinstance(summary.counts, int):
             return
-        lacking = summary.rows - summary.counts
-        refused = np.flatnonzero(lacking == summary.rows if self.na_rm else lacking)
+        absent = summary.rows - summary.counts
+        refused = np.flatnonzero(absent == summary.rows if self.na_rm else absent)
         if len(refused):
-            cure = "Remove them with step_rm()" if self.na_rm else "Impute them, or set na_rm=True"
+            hint = "Remove them with step_rm()" if self.na_rm else "Impute them, or set na_rm=True"
             raise InputError(
-                f"found {int(lacking[refused].sum()):,} missing values in "
+                f"found {int(absent[refused].sum()):,} missing values in "
                 f"{listed(columns[at] for at in refused)}"
-                f"{', and no other values there' if self.na_rm else ''}. {cure}."
+                f"{', and no other values there' if self.na_rm else ''}. {hint}."
             )
 
 
@@ -133,6 +133,6 @@ def divisors(summary: Summary, columns: Names, factor: float = 1.0) -> Floats:
             f"constant columns are left unscaled: "
             f"{listed(columns[at] for at in np.flatnonzero(summary.constant))}. "
             "An earlier step_zv() would remove them.",
-            topic="constant columns",
+            kind="constant columns",
         )
     return np.where(summary.constant, 1.0, summary.sd * factor)

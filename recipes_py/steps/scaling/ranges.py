@@ -119,7 +119,7 @@ class StepRange(DistributionStep):
                 f"constant columns are moved to {self.min:g} and left unscaled: "
                 f"{listed(columns_where(constant[None], names))}. "
                 "An earlier step_zv() would remove them.",
-                topic="constant columns",
+                kind="constant columns",
             )
         widths = np.where(constant, self.max - self.min, highs - lows)
         return FittedRange(

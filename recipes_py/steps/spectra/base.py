@@ -1,4 +1,4 @@
-"""What the spectral steps share: the order of the channels, and spectra that have gaps."""
+"""What the spectral steps share: the order of the channels, and spectra with missing values."""
 
 from __future__ import annotations
 
@@ -29,9 +29,9 @@ class FittedSpectral(FittedStep):
             return frame_of(self.corrected(spectra), self.columns, x)
         warn(
             "a spectrum with a missing or infinite value is left missing in every channel "
-            f"({counted(int((~whole).sum()), 'row')}). Fill the gaps before this step.",
-            topic="spectra with gaps",
-            kind=MissingResultWarning,
+            f"({counted(int((~whole).sum()), 'row')}). Impute them before this step.",
+            kind="spectra with missing values",
+            category=MissingResultWarning,
         )
         results = np.full(spectra.shape, np.nan)
         results[whole] = self.corrected(spectra[whole])
@@ -54,12 +54,12 @@ def whole_spectra(spectra: Floats) -> Mask:
         return np.asarray(np.isfinite(spectra @ np.ones(spectra.shape[1])))
 
 
-def channels(x: pd.DataFrame, least: int, what: str = "it", cure: str = "") -> Names:
+def channels(x: pd.DataFrame, least: int, what: str = "it", hint: str = "") -> Names:
     """The selected columns, if there are enough of them."""
     names = names_of(x)
     if len(names) < least:
         raise InputError(
             f"{what} needs at least {least} channels, but was given {len(names)}: {listed(names)}. "
-            f"Select every column of the spectrum{cure}."
+            f"Select every column of the spectrum{hint}."
         )
     return names

@@ -30,7 +30,7 @@ class FittedSnv(FittedSpectral):
 class StepSnv(SpectralStep):
     """Standard normal variate: give each row of the selected columns mean 0 and deviation 1.
 
-    It divides by the sample standard deviation. A row that is constant, or has a gap, becomes
+    It divides by the sample standard deviation. A constant or incomplete row becomes
     missing in every channel.
 
     Examples:
@@ -69,7 +69,7 @@ class StepMsc(SpectralStep):
     """Multiplicative scatter correction: match each row to the mean training spectrum.
 
     A row is regressed on that reference, then loses the intercept and is divided by the slope. A
-    row that is constant, or has a gap, becomes missing in every channel; one with a gap has no
+    constant or incomplete row becomes missing in every channel, and an incomplete one has no
     part in the reference.
 
     Examples:
@@ -86,7 +86,9 @@ class StepMsc(SpectralStep):
         if not (whole := whole_spectra(spectra)).all():
             spectra, weights = spectra[whole], None if weights is None else weights[whole]
         if not (count := len(spectra) if weights is None else weights.sum()):
-            raise InputError(f"every row has a gap in {listed(names)}. Fill them before this step.")
+            raise InputError(
+                f"every row has a missing value in {listed(names)}. Impute them first."
+            )
         reference = column_sums(spectra, weights) / count
         if reference.std() <= FLAT * max(np.abs(reference).max(), np.abs(spectra[0]).max()):
             raise InputError(
@@ -101,8 +103,8 @@ def _divided(centred: Floats, divisors: Floats, lost: Mask, reason: str) -> Floa
         warn(
             f"a spectrum that {reason} cannot be scaled, and is left missing "
             f"({counted(count, 'row')}). Drop such rows, or measure them again.",
-            topic="flat spectra",
-            kind=MissingResultWarning,
+            kind="flat spectra",
+            category=MissingResultWarning,
         )
     centred /= np.where(lost, np.nan, divisors)[:, None]
     return centred

@@ -192,8 +192,8 @@ class FittedRatio(FittedStep):
                 f"{counted(int(zeros.any(axis=1).sum()), 'row')} of "
                 f"{listed(columns_where(zeros, [self.columns[at] for at in divisors]))}; "
                 "an earlier step_mutate() could add an offset.",
-                topic="division by zero",
-                kind=MissingResultWarning,
+                kind="division by zero",
+                category=MissingResultWarning,
             )
         return frame_of(ratios.T, self.names, x)
 

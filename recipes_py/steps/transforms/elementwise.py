@@ -53,14 +53,14 @@ class Transform(Step):
     row_wise = True
 
 
-def warn_of_domain(outside: Mask, names: Names, problem: str, cure: str) -> None:
+def warn_of_domain(outside: Mask, names: Names, problem: str, hint: str) -> None:
     """Say where values have no finite result, if any do."""
     if outside.any():
         warn(
             f"{problem}, in {counted(int(outside.any(axis=1).sum()), 'row')} of "
-            f"{listed(columns_where(outside, names))}; {cure}.",
-            topic=problem,
-            kind=MissingResultWarning,
+            f"{listed(columns_where(outside, names))}; {hint}.",
+            kind=problem,
+            category=MissingResultWarning,
         )
 
 
@@ -214,8 +214,8 @@ class FittedLogit(FittedInvertible):
 
         shares = np.where(values == 0, self.offset, np.where(values == 1, 1 - self.offset, values))
         problem = "only values between 0 and 1 have a finite logit"
-        cure = "offset= helps with 0 and 1 themselves"
-        warn_of_domain((shares <= 0) | (shares >= 1), names, problem, cure)
+        hint = "offset= helps with 0 and 1 themselves"
+        warn_of_domain((shares <= 0) | (shares >= 1), names, problem, hint)
         return np.asarray(logit(shares))
 
     def invert(self, name: Name, values: Floats) -> Floats:
@@ -299,8 +299,8 @@ class FittedHyperbolic(FittedInvertible):
         forward, backward, _ = _HYPERBOLIC[self.func]
         results: Floats = (backward if self.inverse else forward)(values)
         problem = f"some values have no finite {'inverse ' * self.inverse}{self.func}"
-        cure = "an earlier step_range() would bring them within its domain"
-        warn_of_domain(np.isfinite(values) & ~np.isfinite(results), names, problem, cure)
+        hint = "an earlier step_range() would bring them within its domain"
+        warn_of_domain(np.isfinite(values) & ~np.isfinite(results), names, problem, hint)
         return results
 
     def tidy(self) -> pd.DataFrame:

@@ -60,7 +60,7 @@ class FittedYeoJohnson(FittedPower):
 
 
 @frozen(kw_only=True)
-class Power(DistributionStep):
+class PowerFamily(DistributionStep):
     limits: tuple[float, float] = arg(interval, _LIMITS, hint="Sequence[float]")
     num_unique: int = arg(whole(0), 5)
 
@@ -104,12 +104,12 @@ class Power(DistributionStep):
                 powers[name] = power
         for reason, names in left.items():
             if reason:
-                warn(f"columns that {reason} are left as they are: {listed(names)}.", topic=reason)
+                warn(f"columns that {reason} are left as they are: {listed(names)}.", kind=reason)
         return tuple(powers), np.array(list(powers.values()))
 
 
 @frozen(kw_only=True)
-class StepBoxCox(Power):
+class StepBoxCox(PowerFamily):
     """Make each positive column most nearly normal, as `(x**power - 1) / power`.
 
     A power of 0 is the logarithm. A column is left as it is, with a warning, if it has values at or
@@ -145,7 +145,7 @@ class StepBoxCox(Power):
 
 
 @frozen(kw_only=True)
-class StepYeoJohnson(Power):
+class StepYeoJohnson(PowerFamily):
     """Make each column most nearly normal with a power, even if it has zeros or negative values.
 
     A column with too few distinct values, such as a dummy, is left as it is. So is one whose best

@@ -1,1 +1,1 @@
-"""Running a plan: here, on joblib's workers or on Dask's."""
+"""Running a plan, in this process or on joblib's workers."""

@@ -9,9 +9,9 @@ from recipes_py.columns.batch import Batch
 from recipes_py.errors import InputError
 from recipes_py.fitting.merged import sharing_for
 from recipes_py.fitting.pipeline import Pipeline
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Positions
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.training import Training
 from recipes_py.storage.fingerprints import holds_own_code
@@ -28,30 +28,30 @@ class Backend(ABC):
 
     def __init__(
         self,
-        blueprint: Blueprint,
-        learner: Learner,
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel,
         start: Training,
         folds: Sequence[Fold],
         control: Control,
     ) -> None:
-        """`start` has the rows that are in memory, and `folds` only the rows that are scored."""
+        """Set up a run. `start` has the rows in memory, and `folds` assess only rows that count."""
         if not any(fold.sizes[1] for fold in folds):
             raise InputError(
                 "There are no rows to score: every assessment row is an analysis row too. Hold "
                 "some rows out, or judge a fit on its own rows with augment()."
             )
-        self.blueprint, self.learner, self.folds = blueprint, learner, folds
-        metrics = control.metrics_for(learner)
+        self.recipe_spec, self.model, self.folds = recipe_spec, model, folds
+        metrics = control.metrics_for(model)
         pooled = len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in folds)
         self.rescores = control.checkpoint is not None and not pooled and holds_own_code(metrics)
         """Whether a checkpoint must keep predictions, to score them with the user's metrics."""
         self.data = RunData(
             start=start,
-            sharing=sharing_for(blueprint, learner, start) if control.reuse else None,
+            sharing=sharing_for(recipe_spec, model, start) if control.reuse else None,
             metrics=metrics,
             keep_predictions=control.save_pred or self.rescores,
             pooled=pooled,
-            tailored=bool(learner.adjustments),
+            tailored=bool(model.adjustments),
         )
 
     @abstractmethod

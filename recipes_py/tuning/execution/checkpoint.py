@@ -39,8 +39,8 @@ from recipes_py.tuning.execution.own_code import OwnCode
 from recipes_py.tuning.record import FoldResult, Route, Truth
 
 SUFFIX = ".piece"
-_LAYOUT = 2
-"""Raise it when a piece changes in its parts or their meaning, so that older ones go unread."""
+_LAYOUT = 3
+"""Increase this when a piece's parts or their meaning change, so that older pieces are ignored."""
 
 
 @frozen(eq=False)
@@ -52,9 +52,10 @@ class Pieces:
     keys: Sequence[str]
     """Each candidate's fingerprint."""
     evidence: str
-    """The name of the evidence on the user's code, or "" if none is needed."""
+    """The name of the file of digests that checks the user's code, or "" if there is no such code.
+    """
     takes_predictions: bool
-    """Whether the predictions are only for the pieces, so that the run need not hold them."""
+    """Whether only the checkpoint needs the predictions, so that the run can drop them."""
 
     def keep(
         self, result: FoldResult, members: Sequence[int], warnings: Sequence[RecipesWarning]
@@ -67,8 +68,8 @@ class Pieces:
             "truth": result.truth and _truth_parts(result.truth),
             "idle": result.route.idle,
             "warnings": [
-                (isinstance(each, MissingResultWarning), str(each), each.topic, each.location)
-                for each in distinct(warnings)
+                (isinstance(w, MissingResultWarning), str(w), w.kind, w.location, w.columns)
+                for w in distinct(warnings)
             ],
         }
         _write(piece, self.folder / f"{self.fold}-{uuid.uuid4().hex}{SUFFIX}")
@@ -77,10 +78,10 @@ class Pieces:
 
 
 class Checkpoint:
-    """The pieces that were made from the same `setting`: the data, the recipe and the metrics.
+    """The stored pieces that share a `setting`, which is the data, the recipe and the metrics.
 
-    `own_metrics` are the run's metrics if any is the user's. Those score the stored predictions
-    afresh. `save_pred` is whether the run wants the predictions for itself.
+    If any metric is the user's, `own_metrics` has the run's metrics, and they score the stored
+    predictions again. `save_pred` is whether the run itself wants the predictions.
     """
 
     def __init__(
@@ -106,13 +107,13 @@ class Checkpoint:
 
     @property
     def line(self) -> str:
-        """For `explain()`."""
+        """What `explain()` says about the checkpoint."""
         if not (fits := self._own_code.fits):
             return ""
         return f"Checking your estimator for changes took {counted(fits, 'more fit')}."
 
     def pieces(self, candidates: Candidates, fold: Fold) -> Pieces:
-        """Return where new work goes, once the evidence for it is in the folder."""
+        """Store the digests of the user's code, and return where a fold's new work goes."""
         keys = [key for key, *_ in self._keys_of(candidates)]
         if self._evidence is None:
             evidence = self._own_code.evidence()
@@ -123,7 +124,7 @@ class Checkpoint:
         return Pieces(self._folder, name, keys, self._evidence, not self._save_pred)
 
     def restored(self, candidates: Candidates, fold: Fold, wanted: Sequence[int]) -> FoldResult:
-        """Return what there is of some candidates on a fold."""
+        """Return the stored results of the `wanted` candidates on a fold."""
         keys, left = self._keys_of(candidates), defaultdict(list)
         result, name = FoldResult.empty(len(candidates), fold.sizes[1]), fingerprint(fold)
         for member in wanted:
@@ -132,7 +133,7 @@ class Checkpoint:
             found = {
                 member: stored
                 for key, stored in piece["candidates"].items()
-                # The user's code may have been mended where it failed.
+                # A failure in the user's code is tried again, because the code may have been fixed.
                 if key in left
                 and not (piece["evidence"] and stored[-1])
                 and self._holds(piece["evidence"], name, *keys[left[key][0]])
@@ -153,21 +154,22 @@ class Checkpoint:
                 result.tried[member], result.scored[member] = True, scored
                 result.which_rows[member] = which_rows
                 result.scores.update({} if scores is None else {member: scores})
-                result.failures.update({} if failure is None else {member: FitError(failure)})
+                result.failures.update({} if failure is None else {member: _error(*failure)})
                 result.unscored[piece["unscored"]] |= bool(which_rows)
-            # A failure may have been the metric's, so then the candidate is left to the run.
+            # The metric may have caused a stored failure, so such a candidate is run again.
             elif failure is None:
                 with collecting(foreign=True) as warnings, suppress(FitError):
                     tailors = candidates.tailors_of([member])
-                    result.score([member], truth.rows, [predictions[None]], metrics, tailors)
+                    own = candidates.model.mode.predictions(predictions[None], truth.outcomes)
+                    result.score([member], truth.rows, [own], metrics, tailors)
                 result.warnings += warnings
             if self._save_pred and predictions is not None:
                 result.predictions[member] = predictions
         result.route.take_in(Route(idle=piece["idle"]))
         rescored = [metric.name for metric in metrics or ()]
         result.warnings += [
-            (MissingResultWarning if missing else RecipesWarning)(text, topic, location)
-            for missing, text, topic, location in piece["warnings"]
+            (MissingResultWarning if missing else RecipesWarning)(text, kind, location, columns)
+            for missing, text, kind, location, columns in piece["warnings"]
             if location not in rescored
         ]
         if truth is not None:
@@ -196,9 +198,9 @@ class Checkpoint:
 
 @contextmanager
 def seeded_for(folder: Path | None, seed: int | None) -> Iterator[None]:
-    """As `seeded`, so that a call which is made again draws what it drew before.
+    """Seed a block as `seeded` does, so that a repeated call draws the same numbers.
 
-    Where nobody has set a seed, the folder keeps one.
+    If nobody has set a seed, one is kept in the folder.
     """
     if folder is None or seed is not None:
         with seeded(seed):
@@ -227,7 +229,7 @@ def _write(value: object, path: Path) -> None:
 
 
 def _whole(path: Path) -> object:
-    """What a file holds; None if it is torn or gone, and the work must be done again."""
+    """Load a file, or return None if it is damaged or gone, so that its work is done again."""
     with suppress(StorageError):
         return load_object(path, trusted=())
     return None
@@ -240,8 +242,14 @@ def _candidate(result: FoldResult, member: int) -> tuple[Any, ...]:
         int(result.which_rows[member]),
         result.scores.get(member),
         result.predictions.get(member),
-        None if failure is None else str(failure),
+        None if failure is None else (str(failure), failure.location),
     )
+
+
+def _error(message: str, location: str) -> FitError:
+    error = FitError(message)
+    error.location = location
+    return error
 
 
 def _truth_parts(truth: Truth) -> tuple[Any, ...]:

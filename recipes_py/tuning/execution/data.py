@@ -15,7 +15,7 @@ from recipes_py.fitting.pipeline import calibration_rows
 from recipes_py.fitting.prediction import Outcomes
 from recipes_py.merging.sharing import Sharing
 from recipes_py.metrics.base import MetricSet
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.prepped import outcome_lags
@@ -30,7 +30,7 @@ class RunData:
     start: Training
     """All the rows, before any step."""
     sharing: Sharing | None
-    """None for the plain loop."""
+    """The work that the folds share. It is None with `reuse=False`."""
     metrics: MetricSet
     keep_predictions: bool
     pooled: bool
@@ -45,16 +45,19 @@ class RunData:
         held = self.keep_predictions or self.pooled or self.tailored
         return held or not all(metric.merges for metric in self.metrics)
 
-    def fitting(self, fold: Fold, learner: Learner) -> Fold:
-        """The fold as a model gets it: rows for a calibration leave it, and are predicted first."""
-        if not calibration_among(learner.adjustments):
+    def fitting(self, fold: Fold, model: ResolvedModel) -> Fold:
+        """Return the fold that the model is fitted on.
+
+        Any rows for a calibration move from the analysis rows to the front of the assessment rows.
+        """
+        if not calibration_among(model.adjustments):
             return fold
         rows = self.analysis_rows(fold)
-        held = calibration_rows(learner, self.start.batch.take(rows), self.start.schema)
+        held = calibration_rows(model, self.start.batch.take(rows), self.start.schema)
         return Fold(fold.size, np.delete(rows, held), np.append(rows[held], fold.out_id))
 
     def analysis(self, fold: Fold, training: Training, trainable: Mask | None = None) -> Training:
-        """A fold's analysis rows, from all the rows after some steps that learn nothing."""
+        """Take a fold's analysis rows from all the rows, which may have had the shared steps."""
         rows = self.analysis_rows(fold)
         own = training.part(rows, others_are_later=not self._reads_held_out_rows(fold))
         if trainable is not None:
@@ -79,7 +82,7 @@ class RunData:
         return rows if trainable is None else rows[trainable[rows]]
 
     def misfit(self, fold: Fold) -> str | None:
-        """Why a fold cannot use the shared steps' results, if it cannot."""
+        """Return why a fold cannot use the shared steps' results, or None if it can."""
         assert self.sharing is not None
         trainable, texts = self.sharing.trainable, self.sharing.texts
         if trainable is not None and not len(self.analysis_rows(fold, trainable)):
@@ -89,11 +92,11 @@ class RunData:
             return "its training rows must not read the outcomes that are held out"
         if texts:
             own, whole = self.analysis(fold, self.start).known_levels, self.start.known_levels
-            lacking: list[Name] = [
+            absent: list[Name] = [
                 n for n in texts if own.of(n, many=True) != whole.of(n, many=True)
             ]
-            if lacking:
-                return f"its analysis rows lack a level of {lacking[0]!r}"
+            if absent:
+                return f"its analysis rows lack a level of {absent[0]!r}"
         return None
 
     def shared_warnings(self, fold: Fold) -> tuple[RecipesWarning, ...]:
@@ -109,20 +112,20 @@ class RunData:
         return evolve(self.truth(outcomes, rows), weights=weights and weights.take(rows))
 
     def truth(self, outcomes: Outcomes, rows: Positions) -> Batch:
-        """Some assessment rows as metrics take them."""
+        """Return some assessment rows as metrics take them."""
         if outcomes.changed:
             return outcomes.truth(self.start.batch.take(rows))
-        key = tuple([scale.name for scale in outcomes.scales]), outcomes.classes
+        key = outcomes.names, outcomes.classes
         if key not in self._truths:
             self._truths[key] = outcomes.truth(self.start.batch)
         return self._truths[key].take(rows)
 
 
 def scored_folds(folds: Sequence[Fold], batch: Batch) -> list[Fold]:
-    """The folds with only the assessment rows that count."""
+    """Remove from each fold's assessment rows those that do not count."""
     scored = [fold.scored() for fold in folds]
     if batch.weights is None or not batch.weights.frequency or batch.weights.values.all():
         return scored
     there = batch.weights.values > 0
-    # Such a row may as well join the analysis rows, among which it counts for nothing too.
+    # A row with a frequency weight of 0 joins the analysis rows, where it also counts for nothing.
     return [Fold(fold.size, fold.analysis, fold.out_id[there[fold.out_id]]) for fold in scored]

@@ -13,14 +13,14 @@ from recipes_py.columns.selectors import Terms
 from recipes_py.errors import collecting, redirected_warnings
 from recipes_py.fitting.merged import matrix_outcomes
 from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.merging.memory_blocks import MemoryBlocks
 from recipes_py.merging.merger import Merger
-from recipes_py.merging.row_source import MemoryBlocks
 from recipes_py.merging.state import Fallback, MergedState
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Positions
 from recipes_py.numerics.threads import blas_threads, side_by_side
 from recipes_py.params.tunable import Tune, argument_values
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.checks import require_suited, run_forwards
 from recipes_py.sources.memory import MemorySource
 from recipes_py.sources.positions import Fold, spelled_out
@@ -41,24 +41,24 @@ from recipes_py.tuning.record import FoldResult
 class MemoryBackend(Backend):
     def __init__(
         self,
-        blueprint: Blueprint,
-        learner: Learner,
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel,
         source: MemorySource,
         folds: Sequence[Fold],
         control: Control,
     ) -> None:
-        start = blueprint.with_history(blueprint.start(source.frame, source.relations))
+        start = recipe_spec.with_history(recipe_spec.start(source.frame, source.relations))
         require_suited(source, folds, start.batch.relations)
         if source.rows is not None:
             start = start.part(spelled_out(source.rows), others_are_later=True)
-        if any(step.reach in ("around", "batch") for step in blueprint.steps):
+        if any(step.reach in ("around", "batch") for step in recipe_spec.steps):
             start = evolve(start, forecasts=run_forwards(source, folds))
         # A plan bakes calibration and assessment rows together, so it could not hide the held-out
         # outcomes from the former alone.
-        hides = start.batch.history and calibration_among(learner.adjustments)
+        hides = start.batch.history and calibration_among(model.adjustments)
         if hides and (isinstance(source.rows, np.ndarray) or not run_forwards(source, folds)):
             control = evolve(control, reuse=False)
-        super().__init__(blueprint, learner, start, scored_folds(folds, start.batch), control)
+        super().__init__(recipe_spec, model, start, scored_folds(folds, start.batch), control)
         self._source, self._workers = source, Workers(control.n_jobs, self.data)
 
     def digest(self) -> object:
@@ -104,15 +104,18 @@ class MemoryBackend(Backend):
         sharing = self.data.sharing
         if sharing is None or not sharing.merges:
             return None
-        if (outcomes := matrix_outcomes(sharing.training.schema, self.learner)) is None:
+        if (outcomes := matrix_outcomes(sharing.training.schema, self.model)) is None:
             return None
-        folds = [self.data.fitting(fold, self.learner) for fold in self.folds]
-        return Merger.of(sharing, self.blueprint.steps, outcomes, folds)
+        folds = [self.data.fitting(fold, self.model) for fold in self.folds]
+        return Merger.of(sharing, self.recipe_spec.steps, outcomes, folds)
 
     def _by_merging(
         self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick
     ) -> dict[int, tuple[FoldResult, Fallback | None]]:
-        """Do what statistics can, which is quicker here than on any worker."""
+        """Score the folds that merged statistics suffice for.
+
+        That is quicker here than on workers.
+        """
         if (merger := self._merger) is None:
             return {}
 
@@ -129,7 +132,8 @@ class MemoryBackend(Backend):
 
         rows = max(self.folds[at].sizes[1] for at in tasks)
         cells = (rows if self.data.needs_whole else min(rows, LEAST_RUN)) * len(candidates)
-        # So that memory does not grow with the cores, three batches of predictions is the most.
+        # At most three batches of predictions are held, so that memory does not grow with the
+        # cores.
         room = 3 * MergedState.batch_cells // min(max(cells, 1), MergedState.batch_cells)
         ours = all(metric.thread_safe for metric in self.data.metrics)
         # Redirecting Python's warnings is slow, so it is done once for all the folds.
@@ -160,15 +164,15 @@ class MemoryBackend(Backend):
 
     @cached_property
     def _row_threads(self) -> int:
-        """Two folds at once, where only the package's own arithmetic runs and there is enough."""
-        holders = (*self.blueprint.steps, self.learner.engine, *self.learner.adjustments)
+        """How many folds to fit at once: two for large data, unless the user's code runs."""
+        holders = (*self.recipe_spec.steps, self.model.engine, *self.model.adjustments)
         ours = all(
             type(each).__module__.startswith("recipes_py.")
             and all(map(_is_plain, argument_values(each).values()))
             for each in holders
         )
         ours = (
-            ours and self.learner.engine.is_linear and all(m.thread_safe for m in self.data.metrics)
+            ours and self.model.engine.is_linear and all(m.thread_safe for m in self.data.metrics)
         )
         cells = len(self.data.start.batch) * len(self.data.start.schema.names)
         # A fold at work holds about four times the frame, so the second adds a gigabyte at most.
@@ -185,7 +189,7 @@ def _shares(task: Task, count: int) -> list[Task]:
 
 
 def _is_plain(value: object) -> bool:
-    """Whether an argument is sure to hold none of the user's code."""
+    """Say whether an argument is sure to hold none of the user's code."""
     if isinstance(value, Terms):
         return not value.needs_data
     if isinstance(value, tuple):

@@ -17,12 +17,13 @@ from recipes_py.errors import issue
 from recipes_py.fitting.merged import MergedInputs, matrix_outcomes
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.fitting.unseen import NONE, Unseen
+from recipes_py.merging.memory_blocks import MemoryBlocks
 from recipes_py.merging.merger import Merger
 from recipes_py.merging.prepping import advance
-from recipes_py.merging.row_source import MemoryBlocks
 from recipes_py.merging.sharing import Sharing, works_from_statistics
 from recipes_py.merging.state import Fallback, MergedState
 from recipes_py.models.core.engine import LinearEngine
+from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
@@ -36,7 +37,7 @@ LEAST_RUN = 1024
 
 @frozen(eq=False)
 class MergedFold:
-    """It is a `FoldSource`, and for a linear engine after the last step its own `ModelInputs`."""
+    """A `FoldSource` of merged statistics. For a linear engine it is its own `ModelInputs` too."""
 
     recorder: Recorder
     state: MergedState
@@ -86,14 +87,14 @@ class MergedFold:
         inputs = self.inputs
         return (
             self
-            if isinstance(self.recorder.candidates.learner.engine, LinearEngine)
+            if isinstance(self.recorder.candidates.model.engine, LinearEngine)
             else self._as_rows(inputs)
         )
 
     @cached_property
     def inputs(self) -> MergedInputs:
         candidates = self.recorder.candidates
-        return MergedInputs.of(candidates.blueprint, candidates.learner.engine, self.state)
+        return MergedInputs.of(candidates.recipe_spec, candidates.model.engine, self.state)
 
     @cached_property
     def assessment(self) -> Batch:
@@ -116,11 +117,12 @@ class MergedFold:
 
     def score(self, fits: Fits, recorder: Recorder) -> None:
         """Fit the candidates now. They predict a run of rows at a time, when it is read."""
-        outcomes, engines = Outcomes.of(self.schema.outcomes, self.steps), fits.engines
-        fitted = self.inputs.fit_path(recorder.candidates.learner.name, engines, fits.widths)
+        model, engines = recorder.candidates.model, fits.engines
+        outcomes = Outcomes.of(model.mode, self.schema.outcomes, self.steps)
+        fitted = self.inputs.fit_path(model.name, engines, fits.widths)
         recorder.route.note_moments(self.event, self.state)
 
-        def predicted(x: Floats) -> Floats:
+        def predicted(x: Floats) -> Predictions:
             rows, finite = self.assessment, self._finite or bool(np.isfinite(x).all())
             x, path = fitted.ready(x, finite=finite)
             return predictions(rows, rows, x, path.predict, outcomes, finite=finite)
@@ -128,7 +130,7 @@ class MergedFold:
         unseen = self._unseen
         if fitted.aliasing is not None:
             unseen |= self._among(fitted.not_estimable)
-        # A few outcomes share a run's length, as short runs are slow.
+        # Up to four outcomes count as one here, because short runs are slow.
         runs = self._runs(len(engines) * -(-len(outcomes.scales) // 4))
         recorder.record(fits, map(predicted, runs), outcomes, unseen)
 
@@ -156,7 +158,7 @@ class MergedFold:
         return RowFold(self.recorder.candidates, training, sides[1], sides[1], self._unseen)
 
     def _baked(self, places: Sequence[Positions | slice]) -> list[Floats]:
-        """The predictors, as rows, of each of some sets of the matrix's rows."""
+        """Return the baked predictors for each of several sets of the matrix's rows."""
         x, map = self.source.x, self.inputs.map
         baked = np.empty((len(self.predictors), len(x)))
         for run in row_chunks(len(x), x.shape[1], LEAST_RUN):
@@ -166,7 +168,7 @@ class MergedFold:
         ]
 
     def _runs(self, values_per_row: int) -> Iterator[Floats]:
-        """The assessment rows of the matrix, in runs whose predictions stay in the cache."""
+        """Yield the matrix's assessment rows, in runs small enough for the processor's cache."""
         x, held = self.source.x, self.inputs.state.fold.blocks.assessment
         # Rows that must be gathered take room too.
         width = max(x.shape[1], values_per_row) * (1 if isinstance(held, slice) else 2)
@@ -232,14 +234,14 @@ class MergingRows:
 
     @cached_property
     def _merger(self) -> Merger | None:
-        """The fold's rows so far, analysis and then assessment, as one block."""
+        """A merger of the fold's rows as they are now, or None if the next step needs the rows."""
         candidates, training, baked = self.recorder.candidates, self.fold.training, self.fold.baked
-        if not self.merge_from <= len(self.steps) < len(candidates.blueprint.steps):
+        if not self.merge_from <= len(self.steps) < len(candidates.recipe_spec.steps):
             return None
         schema, names = training.schema, training.schema.outcomes + training.schema.predictors
         if training.rescaled or baked.ids is not self.fold.assessment.ids or training.batch.history:
             return None
-        outcomes = matrix_outcomes(schema, candidates.learner)
+        outcomes = matrix_outcomes(schema, candidates.model)
         if outcomes is None or not set(names).issubset(names_of(baked.frame)):
             return None
         rows, size = training.batch.followed_by(baked, names), len(training.batch)
@@ -247,7 +249,7 @@ class MergingRows:
             return None
         fold = Fold(len(rows), range(size), range(size, len(rows)))
         own = Sharing(training=evolve(training, batch=rows))
-        return Merger.of(own, candidates.blueprint.steps, outcomes, [fold])
+        return Merger.of(own, candidates.recipe_spec.steps, outcomes, [fold])
 
 
 def first_rows(recorder: Recorder) -> FoldSource:
@@ -258,8 +260,8 @@ def first_rows(recorder: Recorder) -> FoldSource:
     for warning in () if misfit else data.shared_warnings(fold):
         issue(warning)
     rows = RowFold.of(data, candidates, fold, recorder.out_id)
-    if not isinstance(candidates.learner.engine, LinearEngine):
+    if not isinstance(candidates.model.engine, LinearEngine):
         return rows
-    steps = enumerate(candidates.blueprint.steps, start=1)
+    steps = enumerate(candidates.recipe_spec.steps, start=1)
     last = max((at for at, step in steps if not works_from_statistics(step)), default=0)
     return MergingRows(recorder, rows, max(last, recorder.task.rows_until))

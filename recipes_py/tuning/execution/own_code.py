@@ -1,7 +1,7 @@
-"""Whether the user's code still computes what it did when some work was checkpointed.
+"""Checking that the user's code still computes what it did when some work was checkpointed.
 
-Work is stored with its evidence: the digests of probes that take in every setting of that code
-and, for steps, every fold. It is reused only if the same probes give the same digests now.
+Work is stored with its evidence, which is the digests of some probes. The probes cover every
+setting of that code and, for steps, every fold. Work is reused only if they give the same digests.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.probes import Probe
 
 Pair: TypeAlias = tuple[str, str]
-"""The names of a setting and a fold. A setting is as much of a candidate as a probe runs."""
+"""The names of a setting and a fold. A setting is the part of a candidate that a probe runs."""
 Evidence: TypeAlias = Mapping[Pair, str | None]
 RunProbes: TypeAlias = Callable[[Candidates, Sequence[Probe]], Iterable[str | None]]
 
@@ -83,14 +83,14 @@ class OwnCode:
         if id(part) not in self._parts:
             name, own = fingerprint(part), holds_own_code(part)
             if own:
-                # Two lambdas in a grid have one fingerprint, so they go by their order.
+                # Two lambdas in a grid have the same fingerprint, so their order tells them apart.
                 self._namesakes[name] += 1
                 name += f".{self._namesakes[name]}"
             self._parts[id(part)] = part, name, own
         return self._parts[id(part)][1:]
 
     def _missing(self) -> Iterator[Pair]:
-        """Yield a pair for each setting and each wanted fold that no probe has got through."""
+        """Yield pairs that cover each setting and wanted fold that has no successful probe yet."""
         kinds = defaultdict(list)
         for name, (_, kind, _, _) in self._settings.items():
             kinds[kind].append(name)
@@ -110,7 +110,10 @@ class OwnCode:
                     uses.update(pair)
 
     def _wanted_folds(self, kind: str, settings: int) -> list[str]:
-        """A model's probe costs a whole fit, so they are held to a third of the run's fits."""
+        """Choose the folds to probe.
+
+        A model's probe costs a whole fit, so those are limited to a third of the run's fits.
+        """
         folds = list(self._folds)
         most = {"steps": len(folds), "model": max(settings * len(folds) // 3, 2), "tailor": 1}[kind]
         places = np.linspace(0, len(folds) - 1, min(most, len(folds))).round().astype(int)

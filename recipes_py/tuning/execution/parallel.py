@@ -30,7 +30,7 @@ def run_task(
     task: Task,
     tick: Callable[[int], object] = lambda done: None,
 ) -> FoldResult:
-    """One thread wherever it runs: then workers do not crowd one another, and all round alike."""
+    """Run a task on one thread, so that workers do not compete for cores and all round alike."""
     with one_thread():
         recorder = Recorder(data, candidates, task, tick)
         with recorder.recording():
@@ -61,7 +61,7 @@ class Workers:
             self.count = effective_n_jobs(n_jobs)
 
     def run(self, candidates: Candidates, tasks: Sequence[Task]) -> Iterator[FoldResult]:
-        """The tasks' results in order. An error is that of the first task to have one."""
+        """Yield the tasks' results in order. If some fail, raise the error of the first."""
         # A cluster's workers may not see the checkpoint's folder, so their results are kept here.
         here = self._sent() is not self._data
         given = [evolve(task, pieces=None) if here else task for task in tasks]
@@ -83,7 +83,8 @@ class Workers:
         # scikit-learn keeps its configuration for each thread.
         config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
         boxes = ([(work, sent, candidates, job, config)] for job in jobs)
-        # Workers that are threads find the limits and the warnings' filters set, and leave them so.
+        # Threads inherit the thread limits and warning filters that are set here, and so never
+        # change them.
         with one_thread(), redirected_warnings():
             results = parallel(map(delayed(_attempt), boxes))
             try:
@@ -115,7 +116,10 @@ class Workers:
 def _attempt(
     boxed: list[tuple[Callable[..., T], RunData | Handle, Candidates, Any, Any]],
 ) -> T | RecipesError:
-    """The arguments come in a list, which joblib does not scatter."""
+    """Run one job on a worker.
+
+    The arguments come in a list, so that joblib does not scatter them.
+    """
     from joblib import parallel_config
 
     work, sent, candidates, job, config = boxed[0]

@@ -29,7 +29,7 @@ from recipes_py.tuning.execution.data import RunData
 from recipes_py.tuning.execution.rows import RowFold
 
 _POINTS = 2**14
-"""How many values in a range stand for the predictions that could fall in it."""
+"""How many values are tried across the range in which predictions could fall."""
 
 
 @frozen(eq=False)
@@ -53,7 +53,7 @@ def run_probe(data: RunData, candidates: Candidates, probe: Probe) -> str | None
             if probe.of == "tailor":
                 return _tailor_digest(state, probe.member)
             widths = np.array([len(state.predictors)])
-            return fingerprint(list(state.predict([candidates.engines[probe.member]], widths)[0]))
+            return fingerprint(state.predict([candidates.engines[probe.member]], widths)[0].values)
     except FitError:
         return None
     except Exception:
@@ -74,7 +74,7 @@ def steps_digest(training: Training) -> str:
 
 
 def _prepped(data: RunData, candidates: Candidates, probe: Probe, steps: Sequence[Step]) -> RowFold:
-    fold = data.fitting(probe.fold, candidates.learner)
+    fold = data.fitting(probe.fold, candidates.model)
     state = RowFold.of(data, candidates, fold, fold.out_id if probe.rows is None else probe.rows)
     for step in steps[len(state.steps) :]:
         state = state.advance(step)
@@ -86,10 +86,13 @@ def _rows(batch: Batch) -> tuple[Any, ...]:
 
 
 def _tailor_digest(state: RowFold, member: int) -> str:
-    """A tailor's functions read only a row's own prediction, so they need no model."""
+    """Return a digest of a tailor's own functions.
+
+    They read only a prediction, so need no model.
+    """
     candidates = state.candidates
-    batch = model_inputs(candidates.blueprint, candidates.learner, state.training)[0]
-    outcomes = Outcomes.of(batch.outcomes, state.steps, batch.classes)
+    batch = model_inputs(candidates.recipe_spec, candidates.model, state.training)[0]
+    outcomes = Outcomes.of(candidates.model.mode, batch.outcomes, state.steps, batch.classes)
     target, (tailor,) = outcomes.target, candidates.tailors_of([member])
 
     def adjusted(values: Floats) -> list[Floats]:

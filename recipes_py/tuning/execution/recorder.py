@@ -15,9 +15,9 @@ from recipes_py.columns.batch import Batch
 from recipes_py.errors import FitError, RecipesWarning, collecting, distinct
 from recipes_py.fitting.prediction import Outcomes
 from recipes_py.fitting.unseen import NONE, Unseen
-from recipes_py.metrics.clusters import PREDICTORS
 from recipes_py.models.core.engine import Engine
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.modes.base import Predictions
+from recipes_py.numerics.arrays import Positions
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.tuning.candidates import Candidates
@@ -108,14 +108,14 @@ class Recorder:
     @cached_property
     def fold(self) -> Fold:
         """The fold as the model gets it. Any rows for a calibration lead its assessment rows."""
-        return self.data.fitting(self.task.fold, self.candidates.learner)
+        return self.data.fitting(self.task.fold, self.candidates.model)
 
     @cached_property
     def out_id(self) -> Positions:
         return self.fold.out_id
 
     def record(
-        self, fits: Fits, runs: Iterable[Floats], outcomes: Outcomes, unseen: Unseen
+        self, fits: Fits, runs: Iterable[Predictions], outcomes: Outcomes, unseen: Unseen
     ) -> None:
         """Score some fits' predictions of the rows at `out_id`, which come in runs of rows."""
         data, held = self.data, len(self.out_id) - len(self.result.unscored)
@@ -126,19 +126,20 @@ class Recorder:
         self.score(fits.members, truth, runs, unseen, changed=outcomes.changed)
 
     def adjusted(
-        self, fits: Fits, values: Floats, outcomes: Outcomes, calibration: Batch | None
-    ) -> Floats:
+        self, fits: Fits, predicted: Predictions, outcomes: Outcomes, calibration: Batch | None
+    ) -> Predictions:
         """Return each candidate's predictions after its tailor, from those of its fit."""
         if not self.candidates.adjustments:
-            return values
-        pairs, target = zip(fits.groups, values, strict=True), outcomes.target
-        return np.concatenate([tailored(self.candidates, *p, target, calibration) for p in pairs])
+            return predicted
+        pairs, target = zip(fits.groups, predicted.values, strict=True), outcomes.target
+        each = [tailored(self.candidates, *pair, target, calibration) for pair in pairs]
+        return predicted.with_values(np.concatenate(each))
 
     def score(
         self,
         members: Sequence[int],
         truth: Batch,
-        runs: Iterable[Floats],
+        runs: Iterable[Predictions],
         unseen: Unseen = NONE,
         *,
         changed: bool = True,
@@ -149,14 +150,10 @@ class Recorder:
         if changed or result.truth is None:
             result.judge_by(Truth.of(truth, keep=keep))
         if keep:
-            clusters, (values,) = self.candidates.learner.mode == "partition", runs
-            kept = values[..., :PREDICTORS].copy() if clusters else values
-            result.predictions.update(zip(members, kept, strict=True))
-        metrics, tailors = (
-            None if data.pooled else data.metrics,
-            self.candidates.tailors_of(members),
-        )
-        scored = result.score(members, truth, runs, metrics, tailors)
+            (whole,) = runs
+            result.predictions.update(zip(members, whole.kept(), strict=True))
+        metrics = None if data.pooled else data.metrics
+        scored = result.score(members, truth, runs, metrics, self.candidates.tailors_of(members))
         if unseen.ids:
             unseen.note(truth, scored.rows_among(truth))
         self.finish(members)
@@ -182,13 +179,14 @@ class Recorder:
         idle[position] = done.fitted is None and idle.get(position, True)
 
 
-def _joined(runs: Iterable[Floats], rows: int) -> Floats:
-    """Runs of predictions side by side, without holding them all twice."""
-    whole, start = np.empty(0), 0
-    for values in runs:
-        if values.shape[1] == rows:
-            return values
-        if not start:
-            whole = np.empty((len(values), rows, *values.shape[2:]))
-        whole[:, start : (start := start + values.shape[1])] = values
+def _joined(runs: Iterable[Predictions], rows: int) -> Predictions:
+    """Put runs of predictions side by side, without holding them all twice."""
+    whole, start = None, 0
+    for run in runs:
+        candidates, size, *others = run.values.shape
+        if size == rows:
+            return run
+        whole = whole or run.with_values(np.empty((candidates, rows, *others)))
+        whole.values[:, start : (start := start + size)] = run.values
+    assert whole is not None
     return whole

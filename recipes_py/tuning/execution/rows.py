@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -29,6 +29,7 @@ from recipes_py.formula.model_matrix import ModelMatrix
 from recipes_py.merging.state import Fallback
 from recipes_py.models.core.engine import Engine, engine_at_work
 from recipes_py.models.core.model import predictor_matrix
+from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.prepped import PreppedStep
@@ -44,7 +45,7 @@ BATCH_CELLS = 2**25
 
 @frozen(eq=False)
 class RowFold:
-    """It is a `FoldSource`, and after the last step its own `ModelInputs`."""
+    """A `FoldSource` of rows. After the last step it is its own `ModelInputs` too."""
 
     candidates: Candidates
     training: Training
@@ -89,7 +90,7 @@ class RowFold:
 
     def same_rows_for(self, widths: Positions) -> bool:
         batch, matrix = self._inputs
-        if widths.min() == len(batch.predictors) or self.candidates.learner.engine.takes_missing:
+        if widths.min() == len(batch.predictors) or self.candidates.model.engine.takes_missing:
             return True
         with collecting():
             offered = predictor_matrix(self.training.batch.frame, batch.predictors, matrix)
@@ -99,15 +100,18 @@ class RowFold:
         return BATCH_CELLS // max(len(self.assessment) * len(self.schema.outcomes), 1)
 
     def score(self, fits: Fits, recorder: Recorder) -> None:
-        recorder.record(fits, *self.predict(fits.engines, fits.widths))
+        predicted, outcomes, unseen = self.predict(fits.engines, fits.widths)
+        recorder.record(fits, [predicted], outcomes, unseen)
 
     def predict(
         self, engines: Sequence[Engine], widths: Positions
-    ) -> tuple[Iterable[Floats], Outcomes, Unseen]:
-        """Each candidate's predictions for the assessment rows, as one run."""
+    ) -> tuple[Predictions, Outcomes, Unseen]:
+        """Fit some candidates, and predict the assessment rows."""
         batch, engine, (x, unseen) = self._inputs[0], engines[0], self._x
-        outcomes = Outcomes.of(batch.outcomes, self.steps, batch.classes)
-        with engine_at_work(self.candidates.learner.name):
+        outcomes = Outcomes.of(
+            self.candidates.model.mode, batch.outcomes, self.steps, batch.classes
+        )
+        with engine_at_work(self.candidates.model.name):
             with overheard() as warnings:
                 path = engine.fit_path(batch, engines, widths)
             with scoring_unseen_levels():
@@ -121,27 +125,27 @@ class RowFold:
                 )
         if warned_of_aliasing(warnings):
             unseen |= Unseen.among(self.baked, unestimable(batch, x))
-        return [values], outcomes, self.unseen | unseen
+        return values, outcomes, self.unseen | unseen
 
     @cached_property
     def _inputs(self) -> tuple[Batch, ModelMatrix | None]:
-        return model_inputs(self.candidates.blueprint, self.candidates.learner, self.training)
+        return model_inputs(self.candidates.recipe_spec, self.candidates.model, self.training)
 
     @cached_property
     def _x(self) -> tuple[Floats, Unseen]:
         batch, matrix = self._inputs
-        with located(self.candidates.learner.name):
+        with located(self.candidates.model.name):
             return matrix_to_score(self.baked, batch.predictors, matrix)
 
 
 def fit_plainly(member: int, recorder: Recorder) -> Pipeline | None:
     """Fit one candidate as `fit()` would, and score it. Return the fit unless it fails."""
     data, candidates, fold = recorder.data, recorder.candidates, recorder.task.fold
-    blueprint, learner = candidates.finalized(candidates.values[member])
-    recorder.route.preps.update(range(len(blueprint.steps) + 1))
+    recipe_spec, model = candidates.finalized(candidates.values[member])
+    recorder.route.preps.update(range(len(recipe_spec.steps) + 1))
     try:
         with overheard() as warnings:
-            fit = fit_pipeline(blueprint, learner, data.analysis(fold, data.start))
+            fit = fit_pipeline(recipe_spec, model, data.analysis(fold, data.start))
         values = fit.assess(rows := data.start.batch.take(fold.out_id))
         unseen = unseen_by(fit, rows, aliased=warned_of_aliasing(warnings))
     except FitError as error:

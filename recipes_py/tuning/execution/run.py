@@ -9,8 +9,8 @@ from attrs import evolve
 
 from recipes_py.arguments import require_room
 from recipes_py.catalog import resolved
-from recipes_py.models.core.model import Learner
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.models.core.model import ResolvedModel
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.storage.fingerprints import holds_own_code
 from recipes_py.tuning.candidates import Candidates
@@ -39,10 +39,10 @@ class Runner:
     """
 
     def __init__(
-        self, blueprint: Blueprint, learner: Learner, resamples: Resamples, control: Control
+        self, recipe_spec: RecipeSpec, model: ResolvedModel, resamples: Resamples, control: Control
     ) -> None:
         source, folds = source_of(resamples), [fold_of(split) for split in resamples]
-        self.backend: Backend = resolved(source.backend)(blueprint, learner, source, folds, control)
+        self.backend: Backend = resolved(source.backend)(recipe_spec, model, source, folds, control)
         self.resamples, self.folds, self.data = resamples, self.backend.folds, self.backend.data
         self._save_pred, self._checkpoint = control.save_pred, None
         if control.checkpoint is not None:
@@ -69,7 +69,7 @@ class Runner:
         folds: Sequence[int] | None = None,
         members: Set[int] | None = None,
     ) -> list[FoldResult]:
-        """The results on some folds, by default all; for some candidates, by default all."""
+        """Return the results of some candidates on some folds. By default that is all of each."""
         folds = range(len(self.folds)) if folds is None else folds
         if self._save_pred or self.data.pooled:
             rows = len(candidates) * sum(self.folds[at].sizes[1] for at in folds)
@@ -116,15 +116,15 @@ class Runner:
 
     def _setting(self) -> tuple[object, ...]:
         """Return all that a checkpointed result depends on, but for its fold and its candidate."""
-        data, learner, known = self.data, self.backend.learner, self.data.start.batch.relations
+        data, model, known = self.data, self.backend.model, self.data.start.batch.relations
         rows = self.backend.digest(), data.start.forecasts, known.groups, known.times
-        recipe = data.start.schema, evolve(self.backend.blueprint.without_rows(), steps=())
+        recipe = data.start.schema, evolve(self.backend.recipe_spec.without_rows(), steps=())
         scoring = data.metrics, self._save_pred or data.pooled, data.pooled
         # The steps that all folds share have been run, so their results cost nothing more.
         shared, computed = data.sharing, None
         if shared and holds_own_code([done.step for done in shared.training.steps]):
             computed = steps_digest(shared.training), shared.trainable
-        return rows, recipe, learner.name, learner.mode, scoring, computed
+        return rows, recipe, model.name, model.mode.name, scoring, computed
 
     def _task(self, candidates: Candidates, members: Set[int] | None) -> Task:
         """Return the first fold's task. The plan is made once for a search's candidates."""

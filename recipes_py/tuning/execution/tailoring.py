@@ -20,7 +20,10 @@ def tailored(
     target: Target,
     held: Batch | None,
 ) -> Floats:
-    """Some candidates' predictions from their one fit's, in which the `held` rows come first."""
+    """Apply each candidate's tailor to the predictions of their shared fit.
+
+    Any `held` rows come first in `values`, and a calibration learns from those.
+    """
     count, found = 0 if held is None else len(held), {}
     tailors = candidates.tailors_of(members)
     keys = [tuple([id(each) for each in own if not each.decides]) for own in tailors]

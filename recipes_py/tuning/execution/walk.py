@@ -95,7 +95,7 @@ class _Stop:
     node: Node | None = None
     """The node that led here."""
     counted: bool = False
-    """Whether the route has that node's prep. Work that is thrown away is not counted."""
+    """Whether the route has counted that node's prep. Work that is thrown away is not counted."""
 
 
 def walk(nodes: Plan, first: FoldSource, recorder: Recorder) -> None:
@@ -158,7 +158,7 @@ def _fitted(node: Node, path: Sequence[_Stop], recorder: Recorder) -> str | None
         widths = nesting.widths(node.members, inputs.predictors)
         if len(node.members) > 1 and not inputs.same_rows_for(np.array(widths)):
             return "they can use different rows"
-    as_path = candidates.learner.engine.fits_paths()
+    as_path = candidates.model.engine.fits_paths()
     size = max(inputs.batch_size(whole=recorder.data.needs_whole), 1)
     for fits in Fits.batches(
         candidates, node.members, widths, 1 if recorder.keeps and not as_path else size

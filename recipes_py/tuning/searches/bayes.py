@@ -13,11 +13,11 @@ from attrs import evolve, frozen
 from recipes_py.arguments import whole
 from recipes_py.errors import ArgumentError, collecting
 from recipes_py.extras import require_extra
-from recipes_py.models.core.model import Learner
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import arg, argument_values
 from recipes_py.progress import progress
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.splits import Resamples, same_splits
 from recipes_py.rng import stream_for
 from recipes_py.tuning.candidates import Candidates, grid_candidates, tuning_parameters, value_key
@@ -29,7 +29,7 @@ from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.scores import Run, Scores
 
 MOST_REPEATS = 20
-"""After so many proposals of candidates already tried, it draws at random instead."""
+"""After this many proposals that were already tried, the search draws at random instead."""
 
 
 @frozen(kw_only=True)
@@ -39,25 +39,28 @@ class Bayes:
 
     def run(
         self,
-        blueprint: Blueprint,
-        learner: Learner,
+        recipe_spec: RecipeSpec,
+        model: ResolvedModel,
         resamples: Resamples,
         initial: object,
         param_info: object,
         control: Control,
     ) -> TuneResults:
-        """The steps and the engine have their seeds, so every round gives them the same."""
+        """Run the search.
+
+        The steps and the engine are seeded already, so every round uses those seeds.
+        """
         optuna = require_extra("optuna", "optuna", "tune_bayes()")
-        parameters = tuning_parameters(blueprint, learner, resamples, param_info, ranged=True)
+        parameters = tuning_parameters(recipe_spec, model, resamples, param_info, ranged=True)
         proposals = _Proposals(optuna, parameters, stream_for(None).new_seed())
         if isinstance(initial, TuneResults):
             earlier = run_of(initial)
-            _require_same_run(earlier, blueprint, learner, resamples, control)
+            _require_same_run(earlier, recipe_spec, model, resamples, control)
             tried, folds = evolve(earlier.candidates, parameters=parameters), list(earlier.folds)
-            blueprint, learner = tried.blueprint, tried.learner
+            recipe_spec, model = tried.recipe_spec, tried.model
         else:
-            tried, folds = grid_candidates(blueprint, learner, resamples, initial, parameters), []
-        runner = Runner(blueprint, learner, resamples, control)
+            tried, folds = grid_candidates(recipe_spec, model, resamples, initial, parameters), []
+        runner = Runner(recipe_spec, model, resamples, control)
         guide = guiding_position(runner.data.metrics, tried, every=True)
         first = max(tried.iterations, default=0) + 1
         fits = len(resamples) * (self.iter + (0 if folds else len(tried)))
@@ -70,7 +73,7 @@ class Bayes:
             for iteration in range(first, first + self.iter):
                 if stale >= self.no_improve or (values := proposals.ask()) is None:
                     break
-                one = Candidates.of(blueprint, learner, parameters, [values])
+                one = Candidates.of(recipe_spec, model, parameters, [values])
                 more = runner.run(one, tick)
                 folds = [_joined(*pair) for pair in zip(folds, more, strict=True)]
                 tried = tried.followed_by(one, iteration)
@@ -84,7 +87,7 @@ class Bayes:
 
 
 class _Proposals:
-    """Optuna's view of the ranges: a share of the way along each, or one of its choices."""
+    """The ranges as Optuna sees them: each is a share of the way along it, or a set of choices."""
 
     def __init__(self, optuna: Any, parameters: ParameterSet, seed: int) -> None:
         self._optuna, self._parameters = optuna, parameters
@@ -112,7 +115,7 @@ class _Proposals:
             self._study.add_trial(trial)
 
     def ask(self) -> dict[str, Any] | None:
-        """A candidate that has not been tried; None if none can be found."""
+        """Return a candidate that has not been tried; None if none can be found."""
         for attempt in range(50 * MOST_REPEATS):
             values = self._proposed() if attempt < MOST_REPEATS else self._at_random()
             if self._key(values) not in self._losses:
@@ -157,7 +160,7 @@ class _Proposals:
 def _losses(
     runner: Runner, candidates: Candidates, folds: Sequence[FoldResult], guide: int
 ) -> list[float]:
-    """Rate candidates by the `guide` metric. One that left more unscored than another is worst."""
+    """Rate candidates by the `guide` metric. Those that left more rows unscored rate worst."""
     metrics = runner.data.metrics
     with collecting():
         scores = Scores.of(candidates, folds, metrics, pooled=runner.data.pooled)
@@ -179,12 +182,16 @@ def _joined(earlier: FoldResult, later: FoldResult) -> FoldResult:
 
 
 def _require_same_run(
-    initial: Run, blueprint: Blueprint, learner: Learner, resamples: Resamples, control: Control
+    initial: Run,
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
+    resamples: Resamples,
+    control: Control,
 ) -> None:
     theirs = initial.candidates
     if not (
-        _described(theirs.blueprint, theirs.learner) == _described(blueprint, learner)
-        and initial.metrics == control.metrics_for(learner)
+        _described(theirs.recipe_spec, theirs.model) == _described(recipe_spec, model)
+        and initial.metrics == control.metrics_for(model)
         and same_splits(initial.resamples, resamples)
     ):
         raise ArgumentError(
@@ -194,11 +201,11 @@ def _require_same_run(
         raise ArgumentError("save_pred=True needs `initial` results that kept their predictions.")
 
 
-def _described(blueprint: Blueprint, learner: Learner) -> object:
-    """All that shapes a workflow's fits but the seeds, which each run draws for itself."""
-    roles = {name: column.roles for name, column in blueprint.schema.columns.items()}
+def _described(recipe_spec: RecipeSpec, model: ResolvedModel) -> object:
+    """Return everything that shapes a workflow's fits, except the seeds that each run draws."""
+    roles = {name: column.roles for name, column in recipe_spec.schema.columns.items()}
     arguments = [
         (type(holder), {k: value_key(v) for k, v in argument_values(holder).items() if k != "seed"})
-        for holder in (*blueprint.steps, learner.engine, *learner.adjustments)
+        for holder in (*recipe_spec.steps, model.engine, *model.adjustments)
     ]
-    return roles, blueprint.case_weights, learner.mode, arguments
+    return roles, recipe_spec.case_weights, model.mode, arguments

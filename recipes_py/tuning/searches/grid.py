@@ -12,7 +12,7 @@ from recipes_py.tuning.results import LastFit, TuneResults
 
 
 def resample(candidates: Candidates, resamples: Resamples, control: Control) -> TuneResults:
-    runner = Runner(candidates.blueprint, candidates.learner, resamples, control)
+    runner = Runner(candidates.recipe_spec, candidates.model, resamples, control)
     with runner, progress(len(resamples) * len(candidates), control.verbose) as tick:
         folds = runner.run(candidates, tick)
     return TuneResults(runner.finish(candidates, folds))
@@ -20,7 +20,7 @@ def resample(candidates: Candidates, resamples: Resamples, control: Control) -> 
 
 def fit_last(candidates: Candidates, resamples: Resamples, control: Control) -> LastFit:
     """Fit the one candidate on a split's training rows, and score it on the testing rows."""
-    runner = Runner(candidates.blueprint, candidates.learner, resamples, control)
+    runner = Runner(candidates.recipe_spec, candidates.model, resamples, control)
     result, fit = runner.backend.last_fit(candidates)
     run = runner.finish(candidates, [result])
     assert fit is not None

@@ -11,13 +11,13 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import one_of
 from recipes_py.columns.frames import Name
-from recipes_py.errors import ArgumentError, RecipesWarning, Text, collecting, counted, distinct
-from recipes_py.models.core.model import Learner
+from recipes_py.errors import ArgumentError, Text, collecting, counted, distinct
+from recipes_py.models.core.model import ResolvedModel
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.sections import Section, html
 from recipes_py.progress import progress
-from recipes_py.recipes.blueprint import Blueprint
+from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.nested import NestedResamples, require_like_outside
 from recipes_py.tuning.candidates import Candidates, grid_candidates
 from recipes_py.tuning.control import Control
@@ -48,19 +48,19 @@ class NestedResults:
         return self._outer.collect_metrics(summarize).drop(columns=".config")
 
     def collect_choices(self) -> pd.DataFrame:
-        """A row for each outer fold, with the parameters that it chose."""
+        """Return a row for each outer fold, with the parameters that it chose."""
         return self._outer.resamples.ids.join(pd.DataFrame(list(self._choices)))
 
     def collect_predictions(self, summarize: bool = False) -> pd.DataFrame:
-        """The outer assessment rows' predictions, from a run with `save_pred=True`."""
+        """Return the outer assessment rows' predictions, from a run with `save_pred=True`."""
         return self._outer.collect_predictions(summarize).drop(columns=".config")
 
     def collect_notes(self) -> pd.DataFrame:
-        """Each outer fold's warnings and errors, with those of the tuning within it."""
+        """Return each outer fold's warnings and errors, with those of the tuning within it."""
         return self._outer.collect_notes().drop(columns=".config")
 
     def explain(self) -> str:
-        """What the work within an outer fold shared."""
+        """Describe what the work within an outer fold shared."""
         lead = f"Within each of {counted(len(self.inner_results), 'outer fold')}:"
         return Text(f"{lead}\n{self.inner_results[0].explain()}")
 
@@ -82,8 +82,8 @@ class NestedResults:
 
 
 def tune_nested(
-    blueprint: Blueprint,
-    learner: Learner,
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
     resamples: NestedResamples,
     grid: object,
     param_info: object,
@@ -104,21 +104,22 @@ def tune_nested(
         )
     for inner in inner_sets:
         require_like_outside(resamples, inner)
-    outer = Runner(blueprint, learner, resamples, evolve(control, reuse=False))
+    outer = Runner(recipe_spec, model, resamples, evolve(control, reuse=False))
     inside = evolve(control, save_pred=False)
     inner_results, choices, folds = [], [], []
     with outer, progress(len(resamples), control.verbose, unit="fold") as tick:
         for at, inner in enumerate(inner_sets):
             with collecting() as warnings:
-                candidates = grid_candidates(blueprint, learner, inner, grid, param_info)
-                with Runner(blueprint, learner, inner, inside) as runner:
+                candidates = grid_candidates(recipe_spec, model, inner, grid, param_info)
+                with Runner(recipe_spec, model, inner, inside) as runner:
                     results = TuneResults(
                         runner.finish(candidates, runner.run(candidates, lambda done: None))
                     )
                 values = as_candidate(choose(results), candidates.parameters)
             chosen = Candidates.of(*candidates.finalized(values), ParameterSet(()), [{}])
             (fold,) = outer.run(chosen, lambda done: None, [at])
-            fold.warnings = distinct(fold.warnings + list(map(_from_inside, warnings)))
+            # The outer run names its own folds, in place of the inner ones.
+            fold.warnings = distinct(fold.warnings + [each.with_context("") for each in warnings])
             inner_results.append(results)
             choices.append(
                 {id: values[id] for id in (*candidates.parameters, ".config") if id in values}
@@ -128,9 +129,3 @@ def tune_nested(
     return NestedResults(
         TuneResults(outer.finish(chosen, folds)), tuple(inner_results), tuple(choices)
     )
-
-
-def _from_inside(warning: RecipesWarning) -> RecipesWarning:
-    """An inner run's warning, without the inner folds: the outer run names its own."""
-    text = str(warning).rpartition(" (In ")[0] or str(warning)
-    return type(warning)(text, warning.topic, warning.location)

@@ -33,12 +33,13 @@ class Race:
                 f"A race needs more than burn_in={self.burn_in} resamples, and got "
                 f"{resamples.description}. Use vfold_cv(), or tune_grid()."
             )
-        runner = Runner(candidates.blueprint, candidates.learner, resamples, control)
+        runner = Runner(candidates.recipe_spec, candidates.model, resamples, control)
         alive, ties, pooled = np.arange(len(candidates)), 0, runner.data.pooled
         metrics, shared = runner.data.metrics, overlap(runner.folds)
         guide = guiding_position(metrics, candidates)
         with runner, progress(len(resamples) * len(candidates), control.verbose) as tick:
-            # One row says little, so folds of one row come a tenth of them at a time.
+            # One row says little, so when folds have one row each, a stage takes a tenth of the
+            # folds.
             stage = -(-len(resamples) // 10) if pooled else 1
             folds = runner.run(
                 candidates,
@@ -66,7 +67,7 @@ class Race:
 def _survivors(
     scores: Scores, metrics: MetricSet, guide: int, alive: Positions, alpha: float, shared: float
 ) -> Positions:
-    """Of those that have scored the most rows, any that is in the race for any outcome."""
+    """Return the candidates that scored the most rows and are still in the race for any outcome."""
     alive = alive[scores.rows[alive] == scores.rows[alive].max()]
     losses = metrics.metrics[guide].as_loss(scores.replicates[..., guide][:, alive])
     racing = [still_in_the_race(each, alpha, shared) for each in np.moveaxis(losses, 2, 0)]
@@ -74,10 +75,10 @@ def _survivors(
 
 
 def still_in_the_race(losses: Floats, alpha: float, shared: float = 0) -> Mask:
-    """Which candidates (columns) a two-way analysis of variance cannot tell from the best.
+    """Mark the candidates that a two-way analysis of variance cannot tell from the best.
 
-    One that lacks a score which another has could not be chosen, so it goes too. `shared` is the
-    folds' `overlap`, which widens the margin.
+    The candidates are the columns of `losses`. One that lacks a score could never be chosen, so it
+    is dropped too. `shared` is the folds' `overlap`, which widens the margin.
     """
     from scipy.special import stdtrit
 

@@ -10,7 +10,7 @@ from recipes_py import *
 
 R = reference("linear_models")
 SIZES = "bill_length_mm + bill_depth_mm + flipper_length_mm"
-COUNTS, IMPORTANCES = frequency_weights("n"), importance_weights("w")
+COUNTS, IMPORTANCE_WEIGHTS = frequency_weights("n"), importance_weights("w")
 MODELS = {
     "lm": ("body_mass_g", linear_reg()),
     "glmnet": ("body_mass_g", linear_reg(engine="glmnet", penalty=0.02, mixture=0.5)),
@@ -62,7 +62,7 @@ def test_lm_matches_stats_and_sandwich(case, birds):
 
     if weights:
         with quiet():
-            model = linear_reg().fit(case["formula"][0], birds, case_weights=IMPORTANCES)
+            model = linear_reg().fit(case["formula"][0], birds, case_weights=IMPORTANCE_WEIGHTS)
         np.testing.assert_allclose(model.tidy()["std.error"].dropna(), case["hc"]["HC3"], 1e-8)
 
     smaller = lm("body_mass_g ~ 0 + bill_depth_mm", birds, weights)
@@ -73,7 +73,9 @@ def test_lm_matches_stats_and_sandwich(case, birds):
 
 def test_class_models_match_r(birds):
     formula = "sex ~ bill_depth_mm + species"
-    fit = workflow(recipe(formula, birds, case_weights=IMPORTANCES), logistic_reg()).fit(birds)
+    fit = workflow(recipe(formula, birds, case_weights=IMPORTANCE_WEIGHTS), logistic_reg()).fit(
+        birds
+    )
     np.testing.assert_allclose(fit.tidy()["estimate"], R["glm"]["tidy"]["estimate"])
     assert_matches_r(fit.glance().drop(columns=["logLik", "AIC", "BIC"]), R["glm"]["glance"])
     # R takes the weights for frequencies, and these are three times as many rows.
@@ -95,7 +97,7 @@ def test_class_models_match_r(birds):
     )
     assert_matches_r(fit.predict(birds[::40], "conf_int", level=0.9), R["glm"]["conf_int"])
 
-    steps = recipe("island ~ bill_depth_mm + sex", birds, case_weights=IMPORTANCES)
+    steps = recipe("island ~ bill_depth_mm + sex", birds, case_weights=IMPORTANCE_WEIGHTS)
     fit = workflow(steps, multinom_reg(penalty=0.1)).fit(birds)
     np.testing.assert_allclose(
         fit.tidy()["estimate"], R["multinom"]["tidy"]["estimate"], 1e-5, 1e-7
@@ -111,7 +113,7 @@ def test_class_models_match_r(birds):
 @pytest.mark.parametrize("name", [name for name in MODELS if "glmnet" in name])
 def test_glmnet_takes_importances_and_no_factors(name, birds):
     outcome, spec = MODELS[name]
-    fit = spec.fit(f"{outcome} ~ {SIZES}", birds, case_weights=IMPORTANCES)
+    fit = spec.fit(f"{outcome} ~ {SIZES}", birds, case_weights=IMPORTANCE_WEIGHTS)
     np.testing.assert_allclose(fit.tidy()["estimate"], R["glmnet"][outcome]["estimate"], 1e-6)
     if name != "glmnet":
         np.testing.assert_allclose(fit.glance()["nulldev"], R["glmnet"][outcome]["nulldev"])
@@ -167,13 +169,13 @@ def test_lm_treats_frequencies_as_repeated_rows(birds):
 
 def test_several_outcomes_are_separate_fits(birds, tmp_path):
     outcomes, right = ["body_mass_g", "bill_length_mm"], "bill_depth_mm + flipper_length_mm"
-    steps = recipe(f"{' + '.join(outcomes)} ~ {right}", birds, case_weights=IMPORTANCES)
+    steps = recipe(f"{' + '.join(outcomes)} ~ {right}", birds, case_weights=IMPORTANCE_WEIGHTS)
     workflow(steps, linear_reg()).fit(birds).save(tmp_path / "fit.zip")
     fit = load(tmp_path / "fit.zip")
     plain = workflow(recipe(f"{' + '.join(outcomes)} ~ {right}", birds), linear_reg()).fit(birds)
     assert_matches_r(plain.tidy(conf_int=True), R["several"], atol=1e-300)
     for name in outcomes:
-        alone = linear_reg().fit(f"{name} ~ {right}", birds, case_weights=IMPORTANCES)
+        alone = linear_reg().fit(f"{name} ~ {right}", birds, case_weights=IMPORTANCE_WEIGHTS)
         assert f"Response {name} :" in fit.extract_fit_parsnip().summary()
         np.testing.assert_allclose(fit.glance().set_index("response").loc[[name]], alone.glance())
         for type in ("numeric", "pred_int"):

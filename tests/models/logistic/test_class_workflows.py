@@ -10,9 +10,9 @@ from support import assert_matches_r, quiet, reference
 
 from recipes_py import *
 from recipes_py.metrics.base import Metric
-from recipes_py.metrics.defaults import DEFAULT_METRICS
 from recipes_py.models.estimators.clustering import k_means
 from recipes_py.models.logistic.specs import logistic_reg, multinom_reg
+from recipes_py.modes.classification import Classification
 
 SIZES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 R = reference("classes")
@@ -36,7 +36,7 @@ CHANCE = metric_set(TrueChance())
 
 @pytest.fixture(autouse=True)
 def _classes_can_be_scored(monkeypatch):
-    monkeypatch.setitem(DEFAULT_METRICS, "classification", CHANCE)
+    monkeypatch.setattr(Classification, "default_metrics", CHANCE)
 
 
 OUTCOMES = {

@@ -9,7 +9,7 @@ from support import assert_matches_r, quiet, reference
 from recipes_py import *
 from recipes_py.columns.batch import Batch
 from recipes_py.models.core.model_fit import ModelFit
-from recipes_py.models.core.spec import learner_of
+from recipes_py.models.core.spec import resolved_model_of
 from recipes_py.models.logistic.specs import logistic_reg, multinom_reg
 from recipes_py.numerics.regression import softmax, softmax_tracking
 
@@ -18,7 +18,7 @@ R = reference("classes")
 
 
 def fit_on(spec, batch):
-    return ModelFit(learner_of(spec).fit(batch, None))
+    return ModelFit(resolved_model_of(spec).fit(batch, None))
 
 
 def fitted(spec, formula, data):

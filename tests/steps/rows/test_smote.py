@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from recipes_py import *
-from recipes_py.recipes.recipe import blueprint_of
+from recipes_py.recipes.recipe import recipe_spec_of
 
 
 def unbalanced(width=3):
@@ -39,8 +39,8 @@ def test_a_new_row_lies_between_its_parent_and_a_near_row_of_its_class(width):
 
 def test_a_new_row_has_its_parents_identity():
     data = unbalanced()
-    blueprint = blueprint_of(smoted(data))
-    batch = blueprint.start(data).advance(smoted(data).steps[0]).batch
+    recipe_spec = recipe_spec_of(smoted(data))
+    batch = recipe_spec.start(data).advance(smoted(data).steps[0]).batch
     assert len(batch) == 180
     assert batch.ids.tolist() == batch.frame["id"].tolist()
 

@@ -68,7 +68,7 @@ class MetricDoc:
         if metric is None:
             return self.written
         result = "A frame with `.metric`, `.estimator` and `.estimate`."
-        if metric.mode == "partition":
+        if metric.takes == "placement":
             return composed(self.written, _OF_CLUSTERS, result)
         arguments = {
             "data": "A frame that has the truth and the estimate.",

@@ -1,4 +1,4 @@
-"""What the correlations of pairs need beyond a summary, where some columns have gaps."""
+"""What the correlations of pairs need beyond a summary, where some values are missing."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from recipes_py.numerics.arrays import Floats, Positions
 
 
 @frozen(eq=False)
-class GapMoments:
+class MissingMoments:
     """Sums of each column's known values, over the rows that each of some marks picks out."""
 
     anchor: Floats
@@ -21,24 +21,24 @@ class GapMoments:
     """Of ones, of the values less the anchor, and of their squares: 3 by marks by columns."""
 
     @classmethod
-    def of(cls, x: Floats, marks: Floats, counts: Floats | None) -> GapMoments:
-        """Of rows in which NaN is a gap. It reuses `x`."""
-        weights = (marks if counts is None else marks * counts[:, None]).T
+    def of(cls, x: Floats, missing_indicators: Floats, counts: Floats | None) -> MissingMoments:
+        """Compute the moments of rows in which NaN is a missing value. It overwrites `x`."""
+        weights = (missing_indicators if counts is None else missing_indicators * counts[:, None]).T
         missing, marked = np.isnan(x), weights.sum(axis=1)
-        sums, holed = np.empty((3, len(marked), x.shape[1])), np.flatnonzero(missing.any(0))
+        sums, incomplete = np.empty((3, len(marked), x.shape[1])), np.flatnonzero(missing.any(0))
         np.copyto(x, 0, where=missing)
         with np.errstate(over="ignore", invalid="ignore"):
             anchor = x.sum(axis=0) / np.maximum(len(x) - np.count_nonzero(missing, axis=0), 1)
             x -= anchor
             np.copyto(x, 0, where=missing)
             sums[0] = marked[:, None]
-            sums[0][:, holed] -= weights @ missing[:, holed]
+            sums[0][:, incomplete] -= weights @ missing[:, incomplete]
             sums[1] = weights @ x
             sums[2] = weights @ np.square(x, out=x)
         return cls(anchor, marked, sums)
 
     @classmethod
-    def merged(cls, parts: Sequence[GapMoments]) -> GapMoments:
+    def merged(cls, parts: Sequence[MissingMoments]) -> MissingMoments:
         sizes = np.array([part.sums[0].sum(axis=0) for part in parts])
         with np.errstate(over="ignore", invalid="ignore"):
             anchors = np.array([part.anchor for part in parts])
@@ -51,10 +51,14 @@ class GapMoments:
         (counts, sums, squares), step = self.sums, self.anchor - center
         return np.array([counts, sums + step * counts, squares + step * (2 * sums + step * counts)])
 
-    def rescaled(self, at: Positions, anchor: Floats, scale: Floats, fills: Floats) -> GapMoments:
-        """Of some columns in new units, in which `fills` stand in their gaps, unless NaN."""
+    def rescaled(
+        self, at: Positions, anchor: Floats, scale: Floats, fills: Floats
+    ) -> MissingMoments:
+        """Return some columns' moments in new units, with `fills` for missing values unless those
+        are NaN.
+        """
         powers = np.arange(3)[:, None, None]
         sums, filled = self.sums[:, :, at] / scale**powers, ~np.isnan(fills)
-        gaps = self.marked[:, None] - sums[0][:, filled]
-        sums[:, :, filled] += gaps * (fills - anchor)[filled] ** powers
-        return GapMoments(anchor, self.marked, sums)
+        missing = self.marked[:, None] - sums[0][:, filled]
+        sums[:, :, filled] += missing * (fills - anchor)[filled] ** powers
+        return MissingMoments(anchor, self.marked, sums)

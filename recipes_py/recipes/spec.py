@@ -20,12 +20,12 @@ from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
+from recipes_py.recipes.fitted import FittedRecipe
 from recipes_py.recipes.lineage import (
     require_named_predictors,
     require_one_scale,
     require_sound_predictors,
 )
-from recipes_py.recipes.preprocessor import Preprocessor
 from recipes_py.recipes.source import TrainingSource
 from recipes_py.recipes.structure import relations_in
 from recipes_py.sources.base import DataSource
@@ -38,18 +38,18 @@ S = TypeVar("S", bound=TrainingSource)
 
 
 @frozen(eq=False)
-class Blueprint:
+class RecipeSpec:
     source: DataSource
     """The rows that the recipe was made from."""
     schema: Schema
     unnamed: Names = ()
-    """Predictors by way of the dot whose names pandas made up."""
+    """The predictors that came through the formula's dot, and whose names pandas made up."""
     steps: tuple[Step, ...] = ()
     takes_any: bool = False
     """Whether its predictors are just the dot, so that it suits data with other columns too."""
     library: str | None = None
     case_weights: CaseWeights | None = None
-    """Their column is in no schema, so that nothing can select it."""
+    """The case weights. Their column is in no schema, so that nothing can select it."""
     formula: str | None = None
     """The workflow's formula that it stands for, if any."""
 
@@ -57,7 +57,7 @@ class Blueprint:
     def frame(self) -> pd.DataFrame:
         return self.source.frame
 
-    def with_step(self, step: Step) -> Blueprint:
+    def with_step(self, step: Step) -> RecipeSpec:
         if step.role in ("group", "time"):
             raise ArgumentError(
                 f"{step.name()} cannot give the role {step.role!r}, because rows are split before "
@@ -72,7 +72,7 @@ class Blueprint:
             step = evolve(step, id=f"{describe.operation_and_type(step)[1]}_{number}")
         return evolve(self, steps=(*self.steps, step))
 
-    def with_weights(self, case_weights: CaseWeights | None) -> Blueprint:
+    def with_weights(self, case_weights: CaseWeights | None) -> RecipeSpec:
         if case_weights is None or case_weights == self.case_weights:
             return self
         if self.case_weights is not None:
@@ -85,13 +85,13 @@ class Blueprint:
         columns = {n: each for n, each in self.schema.columns.items() if n != case_weights.name}
         return evolve(self, schema=Schema(columns), case_weights=case_weights)
 
-    def with_seeds(self) -> Blueprint:
+    def with_seeds(self) -> RecipeSpec:
         return evolve(self, steps=tuple(map(with_seed, self.steps)))
 
-    def without_rows(self) -> Blueprint:
+    def without_rows(self) -> RecipeSpec:
         return evolve(self, source=MemorySource(self.frame.iloc[:0].copy()))
 
-    def finalized(self, values: Mapping[str, Any]) -> Blueprint:
+    def finalized(self, values: Mapping[str, Any]) -> RecipeSpec:
         return evolve(self, steps=tuple(filled(step, values) for step in self.steps))
 
     @property
@@ -148,10 +148,10 @@ class Blueprint:
             require_columns(frame, schema.names, "The training data")
             frame = only(frame, schema.names)
             schema = schema.retyped(frame)
-        frequencies = weights.values if weights and weights.frequency else None
-        return Training(Batch.of(frame, weights), schema, KnownLevels(frame, frequencies))
+        frequency_weights = weights.values if weights and weights.frequency else None
+        return Training(Batch.of(frame, weights), schema, KnownLevels(frame, frequency_weights))
 
-    def prep(self, start: S, done: tuple[Preprocessor, S] | None = None) -> tuple[Preprocessor, S]:
+    def prep(self, start: S, done: tuple[FittedRecipe, S] | None = None) -> tuple[FittedRecipe, S]:
         """Prep every step that is not `done`, and return the source as the last one left it."""
         if self._reads_past_a_skipped_step:
             start, done = (
@@ -171,7 +171,7 @@ class Blueprint:
         last, untrained = first.settled(prep_steps)
         require_named_predictors(last.steps, last.schema, self.unnamed)
         inputs, finished = first.inputs, last.finished()
-        prepped = Preprocessor(
+        prepped = FittedRecipe(
             inputs=inputs.schema,
             schema=last.schema,
             steps=finished.steps,
@@ -194,7 +194,9 @@ class Blueprint:
         require_one_scale(steps, rescaled, schema.predictors)
 
     def with_history(self, start: Training) -> Training:
-        """Return rows of which some can be taken while steps still read neighbours among all."""
+        """Attach the whole frame to some rows, so that steps can read neighbours after rows are
+        taken.
+        """
         readers, batch = [step.id for step in self.steps if step.reach != "own"], start.batch
         if batch.history or not readers:
             return start

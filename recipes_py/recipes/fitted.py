@@ -16,7 +16,12 @@ from recipes_py.columns.levels import Levels
 from recipes_py.columns.relations import Relations, new_times
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
-from recipes_py.columns.value_checks import columns_where, gap_causes, infinite_cells, refuse_types
+from recipes_py.columns.value_checks import (
+    columns_where,
+    infinite_cells,
+    missing_causes,
+    refuse_types,
+)
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, collecting, counted, located
 from recipes_py.numerics.arrays import Mask, Positions
@@ -29,11 +34,11 @@ from recipes_py.steps.core.step import FittedCheck
 from recipes_py.storage.objects import not_saved
 
 _ROWS_FOR_ZERO_ONE = 32
-"""Taking another column for one of 0 and 1 only makes its SQL a little longer."""
+"""So few rows can make a column look like 0 and 1, but that only makes its SQL a little longer."""
 
 
 @frozen(kw_only=True, eq=False, repr=False)
-class Preprocessor:
+class FittedRecipe:
     inputs: Schema
     schema: Schema
     steps: tuple[PreppedStep, ...]
@@ -47,17 +52,17 @@ class Preprocessor:
     untrained_levels: Mapping[int, Mapping[Name, Levels]]
     """By a step's position, the levels that it codes though no training row had them."""
     spellings: Mapping[Name, Spellings] = field(factory=dict)
-    """For each input of text that is needed, how it writes what a file could read as numbers."""
+    """For each needed text column, how it spells the values that a file could read as numbers."""
     zero_one: Names | None = None
-    """The needed inputs of numbers whose first rows had only 0 and 1. Older files do not say."""
+    """The needed numeric inputs whose first rows had only 0 and 1. It is None in older files."""
     _training: Batch | None = not_saved()
     library: str | None = not_saved()
-    """Whose kind of frame the training data was, if not pandas'."""
+    """The library that the training frame came from, or None for pandas."""
     source: DataSource | None = not_saved(default=None)
     """What the training rows can be baked from again, if they are not in memory."""
 
-    def with_spellings(self, frame: pd.DataFrame) -> Preprocessor:
-        """Return the same, with what it needs to know columns that come back in another type."""
+    def with_spellings(self, frame: pd.DataFrame) -> FittedRecipe:
+        """Add what the recipe needs to recognise columns that come back in another type."""
         columns = self.inputs.columns
         texts = [name for name in self.required if columns[name].type in NOMINAL - NUMERIC]
         found = {name: spellings_of(frame[name]) for name in texts}
@@ -71,10 +76,10 @@ class Preprocessor:
     def has_training(self) -> bool:
         return self._training is not None
 
-    def without_rows(self) -> Preprocessor:
+    def without_rows(self) -> FittedRecipe:
         return evolve(self, training=None, source=None)
 
-    def for_partitions(self) -> Preprocessor:
+    def for_partitions(self) -> FittedRecipe:
         """Return the recipe without its rows, if it can bake each partition of a frame alone."""
         for each in self.active:
             if each.reach != "own" or (each.changes_rows and not each.step.row_wise):
@@ -134,7 +139,7 @@ class Preprocessor:
         return names
 
     def new_rows(self, frame: pd.DataFrame, wanted: Names, what: str = "The new data") -> Batch:
-        """Those of the `wanted` inputs that a frame has, in their training types."""
+        """Return those of the `wanted` inputs that a frame has, in their training types."""
         require_columns(frame, self.required, what)
         time = new_times(frame, self.time)
         return Batch.of(self.known_columns(frame, wanted), None, Relations(time=time))
@@ -165,7 +170,7 @@ class Preprocessor:
         return frame
 
     def stages(self, batch: Batch, *, checked: bool = True) -> Iterator[tuple[int, Batch]]:
-        """New rows as each step that is not skipped gets them, by its position; then the result."""
+        """Yield new rows as each unskipped step gets them, with its position; then the result."""
         for position, step in enumerate(self.steps):
             if not step.step.skip:
                 yield position, batch
@@ -173,22 +178,23 @@ class Preprocessor:
                     batch = step.apply(batch)
         yield len(self.steps), batch
 
-    def gap_causes(self, rows: Batch, gaps: Positions, results: Names) -> list[str]:
-        """Sentences on those values in the rows at `gaps` that left some `results` missing."""
-        own = rows.take(gaps)
+    def missing_causes(self, rows: Batch, missing: Positions, results: Names) -> list[str]:
+        """Describe which values, in the rows at `missing`, left some `results` missing."""
+        own = rows.take(missing)
         with collecting():
             alone = all(step.reach == "own" for step in self.active)
-            holed = [
-                _holed(each.frame) for _, each in self.stages(own if alone else rows, checked=False)
+            incomplete = [
+                _incomplete(each.frame)
+                for _, each in self.stages(own if alone else rows, checked=False)
             ]
-        blamed = holed.pop().intersection(results)
+        blamed = incomplete.pop().intersection(results)
         for step in reversed(self.active):
-            blamed = sources([step], blamed) & holed.pop()
+            blamed = sources([step], blamed) & incomplete.pop()
         names = [name for name in names_of(rows.frame) if name in blamed]
         if not alone:
-            own = rows.take(np.arange(gaps.max() + 1))
+            own = rows.take(np.arange(missing.max() + 1))
         filled = {name for step in self.active if step.step.fills for name in step.writes}
-        return gap_causes(pick(own.frame, names), fillable=set(names) - filled)
+        return missing_causes(pick(own.frame, names), fillable=set(names) - filled)
 
     def section(self) -> Section:
         title = f"Recipe, prepped on {counted(self.rows, 'row')}"
@@ -199,14 +205,14 @@ class Preprocessor:
 
 
 def bake_rows(steps: tuple[PreppedStep, ...], batch: Batch) -> Batch:
-    """New rows after those of the steps that are not skipped."""
+    """Bake new rows through the steps that are not skipped."""
     for at, step in enumerate(steps):
         if not step.step.skip:
             batch = step.apply(hidden_from(steps[: at + 1], batch))
     return batch
 
 
-def _holed(frame: pd.DataFrame) -> set[Name]:
-    """The columns that have a missing or infinite value."""
-    holes = columns_where(frame.isna().to_numpy(), names_of(frame))
-    return {*holes, *columns_where(*infinite_cells(frame))}
+def _incomplete(frame: pd.DataFrame) -> set[Name]:
+    """Return the columns that have a missing or infinite value."""
+    is_missing = columns_where(frame.isna().to_numpy(), names_of(frame))
+    return {*is_missing, *columns_where(*infinite_cells(frame))}

@@ -11,7 +11,7 @@ from recipes_py.arguments import one_of, optional
 from recipes_py.columns.levels import Levels, event_of
 from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import Metric
-from recipes_py.metrics.labels import check_event_level
+from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
 
@@ -75,7 +75,7 @@ class AveragedMetric(ClassificationMetric):
             effect = "the result is missing" if np.isnan(means).any() else "the average skips that"
             warn(
                 f"undefined for {which}, because {why}; {effect}.",
-                topic=f"undefined for a class; {effect}",
+                kind=f"undefined for a class; {effect}",
             )
         return np.asarray(means)
 

@@ -14,9 +14,9 @@ from recipes_py.arguments import must_be, one_of, text
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, located
-from recipes_py.metrics import classes as metrics
-from recipes_py.metrics.counts import tally_of_tables
-from recipes_py.metrics.reading import (
+from recipes_py.metrics.classification import classes as metrics
+from recipes_py.metrics.classification.counts import tally_of_tables
+from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     complete_rows,

@@ -19,14 +19,14 @@ from recipes_py.numerics.statistics.distributions import (
     distinct_counts,
     sample_for,
 )
-from recipes_py.numerics.statistics.gaps import GapMoments
+from recipes_py.numerics.statistics.missing import MissingMoments
 from recipes_py.numerics.statistics.runs import Runs
 from recipes_py.numerics.statistics.trace import Trace
 from recipes_py.numerics.threads import blas_threads, side_by_side
 
 
 class MemoryBlocks:
-    """A division of some rows in memory. It reads them once, and once more if a fold needs QR."""
+    """Rows in memory, divided into blocks. They are read once, and again if a fold needs QR."""
 
     keeps_rows = True
 
@@ -42,14 +42,14 @@ class MemoryBlocks:
         self.encoding, self.division, self.wide = columns.encoding, division, wide
         blocks, order = len(division.edges) - 1, division.order
         self.threads = fold_threads(columns.size, len(self.encoding.keys), len(division.folds))
-        self.x, lacking = columns.matrix(order, self.threads, by_row=wide)
-        self._counting = Counting.of(weights, trainable, lacking, order)
+        self.x, absent = columns.matrix(order, self.threads, by_row=wide)
+        self._counting = Counting.of(weights, trainable, absent, order)
         self._runs: dict[bool, Runs[Statistics]] = {}
-        self._gaps: Runs[GapMoments] | None = None
+        self._missing: Runs[MissingMoments] | None = None
         self._lock = threading.Lock()
         read = self._read(root=False).blocks
         self.finite = sum(each.rows for each in read) == len(self.x) and all(
-            each.everyone and each.everyone.finite for each in read
+            each.all_rows and each.all_rows.finite for each in read
         )
         if not blocks:
             self.finite = bool(np.isfinite(column_sums(self.x, None)).all())
@@ -64,22 +64,24 @@ class MemoryBlocks:
         return merge_statistics([part for run in fold.runs for part in runs.parts(run)])
 
     def observations(self, fold: FoldBlocks, columns: Trace) -> Floats:
-        """The analysis rows, each as often as it counts."""
+        """Return some columns of the analysis rows, repeated as often as each row counts."""
         values = self._values(self._analysis_rows(fold), columns)
         return values.x if values.counts is None else values.x.repeat(values.counts.astype(int), 0)
 
-    def gap_moments(self, fold: FoldBlocks, columns: Trace, center: Floats) -> Floats:
-        """The sums of `GapMoments` about a `center`, for every mark of gaps in the matrix."""
+    def missing_moments(self, fold: FoldBlocks, columns: Trace, center: Floats) -> Floats:
+        """Return the sums of `MissingMoments` about `center`, for each missing indicator."""
         sums = np.empty((3, len(self.encoding.fills), len(columns)))
         merges = (columns.origins >= 0) & (fold.alone is None)
         if merges.any():
-            runs, own = self._gap_runs(), columns.take(merges)
-            whole = GapMoments.merged([part for run in fold.runs for part in runs.parts(run)])
+            runs, own = self._missing_runs(), columns.take(merges)
+            whole = MissingMoments.merged([part for run in fold.runs for part in runs.parts(run)])
             anchor, fills = own.forwards(whole.anchor[own.origins] * np.array([[1], [np.nan]]))
             moments = whole.rescaled(own.origins, anchor, own.units.scale, fills)
             sums[:, :, merges] = moments.about(center[merges])
         if not merges.all():
-            moments = self._gap_moments(np.sort(self._analysis_rows(fold)), columns.take(~merges))
+            moments = self._missing_moments(
+                np.sort(self._analysis_rows(fold)), columns.take(~merges)
+            )
             sums[:, :, ~merges] = moments.about(center[~merges])
         return sums
 
@@ -111,16 +113,24 @@ class MemoryBlocks:
         return rows if self._counting.counts is None else rows[self._counting.counts[rows] > 0]
 
     def _in_batches(self, rows: Positions, columns: Trace) -> Iterator[RowDistributions]:
-        """A few columns at a time, to spare memory."""
+        """Yield the distributions of a few columns at a time, to save memory."""
         for run in row_chunks(len(columns), 2 * len(rows), least=1):
             yield self._values(rows, columns.take(run))
 
     def _values(self, rows: Positions, columns: Trace) -> RowDistributions:
-        origins, keys, marks = columns.origins.tolist(), self.encoding.keys, self.encoding.marks
-        gappy = {at: marks[keys[own]] for at, own in enumerate(origins) if keys[own] in marks}
-        both = cells_at(self.x, rows, [*origins, *gappy.values()])
+        origins, keys, missing_indicators = (
+            columns.origins.tolist(),
+            self.encoding.keys,
+            self.encoding.missing_indicators,
+        )
+        incomplete = {
+            at: missing_indicators[keys[own]]
+            for at, own in enumerate(origins)
+            if keys[own] in missing_indicators
+        }
+        both = cells_at(self.x, rows, [*origins, *incomplete.values()])
         x = both[:, : len(origins)]
-        for at, mark in zip(gappy, both.T[len(origins) :], strict=True):
+        for at, mark in zip(incomplete, both.T[len(origins) :], strict=True):
             np.copyto(x[:, at], np.nan, where=mark > 0)
         for places, indicators, weights in columns.coded:
             x[:, places] = cells_at(self.x, rows, indicators.tolist()) @ weights
@@ -128,21 +138,29 @@ class MemoryBlocks:
         counts = None if counts is None or (counts == 1).all() else counts
         return RowDistributions(columns.forwards(x), counts)
 
-    def _gap_runs(self) -> Runs[GapMoments]:
+    def _missing_runs(self) -> Runs[MissingMoments]:
         with self._lock:
-            if self._gaps is None:
+            if self._missing is None:
                 edges, every = self.division.edges, Trace((), np.arange(self.x.shape[1]))
                 blocks = [self._trained(np.arange(*each)) for each in pairwise(edges.tolist())]
-                work = partial(self._gap_moments, columns=every)
-                self._gaps = Runs(side_by_side(work, blocks, self.threads), GapMoments.merged)
-            return self._gaps
+                work = partial(self._missing_moments, columns=every)
+                self._missing = Runs(
+                    side_by_side(work, blocks, self.threads), MissingMoments.merged
+                )
+            return self._missing
 
-    def _gap_moments(self, rows: Positions, columns: Trace) -> GapMoments:
-        marks, parts = list(self.encoding.marks.values()), []
-        for run in row_chunks(max(len(rows), 1), len(columns) + len(marks), least=1024):
+    def _missing_moments(self, rows: Positions, columns: Trace) -> MissingMoments:
+        missing_indicators, parts = list(self.encoding.missing_indicators.values()), []
+        for run in row_chunks(
+            max(len(rows), 1), len(columns) + len(missing_indicators), least=1024
+        ):
             values = self._values(rows[run], columns)
-            parts.append(GapMoments.of(values.x, cells_at(self.x, rows[run], marks), values.counts))
-        return GapMoments.merged(parts)
+            parts.append(
+                MissingMoments.of(
+                    values.x, cells_at(self.x, rows[run], missing_indicators), values.counts
+                )
+            )
+        return MissingMoments.merged(parts)
 
     def _read(self, *, root: bool) -> Runs[Statistics]:
         with self._lock:
@@ -159,12 +177,12 @@ class MemoryBlocks:
 
 
 def most_blocks(rows: int, columns: int, *, wide: bool) -> int:
-    """How many blocks' statistics are worth keeping, beside reading each fold's rows afresh."""
+    """Return the most blocks for which keeping statistics is cheaper than rereading the rows."""
     return rows // 4 if wide else max(rows * columns, 2**25) // (2 * columns**2 + 500)
 
 
 def fold_threads(rows: int, columns: int, folds: int) -> int:
-    """How many folds to work on at once. BLAS divides such small products poorly by itself."""
+    """Return how many folds to work on at once. BLAS parallelises such small products poorly."""
     side = min(rows, columns)
     if rows * columns * side < 2**25:
         return 1

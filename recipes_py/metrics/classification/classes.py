@@ -14,10 +14,14 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
-from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
 from recipes_py.metrics.base import MergingMetric
-from recipes_py.metrics.counts import Counts, class_tally, ratio, tally_of_tables
-from recipes_py.metrics.reading import read_classes
+from recipes_py.metrics.classification.averaging import (
+    NO_TRUE_ROWS,
+    AveragedMetric,
+    ClassificationMetric,
+)
+from recipes_py.metrics.classification.counts import Counts, class_tally, ratio, tally_of_tables
+from recipes_py.metrics.shared.reading import read_classes
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.params.tunable import arg
 

@@ -15,8 +15,8 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
 from recipes_py.metrics.base import MeanLoss, MergingMetric, Metric
-from recipes_py.metrics.reading import read_numbers
-from recipes_py.metrics.tallies import (
+from recipes_py.metrics.shared.reading import read_numbers
+from recipes_py.metrics.shared.tallies import (
     PairMoments,
     Totals,
     row_sums,

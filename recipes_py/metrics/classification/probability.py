@@ -14,10 +14,14 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import listed, warn
-from recipes_py.metrics.averaging import NO_TRUE_ROWS, AveragedMetric, ClassificationMetric
 from recipes_py.metrics.base import MeanLoss
-from recipes_py.metrics.reading import read_probabilities, require_probabilities
-from recipes_py.metrics.tallies import Totals, row_sums, sums_of_squares, weighty_rows
+from recipes_py.metrics.classification.averaging import (
+    NO_TRUE_ROWS,
+    AveragedMetric,
+    ClassificationMetric,
+)
+from recipes_py.metrics.shared.reading import read_probabilities, require_probabilities
+from recipes_py.metrics.shared.tallies import Totals, row_sums, sums_of_squares, weighty_rows
 from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions
 from recipes_py.params.tunable import arg
 
@@ -77,7 +81,7 @@ class RocAuc(CurveArea):
         if absent := [each for at, each in enumerate(batch.classes) if at not in rows]:
             warn(
                 f"no row is truly in {listed(absent)}; the average is over the other classes.",
-                topic="a class has no rows",
+                kind="a class has no rows",
             )
         total = np.zeros(len(predictions))
         for event, other in permutations(rows, 2):

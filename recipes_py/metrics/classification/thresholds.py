@@ -15,10 +15,10 @@ from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, listed, located, warn
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
-from recipes_py.metrics.classes import j_index, sensitivity, specificity
-from recipes_py.metrics.counts import tally_of_tables
-from recipes_py.metrics.labels import check_event_level
-from recipes_py.metrics.reading import (
+from recipes_py.metrics.classification.classes import j_index, sensitivity, specificity
+from recipes_py.metrics.classification.counts import tally_of_tables
+from recipes_py.metrics.shared.labels import check_event_level
+from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     complete_rows,

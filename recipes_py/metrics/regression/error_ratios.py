@@ -12,8 +12,8 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.metrics.base import MergingMetric
-from recipes_py.metrics.numeric import NumericMetric, correlations, divided, mae
-from recipes_py.metrics.tallies import PairMoments, Totals, row_sums, weighty_rows
+from recipes_py.metrics.regression.numeric import NumericMetric, correlations, divided, mae
+from recipes_py.metrics.shared.tallies import PairMoments, Totals, row_sums, weighty_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
 
@@ -77,7 +77,7 @@ class Mase(NumericMetric):
         return float(np.average(np.abs(late - early), weights=np.diff(edges)))
 
 
-class Sides(NamedTuple):
+class ErrorSides(NamedTuple):
     """The moments, and each candidate's rows that are predicted too high and its others."""
 
     moments: PairMoments
@@ -99,20 +99,20 @@ class Iic(MergingMetric, NumericMetric):
     name = "iic"
     direction = "maximize"
 
-    def tally(self, batch: Batch, predictions: Floats) -> Sides:
+    def tally(self, batch: Batch, predictions: Floats) -> ErrorSides:
         batch, predictions = weighty_rows(batch, predictions)
         errors = predictions - batch.y
         sides = errors > 0, errors <= 0
-        return Sides(
+        return ErrorSides(
             PairMoments.of(batch, predictions),
             np.array([row_sums(side.astype(float), batch.w) for side in sides]),
             np.abs([row_sums(np.where(side, errors, 0), batch.w) for side in sides]),
         )
 
-    def merge(self, a: Sides, b: Sides) -> Sides:
-        return Sides(a.moments.merge(b.moments), a.weights + b.weights, a.errors + b.errors)
+    def merge(self, a: ErrorSides, b: ErrorSides) -> ErrorSides:
+        return ErrorSides(a.moments.merge(b.moments), a.weights + b.weights, a.errors + b.errors)
 
-    def from_tally(self, tally: Sides, classes: Levels) -> Floats:
+    def from_tally(self, tally: ErrorSides, classes: Levels) -> Floats:
         means = divided(tally.errors, tally.weights, "no prediction is too high, or all are")
         with np.errstate(invalid="ignore"):
             return np.asarray(correlations(tally.moments) * means.min(axis=0) / means.max(axis=0))

@@ -11,8 +11,8 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import listed, located, warn
-from recipes_py.metrics.curves import Curve, Points, curves_of
-from recipes_py.metrics.reading import Columns, WeightsColumn, read_rows
+from recipes_py.metrics.classification.curves import Curve, Points, curves_of
+from recipes_py.metrics.shared.reading import Columns, WeightsColumn, read_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.curves import gain_plot, lift_plot
 

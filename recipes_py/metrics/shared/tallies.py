@@ -152,7 +152,10 @@ def total_weight(batch: Batch) -> float:
 
 
 def unit_weight(batch: Batch) -> float:
-    """The weight of one observation: 1, or for importances their total over Kish's sample size."""
+    """Return the weight of one observation.
+
+    That is 1, or for importance weights their total over Kish's sample size.
+    """
     weights = batch.weights
     if weights is None or weights.frequency or not (total := weights.values.sum()):
         return 1.0

@@ -25,7 +25,7 @@ from recipes_py.columns.selectors import Selector, as_terms
 from recipes_py.columns.value_checks import refuse_types
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, counted, listed, located
-from recipes_py.metrics.labels import (
+from recipes_py.metrics.shared.labels import (
     classes_in,
     in_order,
     is_categorical,
@@ -86,10 +86,10 @@ def outcome_pairs(data: pd.DataFrame, truth: Any, estimate: Any) -> list[tuple[N
     if len(truth) == 1:
         return [(truth[0], estimate)]
     names, own = _selected(data, estimate), [f"{PREFIX}{name}" for name in truth]
-    lacking = [name for name in own if name not in names]
-    if not lacking and (len(names) == len(own) or isinstance(estimate, Selector)):
+    absent = [name for name in own if name not in names]
+    if not absent and (len(names) == len(own) or isinstance(estimate, Selector)):
         return list(zip(truth, own, strict=True))
-    if len(lacking) == len(own) == len(names):
+    if len(absent) == len(own) == len(names):
         return list(zip(truth, names, strict=True))
     raise ArgumentError(
         f"`estimate` needs one column for each outcome, got {listed(names)}. Give {listed(own)}, "
@@ -264,9 +264,9 @@ def _class_of_one(labels: Levels, classes: Levels, event_level: str | None) -> i
 
 
 def _require_every_class(names: Names, labels: Levels, classes: Levels) -> None:
-    if lacking := not_among(classes, labels):
+    if absent := not_among(classes, labels):
         raise InputError(
-            f"`estimate` has no column {listed(f'{PREFIX}{each}' for each in lacking)}. It needs "
+            f"`estimate` has no column {listed(f'{PREFIX}{each}' for each in absent)}. It needs "
             f"one for each class of the truth, got {listed(names)}."
         )
     if len(labels) < len(names):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve
 
-from recipes_py.columns.coding import Coding
+from recipes_py.columns.coding import NumericCoding
 from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import MISSING
 from recipes_py.columns.schema import DATED
 from recipes_py.fitting.sql.columns import (
     AS_GIVEN,
-    Nominal,
     Row,
+    SqlNominal,
     Value,
     as_nominal,
     as_number,
@@ -103,12 +103,12 @@ def _bag(fitted: FittedBag, row: Row) -> dict[Name, Value]:
         own = row.nominal(name).lookup(levels, codes, unknown=len(levels))
         passed = fitted.passes_new_levels and fitted.coding.types[name] != "logical"
         unknown = AS_GIVEN if passed else None
-        return Nominal.of_codes(f.filled(own, fill), (*levels, unknown))
+        return SqlNominal.of_codes(f.filled(own, fill), (*levels, unknown))
 
     return {name: imputed(name) for name in fitted.columns}
 
 
-def _encoded(coding: Coding, name: Name, row: Row) -> Term:
+def _encoded(coding: NumericCoding, name: Name, row: Row) -> Term:
     if name in coding.levels:
         return row.nominal(name).lookup(coding.levels[name], range(len(coding.levels[name])))
     return epoch_seconds(row.time(name)) if coding.types[name] in DATED else row.number(name)
@@ -129,7 +129,7 @@ def _known(fitted: FittedNaomit | FittedMissing, name: Name, value: Value) -> Te
 
 @passes.register
 def _always(fitted: FittedArrange | FittedCols | FittedClass, name: Name, value: Value) -> None:
-    """Rows have no order, and a table's columns and types are the database's to check."""
+    """Let every row through. A table's rows have no order, and the database checks its types."""
 
 
 @passes.register
@@ -142,5 +142,5 @@ def _within_range(fitted: FittedRangeCheck, name: Name, value: Value) -> Term | 
 def _seen(fitted: FittedNewValues, name: Name, value: Value) -> Term:
     if fitted.types[name] in DATED:
         raise NoSqlError(f"{name!r} holds dates")
-    known, gaps = tuple(fitted.values[name]), fitted.may_be_missing[name]
-    return as_nominal(value).lookup(known, np.ones(len(known)), 0, gaps).equals(1)
+    known, missing = tuple(fitted.values[name]), fitted.may_be_missing[name]
+    return as_nominal(value).lookup(known, np.ones(len(known)), 0, missing).equals(1)

@@ -1,0 +1,1 @@
+"""Metrics, tables and curves of predicted classes and their probabilities."""

@@ -1,0 +1,1 @@
+"""What all metrics use: reading their inputs, classes, tallies and shared documentation."""
