@@ -56,7 +56,7 @@ def _runs(frame, folds, most):
         "imputing, then `step_log` of five columns": run(
             lambda r: r.step_impute_median(NUMERIC).step_log(five_columns, signed=True), data=gappy
         ),
-        "imputing, then `step_interact` on a column with gaps": run(
+        "imputing, then `step_interact` on a column with missing values": run(
             lambda r: r.step_impute_median(NUMERIC).step_interact(pair), data=gappy
         ),
         "Logistic PCR, 20 components": partial(

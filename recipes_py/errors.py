@@ -139,7 +139,9 @@ class RecipesWarning(UserWarning):
     @property
     def key(self) -> tuple[str, ...]:
         """What warnings share if they need to be given only once."""
-        return self.location, self.kind, *map(repr, self.columns)
+        # Each fold drops rows for its own mix of columns, which is all one matter to the user.
+        columns = () if self.kind == DROPPED_ROWS else self.columns
+        return self.location, self.kind, *map(repr, columns)
 
     def with_context(self, context: str) -> Self:
         return type(self)(self.message, self.kind, self.location, self.columns, context)

@@ -11,14 +11,7 @@ from attrs import frozen
 
 from recipes_py.arguments import one_of, optional, whole
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import (
-    as_frame,
-    frame_of,
-    numbers,
-    pick,
-    snapshot,
-    with_columns,
-)
+from recipes_py.columns.frames import as_frame, frame_of, numbers, pick, snapshot, with_columns
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.schema import NUMERIC, types_by_name
 from recipes_py.columns.selectors import everything

@@ -105,11 +105,7 @@ class Schema:
         return [name for name in names if columns[name].type not in types]
 
     def changed(
-        self,
-        drops: Names,
-        writes: Mapping[Name, str],
-        adds: Mapping[Name, str],
-        role: str,
+        self, drops: Names, writes: Mapping[Name, str], adds: Mapping[Name, str], role: str
     ) -> Schema:
         """Return the schema after a step. `writes` and `adds` give each column's type."""
         gone = set(drops)

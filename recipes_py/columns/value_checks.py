@@ -18,7 +18,7 @@ from recipes_py.columns.frames import (
     unnamed_among,
 )
 from recipes_py.columns.levels import levels_of
-from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_of
+from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, TYPE_FAMILIES, type_of, types_of
 from recipes_py.columns.text_checks import require_not_misread
 from recipes_py.errors import (
     DROPPED_ROWS,
@@ -35,15 +35,13 @@ from recipes_py.numerics.arrays import Floats, Mask, Positions
 
 T = TypeVar("T")
 
-_DESCRIPTIONS = {
-    "double": "numbers",
-    "integer": "numbers",
+_DESCRIPTIONS = {type: type for type in TYPE_FAMILIES} | {
+    **dict.fromkeys(["double", "integer"], "numbers"),
+    **dict.fromkeys(DATED, "dates"),
     "string": "text",
     "factor": "categories",
     "ordered": "ordered categories",
     "logical": "booleans",
-    "date": "dates",
-    "datetime": "dates",
     "other": "other objects",
 }
 
@@ -138,6 +136,7 @@ def warn_of_dropped(dropped: int, rows: int, names: Sequence[Name]) -> None:
     warn(
         f"dropped {dropped:,} of {counted(rows, 'row')} for missing values in {listed(names)}.",
         kind=DROPPED_ROWS,
+        columns=names,
         category=MissingResultWarning,
     )
 

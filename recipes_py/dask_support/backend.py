@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,21 +12,13 @@ from attrs import define, evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
-from recipes_py.columns.schema import Schema
 from recipes_py.dask_support.engines import Problem, iterated, synthetic_rows
 from recipes_py.dask_support.jobs import Job, JobResult, MappedPath
 from recipes_py.dask_support.merger import DaskMerger, require_merging
 from recipes_py.dask_support.partitions import Partition
 from recipes_py.dask_support.source import DaskSource
 from recipes_py.dask_support.training import DaskTraining
-from recipes_py.errors import (
-    ArgumentError,
-    TooLargeError,
-    collecting,
-    counted,
-    listed,
-    located,
-)
+from recipes_py.errors import ArgumentError, TooLargeError, collecting, counted, listed, located
 from recipes_py.fitting.merged import MergedInputs
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.fitting.prediction import Outcomes
@@ -38,7 +30,6 @@ from recipes_py.numerics.arrays import Positions
 from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.checks import split_group
 from recipes_py.sources.positions import AssignedRows, Fold
-from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 from recipes_py.storage.fingerprints import fingerprint, holds_own_code
 from recipes_py.tailors.postprocessor import calibration_among
@@ -242,18 +233,6 @@ class DaskFold:
     work: FoldWork
     state: MergedState
 
-    @property
-    def schema(self) -> Schema:
-        return self.state.schema
-
-    @property
-    def steps(self) -> tuple[PreppedStep, ...]:
-        return self.state.steps
-
-    @property
-    def early(self) -> Container[int]:
-        return self.state.early
-
     def advance(self, step: Step) -> DaskFold:
         return DaskFold(self.work, advance(self.state, step))
 
@@ -285,7 +264,7 @@ class DaskFold:
         work, inputs, model = self.work, self.inputs, recorder.candidates.model
         classes = work.merger.passes.reader.classes
         outcomes = Outcomes.of(
-            model.mode, self.schema.outcomes, self.steps, classes[1] if classes else ()
+            model.mode, self.state.schema.outcomes, self.state.steps, classes[1] if classes else ()
         )
         blank = sorted(self.state.blank or ())
 

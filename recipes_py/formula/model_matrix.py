@@ -15,20 +15,8 @@ from attrs import evolve, field, frozen
 from recipes_py.arguments import require_room
 from recipes_py.columns.blanks import filled_names, filled_rows
 from recipes_py.columns.contrasts import Contrast
-from recipes_py.columns.frames import (
-    Name,
-    Names,
-    names_of,
-    pick,
-    require_columns,
-)
-from recipes_py.columns.levels import (
-    Levels,
-    categorical,
-    known_codes,
-    level_codes,
-    levels_of,
-)
+from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
+from recipes_py.columns.levels import Levels, categorical, known_codes, level_codes, levels_of
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_by_name
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
 from recipes_py.columns.value_checks import (

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve
 
 from recipes_py.columns.frames import Names, numbers, pick, positions_of
-from recipes_py.errors import FitError, collecting, listed, located, overheard
+from recipes_py.errors import FitError, collecting, issue, listed, located
 from recipes_py.merging.columns import MergedDistributions
 from recipes_py.merging.early import EarlyStep
 from recipes_py.merging.layout import Layout
@@ -38,15 +38,18 @@ def advance(state: MergedState, step: Step) -> MergedState:
 def exactly(state: MergedState, work: Callable[[MergedState], T]) -> T:
     """Do some work from a fold's cross-products, and again from its QR if those will not do."""
     if not state.inexact:
-        with overheard() as warnings:
-            try:
+        try:
+            with collecting() as warnings:
                 result = work(state)
-                if not state.inexact:
-                    return result
-            except (Fallback, FitError):
-                if not state.inexact:
-                    raise
-            warnings.clear()
+        except (Fallback, FitError):
+            if not state.inexact:
+                raise
+        finally:
+            # The warnings of work that is about to be repeated are dropped.
+            for warning in () if state.inexact else warnings:
+                issue(warning)
+        if not state.inexact:
+            return result
     if not state.again:
         again = state.with_roots()
         # These steps have given their warnings.

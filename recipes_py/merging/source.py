@@ -53,11 +53,7 @@ class Counting:
 
     @classmethod
     def of(
-        cls,
-        weights: Weights | None,
-        trainable: Mask | None,
-        absent: Mask,
-        order: Positions | None,
+        cls, weights: Weights | None, trainable: Mask | None, absent: Mask, order: Positions | None
     ) -> Counting:
         """Put the weights and the trainable rows in `order`, in which `absent` already is."""
         at = slice(None) if order is None else order

@@ -10,9 +10,9 @@ from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ArgumentError, listed
-from recipes_py.models.core.engine import Engine, EngineFit, NominalCoding
+from recipes_py.models.core.engine import Engine, EngineFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.numerics.arrays import Floats
 
@@ -42,22 +42,10 @@ class Null(Engine):
     name = "sklearn"
     aliases = ("parsnip",)
     modes = ("regression", "classification")
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
-
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
-
-    @property
-    def takes_missing(self) -> bool:
-        return True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "codes"
+    takes_weights = ANY_WEIGHTS
+    takes_several_outcomes = True
+    takes_missing = True
+    nominal_coding = "codes"
 
     def fit(self, batch: Batch) -> ConstantFit:
         return ConstantFit.of(batch)

@@ -13,14 +13,13 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import Default, flag, number, whole
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import counted
 from recipes_py.models.core.engine import (
     Engine,
     EngineFit,
     LinearEngine,
     LinearFits,
-    NominalCoding,
     PathFit,
     batch_summary,
 )
@@ -76,14 +75,8 @@ class PlsEngine(Engine):
 
     name = "mixOmics"
     path_arguments = ("num_comp",)
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    takes_weights = ANY_WEIGHTS
+    nominal_coding = "contrasts"
 
     @classmethod
     def _regressions(
@@ -116,9 +109,7 @@ class PlsEngine(Engine):
 
 @frozen(kw_only=True)
 class PlsRegressor(PlsEngine, LinearEngine):
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
+    takes_several_outcomes = True
 
     def fit(self, batch: Batch) -> PlsFit:
         return self._fit(batch_summary(batch), batch, None)

@@ -72,10 +72,6 @@ class FittedRecipe:
         flags = ((first == 0) | (first == 1) | np.isnan(first)).all(axis=0)
         return evolve(self, spellings=spellings, zero_one=tuple(compress(counts, flags)))
 
-    @property
-    def has_training(self) -> bool:
-        return self._training is not None
-
     def without_rows(self) -> FittedRecipe:
         return evolve(self, training=None, source=None)
 

@@ -18,11 +18,7 @@ from recipes_py.columns.libraries import as_given, in_library
 from recipes_py.columns.schema import NUMERIC, Schema, type_of
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.value_checks import explaining_missing, refuse_types
-from recipes_py.errors import (
-    ArgumentError,
-    collecting,
-    located,
-)
+from recipes_py.errors import ArgumentError, collecting, located
 from recipes_py.numerics.arrays import Positions
 from recipes_py.plots.influence import influence_plot
 from recipes_py.plots.sections import html

@@ -10,24 +10,14 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, optional, text
 from recipes_py.columns.blanks import filled_names
-from recipes_py.columns.frames import (
-    Name,
-    Names,
-    names_of,
-    only,
-    unnamed_among,
-    warn_if_shifted,
-)
+from recipes_py.columns.frames import Name, Names, names_of, only, unnamed_among, warn_if_shifted
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.weights import CaseWeights, check_case_weights, unclear_kind
 from recipes_py.errors import ArgumentError, listed, located, warn
 from recipes_py.formula.recipe_formula import parse_formula
 from recipes_py.params.parameter import ParameterSet
-from recipes_py.params.tunable import (
-    as_candidate,
-    require_filled,
-)
+from recipes_py.params.tunable import as_candidate, require_filled
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
 from recipes_py.recipes.fitted import FittedRecipe

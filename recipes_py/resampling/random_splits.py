@@ -207,12 +207,7 @@ def bootstrap_set(splits: tuple[Split, ...], apparent: bool, description: str) -
 
 
 def draw_rows(
-    strata: Strata,
-    prop: float,
-    times: int,
-    stream: Stream,
-    *,
-    replace: bool = False,
+    strata: Strata, prop: float, times: int, stream: Stream, *, replace: bool = False
 ) -> Positions:
     """Draw `times` samples of `prop` of each stratum, one in each row.
 

@@ -42,9 +42,7 @@ class Postprocessor:
                 values = None if values is None else fitted[-1].apply(values, target, {})
         return cls(tuple(fitted), target)
 
-    @property
-    def saved_as(self) -> str:
-        return "the tailor"
+    saved_as = "the tailor"
 
     def apply(self, values: Floats) -> tuple[Floats, Extras]:
         """One candidate's adjusted predictions. A row that had none still has none."""

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.models.core.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.models.logistic.log_odds import LogOdds, present_classes, warn_of_ending
 from recipes_py.numerics.arrays import Floats, Mask, Positions
@@ -48,10 +48,7 @@ class Blend(Engine):
     name = "glmnet"
     modes = ("regression", "classification")
     path_arguments = ("penalty",)
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
+    takes_weights = ANY_WEIGHTS
 
     def fit(self, batch: Batch) -> BlendFit:
         return self._along(batch, [self.penalty])[self.penalty]

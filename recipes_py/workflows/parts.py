@@ -20,9 +20,7 @@ from recipes_py.recipes.from_formula import formula_spec
 from recipes_py.recipes.recipe import Recipe, recipe_spec_of
 from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.tailors.tailor import Tailor, adjustments_of
-from recipes_py.tuning.candidates import (
-    with_ranges,
-)
+from recipes_py.tuning.candidates import with_ranges
 
 
 @frozen(eq=False, repr=False)

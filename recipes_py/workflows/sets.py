@@ -13,15 +13,7 @@ from attrs import evolve, field, frozen
 from recipes_py.arguments import flag, instance, must_be, number, one_of, text
 from recipes_py.columns.frames import Name
 from recipes_py.columns.weights import CaseWeights
-from recipes_py.errors import (
-    ArgumentError,
-    FitError,
-    collecting,
-    counted,
-    issue,
-    located,
-    warn,
-)
+from recipes_py.errors import ArgumentError, FitError, collecting, counted, issue, located, warn
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.spec import ModelSpec, resolved_model_of

@@ -30,11 +30,7 @@ from recipes_py.rng import seeded, stream_for
 from recipes_py.sources.memory import as_source
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tailors.tailor import Tailor
-from recipes_py.tuning.candidates import (
-    Candidates,
-    grid_candidates,
-    require_usable_columns,
-)
+from recipes_py.tuning.candidates import Candidates, grid_candidates, require_usable_columns
 from recipes_py.tuning.control import Control, RunOptions, control_of
 from recipes_py.tuning.execution.checkpoint import seeded_for
 from recipes_py.tuning.results import LastFit, TuneResults

@@ -14,10 +14,10 @@ from recipes_py.arguments import number
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import FitError, counted, listed, warn
 from recipes_py.models.bayes.priors import BayesEngine, Priors
-from recipes_py.models.core.engine import EngineFit, NominalCoding
+from recipes_py.models.core.engine import EngineFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.numerics.arrays import Floats, Mask, Positions, squared_lengths
 from recipes_py.numerics.components.pca import settle_signs
@@ -105,14 +105,8 @@ class _Group:
 @frozen(kw_only=True)
 class Discriminant(BayesEngine):
     name = "MASS"
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    takes_weights = ANY_WEIGHTS
+    nominal_coding = "contrasts"
 
     def fit(self, batch: Batch) -> DiscriminantFit:
         priors, y = self.priors(batch)

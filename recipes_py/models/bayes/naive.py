@@ -11,7 +11,7 @@ from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, FitError, counted
 from recipes_py.models.bayes.priors import BayesEngine, Priors
-from recipes_py.models.core.engine import EngineFit, NominalCoding
+from recipes_py.models.core.engine import EngineFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.numerics.arrays import EPS, Floats
 from recipes_py.numerics.statistics.summary import constant_columns, is_constant
@@ -68,13 +68,8 @@ class NaiveBayes(BayesEngine):
         if not self.usekernel and self.smoothness != 1:
             raise ArgumentError("`smoothness` is for kernel densities, and `usekernel` is False.")
 
-    @property
-    def takes_missing(self) -> bool:
-        return True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "codes"
+    takes_missing = True
+    nominal_coding = "codes"
 
     def fit(self, batch: Batch) -> NaiveBayesFit:
         priors, y = self.priors(batch)

@@ -182,10 +182,7 @@ class LinearEngine(Engine):
 
     modes: ClassVar[tuple[str, ...]] = ("regression",)
     is_linear = True
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
+    takes_weights = ANY_WEIGHTS
 
     @classmethod
     @abstractmethod

@@ -77,11 +77,7 @@ def model_batch(
 
 
 def formula_batch(
-    formula: str,
-    frame: pd.DataFrame,
-    case_weights: CaseWeights | None,
-    mode: Mode,
-    engine: Engine,
+    formula: str, frame: pd.DataFrame, case_weights: CaseWeights | None, mode: Mode, engine: Engine
 ) -> tuple[Batch, ModelMatrix]:
     """Return what an engine gets from a formula.
 

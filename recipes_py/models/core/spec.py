@@ -21,13 +21,7 @@ from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.r_arguments import idle_check, our_spelling
 from recipes_py.modes import MODES
 from recipes_py.params.parameter import ParameterSet
-from recipes_py.params.tunable import (
-    Tune,
-    as_candidate,
-    checked,
-    require_filled,
-    spread_field,
-)
+from recipes_py.params.tunable import Tune, as_candidate, checked, require_filled, spread_field
 
 
 @frozen(repr=False)

@@ -12,7 +12,7 @@ from recipes_py.arguments import number, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.errors import ArgumentError, Text, listed, warn
-from recipes_py.models.core.engine import EngineFit, NominalCoding
+from recipes_py.models.core.engine import EngineFit
 from recipes_py.models.counts.log_linear import (
     CountEngine,
     mean_counts,
@@ -49,10 +49,7 @@ class PoissonGlm(CountEngine):
 
     name = "glm"
     can_omit_intercept = True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    nominal_coding = "contrasts"
 
     def fit(self, batch: Batch) -> PoissonFit:
         from scipy.special import gammaln, xlogy

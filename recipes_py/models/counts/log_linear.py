@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import FitError, InputError
 from recipes_py.models.core.engine import Engine
 from recipes_py.numerics.arrays import Floats
@@ -19,10 +19,7 @@ from recipes_py.numerics.regression.poisson import poisson_deviance
 class CountEngine(Engine):
     modes: ClassVar[tuple[str, ...]] = ("regression",)
     is_linear = True
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
+    takes_weights = ANY_WEIGHTS
 
 
 def require_counts(batch: Batch) -> None:

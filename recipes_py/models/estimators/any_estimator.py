@@ -29,10 +29,7 @@ from recipes_py.models.estimators.shared import (
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
-from recipes_py.resampling.estimator_splits import (
-    fit_related,
-    weight_parameter,
-)
+from recipes_py.resampling.estimator_splits import fit_related, weight_parameter
 from recipes_py.resampling.inner import held_out, held_out_share
 from recipes_py.rng import stream_for
 

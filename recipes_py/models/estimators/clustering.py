@@ -8,7 +8,7 @@ from attrs import frozen
 
 from recipes_py.arguments import whole
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import collecting, counted, warn
 from recipes_py.models.core.clusters import (
     ClusteredRows,
@@ -63,9 +63,7 @@ class KMeans(ClusterEngine):
     def fits_paths(cls) -> bool:
         return False
 
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
+    takes_weights = ANY_WEIGHTS
 
     def fit(self, batch: Batch) -> KMeansFit:
         from sklearn import cluster

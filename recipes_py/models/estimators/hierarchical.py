@@ -12,7 +12,6 @@ from attrs import frozen
 from recipes_py.arguments import flag, number, one_of, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
-from recipes_py.columns.weights import Kind
 from recipes_py.errors import ArgumentError, FitError, InputError, TooLargeError, counted
 from recipes_py.models.core.clusters import (
     ClusteredRows,
@@ -95,9 +94,7 @@ class Hclust(ClusterEngine):
     def __attrs_post_init__(self) -> None:
         _require_one_cut(self.num_clusters, self.cut_height)
 
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return frozenset({"frequency"})
+    takes_weights = frozenset({"frequency"})
 
     def fit(self, batch: Batch) -> Dendrogram | HclustFit:
         tree = self._tree(batch)

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import flag, number, one_of, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import counted
-from recipes_py.models.core.engine import EngineFit, NominalCoding
+from recipes_py.models.core.engine import EngineFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.shared import SharingEngine, at_most
 from recipes_py.numerics.arrays import Floats
@@ -78,13 +78,8 @@ class Neighbors(SharingEngine):
     )
     scale: bool = arg(flag, True)
 
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    takes_several_outcomes = True
+    nominal_coding = "contrasts"
 
     def fit_one(self, batch: Batch) -> NeighborsFit:
         return NeighborsFit(self.fit_together(batch, [self]))

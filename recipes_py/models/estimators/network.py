@@ -10,7 +10,6 @@ from attrs import evolve, frozen
 from recipes_py.arguments import number, one_of, optional, require_room, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, NO_WEIGHTS, Kind
-from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
@@ -89,13 +88,8 @@ class Network(SklearnEngine):
 
         return IMPORTANCE_WEIGHTS if weight_parameter(MLPRegressor()) else NO_WEIGHTS
 
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    takes_several_outcomes = True
+    nominal_coding = "contrasts"
 
     def fit_one(self, batch: Batch) -> EstimatorFit:
         from sklearn.neural_network import MLPClassifier, MLPRegressor

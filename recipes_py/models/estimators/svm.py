@@ -10,9 +10,8 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, number, optional
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, Kind
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
 from recipes_py.errors import ArgumentError
-from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
@@ -97,13 +96,8 @@ class Svm(SklearnEngine):
     scaled: bool = arg(flag, True)
     seed: int | None = seed_arg()
 
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return IMPORTANCE_WEIGHTS
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    takes_weights = IMPORTANCE_WEIGHTS
+    nominal_coding = "contrasts"
 
     @abstractmethod
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:

@@ -13,13 +13,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import ALIASED_PREDICTORS, Text, listed, warn
-from recipes_py.models.core.engine import (
-    EngineFit,
-    LinearEngine,
-    LinearFits,
-    NominalCoding,
-    batch_summary,
-)
+from recipes_py.models.core.engine import EngineFit, LinearEngine, LinearFits, batch_summary
 from recipes_py.models.linear.inference import (
     allowing_for_weights,
     by_response,
@@ -48,14 +42,8 @@ class Lm(LinearEngine):
 
     name = "lm"
     can_omit_intercept = True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
-
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
+    nominal_coding = "contrasts"
+    takes_several_outcomes = True
 
     def fit(self, batch: Batch) -> LmFit | SeveralLmFit:
         fit = self.weighted_least_squares(batch)

@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import number, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, Text, listed, warn
-from recipes_py.models.core.engine import IteratedEngine, NominalCoding, PathFit
+from recipes_py.models.core.engine import IteratedEngine, PathFit
 from recipes_py.models.linear.inference import (
     allowing_for_weights,
     coefficient_table,
@@ -55,10 +55,7 @@ class Glm(LogOddsEngine, IteratedEngine):
     maxit: int = arg(whole(1), 25)
 
     name = "glm"
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    nominal_coding = "contrasts"
 
     def fit(self, batch: Batch) -> GlmFit:
         present, _ = present_classes(batch, binary=True)

@@ -13,7 +13,7 @@ from recipes_py.arguments import flag
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import Levels
-from recipes_py.columns.weights import ANY_WEIGHTS, Kind
+from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ALIASED_PREDICTORS, FitError, InputError, listed, warn
 from recipes_py.models.core.engine import Engine, EngineFit
 from recipes_py.models.linear.inference import where_estimable
@@ -34,10 +34,7 @@ class LogOddsEngine(Engine):
     modes: ClassVar[tuple[str, ...]] = ("classification",)
     can_omit_intercept = True
     is_linear = True
-
-    @property
-    def takes_weights(self) -> frozenset[Kind]:
-        return ANY_WEIGHTS
+    takes_weights = ANY_WEIGHTS
 
 
 @frozen(eq=False)

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import number
 from recipes_py.columns.batch import Batch
-from recipes_py.models.core.engine import NominalCoding, PathFit
+from recipes_py.models.core.engine import PathFit
 from recipes_py.models.linear.inference import coefficient_table
 from recipes_py.models.logistic.log_odds import (
     LogOdds,
@@ -46,10 +46,7 @@ class Multinom(LogOddsEngine):
     penalty: float = arg(number(0), 0.0, tunable=catalog.penalty())
 
     name = "nnet"
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "contrasts"
+    nominal_coding = "contrasts"
 
     def fit(self, batch: Batch) -> MultinomFit:
         present, y = present_classes(batch)

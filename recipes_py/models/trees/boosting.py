@@ -14,13 +14,7 @@ from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.trees.growing import (
-    Ranked,
-    TreeEngine,
-    TreesFit,
-    TreesPath,
-    smallest_node,
-)
+from recipes_py.models.trees.growing import Ranked, TreeEngine, TreesFit, TreesPath, smallest_node
 from recipes_py.numerics.arrays import EPS, Floats
 from recipes_py.numerics.trees.plain import Ensemble, TreeNodes
 from recipes_py.params import catalog

@@ -79,9 +79,7 @@ class Forest(TreeEngine):
     importance: str = arg(_importance, "impurity")
     seed: int | None = seed_arg()
 
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
+    takes_several_outcomes = True
 
     def fit_one(self, batch: Batch) -> TreesFit:
         forest, ranked, trees = self._grow(batch, self.trees)

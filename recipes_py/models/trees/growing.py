@@ -14,7 +14,6 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError, counted
-from recipes_py.models.core.engine import NominalCoding
 from recipes_py.models.estimators.shared import (
     EstimatorCoding,
     EstimatorFit,
@@ -38,13 +37,8 @@ class TreeEngine(SharingEngine):
         # copies'.
         return IMPORTANCE_WEIGHTS
 
-    @property
-    def takes_missing(self) -> bool:
-        return True
-
-    @property
-    def nominal_coding(self) -> NominalCoding:
-        return "codes"
+    takes_missing = True
+    nominal_coding = "codes"
 
 
 @frozen(kw_only=True, eq=False)

@@ -12,13 +12,7 @@ from recipes_py.arguments import number, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.models.core.engine import EngineFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.models.trees.growing import (
-    Ranked,
-    TreeEngine,
-    TreesFit,
-    averaged,
-    smallest_node,
-)
+from recipes_py.models.trees.growing import Ranked, TreeEngine, TreesFit, averaged, smallest_node
 from recipes_py.numerics.trees.pruning import impurity_removed, pruned
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
@@ -69,9 +63,7 @@ class Tree(TreeEngine):
     tree_depth: int = arg(whole(1), 30, tunable=catalog.tree_depth())
     min_n: int | None = arg(optional(whole(1)), None, tunable=catalog.min_n())
 
-    @property
-    def takes_several_outcomes(self) -> bool:
-        return True
+    takes_several_outcomes = True
 
     def fit_one(self, batch: Batch) -> EngineFit:
         return self.fit_together(batch, [self]).fits[0]

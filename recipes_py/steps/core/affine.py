@@ -53,9 +53,7 @@ class FittedRescale(FittedAffine):
     def placed(self, width: int, read: Positions, keep: bool) -> tuple[MatrixMap, ...]:
         return (self.map.within(width, read),)
 
-    @property
-    def undoable(self) -> bool:
-        return True
+    undoable = True
 
     def undo(self, name: Name, values: Floats) -> Floats:
         return self.map.undo(values, self.columns.index(name))

@@ -62,6 +62,9 @@ class Training:
     repeated_by: str | None = None
     """The name of a step that has repeated rows, if any has."""
 
+    early = ()
+    """The positions of later steps that were run ahead of their turn. On rows, none is."""
+
     @property
     def context(self) -> Context:
         return Context(self.batch, self.schema, self.known_levels)

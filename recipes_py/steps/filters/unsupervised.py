@@ -22,7 +22,7 @@ from recipes_py.numerics.statistics.summary import Summary, constant_columns, is
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.affine import AffineStep, FittedRemoval
-from recipes_py.steps.core.distributions import DistributionStep, Figure, comparable
+from recipes_py.steps.core.distributions import DistributionStep, comparable
 from recipes_py.steps.core.step import Context, FittedStep
 
 
@@ -38,10 +38,7 @@ class StepRm(DistributionStep):
     """
 
     row_wise = True
-
-    @property
-    def needs(self) -> None:
-        return None
+    needs = None
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRemoval:
         return FittedRemoval(columns=columns)
@@ -66,9 +63,7 @@ class StepZv(DistributionStep):
 
     group: Terms | None = field(default=None, converter=converters.optional(as_terms))
 
-    @property
-    def needs(self) -> Figure:
-        return "constant"
+    needs = "constant"
 
     @property
     def needs_rows(self) -> bool:
@@ -126,9 +121,7 @@ class StepNzv(DistributionStep):
     freq_cut: float = arg(number(0), 95 / 5, tunable=catalog.freq_cut())
     unique_cut: float = arg(number(0, 100), 10.0, tunable=catalog.unique_cut())
 
-    @property
-    def needs(self) -> Figure:
-        return "frequencies"
+    needs = "frequencies"
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRemoval:
         rows = distributions.observations
@@ -154,9 +147,7 @@ class StepFilterMissing(DistributionStep):
 
     threshold: float = arg(number(0, 1), 0.1, tunable=catalog.threshold((0.05, 1)))
 
-    @property
-    def needs(self) -> Figure:
-        return "missing"
+    needs = "missing"
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRemoval:
         shares = distributions.missing() / distributions.observations

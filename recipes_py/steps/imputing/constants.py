@@ -92,9 +92,7 @@ class StepImputeMedian(Filling):
         [1.0, 2.0, 9.0, 2.0]
     """
 
-    @property
-    def needs(self) -> Figure:
-        return "trimmed_means"
+    needs = "trimmed_means"
 
     def centers(self, distributions: Distributions) -> Floats:
         return distributions.trimmed_means(0.5)

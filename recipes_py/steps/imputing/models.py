@@ -29,11 +29,7 @@ from recipes_py.rng import stream_for
 from recipes_py.steps.core.distributions import FittedImputer
 from recipes_py.steps.core.levels import Recoding
 from recipes_py.steps.core.step import Context, Step
-from recipes_py.steps.imputing.simple import (
-    coding_of,
-    require_some_values,
-    warn_of_unfilled,
-)
+from recipes_py.steps.imputing.simple import coding_of, require_some_values, warn_of_unfilled
 
 
 def imp_vars(*terms: Term) -> Terms:

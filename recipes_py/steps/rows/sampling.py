@@ -19,7 +19,7 @@ from recipes_py.numerics.arrays import Positions
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import Stream, stream_for
-from recipes_py.steps.core.step import Context, FittedRows, FittedStep, Reach, Step
+from recipes_py.steps.core.step import Context, FittedRows, FittedStep, Step
 from recipes_py.steps.rows.subsets import reported
 
 _positive = number(0, exclusive=True)
@@ -125,9 +125,7 @@ class StepShuffle(Step):
 
     seed: int | None = seed_arg()
 
-    @property
-    def reach(self) -> Reach:
-        return "batch"
+    reach = "batch"
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedShuffle:
         return FittedShuffle(columns=names_of(x), seed=self.seed)

@@ -12,16 +12,7 @@ import pandas as pd
 from attrs import frozen
 from numpy.lib.stride_tricks import sliding_window_view
 
-from recipes_py.arguments import (
-    flag,
-    must_be,
-    one_of,
-    optional,
-    require_room,
-    several,
-    text,
-    whole,
-)
+from recipes_py.arguments import flag, must_be, one_of, optional, require_room, several, text, whole
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick
 from recipes_py.columns.schema import DATED, NUMERIC, types_by_name
 from recipes_py.columns.selectors import Terms, selection
@@ -162,10 +153,7 @@ class StepLag(SeriesStep):
 
     in_place = False
     row_wise = True
-
-    @property
-    def reach(self) -> Reach:
-        return "earlier"
+    reach = "earlier"
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedLag:
         if wrong := [name for name in names_of(x) if not self._can_fill(name, context)]:

@@ -22,7 +22,7 @@ from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import constant_columns, is_constant
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.affine import FittedAffine
-from recipes_py.steps.core.distributions import DistributionStep, Figure
+from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.core.step import Context
 from recipes_py.steps.transforms.elementwise import FittedInvertible, Transform, warn_of_domain
 
@@ -105,9 +105,7 @@ class StepRange(DistributionStep):
         if self.max <= self.min:
             raise must_be("max", f"above `min`, which is {self.min:g}", self.max)
 
-    @property
-    def needs(self) -> Figure:
-        return "ranges"
+    needs = "ranges"
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRange:
         (lows, highs), names = distributions.ranges(), columns

@@ -17,7 +17,7 @@ from recipes_py.numerics.curves import power_transforms as family
 from recipes_py.numerics.statistics.distributions import Distributions
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.distributions import DistributionStep, Figure
+from recipes_py.steps.core.distributions import DistributionStep
 from recipes_py.steps.transforms.elementwise import FittedInvertible, warn_of_domain
 
 # Results whose range is a smaller share of their size keep under six digits of it.
@@ -67,10 +67,7 @@ class PowerFamily(DistributionStep):
     accepts = NUMERIC
     takes_infinite = False
     tidy_columns = ("value",)
-
-    @property
-    def needs(self) -> Figure:
-        return "samples"
+    needs = "samples"
 
     def _obstacle(self, sample: Sample) -> str | None:
         """Why a column gets no power, if it cannot. An empty reason is not worth a warning."""

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -26,8 +25,8 @@ from recipes_py.models.core.engine import LinearEngine
 from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
 from recipes_py.sources.positions import Fold
-from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Training
 from recipes_py.tuning.execution.recorder import Fits, Recorder
 from recipes_py.tuning.execution.rows import RowFold, same_rows
 from recipes_py.tuning.execution.walk import FoldSource, ModelInputs
@@ -35,7 +34,7 @@ from recipes_py.tuning.execution.walk import FoldSource, ModelInputs
 LEAST_RUN = 1024
 
 
-@frozen(eq=False)
+@frozen(eq=False, slots=False)
 class MergedFold:
     """A `FoldSource` of merged statistics. For a linear engine it is its own `ModelInputs` too."""
 
@@ -61,18 +60,6 @@ class MergedFold:
         shared = state.fold.blocks.alone is None
         moments = "moments merged from blocks" if shared else "the fold's own moments"
         return cls(recorder, state, blocks, f"{moments} stood in for the rows")
-
-    @property
-    def schema(self) -> Schema:
-        return self.state.schema
-
-    @property
-    def steps(self) -> tuple[PreppedStep, ...]:
-        return self.state.steps
-
-    @property
-    def early(self) -> Container[int]:
-        return self.state.early
 
     def advance(self, step: Step) -> MergedFold:
         state = advance(self.state, step)
@@ -118,7 +105,7 @@ class MergedFold:
     def score(self, fits: Fits, recorder: Recorder) -> None:
         """Fit the candidates now. They predict a run of rows at a time, when it is read."""
         model, engines = recorder.candidates.model, fits.engines
-        outcomes = Outcomes.of(model.mode, self.schema.outcomes, self.steps)
+        outcomes = Outcomes.of(model.mode, self.state.schema.outcomes, self.state.steps)
         fitted = self.inputs.fit_path(model.name, engines, fits.widths)
         recorder.route.note_moments(self.event, self.state)
 
@@ -201,20 +188,15 @@ class MergingRows:
     merge_from: int
     """The position of the first step that is tried on statistics."""
 
-    early: ClassVar[Container[int]] = ()
-
     @property
-    def schema(self) -> Schema:
-        return self.fold.schema
-
-    @property
-    def steps(self) -> tuple[PreppedStep, ...]:
-        return self.fold.steps
+    def state(self) -> Training:
+        return self.fold.state
 
     def advance(self, step: Step) -> FoldSource:
         if self._merger is None:
             return MergingRows(self.recorder, self.fold.advance(step), self.merge_from)
-        return self._merged.advance(step)
+        event = "the last steps worked from that fold's moments"
+        return MergedFold(self.recorder, *self._merged, event, self).advance(step)
 
     def for_model(self) -> ModelInputs:
         return self.fold
@@ -225,18 +207,17 @@ class MergingRows:
         return MergingRows(self.recorder, self.fold, fallback.position + 1)
 
     @cached_property
-    def _merged(self) -> MergedFold:
+    def _merged(self) -> tuple[MergedState, MemoryBlocks]:
         assert self._merger is not None
         blocks = self._merger.blocks(division := self._merger.divisions[0])
-        state = self._merger.state(blocks, division.folds[0], self.fold.training.known_levels)
-        event = "the last steps worked from that fold's moments"
-        return MergedFold(self.recorder, state, blocks, event, self)
+        state = self._merger.state(blocks, division.folds[0], self.fold.state.known_levels)
+        return state, blocks
 
     @cached_property
     def _merger(self) -> Merger | None:
         """A merger of the fold's rows as they are now, or None if the next step needs the rows."""
-        candidates, training, baked = self.recorder.candidates, self.fold.training, self.fold.baked
-        if not self.merge_from <= len(self.steps) < len(candidates.recipe_spec.steps):
+        candidates, training, baked = self.recorder.candidates, self.fold.state, self.fold.baked
+        if not self.merge_from <= len(training.steps) < len(candidates.recipe_spec.steps):
             return None
         schema, names = training.schema, training.schema.outcomes + training.schema.predictors
         if training.rescaled or baked.ids is not self.fold.assessment.ids or training.batch.history:

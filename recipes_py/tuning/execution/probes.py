@@ -47,13 +47,13 @@ def run_probe(data: RunData, candidates: Candidates, probe: Probe) -> str | None
     steps = [settings[probe.member] for settings in candidates.steps[: probe.steps]]
     try:
         with one_thread(), collecting(foreign=True):
-            state = _prepped(data, candidates, probe, steps)
+            fold = _prepped(data, candidates, probe, steps)
             if probe.of == "steps":
-                return fingerprint(steps_digest(state.training), _rows(state.baked))
+                return fingerprint(steps_digest(fold.state), _rows(fold.baked))
             if probe.of == "tailor":
-                return _tailor_digest(state, probe.member)
-            widths = np.array([len(state.predictors)])
-            return fingerprint(state.predict([candidates.engines[probe.member]], widths)[0].values)
+                return _tailor_digest(fold, probe.member)
+            widths = np.array([len(fold.predictors)])
+            return fingerprint(fold.predict([candidates.engines[probe.member]], widths)[0].values)
     except FitError:
         return None
     except Exception:
@@ -75,24 +75,24 @@ def steps_digest(training: Training) -> str:
 
 def _prepped(data: RunData, candidates: Candidates, probe: Probe, steps: Sequence[Step]) -> RowFold:
     fold = data.fitting(probe.fold, candidates.model)
-    state = RowFold.of(data, candidates, fold, fold.out_id if probe.rows is None else probe.rows)
-    for step in steps[len(state.steps) :]:
-        state = state.advance(step)
-    return state
+    rows = RowFold.of(data, candidates, fold, fold.out_id if probe.rows is None else probe.rows)
+    for step in steps[len(rows.state.steps) :]:
+        rows = rows.advance(step)
+    return rows
 
 
 def _rows(batch: Batch) -> tuple[Any, ...]:
     return batch.frame, batch.ids, batch.history and batch.history.rows.frame
 
 
-def _tailor_digest(state: RowFold, member: int) -> str:
+def _tailor_digest(fold: RowFold, member: int) -> str:
     """Return a digest of a tailor's own functions.
 
     They read only a prediction, so need no model.
     """
-    candidates = state.candidates
-    batch = model_inputs(candidates.recipe_spec, candidates.model, state.training)[0]
-    outcomes = Outcomes.of(candidates.model.mode, batch.outcomes, state.steps, batch.classes)
+    candidates = fold.candidates
+    batch = model_inputs(candidates.recipe_spec, candidates.model, fold.state)[0]
+    outcomes = Outcomes.of(candidates.model.mode, batch.outcomes, fold.state.steps, batch.classes)
     target, (tailor,) = outcomes.target, candidates.tailors_of([member])
 
     def adjusted(values: Floats) -> list[Floats]:
@@ -101,7 +101,7 @@ def _tailor_digest(state: RowFold, member: int) -> str:
         return [each.apply(values.copy(), target, extras) for each in own]
 
     if not target.classes:
-        return _swept(adjusted, outcomes.truth(state.assessment).y)
+        return _swept(adjusted, outcomes.truth(fold.assessment).y)
     count, draws = len(target.classes), np.random.default_rng(0)
     chances = [draws.dirichlet(np.full(count, each), _POINTS // count) for each in (0.1, 1, 10)]
     return fingerprint(adjusted(np.concatenate([*chances, np.eye(count)])))

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -12,7 +11,6 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import scoring_unseen_levels
-from recipes_py.columns.schema import Schema
 from recipes_py.errors import FitError, collecting, located, overheard
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline, model_inputs
 from recipes_py.fitting.prediction import Outcomes, predictions
@@ -32,7 +30,6 @@ from recipes_py.models.core.model import predictor_matrix
 from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.sources.positions import Fold
-from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
 from recipes_py.tuning.candidates import Candidates
@@ -48,13 +45,11 @@ class RowFold:
     """A `FoldSource` of rows. After the last step it is its own `ModelInputs` too."""
 
     candidates: Candidates
-    training: Training
+    state: Training
     assessment: Batch
     """The rows to predict, as they were before any step could drop some."""
     baked: Batch
     unseen: Unseen = NONE
-
-    early: ClassVar[Container[int]] = ()
 
     @classmethod
     def of(cls, data: RunData, candidates: Candidates, fold: Fold, rows: Positions) -> RowFold:
@@ -65,18 +60,10 @@ class RowFold:
         assessment = whole.batch.take(rows)
         return cls(candidates, data.analysis(fold, whole, trainable), assessment, assessment)
 
-    @property
-    def schema(self) -> Schema:
-        return self.training.schema
-
-    @property
-    def steps(self) -> tuple[PreppedStep, ...]:
-        return self.training.steps
-
     def advance(self, step: Step) -> RowFold:
-        training = self.training.advance(step)
+        training = self.state.advance(step)
         baked, unseen = baked_to_score(training.steps[-1], self.baked)
-        return evolve(self, training=training, baked=baked, unseen=self.unseen | unseen)
+        return evolve(self, state=training, baked=baked, unseen=self.unseen | unseen)
 
     def for_model(self) -> RowFold:
         return self
@@ -93,11 +80,11 @@ class RowFold:
         if widths.min() == len(batch.predictors) or self.candidates.model.engine.takes_missing:
             return True
         with collecting():
-            offered = predictor_matrix(self.training.batch.frame, batch.predictors, matrix)
+            offered = predictor_matrix(self.state.batch.frame, batch.predictors, matrix)
         return same_rows(self._x[0], widths) and same_rows(offered, widths)
 
     def batch_size(self, *, whole: bool) -> int:
-        return BATCH_CELLS // max(len(self.assessment) * len(self.schema.outcomes), 1)
+        return BATCH_CELLS // max(len(self.assessment) * len(self.state.schema.outcomes), 1)
 
     def score(self, fits: Fits, recorder: Recorder) -> None:
         predicted, outcomes, unseen = self.predict(fits.engines, fits.widths)
@@ -109,7 +96,7 @@ class RowFold:
         """Fit some candidates, and predict the assessment rows."""
         batch, engine, (x, unseen) = self._inputs[0], engines[0], self._x
         outcomes = Outcomes.of(
-            self.candidates.model.mode, batch.outcomes, self.steps, batch.classes
+            self.candidates.model.mode, batch.outcomes, self.state.steps, batch.classes
         )
         with engine_at_work(self.candidates.model.name):
             with overheard() as warnings:
@@ -129,7 +116,7 @@ class RowFold:
 
     @cached_property
     def _inputs(self) -> tuple[Batch, ModelMatrix | None]:
-        return model_inputs(self.candidates.recipe_spec, self.candidates.model, self.training)
+        return model_inputs(self.candidates.recipe_spec, self.candidates.model, self.state)
 
     @cached_property
     def _x(self) -> tuple[Floats, Unseen]:

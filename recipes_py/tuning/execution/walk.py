@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Protocol
 
@@ -13,10 +13,10 @@ from attrs import define, frozen
 from recipes_py.columns.frames import Names
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import FitError, located
-from recipes_py.merging.state import Fallback
+from recipes_py.merging.state import Fallback, MergedState
 from recipes_py.numerics.arrays import Positions
-from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.training import Training
 from recipes_py.tuning.execution.recorder import Fits, Recorder
 from recipes_py.tuning.plan import Node, Plan, plan, restricted
 
@@ -25,16 +25,8 @@ class FoldSource(Protocol):
     """A fold part of the way through the recipe: as rows, or as statistics of them."""
 
     @property
-    def schema(self) -> Schema:
-        """The columns that the next step selects from."""
-
-    @property
-    def steps(self) -> tuple[PreppedStep, ...]:
-        """The steps that have been prepped so far."""
-
-    @property
-    def early(self) -> Container[int]:
-        """The positions of the later steps that were run before their turn, for all folds."""
+    def state(self) -> Training | MergedState:
+        """The steps that have been prepped so far, and the schema that they leave."""
 
     def advance(self, step: Step) -> FoldSource:
         """Prep one more step, and apply it. It raises a `Fallback` if this source cannot."""
@@ -100,7 +92,7 @@ class _Stop:
 
 def walk(nodes: Plan, first: FoldSource, recorder: Recorder) -> None:
     """Prep, fit and score each node in turn. The steps that `first` has had are passed over."""
-    start, warnings = len(first.steps), recorder.warnings
+    start, warnings = len(first.state.steps), recorder.warnings
     left = deque(node for node in nodes if node.position >= start)
     path = [_Stop(first, len(warnings), counted=True)]
     while left:
@@ -116,7 +108,7 @@ def walk(nodes: Plan, first: FoldSource, recorder: Recorder) -> None:
             if isinstance(problem, Fallback) or len(node.members) == 1:
                 if source := path[-1].source.instead(Fallback.of(problem, node.position)):
                     # Go back to where that source stands, and come down to this node again.
-                    back = len(source.steps) - start
+                    back = len(source.state.steps) - start
                     left.extendleft([node, *(stop.node for stop in path[:back:-1] if stop.node)])
                     path[back].source = source
                     del warnings[max(path[back].warnings, recorder.kept_warnings) :]
@@ -140,14 +132,14 @@ def _prepped(node: Node, step: Step, before: _Stop, recorder: Recorder) -> _Stop
     if nesting and not step.terms.needs_data:
         # Naming a column that some candidate lacks is an error in the plain loop too.
         with located(step.name()):
-            step.terms.resolve(nesting.narrowest(node.members, before.source.schema))
+            step.terms.resolve(nesting.narrowest(node.members, before.source.state.schema))
     source = before.source.advance(step)
-    recorder.saw(node.position, done := source.steps[-1])
+    recorder.saw(node.position, done := source.state.steps[-1])
     if node.nested and done.adds:
         counts = {member: own.leading(done.fitted) for member, own in node.nested.items()}
         nesting = Nesting(done.adds, counts)
         recorder.route.nested.add(node.position)
-    return _Stop(source, len(recorder.warnings), nesting, node, node.position in source.early)
+    return _Stop(source, len(recorder.warnings), nesting, node, node.position in source.state.early)
 
 
 def _fitted(node: Node, path: Sequence[_Stop], recorder: Recorder) -> str | None:
