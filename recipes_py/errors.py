@@ -24,7 +24,7 @@ class RecipesError(Exception):
     location = ""
     """The step or model that it came from."""
     columns: tuple[Any, ...] = ()
-    """The columns that it is about, if it names any. Its class says what kind of error it is."""
+    """The columns at fault, if they are absent or have wrong types or values."""
 
     def about(self, columns: Iterable[Any]) -> Self:
         self.columns = tuple(columns)
@@ -141,7 +141,8 @@ class RecipesWarning(UserWarning):
         """What warnings share if they need to be given only once."""
         # Each fold drops rows for its own mix of columns, which is all one matter to the user.
         columns = () if self.kind == DROPPED_ROWS else self.columns
-        return self.location, self.kind, *map(repr, columns)
+        lead = f"{self.location}: " if self.message.startswith(f"{self.location}: ") else ""
+        return lead + self.kind, *map(repr, columns)
 
     def with_context(self, context: str) -> Self:
         return type(self)(self.message, self.kind, self.location, self.columns, context)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from support import simulated
 
 from recipes_py import *
@@ -65,3 +66,28 @@ def test_planning_does_not_hide_a_fault_in_the_package(monkeypatch):
     with pytest.raises(ZeroDivisionError):
         flow.fit_resamples(vfold_cv(pd.DataFrame(DATA), v=2, seed=1))
     assert calls == [1]
+
+
+@pytest.mark.parametrize("order", [["y", "x0", "tags"], ["tags", "y", "x0"]])
+def test_a_column_of_lists_passes_through(order):
+    data = DATA.assign(tags=[["a", "b"], ["c"]] * 20)[order]
+    assert "tags" in recipe("y ~ .", data).step_zv(all_predictors()).prep().bake()
+
+
+class Brittle(Ridge):
+    def fit(self, x, y):
+        if self.alpha == 7:
+            raise RuntimeError("too brittle")
+        return super().fit(x, y)
+
+
+def test_a_candidate_that_fails_counts_as_a_fit(tmp_path):
+    steps = recipe("y ~ x0 + x1", DATA).step_normalize(all_predictors())
+    flow, folds = workflow(steps, sklearn_model(Brittle(), alpha=tune())), vfold_cv(DATA, 2, seed=1)
+    for _ in range(2):
+        with pytest.warns(RecipesWarning, match="2 fits failed"):
+            results = flow.tune_grid(
+                folds, grid=pd.DataFrame({"alpha": [1, 7]}), checkpoint=tmp_path
+            )
+        assert "fitted once per candidate and fold" in results.explain()
+        assert "row-wise" not in results.explain()

@@ -203,7 +203,7 @@ def misread_hint(names: Collection[Name]) -> str:
 def warn_if_shifted(frame: pd.DataFrame) -> None:
     """Warn if a trailing separator in each row has made the first column the index."""
     index = frame.index
-    if not frame.size or index.names != [None] or pd.notna(frame.iat[0, -1]):
+    if not frame.size or index.names != [None] or pd.isna(frame.iat[0, -1]) is not True:
         return
     if not frame.iloc[:, -1].count() and not (index.dtype.kind == "i" and index.is_unique):
         warn(

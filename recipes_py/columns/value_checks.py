@@ -88,7 +88,7 @@ def require_values(
             hint = f"{listed(unnamed)} had no name in the file, {STRAY_VALUES}."
         raise InputError(
             f"cannot take missing values, and {_found(is_missing, names_of(x))}. {hint}"
-        )
+        ).about(columns_where(is_missing, names_of(x)))
     if not infinite:
         require_no_infinity(*infinite_cells(x))
 
@@ -123,7 +123,7 @@ def require_no_infinity(infinite: Mask, names: Names) -> None:
         raise InputError(
             f"cannot take infinite values, and {_found(infinite, names)}. Replace them, or drop "
             "the rows; if they are logarithms of 0, give step_log() an offset=."
-        )
+        ).about(columns_where(infinite, names))
 
 
 def warn_of_dropped_rows(missing: Mask, names: Sequence[Name]) -> None:

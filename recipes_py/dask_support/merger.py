@@ -40,6 +40,7 @@ IN_MEMORY = "or work on a sample that fits in memory, as from .sample(frac=0.01)
 _HINTS = {
     "missing": "Begin with step_impute_mean(), step_unknown() or step_naomit()",
     "infinite": "Replace or drop them in the frame",
+    "outcome": "Check the outcome and any filters",
 }
 
 
@@ -173,7 +174,7 @@ class DaskMerger:
             raise InputError(
                 f"A Dask frame is fitted from merged statistics, which are not enough here: "
                 f"{fallback}. {_HINTS.get(fallback.kind, 'Change that step')}, {IN_MEMORY}"
-            ) from None
+            ).about(fallback.columns) from None
 
 
 def _outcomes(

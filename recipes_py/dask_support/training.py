@@ -83,10 +83,10 @@ class DaskTraining:
     def observed(self) -> DaskTraining:
         return self
 
-    def in_memory(self, needed_by: str) -> Training:
+    def in_memory(self, needed_by: str, hint: str = "") -> Training:
         raise InputError(
-            f"{needed_by} needs all the rows in memory. Call .compute() on the Dask frame, or on "
-            "a sample of it."
+            f"{needed_by} needs all the rows in memory. "
+            + (hint or "Call .compute() on the Dask frame, or on a sample of it.")
         )
 
     def advance(self, step: Step) -> DaskTraining:

@@ -40,7 +40,9 @@ def partial_dependence(
 ) -> PartialDependence:
     recipe, model, frame = fit.recipe, fit.model, without_empty_rows(frame)
     column = column_of(frame, name, "column")
-    if not model.outcomes or name not in recipe.required:
+    if not model.outcomes:
+        raise ArgumentError(f"{model.model} predicts no outcome. Use extract_centroids().")
+    if name not in recipe.required:
         raise ArgumentError(
             f"No outcome is predicted from {name!r}, only from {listed(recipe.required)}."
         )

@@ -276,9 +276,8 @@ def fit_pipeline(
     start = start.observed()
     learned_from, given = (evolve(start.batch, history=None),), held is not None
     if held is None and (calibration := calibration_among(model.adjustments)):
-        whole = recipe_spec.with_history(
-            start.in_memory(f"Without `data_calibration`, {calibration.name}")
-        )
+        hint = "With a Dask frame, give fit() some other rows in memory as `data_calibration`."
+        whole = recipe_spec.with_history(start.in_memory(calibration.name, hint))
         rows = calibration_rows(model, whole.batch, start.schema)
         held, others = whole.batch.take(rows), other_than(rows, len(whole.batch))
         start = whole.part(others, others_are_later=held.ids.min() > whole.batch.ids[others].max())

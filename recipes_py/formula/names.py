@@ -28,7 +28,7 @@ class NameLookup:
         """Return the column of a name, with or without backticks."""
         if (spelling := name_in(leaf)) in self._spellings:
             return self._spellings[spelling]
-        raise ColumnError(f"In the formula, {self.unknown(spelling)}")
+        raise ColumnError(f"In the formula, {self.unknown(spelling)}").about([spelling])
 
     def unknown(self, spelling: str) -> str:
         """Say that there is no such column, and offer others as a formula must spell them."""

@@ -32,7 +32,7 @@ class TextLevels(Protocol):
     def of(self, name: Name, *, many: bool = False) -> Levels: ...
 
 
-FallbackKind: TypeAlias = Literal["rows", "missing", "infinite", "failure"]
+FallbackKind: TypeAlias = Literal["rows", "outcome", "missing", "infinite", "failure"]
 
 
 class Fallback(Exception):
@@ -93,7 +93,7 @@ class MergedState:
     ) -> MergedState:
         merged = source.statistics(blocks, root=root)
         if merged.all_rows is None or merged.with_outcome is None:
-            raise Fallback("rows", "no row has an outcome to learn from", len(steps))
+            raise Fallback("outcome", "no row has an outcome to learn from", len(steps))
         if not merged.all_rows.finite:
             ends = np.array([merged.all_rows.low, merged.all_rows.high])
             kind: FallbackKind = "infinite" if np.isinf(ends).any() else "missing"

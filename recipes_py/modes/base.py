@@ -87,6 +87,11 @@ class Mode(ABC):
     without_verbs: ClassVar[str] = ""
     """The error when a fit of another mode is asked for one. It may use {model} and {mode}."""
 
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return self.name
+
     def require_outcome_types(  # noqa: B027
         self, schema: Schema, levels_for: Callable[[Name], KnownLevels]
     ) -> None:
@@ -96,7 +101,8 @@ class Mode(ABC):
         """Return an outcome's classes, or nothing if it is a number."""
         return ()
 
-    def require(self, mode: Mode, model: str) -> None:
+    def require(self, mode: Mode, model: str, verb: str) -> None:
         """Refuse one of this mode's `verbs` to a `model` that is of another `mode`."""
         if mode != self:
-            raise NoSuchVerbError(self.without_verbs.format(model=model, mode=mode.name))
+            reason = self.without_verbs.format(model=model, mode=mode.label)
+            raise NoSuchVerbError(f"{verb}: {reason}")

@@ -47,7 +47,7 @@ class Clustering(Mode):
     name, sklearn_type, predictions = "partition", "clusterer", Placements
     prediction_types = ("cluster",)
     default_metrics = cluster_metric_set(sse_within_total, sse_total)
-    has_outcome = False
+    label, has_outcome = "clustering", False
     verbs = frozenset(
         {"extract_cluster_assignment", "extract_centroids", "silhouette", "silhouette_avg"}
         | {"sse_within", "sse_within_total", "sse_total", "sse_ratio"}

@@ -42,7 +42,7 @@ class TrainingSource(Protocol):
     def observed(self) -> Self:
         """Return the source without the rows whose frequency weight is 0."""
 
-    def in_memory(self, needed_by: str) -> Training:
+    def in_memory(self, needed_by: str, hint: str = "") -> Training:
         """Return all the rows, or raise an error that names what they are `needed_by`."""
 
     def advance(self, step: Step) -> Self:

@@ -104,7 +104,7 @@ class Control:
         )
         if wrong := [metric.name for metric in chosen if metric.mode != mode.name]:
             raise ArgumentError(
-                f"{listed(wrong)} cannot score a {mode.name} model. Use metrics such as "
+                f"{listed(wrong)} cannot score a {mode.label} model. Use metrics such as "
                 f"{mode.default_metrics!r}."
             )
         if self.event_level is None:

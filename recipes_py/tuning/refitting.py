@@ -25,7 +25,7 @@ def refit_with_intervals(run: Run, parameters: object) -> Pipeline:
     recipe_spec, model = run.candidates.finalized(
         as_candidate(parameters, run.candidates.parameters)
     )
-    Regression().require(model.mode, model.name)
+    Regression().require(model.mode, model.name, "int_conformal_cv")
     start = source_of(run.resamples).training(recipe_spec, model)
     start = recipe_spec.with_history(start.in_memory("int_conformal_cv()"))
     folds, rows = list(map(fold_of, run.resamples)), start.batch

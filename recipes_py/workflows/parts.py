@@ -156,7 +156,7 @@ class WorkflowParts:
         adjustments = () if self._tailor is None else adjustments_of(self._tailor)
         for each in adjustments:
             if not model.mode.has_outcome or each.mode not in (None, model.mode.name):
-                raise ArgumentError(f"{each.name} cannot adjust a {model.mode.name} model.")
+                raise ArgumentError(f"{each.name} cannot adjust a {model.mode.label} model.")
         return evolve(model, adjustments=adjustments)
 
     def _parts(self, frame: pd.DataFrame) -> tuple[RecipeSpec, ResolvedModel]:

@@ -27,5 +27,5 @@ class ModeVerbs:
 
         def __getattribute__(self, name: str) -> Any:
             if name in _OWNERS:
-                _OWNERS[name].require(self._model.mode, self._model.model)
+                _OWNERS[name].require(self._model.mode, self._model.model, name)
             return super().__getattribute__(name)

@@ -112,7 +112,7 @@ class Summary:
 
     def synthetic_rows(self) -> tuple[Floats, Floats]:
         """A few rows, and how many times each counts, that have this summary."""
-        _, lengths, axes = np.linalg.svd(self.root("synthetic rows") / self.unit, False)
+        _, lengths, axes = np.linalg.svd(self.root("the first step of the fit") / self.unit, False)
         root = (lengths[:, None] * axes)[: self.rows - 1] * self.unit * ~self.constant
         # The other columns of this are orthogonal to the first, so the rows keep their mean.
         turn = np.linalg.qr(np.ones((len(root) + 1, 1)), mode="complete")[0][:, 1:]

@@ -104,6 +104,8 @@ def comparable(x: pd.DataFrame, schema: Schema) -> Floats:
     values[:, numeric] = numbers(x.iloc[:, numeric])
     for at, name in enumerate(names):
         if name in others:
-            codes = x[name].factorize()[0]
+            # Lists and other such objects cannot be hashed, so they go by their text.
+            other = schema.columns[name].type == "other"
+            codes = (x[name].map(repr, na_action="ignore") if other else x[name]).factorize()[0]
             values[:, at] = np.where(codes < 0, np.nan, codes)
     return values

@@ -73,7 +73,7 @@ class Training:
     def inputs(self) -> Training:
         return self
 
-    def in_memory(self, needed_by: str) -> Training:
+    def in_memory(self, needed_by: str, hint: str = "") -> Training:
         return self
 
     def settled(self, work: Callable[[], T]) -> T:

@@ -114,6 +114,9 @@ def walk(nodes: Plan, first: FoldSource, recorder: Recorder) -> None:
                     del warnings[max(path[back].warnings, recorder.kept_warnings) :]
                 elif isinstance(problem, FitError):
                     recorder.fail(node.members[0], problem)
+                    # As in the plain loop, a candidate that fails counts as a whole fit.
+                    _count(path, recorder)
+                    recorder.route.preps.update(range(node.position, nodes[-1].position + 1))
                     left = deque(restricted(left, recorder.waiting))
                 else:
                     raise
@@ -157,8 +160,12 @@ def _fitted(node: Node, path: Sequence[_Stop], recorder: Recorder) -> str | None
     ):
         inputs.score(fits, recorder)
         recorder.route.preps[node.position] += 1 if as_path else len(fits.groups)
+    _count(path, recorder)
+    return None
+
+
+def _count(path: Sequence[_Stop], recorder: Recorder) -> None:
     for stop in path:
         if stop.node is not None and not stop.counted:
             recorder.route.preps[stop.node.position] += 1
             stop.counted = True
-    return None
