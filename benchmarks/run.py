@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
+import boosting
 import everyday
 import floors
 import intervals
@@ -34,6 +35,7 @@ BENCHMARKS = {
     "spectra": everyday.unscaled_spectra,
     "groups": everyday.many_groups,
     "logistic": logistic.penalised_path,
+    "boosting": boosting.against_the_libraries,
     "dask": tables.larger_than_memory,
     "intervals": intervals.coverage,
     "slopes": intervals.slopes,

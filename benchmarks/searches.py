@@ -15,7 +15,13 @@ def boosted():
     ames = load_dataset("ames").select_dtypes("number").iloc[::3]
     ames["Sale_Price"] = np.log10(ames["Sale_Price"])
     model = boost_tree(
-        "regression", trees=60, mtry=8, tree_depth=tune(), learn_rate=tune(), min_n=tune()
+        "regression",
+        "sklearn",
+        trees=60,
+        mtry=8,
+        tree_depth=tune(),
+        learn_rate=tune(),
+        min_n=tune(),
     )
     ranges = parameters(tree_depth((1, 7)), learn_rate((-2, -0.3)), min_n((2, 40)))
     return workflow(recipe("Sale_Price ~ .", data=ames), model.set_args(seed=1)), ames, ranges

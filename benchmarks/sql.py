@@ -47,7 +47,7 @@ def pairs(data):
         fit = workflow(steps.step_dummy("g"), ours).fit(rows)
         yield f"impute, scale, dummies, {name}", fit, type, pipeline
     for name, model in [
-        ("boosting, 50 trees of depth 3", boost_tree(trees=50, tree_depth=3)),
+        ("boosting, 50 trees of depth 3", boost_tree(engine="sklearn", trees=50, tree_depth=3)),
         ("forest, 10 trees", rand_forest(trees=10, min_n=40)),
     ]:
         set_seed(1)

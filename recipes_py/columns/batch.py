@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,6 +91,11 @@ class Batch:
             return values if self._taken is None else values[self._taken]
         values = self._numbers(self.outcomes)
         return values if len(self.outcomes) > 1 else values[:, 0]
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """What an engine has made of these rows, kept for its other settings."""
+        return {}
 
     @property
     def w(self) -> Floats | None:
@@ -189,6 +195,8 @@ class Batch:
 
     def leading(self, width: int) -> Batch:
         """Return the batch with only its first predictors."""
+        if width == len(self.predictors):
+            return self
         return evolve(self, predictors=self.predictors[:width], x=self.x[:, :width], y=self.y)
 
     def for_outcome(self, position: int) -> Batch:

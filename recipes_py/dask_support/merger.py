@@ -58,10 +58,10 @@ def require_merging(recipe_spec: RecipeSpec, model: ResolvedModel | None) -> Non
                 f"of its own. Fix its arguments, {IN_MEMORY}"
             )
     if model and not (
-        isinstance(engine := model.engine, LinearEngine) or getattr(engine, "iterates", False)
+        isinstance(model.engine, LinearEngine) or getattr(model.engine, "iterates", False)
     ):
         raise InputError(
-            f"{model.name} on the {engine.name!r} engine needs all the rows at once, which a "
+            f"{model.name} on this engine needs all the rows at once, which a "
             f"Dask frame does not give. Use linear_reg() or logistic_reg(), {IN_MEMORY}"
         )
 

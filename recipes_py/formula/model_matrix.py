@@ -81,9 +81,18 @@ class ModelMatrix:
     intercept: bool
 
     @classmethod
-    def of_columns(cls, names: Names, contrasts: Mapping[Name, Contrast]) -> ModelMatrix:
+    def of_columns(
+        cls,
+        names: Names,
+        contrasts: Mapping[Name, Contrast],
+        dates: Mapping[Name, str] | None = None,
+    ) -> ModelMatrix:
         """Return the matrix of some columns in their order, with the nominal ones coded."""
-        terms = tuple((Factor(name, contrast=contrasts.get(name)),) for name in names)
+        inputs: dict[Name, Any] = {name: {name: (kind, ())} for name, kind in (dates or {}).items()}
+        terms = tuple(
+            (Factor(name, contrast=contrasts.get(name), inputs=inputs.get(name, {})),)
+            for name in names
+        )
         return cls("", (), terms, intercept=True)
 
     @classmethod

@@ -43,6 +43,20 @@ class Units:
         scale = 1.0 if 1e-5 < finest < 1e30 else 2.0 ** np.floor(np.log2(finest))
         return cls(np.array([center]), np.array([scale]))
 
+    @classmethod
+    def for_single(cls, x: Floats) -> Units:
+        """Return units in which float32 keeps each column's values apart. Most stay as they are."""
+        low, high = np.atleast_1d(np.fmin.reduce(x)), np.atleast_1d(np.fmax.reduce(x))
+        spread = np.nan_to_num(high - low)
+        # At 2**11 times its spread from zero, a column has about 4,000 float32 values left.
+        center = np.where((spread > 0) & (np.abs(low) > 2.0**11 * spread), low, 0.0)
+        return cls(center, _power_of_two(spread, 1e-25, 1e25))
+
+    @classmethod
+    def for_boosted_outcome(cls, y: Floats) -> Units:
+        """Return units for an outcome in float32, whose gains XGBoost ignores below 1e-6."""
+        return cls(cls.for_single(y).center, _power_of_two(np.std(y, keepdims=True), 1e-2, 1e12))
+
     def apply(self, x: Floats) -> Floats:
         """A copy in these units, laid out by rows so that no result depends on the layout."""
         values: Floats = np.subtract(x, self.center, order="C")
@@ -51,3 +65,9 @@ class Units:
 
     def undo(self, values: Floats) -> Floats:
         return values * self.scale + self.center
+
+
+def _power_of_two(sizes: Floats, low: float, high: float) -> Floats:
+    """Return 1 for the sizes in a range, and for others a scale that divides without rounding."""
+    outside = (sizes > 0) & ((sizes < low) | (sizes > high))
+    return np.asarray(2.0 ** np.floor(np.log2(np.where(outside, sizes, 1.0))))

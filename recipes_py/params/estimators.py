@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import random
 import threading
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import numpy as np
 from recipes_py.errors import ArgumentError
 from recipes_py.rng import Stream
 
-_SEEDED_WHOLLY = ("sklearn.", "xgboost.", "lightgbm.")
+_SEEDED_WHOLLY = ("sklearn.", "xgboost.", "lightgbm.", "catboost.")
 """The libraries that are known to take all that matters from `random_state`."""
 
 
@@ -26,6 +27,14 @@ def parts_of(estimator: Any) -> list[Any]:
 
 def is_sklearns(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.")
+
+
+def default_of(estimator: Any, name: str) -> Any:
+    """Return the default of an estimator's argument, which may be that of an inner estimator."""
+    path, _, own = name.rpartition("__")
+    owner = estimator.get_params(deep=True).get(path, estimator)
+    parameter = inspect.signature(type(owner)).parameters.get(own)
+    return None if parameter is None or parameter.default is parameter.empty else parameter.default
 
 
 def check_parameters(estimator: Any) -> None:

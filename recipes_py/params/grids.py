@@ -11,7 +11,7 @@ import pandas as pd
 
 from recipes_py.arguments import function, must_be, whole
 from recipes_py.errors import ArgumentError, TooLargeError
-from recipes_py.params.parameter import Parameter, ParameterSet, Slot
+from recipes_py.params.parameter import Parameter, ParameterSet, Slot, column_of_values
 from recipes_py.rng import Stream, stream_for
 
 MAX_CANDIDATES = 1_000_000
@@ -62,7 +62,7 @@ def grid_regular(
     require_grid_size(size)
     places = np.unravel_index(np.arange(size), [len(axis) for axis in axes.values()], order="F")
     pairs = zip(axes.items(), places, strict=True)
-    return _kept(pd.DataFrame({id: np.array(axis)[at] for (id, axis), at in pairs}), filter)
+    return _kept(pd.DataFrame({id: column_of_values(axis)[at] for (id, axis), at in pairs}), filter)
 
 
 def grid_random(
@@ -79,7 +79,7 @@ def grid_random(
     """
     chosen, stream = parameter_set(params, named), stream_for(seed)
     require_grid_size(size := whole(1)("size", size))
-    columns = {id: chosen[id].sampled(stream, size) for id in chosen}
+    columns = {id: column_of_values(chosen[id].sampled(stream, size)) for id in chosen}
     return _kept(pd.DataFrame(columns).drop_duplicates(ignore_index=True), filter)
 
 
@@ -136,7 +136,10 @@ def spread_grid(chosen: ParameterSet, size: int, seed: int | None = None) -> pd.
         points = qmc.Halton(len(chosen) - 1, scramble=seed is not None, seed=seed).random(size)
         ranks = np.hstack([ranks, points.argsort(axis=0).argsort(axis=0)])
     shares = ranks / (size - 1) if size > 1 else ranks + 0.5
-    columns = {id: chosen[id].at(share) for id, share in zip(chosen, shares.T, strict=True)}
+    columns = {
+        id: column_of_values(chosen[id].at(share))
+        for id, share in zip(chosen, shares.T, strict=True)
+    }
     return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
 
 

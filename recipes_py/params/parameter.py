@@ -154,7 +154,10 @@ class Parameter:
     def _ends(self) -> tuple[float, float]:
         low, high = self.range
         if (low is None or high is None) and not self.top:
-            raise ArgumentError(f"{self.name!r} has no default range. Give the grid as a frame.")
+            raise ArgumentError(
+                f"{self.name!r} has no default range. Give it one, as in tune(range=(1, 10)) or "
+                "tune(values=[...]), or through `param_info`."
+            )
         if low is None or high is None:
             raise ArgumentError(
                 f"The range of {self.name}() depends on the data. Give it, as in "
@@ -272,3 +275,12 @@ class ParameterSet:
     def __repr__(self) -> str:
         lines = [f"  {slot.id}: {slot.parameter!r}" for slot in self.slots]
         return "\n".join(["Parameters to tune:" if lines else "No parameters to tune", *lines])
+
+
+def column_of_values(values: Sequence[Any]) -> Any:
+    """Return a parameter's values as an array in which each keeps its meaning."""
+    kinds = set(map(type, values))
+    if kinds <= {int, float}:
+        return np.array(values)
+    # pandas would turn None among whole numbers into NaN, which an estimator would refuse.
+    return pd.Series(list(values), dtype=None if len(kinds) == 1 else object).array

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, TypeVar
 
 import attrs
+import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import Check, Default, must_be, optional, text
-from recipes_py.errors import ArgumentError, listed
+from recipes_py.arguments import Check, Default, flag, interval, must_be, optional, text
+from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.params.parameter import Parameter
 from recipes_py.rng import check_seed, stream_for
 
@@ -22,17 +25,72 @@ class Tune:
     """What `tune()` returns."""
 
     id: str | None = None
+    range: tuple[float, float] | None = None
+    log: bool = False
+    values: tuple[Any, ...] = attrs.field(default=(), hash=False)
+
+    def parameter(self, declared: Parameter, kind: type) -> Parameter:
+        """Return a parameter with this range or these values, for an argument of some `kind`."""
+        if self.values:
+            numbers = all(isinstance(value, int | float) for value in self.values)
+            simpler = declared.simpler if numbers else None
+            return attrs.evolve(declared, values=self.values, simpler=simpler, origin="given")
+        if self.range is None:
+            return declared
+        # An argument that takes both, as scikit-learn's counts and shares do, goes by the ends.
+        integer = kind is not float and all(isinstance(end, int) for end in self.range)
+        ends: Any = tuple(map(math.log10, self.range)) if self.log else self.range
+        changes: Any = {"range": ends, "integer": integer, "log_base": 10 if self.log else None}
+        return attrs.evolve(declared, values=(), origin="given", **changes)
 
     def __repr__(self) -> str:
-        return "tune()" if self.id is None else f"tune({self.id!r})"
+        given = {"range": self.range, "log": self.log, "values": list(self.values)}
+        parts = [f"{name}={value!r}" for name, value in given.items() if value]
+        return f"tune({', '.join([repr(self.id)] * bool(self.id) + parts)})"
 
 
-def tune(id: str | None = None) -> Tune:
+def tune(
+    id: str | None = None,
+    *,
+    range: tuple[float, float] | None = None,
+    log: bool = False,
+    values: Iterable[Any] | None = None,
+) -> Tune:
     """Leave an argument open, to be filled from a grid.
 
-    Its column in the grid has the argument's name, or `id` where two arguments share a name.
+    Args:
+        id: Its column in the grid, where two arguments share a name. By default, that name.
+        range: The lowest and highest values to search, in the argument's own units. It replaces any
+            default range. For an argument that takes both counts and shares, two `int` ends search
+            the counts.
+        log: Whether the range is searched evenly on a log scale.
+        values: The choices to search, in place of a range.
+
+    >>> model = linear_reg(engine="glmnet", penalty=tune(range=(0.01, 1.0), log=True))
+    >>> model.extract_parameter_set_dials().grid_regular(levels=3)["penalty"].tolist()
+    [0.01, 0.1, 1.0]
     """
-    return Tune(optional(text)("id", id or None))
+    with located("tune"):
+        if values is not None and (range is not None or log):
+            raise ArgumentError("give either `values`, or a `range`.")
+        if flag("log", log) and (range is None or interval("range", range)[0] <= 0):
+            raise must_be("range", "a pair of positive numbers, since log=True", range)
+        ends: Any = None
+        if range is not None:
+            if interval("range", range) != tuple(range):
+                raise must_be("range", "in increasing order", range)
+            ends = tuple([int(end) if isinstance(end, Integral) else float(end) for end in range])
+        choices = () if values is None else as_choices("values", values)
+        return Tune(optional(text)("id", id or None), ends, log, choices)
+
+
+def as_choices(name: str, values: Any) -> tuple[Any, ...]:
+    """Check a list of values to try, and make NumPy's numbers Python's."""
+    if not pd.api.types.is_list_like(values, allow_sets=False) or isinstance(values, Mapping):
+        raise must_be(name, "a list of values", values, wrong_type=True)
+    if not (choices := [each.item() if isinstance(each, np.generic) else each for each in values]):
+        raise must_be(name, "a list of at least one value", values)
+    return tuple(choices)
 
 
 def arg(
@@ -58,15 +116,18 @@ def checked(field: attrs.Attribute[Any], value: Any) -> Any:
         return value
     if not isinstance(value, Tune):
         return field.metadata["check"](field.alias, value)
+    given = value.range or value.values
     if field.metadata["tunable"] is None:
         raise ArgumentError(f"`{field.alias}` cannot be tuned.")
+    for each in given or ():
+        field.metadata["check"](field.alias, each)
     return value
 
 
 def spread_arg() -> Any:
     """A field that holds a mapping of further arguments, any of which may be `tune()`.
 
-    It must be the last field of its class.
+    It must be the last field of its class, whose `spread_type(name)` gives an argument's type.
     """
     return attrs.field(
         factory=dict, converter=dict, hash=False, metadata={"spread": True, "public": False}
@@ -106,10 +167,15 @@ def open_arguments(holder: Any) -> dict[str, str]:
 
 
 def declared_parameter(holder: Any, argument: str) -> Parameter:
-    """The parameter that a tunable field was declared with; one without a range for any other."""
+    """Return the parameter of an open argument: as it was declared, with the `tune()`'s range."""
     field = attrs.fields_dict(type(holder)).get(argument)
     declared: Parameter | None = None if field is None else field.metadata.get("tunable")
-    return attrs.evolve(declared or Parameter(name=argument, label=argument), origin="default")
+    if declared is None:
+        declared, kind = Parameter(name=argument, label=argument), holder.spread_type(argument)
+    else:
+        kind = int if declared.integer else float
+    open: Tune = argument_values(holder)[argument]
+    return open.parameter(attrs.evolve(declared, origin="default"), kind)
 
 
 def filled(holder: T, values: Mapping[str, Any]) -> T:

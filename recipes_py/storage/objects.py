@@ -121,6 +121,8 @@ class _Writer:
     def _object(self, value: Any) -> Any:
         # What holds a step or a model says which, so that an error can name it.
         label = getattr(value, "saved_as", None)
+        # What holds a library's object turns that into plain data only now.
+        value = value.as_saved() if hasattr(value, "as_saved") else value
         with located(label) if label else nullcontext():
             given = {name: getattr(value, name) for name in saved_fields(type(value))}
             given |= {name: given[name].name for name in _named_fields(type(value))}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import io
+import itertools
+import math
 import operator
 import pickle
 from collections.abc import Hashable, Mapping, Sequence
@@ -13,7 +15,6 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import instance, must_be, whole
@@ -25,8 +26,8 @@ from recipes_py.models.core.inputs import require_model_types
 from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.grids import require_grid_size, spread_grid
-from recipes_py.params.parameter import ParameterSet
-from recipes_py.params.tunable import argument_values, filled, open_arguments
+from recipes_py.params.parameter import ParameterSet, column_of_values
+from recipes_py.params.tunable import argument_values, as_choices, filled, open_arguments
 from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.splits import Resamples, fold_of, source_of
 from recipes_py.rng import seeded
@@ -124,7 +125,8 @@ class Candidates:
     def columns(self, members: Positions) -> dict[str, Any]:
         """Return each parameter's values for some of the candidates."""
         return {
-            id: _as_array([each[id] for each in self.values])[members] for id in self.parameters
+            id: column_of_values([each[id] for each in self.values])[members]
+            for id in self.parameters
         }
 
     def varies(self, id: str) -> bool:
@@ -215,31 +217,28 @@ def grid_candidates(
     grid: object,
     param_info: object,
 ) -> Candidates:
-    """Make the candidates of a grid, which is a frame or a count of candidates to spread."""
-    count = isinstance(grid, Integral)
-    if not (count or is_frame(grid)):
-        raise must_be("grid", "a frame or a count", grid, wrong_type=True)
+    """Make the candidates of a grid, which is a frame, a dict of values or a count."""
+    count, crossed = isinstance(grid, Integral), isinstance(grid, Mapping)
+    if not (count or crossed or is_frame(grid)):
+        raise must_be("grid", "a frame, a dict of lists or a count", grid, wrong_type=True)
     parameters = tuning_parameters(recipe_spec, model, resamples, param_info, ranged=count)
-    frame = spread_grid(parameters, whole(1)("grid", grid)) if count else as_frame(grid, "grid")
-    if set(frame.columns) != set(parameters):
+    if isinstance(grid, Mapping):
+        columns = {id: as_choices(f"grid[{id!r}]", values) for id, values in grid.items()}
+    else:
+        frame = spread_grid(parameters, whole(1)("grid", grid)) if count else as_frame(grid, "grid")
+        columns = {id: tuple(column.tolist()) for id, column in frame.items()}
+    if set(columns) != set(parameters):
         raise ArgumentError(
             f"`grid` must have a column for each tune(), {listed(parameters)}, and no other; "
-            f"it has {listed(frame.columns) or 'none'}."
+            f"it has {listed(columns) or 'none'}."
         )
-    if not len(frame):
+    own = [columns[id] for id in parameters]
+    if not (size := math.prod(map(len, own)) if crossed else len(own[0])):
         raise ArgumentError("`grid` has no rows.")
-    require_grid_size(len(frame))
-    columns = [frame[id].tolist() for id in parameters]
-    rows = [dict(zip(parameters.ids, row, strict=True)) for row in zip(*columns, strict=True)]
+    require_grid_size(size)
+    values = itertools.product(*own) if crossed else zip(*own, strict=True)
+    rows = [dict(zip(parameters.ids, row, strict=True)) for row in values]
     return Candidates.of(recipe_spec, model, parameters, rows)
-
-
-def _as_array(values: list[Any]) -> Any:
-    kinds = set(map(type, values))
-    if kinds <= {int, float}:
-        return np.array(values)
-    # pandas would turn None among whole numbers into NaN, which an estimator would refuse.
-    return pd.Series(values, dtype=None if len(kinds) == 1 else object).array
 
 
 def _settings(holder: T, rows: Sequence[Mapping[str, Any]]) -> list[T]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
@@ -140,7 +140,7 @@ class Workflow(WorkflowParts):
         self,
         resamples: Resamples,
         *,
-        grid: pd.DataFrame | int = 10,
+        grid: pd.DataFrame | Mapping[str, Iterable[Any]] | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         seed: int | None = None,
@@ -148,7 +148,8 @@ class Workflow(WorkflowParts):
     ) -> TuneResults:
         """Score every candidate of a grid on every resample.
 
-        `grid` is a frame with a column for each `tune()`, or a count of candidates to spread over
+        `grid` is a frame with a column for each `tune()`. It may also be a dict of lists, for every
+        combination of their values, or a count of candidates to spread over
         the ranges, which `param_info` can replace. With a count, a model's penalty takes its range
         from the data. The work is planned so that candidates and folds share all that they can;
         `explain()` on the results says what.
@@ -206,7 +207,7 @@ class Workflow(WorkflowParts):
         self,
         resamples: Resamples,
         *,
-        grid: pd.DataFrame | int = 10,
+        grid: pd.DataFrame | Mapping[str, Iterable[Any]] | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         burn_in: int = 3,
@@ -257,7 +258,7 @@ class Workflow(WorkflowParts):
         self,
         resamples: NestedResamples,
         *,
-        grid: pd.DataFrame | int = 10,
+        grid: pd.DataFrame | Mapping[str, Iterable[Any]] | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         select: str | Callable[[TuneResults], Mapping[str, Any]] = "one_std_err",

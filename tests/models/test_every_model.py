@@ -114,7 +114,10 @@ def test_arguments_that_change_no_result(model, engine, arguments):
         (linear_reg(), "lm", {"verbos": 1}, "does not use `verbos`"),
         (linear_reg(), "lm", {"thresh": 1}, "does not use `thresh`"),
         (linear_reg(), "glmnet", {"family": "poisson"}, "`family` must be"),
-        (boost_tree(), "xgboost", {"counts": False}, "`counts` must be True"),
+        (boost_tree(), "sklearn", {"counts": False}, "`counts` must be True"),
+        (boost_tree(), "lightgbm", {"num_leafs": 3}, "Write `num_leaves`"),
+        (boost_tree(), "xgboost", {"num_leaves": 3}, r"set_engine\('lightgbm'\)"),
+        (boost_tree(), "lightgbm", {"num_leaves": 2.5}, "`num_leaves` must be"),
         (rand_forest(), "ranger", {"num_threads": tune()}, "`num_threads` must be"),
     ],
 )

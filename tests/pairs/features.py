@@ -13,6 +13,7 @@ from sklearn.linear_model import RidgeCV
 
 from recipes_py import *
 
+STOPPING = {"trees": 3, "stop_iter": 1}
 ENGINES = {
     "glmnet": linear_reg(engine="glmnet", penalty=0.05),
     "logistic": logistic_reg(),
@@ -22,7 +23,14 @@ ENGINES = {
     "discriminant": discrim_linear(),
     "naive_Bayes": naive_Bayes(),
     "forest": rand_forest("regression", trees=3).set_args(seed=1),
-    "boosting": boost_tree("classification", trees=3, stop_iter=1).set_args(validation=0.3, seed=1),
+    "boosting": boost_tree("classification", "sklearn", **STOPPING).set_args(
+        validation=0.3, seed=1
+    ),
+    "xgboost": boost_tree("regression", **STOPPING).set_args(validation=0.3, seed=1),
+    "lightgbm_engine": boost_tree("classification", "lightgbm", min_n=4, **STOPPING).set_args(
+        validation=0.3, seed=1
+    ),
+    "liblinear": svm_linear("regression", "LiblineaR").set_args(epsilon=1e-12),
     "lightgbm": sklearn_model(LGBMRegressor(n_estimators=4), early_stopping_rounds=1, seed=1),
     "neighbours": nearest_neighbor("regression"),
     "svm": svm_rbf("classification").set_args(seed=1),

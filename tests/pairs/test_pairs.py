@@ -134,7 +134,9 @@ def check_search(job, flow, folder):
     scores = scores[scores[".metric"] != "brier_class"]
     scores = scores[scores[".outcome"] == "y"] if len(job.outcomes) > 1 else scores
     # No frame can say that some of its rows are copies, as a bootstrap says to its inner splits.
-    inner = job.has("calibration", "target_encoding", "boosting", "lightgbm", "svm", "estimator_cv")
+    inner = job.has("calibration", "target_encoding", "svm", "estimator_cv") or job.has(
+        "boosting", "xgboost", "lightgbm", "lightgbm_engine"
+    )
     unsayable = job.has("bootstraps") and (inner or (job.timed and job.has("forest")))
     for at in [2] if job.has("last_fit") else [0, 2]:
         split, own, score, choice = job.resampler(job.data)[at], found, scores, CHOICE
@@ -196,7 +198,8 @@ def check_use(job, flow, fit):
         with duckdb.connect(config={"threads": 1}) as database:
             database.register("visits", new)
             found = database.execute(fit.to_sql("visits", type=type)).df()
-        assert_same(found, fit.predict(new, type=type))
+        # XGBoost adds its trees in single precision, and a database in double.
+        assert_same(found, fit.predict(new, type=type), 1e-6 if job.has("xgboost") else 1e-7)
     if job.has("conformal"):
         limits = fit.int_conformal_split(job.given(new)).predict(new, "pred_int", level=0.8)
         predicted = fit.predict(new).iloc[:, 0]

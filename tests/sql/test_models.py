@@ -20,7 +20,8 @@ NEW.loc[5:6, "island"], NEW.loc[7:12, "bill_depth_mm"] = [None, "Atlantis"], np.
 TREES = {
     "tree": decision_tree(),
     "forest": rand_forest(trees=4).set_engine("sklearn", seed=1),
-    "boost": boost_tree(trees=4),
+    "boost": boost_tree(engine="sklearn", trees=4),
+    "lightgbm": boost_tree(engine="lightgbm", trees=4, min_n=3),
     "null": null_model(),
 }
 BOTH = "cbind(body_mass_g, flipper_length_mm)"
@@ -205,7 +206,9 @@ def large(name):
     if name == "bushy":
         return with_tree(lambda low, high: (low + high) // 2, 2**11)
     data = simulated(rows=30, columns=2)
-    return workflow("y ~ .", boost_tree("regression", trees=1010, tree_depth=1)).fit(data), data
+    return workflow("y ~ .", boost_tree("regression", "sklearn", trees=1010, tree_depth=1)).fit(
+        data
+    ), data
 
 
 @pytest.mark.parametrize("name", ["wide", "levels", "classes", "deep", "bushy", "many"])

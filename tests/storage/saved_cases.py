@@ -36,14 +36,20 @@ MODELS = {
     "pls_sparse": ("y", pls("regression", predictor_prop=0.5)),
     "k_means": ("", k_means(num_clusters=2).set_args(seed=1)),
     "sklearn_model": ("y", sklearn_model(Ridge())),
-    "boost_tree_multiclass": ("g_0", boost_tree("classification", trees=2).set_args(seed=1)),
+    "boost_tree_multiclass": (
+        "g_0",
+        boost_tree("classification", "sklearn", trees=2).set_args(seed=1),
+    ),
+    "xgboost": ("k", boost_tree("classification", trees=2, min_n=0.1).set_args(seed=1)),
+    "lightgbm": ("y", boost_tree("regression", "lightgbm", trees=2, min_n=3).set_args(seed=1)),
+    "liblinear": ("k", svm_linear("classification", "LiblineaR").set_args(seed=1)),
     "logged_outcome": ("log(x_0 + gappy_0 + 1)", linear_reg()),
 }
 for outcome, mode in (("y", "regression"), ("k", "classification")):
     for spec in (
         decision_tree(mode, min_n=4),
         rand_forest(mode, trees=2).set_args(seed=1),
-        boost_tree(mode, trees=2).set_args(seed=1),
+        boost_tree(mode, "sklearn", trees=2).set_args(seed=1),
         nearest_neighbor(mode),
         svm_linear(mode).set_args(seed=1),
         svm_rbf(mode).set_args(seed=1),

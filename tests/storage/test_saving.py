@@ -327,7 +327,9 @@ def test_a_tree_with_a_stray_link_is_refused(path):
     [
         decision_tree(cost_complexity=0.001),
         rand_forest(trees=20).set_args(seed=1),
-        boost_tree(trees=40, stop_iter=2, sample_size=0.7).set_args(validation=0.3, seed=1),
+        boost_tree(trees=40, stop_iter=2, sample_size=0.7).set_engine(
+            "sklearn", validation=0.3, seed=1
+        ),
     ],
     ids=lambda spec: spec.model,
 )

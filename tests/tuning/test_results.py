@@ -208,7 +208,7 @@ def test_a_candidate_that_fails_on_some_folds_is_noted_and_not_chosen(reuse):
         ),
         (lambda wf, f: wf.tune_grid(f, grid=counts(1.5)), "step_pca: `num_comp` must be a whole"),
         (lambda wf, f: wf.tune_grid(f, grid=counts()), "no rows"),
-        (lambda wf, f: wf.tune_grid(f, grid=[1, 2]), "a frame or a count"),
+        (lambda wf, f: wf.tune_grid(f, grid=[1, 2]), "a frame, a dict of lists or a count"),
         (lambda wf, f: wf.tune_grid(f.data), "a resample set"),
         (lambda wf, f: wf.tune_grid(f, metrics="mae"), "a metric set"),
         (lambda wf, f: wf.fit_resamples(f), "'num_comp' is still tune"),

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from recipes_py.fitting.sql.columns import Row
 from recipes_py.fitting.sql.models import among_classes, predicted, require_no_infinity
+from recipes_py.models.trees.booster_fit import BoosterFit
 from recipes_py.models.trees.growing import TreesFit
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.trees.plain import Ensemble, TreeNodes, placed
 from recipes_py.sql import functions as f
-from recipes_py.sql.terms import Operand, Term, cases, total
+from recipes_py.sql.terms import NoSqlError, Operand, Term, cases, total
 
 _SHALLOW = 4
 
@@ -31,6 +34,31 @@ def _trees(fit: TreesFit, x: list[Term], row: Row) -> list[Term]:
     units = zip(*np.broadcast_arrays(coding.outcome.scale, coding.outcome.center), strict=True)
     pairs = list(units) * (len(scores) // len(coding.outcome.scale))
     return [each * a + b for each, (a, b) in zip(scores, pairs, strict=True)]
+
+
+@predicted.register
+def _booster(fit: BoosterFit, x: list[Term], row: Row) -> list[Term]:
+    coding, found = fit.coding, fit.trees
+    if found.link is None:
+        raise NoSqlError("its objective or its kind of tree is not translated")
+    require_no_infinity(x, row)
+    # The library's margin for one row shows where the sums start, whatever its objective.
+    margins = fit.library.margins(fit.booster, np.full((1, len(x)), np.nan))
+    starts = np.ravel(margins).astype(float) - found.sums_for_missing()
+    members: dict[int, Any] = {at: x[at].member for at, _, _ in found.sets}
+    sets = found.set_columns({at: member[1] for at, member in members.items()})
+    units = zip(x, coding.inputs.center, coding.inputs.scale, strict=True)
+    x = [(each.clean - a) / b for each, a, b in units] + [members[at][0](v) for at, v in sets]
+    terms: list[list[Term]] = [[] for _ in starts]
+    for output, tree in found.trees:
+        thresholds = _before_rounding(tree.threshold) if found.single_precision else tree.threshold
+        terms[output].append(tree_term(tree, thresholds, tree.value, x))
+    scores = [total(each, in_order=True) + start for each, start in zip(terms, starts, strict=True)]
+    if coding.classes:
+        chances = f.softmax(scores if scores[1:] else [row.graph.constant(0), *scores])
+        return among_classes(chances, coding.present, coding.classes)
+    value = {"log": f.exp, "logit": f.expit}.get(found.link, lambda score: score)(scores[0])
+    return [value * coding.outcome.scale[0] + coding.outcome.center[0]]
 
 
 def at_places(x: list[Term], places: dict[int, Floats]) -> list[Term]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
@@ -23,6 +23,7 @@ from recipes_py.errors import (
 )
 from recipes_py.numerics.arrays import Floats, Positions, row_chunks
 from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.params.tunable import spread_field
 
 if TYPE_CHECKING:
     from recipes_py.numerics.regression.newton import Newton
@@ -96,6 +97,33 @@ class EngineFit(ABC):
         return ()
 
 
+@frozen(eq=False, repr=False)
+class PenaltyPath:
+    """What `extract_fit_engine()` gives for glmnet: the model at every penalty, as in R."""
+
+    _fit: EngineFit
+
+    def tidy(self, *, return_zeros: bool = False) -> pd.DataFrame:
+        """Return each `term` and its `estimate` at each `step` and its penalty, `lambda`."""
+        penalties = self._fit.coefficient_path()["penalty"].unique().tolist()
+        tables = [self._fit.tidy(penalty=each) for each in sorted(penalties, reverse=True)]
+        table = pd.concat([each.assign(step=at) for at, each in enumerate(tables, start=1)])
+        table = table[(table["estimate"] != 0) | return_zeros].rename(columns={"penalty": "lambda"})
+        names = [name for name in ("class", "term", "step", "estimate", "lambda") if name in table]
+        return table[names].reset_index(drop=True)
+
+    def coefficient_path(self) -> pd.DataFrame:
+        """Return the slopes along the path, as `autoplot()` draws them."""
+        return self._fit.coefficient_path()
+
+    def glance(self) -> pd.DataFrame:
+        """Return one row of figures about the whole fit."""
+        return self._fit.glance()
+
+    def __repr__(self) -> str:
+        return repr(self._fit)
+
+
 class PathFit(Protocol):
     """Many candidates, fitted together."""
 
@@ -146,6 +174,14 @@ class Engine(ABC):
         `batch.levels`.
         """
         return "refused"
+
+    @classmethod
+    def further_arguments(cls) -> Mapping[str, type] | None:
+        """Return the names and types that its `spread_arg` takes, or None for anything."""
+        return None if spread_field(cls) else {}
+
+    def spread_type(self, name: str) -> type:
+        return (self.further_arguments() or {}).get(name, object)
 
     @abstractmethod
     def fit(self, batch: Batch) -> EngineFit:

@@ -14,7 +14,7 @@ from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, warn_if_shifted
 from recipes_py.columns.levels import KnownLevels, Levels, require_distinct_columns
-from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema
+from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema
 from recipes_py.columns.value_checks import (
     checked_numbers,
     refuse_types,
@@ -31,6 +31,10 @@ from recipes_py.modes.base import Mode
 from recipes_py.numerics.arrays import Mask
 
 LevelsFor: TypeAlias = Callable[[Name], KnownLevels]
+
+
+_TAKEN = {"refused": NUMERIC, "contrasts": NUMERIC | NOMINAL, "codes": NUMERIC | NOMINAL | DATED}
+"""By an engine's coding, the types of its predictors. As in R, trees split a date as a number."""
 
 
 def outcomes_of(schema: Schema, mode: Mode, engine: Engine) -> Names:
@@ -50,7 +54,7 @@ def require_model_types(schema: Schema, mode: Mode, engine: Engine, levels_for: 
     """Refuse predictors that the engine cannot take, and outcomes that do not suit the mode."""
     outcomes_of(schema, mode, engine)
     mode.require_outcome_types(schema, levels_for)
-    taken = NUMERIC if engine.nominal_coding == "refused" else NUMERIC | NOMINAL
+    taken = _TAKEN[engine.nominal_coding]
     if wrong := schema.not_of_type(schema.predictors, taken):
         refuse_types([levels_for(name).column(name) for name in wrong], taken)
 
@@ -68,10 +72,13 @@ def model_batch(
         contrasts = {
             name: _contrast(levels_for(name).of(name), schema.columns[name].type, engine)
             for name in nominal
+            if schema.columns[name].type in NOMINAL
         }
         names = outcomes if engine.takes_missing else predictors + outcomes
         batch = _usable(batch, pick(batch.frame, names).isna().to_numpy(), names)
-        matrix = without_unused_levels(ModelMatrix.of_columns(predictors, contrasts), batch.frame)
+        dates = {name: schema.columns[name].type for name in nominal if name not in contrasts}
+        matrix = ModelMatrix.of_columns(predictors, contrasts, dates)
+        matrix = without_unused_levels(matrix, batch.frame)
         batch = _coded(batch, matrix)
     return _for_engine(batch, engine), matrix
 
@@ -120,7 +127,7 @@ def _require_few_outcomes(outcomes: Names, mode: Mode, engine: Engine) -> None:
     require_distinct_columns((), outcomes)
     if len(outcomes) > 1 and not (mode.takes_several_outcomes and engine.takes_several_outcomes):
         raise InputError(
-            f"needs one outcome on the {engine.name!r} engine, and has {listed(outcomes)}. Fit a "
+            f"needs one outcome on this engine, and has {listed(outcomes)}. Fit a "
             "model for each, or use linear_reg() for several numeric outcomes."
         )
 
@@ -178,7 +185,7 @@ def _for_engine(batch: Batch, engine: Engine) -> Batch:
         return evolve(batch, weights=taken)
     if not weights.frequency:
         raise InputError(
-            f"the {engine.name!r} engine cannot use {weights.column!r}. Leave the weights out, or "
+            f"this engine cannot use {weights.column!r}. Leave the weights out, or "
             "choose another model."
         )
     return batch.repeated()

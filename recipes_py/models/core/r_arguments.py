@@ -23,10 +23,11 @@ def _each(names: str, check: Check) -> dict[str, Check]:
     return dict.fromkeys(names.split(), check)
 
 
+THREADS = ("num_threads", "nthread", "nthreads", "n_jobs")
 # What is printed, how many threads work, and what R's fitted object keeps.
 _ANYWHERE = {
     **_each("trace trace_it do_trace verbose verbosity print_every_n", _amount),
-    **_each("num_threads nthread nthreads n_jobs", whole()),
+    **dict.fromkeys(THREADS, whole()),
     **_each("model x y qr keep_inbag keep_forest keep_data", flag),
 }
 _IMPURITY = {"importance": one_of("impurity", "none")}
@@ -59,14 +60,15 @@ _BY_MODEL_OR_ENGINE: dict[str, dict[str, Check]] = {
 
 _NAMES_IN_R = {
     "trees": "num_trees ntree nrounds num_iterations n_estimators",
-    "min_n": "min_node_size nodesize minsplit min_child_weight min_data_in_leaf",
+    "min_n": "min_node_size nodesize minsplit min_child_weight min_data_in_leaf min_child_samples",
     "mtry": "colsample_bynode feature_fraction_bynode",
     "tree_depth": "maxdepth max_depth",
     "cost_complexity": "cp",
     "learn_rate": "eta learning_rate",
-    "loss_reduction": "gamma min_gain_to_split",
+    "loss_reduction": "gamma min_gain_to_split min_split_gain min_split_loss",
     "sample_size": "subsample bagging_fraction",
-    "stop_iter": "early_stop early_stopping_rounds",
+    "stop_iter": "early_stop early_stopping_round early_stopping_rounds",
+    "seed": "random_state",
     "times": "nbagg trees",
     "penalty": "lambda decay",
     "mixture": "alpha",
@@ -98,4 +100,4 @@ def our_spelling(name: str, own: Collection[str]) -> str | None:
     for each in own:
         if plain == each.lower() or plain in _NAMES_IN_R.get(each, "").split():
             return each
-    return next(iter(get_close_matches(plain, list(own), 1, 0.85)), None)
+    return next(iter(get_close_matches(plain, list(own), 1, 0.8)), None)

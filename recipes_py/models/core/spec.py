@@ -9,7 +9,7 @@ import attrs
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.arguments import Check, one_of, optional
+from recipes_py.arguments import Check, number, one_of, optional, whole
 from recipes_py.catalog import public
 from recipes_py.columns.frames import as_frame
 from recipes_py.columns.weights import CaseWeights, check_case_weights
@@ -18,7 +18,7 @@ from recipes_py.models.core.engine import Engine
 from recipes_py.models.core.inputs import formula_batch
 from recipes_py.models.core.model import ResolvedModel, engine_parameters
 from recipes_py.models.core.model_fit import ModelFit
-from recipes_py.models.core.r_arguments import idle_check, our_spelling
+from recipes_py.models.core.r_arguments import THREADS, idle_check, our_spelling
 from recipes_py.modes import MODES
 from recipes_py.params.parameter import ParameterSet
 from recipes_py.params.tunable import Tune, as_candidate, checked, require_filled, spread_field
@@ -62,6 +62,8 @@ class ModelSpec:
 
     def set_args(self, **arguments: Any) -> ModelSpec:
         """Change some arguments. None puts one back to its default."""
+        if any("nthread" in attrs.fields_dict(each) for each in self._engines):
+            arguments = {"nthread" if k in THREADS else k: v for k, v in arguments.items()}
         merged = {k: v for k, v in {**self._arguments, **arguments}.items() if v is not None}
         spec = evolve(self, arguments=merged)
         # Until an engine is chosen, an argument may be meant for any of them.
@@ -72,6 +74,8 @@ class ModelSpec:
                     check(name, value)
                 elif field := spec._field(name, possible):
                     checked(field, value)
+                else:
+                    _check_further(name, value, possible)
         return spec
 
     def extract_parameter_set_dials(self) -> ParameterSet:
@@ -140,7 +144,7 @@ class ModelSpec:
 
     def _idle_check(self, name: str, engines: Sequence[type[Engine]]) -> Check | None:
         """Return the check of an argument that is accepted, though none of the engines reads it."""
-        if any(name in attrs.fields_dict(each) or spread_field(each) for each in engines):
+        if any(_takes(each, name) for each in engines):
             return None
         return idle_check(name, [self.model, *(each.name for each in engines)])
 
@@ -149,20 +153,41 @@ class ModelSpec:
         for engine in engines:
             if name in (fields := attrs.fields_dict(engine)):
                 return fields[name]
-        if any(map(spread_field, engines)):
+        if any(_takes(each, name) for each in engines):
             return None
-        users = [each.name for each in self._engines if name in attrs.fields_dict(each)]
-        own = listed(attrs.fields_dict(self._engine_class), 20) or "no arguments"
-        hint = f"Choose one that does: set_engine({users[0]!r})." if users else f"It takes {own}."
-        known = [field for each in self._engines for field in attrs.fields_dict(each)]
-        if not users and (ours := our_spelling(name, known)):
+        users = [each.name for each in self._engines if _takes(each, name)]
+        known = [*_own(self._engine_class), *(n for each in self._engines for n in _own(each))]
+        hint = f"It takes {listed(_own(self._engine_class), 20) or 'no arguments'}."
+        if users:
+            hint = f"Choose one that does: set_engine({users[0]!r})."
+        elif ours := our_spelling(name, known):
             hint = f"Write `{ours}`."
-        raise ArgumentError(f"the {self.engine!r} engine does not use `{name}`. {hint}")
+        who = f"the {self.engine!r} engine" if self._chosen or users else "this model"
+        raise ArgumentError(f"{who} does not use `{name}`. {hint}")
 
     def __repr__(self) -> str:
         given = [f"{name}={value!r}" for name, value in self._arguments.items()]
         given += [f"mode={self.mode!r}"] if self.mode else []
         return f"{self.model}({', '.join([*given, f'engine={self.engine!r}'])})"
+
+
+def _own(engine: type[Engine]) -> list[str]:
+    """Return the names of an engine's arguments, as far as they are known."""
+    fields = [name for name in attrs.fields_dict(engine) if name != spread_field(engine)]
+    return [*fields, *(engine.further_arguments() or ())]
+
+
+def _takes(engine: type[Engine], name: str) -> bool:
+    return engine.further_arguments() is None or name in _own(engine)
+
+
+def _check_further(name: str, value: Any, engines: Sequence[type[Engine]]) -> None:
+    """Check the type of a library's own argument, or of the values that it is to be tuned over."""
+    checks: dict[type | None, Check] = {int: whole(), float: number()}
+    kinds = ((each.further_arguments() or {}).get(name) for each in engines)
+    if check := checks.get(next(filter(None, kinds), None)):
+        for each in value.range or value.values if isinstance(value, Tune) else [value]:
+            check(name, each)
 
 
 def model_spec(

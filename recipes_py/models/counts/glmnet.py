@@ -14,7 +14,7 @@ from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.errors import ArgumentError
-from recipes_py.models.core.engine import EngineFit, PathFit
+from recipes_py.models.core.engine import EngineFit, PathFit, PenaltyPath
 from recipes_py.models.counts.log_linear import (
     CountEngine,
     mean_counts,
@@ -107,6 +107,9 @@ class PoissonGlmnetFit(EngineFit):
 
     def importance(self) -> Floats:
         return np.asarray(np.abs(self.coefficients[1:]) * self.scale)
+
+    def engine_object(self) -> PenaltyPath:
+        return PenaltyPath(self)
 
     def coefficient_path(self) -> pd.DataFrame:
         penalties = reaching(self._problem.usual_penalties(), self.penalty)

@@ -16,8 +16,12 @@ from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, NO_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.models.core.engine import NominalCoding, PathFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, engine_of
-from recipes_py.models.estimators.boosters import Library, library_of
+from recipes_py.models.estimators.boosted import BoostedFit, BoostedPath
+from recipes_py.models.estimators.boosters import LIBRARIES, library_for
+from recipes_py.models.estimators.boosters.features import Features, LabelledRows
+from recipes_py.models.estimators.boosters.library import Library
 from recipes_py.models.estimators.fitting import running
+from recipes_py.models.estimators.keyed import by_position, favours_a_class
 from recipes_py.models.estimators.scores import without_probabilities
 from recipes_py.models.estimators.shared import (
     EstimatorCoding,
@@ -27,7 +31,12 @@ from recipes_py.models.estimators.shared import (
     unordered_columns,
 )
 from recipes_py.numerics.arrays import Floats
-from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
+from recipes_py.params.estimators import (
+    check_parameters,
+    default_of,
+    global_random_states,
+    seed_estimator,
+)
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.estimator_splits import fit_related, weight_parameter
 from recipes_py.resampling.inner import held_out, held_out_share
@@ -35,26 +44,28 @@ from recipes_py.rng import stream_for
 
 
 def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
-    """Any regressor or classifier with scikit-learn's interface, such as XGBoost's or LightGBM's.
+    """Any regressor or classifier with scikit-learn's interface, such as CatBoost's.
 
-    The estimator is given an array of the predictors, and the classes that have rows as 0, 1, 2 and
-    so on, in the order of their levels. It gets missing values and several outcomes if its tags say
-    that it takes them, and importance weights if its `fit` has `sample_weight`. Copies of a row
-    stay on one side of its `cv` and its early stopping. A classifier that has only a
-    `decision_function` gets probabilities from a softmax of that, scaled by three-fold
-    cross-validation. Importance is `feature_importances_`, or the size of `coef_`.
+    The estimator gets the classes as 0, 1, 2 and so on, but arguments speak of your own labels and
+    columns: `class_weight={"yes": 5}`, `monotone_constraints={"age": 1}`. With two classes,
+    `scale_pos_weight` and monotone constraints speak of the event. It gets missing values and
+    several outcomes if its tags say that it takes them, and importance weights if its `fit` has
+    `sample_weight`. Copies of a row stay on one side of its `cv` and its early stopping. A
+    classifier that has only a `decision_function` gets probabilities from a softmax of that, scaled
+    by three-fold cross-validation. Importance is `feature_importances_`, or the size of `coef_`.
 
-    Nominal predictors reach LightGBM, XGBoost with `enable_categorical=True`, and scikit-learn's
-    histogram boosting. With `early_stopping_rounds`, XGBoost and LightGBM watch a share of the
-    rows, `validation` (0.2), that they do not train on. In tuning, their longest run serves every
-    `n_estimators`, unless it is a forest, is linear, drops trees or has callbacks.
+    Nominal predictors reach LightGBM, CatBoost, XGBoost with `enable_categorical=True`, and
+    scikit-learn's histogram boosting. The three libraries get the predictors' names and levels,
+    and the event as class 1. With `early_stopping_rounds` they watch a share of the rows,
+    `validation` (0.2), that they do not train on. In tuning, the longest run of XGBoost or LightGBM
+    serves every `n_estimators`, unless it is a forest, is linear, drops trees or has callbacks.
 
     Args:
-        estimator: An instance, which is copied and never changed. It decides the mode. A
-            `random_state` that is unset is drawn from `seed`, or else from the package's stream,
-            and an `n_jobs` that is unset means one thread.
+        estimator: An instance, which is copied and never changed. It decides the mode, and any of
+            its arguments may be `tune()`. A `random_state` that is unset is drawn from `seed`, or
+            else from the package's stream, and an `n_jobs` that is unset means one thread.
         **args: `seed`, `validation`, and arguments for the copy's `set_params`, None included.
-            Those may be `tune()`; they have no default ranges, so give the grid as a frame.
+            They have no default ranges, so write `tune(range=...)` or give a grid of values.
 
     Examples:
         >>> from sklearn.linear_model import Ridge
@@ -75,12 +86,30 @@ class EstimatorSpec(ModelSpec):
 
     def set_args(self, **arguments: Any) -> ModelSpec:
         """Change some arguments. None is passed to the estimator like any other value."""
-        from sklearn.base import clone
-
-        copies = {name: clone(value, safe=False) for name, value in arguments.items()}
+        copies = {name: _copied(value) for name, value in arguments.items()}
+        if "estimator" in copies:
+            copies = {"estimator": None} | _tunes_taken_from(copies["estimator"]) | copies
         spec = evolve(self, arguments=self.args | copies)
         engine_of(spec)
         return spec
+
+
+def _copied(value: Any) -> Any:
+    from sklearn.base import clone
+
+    # CatBoost copies its arguments as it lists them, and so fails `clone` if one is a list or dict.
+    if library_for(value) is LIBRARIES["catboost"]:
+        return type(value)(**value.get_params())
+    return clone(value, safe=False)
+
+
+def _tunes_taken_from(estimator: Any) -> dict[str, Tune]:
+    """Return the `tune()`s written inside an estimator, and put their defaults back in it."""
+    _is_classifier(estimator)
+    values = estimator.get_params(deep=True)
+    found = {name: value for name, value in values.items() if isinstance(value, Tune)}
+    estimator.set_params(**{name: default_of(estimator, name) for name in found})
+    return found
 
 
 def _is_classifier(estimator: Any) -> bool:
@@ -98,8 +127,8 @@ def _is_classifier(estimator: Any) -> bool:
 
 def _engine_for(estimator: Any) -> type[AnyEstimator]:
     if _is_classifier(estimator):
-        return BoostedClassifier if library_of(estimator) else AnyClassifier
-    return BoostedRegressor if library_of(estimator) else AnyRegressor
+        return BoostedClassifier if library_for(estimator) else AnyClassifier
+    return BoostedRegressor if library_for(estimator) else AnyRegressor
 
 
 @frozen(kw_only=True)
@@ -116,10 +145,10 @@ class AnyEstimator(SklearnEngine):
                 "anew."
             )
         # XGBoost and LightGBM accept any name, so their `set_params` would let a slip through.
-        library, title = library_of(self.estimator), type(self.estimator).__name__
+        library, title = library_for(self.estimator), type(self.estimator).__name__
         known = [
             *self.estimator.get_params(deep=True),
-            *(library.further_arguments if library else ()),
+            *(library.arguments(self.estimator) if library else ()),
         ]
         for name in self.estimator_arguments:
             if name not in known:
@@ -128,7 +157,12 @@ class AnyEstimator(SklearnEngine):
                 raise ArgumentError(f"{title} has no argument `{name}`. {hint}")
         check_parameters(self._template)
         if self.validation is not None and not library:
-            raise ArgumentError(f"`validation` is for XGBoost and LightGBM, and not for {title}.")
+            raise ArgumentError(f"`validation` is for the boosting libraries, and not for {title}.")
+
+    def spread_type(self, name: str) -> type:
+        library = library_for(self.estimator)
+        known = getattr(library, "own_arguments", {})
+        return known.get(name) or type(default_of(self.estimator, name))
 
     @property
     def takes_weights(self) -> frozenset[Kind]:
@@ -136,7 +170,7 @@ class AnyEstimator(SklearnEngine):
 
     @property
     def takes_missing(self) -> bool:
-        return bool(self._tags.input_tags.allow_nan)
+        return _takes_missing(self._template)
 
     @property
     def takes_several_outcomes(self) -> bool:
@@ -148,34 +182,37 @@ class AnyEstimator(SklearnEngine):
         return "codes" if isinstance(by_type, str) and by_type == "from_dtype" else "refused"
 
     def fit_one(self, batch: Batch) -> EstimatorFit:
-        from sklearn.base import clone
-
-        estimator, coding = clone(self._template), EstimatorCoding.of(batch)
+        estimator, coding = _copied(self._template), self._coding(batch)
         seed = stream_for(self.seed).new_seed()
         loose = seed_estimator(estimator, stream_for(seed))
-        estimator.set_params(**_single_threads(estimator))
+        keyed = by_position(estimator.get_params(deep=True), batch, coding)
+        estimator.set_params(**_single_threads(estimator), **keyed)
         hint = "Allow the estimator more iterations, or normalise the predictors."
         with global_random_states.lent(loose), running(hint):
-            self._train(estimator, batch, coding, seed)
-            scores = _own_importance(estimator, len(batch.predictors))
-            fit = EstimatorFit(estimator, coding, scores)
+            fit = self._train(estimator, batch, coding, seed)
+            fit = evolve(fit, scores=_own_importance(estimator, len(batch.predictors)))
             if batch.classes and not hasattr(estimator, "predict_proba"):
                 return without_probabilities(fit, batch, seed)
         return fit
 
-    def _train(self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int) -> None:
+    def _coding(self, batch: Batch) -> EstimatorCoding:
+        coding, arguments = EstimatorCoding.of(batch), self._template.get_params(deep=True)
+        return coding.with_event_last(batch) if favours_a_class(arguments) else coding
+
+    def _train(
+        self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int
+    ) -> EstimatorFit:
         if nominal := unordered_columns(batch):
             estimator.set_params(categorical_features=nominal)
         fit_related(estimator, *coding.encode(batch), batch, seed)
+        return EstimatorFit(estimator, coding)
 
     @cached_property
     def _template(self) -> Any:
         """An estimator with every argument set that is not left to tuning. Not to be changed."""
-        from sklearn.base import clone
-
         given = self.estimator_arguments.items()
-        values = {k: clone(v, safe=False) for k, v in given if not isinstance(v, Tune)}
-        return clone(self.estimator).set_params(**values)
+        values = {k: _copied(v) for k, v in given if not isinstance(v, Tune)}
+        return _copied(self.estimator).set_params(**values)
 
     @cached_property
     def _tags(self) -> Any:
@@ -194,7 +231,7 @@ class AnyClassifier(AnyEstimator):
 
 @frozen(kw_only=True)
 class Boosted(AnyEstimator, SharingEngine):
-    """An estimator of XGBoost's or LightGBM's."""
+    """An estimator of XGBoost's, LightGBM's or CatBoost's."""
 
     path_arguments = ("n_estimators",)
 
@@ -204,26 +241,41 @@ class Boosted(AnyEstimator, SharingEngine):
 
     @classmethod
     def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> PathFit:
-        first, counts = settings[0], [each._template.n_estimators for each in settings]
+        first, library = settings[0], settings[0]._library
+        counts = [each._template.get_params().get("n_estimators") for each in settings]
         whole = all(isinstance(count, int | np.integer) and count > 0 for count in counts)
-        if len(settings) == 1 or not (whole and first._library.only_adds_trees(first._template)):
+        # XGBoost's forests grow all their trees in one round.
+        forest = any(kind.__name__.startswith("XGBRF") for kind in type(first.estimator).__mro__)
+        adds = whole and not forest and library.only_adds_trees(first._template.get_params())
+        if len(settings) == 1 or not adds:
             fits = tuple(each.fit_one(batch) for each in settings)
             return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
-        fit = settings[int(np.argmax(counts))].fit_one(batch)
-        kept = tuple(first._library.rounds_kept(fit.estimator, int(count)) for count in counts)
-        return BoostedPath(fit, first._library, kept)
+        fit, rounds = settings[int(np.argmax(counts))].fit_one(batch), tuple(map(int, counts))
+        assert isinstance(fit, BoostedFit)
+        if library.stops_early(fit.estimator):
+            rounds = tuple(map(library.stopping(fit.estimator).rounds_kept, rounds))
+        return BoostedPath(fit, rounds)
 
-    def _train(self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int) -> None:
-        stops = self._library.stops_early(estimator)
+    def _coding(self, batch: Batch) -> EstimatorCoding:
+        return self._library.coding(batch)
+
+    def _train(
+        self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int
+    ) -> BoostedFit:
+        library, stops = self._library, self._library.stops_early(estimator)
         if self.validation is not None and stops != bool(self.validation):
             raise ArgumentError("`early_stopping_rounds` and a `validation` above 0 go together.")
-        (x, y), share = coding.encode(batch), (self.validation or 0.2) if stops else 0
-        held = held_out(batch, share, seed, y if batch.classes else None)
-        self._library.fit(estimator, x, y, batch.counts, held, unordered_columns(batch))
+        if batch.classes:
+            library.require_probabilities(estimator.get_params().get("objective"))
+        share, features = (self.validation or 0.2) * stops, Features.of(batch, library.forbidden)
+        held = held_out(batch, share, seed, batch.y if batch.classes else None)
+        rows, watched = LabelledRows(*coding.encode(batch), batch.counts).parted(held)
+        library.fit(estimator, features, rows, watched, seed)
+        return BoostedFit(estimator=estimator, coding=coding, library=library, features=features)
 
     @property
     def _library(self) -> Library:
-        library = library_of(self.estimator)
+        library = library_for(self.estimator)
         assert library is not None
         return library
 
@@ -238,17 +290,20 @@ class BoostedClassifier(Boosted):
     modes = ("classification",)
 
 
-@frozen(eq=False)
-class BoostedPath:
-    fit: EstimatorFit
-    library: Library
-    rounds: tuple[int, ...]
+def _takes_missing(estimator: Any) -> bool:
+    """Say whether an estimator takes NaN. A pipeline does if its steps do, up to an imputer."""
+    from sklearn.pipeline import Pipeline
 
-    def predict(self, x: Floats) -> Floats:
-        estimator, coding = self.fit.estimator, self.fit.coding
-        with running():
-            answers = [self.library.ask(estimator, coding, x, count) for count in self.rounds]
-        return np.array([coding.decode(each) for each in answers])
+    if not isinstance(estimator, Pipeline):
+        tags = getattr(estimator, "__sklearn_tags__", None)
+        return bool(tags and tags().input_tags.allow_nan)
+    for _, step in estimator.steps:
+        if step is not None and not isinstance(step, str):
+            if not _takes_missing(step):
+                return False
+            if type(step).__name__.endswith("Imputer"):
+                break
+    return True
 
 
 def _single_threads(estimator: Any) -> dict[str, int]:

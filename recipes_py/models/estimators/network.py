@@ -14,6 +14,7 @@ from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.regression.network import with_decay
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -38,13 +39,14 @@ def mlp(
     Nominal predictors become R's contrasts. Importance weights need scikit-learn 1.7.
 
     Unlike nnet, it searches in standard units first, so that large values do not leave it stuck at
-    a constant. It does not penalise the biases, has no limit on the number of weights, and starts
-    from other random weights, so it may find another minimum. Class probabilities are the network's
-    own, which parsnip flattens with a second softmax.
+    a constant. It has no limit on the number of weights, and starts from other random weights,
+    so it may find another minimum. Class probabilities are the network's own,
+    which parsnip flattens with a second softmax.
 
     Args:
         mode: "regression" or "classification".
-        engine: "sklearn" or "nnet", which are the same. `set_engine` takes `seed`.
+        engine: "sklearn", or "nnet", which as in R penalises the biases too and has only the
+            sigmoid activation. `set_engine` takes `seed`.
         hidden_units: The size of the hidden layer (5).
         penalty: This times the sum of the squared weights is added to the sum of squared errors or
             to minus the log-likelihood, as nnet's `decay` is (0). The weights are those of the
@@ -60,7 +62,7 @@ def mlp(
     """
     return model_spec(
         "mlp",
-        (Network,),
+        (Network, Nnet),
         mode,
         engine,
         hidden_units=hidden_units,
@@ -74,8 +76,6 @@ def mlp(
 
 @frozen(kw_only=True)
 class Network(SklearnEngine):
-    aliases = ("nnet",)
-
     hidden_units: int = arg(whole(1), 5, tunable=catalog.hidden_units())
     penalty: float = arg(number(0), 0.0, tunable=catalog.penalty())
     epochs: int | None = arg(optional(whole(1)), None, tunable=catalog.epochs())
@@ -126,6 +126,37 @@ class Network(SklearnEngine):
         network.intercepts_[0] -= last.inputs.center @ network.coefs_[0]
         network.intercepts_[1] += last.outcome.center
         return EstimatorFit(network.set_params(warm_start=False), EstimatorCoding.of(batch))
+
+
+@frozen(kw_only=True)
+class Nnet(Network):
+    """It goes on from the network with free biases, to the minimum of nnet's own objective."""
+
+    name = "nnet"
+
+    activation: str = arg(one_of("sigmoid"), "sigmoid")
+
+    def fit_one(self, batch: Batch) -> EstimatorFit:
+        fit = Network.fit_one(self, batch)
+        if self.penalty:
+            network, (x, y) = fit.estimator, fit.coding.encode(batch)
+            count = len(fit.coding.present)
+            targets = np.eye(count)[y][:, count == 2 :] if count else y.reshape(len(y), -1)
+            pairs = zip(network.intercepts_, network.coefs_, strict=True)
+            start = [np.vstack(pair) for pair in pairs]
+            with running():
+                layers = with_decay(
+                    start,
+                    x,
+                    targets,
+                    batch.counts,
+                    self.penalty,
+                    self.epochs or 100,
+                    classes=count > 0,
+                )
+            network.intercepts_ = [layer[0] for layer in layers]
+            network.coefs_ = [layer[1:] for layer in layers]
+        return fit
 
 
 def _centred(units: Units) -> Units:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
+from recipes_py.columns.levels import event_of
 from recipes_py.errors import warn
 from recipes_py.models.core.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.models.estimators.fitting import running
@@ -94,13 +95,20 @@ class EstimatorCoding:
             present=np.unique(batch.y if batch.classes else []).astype(np.intp),
         )
 
+    def with_event_last(self, batch: Batch, event_level: str | None = None) -> EstimatorCoding:
+        """Make the event the second of two classes, which libraries take as the positive one."""
+        if len(batch.classes) != 2 or event_of(batch.classes, event_level) == 1:
+            return self
+        return evolve(self, present=self.present[::-1].copy())
+
     def encode(self, batch: Batch) -> tuple[Floats, Any]:
         """Copies of the predictors and the outcome, as an estimator takes them."""
         return self.inputs.apply(batch.x), self.outcome_of(batch)
 
     def outcome_of(self, batch: Batch) -> Any:
         if self.classes:
-            return np.searchsorted(self.present, batch.y)
+            order = np.argsort(self.present)
+            return order[np.searchsorted(self.present, batch.y, sorter=order)]
         return self.outcome.apply(batch.y)
 
     def ask(self, estimator: Any, x: Any, **options: Any) -> Any:
@@ -138,6 +146,23 @@ class EstimatorFit(EngineFit):
 
     def __repr__(self) -> str:
         return repr(self.estimator)
+
+
+def warn_of_other_units(coding: EstimatorCoding, names: Sequence[str]) -> None:
+    """Warn that a library's own object does not take or give some columns in the user's units."""
+    changes = [
+        f"{name} as (value - {center!r}) / {scale!r}"
+        for units, own in ((coding.inputs, map(repr, names)), (coding.outcome, ["the outcome"]))
+        for name, center, scale in zip(
+            own, units.center.tolist(), units.scale.tolist(), strict=False
+        )
+        if (center, scale) != (0, 1)
+    ]
+    if changes:
+        warn(
+            f"Single precision would have lost digits, so the library has {' and '.join(changes)}. "
+            "Give it the same, or fit again after step_normalize()."
+        )
 
 
 def at_most(name: str, value: int, most: int, limit: str) -> int:

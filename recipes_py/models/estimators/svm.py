@@ -14,6 +14,7 @@ from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
 from recipes_py.errors import ArgumentError
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
+from recipes_py.models.estimators.liblinear import Liblinear
 from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.units import Units
@@ -34,27 +35,28 @@ def svm_linear(
 ) -> ModelSpec:
     """A linear support vector machine.
 
-    Nominal predictors, weights and class probabilities are as in `svm_rbf()`. Importance is the
-    size of each slope on the standardised predictors, averaged over the pairs of classes.
+    The default engine solves kernlab's problem, and its time grows at least as the square of the
+    rows. Nominal predictors, weights and class probabilities are as in `svm_rbf()`. Importance is
+    the size of each slope on the standardised predictors, averaged over the classes or their pairs.
 
-    Under every name it solves kernlab's problem. R's default engine, LiblineaR, does not scale,
-    squares the errors and gives no probabilities, so its `cost` means something else. Time grows at
-    least as the square of the rows; for LiblineaR's method and speed, pass scikit-learn's
-    `LinearSVC` or `LinearSVR` to `sklearn_model()`.
+    "LiblineaR", which is R's default, is far quicker and has `tidy()`. It squares the errors beyond
+    the margin, penalises the intercept and scales nothing, so put `step_normalize()` first. R gives
+    no probabilities for it; here they are a softmax of its scores, scaled by cross-validation.
 
     Args:
         mode: "regression" or "classification".
-        engine: "sklearn", "kernlab" or "LiblineaR", which are the same. The predictors and a
-            numeric outcome are standardised, and the estimator works in those units, unless
-            `set_engine` has `scaled=False`. It also takes `seed`.
+        engine: "sklearn" or "kernlab", which are the same, or "LiblineaR". The first two work on
+            standardised predictors and outcome, unless `set_engine` has `scaled=False`. All take
+            `seed`.
         cost: The price of an error (1).
-        margin: For regression only, the error that is free, in standard deviations (0.1).
+        margin: For regression only, the error that is free (0.1). It is in standard deviations, or
+            for "LiblineaR" in the outcome's units.
 
     Examples:
         >>> svm_linear("classification", "kernlab", cost=tune())
         svm_linear(cost=tune(), mode='classification', engine='kernlab')
     """
-    return model_spec("svm_linear", (LinearSvm,), mode, engine, cost=cost, margin=margin)
+    return model_spec("svm_linear", (LinearSvm, Liblinear), mode, engine, cost=cost, margin=margin)
 
 
 def svm_rbf(
@@ -104,6 +106,7 @@ class Svm(SklearnEngine):
         """scikit-learn's arguments for the kernel."""
 
     def fit_one(self, batch: Batch) -> EstimatorFit:
+        from sklearn import config_context
         from sklearn.calibration import CalibratedClassifierCV
         from sklearn.svm import SVC, SVR
 
@@ -114,7 +117,7 @@ class Svm(SklearnEngine):
         x, y = coding.encode(batch)
         random = np.random.default_rng(seed := stream_for(self.seed).new_seed())
         options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}
-        with running("Try a lower `cost`."):
+        with running("Try a lower `cost`."), config_context(enable_metadata_routing=False):
             if batch.classes:
                 folds = inner_folds(batch, 3, seed, y, every_row=True)
                 estimator = CalibratedClassifierCV(
@@ -136,7 +139,7 @@ class Svm(SklearnEngine):
 
 @frozen(kw_only=True)
 class LinearSvm(Svm):
-    aliases = ("kernlab", "LiblineaR")
+    aliases = ("kernlab",)
 
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
         return {"kernel": "linear"}

@@ -14,7 +14,13 @@ from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.errors import counted
-from recipes_py.models.core.engine import EngineFit, LinearEngine, LinearFits, batch_summary
+from recipes_py.models.core.engine import (
+    EngineFit,
+    LinearEngine,
+    LinearFits,
+    PenaltyPath,
+    batch_summary,
+)
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.elastic_net import ElasticNet, penalty_range, reaching
 from recipes_py.numerics.regression.least_squares import least_squares
@@ -109,6 +115,9 @@ class GlmnetFit(EngineFit):
 
     def importance(self) -> Floats:
         return np.asarray(np.abs(self.slopes[:, 0]) * self.problem.scale)
+
+    def engine_object(self) -> PenaltyPath:
+        return PenaltyPath(self)
 
     def coefficient_path(self) -> pd.DataFrame:
         penalties = reaching(self._penalties(100), self.penalty)

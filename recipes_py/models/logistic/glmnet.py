@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError
-from recipes_py.models.core.engine import IteratedEngine, PathFit
+from recipes_py.models.core.engine import IteratedEngine, PathFit, PenaltyPath
 from recipes_py.models.logistic.log_odds import (
     LogOdds,
     LogOddsEngine,
@@ -164,6 +164,9 @@ class ClassGlmnetFit(LogOddsFit):
         """`term`, `estimate` and `penalty`, after `class` for `multinom_reg()`."""
         fit = self.at(penalty)
         return self._table(fit.log_odds.coefficients).assign(penalty=fit.penalty)
+
+    def engine_object(self) -> PenaltyPath:
+        return PenaltyPath(self)
 
     def coefficient_path(self) -> pd.DataFrame:
         """The estimates at 100 penalties, from the largest that matters downwards."""

@@ -1,24 +1,34 @@
-"""Gradient-boosted trees."""
+"""`boost_tree()`, and its engines that run XGBoost and LightGBM."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any, Self
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from attrs import define, evolve, field, frozen
+from attrs import evolve, frozen
 
-from recipes_py.arguments import must_be, number, optional, whole
+from recipes_py.arguments import flag, must_be, number, one_of, optional, whole
 from recipes_py.columns.batch import Batch
-from recipes_py.errors import ArgumentError
+from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
+from recipes_py.errors import ArgumentError, counted, warn
+from recipes_py.models.core.engine import PathFit, SeparateFits
 from recipes_py.models.core.spec import ModelSpec, model_spec
+from recipes_py.models.estimators.boosters import NATIVE
+from recipes_py.models.estimators.boosters.features import Features, LabelledRows
+from recipes_py.models.estimators.boosters.library import NativeLibrary, Stopping
 from recipes_py.models.estimators.fitting import running
-from recipes_py.models.trees.growing import Ranked, TreeEngine, TreesFit, TreesPath, smallest_node
-from recipes_py.numerics.arrays import EPS, Floats
-from recipes_py.numerics.trees.plain import Ensemble, TreeNodes
+from recipes_py.models.estimators.keyed import by_position
+from recipes_py.models.estimators.shared import EstimatorCoding, SharingEngine, at_most
+from recipes_py.models.trees.booster_fit import BoosterFit, BoosterPath
+from recipes_py.models.trees.exact_boosting import ExactBoosting, row_share
+from recipes_py.numerics.threads import blas_threads
+from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
-from recipes_py.params.tunable import Tune, arg, seed_arg
+from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.inner import held_out, held_out_share
 from recipes_py.rng import stream_for
 
@@ -26,47 +36,51 @@ from recipes_py.rng import stream_for
 def boost_tree(
     mode: str = "unknown",
     engine: str | None = None,
-    mtry: int | Tune | None = None,
+    mtry: int | float | Tune | None = None,
     trees: int | Tune | None = None,
-    min_n: int | Tune | None = None,
+    min_n: int | float | Tune | None = None,
     tree_depth: int | Tune | None = None,
     learn_rate: float | Tune | None = None,
     loss_reduction: float | Tune | None = None,
     sample_size: float | Tune | None = None,
     stop_iter: int | Tune | None = None,
 ) -> ModelSpec:
-    """Boosted trees, grown by scikit-learn.
+    """Boosted trees, grown by XGBoost, LightGBM or scikit-learn.
 
-    Under every name the defaults and ranges are those of R's xgboost engine, but neither XGBoost
-    nor LightGBM runs: pass their estimators to `sklearn_model()` for that, as is best for large
-    data. Unlike xgboost, this tries every split and not a histogram's, puts no ridge penalty on the
-    leaves, and weighs every row by the curvature at the start for `min_n` and `loss_reduction`.
-    Levels and missing values are treated as in `decision_tree()`. Importance is each predictor's
-    share of the total gain.
+    Every engine takes nominal predictors, missing values and weights. Importance weights are scaled
+    to average 1. Importance is each predictor's share of the total gain. Where two defaults are
+    given below, the first is for "xgboost" and "sklearn", and the second for "lightgbm".
+
+    `set_engine` takes `seed`, and `validation`, a share of the rows to hold out for `stop_iter`.
+    For the two libraries it also takes their own arguments, such as `num_leaves`, `reg_lambda` or
+    `objective`, and any of those can be `tune(range=...)`. Constraints go by name, as in
+    `monotone_constraints={"age": 1}`. With two classes, constraints and `scale_pos_weight` speak of
+    the event, which `event_level` can choose. `nthread` lets a fit outside tuning use more cores.
 
     Args:
         mode: "regression" or "classification".
-        engine: "sklearn", "xgboost" or "lightgbm", which are the same. `set_engine` takes `seed`,
-            and `validation`, a share of the rows to hold out for `stop_iter`.
-        mtry: How many predictors are tried at each split (all).
-        trees: The number of rounds (15). In tuning, the longest run serves every value.
-        min_n: The least weight in a leaf (1). In regression the average row weighs 1. For classes
-            it weighs the curvature of the loss, as in xgboost, which is a quarter for two even
-            classes.
-        tree_depth: The most splits on the way to a leaf (6).
-        learn_rate: What each tree's values are multiplied by (0.3).
+        engine: "xgboost", the default, and "lightgbm" need the extras of those names. "sklearn"
+            needs none, but tries every split and so is far slower on large data. It has XGBoost's
+            meanings, without a ridge penalty on the leaves.
+        mtry: How many predictors are tried at each split (all). For the libraries it is a share of
+            them if `set_engine` has `counts=False`.
+        trees: The number of rounds (15; 100). In tuning, the longest run serves every value.
+        min_n: The least in a leaf (1; 20). LightGBM counts rows. The others add up the rows'
+            weights, which for classes are the curvature of the loss: a quarter or less for each.
+        tree_depth: The most splits on the way to a leaf (6; no limit, but at most `num_leaves`).
+        learn_rate: What each tree's values are multiplied by (0.3; 0.1).
         loss_reduction: The least that a split must gain (0); in regression, in the sum of squares.
         sample_size: The share of the rows that each tree sees (1).
         stop_iter: Stop after this many trees without a new lowest loss (never), and keep the trees
             up to the lowest. That is the training loss, unless there is a `validation` share.
 
     Examples:
-        >>> boost_tree("regression", "xgboost", trees=tune(), learn_rate=0.1)
-        boost_tree(trees=tune(), learn_rate=0.1, mode='regression', engine='xgboost')
+        >>> boost_tree("regression").set_engine("lightgbm", num_leaves=tune(range=(4, 64)))
+        boost_tree(num_leaves=tune(range=(4, 64)), mode='regression', engine='lightgbm')
     """
     return model_spec(
         "boost_tree",
-        (Boosting,),
+        (XGBoostEngine, LightGBMEngine, ExactBoosting),
         mode,
         engine,
         mtry=mtry,
@@ -80,138 +94,185 @@ def boost_tree(
     )
 
 
-def _share(name: str, value: Any) -> float:
-    if not 0 < number()(name, value) <= 1:
-        raise must_be(name, "a share of the rows, above 0 and at most 1", value)
-    return float(value)
+def _positive(name: str, value: Any) -> Any:
+    """Check a count or a share, and keep its type."""
+    return (whole(1) if isinstance(value, Integral) else number(0, exclusive=True))(name, value)
 
 
 @frozen(kw_only=True)
-class Boosting(TreeEngine):
-    aliases = ("xgboost", "lightgbm")
-    path_arguments = ("trees",)
+class LibraryEngine(SharingEngine):
+    """Boosting by a library's own training function. None leaves an argument at its default."""
 
-    mtry: int | None = arg(optional(whole(1)), None, tunable=catalog.mtry())
-    trees: int = arg(whole(1), 15, tunable=catalog.trees())
-    min_n: int = arg(whole(1), 1, tunable=catalog.min_n())
-    tree_depth: int = arg(whole(1), 6, tunable=catalog.tree_depth())
-    learn_rate: float = arg(number(0, exclusive=True), 0.3, tunable=catalog.learn_rate((-3, -0.5)))
+    path_arguments = ("trees",)
+    takes_weights, takes_missing, nominal_coding = IMPORTANCE_WEIGHTS, True, "codes"
+
+    usual_trees: ClassVar[int]
+    objectives: ClassVar[tuple[str, str, str]]
+    """The library's names for squared error, and for the losses of two and of more classes."""
+
+    mtry: float | None = arg(optional(_positive), None, tunable=catalog.mtry())
+    trees: int | None = arg(optional(whole(1)), None, tunable=catalog.trees())
+    min_n: float | None = arg(optional(_positive), None, tunable=catalog.min_n())
+    tree_depth: int | None = arg(optional(whole(1)), None, tunable=catalog.tree_depth())
+    learn_rate: float | None = arg(
+        optional(number(0, exclusive=True)), None, tunable=catalog.learn_rate((-3, -0.5))
+    )
     loss_reduction: float = arg(number(0), 0.0, tunable=catalog.loss_reduction())
-    sample_size: float = arg(_share, 1.0, tunable=catalog.sample_prop((0.5, 1)))
+    sample_size: float = arg(row_share, 1.0, tunable=catalog.sample_prop((0.5, 1)))
     stop_iter: int | None = arg(optional(whole(1)), None, tunable=catalog.stop_iter())
     validation: float = arg(held_out_share, 0.0)
+    counts: bool = arg(flag, True)
+    event_level: str | None = arg(optional(one_of("first", "second")), None)
+    nthread: int = arg(whole(), 1)
     seed: int | None = seed_arg()
+    library_arguments: Mapping[str, Any] = spread_arg()
 
     def __attrs_post_init__(self) -> None:
         if self.validation and self.stop_iter is None:
             raise ArgumentError("`validation` holds rows out only for `stop_iter`, which is unset.")
-
-    def fit_one(self, batch: Batch) -> TreesFit:
-        booster, path = self._grow(batch, (self.trees,))
-        (count,) = path.counts
-        # scikit-learn has no way to drop the trees after the best, so do as its own stopping does.
-        for name in ("estimators_", "train_score_", "oob_improvement_", "oob_scores_"):
-            if hasattr(booster, name):
-                setattr(booster, name, getattr(booster, name)[:count])
-        booster.n_estimators_ = count
-        trees = evolve(path.trees, rounds=path.trees.rounds[:count])
-        return TreesFit(
-            coding=path.coding, scores=booster.feature_importances_, estimator=booster, trees=trees
-        )
+        if isinstance(mtry := self.mtry, int | float) and (mtry % 1 if self.counts else mtry > 1):
+            count = "a number of predictors, or a share of them with counts=False"
+            raise must_be("mtry", count if self.counts else "a share, with counts=False", mtry)
+        if self.library_arguments.get("booster") == "gblinear":
+            raise ArgumentError("the 'gblinear' booster grows no trees. Use linear_reg().")
+        if callable(self.library_arguments.get("objective")):
+            raise ArgumentError("`objective` must be a name. For a function, use sklearn_model().")
 
     @classmethod
-    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> TreesPath:
-        counts = tuple(each.trees for each in settings)
-        return evolve(settings[0], trees=max(counts))._grow(batch, counts)[1]
+    def further_arguments(cls) -> Mapping[str, type]:
+        return cls.library().own_arguments
 
-    def _grow(self, batch: Batch, counts: tuple[int, ...]) -> tuple[Any, TreesPath]:
-        seed = stream_for(self.seed).new_seed()
-        held = held_out(batch, self.validation, seed, batch.y if batch.classes else None)
-        # The rows that are held out have no say in the order of the levels either.
-        ranked = Ranked.of(batch.take(np.flatnonzero(~held)), boosted=True)
-        watched = batch.take(np.flatnonzero(held)) if held.any() else batch
-        booster, watch = self._booster(batch, ranked, seed), _Watch(ranked, watched, self.stop_iter)
+    @classmethod
+    def library(cls) -> NativeLibrary:
+        return NATIVE[cls.name]
+
+    @abstractmethod
+    def main_arguments(self, rows: int, columns: int, threads: int) -> dict[str, Any]:
+        """Return the library's form of our arguments, for data of this size."""
+
+    def fit_one(self, batch: Batch) -> BoosterFit:
+        return self._grow(batch, self.trees or self.usual_trees)[0]
+
+    @classmethod
+    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> PathFit:
+        first, counts = settings[0], [each.trees or cls.usual_trees for each in settings]
+        if not cls.library().only_adds_trees(first.library_arguments):
+            fits = tuple(each.fit_one(batch) for each in settings)
+            return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+        fit, stopping = first._grow(batch, max(counts))
+        return BoosterPath(fit, tuple(map(stopping.rounds_kept, counts) if stopping else counts))
+
+    def _grow(self, batch: Batch, rounds: int) -> tuple[BoosterFit, Stopping | None]:
+        library, seed = self.library(), stream_for(self.seed).new_seed()
+        # The library must be loaded before its threads can be limited.
+        library.module()
+        coding, features = self._coding(batch), Features.of(batch, library.forbidden)
+        arguments = self._arguments(batch, coding) | {"seed": seed}
+        binning = [repr(arguments.get(key)) for key in library.binning_arguments]
+        key = self.name, self.validation, seed, bool(self.stop_iter), self._is_squared, *binning
         with running():
-            booster.fit(ranked.ranks, ranked.y, ranked.weights, monitor=watch)
-        if self.stop_iter:
-            counts = tuple(int(np.argmin(watch.losses[:count])) + 1 for count in counts)
-        trees = _boosted(booster, ranked, watch.rounds)
-        booster.n_features_in_ = len(batch.predictors)
-        if not batch.classes:
-            booster.init_.constant_ = trees.start[None]
-        return booster, TreesPath(trees, ranked.coding, counts, (trees.weight,) * len(counts))
+            # All the candidates of a fold get the same batch, and so share its binned data.
+            if key not in batch.derived:
+                held = held_out(batch, self.validation, seed, batch.y if batch.classes else None)
+                rows, watched = LabelledRows(*coding.encode(batch), batch.counts).parted(held)
+                data = library.binned(features, rows, arguments)
+                watch = self.stop_iter and library.binned(
+                    features, watched or rows, arguments, data
+                )
+                batch.derived[key] = data, watch
+            data, watch = batch.derived[key]
+            booster, stopping = library.train(arguments, rounds, data, watch, self.stop_iter)
+        fit = BoosterFit(library=library, features=features, coding=coding, trained=booster)
+        return fit, stopping
 
-    def _booster(self, batch: Batch, ranked: Ranked, seed: int) -> Any:
-        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+    @property
+    def _is_squared(self) -> bool:
+        return bool(self.library_arguments.get("objective") in (None, self.objectives[0]))
 
-        y, coding = ranked.y, ranked.coding
-        weight = _curvature(y, ranked.weights) if batch.classes else 1.0
-        # scikit-learn measures a split by the squared residuals that it removes for each row drawn.
-        drawn = max(int(self.sample_size * len(y)), 1)
-        gain = self.loss_reduction * weight / drawn / ranked.units.scale[0] / ranked.units.scale[0]
-        least = smallest_node(self.min_n, batch) / weight
-        leaf: dict[str, float] = {"min_samples_leaf": math.ceil(least)}
-        if ranked.weights is not None:
-            leaf = {"min_weight_fraction_leaf": min(least / drawn * (1 - 1e-9), 0.5)}
-        # Among three or more classes, scikit-learn's steps are longer than xgboost's by this much.
-        classes = len(coding.present)
-        stride = 2 * (classes - 1) / classes if classes else 1
-        booster = (GradientBoostingClassifier if batch.classes else GradientBoostingRegressor)(
-            n_estimators=self.trees,
-            learning_rate=self.learn_rate / stride,
-            max_depth=self.tree_depth,
-            max_features=self.mtry and ranked.columns_tried(self.mtry),
-            min_impurity_decrease=float(gain),
-            subsample=self.sample_size,
-            random_state=seed,
-            **leaf,
-        )
-        # The default before scikit-learn 1.9 finds the same splits but scales their gain otherwise.
-        if booster.get_params().get("criterion") == "friedman_mse":
-            booster.set_params(criterion="squared_error")
-        return booster
+    def _coding(self, batch: Batch) -> EstimatorCoding:
+        coding = self.library().coding(batch, self.event_level)
+        if batch.classes or not self._is_squared:
+            return coding
+        return evolve(coding, outcome=Units.for_boosted_outcome(batch.y))
 
+    def _arguments(self, batch: Batch, coding: EstimatorCoding) -> dict[str, Any]:
+        library, own, classes = self.library(), self.library_arguments, len(coding.present)
+        # In tuning, BLAS has one thread, because the folds may be running side by side.
+        threads = blas_threads() if self.nthread < 1 else min(self.nthread, blas_threads())
+        arguments = self.main_arguments(len(batch), len(batch.predictors), threads)
+        arguments["objective"] = self.objectives[min(max(classes - 1, 0), 2)]
+        arguments |= {**own, **by_position(own, batch, coding)}
+        if classes:
+            library.require_probabilities(arguments["objective"])
+            many = str(arguments["objective"]).startswith(("multi", "softmax", "ov"))
+            if classes > 2 and not many:
+                raise ArgumentError(f"the objective {own['objective']!r} is for two classes.")
+            arguments |= {"num_class": classes} if many else {}
+        if arguments["objective"] == "multi:softmax":
+            # It grows the same trees, but would give only the likeliest class.
+            arguments["objective"] = "multi:softprob"
+        if "base_score" in arguments:
+            arguments["base_score"] -= float(coding.outcome.center[0])
+        if (scale := float(coding.outcome.scale[0])) != 1:
+            powers = library.outcome_powers.items()
+            arguments |= {k: arguments[k] / scale**n for k, n in powers if k in arguments}
+        return arguments
 
-@define(eq=False)
-class _Watch:
-    """Called after each round, it keeps the plain trees, and says whether the loss has stalled."""
-
-    ranked: Ranked
-    rows: Batch
-    patience: int | None
-    rounds: list[tuple[TreeNodes, ...]] = field(factory=list)
-    losses: list[float] = field(factory=list)
-    _sums: Any = 0.0
-
-    def __call__(self, at: int, booster: Any, _: object) -> bool:
-        # The booster has taken this round's predictions, and does not read its trees again.
-        for tree in booster.estimators_[at]:
-            self.ranked.restore_splits(tree)
-        self.rounds.append(tuple(map(self.ranked.finished, booster.estimators_[at])))
-        if self.patience is None:
-            return False
-        last, rows = _boosted(booster, self.ranked, self.rounds[-1:]), self.rows
-        self._sums = self._sums + last.sums(rows.x, [1])[0]
-        answers = self.ranked.coding.decode(last.finished(last.start + last.weight * self._sums))
-        if rows.classes:
-            loss = -np.log(np.maximum(answers[np.arange(len(rows)), rows.y.astype(int)], EPS))
-        else:
-            loss = ((answers - rows.y) / self.ranked.units.scale) ** 2
-        self.losses.append(float(np.average(loss, weights=rows.w)))
-        return at - int(np.argmin(self.losses)) >= self.patience
+    def _share_tried(self, columns: int, rounding: float) -> float:
+        """Return `mtry` as a share that the library rounds to the number that was meant."""
+        if self.mtry is None or not self.counts:
+            return self.mtry or 1.0
+        tried = at_most("mtry", int(self.mtry), columns, counted(columns, "predictor"))
+        return min((tried + rounding) / columns, 1.0)
 
 
-def _boosted(booster: Any, ranked: Ranked, rounds: list[tuple[TreeNodes, ...]]) -> Ensemble:
-    if classes := bool(ranked.coding.classes):
-        logs = np.log(booster.init_.class_prior_)
-        start = np.diff(logs) if len(logs) == 2 else logs
-    else:
-        start = ranked.units.undo(np.ravel(booster.init_.constant_))
-    rate = float(booster.learning_rate)
-    return Ensemble(tuple(rounds), start, rate, log_odds=classes, places=ranked.places)
+@frozen(kw_only=True)
+class XGBoostEngine(LibraryEngine):
+    name, usual_trees = "xgboost", 15
+    objectives = ("reg:squarederror", "binary:logistic", "multi:softprob")
+
+    def main_arguments(self, rows: int, columns: int, threads: int) -> dict[str, Any]:
+        if (least := self.min_n or 1) > rows:
+            least = at_most("min_n", math.ceil(least), rows, counted(rows, "row"))
+        return {
+            "colsample_bynode": self._share_tried(columns, 0.5),
+            "min_child_weight": least,
+            "max_depth": self.tree_depth or 6,
+            "eta": self.learn_rate or 0.3,
+            "gamma": self.loss_reduction,
+            "subsample": self.sample_size,
+            "nthread": threads,
+        }
 
 
-def _curvature(classes: Any, weights: Floats | None) -> float:
-    """What xgboost takes as a row's weight before the first tree, averaged over the classes."""
-    shares = np.bincount(classes, weights) / len(classes)
-    return float(np.mean(shares * (1 - shares))) * (1 if len(shares) == 2 else 2)
+@frozen(kw_only=True)
+class LightGBMEngine(LibraryEngine):
+    name, usual_trees = "lightgbm", 100
+    objectives = ("regression", "binary", "multiclass")
+
+    def main_arguments(self, rows: int, columns: int, threads: int) -> dict[str, Any]:
+        least, own = whole(1)("min_n", self.min_n or 20), self.library_arguments
+        if 2 * least > rows:
+            warn(
+                f"`min_n` is {least:,}, so {counted(rows, 'row')} cannot be split, and every row "
+                "gets the same prediction. Lower `min_n`.",
+                kind="min_n leaves no split",
+            )
+        # It ignores the share of rows unless it is told how often to draw them.
+        draws = self.sample_size < 1 and "subsample_freq" not in own
+        return {
+            "feature_fraction_bynode": self._share_tried(columns, 0),
+            "min_data_in_leaf": least,
+            "max_depth": self.tree_depth or -1,
+            "learning_rate": self.learn_rate or 0.1,
+            "min_gain_to_split": self.loss_reduction,
+            "bagging_fraction": self.sample_size,
+            **({"bagging_freq": 1} if draws else {}),
+            # Otherwise a timing of two methods, whose sums round differently, would choose one.
+            "force_row_wise": not own.get("force_col_wise"),
+            "deterministic": True,
+            # Otherwise the binned data would depend on `min_n`.
+            "feature_pre_filter": False,
+            "num_threads": threads,
+            "verbosity": -1,
+        }

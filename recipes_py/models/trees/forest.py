@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from attrs import evolve, frozen
@@ -39,27 +39,42 @@ def rand_forest(
 ) -> ModelSpec:
     """A random forest, grown by scikit-learn.
 
-    The defaults are ranger's under every name, and class probabilities are averaged over the trees,
-    not voted. Levels, missing values and several outcomes are treated as in `decision_tree()`, so
-    levels are ordered as by ranger's `respect.unordered.factors = "order"`. Unlike ranger, it draws
-    other random numbers, and counts a row that the bootstrap drew twice once towards `min_n`.
+    Missing values and several outcomes are treated as in `decision_tree()`. The engines' names
+    choose the defaults and meanings of R's packages, though the random numbers differ from R's.
+
+    - "sklearn" splits a node that has at least `min_n` distinct rows. It orders levels
+      by their mean outcome, and averages the trees' class probabilities.
+    - "ranger" splits a node that has more than `min_n` rows, counted as often as they were drawn.
+      It splits levels in their own order, unless `respect_unordered_factors="order"`.
+    - "randomForest" counts rows as "ranger" does, and orders levels as "sklearn" does. Its class
+      probabilities are the shares of the trees' votes.
 
     Args:
         mode: "regression" or "classification".
-        engine: "sklearn", "ranger" or "randomForest", which are the same. `set_engine` takes
+        engine: "sklearn", "ranger" or "randomForest". `set_engine` takes
             `seed`, and `importance`: "impurity", the default, is the impurity that a predictor's
             splits remove from the average tree; "permutation" or True is the rise in a tree's
             squared error on its out-of-bag rows when the predictor is shuffled; "none" keeps
             neither.
-        mtry: How many predictors are tried at each split (the square root of their number).
+        mtry: How many predictors are tried at each split (the square root of their number, or a
+            third of them for regression by "randomForest").
         trees: The number of trees (500). In tuning, the largest forest serves every value.
-        min_n: The fewest rows in a node that is split (5, or 10 for classes).
+        min_n: The size at which nodes stop being split (5). For classes it is 10, or 1 for
+            "randomForest".
 
     Examples:
         >>> rand_forest("regression", trees=tune()).set_engine("ranger", importance="impurity")
         rand_forest(trees=tune(), importance='impurity', mode='regression', engine='ranger')
     """
-    return model_spec("rand_forest", (Forest,), mode, engine, mtry=mtry, trees=trees, min_n=min_n)
+    return model_spec(
+        "rand_forest",
+        (Forest, Ranger, RandomForest),
+        mode,
+        engine,
+        mtry=mtry,
+        trees=trees,
+        min_n=min_n,
+    )
 
 
 def _importance(name: str, value: Any) -> str:
@@ -70,8 +85,10 @@ def _importance(name: str, value: Any) -> str:
 
 @frozen(kw_only=True)
 class Forest(TreeEngine):
-    aliases = ("ranger", "randomForest")
     path_arguments = ("trees",)
+    counts_draws: ClassVar[bool] = False
+    """Whether `min_n` counts a row as often as the bootstrap drew it, and is itself not split."""
+    votes: ClassVar[bool] = False
 
     mtry: int | None = arg(optional(whole(1)), None, tunable=catalog.mtry())
     trees: int = arg(whole(1), 500, tunable=catalog.trees())
@@ -101,22 +118,62 @@ class Forest(TreeEngine):
     def _grow(self, batch: Batch, trees: int) -> tuple[Any, Ranked, list[TreeNodes]]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        ranked = Ranked.of(batch)
-        usual = 10 if batch.classes else 5
+        ranked, (mtry, usual) = self._ranked(batch), self._defaults(batch)
         min_n = usual if self.min_n is None else smallest_node(self.min_n, batch)
         forest = (RandomForestClassifier if batch.classes else RandomForestRegressor)(
             n_estimators=trees,
-            max_features=ranked.columns_tried(self.mtry or math.isqrt(len(batch.predictors))),
-            min_samples_split=max(min_n, 2),
+            max_features=ranked.columns_tried(self.mtry or mtry),
+            # scikit-learn counts distinct rows, of which a node has fewer than it has draws.
+            min_samples_split=max(min_n // 4 if self.counts_draws else min_n, 2),
             n_jobs=1,
             random_state=stream_for(self.seed).new_seed(),
         )
         with running():
             forest.fit(ranked.ranks, ranked.y, ranked.weights)
         for tree, drawn in zip(forest, forest.estimators_samples_, strict=True):
-            ranked.restore_splits(tree, np.flatnonzero(np.bincount(drawn)))
+            times = np.bincount(drawn)
+            if self.counts_draws:
+                _stop_at(min_n, tree, ranked.ranks[times.nonzero()[0]], times[times > 0])
+            ranked.restore_splits(tree, np.flatnonzero(times))
+            if self.votes and batch.classes:
+                values = tree.tree_.value[:, 0]
+                values[:] = np.eye(values.shape[1])[values.argmax(axis=1)]
         forest.n_features_in_ = len(batch.predictors)
         return forest, ranked, [ranked.finished(tree) for tree in forest]
+
+    def _ranked(self, batch: Batch) -> Ranked:
+        return Ranked.of(batch)
+
+    def _defaults(self, batch: Batch) -> tuple[int, int]:
+        """Return the default `mtry` and `min_n`."""
+        return math.isqrt(len(batch.predictors)), 10 if batch.classes else 5
+
+
+@frozen(kw_only=True)
+class Ranger(Forest):
+    name, counts_draws = "ranger", True
+
+    respect_unordered_factors: str = arg(one_of("ignore", "order"), "ignore")
+
+    def _ranked(self, batch: Batch) -> Ranked:
+        if self.respect_unordered_factors == "ignore":
+            batch = evolve(batch, ordered=batch.predictors, x=batch.x, y=batch.y)
+        return Ranked.of(batch)
+
+
+@frozen(kw_only=True)
+class RandomForest(Forest):
+    name, counts_draws, votes = "randomForest", True, True
+
+    def _defaults(self, batch: Batch) -> tuple[int, int]:
+        width = len(batch.predictors)
+        return (math.isqrt(width), 1) if batch.classes else (max(width // 3, 1), 5)
+
+
+def _stop_at(size: int, estimator: Any, rows: Any, times: Any) -> None:
+    """Make a leaf of each node that has at most `size` draws of the rows."""
+    small = estimator.tree_.decision_path(rows).T @ times <= size
+    estimator.tree_.children_left[small] = estimator.tree_.children_right[small] = -1
 
 
 def _permutation_importance(forest: Any, ranked: Ranked, trees: list[TreeNodes]) -> Floats:

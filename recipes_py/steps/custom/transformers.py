@@ -29,7 +29,12 @@ from recipes_py.errors import (
     warn,
 )
 from recipes_py.numerics.arrays import Mask, Positions
-from recipes_py.params.estimators import check_parameters, global_random_states, seed_estimator
+from recipes_py.params.estimators import (
+    check_parameters,
+    default_of,
+    global_random_states,
+    seed_estimator,
+)
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.estimator_splits import (
     given_folds,
@@ -197,6 +202,9 @@ class StepSklearn(Step):
         object.__setattr__(self, "tuned", {**self.tuned, **unfilled})
         if not unfilled:
             check_parameters(self.transformer)
+
+    def spread_type(self, name: str) -> type:
+        return type(default_of(self.transformer, name))
 
     @property
     def reach(self) -> Reach:

@@ -12,12 +12,14 @@ from model_cases import (
     fitted,
     predictions,
 )
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.ensemble import (
     HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -140,3 +142,36 @@ def test_an_interrupt_stops_the_run(model, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         workflow("y ~ .", model).fit_resamples(vfold_cv(NUMBERS, v=3))
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("labels", [[2, 1], ["b", "a"]])
+def test_class_weights_speak_of_the_users_labels(labels):
+    y = np.where(NUMBERS["y"] > NUMBERS["y"].quantile(0.7), *labels)
+    estimator = make_pipeline(StandardScaler(), LogisticRegression(class_weight={labels[1]: 10}))
+    data = NUMBERS.assign(y=pd.Categorical(y, labels))
+    found = predictions(sklearn_model(estimator), data)
+    np.testing.assert_allclose(found[:, ::-1], estimator.fit(X, y).predict_proba(X), rtol=1e-6)
+    with pytest.raises(ArgumentError, match="names 0, and the classes are"):
+        fitted(sklearn_model(LogisticRegression(class_weight={0: 2})), data)
+
+
+def test_a_pipeline_that_imputes_gets_the_missing_values():
+    data = NUMBERS.assign(x0=NUMBERS["x0"].mask(NUMBERS.index % 2 == 0))
+    estimator, x = make_pipeline(StandardScaler(), SimpleImputer(), Ridge()), data.drop(columns="y")
+    found = predictions(sklearn_model(estimator), data)[:, 0]
+    np.testing.assert_allclose(found, estimator.fit(x, data["y"]).predict(x))
+
+
+def test_tune_may_stand_inside_the_estimator():
+    inside = make_pipeline(StandardScaler(), Ridge(alpha=tune("a", range=(1, 100), log=True)))
+    results = sklearn_model(inside).tune_grid("y ~ .", vfold_cv(NUMBERS, v=2, seed=1), grid=3)
+    assert results.collect_metrics()["a"].unique().tolist() == [1.0, 10.0, 100.0]
+    assert results.collect_metrics()["mean"].nunique() == 6
+
+
+def test_an_svm_does_not_depend_on_metadata_routing():
+    data = CLASSES.assign(w=np.linspace(0.5, 2, len(CLASSES)))
+    flow = workflow("y ~ .", svm_rbf("classification")).add_case_weights(importance_weights("w"))
+    with config_context(enable_metadata_routing=True):
+        routed = flow.fit(data, seed=1).augment(data)
+    pd.testing.assert_frame_equal(routed, flow.fit(data, seed=1).augment(data))

@@ -100,3 +100,52 @@ def test_early_stopping_takes_weights_and_is_saved(estimator, tmp_path):
 def test_validation_without_early_stopping_is_refused(estimator):
     with pytest.raises(ArgumentError, match="go together"):
         fitted(sklearn_model(estimator, validation=0.2))
+
+
+@each(*CLASSIFIERS)
+def test_scale_pos_weight_weighs_the_event(estimator):
+    data = NUMBERS.assign(y=np.where(NUMBERS["y"] + 9 * np.sin(NUMBERS.index) > 3, "a", "b"))
+    models = [sklearn_model(estimator, n_estimators=2, scale_pos_weight=w, seed=1) for w in (1, 9)]
+    plain, weighted = (fitted(each, data).predict(data, "prob")[".pred_a"] for each in models)
+    assert weighted.mean() > plain.mean()
+
+
+@each(XGBClassifier(objective="binary:logitraw"), LGBMClassifier(objective="regression"))
+def test_an_objective_without_probabilities_is_refused(estimator):
+    with pytest.raises(ArgumentError, match="does not give class probabilities"):
+        fitted(sklearn_model(estimator), DATA["classification"])
+
+
+@each(*REGRESSORS)
+def test_the_extracted_estimator_takes_the_users_frame(estimator):
+    data = NUMBERS.assign(g=["pear", "Fig", "apple", "date"] * 20)
+    data["y"] += 30 * (data["g"] == "Fig")
+    model = sklearn_model(estimator, n_estimators=3, monotone_constraints={"x1": -1})
+    fit, x = fitted(model, data), data.drop(columns="y")
+    x["g"] = pd.Categorical(x["g"], ["apple", "date", "Fig", "pear"])
+    np.testing.assert_allclose(fit.extract_fit_engine().predict(x), fit.predict(data)[".pred"])
+
+
+@pytest.mark.parametrize("mode", list(DATA))
+def test_catboost_takes_levels_arguments_and_early_stopping(mode, tmp_path, monkeypatch, capfd):
+    catboost = pytest.importorskip("catboost", "1.2.10")
+    monkeypatch.chdir(tmp_path)
+    kind = catboost.CatBoostRegressor if mode == "regression" else catboost.CatBoostClassifier
+    data = DATA[mode].assign(g=pd.Categorical([*"abc", None] * 20))
+    fit = fitted(sklearn_model(kind(iterations=5), depth=2, random_state=1), data)
+    x = data.drop(columns="y").assign(g=[*"abc", "(missing)"] * 20)
+    assert (capfd.readouterr().out, list(tmp_path.iterdir())) == ("", [])
+    own = kind(iterations=5, depth=2, random_state=1, verbose=False, thread_count=1)
+    own.fit(x, data["y"] if mode == "regression" else data["y"].cat.codes, cat_features=["g"])
+    expected = own.predict(x)[:, None] if mode == "regression" else own.predict_proba(x)
+    type = "numeric" if mode == "regression" else "prob"
+    np.testing.assert_allclose(fit.predict(data, type), expected, rtol=1e-6)
+    fit.save("fit.zip")
+    loaded = load("fit.zip", trusted=[f"catboost.core.{kind.__name__}"])
+    pd.testing.assert_frame_equal(loaded.predict(data, type), fit.predict(data, type))
+    model = sklearn_model(
+        kind(iterations=9, depth=tune(), cat_features=["g"]), early_stopping_rounds=2
+    )
+    assert_reuse_changes_nothing(workflow("y ~ .", model), data, crossed(depth=[1, 2]))
+    with pytest.raises(ArgumentError, match="Did you mean 'depth'"):
+        sklearn_model(kind(), dept=3)

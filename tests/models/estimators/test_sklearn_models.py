@@ -28,16 +28,20 @@ from recipes_py import *
 from recipes_py.models.estimators import svm
 from recipes_py.numerics.distances.weighted_neighbors import nearest_rows
 
+ENGINES = ("xgboost", "lightgbm", "sklearn")
 MODELS = [
     decision_tree(),
     rand_forest(trees=10),
-    boost_tree(trees=5, sample_size=0.8),
+    rand_forest(engine="ranger", trees=10),
+    rand_forest(engine="randomForest", trees=10),
+    *(boost_tree(engine=e, trees=5, min_n=2, sample_size=0.8) for e in ENGINES),
     nearest_neighbor(),
     svm_linear(),
     svm_rbf(),
+    svm_linear(engine="LiblineaR"),
     mlp(penalty=0.1, epochs=40),
 ]
-every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.model)
+every_model = pytest.mark.parametrize("model", MODELS, ids=lambda m: f"{m.model}-{m.engine}")
 both_modes = pytest.mark.parametrize("mode", list(DATA))
 
 
@@ -50,12 +54,9 @@ def _seed():
     ("model", "names"),
     [
         (decision_tree, ["rpart"]),
-        (rand_forest, ["ranger", "randomForest"]),
-        (boost_tree, ["xgboost", "lightgbm"]),
         (nearest_neighbor, ["kknn"]),
-        (svm_linear, ["kernlab", "LiblineaR"]),
+        (svm_linear, ["kernlab"]),
         (svm_rbf, ["kernlab"]),
-        (mlp, ["nnet"]),
         (null_model, ["parsnip"]),
     ],
 )
@@ -134,7 +135,7 @@ def test_without_predictors_the_mean_is_predicted():
     np.testing.assert_allclose(fit.predict(NUMBERS)[".pred"], NUMBERS["y"].mean())
 
 
-@pytest.mark.parametrize("model", MODELS[:-1], ids=lambda model: model.model)
+@pytest.mark.parametrize("model", MODELS[:-2], ids=lambda m: f"{m.model}-{m.engine}")
 def test_units_do_not_matter(model):
     """Neither to the models that scale, nor to trees, whose precision is only single."""
     # Whole numbers, so that the change of units is exact.
@@ -154,8 +155,14 @@ def test_units_do_not_matter(model):
     [
         (decision_tree(cost_complexity=tune(), min_n=5), {"cost_complexity": [0, 0.03, 2]}),
         (rand_forest(trees=tune(), mtry=2), {"trees": [1, 4, 7]}),
-        (boost_tree(trees=tune(), mtry=2, sample_size=0.7), {"trees": [1, 5]}),
-        (boost_tree(trees=tune(), stop_iter=2).set_args(validation=0.3), {"trees": [2, 30]}),
+        *[
+            (boost_tree(engine=engine, trees=tune(), min_n=2).set_args(**given), {"trees": trees})
+            for engine in ENGINES
+            for given, trees in [
+                ({"mtry": 2, "sample_size": 0.7}, [1, 5]),
+                ({"stop_iter": 2, "validation": 0.3, "learn_rate": 0.4}, [2, 5, 30]),
+            ]
+        ],
         (
             nearest_neighbor(neighbors=tune(), weight_func=tune()),
             {"neighbors": [1, 6, 50], "weight_func": ["optimal", "gaussian"]},
@@ -233,7 +240,7 @@ def test_some_models_have_no_importance_of_their_own(model):
         engine_fit(model).importance()
 
 
-@pytest.mark.parametrize("model", [*MODELS[:3], MODELS[-1]], ids=lambda model: model.model)
+@pytest.mark.parametrize("model", [*MODELS[:3], MODELS[-1]], ids=lambda m: f"{m.model}-{m.engine}")
 def test_the_extracted_estimator_gives_the_same_predictions(model):
     with quiet():
         fit = engine_fit(model)
@@ -287,7 +294,7 @@ def test_frequencies_are_repeated_rows(model):
     )
 
 
-@pytest.mark.parametrize("model", EVERY, ids=lambda model: model.model)
+@pytest.mark.parametrize("model", EVERY, ids=lambda m: f"{m.model}-{m.engine}")
 def test_importances_are_used_or_refused(model):
     data = NUMBERS.assign(y=np.tile([0.0, 1.0], 40), w=np.tile([1e-3, 1], 40))
     model = model.set_mode("regression")

@@ -95,7 +95,7 @@ def test_glmnet_matches_r(case, penguins):
     assert list(table) == ["class"] * (outcome == "island") + ["term", "estimate", "penalty"]
     np.testing.assert_allclose(model.glance()["nulldev"], case["nulldev"])
     np.testing.assert_allclose(
-        model.extract_fit_engine().problem.usual_penalties()[:3], case["usual"]
+        model.extract_fit_engine()._fit.problem.usual_penalties()[:3], case["usual"]
     )
 
 

@@ -1,5 +1,7 @@
 """Trees, forests and boosting: their arguments, and the data that they take."""
 
+from functools import partial
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -18,7 +20,8 @@ from support import quiet, reference
 from recipes_py import *
 
 R = reference("trees")
-MODELS = [decision_tree(min_n=4), rand_forest(trees=15, min_n=2), boost_tree(trees=30)]
+exact_boosting = partial(boost_tree, engine="sklearn")
+MODELS = [decision_tree(min_n=4), rand_forest(trees=15, min_n=2), exact_boosting(trees=30)]
 every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.model)
 
 
@@ -39,7 +42,7 @@ def test_a_path_of_trees_grows_one_forest_for_each_fold(monkeypatch):
     assert sizes == [9, 9]
 
 
-@pytest.mark.parametrize("model", [rand_forest, boost_tree])
+@pytest.mark.parametrize("model", [rand_forest, exact_boosting, boost_tree])
 def test_too_large_an_mtry_is_cut_down(model):
     with pytest.warns(RecipesWarning, match="`mtry` is 9, too many for 4 predictors, so 4 is used"):
         cut = predictions(model(mtry=9, trees=3).set_args(seed=1))
@@ -51,7 +54,7 @@ def test_boosting_arguments_mean_what_they_do_in_xgboost():
     data = pd.DataFrame({"x": range(20), "y": [0.0] * 10 + [4.0] * 10})
 
     def first(frame, **arguments):
-        return predictions(boost_tree(trees=1, **arguments), frame)[0, 0]
+        return predictions(exact_boosting(trees=1, **arguments), frame)[0, 0]
 
     assert first(data, loss_reduction=79, min_n=10) == pytest.approx(2 - 0.3 * 2)
     assert first(data, loss_reduction=81) == first(data, min_n=11) == pytest.approx(2)
@@ -65,13 +68,13 @@ def test_boosting_arguments_mean_what_they_do_in_xgboost():
 
 
 def test_boosting_stops_and_keeps_the_best_trees():
-    model = boost_tree(trees=200, stop_iter=3).set_args(validation=0.3, seed=1)
+    model = exact_boosting(trees=200, stop_iter=3).set_args(validation=0.3, seed=1)
     fit = engine_fit(model)
     kept = len(fit.engine_object().estimators_)
     assert kept < 40
     np.testing.assert_array_equal(fit.predict(X), predictions(model.set_args(trees=kept))[:, 0])
     assert not np.allclose(fit.predict(X), predictions(model.set_args(trees=kept - 1))[:, 0])
-    assert len(engine_fit(boost_tree(trees=12, stop_iter=3)).engine_object().estimators_) == 12
+    assert len(engine_fit(exact_boosting(trees=12, stop_iter=3)).engine_object().estimators_) == 12
 
 
 def test_a_trees_importance_is_the_error_that_it_removes():
@@ -117,7 +120,7 @@ def test_small_outcomes_in_a_wide_range_are_kept(model):
 
 def test_boosting_tells_tiny_outcomes_apart():
     data = pd.DataFrame({"x": np.arange(30), "y": np.repeat([1e-12, 3e-12, 1], 10)})
-    values = predictions(boost_tree(trees=120), data)[:, 0]
+    values = predictions(exact_boosting(trees=120), data)[:, 0]
     np.testing.assert_allclose(values, data["y"], rtol=0.01)
 
 
