@@ -37,6 +37,11 @@ def default_of(estimator: Any, name: str) -> Any:
     return None if parameter is None or parameter.default is parameter.empty else parameter.default
 
 
+def type_by_default(estimator: Any, name: str) -> type:
+    """Return `float` if an argument's default is one. A whole default may allow shares too."""
+    return float if isinstance(default_of(estimator, name), float) else object
+
+
 def check_parameters(estimator: Any) -> None:
     """scikit-learn would not check them until `fit`, and has no public way to do so sooner."""
     for part in parts_of(estimator):

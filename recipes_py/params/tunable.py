@@ -38,7 +38,8 @@ class Tune:
         if self.range is None:
             return declared
         # An argument that takes both, as scikit-learn's counts and shares do, goes by the ends.
-        integer = kind is not float and all(isinstance(end, int) for end in self.range)
+        whole = all(isinstance(end, int) for end in self.range)
+        integer = kind is int or (whole and kind is not float)
         ends: Any = tuple(map(math.log10, self.range)) if self.log else self.range
         changes: Any = {"range": ends, "integer": integer, "log_base": 10 if self.log else None}
         return attrs.evolve(declared, values=(), origin="given", **changes)
@@ -61,8 +62,8 @@ def tune(
     Args:
         id: Its column in the grid, where two arguments share a name. By default, that name.
         range: The lowest and highest values to search, in the argument's own units. It replaces any
-            default range. For an argument that takes both counts and shares, two `int` ends search
-            the counts.
+            default range. If an estimator's argument may be a count, two `int` ends search whole
+            numbers, so write `(0.0, 1.0)` for a share.
         log: Whether the range is searched evenly on a log scale.
         values: The choices to search, in place of a range.
 

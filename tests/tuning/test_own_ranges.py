@@ -5,6 +5,7 @@ import pytest
 from model_cases import NUMBERS
 from pandas.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 from recipes_py import *
 
@@ -24,6 +25,8 @@ def tree(**arguments):
     [
         (lightgbm(num_leaves=tune(range=(4, 9))), [4, 6, 9]),
         (lightgbm(num_leaves=tune(range=(4, 64), log=True)), [4, 16, 64]),
+        (lightgbm(num_leaves=tune(range=(4, 1e2), log=True)), [4, 20, 100]),
+        (sklearn_model(XGBRegressor(gamma=tune(range=(0, 1)))), [0.0, 0.5, 1.0]),
         (lightgbm(lambda_l1=tune(range=(0, 1))), [0.0, 0.5, 1.0]),
         (lightgbm(learn_rate=tune(range=(0.1, 0.3))), [0.1, 0.2, 0.3]),
         (lightgbm(boosting=tune(values=["gbdt", "dart"])), ["gbdt", "dart"]),

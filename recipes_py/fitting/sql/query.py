@@ -69,7 +69,8 @@ def result_terms(pipeline: Pipeline, graph: Graph, **options: Any) -> list[Term]
         x = matrix_columns(model.matrix, row) if model.matrix else row.numbers(model.predictors)
         results = predicted(fit, x, row)
     except NoSqlError as error:
-        _refuse(model.model, error, "Linear and logistic models, trees, forests and boosting have.")
+        others = "Linear and logistic models, trees, forests and boosting have."
+        _refuse(model.model, error, "Use predict()." if error.args else others)
     if row.guards:
         usable = every(list(dict.fromkeys(row.guards)))
         results = [where(usable, each) for each in results]

@@ -40,7 +40,10 @@ def _trees(fit: TreesFit, x: list[Term], row: Row) -> list[Term]:
 def _booster(fit: BoosterFit, x: list[Term], row: Row) -> list[Term]:
     coding, found = fit.coding, fit.trees
     if found.link is None:
-        raise NoSqlError("its objective or its kind of tree is not translated")
+        raise NoSqlError(
+            "this objective, or one of `linear_tree`, `zero_as_missing`, `sigmoid`, `reg_sqrt` and "
+            "boosting='rf', is not translated"
+        )
     require_no_infinity(x, row)
     # The library's margin for one row shows where the sums start, whatever its objective.
     margins = fit.library.margins(fit.booster, np.full((1, len(x)), np.nan))

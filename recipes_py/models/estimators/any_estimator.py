@@ -36,6 +36,7 @@ from recipes_py.params.estimators import (
     default_of,
     global_random_states,
     seed_estimator,
+    type_by_default,
 )
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.estimator_splits import fit_related, weight_parameter
@@ -152,7 +153,7 @@ class AnyEstimator(SklearnEngine):
         ]
         for name in self.estimator_arguments:
             if name not in known:
-                near = get_close_matches(name, known)
+                near = get_close_matches(name, set(known))
                 hint = f"Did you mean {listed(near)}?" if near else f"It takes {listed(known, 20)}."
                 raise ArgumentError(f"{title} has no argument `{name}`. {hint}")
         check_parameters(self._template)
@@ -160,9 +161,12 @@ class AnyEstimator(SklearnEngine):
             raise ArgumentError(f"`validation` is for the boosting libraries, and not for {title}.")
 
     def spread_type(self, name: str) -> type:
-        library = library_for(self.estimator)
-        known = getattr(library, "own_arguments", {})
-        return known.get(name) or type(default_of(self.estimator, name))
+        if library := library_for(self.estimator):
+            if name in library.fractions:
+                return float
+            if name in library.own_arguments:
+                return library.own_arguments[name]
+        return type_by_default(self.estimator, name)
 
     @property
     def takes_weights(self) -> frozenset[Kind]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, positions_of, unknown_columns
+from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import places_among
-from recipes_py.errors import ArgumentError, listed
-from recipes_py.models.estimators.shared import EstimatorCoding
+from recipes_py.errors import ArgumentError, ColumnError, listed
+from recipes_py.models.estimators.shared import EstimatorCoding, are_booleans, unordered_columns
 
 _BY_CLASS = ("class_weight", "class_weights")
 _BY_COLUMN = {"monotone_constraints": 0, "monotonic_cst": 0, "feature_contri": 1}
@@ -35,7 +36,26 @@ def by_position(
         elif key in _SETS_OF_COLUMNS and isinstance(value, list | tuple):
             named = any(isinstance(name, str) for names in value for name in names)
             found[key] = [_columns(key, names, batch) if named else list(names) for names in value]
+    _require_meaning({**arguments, **found}, batch)
     return found
+
+
+def _require_meaning(arguments: Mapping[str, Any], batch: Batch) -> None:
+    """Refuse what a library would ignore or misapply, for these classes and columns."""
+    for key in ("monotone_constraints", "monotonic_cst"):
+        signs = arguments.get(key) if isinstance(arguments.get(key), list | tuple) else ()
+        bound = {at for at, sign in enumerate(signs or ()) if sign}
+        names = [batch.predictors[at] for at in unordered_columns(batch) if at in bound]
+        if nominal := [name for name in names if not are_booleans(batch.levels[name])]:
+            raise ArgumentError(
+                f"`{key}` names {listed(nominal)}, whose levels have no order. Make it an ordered "
+                "categorical, or leave it out."
+            )
+        if bound and len(batch.classes) > 2:
+            raise ArgumentError(f"`{key}` is for a number or two classes, and there are more.")
+    for key, usual in (("scale_pos_weight", 1), ("is_unbalance", False)):
+        if arguments.get(key) not in (None, usual) and len(batch.classes) > 2:
+            raise ArgumentError(f"`{key}` is for two classes. For more, use importance_weights().")
 
 
 def favours_a_class(arguments: Mapping[str, Any]) -> bool:
@@ -57,9 +77,13 @@ def _by_class(
 
 
 def _columns(key: str, names: Any, batch: Batch) -> list[int]:
-    wanted: tuple[Name, ...] = tuple(names)
-    if unknown := [name for name in wanted if name not in batch.predictors]:
-        error = unknown_columns(unknown, batch.predictors)
-        error.args = (f"`{key}` names the predictors as the recipe leaves them, and {error}",)
-        raise error
-    return list(positions_of(wanted, batch.predictors).tolist())
+    places: dict[Name, int] = {name: at for at, name in enumerate(batch.predictors)}
+    # A formula gives a boolean column the name of its dummy.
+    places = {str(name).removesuffix("_True"): at for name, at in places.items()} | places
+    if unknown := [name for name in names if name not in places]:
+        near = get_close_matches(str(unknown[0]), list(map(str, batch.predictors)))
+        hint = f"Did you mean {listed(near)}?" if near else f"It has {listed(batch.predictors)}."
+        raise ColumnError(
+            f"`{key}` names what the recipe leaves, which has no column {listed(unknown)}. {hint}"
+        ).about(unknown)
+    return [places[name] for name in names]

@@ -10,7 +10,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.levels import event_of
+from recipes_py.columns.levels import Levels, event_of
 from recipes_py.errors import warn
 from recipes_py.models.core.engine import Engine, EngineFit, PathFit, SeparateFits
 from recipes_py.models.estimators.fitting import running
@@ -173,6 +173,11 @@ def at_most(name: str, value: int, most: int, limit: str) -> int:
             kind=f"{name} cut down",
         )
     return min(value, most)
+
+
+def are_booleans(levels: Levels) -> bool:
+    """Say whether levels are False and True, whose positions are their values as numbers."""
+    return levels == (False, True) and isinstance(levels[0], bool)
 
 
 def unordered_columns(batch: Batch) -> list[int]:

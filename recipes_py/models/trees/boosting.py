@@ -32,6 +32,9 @@ from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.inner import held_out, held_out_share
 from recipes_py.rng import stream_for
 
+_FOR_MANY = ("multi", "softmax", "ov")
+"""How the names of the objectives for any number of classes begin."""
+
 
 def boost_tree(
     mode: str = "unknown",
@@ -202,9 +205,14 @@ class LibraryEngine(SharingEngine):
         arguments = self.main_arguments(len(batch), len(batch.predictors), threads)
         arguments["objective"] = self.objectives[min(max(classes - 1, 0), 2)]
         arguments |= {**own, **by_position(own, batch, coding)}
+        arguments |= {key: int(own[key]) for key in own if library.own_arguments[key] is int}
+        if not classes and str(own.get("objective")).startswith(("binary", *_FOR_MANY)):
+            raise ArgumentError(
+                f"the objective {own['objective']!r} is for classes, and the mode is regression."
+            )
         if classes:
             library.require_probabilities(arguments["objective"])
-            many = str(arguments["objective"]).startswith(("multi", "softmax", "ov"))
+            many = str(arguments["objective"]).startswith(_FOR_MANY)
             if classes > 2 and not many:
                 raise ArgumentError(f"the objective {own['objective']!r} is for two classes.")
             arguments |= {"num_class": classes} if many else {}

@@ -31,9 +31,9 @@ from recipes_py.errors import (
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.params.estimators import (
     check_parameters,
-    default_of,
     global_random_states,
     seed_estimator,
+    type_by_default,
 )
 from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.estimator_splits import (
@@ -204,7 +204,7 @@ class StepSklearn(Step):
             check_parameters(self.transformer)
 
     def spread_type(self, name: str) -> type:
-        return type(default_of(self.transformer, name))
+        return type_by_default(self.transformer, name)
 
     @property
     def reach(self) -> Reach:

@@ -147,5 +147,7 @@ def test_catboost_takes_levels_arguments_and_early_stopping(mode, tmp_path, monk
         kind(iterations=9, depth=tune(), cat_features=["g"]), early_stopping_rounds=2
     )
     assert_reuse_changes_nothing(workflow("y ~ .", model), data, crossed(depth=[1, 2]))
+    with pytest.raises(ArgumentError, match="'x0', which is not a nominal"):
+        fitted(sklearn_model(kind(iterations=2, cat_features=["g", "x0"])), data)
     with pytest.raises(ArgumentError, match="Did you mean 'depth'"):
         sklearn_model(kind(), dept=3)

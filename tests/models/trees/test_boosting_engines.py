@@ -206,3 +206,26 @@ def test_a_booster_whose_links_were_altered_never_reaches_the_library(tmp_path):
 def test_lightgbm_says_when_min_n_leaves_no_split():
     with pytest.warns(RecipesWarning, match="30 rows cannot be split"):
         fitted(boost_tree(engine="lightgbm"), DATA[:30])
+
+
+@both
+@pytest.mark.parametrize(
+    ("outcome", "arguments", "message"),
+    [
+        ("numbers", {"monotone_constraints": {"shop": 1}}, "'shop', whose levels have no order"),
+        ("three classes", {"monotone_constraints": {"spend": 1}}, "a number or two classes"),
+        ("three classes", {"scale_pos_weight": 3}, "is for two classes"),
+        ("numbers", {"objective": "binary"}, "the mode is regression"),
+    ],
+)
+def test_what_the_library_would_misapply_is_refused(engine, outcome, arguments, message):
+    with pytest.raises(ArgumentError, match=message):
+        fitted(model(engine, **arguments), OUTCOMES[outcome])
+
+
+def test_a_formulas_boolean_is_constrained_by_its_own_name():
+    data = pd.DataFrame({"on": [True, False] * 20, "y": [0.0, 5] * 20})
+    fit = (
+        model("xgboost", monotone_constraints={"on": 1}).set_mode("regression").fit("y ~ on", data)
+    )
+    np.testing.assert_allclose(fit.predict(data)[".pred"], 2.5)

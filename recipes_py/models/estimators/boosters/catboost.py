@@ -6,17 +6,23 @@ import inspect
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from recipes_py.errors import ArgumentError, listed
 from recipes_py.models.estimators.boosters.features import Features, LabelledRows
 from recipes_py.models.estimators.boosters.library import Library, Stopping
 from recipes_py.numerics.arrays import Floats
 
 _MISSING_LEVEL = "(missing)"
 """CatBoost takes no missing value among levels, so there it is a level of its own."""
+_FRACTIONS = """
+    bagging_temperature colsample_bylevel eta l2_leaf_reg learning_rate model_shrink_rate
+    model_size_reg random_strength reg_lambda rsm scale_pos_weight subsample
+"""
 _VERBOSITY = ("verbose", "silent", "logging_level", "verbose_eval")
 
 
 class CatBoost(Library):
     name, base_class = "catboost", "catboost.core.CatBoost"
+    fractions = tuple(_FRACTIONS.split())
 
     def arguments(self, estimator: Any) -> Collection[str]:
         return inspect.signature(type(estimator)).parameters.keys() - {"cat_features"}
@@ -50,6 +56,14 @@ class CatBoost(Library):
             return Pool(x, own.y, weight=own.w, cat_features=features.unordered, thread_count=1)
 
         given = estimator.get_params()
+        if named := given.get("cat_features"):
+            known = {*features.levels, *(features.names[at] for at in features.levels)}
+            if numeric := [each for each in named if each not in known]:
+                raise ArgumentError(
+                    f"`cat_features` names {listed(numeric)}, which is not a nominal predictor. "
+                    "Convert it with .astype('category'); all such columns reach CatBoost."
+                )
+            given["cat_features"] = features.unordered
         usual = {"thread_count": 1, "allow_writing_files": False}
         usual |= {} if "random_state" in given else {"random_seed": seed}
         usual |= {"verbose": False} if given.keys().isdisjoint(_VERBOSITY) else {}

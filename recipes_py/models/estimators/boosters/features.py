@@ -11,6 +11,7 @@ from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.levels import Levels
+from recipes_py.models.estimators.shared import are_booleans
 from recipes_py.numerics.arrays import Floats
 
 
@@ -33,9 +34,12 @@ class Features:
             while own in names:
                 own += "_"
             names[own] = None
-        places = {name: at for at, name in enumerate(batch.predictors) if name in batch.levels}
+        nominal = {name for name, levels in batch.levels.items() if not are_booleans(levels)}
+        places = {name: at for at, name in enumerate(batch.predictors) if name in nominal}
         levels = {at: _plain(batch.levels[name]) for name, at in places.items()}
-        return cls(tuple(names), levels, tuple([places[name] for name in batch.ordered]))
+        return cls(
+            tuple(names), levels, tuple([places[name] for name in batch.ordered if name in nominal])
+        )
 
     @property
     def unordered(self) -> list[int]:

@@ -44,6 +44,10 @@ class Library(ABC):
     """A pattern for the characters that a column's name may not have."""
     single_precision: ClassVar[bool] = True
     """Whether it rounds the predictors to float32."""
+    own_arguments: ClassVar[Mapping[str, type]] = {}
+    """The arguments that `set_engine` passes on to it, with the types of their values."""
+    fractions: ClassVar[tuple[str, ...]] = ()
+    """Its estimators' other arguments that take any number, though no default shows that."""
 
     def coding(self, batch: Batch, event_level: str | None = None) -> EstimatorCoding:
         """Return a coding in which the event is the positive class, as in R."""
@@ -101,10 +105,8 @@ class Library(ABC):
 class NativeLibrary(Library):
     """A library that `boost_tree()` trains through its own interface, to share its binned data."""
 
-    own_arguments: ClassVar[Mapping[str, type]]
-    """The arguments that `set_engine` passes on to it, with the types of their values."""
     binning_arguments: ClassVar[tuple[str, ...]] = ()
-    """Those of them that shape its binned data."""
+    """The arguments that shape its binned data."""
     outcome_powers: ClassVar[Mapping[str, int]]
     """The arguments that are in the outcome's units under squared error, to so many powers."""
 

@@ -63,6 +63,7 @@ class LightGBM(NativeLibrary):
         **dict.fromkeys(_COUNTS.split(), int),
         **dict.fromkeys(_OTHERS.split(), object),
     }
+    fractions = ("bagging_fraction", "feature_fraction_bynode", "min_gain_to_split")
     binning_arguments = tuple(_BINNING.split())
     outcome_powers: ClassVar[Mapping[str, int]] = {
         "min_gain_to_split": 2,

@@ -38,6 +38,7 @@ class XGBoost(NativeLibrary):
         **dict.fromkeys(_COUNTS.split(), int),
         **dict.fromkeys(_OTHERS.split(), object),
     }
+    fractions = ("colsample_bynode", "gamma", "learning_rate", "min_child_weight", "subsample")
     outcome_powers: ClassVar[Mapping[str, int]] = {
         "gamma": 2,
         **dict.fromkeys(["alpha", "reg_alpha", "max_delta_step", "base_score"], 1),
