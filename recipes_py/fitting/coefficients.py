@@ -12,6 +12,7 @@ from recipes_py.columns.frames import Name
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.fitting.pipeline import Pipeline
+from recipes_py.models.estimators.liblinear import LiblinearFit
 from recipes_py.steps.core.affine import FittedProjection, FittedRescale
 from recipes_py.steps.core.prepped import PreppedStep, sources
 
@@ -32,6 +33,9 @@ def _of_outcome(
     pipeline: Pipeline, terms: pd.DataFrame, scale: OutcomeScale | None
 ) -> pd.DataFrame:
     recipe = pipeline.recipe
+    if isinstance(pipeline.model.fit, LiblinearFit) and "class" not in terms:
+        # As in R, its intercept comes last, under another name.
+        terms = pd.concat([terms[-1:].assign(term="(Intercept)"), terms[:-1]])
     if "estimate" not in terms or list(terms["term"]).count("(Intercept)") != 1:
         raise ArgumentError("The model is not one linear function, so it has no such coefficients.")
     intercept, *estimates = terms["estimate"].fillna(0).tolist()

@@ -70,6 +70,7 @@ def test_ranger_splits_levels_in_their_own_order_unless_told():
 def test_liblinears_terms_give_its_predictions():
     fit = fitted(svm_linear(engine="LiblineaR"))
     terms = fit.tidy().set_index("term")["estimate"]
+    assert fit.original_coefficients()["estimate"].tolist() == np.roll(terms, 1).tolist()
     np.testing.assert_allclose(
         fit.predict(NUMBERS)[".pred"], NUMBERS.assign(Bias=1)[terms.index] @ terms
     )
