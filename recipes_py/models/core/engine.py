@@ -319,4 +319,6 @@ def engine_at_work(model: str) -> Iterator[None]:
         except (RecipesError, MemoryError, ImportError):
             raise
         except Exception as error:
-            raise FitError(f"{type(error).__name__}: {error}") from error
+            # XGBoost ends its messages with the addresses of its C++ functions.
+            reason = str(error).partition("\nStack trace:")[0]
+            raise FitError(f"{type(error).__name__}: {reason}") from error

@@ -44,6 +44,11 @@ def model(engine, **arguments):
     return boost_tree(trees=8).set_engine(engine, seed=1, **levels, **arguments)
 
 
+def selected(query, data):
+    with duckdb.connect(config={"threads": 1}) as database:
+        return database.register("data", data).execute(query).df()
+
+
 def results(fit, data):
     return fit.predict(data, "numeric" if data["y"].dtype == float else "prob")
 
@@ -71,7 +76,7 @@ def test_it_saves_without_trust_and_goes_to_sql(engine, outcome, tmp_path, capfd
     assert_frame_equal(results(loaded, data), expected, check_exact=True)
     assert_frame_equal(loaded.vi(), fit.vi(), rtol=1e-5)
     query = loaded.to_sql("data", type="numeric" if outcome == "numbers" else "prob")
-    table = duckdb.connect().register("data", data).sql(query).df()
+    table = selected(query, data)
     # XGBoost adds its trees in single precision.
     np.testing.assert_allclose(table, expected, atol=2e-6 if engine == "xgboost" else 1e-12)
     assert capfd.readouterr() == ("", "")
@@ -81,7 +86,8 @@ def test_it_saves_without_trust_and_goes_to_sql(engine, outcome, tmp_path, capfd
     ("engine", "arguments"),
     [
         ("xgboost", {"objective": "count:poisson"}),
-        ("xgboost", {"objective": "reg:absoluteerror", "num_parallel_tree": 2}),
+        ("xgboost", {"objective": "reg:absoluteerror"}),
+        ("xgboost", {"num_parallel_tree": 2}),
         ("xgboost", {"booster": "dart", "rate_drop": 0.5}),
         ("lightgbm", {"objective": "tweedie"}),
         ("lightgbm", {"boosting": "dart", "use_missing": False}),
@@ -91,7 +97,7 @@ def test_other_objectives_and_boosters_go_to_sql(engine, arguments):
     data = DATA.assign(y=np.exp(DATA["y"] / 2))
     with warnings.catch_warnings(action="ignore"):
         fit = fitted(model(engine, **arguments), data)
-    table = duckdb.connect().register("data", data).sql(fit.to_sql("data")).df()
+    table = selected(fit.to_sql("data"), data)
     np.testing.assert_allclose(table, fit.predict(data), rtol=1e-5)
 
 
