@@ -144,7 +144,8 @@ class Parameter:
 
     def _natural(self, values: Floats, nearest: bool = False) -> list[Any]:
         if self.log_base:
-            values = self.log_base**values
+            # Older NumPy's powers are off in the last digit, where Python's are R's.
+            values = np.array([float(self.log_base) ** each for each in values.tolist()])
         if self.integer:
             # R's sequences round after a transformation and truncate without one.
             wholes = np.round(values) if self.log_base or nearest else values + 1e-9
