@@ -14,7 +14,7 @@ from recipes_py.arguments import must_be, optional
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS, NO_WEIGHTS, Kind
 from recipes_py.errors import ArgumentError, listed, located
-from recipes_py.models.core.engine import NominalCoding, PathFit, SeparateFits
+from recipes_py.models.core.engine import NominalCoding, PathFit
 from recipes_py.models.core.spec import ModelSpec, engine_of
 from recipes_py.models.estimators.boosted import BoostedFit, BoostedPath
 from recipes_py.models.estimators.boosters import LIBRARIES, library_for
@@ -252,8 +252,7 @@ class Boosted(AnyEstimator, SharingEngine):
         forest = any(kind.__name__.startswith("XGBRF") for kind in type(first.estimator).__mro__)
         adds = whole and not forest and library.only_adds_trees(first._template.get_params())
         if len(settings) == 1 or not adds:
-            fits = tuple(each.fit_one(batch) for each in settings)
-            return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+            return cls.fit_apart(batch, settings)
         fit, rounds = settings[int(np.argmax(counts))].fit_one(batch), tuple(map(int, counts))
         assert isinstance(fit, BoostedFit)
         if library.stops_early(fit.estimator):

@@ -44,6 +44,12 @@ class SharingEngine(SklearnEngine):
         """Fit settings that differ only in `path_arguments`."""
 
     @classmethod
+    def fit_apart(cls, batch: Batch, settings: Sequence[Self]) -> PathFit:
+        """Fit each setting by itself, where its other arguments rule out a shared fit."""
+        fits = tuple(each.fit_one(batch) for each in settings)
+        return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+
+    @classmethod
     def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
         paths: dict[int, PathFit] = {}
         for width in np.unique(widths).tolist():

@@ -8,14 +8,13 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, must_be, number, one_of, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
 from recipes_py.errors import ArgumentError, counted, warn
-from recipes_py.models.core.engine import PathFit, SeparateFits
+from recipes_py.models.core.engine import PathFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.boosters import NATIVE
 from recipes_py.models.estimators.boosters.features import Features, LabelledRows
@@ -160,8 +159,7 @@ class LibraryEngine(SharingEngine):
     def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> PathFit:
         first, counts = settings[0], [each.trees or cls.usual_trees for each in settings]
         if not cls.library().only_adds_trees(first.library_arguments):
-            fits = tuple(each.fit_one(batch) for each in settings)
-            return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+            return cls.fit_apart(batch, settings)
         fit, stopping = first._grow(batch, max(counts))
         return BoosterPath(fit, tuple(map(stopping.rounds_kept, counts) if stopping else counts))
 

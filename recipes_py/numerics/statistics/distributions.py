@@ -69,8 +69,8 @@ class RowDistributions:
             known, count = np.where(np.isnan(self.x), 0, self.x), self.observations - self.missing()
             means = np.clip(column_sums(known, self.counts) / count, *self.ranges())
             margins = MARGIN * column_sums(np.abs(known, out=known), self.counts) / count
-            gaps = np.abs(np.subtract(self.x, means, out=known), out=known)
-            for at in np.flatnonzero((gaps <= margins).any(axis=0)):
+            distances = np.abs(np.subtract(self.x, means, out=known), out=known)
+            for at in np.flatnonzero((distances <= margins).any(axis=0)):
                 means[at] = but_for_rounding(means[at], self.x[:, at], margins[at])
         return np.asarray(means)
 
