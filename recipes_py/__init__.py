@@ -12,7 +12,8 @@ _PUBLIC = {
         all_double_predictors all_factor all_factor_predictors all_integer all_integer_predictors
         all_logical all_logical_predictors all_nominal all_nominal_predictors all_numeric
         all_numeric_predictors all_ordered all_ordered_predictors all_outcomes all_predictors
-        all_string all_string_predictors all_unordered all_unordered_predictors
+        all_string all_string_predictors all_tokenized all_tokenized_predictors all_unordered
+        all_unordered_predictors
     """,
     "columns.ordering": "desc",
     "columns.selectors": """
@@ -81,11 +82,14 @@ _PUBLIC = {
         mixture mtry neighbors num_breaks num_clusters num_comp num_terms over_ratio penalty
         rbf_sigma sample_prop scale_factor spline_degree stop_iter summary_stat svm_margin threshold
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
-        Laplace class_cost predictor_prop smoothness
+        Laplace class_cost predictor_prop prop_terms smoothness
         cut_height linkage_method buffer cal_method_class cal_method_reg lower_limit upper_limit
         asymmetry deriv stiffness
     """,
     "params.grids": "grid_latin_hypercube grid_random grid_regular grid_space_filling parameters",
+    "params.text": """
+        max_times max_tokens min_times num_hash num_tokens signed_hash token weight weight_scheme
+    """,
     "params.tunable": "tune",
     "recipes.prepped_recipe": "PreppedRecipe",
     "recipes.recipe": "Recipe recipe",

@@ -27,6 +27,8 @@ from recipes_py.columns.kinds import all_outcomes as all_outcomes
 from recipes_py.columns.kinds import all_predictors as all_predictors
 from recipes_py.columns.kinds import all_string as all_string
 from recipes_py.columns.kinds import all_string_predictors as all_string_predictors
+from recipes_py.columns.kinds import all_tokenized as all_tokenized
+from recipes_py.columns.kinds import all_tokenized_predictors as all_tokenized_predictors
 from recipes_py.columns.kinds import all_unordered as all_unordered
 from recipes_py.columns.kinds import all_unordered_predictors as all_unordered_predictors
 from recipes_py.columns.ordering import desc as desc
@@ -221,6 +223,7 @@ from recipes_py.params.catalog import window_size as window_size
 from recipes_py.params.catalog import Laplace as Laplace
 from recipes_py.params.catalog import class_cost as class_cost
 from recipes_py.params.catalog import predictor_prop as predictor_prop
+from recipes_py.params.catalog import prop_terms as prop_terms
 from recipes_py.params.catalog import smoothness as smoothness
 from recipes_py.params.catalog import cut_height as cut_height
 from recipes_py.params.catalog import linkage_method as linkage_method
@@ -237,6 +240,15 @@ from recipes_py.params.grids import grid_random as grid_random
 from recipes_py.params.grids import grid_regular as grid_regular
 from recipes_py.params.grids import grid_space_filling as grid_space_filling
 from recipes_py.params.grids import parameters as parameters
+from recipes_py.params.text import max_times as max_times
+from recipes_py.params.text import max_tokens as max_tokens
+from recipes_py.params.text import min_times as min_times
+from recipes_py.params.text import num_hash as num_hash
+from recipes_py.params.text import num_tokens as num_tokens
+from recipes_py.params.text import signed_hash as signed_hash
+from recipes_py.params.text import token as token
+from recipes_py.params.text import weight as weight
+from recipes_py.params.text import weight_scheme as weight_scheme
 from recipes_py.params.tunable import tune as tune
 from recipes_py.recipes.prepped_recipe import PreppedRecipe as PreppedRecipe
 from recipes_py.recipes.recipe import Recipe as Recipe
@@ -333,6 +345,8 @@ __all__ = [
     "all_predictors",
     "all_string",
     "all_string_predictors",
+    "all_tokenized",
+    "all_tokenized_predictors",
     "all_unordered",
     "all_unordered_predictors",
     "any_of",
@@ -437,6 +451,8 @@ __all__ = [
     "mase",
     "mase_vec",
     "matches",
+    "max_times",
+    "max_tokens",
     "mc_cv",
     "mcc",
     "mcc_vec",
@@ -444,6 +460,7 @@ __all__ = [
     "metric_tweak",
     "min_dist",
     "min_n",
+    "min_times",
     "min_unique",
     "mixture",
     "mlp",
@@ -468,7 +485,9 @@ __all__ = [
     "num_breaks",
     "num_clusters",
     "num_comp",
+    "num_hash",
     "num_terms",
+    "num_tokens",
     "over_ratio",
     "parameters",
     "pcr",
@@ -487,6 +506,7 @@ __all__ = [
     "precision",
     "precision_vec",
     "predictor_prop",
+    "prop_terms",
     "rand_forest",
     "rbf_sigma",
     "recall",
@@ -517,6 +537,7 @@ __all__ = [
     "sensitivity",
     "sensitivity_vec",
     "set_seed",
+    "signed_hash",
     "silhouette_avg",
     "sklearn_model",
     "sliding_index",
@@ -544,6 +565,7 @@ __all__ = [
     "tailor",
     "threshold",
     "threshold_perf",
+    "token",
     "tree_depth",
     "trees",
     "trim_amount",
@@ -552,7 +574,9 @@ __all__ = [
     "unique_cut",
     "upper_limit",
     "vfold_cv",
+    "weight",
     "weight_func",
+    "weight_scheme",
     "where",
     "window_size",
     "workflow",

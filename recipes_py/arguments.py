@@ -17,6 +17,10 @@ Check: TypeAlias = Callable[[str, Any], Any]
 """Takes an argument's name and value; returns the value in its plain form, or raises."""
 
 MAX_CELLS = 2**31
+FEWER_COLUMNS = (
+    "Pool rare levels with step_other(), hash them with step_dummy_hash(), or encode them with "
+    "step_target_encode(); keep fewer tokens with step_tokenfilter()."
+)
 
 
 class Default(int):
@@ -165,12 +169,13 @@ def require_known(function: Callable[..., Any], options: Iterable[str], what: st
         raise ArgumentTypeError(f"{what} takes no argument {listed(unknown)}.{hint}")
 
 
-def require_room(rows: int, columns: int, what: str, hint: str) -> None:
-    """Refuse a table of numbers above 16 GiB before any of it is allocated."""
-    if rows * columns > MAX_CELLS:
+def require_room(rows: int, columns: int, what: str, hint: str, *, copies: float = 1) -> None:
+    """Refuse a table of numbers above 16 GiB, with its working `copies`, before it is made."""
+    if (cells := rows * columns * copies) > MAX_CELLS:
+        held = " with their working copies" if copies > 1 else ""
         raise TooLargeError(
             f"{what} would have {rows:,} rows and {columns:,} columns and take "
-            f"{rows * columns / 2**27:,.1f} GiB of memory; the limit is {MAX_CELLS // 2**27} GiB. "
+            f"{cells / 2**27:,.1f} GiB of memory{held}; the limit is {MAX_CELLS // 2**27} GiB. "
             f"{hint}"
         )
 

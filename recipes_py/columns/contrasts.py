@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from recipes_py.arguments import FEWER_COLUMNS, require_room
 from recipes_py.columns.levels import (
     MISSING,
     RECODE_HINT,
@@ -19,6 +21,8 @@ from recipes_py.columns.levels import (
 )
 from recipes_py.errors import TooLargeError
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.sparse.block import SparseBlock, Sparsity, wants_sparse
+from recipes_py.numerics.sparse.matrix import Block
 
 MAX_POLYNOMIAL_LEVELS = 1000
 
@@ -85,13 +89,37 @@ class Contrast:
             later = np.arange(1, width + 1)
             out[:] = (codes[:, None] == later) * later - (codes[:, None] < later)
         else:
-            places = codes - 1 if self.kind == "treatment" else codes
-            rows = np.flatnonzero((places >= 0) & (places < width))
-            out[rows, places[rows]] = 1
+            out[self._ones(codes)] = 1
             if self.kind == "sum":
                 out[codes == width] = -1
         if (absent := codes < 0).any():
             out[absent] = np.where(codes[absent] == MISSING, np.nan, 0)[:, None]
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether a row has at most one cell that is not zero."""
+        return self.kind in ("treatment", "one_hot", "SAS")
+
+    def block(self, codes: Positions) -> Block:
+        """Return the columns that `encode` would fill, as a sparse block if they can be one."""
+        shape = len(codes), len(self.labels)
+        if self.is_sparse:
+            return SparseBlock.counting(*self._ones(codes), shape, codes == MISSING)
+        require_room(*shape, "the dummies", FEWER_COLUMNS)
+        self.encode(codes, out := np.zeros(shape, order="F"))
+        return out
+
+    def _ones(self, codes: Positions) -> tuple[Positions, Positions]:
+        places = codes - 1 if self.kind == "treatment" else codes
+        rows = np.flatnonzero((places >= 0) & (places < len(self.labels)))
+        return rows, places[rows]
+
+
+def sparse_dummies(contrasts: Collection[Contrast], rows: int, setting: Sparsity) -> bool:
+    """Say whether the columns of some contrasts are to be kept sparse."""
+    width = sum(len(each.labels) for each in contrasts)
+    stored = sum(1 if each.is_sparse else len(each.labels) for each in contrasts)
+    return width > 0 and wants_sparse(setting, rows, width, rows * stored)
 
 
 @cache

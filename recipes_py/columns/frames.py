@@ -235,7 +235,10 @@ def unknown_columns(missing: Iterable[Name], there: Collection[Name]) -> ColumnE
 
 
 def require_columns(frame: pd.DataFrame, names: Names, what: str) -> None:
-    there = names_of(frame)
+    require_names(names_of(frame), names, what)
+
+
+def require_names(there: Names, names: Names, what: str) -> None:
     if names != there and (missing := set(names).difference(there)):
         error = unknown_columns([name for name in names if name in missing], there)
         raise ColumnError(f"{what} lacks a column that is needed: {error}").about(error.columns)

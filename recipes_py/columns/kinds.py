@@ -16,11 +16,16 @@ def _selector(name: str, role: str | None, family: str | None, doc: str) -> Call
     return select
 
 
-def _pair(family: str, what: str) -> tuple[Callable[[], Selector], Callable[[], Selector]]:
+def _pair(
+    family: str, what: str, name: str | None = None
+) -> tuple[Callable[[], Selector], Callable[[], Selector]]:
     return (
-        _selector(f"all_{family}", None, family, f"The columns that hold {what}."),
+        _selector(f"all_{name or family}", None, family, f"The columns that hold {what}."),
         _selector(
-            f"all_{family}_predictors", "predictor", family, f"The predictors that hold {what}."
+            f"all_{name or family}_predictors",
+            "predictor",
+            family,
+            f"The predictors that hold {what}.",
         ),
     )
 
@@ -38,3 +43,4 @@ all_unordered, all_unordered_predictors = _pair("unordered", "text or unordered 
 all_logical, all_logical_predictors = _pair("logical", "booleans")
 all_date, all_date_predictors = _pair("date", "dates without a time")
 all_datetime, all_datetime_predictors = _pair("datetime", "timestamps")
+all_tokenized, all_tokenized_predictors = _pair("tokens", "the tokens of texts", "tokenized")

@@ -312,6 +312,13 @@ def spelling(value: Hashable) -> str:
     return str(int(value) if whole else value)  # type: ignore[call-overload]
 
 
+def distinct_texts(column: pd.Series[Any]) -> tuple[Positions, list[str]]:
+    """Each row's place among a column's distinct texts, or -1 for missing, and those texts."""
+    codes, values = column.array.factorize()
+    # New text that is all digits may have been read as numbers, and as floats if some is missing.
+    return np.asarray(codes, dtype=np.intp), [spelling(value) for value in values.tolist()]
+
+
 def event_of(classes: Levels, event_level: str | None = None) -> int:
     """Return the event's position among two classes.
 

@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.columns.frames import Name, Names, names_of
+from recipes_py.columns.tokens import TokenDtype
 
 TYPE_FAMILIES = {
     "double": ("double", "numeric"),
@@ -20,12 +21,14 @@ TYPE_FAMILIES = {
     "logical": ("logical", "nominal"),
     "date": ("date",),
     "datetime": ("datetime",),
+    "tokens": ("tokens", "tokenlist"),
     "other": ("other",),
 }
 """Each type of column, with the names that `has_type` knows it by."""
 
 NUMERIC = frozenset({"double", "integer", "logical"})
 NOMINAL = frozenset({"string", "factor", "ordered", "logical"})
+TEXT = NOMINAL - {"logical"}
 DATED = frozenset({"date", "datetime"})
 ANY_TYPE = frozenset(TYPE_FAMILIES)
 
@@ -159,6 +162,8 @@ def _type_of_dtype(dtype: Any) -> str | None:
     """Return the type of a dtype, or None if only the values can tell."""
     if isinstance(dtype, pd.CategoricalDtype):
         return "ordered" if dtype.ordered else "factor"
+    if isinstance(dtype, TokenDtype):
+        return "tokens"
     if isinstance(dtype, pd.ArrowDtype):
         arrow = str(dtype.pyarrow_dtype)
         if arrow.startswith("dictionary"):

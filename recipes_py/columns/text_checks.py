@@ -59,7 +59,8 @@ def require_categories(column: pd.Series[Any], levels: Sequence[Hashable]) -> No
             hint = ".str.normalize('NFKC').str.strip(' .').str.lower(), or .replace()"
         raise InputError(
             f"column {column.name!r} has levels that differ only by {how}: {listed(alike)}. "
-            f"Clean it with {hint}. {_OTHERWISE}"
+            f"Clean it with {hint}, or with step_clean_levels(); free text needs step_tokenize(). "
+            f"{_OTHERWISE}"
         )
 
 
@@ -132,5 +133,5 @@ def require_not_identifier(name: Hashable, levels: Sequence[Hashable], rows: int
             f"column {name!r} looks like an identifier, with {len(levels):,} distinct values in "
             f"{rows:,} rows: {listed(levels, 3)}. Drop it, or give it a role with "
             f"update_role({name!r}, new_role='id'); if these really are its levels, make it "
-            "categorical with .astype('category')."
+            "categorical with .astype('category'). Free text needs step_tokenize()."
         )

@@ -52,7 +52,7 @@ def refuse_types(
     """Raise the error for columns of the wrong type; for misread text, name that as the cause."""
     types = [type_of(column) for column in columns]
     for column, type in zip(columns, types, strict=True):
-        if type == "string":
+        if type == "string" and accepted != {"tokens"}:
             require_not_misread(column, levels_of(column))
     if hint is None:
         hint = _type_hint(set(types), accepted)
@@ -154,6 +154,10 @@ def _found(cells: Mask, names: Names) -> str:
 
 
 def _type_hint(types: set[str], accepted: frozenset[str]) -> str:
+    if "tokens" in types:
+        return "Make numbers of tokens with step_tf(), step_tfidf() or step_texthash()."
+    if accepted == {"tokens"}:
+        return "Put step_tokenize() first."
     if accepted == NUMERIC and types & NOMINAL:
         return (
             "Put step_dummy(all_nominal_predictors()) first, or leave them out: select "

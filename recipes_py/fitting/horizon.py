@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Names, names_of, pick
+from recipes_py.columns.frames import Names, pick
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import collecting
 from recipes_py.numerics.arrays import Mask
@@ -71,8 +71,8 @@ class OutcomeLags:
     def _results(self, rows: Batch) -> Any:
         with collecting(foreign=True):
             baked = bake_rows(self.steps, rows)
-        there = [name for name in self.results if name in names_of(baked.frame)]
-        table = pick(baked.frame, there).reset_index(drop=True).reindex(baked.rows_of(rows.ids))
+        there = [name for name in self.results if name in baked.names]
+        table = baked.columns(there).reset_index(drop=True).reindex(baked.rows_of(rows.ids))
         numeric = all(isinstance(each, np.dtype) and each.kind == "f" for each in table.dtypes)
         return table.to_numpy() if numeric else table.to_numpy(dtype=object, na_value=np.nan)
 

@@ -14,6 +14,7 @@ from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.errors import listed, overheard
 from recipes_py.fitting.unseen import aliasing_in, warned_of_aliasing
 from recipes_py.formula.model_matrix import ModelMatrix
+from recipes_py.merging.merger import Merger
 from recipes_py.merging.prepping import exactly
 from recipes_py.merging.sharing import Sharing, share
 from recipes_py.merging.state import MergedState
@@ -31,6 +32,7 @@ from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, through
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.recipes.spec import RecipeSpec
+from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.training import Training
 
 STAGE = 6
@@ -41,6 +43,18 @@ def sharing_for(recipe_spec: RecipeSpec, model: ResolvedModel, start: Training) 
     engine = model.engine
     from_moments = isinstance(engine, LinearEngine)
     return share(recipe_spec.steps, start, merge=engine.is_linear, outcomes=from_moments)
+
+
+def merger_for(
+    sharing: Sharing,
+    recipe_spec: RecipeSpec,
+    model: ResolvedModel,
+    outcomes: Names,
+    folds: Sequence[Fold],
+) -> Merger | None:
+    sparse, moments = model.engine.takes_sparse, isinstance(model.engine, LinearEngine)
+    steps = recipe_spec.steps
+    return Merger.of(sharing, steps, outcomes, folds, sparse_engine=sparse, from_moments=moments)
 
 
 def matrix_outcomes(schema: Schema, model: ResolvedModel) -> Names | None:

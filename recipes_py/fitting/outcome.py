@@ -61,7 +61,7 @@ class OutcomeScale:
         with collecting(), scoring_unseen_levels():
             for step in self.applied:
                 rows = step.apply(rows)
-        return rows.frame[self.name] if self.name in rows.frame.columns else None
+        return rows.column(self.name) if self.name in rows.names else None
 
 
 def _changes(step: PreppedStep, name: Name) -> bool:

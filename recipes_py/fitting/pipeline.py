@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import number
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
-from recipes_py.columns.frames import Name, require_columns, with_columns
+from recipes_py.columns.frames import Name, require_names, with_columns
 from recipes_py.columns.levels import Levels, categorical, level_codes, scoring_unseen_levels
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import explaining_missing
@@ -220,8 +220,8 @@ class Pipeline:
         model = self.model
         predict = model.predictor(type, **options)
         with located(model.model):
-            require_columns(baked.frame, model.inputs, "The baked data")
-            x = predictor_matrix(baked.frame, model.predictors, model.matrix)
+            require_names(baked.names, model.inputs, "The baked data")
+            x = predictor_matrix(baked, model.predictors, model.matrix)
         values = predictions(
             rows, baked, x, predict, self.outcomes, takes_missing=model.takes_missing
         ).values
@@ -237,7 +237,7 @@ class Pipeline:
         if step.fitted is None or used.isdisjoint(step.adds):
             return
         for name, levels in untrained.items():
-            codes = level_codes(rows.frame[name], levels)
+            codes = level_codes(rows.column(name), levels)
             if count := int((codes >= 0).sum()):
                 contrast = step.fitted.contrasts_by_column[name]
                 effect = "the model has learned nothing about it"

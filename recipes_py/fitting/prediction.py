@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.models.core.model import on_usable_rows
 from recipes_py.modes.base import Mode, Predictions
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Numbers
 from recipes_py.steps.core.prepped import PreppedStep
 from recipes_py.tailors.adjustments import Target
 
@@ -94,8 +96,8 @@ class Outcomes:
 def predictions(
     rows: Batch,
     baked: Batch,
-    x: Floats,
-    predict: Callable[[Floats], Floats],
+    x: Numbers,
+    predict: Callable[[Any], Floats],
     outcomes: Outcomes,
     *,
     takes_missing: bool = False,

@@ -6,8 +6,8 @@ them. It is scored so that every candidate is judged on the same rows, and a not
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence, Sized
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ from recipes_py.models.core.model import on_usable_rows, predictor_matrix
 from recipes_py.numerics.arrays import Floats, Mask
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.least_squares import least_squares
+from recipes_py.numerics.sparse.matrix import Numbers, dense, flagged
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.steps.core.prepped import PreppedStep
 
@@ -88,21 +89,24 @@ def baked_to_score(step: PreppedStep, rows: Batch) -> tuple[Batch, Unseen]:
         return rows, NONE
     made = step.writes + step.adds
 
-    def missing(baked: Batch) -> Mask:
-        return np.asarray(baked.frame.filter(made).isna().to_numpy())
+    def missing(baked: Batch) -> Floats:
+        there = set(baked.names)
+        return _counted(*baked.missing(tuple([name for name in made if name in there])))
 
     reads = step.reads if _takes_levels(step) else ()
-    baked, found, columns = _leniently(lambda: step.apply(rows), missing, rows.frame, reads)
+    baked, found, columns = _leniently(lambda: step.apply(rows), missing, rows.plain, reads)
     return baked, NONE if found is None else Unseen.among(baked, found, columns)
 
 
 def matrix_to_score(
     rows: Batch, predictors: Names, matrix: ModelMatrix | None
-) -> tuple[Floats, Unseen]:
+) -> tuple[Numbers, Unseen]:
     """Code baked rows for an engine, and find those with a level that is new to the model."""
-    frame, reads = rows.frame, () if matrix is None else names_of(rows.frame)
     x, found, columns = _leniently(
-        lambda: predictor_matrix(frame, predictors, matrix), lambda x: np.isnan(x), frame, reads
+        lambda: predictor_matrix(rows, predictors, matrix),
+        lambda x: _counted(*flagged(x, np.isnan)),
+        rows.plain,
+        () if matrix is None else names_of(rows.plain),
     )
     return x, NONE if found is None else Unseen.among(rows, found, columns)
 
@@ -126,7 +130,7 @@ def unseen_by(fit: Pipeline, rows: Batch, *, aliased: bool) -> Unseen:
     return unseen
 
 
-def missing_rows_of(predict: Callable[[Floats], Floats], x: Floats) -> Mask:
+def missing_rows_of(predict: Callable[[Any], Floats], x: Numbers) -> Mask:
     """Find the rows for which some candidate has no prediction outside resampling."""
     with collecting():
         values = on_usable_rows(x, predict, False)
@@ -138,13 +142,13 @@ def warned_of_aliasing(warnings: Iterable[RecipesWarning]) -> bool:
     return any(each.kind == ALIASED_PREDICTORS for each in warnings)
 
 
-def unestimable(training: Batch, x: Floats) -> Mask:
+def unestimable(training: Batch, x: Numbers) -> Mask:
     """Find the rows of `x` that break a linear relation among the training rows' predictors."""
     kept = least_squares(batch_summary(training.for_outcome(0))).kept
     if (aliasing := Aliasing.of(training.x, kept, training.intercept)) is None:
         return np.zeros(len(x), dtype=bool)
     with np.errstate(invalid="ignore"):
-        return np.asarray(aliasing.broken(x).any(axis=1))
+        return np.asarray(aliasing.broken(dense(x)).any(axis=1))
 
 
 def aliasing_in(summary: Summary, points: int) -> Aliasing | None:
@@ -155,12 +159,17 @@ def aliasing_in(summary: Summary, points: int) -> Aliasing | None:
     return Aliasing.of(summary.synthetic_rows()[0][:, :-1], kept, True)
 
 
+def _counted(missing: Mask, sets: Sequence[Sized]) -> Floats:
+    """Count each row's missing cells, from a mask whose columns each stand for a set of columns."""
+    return np.asarray(missing @ np.array([len(each) for each in sets], dtype=float))
+
+
 def _takes_levels(step: PreppedStep) -> bool:
     return bool(step.step.accepts & (NOMINAL - NUMERIC))
 
 
 def _leniently(
-    work: Callable[[], T], missing: Callable[[T], Mask], frame: pd.DataFrame, reads: Names
+    work: Callable[[], T], missing: Callable[[T], Floats], frame: pd.DataFrame, reads: Names
 ) -> tuple[T, Mask | None, Names]:
     """Do some work as resampling does, and find the rows that `predict` would leave missing."""
     types = types_by_name(frame) if reads else {}
@@ -177,4 +186,4 @@ def _leniently(
         lenient = work()
     named = {name for each in warnings if each.kind == UNKNOWN_LEVELS for name in each.columns}
     columns = [name for name in nominal if name in named]
-    return lenient, np.asarray((lost & ~missing(lenient)).any(axis=1)), tuple(columns)
+    return lenient, lost > missing(lenient), tuple(columns)

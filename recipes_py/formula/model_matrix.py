@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.arguments import require_room
+from recipes_py.arguments import FEWER_COLUMNS, require_room
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_names, filled_rows
 from recipes_py.columns.contrasts import Contrast
-from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
+from recipes_py.columns.frames import Name, Names, names_of, pick, positions_of, require_columns
 from recipes_py.columns.levels import Levels, categorical, known_codes, level_codes, levels_of
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, type_of, types_by_name
 from recipes_py.columns.spellings import Spellings, respelled, spellings_of
@@ -31,6 +32,7 @@ from recipes_py.formula.call_functions import as_dates, as_numbers, as_times
 from recipes_py.formula.calls import Call
 from recipes_py.formula.model_formula import ModelFormula, columns_of, label_of
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice, missing_rows, other_than
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers
 
 
 @frozen(eq=False)
@@ -174,7 +176,9 @@ class ModelMatrix:
 
     def values(self, frame: pd.DataFrame) -> Floats:
         widths = [math.prod(len(factor.names) for factor in term) for term in self.terms]
-        require_room(len(frame), sum(widths), "the model matrix", "Use fewer terms or levels.")
+        require_room(
+            len(frame), sum(widths), "the model matrix", f"Use fewer terms. {FEWER_COLUMNS}"
+        )
         x, plain = np.empty((len(frame), sum(widths)), order="F"), {}
         for term, start in zip(self.terms, np.cumsum([0, *widths]).tolist(), strict=False):
             first = term[0]
@@ -191,6 +195,20 @@ class ModelMatrix:
         places = as_slice(np.array(list(plain.values()), dtype=np.intp))
         x[:, places] = checked_numbers(pick(frame, list(plain)))
         return x
+
+    def numbers(self, rows: Batch) -> Numbers:
+        """Return the `values` of a batch, in which a sparse column that is a term stays sparse."""
+        if rows.sparse is None:
+            return self.values(rows.plain)
+        own = rows.sparse.places
+        kept = [
+            not (t[1:] or t[0].contrast or t[0].inputs) and t[0].source in own for t in self.terms
+        ]
+        others = evolve(self, terms=tuple(compress(self.terms, np.logical_not(kept))))
+        names = tuple([label_of(term[0].source) for term in compress(self.terms, kept)])
+        at = positions_of(names, self.names)
+        parts = [others.values(rows.columns(others.columns)), rows.numbers(names)]
+        return Matrix.of(parts, [other_than(at, len(self.names)), at])
 
     def predicting(self, frame: pd.DataFrame, predict: Callable[[Floats], Floats]) -> Floats:
         """Predict from new data's matrix, with one warning for any rows that get no result."""

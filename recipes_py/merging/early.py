@@ -60,12 +60,12 @@ class EarlyStep:
     def keeps_missing(self, name: Name) -> bool:
         """Say whether a result is a number made from one column, and missing where that is."""
         (source, *others), result = self.sources[name], self.results[name]
-        missing = self.before.batch.frame[source].isna().to_numpy()
+        missing = self.before.batch.column(source).isna().to_numpy()
         return not others and result.dtype == float and np.array_equal(result.isna(), missing)
 
     def results_for(self, values: Mapping[Name, Floats]) -> pd.DataFrame | None:
         """Bake a few rows that have the given values. Return None if the step warns or fails."""
-        frame, fitted = self.before.batch.frame, self.prepped.fitted
+        frame, fitted = self.before.batch.plain, self.prepped.fitted
         assert fitted is not None
         rows = pick(frame, self.prepped.reads).take(np.zeros(len(next(iter(values.values()))), int))
         for name, column in values.items():

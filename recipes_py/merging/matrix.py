@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, column_positions, names_of, numbers, positions_of
@@ -24,6 +24,8 @@ from recipes_py.columns.schema import ANY_TYPE, NOMINAL, NUMERIC, Schema, types_
 from recipes_py.errors import ArgumentError, InputError
 from recipes_py.merging.sharing import Sharing
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
+from recipes_py.numerics.sparse.block import SparseBlock, wants_sparse
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers
 from recipes_py.numerics.threads import side_by_side
 from recipes_py.steps.core.affine import AffineStep
 from recipes_py.steps.core.distributions import DistributionStep
@@ -133,7 +135,8 @@ class Columns:
         selected, learned_from = _outcomes_in_use(left, schema)
         nominal += tuple(schema.not_of_type(learned_from, ANY_TYPE - (NOMINAL - NUMERIC)))
         names = tuple(dict.fromkeys(outcomes + numeric)) if sample else outcomes + numeric
-        tables: list[Table] = [(batch.frame, names, names)]
+        frame = batch.columns(names) if batch.has_sparse(names) else batch.plain
+        tables: list[Table] = [(frame, names, names)]
         coded: dict[Key, Coded] = {}
         for name in nominal:
             found = training.context.levels_for(name).coded(name)
@@ -196,6 +199,32 @@ class Columns:
         return cls(
             MatrixEncoding(tuple(range(edges[2])), y.shape[1], {}, {}), tuple(parts), {}, len(batch)
         )
+
+    @property
+    def indicators(self) -> int:
+        return sum(map(len, self.encoding.levels.values()))
+
+    @property
+    def indicators_are_sparse(self) -> bool:
+        return wants_sparse("auto", self.size, self.indicators, self.size * len(self.codes))
+
+    def blocks(
+        self, order: Positions | None, threads: int, *, by_row: bool
+    ) -> tuple[Numbers, Mask]:
+        """Return what `matrix` does, with sparse blocks for the indicators if they are many."""
+        if by_row or not self.indicators_are_sparse:
+            return self.matrix(order, threads, by_row=by_row)
+        encoding, blocks = self.encoding, []
+        numeric = evolve(self, encoding=evolve(encoding, levels={}))
+        x, missing = numeric.matrix(order, threads, by_row=False)
+        for key, levels in encoding.levels.items():
+            # A missing value's code wraps round to the last indicator, which is its own.
+            codes = self.codes[key].astype(np.intp)[slice(None) if order is None else order]
+            rows = np.flatnonzero(codes >= MISSING)
+            shape = self.size, len(levels)
+            blocks.append(SparseBlock.counting(rows, codes[rows] % len(levels), shape))
+        edge = len(encoding.numeric)
+        return Matrix.of([x[:, :edge], *blocks, x[:, edge:]]), missing
 
     def matrix(self, order: Positions | None, threads: int, *, by_row: bool) -> tuple[Floats, Mask]:
         """Return the matrix with its rows in `order`, and a mask of the missing outcomes."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -13,7 +13,8 @@ from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import Division, FoldBlocks
 from recipes_py.merging.matrix import Columns
 from recipes_py.merging.source import Counting, Statistics, merge_statistics, statistics_of
-from recipes_py.numerics.arrays import Floats, Mask, Positions, cells_at, column_sums, row_chunks
+from recipes_py.numerics.arrays import Floats, Mask, Positions, cells_at, row_chunks
+from recipes_py.numerics.sparse.matrix import Matrix, dense, not_finite, rows_with
 from recipes_py.numerics.statistics.distributions import (
     RowDistributions,
     distinct_counts,
@@ -42,7 +43,7 @@ class MemoryBlocks:
         self.encoding, self.division, self.wide = columns.encoding, division, wide
         blocks, order = len(division.edges) - 1, division.order
         self.threads = fold_threads(columns.size, len(self.encoding.keys), len(division.folds))
-        self.x, absent = columns.matrix(order, self.threads, by_row=wide)
+        self.x, absent = columns.blocks(order, self.threads, by_row=wide)
         self._counting = Counting.of(weights, trainable, absent, order)
         self._runs: dict[bool, Runs[Statistics]] = {}
         self._missing: Runs[MissingMoments] | None = None
@@ -52,7 +53,7 @@ class MemoryBlocks:
             each.all_rows and each.all_rows.finite for each in read
         )
         if not blocks:
-            self.finite = bool(np.isfinite(column_sums(self.x, None)).all())
+            self.finite = not rows_with(self.x, not_finite).any()
         """Whether every row is known to be finite."""
 
     def statistics(self, fold: FoldBlocks, *, root: bool) -> Statistics:
@@ -86,7 +87,8 @@ class MemoryBlocks:
         return sums
 
     def is_assessed(self, fold: FoldBlocks, span: slice) -> Mask:
-        return np.asarray(self.x[:, span][fold.assessment].any(axis=0))
+        rows = self.x[:, span][fold.assessment]
+        return np.asarray(np.ones(len(rows)) @ rows > 0)
 
     def trimmed_means(self, fold: FoldBlocks, columns: Trace, trim: float) -> Floats:
         batches = self._in_batches(np.sort(self._analysis_rows(fold)), columns)
@@ -128,15 +130,21 @@ class MemoryBlocks:
             for at, own in enumerate(origins)
             if keys[own] in missing_indicators
         }
-        both = cells_at(self.x, rows, [*origins, *incomplete.values()])
+        both = self._cells(rows, [*origins, *incomplete.values()])
         x = both[:, : len(origins)]
         for at, mark in zip(incomplete, both.T[len(origins) :], strict=True):
             np.copyto(x[:, at], np.nan, where=mark > 0)
         for places, indicators, weights in columns.coded:
-            x[:, places] = cells_at(self.x, rows, indicators.tolist()) @ weights
+            x[:, places] = self._cells(rows, indicators.tolist()) @ weights
         counts = None if self._counting.counts is None else self._counting.counts[rows]
         counts = None if counts is None or (counts == 1).all() else counts
         return RowDistributions(columns.forwards(x), counts)
+
+    def _cells(self, rows: Positions, columns: Sequence[int]) -> Floats:
+        if not isinstance(self.x, Matrix):
+            return cells_at(self.x, rows, columns)
+        distinct, within = np.unique(np.array(columns, dtype=np.intp), return_inverse=True)
+        return dense(self.x[:, distinct][rows])[:, within]
 
     def _missing_runs(self) -> Runs[MissingMoments]:
         with self._lock:
@@ -157,7 +165,7 @@ class MemoryBlocks:
             values = self._values(rows[run], columns)
             parts.append(
                 MissingMoments.of(
-                    values.x, cells_at(self.x, rows[run], missing_indicators), values.counts
+                    values.x, self._cells(rows[run], missing_indicators), values.counts
                 )
             )
         return MissingMoments.merged(parts)

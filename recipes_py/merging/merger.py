@@ -19,9 +19,14 @@ from recipes_py.merging.sharing import Sharing
 from recipes_py.merging.state import MergedState
 from recipes_py.numerics.threads import side_by_side
 from recipes_py.sources.positions import Fold
+from recipes_py.steps.core.affine import AffineStep
+from recipes_py.steps.core.prepped import sparsity_of
 from recipes_py.steps.core.step import Step
 
 T = TypeVar("T")
+
+MOST_MERGED = 1000
+"""Beyond so many sparse columns, their square matrix costs more than products with the rows."""
 
 
 @define(eq=False)
@@ -38,14 +43,37 @@ class Merger:
 
     @classmethod
     def of(
-        cls, sharing: Sharing, steps: Sequence[Step], outcomes: Names, folds: Sequence[Fold]
+        cls,
+        sharing: Sharing,
+        steps: Sequence[Step],
+        outcomes: Names,
+        folds: Sequence[Fold],
+        *,
+        sparse_engine: bool,
+        from_moments: bool,
     ) -> Merger | None:
         """Set up merging for a model that needs these `outcomes` as numbers.
 
-        It returns None if the matrix would be too large.
+        It returns None if the matrix would be too large, or if sparse rows serve better: where a
+        step makes a few columns of them, or there is a `sparse_engine`. An engine that works
+        `from_moments` gains from merging up to more columns than one that needs the rows again.
         """
+        left, batch = steps[len(sharing.training.steps) :], sharing.training.batch
+        settings = set(map(sparsity_of, left))
+        reduces = any(isinstance(s, AffineStep) and s.takes_sparse and not s.in_place for s in left)
+        stays_sparse = sparse_engine or reduces
+        if batch.sparse is not None and (
+            stays_sparse or batch.sparse.values.shape[1] > MOST_MERGED
+        ):
+            return None
+        if stays_sparse and "yes" in settings:
+            return None
         columns = Columns.of(sharing, steps, outcomes)
-        if not 0 < columns.size * len(columns.encoding.keys) <= MAX_CELLS:
+        merges = (from_moments or reduces) and columns.indicators <= MOST_MERGED
+        if stays_sparse and "auto" in settings and columns.indicators_are_sparse and not merges:
+            return None
+        width = len(columns.encoding.keys)
+        if not 0 < width * (width if columns.indicators_are_sparse else columns.size) <= MAX_CELLS:
             return None
         return cls(sharing, columns, folds)
 

@@ -119,7 +119,9 @@ def _with_early_steps(steps: Sequence[Step], outcomes: bool, shared: Sharing) ->
         if works_from_statistics(step):
             changed.update(prepped.writes + prepped.adds)
         else:
-            results = pick(done[0].batch.frame, prepped.writes + prepped.adds)
+            if done[0].batch.has_sparse(made := prepped.reads + prepped.writes + prepped.adds):
+                return None
+            results = pick(done[0].batch.plain, made[len(prepped.reads) :])
             if not (
                 changed.isdisjoint(prepped.reads)
                 and _can_wait(prepped, training, results, outcomes)
@@ -147,7 +149,7 @@ def _can_wait(done: PreppedStep, before: Training, results: pd.DataFrame, outcom
     if (done.fitted is not None and done.fitted.renames) or done.step.role == "outcome":
         return False
     return all(
-        outcomes and results[name].count() == before.batch.frame[name].count()
+        outcomes and results[name].count() == before.batch.column(name).count()
         for name in before.schema.outcomes
         if name in done.writes
     )

@@ -13,6 +13,7 @@ from recipes_py.columns.weights import Weights
 from recipes_py.merging.blocks import FoldBlocks
 from recipes_py.merging.matrix import Key, MatrixEncoding
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense
 from recipes_py.numerics.statistics.moments import Moments, merged
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.trace import Trace
@@ -107,7 +108,7 @@ class Statistics:
 
     @classmethod
     def of(
-        cls, x: Floats, encoding: MatrixEncoding, counting: Counting, **form: bool
+        cls, x: Numbers, encoding: MatrixEncoding, counting: Counting, **form: bool
     ) -> Statistics:
         counts, has_outcome, missing = counting.counts, counting.with_outcome, len(encoding.fills)
         trained = np.ones(len(x), dtype=bool) if counts is None else counts > 0
@@ -123,8 +124,8 @@ class Statistics:
             if at and np.array_equal(among, trained):
                 low[1], high[1] = low[0], high[0]
                 continue
-            known = x[:, encoding.incomplete]
-            np.copyto(known, np.nan, where=(x[:, -missing:] > 0) | ~among[:, None])
+            known = np.array(dense(x[:, encoding.incomplete]))
+            np.copyto(known, np.nan, where=(dense(x[:, -missing:]) > 0) | ~among[:, None])
             low[at], high[at] = (f.reduce(known, initial=np.nan) for f in (np.fmin, np.fmax))
         if counting.importance_weights is not None:
             all_rows = _moments(x, counts, None, form)
@@ -171,7 +172,7 @@ def merge_statistics(parts: Sequence[Statistics]) -> Statistics:
 
 
 def statistics_of(
-    x: Floats,
+    x: Numbers,
     rows: slice | Positions,
     encoding: MatrixEncoding,
     counting: Counting,
@@ -183,14 +184,15 @@ def statistics_of(
     """Compute the statistics of some rows of a matrix, each counted so many `times`."""
     count, width = rows.stop - rows.start if isinstance(rows, slice) else len(rows), x.shape[1]
     total = None
-    for part in row_chunks(max(count, 1), width, least=count if wide else 12 * width):
+    least = count if wide or (isinstance(x, Matrix) and not root) else 12 * width
+    for part in row_chunks(max(count, 1), width, least=least):
         chunk: slice | Positions
         if isinstance(rows, slice):
             chunk = slice(rows.start + part.start, min(rows.start + part.stop, rows.stop))
         else:
             chunk = rows[part]
         one = Statistics.of(
-            x[chunk] if isinstance(chunk, slice) else rows_at(x, chunk),
+            x[chunk] if isinstance(chunk, slice) or isinstance(x, Matrix) else rows_at(x, chunk),
             encoding,
             counting.take(chunk, None if times is None else times[part]),
             wide=wide,
@@ -202,7 +204,7 @@ def statistics_of(
 
 
 def _moments(
-    x: Floats,
+    x: Numbers,
     weights: Floats | None,
     rows: float | None,
     form: dict[str, bool],
@@ -210,7 +212,8 @@ def _moments(
 ) -> Moments | None:
     if weights is not None and not weights.all():
         kept = weights.nonzero()[0]
-        x, weights, like = rows_at(x, kept), weights[kept], None
+        x = x[kept] if isinstance(x, Matrix) else rows_at(x, kept)
+        weights, like = weights[kept], None
     if weights is not None and (weights == 1).all():
         weights = None
     return Moments.of(x, weights, rows, like=like, **form) if len(x) else None

@@ -44,7 +44,7 @@ class Null(Engine):
     modes = ("regression", "classification")
     takes_weights = ANY_WEIGHTS
     takes_several_outcomes = True
-    takes_missing = True
+    takes_missing = takes_sparse = True
     nominal_coding = "codes"
 
     def fit(self, batch: Batch) -> ConstantFit:
@@ -58,6 +58,8 @@ class ConstantFit(EngineFit):
     values: Floats
     """Each outcome's mean, or each class's share."""
     classes: Levels
+
+    takes_sparse = True
 
     @classmethod
     def of(cls, batch: Batch) -> ConstantFit:

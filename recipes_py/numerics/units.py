@@ -6,6 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, extremes
 from recipes_py.numerics.statistics.summary import Summary
 
 
@@ -17,12 +18,15 @@ class Units:
     scale: Floats
 
     @classmethod
-    def unchanged(cls, x: Floats) -> Units:
+    def unchanged(cls, x: Numbers) -> Units:
         return cls(np.zeros(x.shape[1:] or 1), np.ones(x.shape[1:] or 1))
 
     @classmethod
-    def standard(cls, x: Floats) -> Units:
-        """Standard deviations from the mean. A constant column is only centred."""
+    def standard(cls, x: Numbers) -> Units:
+        """Standard deviations from the mean or the sparse fill. A constant is only centred."""
+        if isinstance(x, Matrix):
+            summary = Summary.of_rows(x)
+            return cls(np.where(np.isnan(x.fill), summary.mean, x.fill), summary.unit)
         summary = Summary.of_rows(np.ascontiguousarray(x).reshape(len(x), -1))
         return cls(summary.mean, summary.unit)
 
@@ -44,9 +48,9 @@ class Units:
         return cls(np.array([center]), np.array([scale]))
 
     @classmethod
-    def for_single(cls, x: Floats) -> Units:
+    def for_single(cls, x: Numbers) -> Units:
         """Return units in which float32 keeps each column's values apart. Most stay as they are."""
-        low, high = np.atleast_1d(np.fmin.reduce(x)), np.atleast_1d(np.fmax.reduce(x))
+        low, high = map(np.atleast_1d, extremes(x))
         spread = np.nan_to_num(high - low)
         # At 2**11 times its spread from zero, a column has about 4,000 float32 values left.
         center = np.where((spread > 0) & (np.abs(low) > 2.0**11 * spread), low, 0.0)

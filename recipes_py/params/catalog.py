@@ -389,6 +389,13 @@ def predictor_prop(range: tuple[float, float] = (0, 1)) -> Parameter:
     ).with_range(range)
 
 
+def prop_terms(range: tuple[float, float] = (0.05, 1)) -> Parameter:
+    """The share of the columns to keep. Less is simpler."""
+    return Parameter(
+        name="prop_terms", label="Share of columns kept", limits=(0, 1), simpler="low"
+    ).with_range(range)
+
+
 def class_cost(range: tuple[float, float] = (0, 5)) -> Parameter:
     """The cost of missing the first class, over that of missing the second."""
     return Parameter(name="class_cost", label="Class cost", limits=(0, math.inf)).with_range(range)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from recipes_py import arguments
 from recipes_py.columns.blanks import filled_rows
-from recipes_py.columns.frames import numbers, pick, require_columns
+from recipes_py.columns.frames import require_names
 from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
@@ -54,9 +54,9 @@ def step_applicability(
 
     def run() -> tuple[Floats, Positions]:
         baked = bake_rows(recipe.steps[:position], rows if filled is None else rows.take(filled))
-        require_columns(baked.frame, step.reads, "The baked data")
+        require_names(baked.names, step.reads, "The baked data")
         distances = np.full((len(frame), 3), np.nan)
-        x = numbers(pick(baked.frame, step.reads))
+        x = baked.numbers(step.reads)
         distances[baked.ids] = on_finite_rows(x, 3, space.distances)
         return distances, missing_rows(distances)
 

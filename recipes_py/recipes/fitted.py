@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, Names, names_of, numbers, pick, require_columns
+from recipes_py.columns.frames import Name, Names, names_of, pick, require_columns
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.relations import Relations, new_times
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema, types_of
@@ -25,6 +25,7 @@ from recipes_py.columns.value_checks import (
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import ArgumentError, InputError, collecting, counted, located
 from recipes_py.numerics.arrays import Mask, Positions
+from recipes_py.numerics.sparse.matrix import dense, flagged, not_finite
 from recipes_py.plots.sections import Section
 from recipes_py.recipes import describe
 from recipes_py.sources.base import DataSource
@@ -61,14 +62,16 @@ class FittedRecipe:
     source: DataSource | None = not_saved(default=None)
     """What the training rows can be baked from again, if they are not in memory."""
 
-    def with_spellings(self, frame: pd.DataFrame) -> FittedRecipe:
+    def with_spellings(self, rows: Batch) -> FittedRecipe:
         """Add what the recipe needs to recognise columns that come back in another type."""
         columns = self.inputs.columns
         texts = [name for name in self.required if columns[name].type in NOMINAL - NUMERIC]
-        found = {name: spellings_of(frame[name]) for name in texts}
+        found = {name: spellings_of(rows.column(name)) for name in texts}
         spellings = {name: each for name, each in found.items() if each is not None}
         counts = [name for name in self.required if columns[name].type in ("double", "integer")]
-        first = numbers(pick(frame.iloc[:_ROWS_FOR_ZERO_ONE], counts))
+        first = dense(
+            rows.take(np.arange(min(len(rows), _ROWS_FOR_ZERO_ONE))).numbers(tuple(counts))
+        )
         flags = ((first == 0) | (first == 1) | np.isnan(first)).all(axis=0)
         return evolve(self, spellings=spellings, zero_one=tuple(compress(counts, flags)))
 
@@ -138,7 +141,7 @@ class FittedRecipe:
         """Return those of the `wanted` inputs that a frame has, in their training types."""
         require_columns(frame, self.required, what)
         time = new_times(frame, self.time)
-        return Batch.of(self.known_columns(frame, wanted), None, Relations(time=time))
+        return Batch.of_input(self.known_columns(frame, wanted), None, Relations(time=time))
 
     def known_columns(self, frame: pd.DataFrame, wanted: Names) -> pd.DataFrame:
         there = set(names_of(frame))
@@ -180,17 +183,16 @@ class FittedRecipe:
         with collecting():
             alone = all(step.reach == "own" for step in self.active)
             incomplete = [
-                _incomplete(each.frame)
-                for _, each in self.stages(own if alone else rows, checked=False)
+                _incomplete(each) for _, each in self.stages(own if alone else rows, checked=False)
             ]
         blamed = incomplete.pop().intersection(results)
         for step in reversed(self.active):
             blamed = sources([step], blamed) & incomplete.pop()
-        names = [name for name in names_of(rows.frame) if name in blamed]
+        names = [name for name in rows.names if name in blamed]
         if not alone:
             own = rows.take(np.arange(missing.max() + 1))
         filled = {name for step in self.active if step.step.fills for name in step.writes}
-        return missing_causes(pick(own.frame, names), fillable=set(names) - filled)
+        return missing_causes(own.columns(names), fillable=set(names) - filled)
 
     def section(self) -> Section:
         title = f"Recipe, prepped on {counted(self.rows, 'row')}"
@@ -208,7 +210,11 @@ def bake_rows(steps: tuple[PreppedStep, ...], batch: Batch) -> Batch:
     return batch
 
 
-def _incomplete(frame: pd.DataFrame) -> set[Name]:
+def _incomplete(rows: Batch) -> set[Name]:
     """Return the columns that have a missing or infinite value."""
-    is_missing = columns_where(frame.isna().to_numpy(), names_of(frame))
-    return {*is_missing, *columns_where(*infinite_cells(frame))}
+    frame, sparse = rows.plain, rows.sparse
+    found = {*columns_where(frame.isna().to_numpy(), names_of(frame))}
+    if sparse is not None:
+        sets = flagged(sparse.values, not_finite)[1]
+        found.update(sparse.names[at] for each in sets for at in each.tolist())
+    return found.union(columns_where(*infinite_cells(frame)))

@@ -11,15 +11,20 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import one_of
+from recipes_py.arguments import MAX_CELLS, one_of
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import as_frame, names_of, numbers, pick, snapshot
+from recipes_py.columns.frames import Name, Names, as_frame, snapshot
+from recipes_py.columns.levels import KnownLevels
 from recipes_py.columns.libraries import as_given, in_library
-from recipes_py.columns.schema import NUMERIC, Schema, type_of
-from recipes_py.columns.selectors import Term, as_terms
+from recipes_py.columns.schema import NUMERIC, Schema, types_by_name
+from recipes_py.columns.selectors import Term
+from recipes_py.columns.tokens import with_token_lists
 from recipes_py.columns.value_checks import explaining_missing, refuse_types
 from recipes_py.errors import ArgumentError, collecting, located
 from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.sparse.forms import exactly_as_scipy
+from recipes_py.numerics.sparse.matrix import dense
 from recipes_py.plots.influence import influence_plot
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
@@ -29,7 +34,7 @@ from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.recipes.step_methods import StepMethods
 from recipes_py.sources.memory import source_type
 from recipes_py.steps.components.linear import FittedPca
-from recipes_py.steps.core.step import Step
+from recipes_py.steps.core.step import Context, Step
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
 
@@ -68,7 +73,8 @@ class PreppedRecipe(StepMethods):
         New data needs only the columns that the predictors are made from: outcomes and ids come
         through if they are there. `terms` choose among the resulting columns. A Dask frame
         gives a lazy one. `composition` "matrix" gives a NumPy array and "dgCMatrix" a SciPy sparse
-        one; "tibble" and "data.frame" both give a frame.
+        one, for which no dense copy is made; "tibble" and "data.frame" both give a frame. Columns
+        that are sparse come as dense ones, or as pandas' sparse ones if those would pass 16 GiB.
 
         >>> sizes = pd.DataFrame({"size": [1, 2, 6]})
         >>> recipe("~ .", data=sizes).step_center("size").prep().bake(sizes[:2])["size"].tolist()
@@ -76,18 +82,25 @@ class PreppedRecipe(StepMethods):
         """
         own = self._preprocessor
         if _COMPOSITION("composition", composition) in ("matrix", "dgCMatrix"):
-            return _as_matrix(as_frame(self.bake(new_data, *terms)), composition)  # type: ignore[no-any-return]
+            return _as_matrix(*self._rows(terms, new_data), composition)  # type: ignore[no-any-return]
         data = own.source.data if new_data is None and own.source is not None else new_data
         by_part = partial(_partition_baker, own, terms, training=new_data is None)
         return source_type(data).mapped(data, partial(self._baked, terms), by_part)
 
-    def _baked(self, terms: tuple[Term, ...], new_data: pd.DataFrame | None) -> pd.DataFrame:
+    def _rows(self, terms: tuple[Term, ...], new_data: pd.DataFrame | None) -> tuple[Batch, Names]:
+        """Return the baked rows, and the names of the columns that were asked for."""
         own = self._preprocessor
         frame = None if new_data is None else as_frame(new_data, "new_data")
-        baked = _training_frame(own) if frame is None else _baked_frame(own, frame)
+        rows, names = _training_rows(own) if frame is None else _baked_rows(own, frame)
         if terms:
-            there = Schema({n: c for n, c in own.schema.columns.items() if n in baked.columns})
-            baked = pick(baked, as_terms(terms).resolve(there, baked))
+            present = set(names)
+            there = Schema({n: c for n, c in own.schema.columns.items() if n in present})
+            names = Context(rows, there, KnownLevels(rows.plain)).select(terms)
+        return rows, names
+
+    def _baked(self, terms: tuple[Term, ...], new_data: pd.DataFrame | None) -> pd.DataFrame:
+        own, (rows, names) = self._preprocessor, self._rows(terms, new_data)
+        baked = with_token_lists(rows.columns(names, sparse=len(rows) * len(names) > MAX_CELLS))
         if new_data is None:
             return in_library(snapshot(baked), own.library)
         changed = {name for step in own.steps for name in step.writes + step.adds}
@@ -200,11 +213,11 @@ class PreppedRecipe(StepMethods):
                 batch = bake_rows(
                     steps[: found[-1] + 1], own.new_rows(frame, own.inputs.names, "`data`")
                 )
-                return batch.frame, frame.take(batch.ids)
+                return batch.plain, frame.take(batch.ids)
             later = steps[found[-1] + 1 :]
             if any(set(step.adds).intersection(each.writes + each.drops) for each in later):
                 raise ArgumentError("A later step changes the scores; pass the rows as data=.")
-            return own.training.frame, own.training.frame
+            return own.training.plain, own.training.plain
 
         return draw_pca(step.fitted, type, rows, color, components, top, ax=ax)
 
@@ -219,15 +232,13 @@ def fitted_recipe_of(prepped: PreppedRecipe) -> FittedRecipe:
     return prepped._preprocessor
 
 
-def _as_matrix(baked: pd.DataFrame, composition: str) -> Any:
-    if wrong := [column for _, column in baked.items() if type_of(column) not in NUMERIC]:
+def _as_matrix(rows: Batch, names: Names, composition: str) -> Any:
+    types = types_by_name(rows.plain)
+    if wrong := [rows.column(n) for n in names if types.get(n, "double") not in NUMERIC]:
         with located("bake"):
             refuse_types(wrong, NUMERIC, "A matrix holds only numbers: select those columns.")
-    if composition == "matrix":
-        return np.array(numbers(baked))
-    from scipy.sparse import csc_array
-
-    return csc_array(numbers(baked))
+    x = rows.numbers(names)
+    return np.array(dense(x)) if composition == "matrix" else exactly_as_scipy(x)
 
 
 def _partition_baker(
@@ -246,26 +257,29 @@ def _partition_baker(
     return bake
 
 
-def _training_frame(own: FittedRecipe) -> pd.DataFrame:
-    batch = own.training
-    baked = snapshot(pick(batch.frame, own.schema.names))
-    if own.case_weights is not None:
-        baked[own.case_weights.name] = 1.0 if batch.w is None else batch.w
-    return baked
+def _training_rows(own: FittedRecipe) -> tuple[Batch, Names]:
+    rows = own.training
+    if own.case_weights is None:
+        return rows, own.schema.names
+    weights = np.ones(len(rows)) if rows.w is None else rows.w
+    return _with_column(rows, own.schema.names, own.case_weights.name, weights)
 
 
-def _baked_frame(own: FittedRecipe, frame: pd.DataFrame) -> pd.DataFrame:
+def _with_column(rows: Batch, names: Names, name: Name, values: Any) -> tuple[Batch, Names]:
+    return rows.replacing((), pd.DataFrame({name: values})), (*names, name)
+
+
+def _baked_rows(own: FittedRecipe, frame: pd.DataFrame) -> tuple[Batch, Names]:
     rows = own.new_rows(frame, own.inputs.names)
 
-    def run() -> tuple[pd.DataFrame, Positions]:
-        batch = bake_rows(own.steps, rows)
-        there = set(names_of(batch.frame))
-        baked = pick(batch.frame, [name for name in own.column_order if name in there])
-        predictors = pick(baked, [name for name in own.schema.predictors if name in there])
+    def run() -> tuple[tuple[Batch, Names], Positions]:
+        batch = bake_rows(own.steps, rows).gathered()
+        there = set(batch.names)
+        baked = batch, tuple([name for name in own.column_order if name in there])
+        missing = batch.missing(tuple([name for name in own.schema.predictors if name in there]))[0]
         if own.case_weights is not None and (name := own.case_weights.name) in frame.columns:
-            baked = snapshot(baked)
-            baked[name] = frame[name].array.take(batch.ids)
-        return baked, batch.ids[predictors.isna().to_numpy().any(axis=1)]
+            baked = _with_column(*baked, name, frame[name].array.take(batch.ids))
+        return baked, batch.ids[missing.any(axis=1)]
 
     return explaining_missing(
         run, lambda missing: own.missing_causes(rows, missing, own.schema.predictors)

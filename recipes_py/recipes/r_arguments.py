@@ -24,16 +24,6 @@ class Inert:
 
 
 _INERT = (
-    Inert(
-        "sparse",
-        "auto",
-        one_of("auto", "yes", "no"),
-        "the results are always dense",
-        (
-            *("step_dummy", "step_dummy_extract", "step_dummy_multi_choice"),
-            *("step_count", "step_regex", "step_holiday", "step_indicate_na"),
-        ),
-    ),
     Inert("perl", False, flag, "Python's patterns are like Perl's", ("step_count", "step_regex")),
     Inert("nthread", 1, whole(1), "the step starts no threads", ("step_impute_knn",)),
     Inert("keepX", False, flag, "the trees keep no rows", ("step_impute_bag",)),
@@ -77,7 +67,7 @@ def _hint(name: str, value: object, known: Collection[str]) -> str:
             f": {', '.join(call)}." if usable else f". {takes}"
         )
     if name == "sparse":
-        return "The results are always dense, so leave it out."
+        return "This step makes no columns of mostly zeros, so leave it out."
     if name == "columns":
         return "Give the columns first, without a keyword."
     if name == "locale" and "abbr" in known:

@@ -120,7 +120,7 @@ class RecipeSpec:
                 ids, batch = open_arguments(step).values(), training.batch
                 if not all(parameters[id].known for id in ids):
                     with located(step.name()):
-                        width = len(step.terms.resolve(training.schema, batch.frame))
+                        width = len(training.context.select(step.terms))
                     size = min(batch.observations, rows or batch.observations), width
                     parameters = parameters.sized(ids, *size)
                 if all(parameters[id].known for id in parameters):
@@ -149,7 +149,9 @@ class RecipeSpec:
             frame = only(frame, schema.names)
             schema = schema.retyped(frame)
         frequency_weights = weights.values if weights and weights.frequency else None
-        return Training(Batch.of(frame, weights), schema, KnownLevels(frame, frequency_weights))
+        return Training(
+            Batch.of_input(frame, weights), schema, KnownLevels(frame, frequency_weights)
+        )
 
     def prep(self, start: S, done: tuple[FittedRecipe, S] | None = None) -> tuple[FittedRecipe, S]:
         """Prep every step that is not `done`, and return the source as the last one left it."""
@@ -176,7 +178,7 @@ class RecipeSpec:
             schema=last.schema,
             steps=finished.steps,
             rows=finished.rows,
-            blank=blank_columns(inputs.batch.frame),
+            blank=blank_columns(inputs.batch.plain),
             case_weights=self.case_weights,
             time=inputs.batch.relations.time_name,
             untrained_levels=untrained,
@@ -184,7 +186,7 @@ class RecipeSpec:
             source=finished.source,
             library=self.library,
         )
-        return prepped.with_spellings(inputs.batch.frame), last
+        return prepped.with_spellings(inputs.batch), last
 
     def require_sound_predictors(
         self, steps: Sequence[PreppedStep], schema: Schema, rescaled: Mapping[int, Names]

@@ -17,6 +17,7 @@ from recipes_py.steps.core.step import Step
 _SHARED = {
     "*terms": "The columns, as names, lists of names and selectors.",
     "keep_original_cols": "Keep the selected columns beside the new ones.",
+    "sparse": 'Store only the cells that are not zero: "yes", "no", or "auto" for a large result.',
     "seed": "Fixes what is random. Without one, the step follows `set_seed()`.",
     "role": "The role of any new columns.",
     "skip": "Apply the step to the training rows only, and not to new data.",

@@ -437,6 +437,31 @@ class StepMethods:
             {'x': [0], 'classdist_a': [1.0], 'classdist_b': [4.0]}
         """
 
+    def step_clean_levels(
+        self: _R,
+        *terms: Term,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Give levels plain names, of small letters, digits and underscores.
+
+        Levels that differ only by case, accents, the spaces or dashes between words, or a closing full
+        stop become one level. R keeps those apart. Others that would get one name, such as "A+" and
+        "A-", are numbered: `a` and `a_2`. A new level is cleaned too, and left for `step_novel()`.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"job": ["Data Analyst", "data-analyst ", "Café owner"]})
+            >>> recipe("~ .", data=d).step_clean_levels("job").prep().bake()["job"].tolist()
+            ['data_analyst', 'data_analyst', 'cafe_owner']
+        """
+
     def step_corr(
         self: _R,
         *terms: Term,
@@ -480,12 +505,12 @@ class StepMethods:
         ignore_case: bool = False,
         fixed: bool = False,
         result: str | None = None,
+        sparse: str = 'auto',
         keep_original_cols: bool = True,
         normalize: bool = False,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
         perl: bool = False,
     ) -> _R:
         """Add a column that counts the matches of a pattern in the text.
@@ -498,12 +523,12 @@ class StepMethods:
             ignore_case: Match capitals and small letters alike.
             fixed: Take `pattern` as plain text.
             result: What to call the new column; by default, it is named after the pattern.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             normalize: Divide the count by the number of characters.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
             perl: Accepted as in R. It changes nothing: Python's patterns are like Perl's.
 
         Examples:
@@ -730,11 +755,11 @@ class StepMethods:
         one_hot: bool = False,
         contrasts: str | Mapping[str, str] = 'contr.treatment',
         naming: Callable[[Any, Any], str] | None = None,
+        sparse: str = 'auto',
         keep_original_cols: bool = False,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
     ) -> _R:
         """Replace each nominal column with a 0/1 column, `<column>_<level>`, for each later level.
 
@@ -751,11 +776,11 @@ class StepMethods:
             one_hot: Give every level a column, the first too.
             contrasts: How to code unordered columns, or a mapping for "unordered" and "ordered" ones.
             naming: A function from a column's name and a level to the new column's name.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
 
         Examples:
             >>> d = pd.DataFrame({"pet": ["cat", "dog", "fish"]})
@@ -772,11 +797,11 @@ class StepMethods:
         threshold: float | Tune = 0.0,
         other: str = 'other',
         naming: Callable[[Any, Any], str] | None = None,
+        sparse: str = 'auto',
         keep_original_cols: bool = False,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
     ) -> _R:
         """Replace text that lists labels, like "red, blue", with a count of each: `<column>_<label>`.
 
@@ -790,17 +815,54 @@ class StepMethods:
             threshold: The share of rows (from 1 up, the count) that a label needs. Can be `tune()`.
             other: What to call the rare and new labels.
             naming: A function from a column's name and a label to the new column's name.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
 
         Examples:
             >>> d = pd.DataFrame({"tags": ["red, blue", "red"]})
             >>> rec = recipe("~ .", data=d).step_dummy_extract("tags", sep=", ")
             >>> rec.prep().bake().to_dict("list")
             {'tags_blue': [1.0, 0.0], 'tags_red': [1.0, 1.0], 'tags_other': [0.0, 0.0]}
+        """
+
+    def step_dummy_hash(
+        self: _R,
+        *terms: Term,
+        signed: bool | Tune = True,
+        num_terms: int | Tune = 32,
+        collapse: bool = False,
+        prefix: str = 'dummyhash',
+        sparse: str = 'auto',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace a nominal column with a fixed number of dummies, `dummyhash_<column>_01` and so on.
+
+        A level's hash chooses its column, so it suits ids, and a new level needs no step of its own.
+        Levels that share a column cannot be told apart. A missing value gives zeros.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            signed: Give half of the levels -1 in place of 1. Can be `tune()`.
+            num_terms: The number of columns, up to 2**20. Can be `tune()`.
+            collapse: Hash each row's levels of all the selected columns together, as one level.
+            prefix: How the names of the new columns start.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"user": ["u17", "u4242", "u17"]})
+            >>> rec = recipe("~ .", data=d).step_dummy_hash("user", num_terms=2, signed=False)
+            >>> list(rec.prep().bake())
+            ['dummyhash_user_1', 'dummyhash_user_2']
         """
 
     def step_dummy_multi_choice(
@@ -810,11 +872,11 @@ class StepMethods:
         other: str = 'other',
         prefix: str | None = None,
         naming: Callable[[Any, Any], str] | None = None,
+        sparse: str = 'auto',
         keep_original_cols: bool = False,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
     ) -> _R:
         """Replace columns that hold a row's several choices with one 0/1 column for each level.
 
@@ -828,11 +890,11 @@ class StepMethods:
             other: What to call the pooled levels.
             prefix: How the new names start; by default, with the first column's name.
             naming: A function from the prefix and a level to the new column's name.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
 
         Examples:
             >>> d = pd.DataFrame({"a": ["en", "fr"], "b": ["fr", None]})
@@ -999,10 +1061,10 @@ class StepMethods:
         *terms: Term,
         keep_original_cols: bool = True,
         holidays: str | Sequence[str] = ...,
+        sparse: str = 'auto',
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
     ) -> _R:
         """Add a 0/1 column, `<column>_<holiday>`, that marks each of some holidays.
 
@@ -1018,10 +1080,10 @@ class StepMethods:
             *terms: The columns, as names, lists of names and selectors.
             keep_original_cols: Keep the selected columns beside the new ones.
             holidays: The names of the holidays to mark.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
 
         Examples:
             >>> d = pd.DataFrame({"day": pd.to_datetime(["2024-03-31", "2025-03-31", "2025-04-20"])})
@@ -1340,11 +1402,11 @@ class StepMethods:
         self: _R,
         *terms: Term,
         prefix: str = 'na_ind',
+        sparse: str = 'auto',
         keep_original_cols: bool = True,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
     ) -> _R:
         """Add a column, `<prefix>_<column>`, that is 1 where the column is missing and 0 elsewhere.
 
@@ -1353,11 +1415,11 @@ class StepMethods:
         Args:
             *terms: The columns, as names, lists of names and selectors.
             prefix: How the names of the new columns start.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
 
         Examples:
             >>> d = pd.DataFrame({"x": [1, None, 3]})
@@ -1893,6 +1955,35 @@ class StepMethods:
             {'sales': [7, 4], 'lag_1_sales': [5.0, 7.0]}
         """
 
+    def step_ngram(
+        self: _R,
+        *terms: Term,
+        num_tokens: int | Tune = 3,
+        min_num_tokens: int = 3,
+        delim: str = '_',
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace tokens with their n-grams, which are runs of neighbouring tokens.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            num_tokens: The length of the longest run. Can be `tune()`.
+            min_num_tokens: The length of the shortest. If it is not given, it is at most `num_tokens`.
+            delim: What joins the tokens of a run.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["not very good"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review")
+            >>> rec = rec.step_ngram("review", num_tokens=2, min_num_tokens=1)
+            >>> rec.prep().bake()["review"].tolist()
+            [['not', 'very', 'good', 'not_very', 'very_good']]
+        """
+
     def step_nnmf_sparse(
         self: _R,
         *terms: Term,
@@ -2185,7 +2276,8 @@ class StepMethods:
         """Replace numeric columns with their leading principal components, `PC1` and so on.
 
         There are never more than the numerical rank. Each component's largest loading is positive.
-        `tidy()` gives the loadings or, with `type="variance"`, what each component explains.
+        `tidy()` gives the loadings or, with `type="variance"`, what each component explains. Of large
+        sparse columns only the leading components are found, and so only those are listed.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
@@ -2338,6 +2430,43 @@ class StepMethods:
             {'x_1': [0.0, 0.5, 0.0], 'x_2': [0.0, 0.25, 1.0]}
         """
 
+    def step_predictor_best(
+        self: _R,
+        *terms: Term,
+        score: str,
+        prop_terms: float | Tune = 0.5,
+        update_prop: bool = True,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Keep the columns with the best scores against the outcome, and remove the others.
+
+        In resampling the scores come from each fold's analysis rows. Followed by `step_pca()`, this is
+        supervised principal component regression. A column is scored on the rows where it and the
+        outcome are known. Of columns that score alike the earlier is kept, and a constant one goes
+        first. `tidy()` gives each column's score, and whether it was removed.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            score: "cor_pearson" or "cor_spearman", the size of a correlation with a number or with two
+                classes; "aov_fstat" or "aov_pval", the F statistic or minus the log10 of its p-value;
+                or "roc_auc", the area under the curve for classes, read in the better direction. The
+                last three also take a nominal column, if the outcome is a number.
+            prop_terms: The share of the columns to keep, rounded down. Can be `tune()`, and one ranking
+                then serves every value.
+            update_prop: Keep at least one column.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"a": [1, 2, 3, 5], "noise": [9, -9, -9, 9], "y": [2, 4, 6, 8]})
+            >>> rec = recipe("y ~ .", data=d).step_predictor_best(all_predictors(), score="cor_pearson")
+            >>> list(rec.prep().bake())
+            ['a', 'y']
+        """
+
     def step_profile(
         self: _R,
         *terms: Term,
@@ -2442,11 +2571,11 @@ class StepMethods:
         ignore_case: bool = False,
         fixed: bool = False,
         result: str | None = None,
+        sparse: str = 'auto',
         keep_original_cols: bool = True,
         role: str = 'predictor',
         skip: bool = False,
         id: str | None = None,
-        sparse: str = 'auto',
         perl: bool = False,
     ) -> _R:
         """Add a column that is 1 where the text holds a pattern, and 0 where it does not.
@@ -2459,11 +2588,11 @@ class StepMethods:
             ignore_case: Match capitals and small letters alike.
             fixed: Take `pattern` as plain text.
             result: What to call the new column; by default, it is named after the pattern.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             role: The role of any new columns.
             skip: Apply the step to the training rows only, and not to new data.
             id: A name for the step, as `tidy(id=...)` takes it.
-            sparse: Accepted as in R. It changes nothing: the results are always dense.
             perl: Accepted as in R. It changes nothing: Python's patterns are like Perl's.
 
         Examples:
@@ -2752,6 +2881,7 @@ class StepMethods:
         transformer: Any,
         outcome: Term | None = None,
         prefix: str | None = None,
+        sparse: str = 'auto',
         keep_original_cols: bool = False,
         across_rows: bool = False,
         seed: int | None = None,
@@ -2771,14 +2901,15 @@ class StepMethods:
         given only one of a row's copies.
 
         The results have the transformer's own names. One that has the name of a selected column takes
-        its place. The other selected columns go, unless `keep_original_cols` is set. Sparse results are
-        made dense.
+        its place. The other selected columns go, unless `keep_original_cols` is set. Sparse columns reach
+        it as a SciPy matrix if its tags allow that, and they have not been centred.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
             transformer: An object with scikit-learn's `fit` and `transform`.
             outcome: The column that it learns from; by default, the recipe's outcome.
             prefix: What to put before the names of the results.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
             keep_original_cols: Keep the selected columns beside the new ones.
             across_rows: Allow a transformer whose result for a row depends on the other rows.
             seed: Fixes what is random. Without one, the step follows `set_seed()`.
@@ -3118,6 +3249,66 @@ class StepMethods:
             [0.0, 2.0, 9.0]
         """
 
+    def step_stem(
+        self: _R,
+        *terms: Term,
+        language: str = 'porter',
+        custom_stemmer: Callable[[str], str] | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Cut each token down to its stem, so that "charged" and "charging" count as one.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            language: One of Snowball's stemmers, such as "english" or "german". The default is Porter's
+                older one for English, as in R.
+            custom_stemmer: A function from one token to its stem, to use instead.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["charged charging charges"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review").step_stem("review")
+            >>> rec.prep().bake()["review"].tolist()
+            [['charg', 'charg', 'charg']]
+        """
+
+    def step_stopwords(
+        self: _R,
+        *terms: Term,
+        language: str = 'en',
+        keep: bool = False,
+        stopword_source: str = 'snowball',
+        custom_stopword_source: Iterable[str] | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Remove the commonest words of a language, such as "the" and "of", from the tokens.
+
+        The English list is R's, and has "not" and "no". For some other languages the `stop-words`
+        package has longer lists than R. All are in small letters.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            language: The language's two-letter code, such as "de".
+            keep: Keep the stop words, and remove all the others.
+            stopword_source: Where the lists come from. There is only "snowball".
+            custom_stopword_source: Your own words, to use instead.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["The best of the lot"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review").step_stopwords("review")
+            >>> rec.prep().bake()["review"].tolist()
+            [['best', 'lot']]
+        """
+
     def step_string2factor(
         self: _R,
         *terms: Term,
@@ -3185,6 +3376,121 @@ class StepMethods:
             {'town': [3.0, 5.0, 4.0]}
         """
 
+    def step_texthash(
+        self: _R,
+        *terms: Term,
+        signed: bool | Tune = True,
+        num_terms: int | Tune = 1024,
+        prefix: str = 'texthash',
+        sparse: str = 'auto',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Count tokens in a fixed number of columns, `texthash_<column>_0001` and so on.
+
+        A token's hash chooses its column, so nothing is learned, and new tokens are counted too. Tokens
+        that share a column cannot be told apart. The hashes are R's, and the same in every process.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            signed: Count half of the tokens as -1, so that those in one column tend to cancel. Can be
+                `tune()`.
+            num_terms: The number of columns, up to 2**20. Can be `tune()`.
+            prefix: How the names of the new columns start.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["good good value", "poor"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review")
+            >>> rec.step_texthash("review", num_terms=4, signed=False).prep().bake().sum(axis=1).tolist()
+            [3.0, 1.0]
+        """
+
+    def step_tf(
+        self: _R,
+        *terms: Term,
+        weight_scheme: str | Tune = 'raw count',
+        weight: float | Tune = 0.5,
+        vocabulary: Iterable[str] | None = None,
+        prefix: str = 'tf',
+        sparse: str = 'auto',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace tokens with a column for each, `tf_<column>_<token>`, that counts it in each text.
+
+        The columns are those of the tokens in the training texts. Any other token is not counted.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            weight_scheme: "raw count"; "binary"; "term frequency", the share of the text's counted
+                tokens; "log normalization", `log(1 + count)`; or "double normalization", which is
+                `weight + weight * count / highest count in the text`. Can be `tune()`.
+            weight: See "double normalization". Can be `tune()`.
+            vocabulary: The tokens to count, instead of those that were met.
+            prefix: How the names of the new columns start.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["good good value", "poor value"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review").step_tf("review")
+            >>> rec.prep().bake().to_dict("list")
+            {'tf_review_good': [2.0, 0.0], 'tf_review_poor': [0.0, 1.0], 'tf_review_value': [1.0, 1.0]}
+        """
+
+    def step_tfidf(
+        self: _R,
+        *terms: Term,
+        vocabulary: Iterable[str] | None = None,
+        smooth_idf: bool = True,
+        norm: str = 'l1',
+        sublinear_tf: bool = False,
+        prefix: str = 'tfidf',
+        sparse: str = 'auto',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace tokens with their tf-idf, in a column for each: `tfidf_<column>_<token>`.
+
+        A token's count is divided by the sum of the text's counts, and multiplied by `log(1 + texts /
+        texts that have the token)` in the training rows. So a rare token weighs more. This is R's
+        formula, and not scikit-learn's. `tidy()` gives each token's weight.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            vocabulary: The tokens to count, instead of those that were met. One that no training text
+                has gets a weight of 0.
+            smooth_idf: If False, the 1 is not added.
+            norm: Divide a text's counts by their sum ("l1"), by their length ("l2") or by "none".
+            sublinear_tf: First replace each count with `1 + log(count)`.
+            prefix: How the names of the new columns start.
+            sparse: Store only the cells that are not zero: "yes", "no", or "auto" for a large result.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["good value", "poor value"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review").step_tfidf("review")
+            >>> rec.prep().bake().round(2).iloc[0].to_dict()
+            {'tfidf_review_good': 0.55, 'tfidf_review_poor': 0.0, 'tfidf_review_value': 0.35}
+        """
+
     def step_time(
         self: _R,
         *terms: Term,
@@ -3215,6 +3521,88 @@ class StepMethods:
             >>> rec = recipe("~ .", data=d).step_time("at", features="decimal_day")
             >>> rec.prep().bake()["at_decimal_day"].tolist()
             [6.5, 18.25]
+        """
+
+    def step_tokenfilter(
+        self: _R,
+        *terms: Term,
+        max_times: float | Tune = inf,
+        min_times: float | Tune = 0.0,
+        percentage: bool = False,
+        max_tokens: float | Tune = 100,
+        filter_fun: Callable[[str], bool] | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Keep only the commonest tokens of the training texts, to limit the columns that they become.
+
+        Of tokens that are equally common, those that come first in the alphabet are kept. `tidy()`
+        gives the number of different tokens before the step.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            max_times: Remove the tokens that occur more often than this. Can be `tune()`.
+            min_times: Remove those that occur less often. Can be `tune()`.
+            percentage: Read those two as shares of all the tokens, from 0 to 1.
+            max_tokens: How many of the rest to keep, or `math.inf` for all. Can be `tune()`.
+            filter_fun: A function from one token to whether it is kept, to use instead of the counts.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["good good value", "poor value", "good"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review")
+            >>> rec.step_tokenfilter("review", max_tokens=2).prep().bake()["review"].tolist()
+            [['good', 'good', 'value'], ['value'], ['good']]
+        """
+
+    def step_tokenize(
+        self: _R,
+        *terms: Term,
+        token: str | Tune = 'words',
+        custom_token: Callable[[str], Iterable[str]] | None = None,
+        lowercase: bool | None = None,
+        strip_punct: bool | None = None,
+        strip_numeric: bool | None = None,
+        strip_non_alphanum: bool | None = None,
+        n: int | None = None,
+        n_min: int | None = None,
+        ngram_delim: str | None = None,
+        pattern: str | None = None,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Split each text into a list of tokens, for the other text steps to work on.
+
+        Words are found by Unicode's rules, so "don't" and "3.14" are one word each. Scripts without
+        spaces, such as Chinese and Thai, come as single characters. Unlike R, it keeps emoji as tokens,
+        and reads a curly apostrophe as a straight one. A missing text has no tokens, like an empty one.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            token: "words", "characters", "ngrams" of words, "character_shingles", which are n-grams of
+                characters, or "regex". Can be `tune()`.
+            custom_token: A function from one text to its tokens, to use instead.
+            lowercase: Use small letters. It is True by default, except for "regex".
+            strip_punct: For "words", leave out punctuation (True).
+            strip_numeric: For "words", leave out numbers (False).
+            strip_non_alphanum: For characters, leave out spaces and punctuation (True).
+            n: The length of an n-gram (3).
+            n_min: The length of the shortest n-gram (`n`).
+            ngram_delim: What joins the words of an n-gram (" ").
+            pattern: For "regex", a Python regular expression for what lies between tokens (spaces).
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"review": ["Don't buy it!", "Très bon 👍"]})
+            >>> rec = recipe("~ .", data=d).step_tokenize("review")
+            >>> rec.prep().bake()["review"].tolist()
+            [["don't", 'buy', 'it'], ['très', 'bon', '👍']]
         """
 
     def step_umap(
@@ -3389,6 +3777,44 @@ class StepMethods:
             >>> rec = recipe("~ .", data=d).step_window("sales", size=2, align="right")
             >>> rec.prep().bake()["sales"].tolist()
             [nan, 3.0, 6.5, 7.0]
+        """
+
+    def step_woe(
+        self: _R,
+        *terms: Term,
+        outcome: Term | None = None,
+        Laplace: float | Tune = 1e-06,
+        prefix: str = 'woe',
+        keep_original_cols: bool = False,
+        role: str = 'predictor',
+        skip: bool = False,
+        id: str | None = None,
+    ) -> _R:
+        """Replace each nominal column with its levels' weight of evidence, `woe_<column>`.
+
+        That is `log(share of the events that have the level / share of the other rows that have it)`.
+        The event is 1 or True, or else the first class. A missing value is a level of its own, and a
+        level without training rows gives 0. Cut a numeric column into bins with `step_discretize()`.
+
+        A training row's own outcome goes into its result, which overfits if levels are rare. For those,
+        use `step_target_encode()`, or pool them with `step_other()`.
+
+        Args:
+            *terms: The columns, as names, lists of names and selectors.
+            outcome: The column of two classes; by default, the recipe's one outcome.
+            Laplace: What is added to each count, so that a level of one class has a finite result. Can
+                be `tune()`.
+            prefix: How the names of the new columns start.
+            keep_original_cols: Keep the selected columns beside the new ones.
+            role: The role of any new columns.
+            skip: Apply the step to the training rows only, and not to new data.
+            id: A name for the step, as `tidy(id=...)` takes it.
+
+        Examples:
+            >>> d = pd.DataFrame({"home": ["own", "rent"] * 20, "bad": [0, 1, 0, 0, 1, 1, 0, 1] * 5})
+            >>> rec = recipe("bad ~ .", data=d).step_woe("home")
+            >>> rec.prep().bake()["woe_home"].round(2).tolist()[:2]
+            [-1.1, 1.1]
         """
 
     def step_zv(

@@ -65,7 +65,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
         def run() -> tuple[pd.DataFrame, Positions]:
             batch = bake_rows(prepped.steps, rows)
             _require_same_rows(batch.ids, len(frame))
-            baked = pick(batch.frame, self._names)
+            baked = batch.columns(self._names)
             return baked, np.flatnonzero(baked.isna().to_numpy().any(axis=1))
 
         with refusing_missing(X, frame):

@@ -183,6 +183,10 @@ def _classes(y: Any) -> Positions | None:
     return None if y.dtype.kind == "f" or y.ndim > 1 else pd.factorize(y)[0]
 
 
-def _are_alike(x: Floats, y: Any, originals: Positions) -> bool:
+def _are_alike(x: Any, y: Any, originals: Positions) -> bool:
     """Say whether all the copies of each row are still equal. A step may have changed some."""
-    return np.array_equal(x, x[originals], equal_nan=True) and np.array_equal(y, y[originals])
+    if isinstance(x, np.ndarray) and not np.array_equal(x, x[originals], equal_nan=True):
+        return False
+    return np.array_equal(y, y[originals]) and (
+        isinstance(x, np.ndarray) or not (x != x[originals]).nnz
+    )

@@ -14,7 +14,7 @@ from typing import TypeAlias
 from recipes_py.errors import StorageError
 from recipes_py.storage.files import reading, write_file
 
-FORMAT, VERSION, HEADER = "recipes_py", 3, "header.json"
+FORMAT, VERSION, HEADER = "recipes_py", 4, "header.json"
 MOST_GROWTH = 2**28
 """How much larger than the file its parts may be. Only JSON is compressed, so this bounds that."""
 

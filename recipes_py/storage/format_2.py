@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from recipes_py.storage.rewrites import adding
+from recipes_py.storage.rewrites import adding, migration
 
 _REWRITES = {
     **dict.fromkeys(("step.lag", "step.window", "step.impute_roll"), adding(by=None)),
@@ -17,13 +15,4 @@ _REWRITES = {
 }
 
 
-def upgraded(node: Any) -> Any:
-    """Return a tree in format 3. An object is rewritten after the objects that it holds."""
-    if isinstance(node, list):
-        return [upgraded(each) for each in node]
-    if not isinstance(node, dict):
-        return node
-    if "fields" not in node:
-        return {kind: upgraded(content) for kind, content in node.items()}
-    node = node | {"fields": {name: upgraded(value) for name, value in node["fields"].items()}}
-    return _REWRITES[node["tag"]](node) if node.get("tag") in _REWRITES else node
+upgraded = migration(_REWRITES)

@@ -13,7 +13,7 @@ import numpy as np
 
 from recipes_py.catalog import class_of, tag_of
 from recipes_py.errors import RecipesError, StorageError, located
-from recipes_py.storage import format_1, format_2
+from recipes_py.storage import format_1, format_2, format_3
 from recipes_py.storage.archive import FilePath, read_archive, write_archive
 from recipes_py.storage.estimators import (
     estimator_bytes,
@@ -26,7 +26,7 @@ from recipes_py.storage.names import Trusted, import_name
 from recipes_py.storage.scalars import SCALARS, is_plain
 
 TREE = "object.json"
-MIGRATIONS = {1: format_1.upgraded, 2: format_2.upgraded}
+MIGRATIONS = {1: format_1.upgraded, 2: format_2.upgraded, 3: format_3.upgraded}
 """By version, in order: what rewrites a tree of that format as one of the next."""
 
 

@@ -72,11 +72,12 @@ def _ends(batch: Batch, mixture: float | None, *, standardize: bool) -> Floats:
     """
     y = batch.y.reshape(len(batch), -1)
     y = 1.0 * (y == np.arange(len(batch.classes))) if batch.classes else y
-    columns, weights = Summary.of_rows(batch.x, batch.counts), batch.counts
+    columns, weights = Summary.of_rows(batch.matrix, batch.counts), batch.counts
     if not (varying := ~columns.constant).any():
         return np.zeros(2)
     y = y - np.average(y, axis=0, weights=weights)
-    products = (batch.x - columns.mean).T @ (y if weights is None else y * weights[:, None])
+    y = y if weights is None else y * weights[:, None]
+    products = (y.T @ (batch.matrix - columns.mean)).T
     spreads = np.sqrt(columns.squares[varying] / columns.rows)
     pulls = np.abs(products[varying]) / spreads[:, None] / columns.rows
     units = np.ones(len(spreads)) if standardize else spreads

@@ -28,6 +28,7 @@ from recipes_py.resampling.splits import Resamples, Split, source_of
 from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.rng import seeded, stream_for
 from recipes_py.sources.memory import as_source
+from recipes_py.steps.core.remembering import remembering
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tailors.tailor import Tailor
 from recipes_py.tuning.candidates import Candidates, grid_candidates, require_usable_columns
@@ -176,7 +177,7 @@ class Workflow(WorkflowParts):
         (40, 7)
         """
         folds, control = self._setting(resamples, metrics, options)
-        with seeded_for(control.checkpoint, seed):
+        with seeded_for(control.checkpoint, seed), remembering():
             candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
             return resample(candidates, folds, control)
 
@@ -225,7 +226,7 @@ class Workflow(WorkflowParts):
         """
         race = Race(burn_in=burn_in, alpha=alpha, num_ties=num_ties)
         folds, control = self._setting(resamples, metrics, options)
-        with seeded_for(control.checkpoint, seed):
+        with seeded_for(control.checkpoint, seed), remembering():
             candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
             return race.run(candidates, folds, control)
 
@@ -251,7 +252,7 @@ class Workflow(WorkflowParts):
         """
         search = Bayes(iter=iter, no_improve=no_improve)
         folds, control = self._setting(resamples, metrics, options)
-        with seeded_for(control.checkpoint, seed):
+        with seeded_for(control.checkpoint, seed), remembering():
             return search.run(*self._seeded_parts(folds), folds, initial, param_info, control)
 
     def tune_nested(
@@ -276,7 +277,7 @@ class Workflow(WorkflowParts):
         instance(NestedResamples, "nested resamples, as from nested_cv()")("resamples", resamples)
         folds, control = self._setting(resamples, metrics, options)
         assert isinstance(folds, NestedResamples)
-        with seeded_for(control.checkpoint, seed):
+        with seeded_for(control.checkpoint, seed), remembering():
             parts = self._seeded_parts(folds)
             return tune_nested(*parts, folds, grid, param_info, select, outcome, control)
 
@@ -291,7 +292,7 @@ class Workflow(WorkflowParts):
         """Score a workflow that has nothing to tune. The options are those of `tune_grid`."""
         folds, control = self._setting(resamples, metrics, options)
         require_filled(self._open_parameters(), "resample")
-        with seeded_for(control.checkpoint, seed):
+        with seeded_for(control.checkpoint, seed), remembering():
             return resample(_only_candidate(*self._seeded_parts(folds)), folds, control)
 
     def last_fit(

@@ -13,6 +13,7 @@ from recipes_py.sql import functions as f
 from recipes_py.sql.terms import NoSqlError, Term, cases
 from recipes_py.steps.core.levels import FittedRecode, Recoding
 from recipes_py.steps.encoding.dummies import FittedDummy
+from recipes_py.steps.encoding.evidence import FittedWoe
 from recipes_py.steps.encoding.scores import FittedInteger, FittedOrdinalscore
 from recipes_py.steps.encoding.target_encoding import FittedTargetEncode
 from recipes_py.steps.levels.bins import FittedBins
@@ -106,3 +107,13 @@ def _target_encode(fitted: FittedTargetEncode, row: Row) -> dict[Name, Value]:
         )
         results.update(zip(fitted._names(name), terms, strict=True))
     return results
+
+
+@baked.register
+def _woe(fitted: FittedWoe, row: Row) -> dict[Name, Value]:
+    def evidence(at: int) -> Term:
+        nominal, values = row.nominal(fitted.columns[at]), fitted.evidence(at)
+        known = nominal.lookup(fitted.levels[at], values[:-1], 0.0)
+        return cases([(known.missing, float(values[-1]))], known)
+
+    return {name: evidence(at) for at, name in enumerate(fitted.names)}

@@ -52,6 +52,9 @@ def _booster(fit: BoosterFit, x: list[Term], row: Row) -> list[Term]:
     sets = found.set_columns({at: member[1] for at, member in members.items()})
     units = zip(x, coding.inputs.center, coding.inputs.scale, strict=True)
     x = [(each.clean - a) / b for each, a, b in units] + [members[at][0](v) for at, v in sets]
+    for at in () if coding.implicit is None else coding.implicit.tolist():
+        if fit.library.omitted_is_missing:
+            x[at] = cases([((x[at] < 0) | (x[at] > 0), x[at])], np.nan, cheap=True)
     terms: list[list[Term]] = [[] for _ in starts]
     for output, tree in found.trees:
         thresholds = _before_rounding(tree.threshold) if found.single_precision else tree.threshold

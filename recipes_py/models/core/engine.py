@@ -22,6 +22,7 @@ from recipes_py.errors import (
     located,
 )
 from recipes_py.numerics.arrays import Floats, Positions, row_chunks
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, beside
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.params.tunable import spread_field
 
@@ -33,6 +34,11 @@ NominalCoding: TypeAlias = Literal["refused", "contrasts", "codes"]
 
 class EngineFit(ABC):
     """What an engine learned."""
+
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether `predict` takes a sparse `Matrix`. If not, it gets a few dense rows at a time."""
+        return False
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
@@ -146,6 +152,9 @@ class Engine(ABC):
     is_linear: ClassVar[bool] = False
     """Whether it is a smooth function of one linear predictor for each outcome or class. Neither
     rounding nor a column's sign then matters, so its steps may be prepped from merged moments."""
+    copies: ClassVar[float] = 4
+    """How many tables of the size of its predictors a fit holds at once, for the size guard."""
+
     path_arguments: ClassVar[tuple[str, ...]] = ()
     """The arguments in which the settings given to `fit_path` may differ."""
 
@@ -161,6 +170,11 @@ class Engine(ABC):
     @property
     def takes_missing(self) -> bool:
         """Whether the predictors may hold NaN. Otherwise such rows are dropped."""
+        return False
+
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether it reads `batch.matrix`, which may be sparse, and its fits predict from such."""
         return False
 
     @property
@@ -282,9 +296,11 @@ class LinearFits:
         """Make fits with these slopes that predict the mean outcome at the mean predictors."""
         return cls(summary.anchor[:-1], summary.mean[-1] - summary.offset[:-1] @ slopes, slopes)
 
-    def predict(self, x: Floats, out: Floats | None = None) -> Floats:
+    def predict(self, x: Numbers, out: Floats | None = None) -> Floats:
         predictions = np.empty((len(self.levels), len(x))) if out is None else out
-        if self.anchor.any():
+        if isinstance(x, Matrix):
+            predictions[:] = ((x - self.anchor) @ self.slopes).T
+        elif self.anchor.any():
             for rows in row_chunks(*x.shape):
                 np.matmul(self.slopes.T, (x[rows] - self.anchor).T, out=predictions[:, rows])
         else:
@@ -306,7 +322,7 @@ class LinearPath:
 
 def batch_summary(batch: Batch) -> Summary:
     """Summarise the predictors and then the outcomes, about zero if there is no intercept."""
-    summary = Summary.of_rows(np.column_stack([batch.x, batch.y]), batch.counts)
+    summary = Summary.of_rows(beside(batch.matrix, batch.y), batch.counts)
     return summary if batch.intercept else summary.about_origin()
 
 

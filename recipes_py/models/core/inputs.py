@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
+from recipes_py.arguments import FEWER_COLUMNS, require_room
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
 from recipes_py.columns.contrasts import Contrast
-from recipes_py.columns.frames import Name, Names, frame_of, names_of, pick, warn_if_shifted
+from recipes_py.columns.frames import Name, Names, names_of, pick, warn_if_shifted
 from recipes_py.columns.levels import KnownLevels, Levels, require_distinct_columns
+from recipes_py.columns.named_matrix import named
 from recipes_py.columns.schema import DATED, NOMINAL, NUMERIC, Schema
 from recipes_py.columns.value_checks import (
     checked_numbers,
@@ -29,6 +31,7 @@ from recipes_py.formula.model_matrix import ModelMatrix, formula_columns, withou
 from recipes_py.models.core.engine import Engine
 from recipes_py.modes.base import Mode
 from recipes_py.numerics.arrays import Mask
+from recipes_py.numerics.sparse.matrix import Matrix, beside, dense, flagged, not_finite
 
 LevelsFor: TypeAlias = Callable[[Name], KnownLevels]
 
@@ -75,10 +78,10 @@ def model_batch(
             if schema.columns[name].type in NOMINAL
         }
         names = outcomes if engine.takes_missing else predictors + outcomes
-        batch = _usable(batch, pick(batch.frame, names).isna().to_numpy(), names)
+        batch = _usable(batch, *_missing(batch, names))
         dates = {name: schema.columns[name].type for name in nominal if name not in contrasts}
         matrix = ModelMatrix.of_columns(predictors, contrasts, dates)
-        matrix = without_unused_levels(matrix, batch.frame)
+        matrix = without_unused_levels(matrix, batch.plain)
         batch = _coded(batch, matrix)
     return _for_engine(batch, engine), matrix
 
@@ -154,14 +157,16 @@ def _coded(
             classes, y = {}, checked_numbers(truth)
         y = y.ravel() if len(names) == 1 else y
         batch = evolve(batch, outcomes=names, levels=classes, y=y)
-    x = matrix.values(batch.frame)
+    x = matrix.numbers(batch)
+    coded = batch.replacing(set(batch.names), named(x, matrix.names, batch.plain))
     return evolve(
         batch,
-        source=frame_of(x, matrix.names, batch.frame),
+        source=coded.plain,
+        sparse=coded.sparse,
         taken=None,
         predictors=matrix.names,
         levels={**batch.levels, **matrix.levels},
-        ordered=matrix.ordered_in(batch.frame),
+        ordered=matrix.ordered_in(batch.plain),
         x=x,
         y=batch.y,
     )
@@ -169,14 +174,13 @@ def _coded(
 
 def _for_engine(batch: Batch, engine: Engine) -> Batch:
     """Return the rows that an engine can use, with weights of a kind that it takes."""
-    x, y = batch.x, batch.y
+    x, y, shape = batch.matrix, batch.y, (len(batch), len(batch.predictors))
+    if not (isinstance(x, Matrix) and engine.takes_sparse):
+        require_room(*shape, "the predictors", FEWER_COLUMNS, copies=engine.copies)
+        x = dense(x)
     batch = evolve(batch, x=x, y=y)
-    if not (np.isfinite(x).all() and np.isfinite(y).all()):
-        both, names = np.column_stack([x, y]), batch.predictors + batch.outcomes
-        missing = np.isnan(both)
-        missing[:, : x.shape[1]] &= not engine.takes_missing
-        require_no_infinity(np.isinf(both[~missing.any(axis=1)]), names)
-        batch = _usable(batch, missing, names)
+    if isinstance(x, Matrix) or not (np.isfinite(x).all() and np.isfinite(y).all()):
+        batch = _without_missing(batch, engine)
     if (weights := batch.weights) is None:
         return batch
     if not weights.values.all():
@@ -189,6 +193,24 @@ def _for_engine(batch: Batch, engine: Engine) -> Batch:
             "choose another model."
         )
     return batch.repeated()
+
+
+def _missing(batch: Batch, names: Names) -> tuple[Mask, Names]:
+    """Mark the missing values. One name stands for all the dummies that lack the same rows."""
+    mask, sets = batch.missing(names)
+    return mask, tuple([each[0] for each in sets])
+
+
+def _without_missing(batch: Batch, engine: Engine) -> Batch:
+    """Drop the rows whose missing values the engine cannot take, and refuse infinite values."""
+    both, every = beside(batch.matrix, batch.y), batch.predictors + batch.outcomes
+    at = np.array([each[0] for each in flagged(both, not_finite)[1]], dtype=np.intp)
+    if not len(at):
+        return batch
+    values, names = dense(both[:, at]), tuple([every[each] for each in at.tolist()])
+    missing = np.isnan(values) & ((at >= len(batch.predictors)) | (not engine.takes_missing))
+    require_no_infinity(np.isinf(values[~missing.any(axis=1)]), names)
+    return _usable(batch, missing, names)
 
 
 def _usable(batch: Batch, missing: Mask, names: Sequence[Name]) -> Batch:

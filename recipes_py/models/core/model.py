@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import number, one_of, require_known
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Names, numbers, pick, with_columns
+from recipes_py.columns.frames import Names, with_columns
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import ArgumentError, collecting, counted, located
 from recipes_py.formula.model_matrix import ModelMatrix
@@ -20,6 +21,7 @@ from recipes_py.models.core.inputs import model_batch
 from recipes_py.modes import MODES
 from recipes_py.modes.base import Mode, Predictions
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Numbers, by_dense_rows, not_finite, rows_with
 from recipes_py.params.parameter import ParameterSet, Slot
 from recipes_py.params.tunable import declared_parameter, filled, open_arguments, with_seed
 from recipes_py.plots.sections import Section
@@ -143,7 +145,7 @@ class FittedModel:
         types = self.mode.prediction_types
         return types[0] if type is None else str(one_of(*types)("type", type))
 
-    def predictor(self, type: str, level: float = 0.95, **path: Any) -> Callable[[Floats], Floats]:
+    def predictor(self, type: str, level: float = 0.95, **path: Any) -> Callable[[Numbers], Floats]:
         """Return a function from usable rows of predictors to the predictions of one candidate."""
         level = number(0, 1, exclusive=True)("level", level)
         with engine_at_work(self.model):
@@ -151,11 +153,12 @@ class FittedModel:
             if type.endswith("_int"):
                 self._require_inference("intervals")
 
-        def predict(x: Floats) -> Floats:
+        def predict(x: Any) -> Floats:
             with engine_at_work(self.model):
                 if type.endswith("_int"):
-                    return fit.interval(x, level, of_mean=type == "conf_int")[None]
-                return fit.predict(x)[None]
+                    limits = partial(fit.interval, level=level, of_mean=type == "conf_int")
+                    return by_dense_rows(limits, x)[None]
+                return (fit.predict(x) if fit.takes_sparse else by_dense_rows(fit.predict, x))[None]
 
         return predict
 
@@ -214,14 +217,14 @@ class FittedModel:
         return f"{self.title}\n{self.fit!r}"
 
 
-def predictor_matrix(frame: pd.DataFrame, predictors: Names, matrix: ModelMatrix | None) -> Floats:
+def predictor_matrix(rows: Batch, predictors: Names, matrix: ModelMatrix | None) -> Numbers:
     """Return the numbers that an engine predicts from."""
-    return numbers(pick(frame, predictors)) if matrix is None else matrix.values(frame)
+    return rows.numbers(predictors) if matrix is None else matrix.numbers(rows)
 
 
-def on_usable_rows(x: Floats, predict: Callable[[Floats], Floats], takes_missing: bool) -> Floats:
+def on_usable_rows(x: Numbers, predict: Callable[[Any], Floats], takes_missing: bool) -> Floats:
     """Predict the rows that an engine can take, for each candidate, with NaN for the others."""
-    usable = np.flatnonzero((~np.isinf(x) if takes_missing else np.isfinite(x)).all(axis=1))
+    usable = np.flatnonzero(~rows_with(x, np.isinf if takes_missing else not_finite))
     if len(usable) == len(x) > 0:
         return predict(x)
     # Some libraries refuse an empty matrix; a row of zeros gets the result's shape from them.

@@ -23,7 +23,8 @@ from recipes_py.models.counts.log_linear import (
 )
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.elastic_net import reaching
-from recipes_py.numerics.regression.poisson import PoissonNet
+from recipes_py.numerics.regression.poisson import PoissonNet, SparsePoissonNet
+from recipes_py.numerics.sparse.matrix import Matrix
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
 from recipes_py.storage.objects import not_saved
@@ -37,6 +38,7 @@ class PoissonGlmnet(CountEngine):
 
     name = "glmnet"
     path_arguments = ("penalty", "mixture")
+    takes_sparse, copies = True, 6
 
     def fit(self, batch: Batch) -> PoissonGlmnetFit:
         problem = self._problem(batch)
@@ -61,10 +63,11 @@ class PoissonGlmnet(CountEngine):
             coefficients[members, : 1 + width] = problem.solve(penalties)
         return PoissonPath(coefficients)
 
-    def _problem(self, batch: Batch) -> PoissonNet:
+    def _problem(self, batch: Batch) -> PoissonNet | SparsePoissonNet:
         require_counts(batch)
-        rows = batch.x, batch.y, batch.counts
-        return PoissonNet.of(*rows, self.mixture, standardize=self.standardize)
+        x: Any = batch.matrix
+        kind = SparsePoissonNet if isinstance(x, Matrix) else PoissonNet
+        return kind.of(x, batch.y, batch.counts, self.mixture, standardize=self.standardize)
 
 
 @frozen(eq=False)
@@ -85,7 +88,9 @@ class PoissonGlmnetFit(EngineFit):
     penalty: float
     null_deviance: float
     rows: int
-    training: PoissonNet | None = not_saved()
+    training: PoissonNet | SparsePoissonNet | None = not_saved()
+
+    takes_sparse = True
 
     def at(self, penalty: float | None = None, **others: Any) -> PoissonGlmnetFit:
         EngineFit.at(self, **others)
@@ -118,7 +123,7 @@ class PoissonGlmnetFit(EngineFit):
         return cells.to_frame(index=False).assign(estimate=slopes.ravel())
 
     @property
-    def _problem(self) -> PoissonNet:
+    def _problem(self) -> PoissonNet | SparsePoissonNet:
         if self.training is None:
             raise ArgumentError("a saved fit lacks the rows for another penalty. Fit it with that.")
         return self.training

@@ -13,6 +13,7 @@ from recipes_py.errors import FitError, InputError
 from recipes_py.models.core.engine import Engine
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.regression.poisson import poisson_deviance
+from recipes_py.numerics.sparse.matrix import Numbers
 
 
 @frozen(kw_only=True)
@@ -37,7 +38,7 @@ def null_deviance(batch: Batch) -> float:
     return poisson_deviance(batch.y, np.full(len(batch), np.log(mean)), batch.w)
 
 
-def mean_counts(coefficients: Floats, x: Floats) -> Floats:
+def mean_counts(coefficients: Floats, x: Numbers) -> Floats:
     """From an intercept and slopes, or from a row of those for each candidate."""
     with np.errstate(over="ignore"):
         return np.asarray(np.exp(coefficients[..., :1] + coefficients[..., 1:] @ x.T))

@@ -42,6 +42,7 @@ from recipes_py.params.tunable import Tune, arg, seed_arg, spread_arg
 from recipes_py.resampling.estimator_splits import fit_related, weight_parameter
 from recipes_py.resampling.inner import held_out, held_out_share
 from recipes_py.rng import stream_for
+from recipes_py.steps.custom.traits import takes_sparse
 
 
 def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
@@ -50,10 +51,11 @@ def sklearn_model(estimator: Any, **args: Any) -> ModelSpec:
     The estimator gets the classes as 0, 1, 2 and so on, but arguments speak of your own labels and
     columns: `class_weight={"yes": 5}`, `monotone_constraints={"age": 1}`. With two classes,
     `scale_pos_weight` and monotone constraints speak of the event. It gets missing values and
-    several outcomes if its tags say that it takes them, and importance weights if its `fit` has
-    `sample_weight`. Copies of a row stay on one side of its `cv` and its early stopping. A
-    classifier that has only a `decision_function` gets probabilities from a softmax of that, scaled
-    by three-fold cross-validation. Importance is `feature_importances_`, or the size of `coef_`.
+    several outcomes, and a sparse matrix, if its tags say that it takes them, and importance
+    weights if its `fit` has `sample_weight`. Copies of a row stay on one side of its `cv` and its
+    early stopping. A classifier that has only a `decision_function` gets probabilities from a
+    softmax of that, scaled by three-fold cross-validation. Importance is `feature_importances_`, or
+    the size of `coef_`.
 
     Nominal predictors reach LightGBM, CatBoost, XGBoost with `enable_categorical=True`, and
     scikit-learn's histogram boosting. The three libraries get the predictors' names and levels,
@@ -177,6 +179,10 @@ class AnyEstimator(SklearnEngine):
         return _takes_missing(self._template)
 
     @property
+    def takes_sparse(self) -> bool:
+        return takes_sparse(self._template)
+
+    @property
     def takes_several_outcomes(self) -> bool:
         return bool(self._tags.target_tags.multi_output)
 
@@ -200,7 +206,8 @@ class AnyEstimator(SklearnEngine):
         return fit
 
     def _coding(self, batch: Batch) -> EstimatorCoding:
-        coding, arguments = EstimatorCoding.of(batch), self._template.get_params(deep=True)
+        coding = EstimatorCoding.of(batch).sparse_for(batch)
+        arguments = self._template.get_params(deep=True)
         return coding.with_event_last(batch) if favours_a_class(arguments) else coding
 
     def _train(
@@ -238,6 +245,7 @@ class Boosted(AnyEstimator, SharingEngine):
     """An estimator of XGBoost's, LightGBM's or CatBoost's."""
 
     path_arguments = ("n_estimators",)
+    takes_sparse = True
 
     @property
     def nominal_coding(self) -> NominalCoding:
@@ -260,7 +268,8 @@ class Boosted(AnyEstimator, SharingEngine):
         return BoostedPath(fit, rounds)
 
     def _coding(self, batch: Batch) -> EstimatorCoding:
-        return self._library.coding(batch)
+        # Their estimators learn which columns are nominal only from a frame.
+        return self._library.coding(batch, sparse=not unordered_columns(batch))
 
     def _train(
         self, estimator: Any, batch: Batch, coding: EstimatorCoding, seed: int

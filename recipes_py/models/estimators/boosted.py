@@ -13,6 +13,7 @@ from recipes_py.models.estimators.boosters.library import Library
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.shared import EstimatorFit, warn_of_other_units
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Numbers
 from recipes_py.storage.objects import saved_by_name
 
 
@@ -23,12 +24,12 @@ class BoostedFit(EstimatorFit):
     library: Library = saved_by_name(LIBRARIES)
     features: Features
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Numbers) -> Floats:
         return np.asarray(self.predict_with(x, [{}])[0])
 
-    def predict_with(self, x: Floats, options: list[dict[str, Any]]) -> Floats:
+    def predict_with(self, x: Numbers, options: list[dict[str, Any]]) -> Floats:
         """Predict once for each set of the library's keywords."""
-        frame = self.library.frame(self.features, self.coding.inputs.apply(x))
+        frame = self.library.frame(self.features, self.coding.given(x))
         with running():
             answers = [self.coding.ask(self.estimator, frame, **each) for each in options]
         return np.array([self.coding.decode(each) for each in answers])

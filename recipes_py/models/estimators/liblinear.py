@@ -19,6 +19,8 @@ from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.scores import without_probabilities
 from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Numbers
+from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import stream_for
@@ -28,6 +30,7 @@ from recipes_py.rng import stream_for
 class Liblinear(SklearnEngine):
     name = "LiblineaR"
     takes_weights, nominal_coding = IMPORTANCE_WEIGHTS, "contrasts"
+    takes_sparse = True
 
     cost: float = arg(number(0, exclusive=True), 1.0, tunable=catalog.cost())
     margin: float | None = arg(optional(number(0)), None, tunable=catalog.svm_margin())
@@ -48,11 +51,11 @@ class Liblinear(SklearnEngine):
             options |= {"epsilon": 0.1 if self.margin is None else self.margin}
             loss = "squared_epsilon_insensitive"
             estimator = LinearSVR(**options, loss=loss, tol=self.epsilon or 0.01)
-        coding = EstimatorCoding.of(batch)
+        coding = EstimatorCoding.of(batch).sparse_for(batch)
         with running("Normalise the predictors, or try a lower `cost`."):
             slopes = np.atleast_2d(estimator.fit(*coding.encode(batch), batch.counts).coef_)
             fit = EstimatorFit(
-                estimator, coding, np.abs(slopes).mean(axis=0) * batch.x.std(0, ddof=1)
+                estimator, coding, np.abs(slopes).mean(axis=0) * Summary.of_rows(batch.matrix).sd
             )
             if batch.classes:
                 fit = without_probabilities(fit, batch, stream_for(self.seed).new_seed())
@@ -68,7 +71,11 @@ class LiblinearFit(EngineFit):
     classes: Levels
     """The classes that had rows."""
 
-    def predict(self, x: Floats) -> Floats:
+    @property
+    def takes_sparse(self) -> bool:
+        return self.fit.takes_sparse
+
+    def predict(self, x: Numbers) -> Floats:
         return self.fit.predict(x)
 
     def tidy(self) -> pd.DataFrame:  # type: ignore[override]

@@ -13,6 +13,7 @@ from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.shared import EstimatorFit
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.regression.softmax import probabilities
+from recipes_py.numerics.sparse.matrix import Numbers
 from recipes_py.resampling.estimator_splits import fit_related
 from recipes_py.resampling.inner import inner_folds
 
@@ -23,9 +24,9 @@ class ScoresFit(EstimatorFit):
 
     sharpness: float
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Numbers) -> Floats:
         with running():
-            scores = _scores(self.estimator, self.coding.inputs.apply(x))
+            scores = _scores(self.estimator, self.coding.given(x))
         return self.coding.decode(probabilities(self.sharpness * scores.T).T)
 
 
@@ -33,14 +34,14 @@ class ScoresFit(EstimatorFit):
 class ClassesOnlyFit(EstimatorFit):
     """A fitted classifier that has not even scores."""
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Numbers) -> Floats:
         warn(
             f"{type(self.estimator).__name__} has no predict_proba, so its predicted class gets 1 "
             "and the others 0. Classes and their metrics are sound; for probabilities, or metrics "
             "such as roc_auc, use a classifier that has them."
         )
         with running():
-            chosen = self.estimator.predict(self.coding.inputs.apply(x))
+            chosen = self.estimator.predict(self.coding.given(x))
         return self.coding.decode(np.reshape(chosen, (-1, 1)) == range(len(self.coding.present)))
 
 
@@ -76,4 +77,4 @@ def without_probabilities(fit: EstimatorFit, batch: Batch, seed: int) -> Estimat
 
 def _scores(estimator: Any, x: Floats) -> Floats:
     scores = np.asarray(estimator.decision_function(x), dtype=float)
-    return np.column_stack([np.zeros(len(x)), scores]) if scores.ndim == 1 else scores
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores

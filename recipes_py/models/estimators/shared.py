@@ -16,6 +16,8 @@ from recipes_py.models.core.engine import Engine, EngineFit, PathFit, SeparateFi
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.null import ConstantFit
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.sparse.forms import as_scipy, compacted, zero_filled
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, by_dense_rows, dense, rows_with
 from recipes_py.numerics.units import Units
 
 
@@ -85,17 +87,19 @@ class EstimatorCoding:
     """How many the batch has; 0 for regression."""
     present: Positions
     """The classes that have rows. An estimator knows them as 0, 1, 2 and so on."""
+    implicit: Positions | None = None
+    """If the estimator takes a sparse matrix, the columns whose zeros are left out of it."""
 
     @classmethod
     def of(
         cls,
         batch: Batch,
-        inputs: Callable[[Floats], Units] = Units.unchanged,
+        inputs: Callable[[Numbers], Units] = Units.unchanged,
         outcome: Callable[[Floats], Units] = Units.unchanged,
     ) -> EstimatorCoding:
         """The coding with the units that two constructors of `Units` choose."""
         return cls(
-            inputs=inputs(batch.x),
+            inputs=inputs(batch.matrix),
             outcome=Units.unchanged(batch.y) if batch.classes else outcome(batch.y),
             classes=len(batch.classes),
             present=np.unique(batch.y if batch.classes else []).astype(np.intp),
@@ -107,9 +111,24 @@ class EstimatorCoding:
             return self
         return evolve(self, present=self.present[::-1].copy())
 
-    def encode(self, batch: Batch) -> tuple[Floats, Any]:
+    def sparse_for(self, batch: Batch) -> EstimatorCoding:
+        """Return the coding of an estimator that takes a sparse matrix, if the batch makes one."""
+        x = batch.matrix
+        return (
+            evolve(self, implicit=zero_filled(x - self.inputs.center))
+            if isinstance(x, Matrix)
+            else self
+        )
+
+    def given(self, x: Numbers) -> Any:
+        """Return a copy of some predictors, as the array or SciPy matrix that it takes."""
+        if self.implicit is None:
+            return self.inputs.apply(dense(x))
+        return as_scipy((x - self.inputs.center) / self.inputs.scale, self.implicit)
+
+    def encode(self, batch: Batch) -> tuple[Any, Any]:
         """Copies of the predictors and the outcome, as an estimator takes them."""
-        return self.inputs.apply(batch.x), self.outcome_of(batch)
+        return self.given(batch.matrix), self.outcome_of(batch)
 
     def outcome_of(self, batch: Batch) -> Any:
         if self.classes:
@@ -140,9 +159,17 @@ class EstimatorFit(EngineFit):
     scores: Floats | None = None
     """The importance of each predictor, if the estimator has a measure of it."""
 
-    def predict(self, x: Floats) -> Floats:
+    @property
+    def takes_sparse(self) -> bool:
+        return self.coding.implicit is not None
+
+    def predict(self, x: Numbers) -> Floats:
+        coding = self.coding
+        # Few estimators take a missing value in a sparse matrix.
+        if self.takes_sparse and rows_with(x, np.isnan).any():
+            return by_dense_rows(evolve(self, coding=evolve(coding, implicit=None)).predict, x)
         with running():
-            return self.coding.decode(self.coding.ask(self.estimator, self.coding.inputs.apply(x)))
+            return coding.decode(coding.ask(self.estimator, coding.given(x)))
 
     def importance(self) -> Floats:
         return super().importance() if self.scores is None else self.scores.copy()
@@ -164,10 +191,15 @@ def warn_of_other_units(coding: EstimatorCoding, names: Sequence[str]) -> None:
         )
         if (center, scale) != (0, 1)
     ]
+    if coding.implicit is not None:
+        warn(
+            "The library was given a sparse matrix, which leaves out the zeros. "
+            'Give it the same, as bake(composition="dgCMatrix") makes it.'
+        )
     if changes:
         warn(
-            f"Single precision would have lost digits, so the library has {' and '.join(changes)}. "
-            "Give it the same, or fit again after step_normalize()."
+            "Single precision would have lost digits, so the library has "
+            f"{' and '.join(changes[:10])}. Give it the same, or fit again after step_normalize()."
         )
 
 
@@ -190,6 +222,15 @@ def unordered_columns(batch: Batch) -> list[int]:
     """The predictors that hold positions among levels which have no order."""
     names = batch.levels.keys() - set(batch.ordered)
     return [at for at, name in enumerate(batch.predictors) if name in names]
+
+
+def compact_predictors(batch: Batch) -> Numbers:
+    """Return the predictors in the form that trees learn from, worked out once for a fold."""
+    if "compacted" not in batch.derived:
+        nominal = [at for at, name in enumerate(batch.predictors) if name in batch.levels]
+        batch.derived["compacted"] = compacted(batch.matrix, nominal)
+    x: Numbers = batch.derived["compacted"]
+    return x
 
 
 def _constant_fit(batch: Batch) -> ConstantFit | None:

@@ -17,6 +17,7 @@ from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.liblinear import Liblinear
 from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
@@ -113,7 +114,7 @@ class Svm(SklearnEngine):
         if batch.classes and self.margin is not None:
             raise ArgumentError("classification does not use `margin`; leave it out.")
         units = Units.standard if self.scaled else Units.unchanged
-        coding = EstimatorCoding.of(batch, units, units)
+        coding = EstimatorCoding.of(batch, units, units).sparse_for(batch)
         x, y = coding.encode(batch)
         random = np.random.default_rng(seed := stream_for(self.seed).new_seed())
         options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}
@@ -132,14 +133,17 @@ class Svm(SklearnEngine):
                 # SVR has no such argument, and without it draws from NumPy's global state.
                 machine.random_state = 0
                 machine.fit(x, y, batch.counts)
-            linear = machine.kernel == "linear"
-            scores = np.abs(machine.coef_).mean(axis=0) * x.std(axis=0, ddof=1) if linear else None
+            scores = None
+            if machine.kernel == "linear":
+                spreads = Summary.of_rows(batch.matrix).sd / coding.inputs.scale
+                scores = np.ravel(abs(machine.coef_).mean(axis=0)) * spreads
         return EstimatorFit(estimator, coding, scores)
 
 
 @frozen(kw_only=True)
 class LinearSvm(Svm):
     aliases = ("kernlab",)
+    takes_sparse = True
 
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
         return {"kernel": "linear"}

@@ -24,6 +24,8 @@ from recipes_py.models.core.engine import (
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.regression.elastic_net import ElasticNet, penalty_range, reaching
 from recipes_py.numerics.regression.least_squares import least_squares
+from recipes_py.numerics.regression.sparse_squares import SparseElasticNet
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
@@ -37,14 +39,16 @@ class Glmnet(LinearEngine):
 
     name = "glmnet"
     path_arguments = ("penalty", "mixture")
+    takes_sparse, copies = True, 6
 
     def fit(self, batch: Batch) -> GlmnetFit:
         summary = batch_summary(batch)
         width = np.array([len(batch.predictors)])
+        exact = not (isinstance(batch.matrix, Matrix) and self.penalty)
         return GlmnetFit(
             predictors=batch.predictors,
             problem=ElasticNet.of(summary, standardize=self.standardize),
-            unpenalised=least_squares(summary).slopes(width),
+            unpenalised=least_squares(summary).slopes(width) if exact else None,
             means=summary.mean,
             rows=summary.rows,
             mixture=self.mixture,
@@ -81,8 +85,9 @@ class GlmnetFit(EngineFit):
     """A penalised fit, which can be solved again at any other penalty."""
 
     predictors: Names
-    problem: ElasticNet
-    unpenalised: Floats
+    problem: ElasticNet | SparseElasticNet
+    unpenalised: Floats | None
+    """None for sparse columns, unless that is the fit that was asked for."""
     means: Floats
     """Of the predictors, and last of the outcome."""
     rows: int
@@ -90,19 +95,23 @@ class GlmnetFit(EngineFit):
     penalty: float
     slopes: Floats
 
+    takes_sparse = True
+
     def at(self, penalty: float | None = None, **others: Any) -> GlmnetFit:
         EngineFit.at(self, **others)
         if penalty is None:
             return self
         penalty = number(0)("penalty", penalty)
-        if not penalty:
+        if penalty == self.penalty and self.slopes.size:
+            return self
+        if not penalty and self.unpenalised is not None:
             return evolve(self, penalty=penalty, slopes=self.unpenalised)
         # Coming down from above finds the active columns a few at a time.
-        above = self._penalties(20)
+        above = self._penalties(20 if isinstance(self.problem, ElasticNet) else 0)
         path = self.problem.slopes(np.append(above[above > penalty], penalty), self.mixture)
         return evolve(self, penalty=penalty, slopes=path[:, -1:].copy())
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Numbers) -> Floats:
         return np.asarray(LinearFits(self.means[:-1], self.means[-1:], self.slopes).predict(x)[0])
 
     def tidy(self, penalty: float | None = None) -> pd.DataFrame:  # type: ignore[override]

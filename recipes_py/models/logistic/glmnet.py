@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -48,12 +49,13 @@ class LogisticGlmnet(LogOddsEngine, IteratedEngine):
 
     name = "glmnet"
     path_arguments = ("penalty", "mixture")
+    takes_sparse, copies = True, 6
     binary: ClassVar[bool] = True
 
     def fit(self, batch: Batch) -> ClassGlmnetFit:
         present, y = present_classes(batch, binary=self.binary)
         # A copy, since the batch may be a view of a frame that the user goes on to change.
-        problem = self._problem(evolve(batch, x=batch.x.copy(), y=batch.y), y)
+        problem = self._problem(evolve(batch, x=deepcopy(batch.matrix), y=batch.y), y)
         (solution,) = _solved(problem, [self.penalty])
         return ClassGlmnetFit(
             predictors=batch.predictors,
@@ -113,7 +115,7 @@ class LogisticGlmnet(LogOddsEngine, IteratedEngine):
 
     def _problem(self, batch: Batch, y: Positions) -> SoftmaxElasticNet:
         return SoftmaxElasticNet(
-            x=batch.x,
+            x=batch.matrix,
             y=y,
             counts=batch.counts,
             mixture=self.mixture,
@@ -142,6 +144,8 @@ class ClassGlmnetFit(LogOddsFit):
     rows: int
     penalty: float
     steps: int
+
+    takes_sparse = True
 
     @property
     def problem(self) -> SoftmaxElasticNet:

@@ -23,6 +23,7 @@ from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.binomial import Binomial, Scoring
 from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.softmax import Ending, probabilities
+from recipes_py.numerics.sparse.matrix import Numbers
 
 Likelihood = TypeVar("Likelihood", bound=Binomial)
 
@@ -45,7 +46,7 @@ class LogOdds:
     present: Mask
     """Which of the outcome's classes had rows."""
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Numbers) -> Floats:
         """Rows by classes. Any columns of `x` beyond those that it was fitted on are not used."""
         slopes = self.coefficients[:, 1:]
         scores = self.coefficients[:, :1] + slopes @ x[:, : slopes.shape[1]].T

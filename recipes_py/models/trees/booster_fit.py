@@ -16,6 +16,7 @@ from recipes_py.models.estimators.boosters.library import NativeLibrary
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.shared import EstimatorCoding, warn_of_other_units
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Numbers
 from recipes_py.numerics.trees.level_sets import LevelSetTrees
 from recipes_py.storage.objects import not_saved, saved_by_name
 
@@ -49,10 +50,14 @@ class BoosterFit(EngineFit):
         except (ValueError, LookupError) as error:
             raise StorageError(f"the booster's trees cannot be read: {error}.") from error
 
-    def predict(self, x: Floats, rounds: int | None = None) -> Floats:
+    @property
+    def takes_sparse(self) -> bool:
+        return self.coding.implicit is not None
+
+    def predict(self, x: Numbers, rounds: int | None = None) -> Floats:
         booster = self.booster
         with running():
-            answers = self.library.predict(booster, self.coding.inputs.apply(x), rounds)
+            answers = self.library.predict(booster, self.coding.given(x), rounds)
         answers = np.asarray(answers, dtype=float)
         if self.coding.classes and answers.ndim == 1:
             answers = np.column_stack([1 - answers, answers])

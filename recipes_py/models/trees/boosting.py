@@ -107,6 +107,7 @@ class LibraryEngine(SharingEngine):
 
     path_arguments = ("trees",)
     takes_weights, takes_missing, nominal_coding = IMPORTANCE_WEIGHTS, True, "codes"
+    takes_sparse, copies = True, 3
 
     usual_trees: ClassVar[int]
     objectives: ClassVar[tuple[str, str, str]]

@@ -132,7 +132,7 @@ class _Watch:
         if self.patience is None:
             return False
         last, rows = _boosted(booster, self.ranked, self.rounds[-1:]), self.rows
-        self._sums = self._sums + last.sums(rows.x, [1])[0]
+        self._sums = self._sums + last.sums(rows.matrix, [1])[0]
         answers = self.ranked.coding.decode(last.finished(last.start + last.weight * self._sums))
         if rows.classes:
             loss = -np.log(np.maximum(answers[np.arange(len(rows)), rows.y.astype(int)], EPS))

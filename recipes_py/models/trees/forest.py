@@ -23,6 +23,7 @@ from recipes_py.models.trees.growing import (
     smallest_node,
 )
 from recipes_py.numerics.arrays import Floats, Mask
+from recipes_py.numerics.sparse.matrix import dense
 from recipes_py.numerics.trees.plain import TreeNodes
 from recipes_py.numerics.trees.pruning import impurity_removed
 from recipes_py.params import catalog
@@ -157,7 +158,7 @@ class Ranger(Forest):
 
     def _ranked(self, batch: Batch) -> Ranked:
         if self.respect_unordered_factors == "ignore":
-            batch = evolve(batch, ordered=batch.predictors, x=batch.x, y=batch.y)
+            batch = evolve(batch, ordered=batch.predictors, x=batch.matrix, y=batch.y)
         return Ranked.of(batch)
 
 
@@ -177,7 +178,7 @@ def _stop_at(size: int, estimator: Any, rows: Any, times: Any) -> None:
 
 
 def _permutation_importance(forest: Any, ranked: Ranked, trees: list[TreeNodes]) -> Floats:
-    x, random = ranked.x, np.random.default_rng(forest.random_state)
+    x, random = dense(ranked.x), np.random.default_rng(forest.random_state)
 
     def error(tree: TreeNodes, rows: Floats, unseen: Mask) -> float:
         answers, truth = tree.predict(rows), ranked.y[unseen]

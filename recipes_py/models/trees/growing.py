@@ -6,6 +6,7 @@ trees are grown on ranks. Each split then moves to the midpoint of the values th
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,13 @@ from recipes_py.models.estimators.shared import (
     EstimatorFit,
     SharingEngine,
     at_most,
+    compact_predictors,
     unordered_columns,
 )
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.sparse.block import SparseBlock
+from recipes_py.numerics.sparse.forms import as_scipy
+from recipes_py.numerics.sparse.matrix import Block, Matrix, Numbers, cells, dense
 from recipes_py.numerics.trees.level_order import level_places
 from recipes_py.numerics.trees.plain import Ensemble, TreeNodes, placed
 from recipes_py.numerics.units import Units
@@ -37,7 +42,7 @@ class TreeEngine(SharingEngine):
         # copies'.
         return IMPORTANCE_WEIGHTS
 
-    takes_missing = True
+    takes_missing = takes_sparse = True
     nominal_coding = "codes"
 
 
@@ -45,7 +50,7 @@ class TreeEngine(SharingEngine):
 class Ranked:
     """The training rows, as the trees see them."""
 
-    x: Floats
+    x: Numbers
     """The predictors, with unordered levels at their `places`."""
     places: dict[int, Floats]
     ranks: Any
@@ -69,17 +74,8 @@ class Ranked:
         units = Units.unchanged(batch.y) if batch.classes else Units.for_trees(batch.y)
         y = coding.outcome_of(batch) if batch.classes else units.apply(batch.y)
         places = _places(batch, y)
-        x = placed(batch.x, places)
-        ranks, sources = np.empty(x.shape, dtype=np.float32), np.arange(x.shape[1])
-        for column, values in enumerate(x.T):
-            ranks[:, column] = np.unique(values, return_inverse=True)[1]
-        missing = np.isnan(x)
-        if boosted or not _trees_take_nan():
-            twice = np.flatnonzero(missing.any(axis=0))
-            ranks = np.hstack([np.where(missing, np.float32(-1), ranks), ranks[:, twice]])
-            sources = np.append(sources, twice)
-        else:
-            ranks[missing] = np.nan
+        x = placed(compact_predictors(batch), places)
+        ranks, sources = _sparse_ranks(x) if isinstance(x, Matrix) else _ranks(x, twice=boosted)
         return cls(
             x=x,
             places=places,
@@ -92,6 +88,11 @@ class Ranked:
             ids=batch.units if batch.relations.keys else batch.ids,
             coding=coding,
         )
+
+    @cached_property
+    def fill(self) -> Floats:
+        assert isinstance(self.x, Matrix)
+        return self.x.fill
 
     def restore_splits(
         self, estimator: Any, rows: Any = slice(None), *, ties_go_left: bool = True
@@ -113,6 +114,10 @@ class Ranked:
         missing_go_left = np.where(
             has_missing[left] | has_missing[right], has_missing[left], sizes[left] > sizes[right]
         )
+        if isinstance(self.x, Matrix):
+            # A sparse column's missing values were taken as its usual one.
+            fill = self.fill[self.sources[tree.feature[nodes]]]
+            missing_go_left = np.where(np.isnan(fill), missing_go_left, fill <= middle)
         # Each of these is a view of the tree's own memory.
         tree.threshold[nodes], tree.missing_go_to_left[nodes] = middle, missing_go_left
         tree.feature[nodes] = self.sources[tree.feature[nodes]]
@@ -145,7 +150,7 @@ class Ranked:
         owners = np.repeat(np.arange(len(self.x))[rows], np.diff(paths.indptr) - 1)
         steps = np.flatnonzero(paths.indices)
         nodes, parents = paths.indices[steps], paths.indices[steps - 1]
-        values = self.x[owners, self.sources[np.maximum(tree.feature, 0)][parents]]
+        values = cells(self.x, owners, self.sources[np.maximum(tree.feature, 0)][parents])
         missing, size = np.isnan(values), tree.node_count
         has_missing = np.bincount(nodes[missing], minlength=size) > 0
         if has_missing.any():
@@ -154,6 +159,38 @@ class Ranked:
         np.maximum.at(highest, nodes, values)
         np.minimum.at(lowest, nodes, values)
         return highest, lowest, has_missing
+
+
+def _ranks(x: Floats, *, twice: bool) -> tuple[Any, Positions]:
+    """Return the columns of ranks, and the predictor that each is of."""
+    ranks, sources = np.empty(x.shape, dtype=np.float32), np.arange(x.shape[1])
+    for column, values in enumerate(x.T):
+        ranks[:, column] = np.unique(values, return_inverse=True)[1]
+    missing = np.isnan(x)
+    if not twice and _trees_take_nan():
+        ranks[missing] = np.nan
+        return ranks, sources
+    incomplete = np.flatnonzero(missing.any(axis=0))
+    ranks = np.hstack([np.where(missing, np.float32(-1), ranks), ranks[:, incomplete]])
+    return ranks, np.append(sources, incomplete)
+
+
+def _sparse_ranks(x: Matrix) -> tuple[Any, Positions]:
+    """Return the same as a SciPy matrix, in which a sparse column's usual value ranks as 0."""
+    parts: list[Block] = []
+    sources = []
+    for block, at in x.placed:
+        own = np.arange(len(at))
+        if isinstance(block, SparseBlock):
+            parts.append(block.ranked(by_rows=False))
+        else:
+            # scikit-learn takes no NaN in a sparse matrix.
+            ranks, own = _ranks(block, twice=True)
+            parts.append(ranks.astype(float))
+        sources.append(at[own])
+    both = Matrix.of(parts)
+    both = both - np.nan_to_num(both.fill)
+    return as_scipy(both, np.arange(both.shape[1])).astype(np.float32), np.concatenate(sources)
 
 
 def _trees_take_nan() -> bool:
@@ -171,7 +208,7 @@ def _places(batch: Batch, y: Any) -> dict[int, Floats]:
     weights = np.ones(len(y)) if batch.counts is None else batch.counts
     distinct = distinct_rows(batch.ids)[0]
     return {
-        at: level_places(batch.x[:, at], size, targets, weights, distinct)
+        at: level_places(dense(batch.matrix[:, [at]])[:, 0], size, targets, weights, distinct)
         for at, size in sizes.items()
     }
 
@@ -183,8 +220,13 @@ class TreesFit(EstimatorFit):
     estimator: Any = spare_estimator()
     trees: Ensemble
 
-    def predict(self, x: Floats) -> Floats:
-        return self.coding.decode(self.trees.predict(self.coding.inputs.apply(x)))
+    @property
+    def takes_sparse(self) -> bool:
+        return True
+
+    def predict(self, x: Numbers) -> Floats:
+        units = self.coding.inputs
+        return self.coding.decode(self.trees.predict((x - units.center) / units.scale))
 
     def engine_object(self) -> Any:
         if self.estimator is None:

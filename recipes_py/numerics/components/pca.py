@@ -10,6 +10,8 @@ from attrs import frozen
 
 from recipes_py.numerics.arrays import EPS, Floats, Mask, chains, squared_lengths
 from recipes_py.numerics.components.deflation import is_steep, leading_by_deflation
+from recipes_py.numerics.components.truncated import leading_axes
+from recipes_py.numerics.sparse.centred import SparseRows
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import RowWeights, Stack, TrainingScores
 
@@ -23,7 +25,7 @@ NOISE = 1e-8
 class Components:
     singular_values: Floats
     loadings: Floats
-    """A column for each component up to the rank; from a quick summary, only those asked for."""
+    """A column for each component; from a quick or sparse summary, only those asked for."""
     count: int
     """How many leading components meet the request."""
     total: float
@@ -47,8 +49,10 @@ def principal_components(
         summary = summary.take(varying)
     total = float(summary.squares.sum())
     wanted = partial(_wanted, count, share, total)
-    variances, axes = (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
-    settle_ties(variances, axes)
+    found = _truncated(summary, count, share, total)
+    variances, axes = found or (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
+    if not found:
+        settle_ties(variances, axes)
     if not summary.quick:
         settle_signs(axes)
     loadings = axes
@@ -109,6 +113,24 @@ def components_for_share(variances: Floats, total: float, share: float) -> int:
     # The margin keeps rounding from deciding a share that is met exactly, as in balanced designs.
     short = np.cumsum(variances) < share * total * (1 - 1e-12)
     return min(int(short.sum()) + 1, len(variances))
+
+
+def _truncated(
+    summary: Summary, count: int | None, share: float | None, total: float
+) -> tuple[Floats, Floats] | None:
+    """Return the leading components of sparse rows, or None if finding them all is quicker."""
+    rows = summary.factor
+    if not isinstance(rows, SparseRows) or rows.height * len(summary.squares) < 2**18:
+        return None
+    size = 16 if share is not None else count
+    while size and 4 * size < min(rows.rows.shape) and (share or 0) < 1:
+        variances, axes = leading_axes(rows, size, TIE)
+        if share is None or len(variances) < size or variances.sum() >= share * total:
+            real = _real(summary, np.sqrt(variances), axes)
+            return variances[real], axes[:, real]
+        # None of the others is larger than the last, so at least this many are needed.
+        size = max(2 * size, size + int((share * total - variances.sum()) / variances[-1]))
+    return None
 
 
 def _by_svd(summary: Summary) -> tuple[Floats, Floats]:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import Floats, squared_lengths
 from recipes_py.numerics.components.pca import principal_coordinates, settle_signs
+from recipes_py.numerics.sparse.block import LARGE
+from recipes_py.numerics.sparse.centred import SparseRows
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import Stack, TrainingScores
 
@@ -27,7 +31,10 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
     """Up to `count` components of the first `width` columns, for the others as outcomes."""
     if not width:
         return Pls(np.empty((0, 0)), np.empty(0))
-    if summary.quick and summary.wide and (quick := _by_products(summary, width, count)):
+    sparse = isinstance(summary.factor, SparseRows)
+    if (sparse or (summary.quick and summary.wide)) and (
+        quick := _by_products(summary, width, count)
+    ):
         return quick
     found, left = principal_coordinates(summary, width)
     # In these coordinates the columns are the diagonal matrix of their singular values.
@@ -57,11 +64,13 @@ def partial_least_squares(summary: Summary, width: int, count: int) -> Pls:
 
 def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     """From two products with the rows for each component; None if anything is nearly used up."""
-    if not (0 < 4 * count < summary.rows and isinstance(summary.factor, Stack)):
+    rows = summary.factor
+    if not (0 < 4 * count < summary.rows and isinstance(rows, Stack | SparseRows)):
         return None
-    x = summary.factor.take(slice(width)).dense()
-    left = summary.factor.take(slice(width, None)).dense().T
-    weights, scores, triangle = np.zeros((count, width)), np.zeros((count, len(x))), np.eye(count)
+    x: Any = rows.take(slice(width))
+    x, left = x if isinstance(x, SparseRows) else x.dense(), rows.take(slice(width, None)).dense().T
+    weights, triangle = np.zeros((count, width)), np.eye(count)
+    scores = np.zeros((count, rows.height))
     taken = np.zeros((count, len(left)))
     products, size = np.zeros((count + 1, len(left), width)), np.linalg.norm(left)
     floor = 1e-7 * np.sqrt(
@@ -70,11 +79,13 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     # Threads change hands at each call on a long vector, so there are as few as accuracy allows:
     # what is orthogonal but for rounding is corrected once, and only the scores twice.
     for at in range(count):
-        pull = np.matmul(left, x, out=products[at])
+        pull = products[at] = left @ x
         pull = pull - pull @ weights[:at].T @ weights[:at]
         remaining, strength = (np.trace(each @ each.T) ** 0.5 for each in (left, pull))
         if remaining <= 1e-6 * size or strength <= floor * remaining:
-            return None
+            # Large sparse rows have no principal axes to go on with, so the components end here.
+            ends = isinstance(rows, SparseRows) and rows.height * width >= LARGE
+            return _by_products(summary, width, at) if ends else None
         weights[at] = np.linalg.svd(pull, False)[2][0] if len(pull) > 1 else pull[0] / strength
         score, earlier = x @ weights[at], scores[:at]
         for _ in range(2):
@@ -92,7 +103,7 @@ def _by_products(summary: Summary, width: int, count: int) -> Pls | None:
     return Pls(
         rotation,
         squared_lengths(falls) / squared_lengths(taken),
-        TrainingScores(summary.factor, scores.T * lengths),
+        TrainingScores(rows, scores.T * lengths) if isinstance(rows, Stack) else None,
     )
 
 

@@ -9,6 +9,7 @@ from recipes_py.numerics.arrays import EPS, Floats, squared_lengths
 from recipes_py.numerics.components.pca import Components
 from recipes_py.numerics.domain.limits import NormalLimits
 from recipes_py.numerics.domain.quantiles import HeldOutLimits
+from recipes_py.numerics.sparse.centred import SparseRows
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import Stack
 
@@ -38,9 +39,9 @@ class Domain:
     @classmethod
     def of_pls(cls, summary: Summary, rotation: Floats) -> Domain:
         """From the summary of the scaled columns, followed by the outcomes."""
-        (width, count), root = rotation.shape, summary.root("the loadings")
-        scores = root[:, :width] @ rotation
-        squares, products = squared_lengths(scores.T), root.T @ scores
+        (width, count), root = rotation.shape, summary.operator("the loadings")
+        scores = root @ np.pad(rotation, [(0, len(summary.squares) - width), (0, 0)])
+        squares, products = squared_lengths(scores.T), (scores.T @ root).T
         return cls(
             rows=summary.rows,
             score_squares=squares,
@@ -101,9 +102,10 @@ class Space:
 
 def compressed(summary: Summary) -> Summary:
     """The same summary with no more rows in its factor than columns, to be factorised twice."""
-    if summary.factor is None or summary.factor.height <= len(summary.squares):
+    factor = summary.factor
+    if not factor or isinstance(factor, SparseRows) or factor.height <= len(summary.squares):
         return summary
-    triangle = np.asarray(np.linalg.qr(summary.factor.dense(), mode="r"))
+    triangle = np.asarray(np.linalg.qr(factor.dense(), mode="r"))
     return evolve(summary, factor=Stack.of(triangle))
 
 

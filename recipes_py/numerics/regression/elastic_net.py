@@ -10,6 +10,8 @@ from attrs import frozen
 from recipes_py.numerics.arrays import Floats, Mask, chains, squared_lengths
 from recipes_py.numerics.components.pca import principal_coordinates
 from recipes_py.numerics.regression.lasso import Squares, lasso_minimum
+from recipes_py.numerics.regression.sparse_squares import SparseElasticNet
+from recipes_py.numerics.sparse.centred import SparseRows
 from recipes_py.numerics.statistics.summary import Summary
 
 
@@ -29,12 +31,15 @@ class ElasticNet:
     """The outcome's standard deviation."""
 
     @classmethod
-    def of(cls, summary: Summary, *, standardize: bool) -> ElasticNet:
+    def of(cls, summary: Summary, *, standardize: bool) -> ElasticNet | SparseElasticNet:
         """The problem of regressing a summary's last column on the others."""
         width, root_n = len(summary.squares) - 1, np.sqrt(summary.rows)
         spreads = np.where(summary.constant, 1, np.sqrt(summary.squares) / root_n)
         scale = np.append(spreads[:-1] if standardize else np.ones(width), 1)
-        found, y = principal_coordinates(summary.rescaled(np.zeros_like(scale), scale), width)
+        summary = summary.rescaled(np.zeros_like(scale), scale)
+        if isinstance(summary.factor, SparseRows) and width:
+            return SparseElasticNet.of(summary, scale[:-1], float(spreads[-1]))
+        found, y = principal_coordinates(summary, width)
         singular = found.singular_values / root_n
         return cls(found.loadings, singular, y[:, 0] / root_n, scale[:-1], float(spreads[-1]))
 

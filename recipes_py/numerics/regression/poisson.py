@@ -13,6 +13,13 @@ from recipes_py.numerics.regression.binomial import Binomial, Scoring
 from recipes_py.numerics.regression.elastic_net import not_repeats, penalty_range
 from recipes_py.numerics.regression.lasso import QuadraticModel, lasso_minimum
 from recipes_py.numerics.regression.least_squares import least_squares
+from recipes_py.numerics.regression.sparse_net import (
+    RowLoss,
+    SparseTerms,
+    count_loss,
+    warn_of_no_convergence,
+)
+from recipes_py.numerics.sparse.matrix import Matrix
 from recipes_py.numerics.statistics.summary import Summary
 
 
@@ -135,3 +142,40 @@ class PoissonNet:
     @cached_property
     def _not_repeats(self) -> Mask:
         return np.asarray(not_repeats(self.terms) & self.terms.any(axis=0))
+
+
+@frozen(eq=False)
+class SparsePoissonNet:
+    """The problem of `PoissonNet`, on a sparse matrix."""
+
+    own: SparseTerms
+    loss: RowLoss
+    mixture: float
+
+    @classmethod
+    def of(
+        cls, x: Matrix, y: Floats, counts: Floats | None, mixture: float, *, standardize: bool
+    ) -> SparsePoissonNet:
+        own = SparseTerms.of(x, counts, standardize=standardize)
+        shares = np.full(len(y), 1 / len(y)) if counts is None else counts / counts.sum()
+        return cls(own, count_loss(own.terms, y.copy(), shares), mixture)
+
+    @property
+    def scale(self) -> Floats:
+        return self.own.scale
+
+    def usual_penalties(self) -> Floats:
+        steepest = float(np.abs(self.loss.slopes(self._null)[0][0, 1:]).max(initial=0))
+        return penalty_range(steepest / max(self.mixture, 1e-3) or 1, *self.own.terms[:, 1:].shape)
+
+    def solve(self, penalties: Floats) -> Floats:
+        point, found = self._null, {}
+        for penalty in np.unique(penalties)[::-1].tolist():
+            point, _, converged = self.own.minimum(self.loss, point, penalty, self.mixture)
+            warn_of_no_convergence(converged)
+            found[penalty] = self.own.in_units(point)[0]
+        return np.array([found[penalty] for penalty in penalties.tolist()])
+
+    @property
+    def _null(self) -> Floats:
+        return np.append(np.log(self.loss.y @ self.loss.shares), np.zeros(len(self.scale)))[None]

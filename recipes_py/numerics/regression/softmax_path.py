@@ -12,6 +12,8 @@ from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.elastic_net import not_repeats, penalty_range
 from recipes_py.numerics.regression.softmax import Softmax, Solution, against_first
 from recipes_py.numerics.regression.softmax_tracking import Screened, Tracker
+from recipes_py.numerics.regression.sparse_net import RowLoss, SparseTerms, class_loss
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense
 from recipes_py.numerics.statistics.summary import Summary
 
 RUNG = 0.25
@@ -25,7 +27,7 @@ class SoftmaxElasticNet:
     `penalty * (mixture * sum(|b|) + (1 - mixture) * sum(b ** 2) / 2)`.
     """
 
-    x: Floats
+    x: Numbers
     y: Positions
     """Each row's class, from 0. Every class has rows."""
     counts: Floats | None
@@ -39,17 +41,22 @@ class SoftmaxElasticNet:
     def solve(self, penalties: Floats) -> list[Solution]:
         """For each penalty, an intercept and slopes for each class, in the predictors' units."""
         positive = np.unique(penalties[penalties > 0])[::-1]
-        found = dict(zip(positive.tolist(), self._descend(positive), strict=True))
+        descend = self._descend_sparse if isinstance(self.x, Matrix) else self._descend
+        found = dict(zip(positive.tolist(), descend(positive), strict=True))
         if (penalties == 0).any():
-            basis = Basis.of(self.x, self.intercept, self.counts)
+            basis = Basis.of(dense(self.x), self.intercept, self.counts)
             best = unpenalised(basis.columns, self.y, self.counts).solve()
             found[0] = self._reported(best, best.coefficients @ basis.to_terms.T, centre=True)
         return [found[penalty] for penalty in penalties.tolist()]
 
     def usual_penalties(self) -> Floats:
         """glmnet's 100 penalties, down from the least at which the lasso keeps no predictor."""
-        columns = self.scaled()[0]
-        top = _steepest(*self._problem(columns)) / max(self.mixture, 1e-3)
+        if isinstance(self.x, Matrix):
+            loss, null = self._sparse_problem(self._sparse_terms())
+            steepest = float(np.abs(loss.slopes(null)[0][:, 1:]).max(initial=0))
+        else:
+            steepest = _steepest(*self._problem(self.scaled()[0]))
+        top = steepest / max(self.mixture, 1e-3)
         rows = len(self.y) if self.counts is None else round(self.counts.sum())
         return penalty_range(top, rows, self.x.shape[1])
 
@@ -78,13 +85,34 @@ class SoftmaxElasticNet:
             terms[:, 0], terms[:, 1 + used] = point[:, 0] - slopes @ center, slopes
             yield self._reported(evolve(best, steps=steps), terms, centre=self.mixture == 0)
 
+    def _descend_sparse(self, penalties: Floats) -> Iterator[Solution]:
+        own = self._sparse_terms()
+        loss, point = self._sparse_problem(own)
+        for penalty in penalties.tolist():
+            point, steps, converged = own.minimum(loss, point, penalty, self.mixture)
+            terms = own.in_units(point)
+            terms = terms if self.symmetric else np.vstack([np.zeros(terms.shape[1]), terms])
+            found = Solution(point, "converged" if converged else "unfinished", steps)
+            yield self._reported(found, terms, centre=self.mixture == 0)
+
+    def _sparse_terms(self) -> SparseTerms:
+        assert isinstance(self.x, Matrix)
+        options = {"standardize": self.standardize, "intercept": self.intercept}
+        return SparseTerms.of(self.x, self.counts, **options)
+
+    def _sparse_problem(self, own: SparseTerms) -> tuple[RowLoss, Floats]:
+        """Return the loss, and its minimum without slopes."""
+        loss = class_loss(own.terms, self.y, _shares(self.y, self.counts), symmetric=self.symmetric)
+        null = self._problem(np.empty((0, len(self.y))))[1][1 - self.symmetric :]
+        return loss, np.pad(null, [(0, 0), (0, self.x.shape[1])])
+
     def scaled(self) -> tuple[Floats, Positions, Floats, Floats]:
         """The predictors in use, as they are penalised; their positions, centres and scales."""
         summary = Summary.of_rows(self.x, self.counts)
         used = np.flatnonzero(~summary.constant)
         center = summary.mean[used] * self.intercept
         scale = np.sqrt(summary.squares[used] / summary.rows) ** self.standardize
-        columns = np.ascontiguousarray(((self.x[:, used] - center) / scale).T)
+        columns = np.ascontiguousarray(((dense(self.x)[:, used] - center) / scale).T)
         if self.mixture < 1:
             return columns, used, center, scale
         # The lasso is indifferent to how copies share a slope, so the first takes all of it.

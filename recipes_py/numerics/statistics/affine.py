@@ -30,6 +30,14 @@ class Rescale:
         out /= self.scale
         return out
 
+    def of_cells(self, values: Floats, columns: Positions) -> Floats:
+        """Do as `apply` does, to single cells of these columns."""
+        out = values - self.center[columns]
+        if self.constant.any():
+            noise = np.where(self.constant, CONSTANT_RANGE * np.abs(self.center), -1)
+            out[np.abs(out) <= noise[columns]] = 0
+        return out / self.scale[columns]
+
     def undo(self, x: Floats, column: int) -> Floats:
         return np.asarray(x * self.scale[column] + self.center[column])
 

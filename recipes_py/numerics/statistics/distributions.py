@@ -9,6 +9,8 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.numerics.arrays import EPS, Floats, Mask, column_sums, row_chunks
+from recipes_py.numerics.sparse.block import SparseBlock
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense, extremes
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.numerics.statistics.summary import is_constant
 
@@ -107,6 +109,54 @@ class RowDistributions:
         cut = min(int(ends[-1] * trim), (ends[-1] - 1) // 2)
         shares = np.diff(np.clip(ends, cut, ends[-1] - cut), prepend=cut)
         return _mean(values[order][shares > 0], shares[shares > 0])
+
+
+@frozen(eq=False)
+class MatrixDistributions:
+    """The distributions of a matrix. A sparse block's come from its stored cells and its fill."""
+
+    x: Matrix
+    counts: Floats | None = None
+
+    @property
+    def observations(self) -> float:
+        return len(self.x) if self.counts is None else float(self.counts.sum())
+
+    def missing(self) -> Floats:
+        def of_block(block: SparseBlock) -> Floats:
+            columns, values, weights = block.tallied(self.counts)
+            whole = 0 if block.missing is None else column_sums(block.missing, self.counts)
+            return np.asarray(np.bincount(columns, weights * np.isnan(values)) + whole)
+
+        return self.x.by_column(lambda x: self._of(x).missing(), of_block)
+
+    def constant(self) -> Mask:
+        return is_constant(*self.ranges())
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        return extremes(self.x)
+
+    def frequencies(self, enough: float) -> Floats:
+        def of_block(block: SparseBlock) -> Floats:
+            columns, counts, _ = block.distinct(self.counts)
+            counts, each = counts[np.lexsort((-counts, columns))], np.arange(block.shape[1])
+            distinct, firsts = np.bincount(columns, counts > 0), np.searchsorted(columns, each)
+            seconds = np.append(counts, 0)[firsts + 1] * (distinct > 1)
+            return np.array([distinct, counts[firsts], seconds])
+
+        return self.x.by_column(lambda x: self._of(x).frequencies(enough), of_block)
+
+    def means(self) -> Floats:
+        return self._of(self.x).means()
+
+    def trimmed_means(self, trim: float) -> Floats:
+        return self._of(self.x).trimmed_means(trim)
+
+    def samples(self) -> Iterable[Sample]:
+        return self._of(self.x).samples()
+
+    def _of(self, x: Numbers) -> RowDistributions:
+        return RowDistributions(dense(x), self.counts)
 
 
 def _mean(values: Floats, weights: Floats | None) -> float:

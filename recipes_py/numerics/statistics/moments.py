@@ -13,6 +13,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import Floats, column_ranges
+from recipes_py.numerics.sparse.block import SparseBlock
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense
 from recipes_py.numerics.statistics.summary import Summary, is_constant, require_squarable
 from recipes_py.numerics.statistics.wide import Stack
 
@@ -38,7 +40,7 @@ class Moments:
     @classmethod
     def of(
         cls,
-        x: Floats,
+        x: Numbers,
         weights: Floats | None = None,
         rows: float | None = None,
         *,
@@ -47,7 +49,9 @@ class Moments:
         like: Moments | None = None,
     ) -> Moments:
         """Of at least one row, all with weights above zero. `like` is of the same rows."""
-        weight = len(x) if weights is None else float(weights.sum())
+        if isinstance(x, Matrix) and not (wide or root):
+            return cls._of_matrix(x, np.ones(len(x)) if weights is None else weights, rows)
+        x, weight = dense(x), len(x) if weights is None else float(weights.sum())
         low, high = (like.low, like.high) if like else column_ranges(x)
         shares = np.full(len(x), 1 / weight) if weights is None else weights / weight
         with np.errstate(over="ignore", invalid="ignore"):
@@ -73,6 +77,21 @@ class Moments:
             products=products,
             roots=(centred,) if wide else _compact((centred,), 2) if root else (),
         )
+
+    @classmethod
+    def _of_matrix(cls, x: Matrix, weights: Floats, rows: float | None) -> Moments:
+        """Take the cross-products of sparse columns from their stored cells alone."""
+        low, high = x.by_column(column_ranges, SparseBlock.extremes)
+        weight, fill = float(weights.sum()), x.fill
+        with np.errstate(over="ignore", invalid="ignore"):
+            means = np.where(low == high, low, weights / weight @ x)
+            centred = x - (anchor := np.where(np.isnan(fill), means, fill))
+            offset = weights / weight @ centred
+            products = centred.offset_products(weights).toarray() - weight * np.outer(
+                offset, offset
+            )
+        ends = {"low": low, "high": high, "anchor": anchor, "offset": offset}
+        return cls(rows=weight if rows is None else rows, weight=weight, products=products, **ends)
 
     @cached_property
     def rim(self) -> Floats:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from attrs import evolve, field, frozen
 
 from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions, as_slice, column_sums
+from recipes_py.numerics.sparse.block import SparseBlock
+from recipes_py.numerics.sparse.centred import SparseRows
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers
 from recipes_py.numerics.statistics.wide import Mixed, RowWeights, Stack
 
 CONSTANT_RANGE = 16 * EPS
@@ -31,7 +36,7 @@ class Summary:
     squares: Floats
     """Each column's centred sum of squares."""
     constant: Mask
-    factor: Stack | Mixed | None = None
+    factor: Stack | Mixed | SparseRows | None = None
     cross: Floats | None = None
     magnitudes: Floats | None = None
     """The sums of squares as if nothing had cancelled; the error in `cross` scales with them."""
@@ -41,11 +46,13 @@ class Summary:
     """What `cross` was not accurate enough for. Summaries that are made from this one share it."""
 
     @classmethod
-    def of_rows(cls, x: Floats, weights: Floats | None = None) -> Summary:
+    def of_rows(cls, x: Numbers, weights: Floats | None = None) -> Summary:
         """The summary of rows in hand. Missing values are left out, column by column.
 
         `weights` are positive, and say how many observations each row counts for.
         """
+        if isinstance(x, Matrix):
+            return cls._of_matrix(x, weights)
         missing = np.isnan(x)
         is_missing = bool(missing.any())
         rows = len(x) if weights is None else round(weights.sum())
@@ -75,6 +82,41 @@ class Summary:
             squares=squares,
             constant=constant,
             factor=Stack.of(centred),
+        )
+
+    @classmethod
+    def _of_matrix(cls, x: Matrix, weights: Floats | None) -> Summary:
+        rows = len(x) if weights is None else round(weights.sum())
+
+        def of_dense(block: Floats) -> list[Any]:
+            own = cls.of_rows(block, weights)
+            counts = np.broadcast_to(own.counts, len(own.anchor))
+            return [counts, own.anchor, own.offset, own.squares, own.constant]
+
+        def of_sparse(block: SparseBlock) -> list[Any]:
+            columns, values, counts = block.tallied(weights)
+            counts, values = counts * ~np.isnan(values), np.nan_to_num(values)
+            totals, (low, high) = np.bincount(columns, counts), block.extremes()
+            with np.errstate(invalid="ignore"):
+                means = np.bincount(columns, counts * values) / totals
+            means = np.where(constant := is_constant(low, high), (low + high) / 2, means)
+            squares = np.bincount(columns, counts * (values - means[columns]) ** 2)
+            complete = np.isclose(totals, rows, rtol=1e-12, atol=0)
+            figures = [means, np.zeros(len(means)), np.where(constant, 0, squares), constant]
+            return [np.where(complete, rows, totals), *figures]
+
+        counts, anchor, offset, squares, flags = x.by_column(of_dense, of_sparse)
+        require_squarable(squares, constant := flags > 0)
+        roots = np.ones(len(x)) if weights is None else np.sqrt(weights)
+        centred = x.mapped(lambda values, at: (values - anchor[at] - offset[at]) * ~constant[at])
+        return cls(
+            rows=rows,
+            counts=rows if (counts == rows).all() else counts,
+            anchor=anchor,
+            offset=offset,
+            squares=squares,
+            constant=constant,
+            factor=SparseRows(centred, roots),
         )
 
     @property
@@ -109,6 +151,10 @@ class Summary:
         lengths = np.sqrt(np.where(self.squares > 0, self.squares, 1))
         values, vectors = np.linalg.eigh(self.cross / lengths / lengths[:, None])
         return np.asarray(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths)
+
+    def operator(self, purpose: str) -> Floats | SparseRows:
+        """Return the `root`, for a method that only multiplies by it. Sparse rows stay sparse."""
+        return self.factor if isinstance(self.factor, SparseRows) else self.root(purpose)
 
     def synthetic_rows(self) -> tuple[Floats, Floats]:
         """A few rows, and how many times each counts, that have this summary."""
@@ -274,14 +320,18 @@ class Summary:
 
     def about_origin(self) -> Summary:
         """The summary with cross-products taken about zero instead of the means."""
-        pull = np.sqrt(self.rows) * self.mean
+        pull, factor = np.sqrt(self.rows) * self.mean, self.factor
+        if isinstance(factor, SparseRows):
+            factor = evolve(factor, rows=factor.rows - -self.mean)
+        elif factor is not None:
+            factor = Stack.of(np.vstack([factor.dense(), pull]))
         return evolve(
             self,
             anchor=np.zeros_like(pull),
             offset=np.zeros_like(pull),
             squares=self.squares + pull**2,
             constant=self.constant & (pull == 0),
-            factor=self.factor and Stack.of(np.vstack([self.factor.dense(), pull])),
+            factor=factor,
             cross=None if self.cross is None else self.cross + np.outer(pull, pull),
             magnitudes=None if self.magnitudes is None else self.magnitudes + pull**2,
         )

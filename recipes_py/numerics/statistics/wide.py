@@ -10,6 +10,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recipes_py.numerics.arrays import Floats, Positions, as_slice, row_chunks
+from recipes_py.numerics.sparse.centred import SparseRows
 
 
 @frozen(eq=False)
@@ -85,7 +86,9 @@ class Mixed:
     mix: Floats
 
     @classmethod
-    def of(cls, matrix: Stack | Mixed) -> Mixed:
+    def of(cls, matrix: Stack | Mixed | SparseRows) -> Mixed:
+        if isinstance(matrix, SparseRows):
+            matrix = Stack.of(matrix.dense())
         return matrix if isinstance(matrix, Mixed) else cls(matrix, np.eye(len(matrix.factor)))
 
     @property
@@ -112,7 +115,7 @@ class TrainingScores:
     rows: Stack
     values: Floats
 
-    def of(self, rows: Stack | Mixed | None) -> Floats | None:
+    def of(self, rows: object) -> Floats | None:
         """None for other rows than its own."""
         return self.values if isinstance(rows, Stack) and rows.blocks is self.rows.blocks else None
 

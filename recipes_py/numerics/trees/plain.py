@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.softmax import probabilities
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, by_dense_rows, dense, replaced
 
 WALKS_AT_ONCE = 2**15
 """Pairs of a tree and a row. So many fit in the processor's cache."""
@@ -103,24 +104,33 @@ class Ensemble:
     single_precision: bool = False
     """Whether rows are rounded to float32 before they are compared, as in files of format 1."""
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Numbers) -> Floats:
         """A column of values for each outcome, or one of probabilities for each class."""
         return self.finished(self.start + self.weight * self.sums(x, [len(self.rounds)])[0])
 
-    def sums(self, x: Floats, counts: Sequence[int]) -> Floats:
+    def sums(self, x: Numbers, counts: Sequence[int]) -> Floats:
         """For each count, the sum of that many leading rounds."""
-        x = placed(x, self.places)
+        x, grove = placed(x, self.places), self._grove
+        if not isinstance(x, Matrix):
+            return self._sums(grove, x, counts)
+        # Only the columns that are split on are made dense, and for a few rows at a time.
+        used, within = np.unique(grove.column, return_inverse=True)
+        grove = evolve(grove, column=within)
+        by_row = by_dense_rows(lambda x: self._sums(grove, x, counts).swapaxes(0, 1), x[:, used])
+        return by_row.swapaxes(0, 1)
+
+    def _sums(self, grove: _Grove, x: Floats, counts: Sequence[int]) -> Floats:
         if self.single_precision:
             x = x.astype(np.float32).astype(np.float64)
         size, last = len(self.rounds[0]), max(counts)
-        width, wanted = size * self._grove.value.shape[1], np.array(counts)
+        width, wanted = size * grove.value.shape[1], np.array(counts)
         sums = np.empty((len(counts), len(x), width))
         for first in range(0, len(x), WALKS_AT_ONCE):
             rows = np.ascontiguousarray(x[first : first + WALKS_AT_ONCE])
             total, step = np.zeros((len(rows), width)), max(WALKS_AT_ONCE // len(rows) // size, 1)
             for start in range(0, last, step):
                 stop = min(start + step, last)
-                values = self._grove.values(rows, start * size, stop * size)
+                values = grove.values(rows, start * size, stop * size)
                 values = values.reshape(stop - start, size, len(rows), -1).swapaxes(1, 2)
                 values = values.reshape(stop - start, len(rows), width)
                 # Adding in the trees' order keeps a row's result free of the other rows.
@@ -143,9 +153,14 @@ class Ensemble:
         return _Grove.of([tree for trees in self.rounds for tree in trees])
 
 
-def placed(x: Floats, places: dict[int, Floats]) -> Floats:
+def placed(x: Numbers, places: dict[int, Floats]) -> Any:
     """Rows with their codes replaced by the numbers that stand for them."""
-    x = x.copy() if places else x
+    if not places:
+        return x
+    if isinstance(x, Matrix):
+        at = np.array(list(places))
+        return replaced(x, at, placed(dense(x[:, at]), dict(enumerate(places.values()))))
+    x = x.copy()
     for column, numbers in places.items():
         known = ~np.isnan(x[:, column])
         x[known, column] = numbers[x[known, column].astype(np.intp)]

@@ -16,6 +16,7 @@ from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.domain.held_out import held_out_distances
 from recipes_py.numerics.domain.quantiles import HeldOutLimits, LimitTable, joint_limits
 from recipes_py.numerics.domain.space import Domain
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, beside
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.resampling.inner import inner_folds
 
@@ -34,7 +35,7 @@ def sampled(rows: Positions, width: int) -> Positions:
 
 @frozen(kw_only=True, eq=False)
 class LimitRows:
-    x: Floats
+    x: Numbers
     """The columns, on the scale on which the components were fitted."""
     y: Floats
     """The outcomes of a PLS, likewise. For a PCA it has no columns."""
@@ -45,7 +46,7 @@ class LimitRows:
     """Whether groups or times were given. If not, equal rows are taken to be copies."""
 
     @classmethod
-    def of(cls, rows: Batch, x: Floats, y: Floats) -> LimitRows:
+    def of(cls, rows: Batch, x: Numbers, y: Floats) -> LimitRows:
         """Keep what is needed of some rows, which have this `x` and `y`."""
         related = bool(rows.relations.keys) or rows.times is not None
         return cls(
@@ -60,7 +61,7 @@ class LimitRows:
         return evolve(domain, limits=evolve(limits, table=table))
 
     def _table(self, limits: HeldOutLimits, fitted_rows: int) -> Floats | None:
-        values, width = np.hstack([self.x, self.y]), self.x.shape[1]
+        values, width = beside(self.x, self.y), self.x.shape[1]
         weights: Any = np.ones(len(values)) if self.weights is None else self.weights.values
         counts = weights if self.weights and self.weights.frequency else np.ones(len(values))
         if len(values) < 4:
@@ -73,11 +74,12 @@ class LimitRows:
             units = pd.Series(Relations(keys=(units, pd.Series(same))).groups).take(firsts)
             sums = pd.DataFrame(self.y * weights[:, None]).groupby(same).sum().to_numpy()
             weights, counts = np.bincount(same, weights), np.bincount(same, counts)
-            values = np.hstack([self.x[firsts], sums / weights[:, None]])
+            values = beside(self.x[firsts], sums / weights[:, None])
         relations = Relations(keys=(units,), time=None if times is None else pd.Series(times))
         rows = Batch.of(units.to_frame(), relations=relations)
-        v = np.clip(WORK / (values.size * min(values.shape)), FEWEST_FOLDS, MOST_FOLDS)
-        folds = inner_folds(rows, int(v) if times is None else FEWEST_FOLDS, 0, every_row=True)
+        v = np.clip(WORK / (np.prod(values.shape) * min(values.shape)), FEWEST_FOLDS, MOST_FOLDS)
+        few = times is not None or isinstance(values, Matrix)
+        folds = inner_folds(rows, FEWEST_FOLDS if few else int(v), 0, every_row=True)
         if min(len(inside) for inside, _ in folds) < 3:
             return None
         distances, centred = np.empty((2, len(values), limits.count)), limits.freedom < fitted_rows
@@ -85,7 +87,7 @@ class LimitRows:
             own = weights[inside] * (counts[inside].sum() / weights[inside].sum())
             distances[:, outside] = held_out_distances(
                 Summary.of_rows(values[inside], own),
-                values[outside, :width],
+                values[outside][:, :width],
                 limits.count,
                 centred=centred,
                 spreads=spreads,
@@ -104,7 +106,7 @@ class LimitRows:
         )
 
 
-def _common_spread(x: Floats, *weightings: Floats) -> Floats | None:
+def _common_spread(x: Numbers, *weightings: Floats) -> Floats | None:
     """Return the columns' deviations if they have been standardised, here or by an earlier step."""
     for weights in weightings:
         summary = Summary.of_rows(x, weights)
@@ -114,7 +116,9 @@ def _common_spread(x: Floats, *weightings: Floats) -> Floats | None:
     return None
 
 
-def _equal_rows(x: Floats) -> Positions:
+def _equal_rows(x: Numbers) -> Positions:
     """Number the rows so that those which are equal, but for rounding, share a number."""
+    if isinstance(x, Matrix):
+        x = x @ np.random.default_rng(0).standard_normal((x.shape[1], 3))
     rounded = np.round((x - x[0]) / np.maximum(np.ptp(x, axis=0), 1e-300), 9) + 0.0
     return pd.factorize(np.array([row.tobytes() for row in rounded], dtype=object))[0]

@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import Default, flag, number, one_of, optional, text, whole
+from recipes_py.arguments import (
+    FEWER_COLUMNS,
+    Default,
+    flag,
+    number,
+    one_of,
+    optional,
+    require_room,
+    text,
+    whole,
+)
 from recipes_py.columns.frames import Names, numbers
 from recipes_py.columns.levels import MAX_CLASSES
 from recipes_py.columns.schema import NUMERIC, Schema
@@ -24,6 +34,7 @@ from recipes_py.numerics.components.pca import (
 )
 from recipes_py.numerics.components.pls import partial_least_squares
 from recipes_py.numerics.domain.space import Domain, Space, compressed
+from recipes_py.numerics.sparse.matrix import Numbers
 from recipes_py.numerics.statistics.affine import Projection
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import RowWeights, TrainingScores
@@ -109,8 +120,13 @@ class FittedPca(FittedProjection):
 class ComponentStep(AffineStep):
     """The base of the steps whose components have a domain, for `applicability()`."""
 
-    def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
-        return self.with_limits(super().prep(x, context), context)
+    takes_sparse = True
+
+    def prep_numbers(self, values: Numbers, names: Names, context: Context) -> FittedStep:
+        require_room(
+            len(values), values.size // len(values), "its columns", FEWER_COLUMNS, copies=4
+        )
+        return self.with_limits(super().prep_numbers(values, names, context), context)
 
     def with_limits(self, fitted: FittedStep, context: Context) -> FittedPca | FittedPls:
         """Give the fitted step some of the training rows, to set its limits by when asked."""
@@ -120,10 +136,11 @@ class ComponentStep(AffineStep):
         rows, outcomes = context.batch, self.learns_from(context.schema)
         usable = np.ones(len(rows), dtype=bool) if rows.w is None else rows.w > 0
         for name in outcomes:
-            usable &= context.frame[name].notna().to_numpy()
-        if len(chosen := sampled(np.flatnonzero(usable), len(fitted.columns))) < len(rows):
+            usable &= context.batch.column(name).notna().to_numpy()
+        width = 1 if rows.has_sparse(fitted.columns) else len(fitted.columns)
+        if len(chosen := sampled(np.flatnonzero(usable), width)) < len(rows):
             rows = rows.take(chosen)
-        x = numbers(rows.columns(fitted.columns)) / fitted.space.scale
+        x = rows.numbers(fitted.columns) / fitted.space.scale
         y = np.empty((len(rows), 0))
         for name in outcomes:
             column, numeric = (
@@ -141,7 +158,8 @@ class StepPca(ComponentStep, Nested):
     """Replace numeric columns with their leading principal components, `PC1` and so on.
 
     There are never more than the numerical rank. Each component's largest loading is positive.
-    `tidy()` gives the loadings or, with `type="variance"`, what each component explains.
+    `tidy()` gives the loadings or, with `type="variance"`, what each component explains. Of large
+    sparse columns only the leading components are found, and so only those are listed.
 
     Args:
         num_comp: The number of components; 0 turns the step off. Can be `tune()`.

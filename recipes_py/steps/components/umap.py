@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import Default, flag, number, one_of, optional, text, whole
-from recipes_py.columns.frames import Names, frame_of, names_of, numbers, pick
+from recipes_py.columns.frames import Names, frame_of, names_of, numbers
 from recipes_py.columns.levels import level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Terms, selection
@@ -173,7 +173,7 @@ class StepUmap(Step):
         names = context.select(self.outcome)
         if len(names) != 1:
             raise InputError(f"`outcome` must be one column, got {listed(names) or 'none'}.")
-        column = pick(context.frame, names)
+        column = context.batch.columns(names)
         require_values(column, missing=False, infinite=False)
         if not context.schema.not_of_type(names, NOMINAL):
             return level_codes(column[names[0]], context.levels(names[0])), "categorical"

@@ -9,14 +9,18 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import require_room
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.levels import level_codes
+from recipes_py.columns.named_matrix import Baked, NamedMatrix
 from recipes_py.columns.schema import NOMINAL, NUMERIC, Schema
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity, warn_of_dropped_rows
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, listed
 from recipes_py.numerics.arrays import Floats, Positions, other_than
+from recipes_py.numerics.sparse.block import Sparsity
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, beside
 from recipes_py.numerics.statistics.affine import MatrixMap, Projection, Rescale, Reshape
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.statistics.wide import TrainingScores
@@ -45,6 +49,12 @@ class FittedRescale(FittedAffine):
         names = names_of(x)
         rescale = self.map.take(positions_of(names, self.columns))
         return frame_of(rescale.apply(numbers(x)), names, x)
+
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        if not rows.has_sparse(names):
+            return self.bake(rows.columns(names))
+        rescale = self.map.take(positions_of(names, self.columns))
+        return NamedMatrix(names, Matrix.of([rows.numbers(names)]).mapped(rescale.of_cells))
 
     @property
     def outputs(self) -> Names:
@@ -76,6 +86,13 @@ class FittedProjection(FittedAffine):
         with np.errstate(invalid="ignore"):
             return frame_of(self.map.apply(numbers(x)), self.names, x)
 
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        if not rows.has_sparse(names):
+            return self.bake(rows.columns(names))
+        with np.errstate(invalid="ignore"):
+            scores = (rows.numbers(names) - self.map.center) @ self.map.matrix
+        return frame_of(scores, self.names, rows.plain)
+
     @property
     def outputs(self) -> Names:
         return self.names
@@ -91,6 +108,9 @@ class FittedRemoval(FittedAffine):
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         return x.iloc[:, :0]
+
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        return rows.columns(())
 
     @property
     def outputs(self) -> Names:
@@ -133,7 +153,13 @@ class AffineStep(Step):
         return not set(context.schema.outcomes).isdisjoint(self.learns_from(context.schema))
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
-        values, rows = numbers(x), context.batch
+        return self.prep_numbers(numbers(x), names_of(x), context)
+
+    def prep_sparse(self, columns: Names, context: Context) -> FittedStep:
+        return self.prep_numbers(context.batch.numbers(columns), columns, context)
+
+    def prep_numbers(self, values: Numbers, names: Names, context: Context) -> FittedStep:
+        rows = context.batch
         if others := self.learns_from(context.schema):
             blocks = [_as_numbers(name, context) for name in others]
             missing = np.column_stack([np.isnan(block[:, 0]) for block in blocks])
@@ -141,13 +167,13 @@ class AffineStep(Step):
                 raise InputError(f"no row has a value of {listed(others)} to learn from.")
             warn_of_dropped_rows(missing, others)
             usable = ~missing.any(axis=1) & (True if rows.w is None else rows.w > 0)
-            values, rows = np.hstack([values, *blocks])[usable], rows.take(np.flatnonzero(usable))
-        return self.prep_summary(Summary.of_rows(values, rows.counts), names_of(x))
+            values, rows = beside(values, *blocks)[usable], rows.take(np.flatnonzero(usable))
+        return self.prep_summary(Summary.of_rows(values, rows.counts), names)
 
 
 def _as_numbers(name: Name, context: Context) -> Floats:
     """Return a column that a step learns from, as itself or as its levels' indicators."""
-    column, type = context.frame[name], context.schema.columns[name].type
+    column, type = context.batch.column(name), context.schema.columns[name].type
     if type in NUMERIC:
         values = numbers(column)[:, None]
         require_no_infinity(np.isinf(values), (name,))

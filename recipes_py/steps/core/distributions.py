@@ -12,8 +12,13 @@ from attrs import frozen
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.columns.weights import ANY_WEIGHTS
-from recipes_py.numerics.arrays import Floats
-from recipes_py.numerics.statistics.distributions import Distributions, RowDistributions
+from recipes_py.numerics.arrays import Floats, other_than
+from recipes_py.numerics.sparse.matrix import Matrix
+from recipes_py.numerics.statistics.distributions import (
+    Distributions,
+    MatrixDistributions,
+    RowDistributions,
+)
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 Figure: TypeAlias = Literal[
@@ -48,6 +53,15 @@ class DistributionStep(Step):
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
         values = comparable(x, context.schema) if self.needs else np.empty((len(x), 0))
         return self.prep_distributions(RowDistributions(values, context.weights), names_of(x))
+
+    def prep_sparse(self, columns: Names, context: Context) -> FittedStep:
+        rows, schema = context.batch, context.schema
+        others = tuple(schema.not_of_type(columns, NUMERIC))
+        at = positions_of(others, columns)
+        numeric = other_than(at, len(columns))
+        values = rows.numbers(tuple([columns[each] for each in numeric.tolist()]))
+        matrix = Matrix.of([values, comparable(rows.columns(others), schema)], [numeric, at])
+        return self.prep_distributions(MatrixDistributions(matrix, context.weights), columns)
 
 
 @frozen(kw_only=True, eq=False)
@@ -105,7 +119,7 @@ def comparable(x: pd.DataFrame, schema: Schema) -> Floats:
     for at, name in enumerate(names):
         if name in others:
             # Lists and other such objects cannot be hashed, so they go by their text.
-            other = schema.columns[name].type == "other"
+            other = schema.columns[name].type in ("other", "tokens")
             codes = (x[name].map(repr, na_action="ignore") if other else x[name]).factorize()[0]
             values[:, at] = np.where(codes < 0, np.nan, codes)
     return values

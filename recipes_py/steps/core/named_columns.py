@@ -13,6 +13,8 @@ from recipes_py.errors import ColumnError, InputError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.steps.core.step import Context
 
+_NAME_ONE = "Name one with outcome=."
+
 
 def only_column(names: Names, argument: str) -> Name:
     if len(names) != 1:
@@ -22,15 +24,33 @@ def only_column(names: Names, argument: str) -> Name:
     return names[0]
 
 
+def one_outcome(
+    given: Terms | None, columns: Names, context: Context, hint: str = _NAME_ONE
+) -> Name:
+    """Return the outcome that a step on some `columns` learns from, by default the recipe's."""
+    outcomes = context.schema.outcomes
+    if given is None and len(outcomes) != 1:
+        raise ColumnError(
+            f"it needs one outcome, and the recipe has {listed(outcomes) or 'none'}. {hint}"
+        )
+    name = only_column(context.select(given or outcomes), "outcome")
+    if name in columns:
+        raise InputError(
+            f"the outcome {name!r} cannot be encoded or scored by itself. Select "
+            "all_nominal_predictors() or its like instead."
+        )
+    return name
+
+
 def classes_of_rows(context: Context, class_: Terms) -> tuple[Name, Levels, Positions]:
     """Return the class column, the classes that have rows, and each row's class; negative if
     missing.
     """
     name = only_column(context.select(class_), "class_")
     if context.schema.not_of_type([name], NOMINAL):
-        refuse_types([context.frame[name]], NOMINAL)
+        refuse_types([context.batch.column(name)], NOMINAL)
     levels = context.levels(name)
-    codes = level_codes(context.frame[name], levels)
+    codes = level_codes(context.batch.column(name), levels)
     has_outcome = codes >= 0
     if not has_outcome.any():
         raise InputError(f"no training row has a class in {name!r}. Choose another class_=.")

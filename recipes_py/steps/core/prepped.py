@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch, History
-from recipes_py.columns.frames import Name, Names, names_of, pick
+from recipes_py.columns.frames import Name, Names
+from recipes_py.columns.named_matrix import Baked, stored_as
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, collecting, listed, located
 from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.sparse.block import Sparsity
 from recipes_py.steps.core.series import require_time_order, series_of
 from recipes_py.steps.core.step import FittedCheck, FittedRows, FittedStep, Reach, Step
 
@@ -76,8 +78,8 @@ class PreppedStep:
             with collecting():
                 rows = self._baked(rows)
         if self.reads_neighbours:
-            made = [name for name in self.writes + self.adds if name in rows.frame.columns]
-            result = pick(rows.frame, made).reset_index(drop=True).reindex(rows.rows_of(ids))
+            made = [name for name in self.writes + self.adds if name in rows.names]
+            result = rows.columns(made).reset_index(drop=True).reindex(rows.rows_of(ids))
         return None if self.step.id == history.last_reader else evolve(history, rows=rows), result
 
     def require_time_order(self, batch: Batch) -> None:
@@ -88,7 +90,7 @@ class PreppedStep:
         fitted = self.fitted
         if fitted is None or self.idle:
             return batch
-        there = set(names_of(batch.frame))
+        there = set(batch.names)
         reads = tuple([name for name in self.reads if name in there])
         if len(reads) < len(self.reads):
             usable = self.step.columnwise and reads
@@ -96,16 +98,24 @@ class PreppedStep:
             lost = by and not (there.issuperset(by) and len(reads) > len(by))
             if lost or not (usable or fitted.copes_with_fewer_columns):
                 return self.joined(batch, None)
-        x = pick(batch.frame, reads)
+        batch = batch.gathered()
         with located(self.step.name()):
             self.require_time_order(batch)
+            given = batch
             if isinstance(fitted, FittedRows):
-                batch = batch.take(fitted.rows(x))
+                batch = batch.take(fitted.rows(batch.columns(reads)))
                 if not fitted.rewrites:
                     return batch
-                x = x if fitted.synthesises else pick(batch.frame, reads)
-            result = fitted.bake(x)
+                given = given if fitted.synthesises else batch
+            result = self.result_for(given, reads)
         return batch if isinstance(fitted, FittedCheck) else self.joined(batch, result)
+
+    def result_for(self, rows: Batch, reads: Names) -> Baked:
+        """Return what some columns become, stored as the step's `sparse` asks if it has one."""
+        assert self.fitted is not None
+        setting = sparsity_of(self.step)
+        result = self.fitted.bake_batch(rows, reads, setting or "auto")
+        return stored_as(result, setting, rows.plain) if setting else result
 
     def order_after(self, names: Iterable[Name]) -> Names:
         """Return the order of the columns after this step, given that before it."""
@@ -120,16 +130,9 @@ class PreppedStep:
             return self.step.tidy(**options).iloc[:0]
         return self.fitted.tidy(**options)
 
-    def joined(self, batch: Batch, result: pd.DataFrame | None) -> Batch:
+    def joined(self, batch: Batch, result: Baked | None) -> Batch:
         """Return the rows with this step's result in place of the columns that it changes."""
-        gone, frame = {*self.writes, *self.drops}, batch.frame
-        kept = [name for name in names_of(frame) if name not in gone]
-        if result is None or not result.shape[1]:
-            return batch.with_frame(pick(frame, kept))
-        if result.index is not frame.index:
-            # Rows pair up by position, never by label: labels may repeat.
-            result = result.set_axis(frame.index)
-        return batch.with_frame(pd.concat([pick(frame, kept), result], axis=1) if kept else result)
+        return batch.replacing({*self.writes, *self.drops}, result)
 
 
 def sources(steps: Sequence[PreppedStep], wanted: Iterable[Name]) -> set[Name]:
@@ -190,6 +193,12 @@ def record(
 
 def keeps_originals(step: Step) -> bool:
     return bool(getattr(step, "keep_original_cols", False))
+
+
+def sparsity_of(step: Step) -> Sparsity | None:
+    """Return the `sparse` argument of a step that makes columns of mostly zeros."""
+    setting: Any = getattr(step, "sparse", None)
+    return setting if isinstance(setting, str) and setting in get_args(Sparsity) else None  # type: ignore[return-value]
 
 
 def name_clash(names: Sequence[Name]) -> InputError:

@@ -111,12 +111,12 @@ def require_time_order(fitted: FittedStep, rows: Batch, *, either_way: bool) -> 
     if (name := rows.relations.time_name) is None or (times := rows.times) is None:
         return
     by = series_of(fitted)
-    later, steps = time_steps(times, series_numbers(pick(rows.frame, by)))
+    later, steps = time_steps(times, series_numbers(rows.columns(by)))
     if (steps > 0).all() or (either_way and (steps < 0).all()):
         return
     if not isinstance(fitted, FittedSeries):
         _require_same_in_time_order(fitted, rows, times)
-    elif _repeats(times, rows.frame, by):
+    elif _repeats(times, rows.plain, by):
         within = f" within a series of {listed(by)}" if by else ""
         raise InputError(
             f"the time column {name!r} repeats{within}, so a row's neighbour may be another "
@@ -134,7 +134,7 @@ def _repeats(times: Positions, frame: pd.DataFrame, by: Names) -> bool:
 
 def _require_same_in_time_order(fitted: FittedStep, rows: Batch, times: Positions) -> None:
     """Check code that may find the series by itself, by running it on the rows in another order."""
-    x = pick(rows.frame, [n for n in fitted.columns + fitted.also_reads if n in rows.frame])
+    x = rows.columns([n for n in fitted.columns + fitted.also_reads if n in rows.names])
     x, times = x.take(np.flatnonzero(times >= 0)), times[times >= 0]
     order = np.lexsort([-np.arange(len(times)), times])
     with collecting():

@@ -22,10 +22,12 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names
 from recipes_py.columns.levels import KnownLevels, Levels
+from recipes_py.columns.named_matrix import Baked
 from recipes_py.columns.schema import ANY_TYPE, Schema
 from recipes_py.columns.selectors import Term, Terms, as_terms
 from recipes_py.columns.weights import NO_WEIGHTS, Kind
 from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.sparse.block import Sparsity
 from recipes_py.params.tunable import arg
 
 Reach: TypeAlias = Literal["own", "earlier", "around", "batch"]
@@ -41,6 +43,8 @@ class Context:
     """The training rows at this step's turn, with only such weights as the step should use."""
     schema: Schema
     known_levels: KnownLevels
+    shared: dict[Hashable, Any] = field(factory=dict)
+    """Where a step can keep what its other settings need too. It belongs to these rows."""
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -58,7 +62,8 @@ class Context:
 
     def select(self, terms: Term) -> Names:
         """Return the columns that some other argument of the step chooses."""
-        return as_terms(terms).resolve(self.schema, self.frame)
+        terms = as_terms(terms)
+        return terms.resolve(self.schema, self.frame if terms.needs_data else None)
 
     def levels(self, name: Name, *, many: bool = False) -> Levels:
         """Return a nominal column's levels, in order.
@@ -74,8 +79,9 @@ class Context:
         """
         if self.schema.columns[name].raw:
             return self.known_levels
-        weights = self.batch.weights
-        return KnownLevels(self.frame, weights.values if weights and weights.frequency else None)
+        rows, weights = self.batch, self.batch.weights
+        frame = rows.columns((name,)) if rows.has_sparse((name,)) else rows.plain
+        return KnownLevels(frame, weights.values if weights and weights.frequency else None)
 
 
 @frozen(kw_only=True, eq=False)
@@ -96,6 +102,10 @@ class FittedStep(ABC):
 
         `x` has `columns`, then `also_reads`; a `columnwise` step may get only some of them.
         """
+
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        """Bake the columns with these `names`. Override it to take or to make sparse ones."""
+        return self.bake(rows.columns(names))
 
     def tidy(self) -> pd.DataFrame:
         """Return what was learned, as R's table without the `id` column."""
@@ -200,6 +210,9 @@ class Step(ABC):
     takes_missing: ClassVar[bool] = True
     takes_infinite: ClassVar[bool] = True
     """Whether the training columns may hold such values. `bake` must always cope with them."""
+    takes_sparse: ClassVar[bool] = False
+    """Whether `prep_sparse` learns from sparse columns. If not, `prep` gets them dense."""
+
     in_place: ClassVar[bool] = True
     """Whether results replace the columns of the same name.
 
@@ -263,7 +276,11 @@ class Step(ABC):
         It must not change `x`. A step that takes `terms` is not prepped if they select nothing.
         """
 
-    def bake_training(self, fitted: Any, x: pd.DataFrame, context: Context) -> pd.DataFrame:
+    def prep_sparse(self, columns: Names, context: Context) -> FittedStep:
+        """Learn from the selected columns of `context.batch`, of which some are sparse."""
+        raise NotImplementedError
+
+    def bake_training(self, fitted: Any, x: pd.DataFrame, context: Context) -> Baked:
         """Return the result for the training rows. Override it to cross-fit them."""
         baked: pd.DataFrame = fitted.bake(x)
         return baked

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from itertools import compress
@@ -12,9 +13,10 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.columns.batch import Batch, History
-from recipes_py.columns.frames import Name, Names, pick
+from recipes_py.columns.frames import Name, Names, names_of
 from recipes_py.columns.levels import KnownLevels, Levels, level_codes
-from recipes_py.columns.schema import Schema, types_by_name
+from recipes_py.columns.named_matrix import Baked, NamedMatrix, types_in
+from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import refuse_types, require_values
 from recipes_py.errors import (
     DROPPED_ROWS,
@@ -26,6 +28,7 @@ from recipes_py.errors import (
     located,
 )
 from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.sparse.matrix import flagged, not_finite
 from recipes_py.steps.core.prepped import PreppedStep, hidden_from, name_clash, record
 from recipes_py.steps.core.series import Panel, series_of
 from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
@@ -67,7 +70,7 @@ class Training:
 
     @property
     def context(self) -> Context:
-        return Context(self.batch, self.schema, self.known_levels)
+        return Context(self.batch, self.schema, self.known_levels, self.batch.derived)
 
     @property
     def inputs(self) -> Training:
@@ -112,7 +115,7 @@ class Training:
     def empty_levels(self, name: Name, levels: Levels) -> Levels:
         if (column := self.schema.columns[name]).type == "string" and column.raw:
             return ()
-        codes = level_codes(self.batch.frame[name], levels)
+        codes = level_codes(self.batch.column(name), levels)
         return tuple(compress(levels, np.bincount(codes[codes >= 0], minlength=len(levels)) == 0))
 
     def whole_column(self, name: Name) -> pd.Series[Any]:
@@ -129,9 +132,7 @@ class Training:
                 refuse_types([self.whole_column(name) for name in wrong], step.accepts)
             supervised = step.sees_outcome(self.context)
             context, repeated = self._context_for(step, supervised)
-            x = pick(context.frame, names)
-            require_values(x, missing=step.takes_missing, infinite=step.takes_infinite)
-            fitted = step.prep(x, context)
+            fitted = _prepped(step, names, context)
             if repeated and PreppedStep(step, fitted).reads_neighbours:
                 raise _no_neighbours(self.batch)
             # A step that treats training rows apart must go on with the rows that it was given.
@@ -140,15 +141,12 @@ class Training:
             training = evolve(self, batch=context.batch) if keeps else self
             if supervised and not PreppedStep(step, fitted).idle:
                 training = evolve(training, supervised=(*self.supervised, step.name()))
-            if fitted.columns + fitted.also_reads != names or (repeated and not keeps):
-                x = pick(training.batch.frame, fitted.columns + fitted.also_reads)
-            prepped, batch, result, schema = training._baked(step, fitted, x, context)
+            prepped, batch, result, schema = training._baked(step, fitted, context)
         return training._after(prepped, batch, result, schema)
 
     def with_fitted(self, step: Step, fitted: FittedStep) -> Training:
         """Bake the rows with a step that is taken to have learned this."""
-        x = pick(self.batch.frame, fitted.columns + fitted.also_reads)
-        return self._after(*self._baked(step, fitted, x, self.context))
+        return self._after(*self._baked(step, fitted, self.context))
 
     def pass_on(self, warnings: Iterable[RecipesWarning], kept: Positions) -> None:
         """Give the warnings about dropping rows, unless a lag was bound to leave them empty."""
@@ -178,43 +176,52 @@ class Training:
         return evolve(self.context, batch=batch.repeated()), True
 
     def _baked(
-        self, step: Step, fitted: FittedStep, x: pd.DataFrame, context: Context
-    ) -> tuple[PreppedStep, Batch, pd.DataFrame | None, Schema]:
-        prepped, batch = PreppedStep(step, fitted), self.batch
+        self, step: Step, fitted: FittedStep, context: Context
+    ) -> tuple[PreppedStep, Batch, Baked | None, Schema]:
+        prepped, batch = PreppedStep(step, fitted), self.batch.gathered()
+        given = batch
         self._require_sound_reach(prepped)
         if isinstance(fitted, FittedCheck) and not prepped.idle:
-            fitted.check(x)
+            fitted.check(batch.columns(prepped.reads))
         if isinstance(fitted, FittedCheck) or prepped.idle:
             return prepped, batch, None, self.schema
         if isinstance(fitted, FittedRows):
             with collecting() as warnings:
-                rows = fitted.rows(x)
+                rows = fitted.rows(batch.columns(prepped.reads))
             self.pass_on(warnings, batch.ids[rows])
             if not len(rows):
                 raise InputError(f"no rows are left of the {len(batch):,} training rows.")
             batch = batch.take(rows)
             if not fitted.rewrites:
                 return prepped, batch, None, self.schema
-            x = x if fitted.synthesises else pick(batch.frame, prepped.reads)
+            given = given if fitted.synthesises else batch
         with collecting() if batch.history and prepped.reads_neighbours else nullcontext():
-            result = step.bake_training(fitted, x, context)
-        if not result.columns.is_unique:
-            raise name_clash(result.columns[result.columns.duplicated()].tolist())
-        prepped, schema = record(step, fitted, types_by_name(result), self.schema)
+            if type(step).bake_training is Step.bake_training:
+                result = prepped.result_for(given, prepped.reads)
+            else:
+                unread = step.takes_sparse and given.has_sparse(prepped.reads)
+                x = given.columns(() if unread else prepped.reads)
+                result = step.bake_training(fitted, x, context)
+        names = result.names if isinstance(result, NamedMatrix) else names_of(result)
+        if len(types := types_in(result)) < len(names):
+            raise name_clash([name for name, count in Counter(names).items() if count > 1])
+        prepped, schema = record(step, fitted, types, self.schema)
         return prepped, batch, result, schema
 
     def _after(
-        self, prepped: PreppedStep, batch: Batch, result: pd.DataFrame | None, schema: Schema
+        self, prepped: PreppedStep, batch: Batch, result: Baked | None, schema: Schema
     ) -> Training:
         warm_up = self.warm_up
-        if prepped.reach == "earlier" and result is not None:
+        if isinstance(result, NamedMatrix) and (prepped.reach != "own" or prepped.step.skip):
+            result = result.frame(batch.plain)
+        if prepped.reach == "earlier" and isinstance(result, pd.DataFrame):
             warm_up |= _left_empty(prepped, batch, result, warm_up)
         if (shown := hidden_from((*self.steps, prepped), batch)).history is not None:
             history, borrowed = prepped.from_history(shown.history, batch.ids)
             if shown is not batch and borrowed is not None:
                 warm_up |= _held_out_lags(prepped, batch, borrowed)
             batch = evolve(batch, history=history)
-            if result is not None and borrowed is not None:
+            if isinstance(result, pd.DataFrame) and borrowed is not None:
                 # An outcome that is trained on must not be made from the assessment rows'.
                 own = [name for name in schema.outcomes if name in prepped.writes]
                 for name in own:
@@ -223,8 +230,8 @@ class Training:
         rescaled, known_levels = self.rescaled, self.known_levels
         if result is not None and prepped.fitted is not None:
             synthetic = isinstance(prepped.fitted, FittedRows) and prepped.fitted.synthesises
-            if prepped.step.skip and not synthetic:
-                changed = [n for n in prepped.writes if _differs(batch.frame[n], result[n])]
+            if prepped.step.skip and not synthetic and isinstance(result, pd.DataFrame):
+                changed = [n for n in prepped.writes if _differs(batch.column(n), result[n])]
                 rescaled = {**rescaled, len(self.steps): tuple(changed)}
             batch = prepped.joined(batch, result)
             known_levels = known_levels.renamed(prepped.fitted.renames)
@@ -266,6 +273,19 @@ class Training:
             )
         if self.batch.history is None:
             prepped.require_time_order(self.batch)
+
+
+def _prepped(step: Step, names: Names, context: Context) -> FittedStep:
+    rows = context.batch.gathered()
+    if not (step.takes_sparse and rows.has_sparse(names)):
+        x = rows.columns(names)
+        require_values(x, missing=step.takes_missing, infinite=step.takes_infinite)
+        return step.prep(x, context)
+    if not (step.takes_missing and step.takes_infinite):
+        # One column of each set that has such values is enough to name them.
+        some = tuple([names[at[0]] for at in flagged(rows.numbers(names), not_finite)[1]])
+        require_values(rows.columns(some), missing=step.takes_missing, infinite=step.takes_infinite)
+    return step.prep_sparse(names, context)
 
 
 def _copies(batch: Batch) -> int:

@@ -13,7 +13,7 @@ from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Names, names_of, pick, snapshot, with_nan_as_missing
 from recipes_py.columns.schema import Schema
 from recipes_py.errors import InputError, collecting, counted
-from recipes_py.steps.core.step import Reach, Step
+from recipes_py.steps.core.step import Context, Reach, Step
 from recipes_py.steps.custom.arithmetic import without_overflow
 from recipes_py.steps.custom.probing import (
     attempt,
@@ -114,6 +114,17 @@ class Expression:
             if all(part is not None if random else same(part, full) for part, full in found):
                 spare += (name,)
         return spare
+
+
+def frame_for(functions: Iterable[Any], context: Context, made: Names = ()) -> pd.DataFrame:
+    """Return the training columns, without the sparse ones that no function can read."""
+    rows, names = context.batch, context.schema.names
+    if rows.sparse is not None:
+        found = [named_columns(each, names + made) for each in functions if callable(each)]
+        if None not in found:
+            shown = set(names_of(rows.plain)).union(*filter(None, found))
+            names = tuple([name for name in names if name in shown])
+    return rows.gathered().columns(names)
 
 
 def widest_reach(expressions: Iterable[Expression]) -> Reach:

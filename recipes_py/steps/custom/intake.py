@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import require_room
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.levels import UNKNOWN, Levels, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name
 from recipes_py.errors import FitError, counted
 from recipes_py.numerics.arrays import Mask, Positions
+from recipes_py.numerics.sparse.block import SparseBlock
+from recipes_py.numerics.sparse.forms import as_scipy
 from recipes_py.steps.core.step import Context
 
 
@@ -25,15 +28,24 @@ class Intake:
     numeric: Names
     levels: dict[Name, Levels]
     """The levels that the training rows have, for each nominal column. Free text has none."""
+    sparse: bool = False
+    """Whether the transformer gets a SciPy matrix, and not a frame."""
 
     @classmethod
     def of(cls, x: pd.DataFrame, context: Context) -> Intake:
         types, levels = types_by_name(x), {}
         for name in [name for name, type in types.items() if type in NOMINAL - NUMERIC]:
-            known = context.levels(name, many=True)
+            # The transformer may be there to read text, or to mend its spellings.
+            known = context.levels_for(name).coded(name).levels
             seen = np.unique(level_codes(x[name], known))
             levels[name] = tuple([known[code] for code in seen[seen >= 0]])
         return cls(names_of(x), tuple([n for n, type in types.items() if type in NUMERIC]), levels)
+
+    def given(self, rows: Batch) -> Any:
+        """Return the columns in the transformer's form. A sparse matrix lacks missing values."""
+        if not self.sparse:
+            return self.plain(rows.columns(self.names))
+        return as_scipy(rows.numbers(self.names), np.arange(len(self.names)))
 
     def plain(self, x: pd.DataFrame) -> pd.DataFrame:
         """Return a copy with text for names, floats for numbers, objects for levels and NaN for
@@ -62,12 +74,14 @@ class Intake:
         return np.column_stack([x.isna().to_numpy(), infinite, *unknown])
 
 
-def as_input(transformer: Any, plain: pd.DataFrame, rows: Positions) -> Any:
+def as_input(transformer: Any, plain: Any, rows: Positions) -> Any:
     """A copy of some rows, which the transformer may overwrite. Vectorizers take one column."""
     from sklearn.base import BaseEstimator
     from sklearn.pipeline import FeatureUnion, Pipeline
     from sklearn.utils import get_tags
 
+    if not isinstance(plain, pd.DataFrame):
+        return plain[rows]
     taken = plain.take(rows).copy()
     while isinstance(transformer, Pipeline | FeatureUnion):
         inner = getattr(transformer, "steps", None) or transformer.transformer_list
@@ -77,6 +91,46 @@ def as_input(transformer: Any, plain: pd.DataFrame, rows: Positions) -> Any:
         if takes.string and not takes.two_d_array:
             return taken.iloc[:, 0]
     return taken
+
+
+@frozen(eq=False)
+class SparseTable:
+    """A sparse result for the rows at some positions."""
+
+    rows: Positions
+    values: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+Piece: TypeAlias = pd.DataFrame | SparseTable
+
+
+def as_piece(result: Any, rows: Positions) -> Piece:
+    """Return a result as `as_table` does, unless it is sparse."""
+    from scipy.sparse import issparse
+
+    if issparse(result) and result.shape[0] == len(rows):
+        return SparseTable(rows, result)
+    return as_table(result, rows).infer_objects()
+
+
+def joined_pieces(pieces: list[Piece], shape: tuple[int, int]) -> SparseBlock:
+    """Put numeric results in the order of the rows. A row that has none is missing."""
+    from scipy.sparse import coo_array, vstack
+
+    own = [
+        SparseTable(p.index.to_numpy(), numbers(p)) if isinstance(p, pd.DataFrame) else p
+        for p in pieces
+    ]
+    found, rows = vstack([coo_array(p.values) for p in own]), np.concatenate([p.rows for p in own])
+    missing = np.bincount(rows, minlength=shape[0]) == 0
+    return SparseBlock.counting(rows[found.row], found.col, shape, missing, found.data)
 
 
 def as_table(result: Any, rows: Positions) -> pd.DataFrame:
@@ -95,11 +149,12 @@ def as_table(result: Any, rows: Positions) -> pd.DataFrame:
     return frame.set_axis(rows).set_axis(range(frame.shape[1]), axis=1)
 
 
-def own_names(transformer: Any, result: Any, width: int) -> list[str]:
+def own_names(transformer: Any, result: Any, width: int, intake: Intake) -> list[str]:
     if isinstance(result, pd.DataFrame):
         return [str(name) for name in result.columns]
+    given = [np.array(list(map(str, intake.names)), dtype=object)] if intake.sparse else []
     try:
-        return [str(name) for name in transformer.get_feature_names_out()]
+        return [str(name) for name in transformer.get_feature_names_out(*given)]
     except AttributeError:
         # scikit-learn's own pattern, for a transformer that names nothing.
         return [f"{type(transformer).__name__.lower()}{at}" for at in range(width)]

@@ -22,7 +22,7 @@ from recipes_py.errors import (
 )
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
-from recipes_py.steps.custom.expressions import Expression, ExpressionStep, widest_reach
+from recipes_py.steps.custom.expressions import Expression, ExpressionStep, frame_for, widest_reach
 from recipes_py.steps.custom.probing import attempt
 
 
@@ -136,7 +136,7 @@ class StepMutate(ExpressionStep):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedMutate:
         schema, levels_vary = context.schema, False
-        frame = snapshot(pick(context.frame, schema.names))
+        frame = snapshot(frame_for(self.inputs.values(), context, tuple(self.inputs)))
         expressions: dict[Name, Expression] = {}
         for name, given in self.inputs.items():
             expression, result = Expression.traced(given, frame, schema)

@@ -23,6 +23,13 @@ def runs_users_code(transformer: Any) -> bool:
     return any(not is_sklearns(part) or hasattr(part, "func") for part in parts_of(transformer))
 
 
+def takes_sparse(estimator: Any) -> bool:
+    """Whether its tags allow a sparse matrix, and no part picks columns or runs a function."""
+    tags = getattr(estimator, "__sklearn_tags__", None)
+    needs_frame = any(hasattr(p, "func") or hasattr(p, "transformers") for p in parts_of(estimator))
+    return bool(tags and not needs_frame and tags().input_tags.sparse)
+
+
 def weight_keywords(transformer: Any) -> list[str]:
     """The keywords of `fit` that take weights to all that learns from the outcome; or none."""
     from sklearn.feature_selection import RFE, SelectFromModel

@@ -12,8 +12,10 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, must_be, optional, require_room, text
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.equality import same
-from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
+from recipes_py.columns.frames import Name, Names, names_of, numbers
+from recipes_py.columns.named_matrix import Baked, NamedMatrix, stored_as
 from recipes_py.columns.schema import NUMERIC, types_of
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
@@ -29,6 +31,9 @@ from recipes_py.errors import (
     warn,
 )
 from recipes_py.numerics.arrays import Mask, Positions
+from recipes_py.numerics.sparse.block import Sparsity
+from recipes_py.numerics.sparse.forms import zero_filled
+from recipes_py.numerics.sparse.matrix import Matrix, not_finite, rows_with
 from recipes_py.params.estimators import (
     check_parameters,
     global_random_states,
@@ -44,9 +49,18 @@ from recipes_py.resampling.estimator_splits import (
 )
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.named_columns import warn_of_missing_outcome
+from recipes_py.steps.core.sparse import sparse_arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.custom import traits
-from recipes_py.steps.custom.intake import Intake, as_input, as_table, own_names
+from recipes_py.steps.custom.intake import (
+    Intake,
+    Piece,
+    as_input,
+    as_piece,
+    as_table,
+    joined_pieces,
+    own_names,
+)
 from recipes_py.steps.custom.probing import attempt, reach_of, undeclared
 
 _BLAMES_MISSING = re.compile("contains NaN|contains infinity|unknown categories")
@@ -67,21 +81,29 @@ class FittedSklearn(FittedStep):
         return () if self.columns else self.intake.names
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        return self.assemble(self.transformed(x, np.arange(len(x))), x)
+        baked = stored_as(self.bake_batch(Batch.of(x), names_of(x), "no"), "no", x)
+        assert isinstance(baked, pd.DataFrame)
+        return baked
+
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        return self.assemble(self.transformed(rows, np.arange(len(rows))), rows.plain)
 
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame({"terms": list(self.intake.names)})
 
-    def transformed(self, x: pd.DataFrame, rows: Positions) -> list[pd.DataFrame]:
+    def transformed(self, batch: Batch, rows: Positions) -> list[Piece]:
         """The results for as many of some rows as can be had, indexed by position."""
+        if self.intake.sparse:
+            rows = rows[~rows_with(batch.numbers(self.intake.names), not_finite)[rows]]
         if not len(rows):
             return []
-        require_room(len(rows), len(self.names), "the result", "Bake fewer rows at a time.")
-        plain = self.intake.plain(x)
+        plain = self.intake.given(batch)
         with relaying_warnings(), global_random_states.lent(self.seed):
             pieces = [self._attempt(plain, rows)]
             if isinstance(pieces[0], ValueError):
-                missing = self.intake.missing(x)
+                missing = np.zeros((len(batch), 1), dtype=bool)
+                if not self.intake.sparse:
+                    missing = self.intake.missing(batch.columns(self.intake.names))
                 kinds = np.unique(np.packbits(missing[rows], axis=1), axis=0, return_inverse=True)[
                     1
                 ]
@@ -89,7 +111,7 @@ class FittedSklearn(FittedStep):
                     rows[at] for at in pd.Series(rows).groupby(kinds.ravel()).indices.values()
                 ]
                 pieces = [p for g in groups for p in self._halved(plain, g, missing[g[0]].any())]
-        results = [piece for piece in pieces if isinstance(piece, pd.DataFrame)]
+        results = [piece for piece in pieces if not isinstance(piece, ValueError)]
         if lost := len(rows) - sum(map(len, results)):
             error = next(piece for piece in pieces if isinstance(piece, ValueError))
             warn(
@@ -100,9 +122,14 @@ class FittedSklearn(FittedStep):
             )
         return results
 
-    def assemble(self, pieces: list[pd.DataFrame], x: pd.DataFrame) -> pd.DataFrame:
-        """Results indexed by position, as a frame on the rows of `x`."""
-        joined = pd.concat(pieces) if pieces else pd.DataFrame(columns=range(len(self.names)))
+    def assemble(self, pieces: list[Piece], x: pd.DataFrame) -> Baked:
+        """Results indexed by position, as columns on the rows of `x`."""
+        frames = [piece for piece in pieces if isinstance(piece, pd.DataFrame)]
+        if len(frames) < len(pieces):
+            block = joined_pieces(pieces, (len(x), len(self.names)))
+            return NamedMatrix(self.names, Matrix.of([block]))
+        require_room(len(x), len(self.names), "the result", "Bake fewer rows at a time.")
+        joined = pd.concat(frames) if frames else pd.DataFrame(columns=range(len(self.names)))
         joined = joined.reindex(range(len(x)))
         if self.texts:
             kept = joined.take(list(self.texts), axis=1)
@@ -113,23 +140,23 @@ class FittedSklearn(FittedStep):
         return joined.set_axis(list(self.names), axis=1).set_axis(x.index)
 
     def _halved(
-        self, plain: pd.DataFrame, rows: Positions, incomplete: bool
-    ) -> Iterator[pd.DataFrame | ValueError]:
+        self, plain: Any, rows: Positions, incomplete: bool
+    ) -> Iterator[Piece | ValueError]:
         """Find the refused rows by halving, among some that have the same values missing."""
         result = self._attempt(plain, rows)
-        settled = isinstance(result, pd.DataFrame) or len(rows) == 1
+        settled = not isinstance(result, ValueError) or len(rows) == 1
         if settled or (incomplete and _BLAMES_MISSING.search(str(result))):
             yield result
         else:
             for half in np.array_split(rows, 2):
                 yield from self._halved(plain, half, incomplete)
 
-    def _attempt(self, plain: pd.DataFrame, rows: Positions) -> pd.DataFrame | ValueError:
+    def _attempt(self, plain: Any, rows: Positions) -> Piece | ValueError:
         try:
             result = self.transformer.transform(as_input(self.transformer, plain, rows))
         except ValueError as error:
             return error
-        frame = as_table(result, rows)
+        frame = as_piece(result, rows)
         if frame.shape[1] != len(self.names):
             raise FitError(
                 f"the transformer gave {counted(frame.shape[1], 'column')} for new rows, but "
@@ -138,7 +165,7 @@ class FittedSklearn(FittedStep):
         return frame
 
 
-_training_results: WeakKeyDictionary[FittedSklearn, list[pd.DataFrame]] = WeakKeyDictionary()
+_training_results: WeakKeyDictionary[FittedSklearn, list[Piece]] = WeakKeyDictionary()
 """What `fit_transform` gave, on its way from `prep` to `bake_training`; a fit holds no rows."""
 
 
@@ -166,8 +193,8 @@ class StepSklearn(Step):
     given only one of a row's copies.
 
     The results have the transformer's own names. One that has the name of a selected column takes
-    its place. The other selected columns go, unless `keep_original_cols` is set. Sparse results are
-    made dense.
+    its place. The other selected columns go, unless `keep_original_cols` is set. Sparse columns
+    reach it as a SciPy matrix if its tags allow that, and they have not been centred.
 
     Args:
         transformer: An object with scikit-learn's `fit` and `transform`.
@@ -186,6 +213,7 @@ class StepSklearn(Step):
     transformer: Any = arg(_own_copy)
     outcome: Terms | None = arg(optional(selection), None)
     prefix: str | None = arg(optional(text), None)
+    sparse: Sparsity = sparse_arg()
     keep_original_cols: bool = arg(flag, False)
     across_rows: bool = arg(flag, False)
     seed: int | None = seed_arg()
@@ -224,25 +252,42 @@ class StepSklearn(Step):
             return True
         return bool(context.schema.outcomes) and traits.uses_outcome(self.transformer)
 
+    takes_sparse = True
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedSklearn:
-        intake, transformer = Intake.of(x, context), _own_copy("transformer", self.transformer)
-        stream, plain = stream_for(self.seed), intake.plain(x)
+        return self._prepped(Intake.of(x, context), x, context)
+
+    def prep_sparse(self, columns: Names, context: Context) -> FittedSklearn:
+        rows, suits = context.batch, self.sparse != "no" and traits.takes_sparse(self.transformer)
+        suits = suits and not context.schema.not_of_type(columns, NUMERIC)
+        if not suits or zero_filled(rows.numbers(columns)) is None:
+            return self.prep(rows.columns(columns), context)
+        return self._prepped(Intake(columns, columns, {}, True), rows.columns(()), context)
+
+    def _prepped(self, intake: Intake, x: pd.DataFrame, context: Context) -> FittedSklearn:
+        transformer = _own_copy("transformer", self.transformer)
+        stream, plain = stream_for(self.seed), intake.given(context.batch)
         seed = seed_estimator(transformer, stream)
         y, has_outcome = self._target(context)
         rows = np.flatnonzero(has_outcome)
         with global_random_states.lent(seed):
             result, learned = _learn(transformer, plain, rows, y, x, context, stream.new_seed)
             if not self.across_rows and traits.runs_users_code(transformer):
-                _require_own_rows(transformer, plain.take(rows))
-            intake = _without_free_text(intake, transformer, plain.take(rows[:1]))
+                sample = rows[: min(max(2**22 // len(intake.names), 20), 1000)]
+                _require_own_rows(
+                    transformer, intake.plain(context.batch.take(sample).columns(intake.names))
+                )
+            if not intake.sparse:
+                intake = _without_free_text(intake, transformer, plain.take(rows[:1]))
         columns = () if self.keep_original_cols else intake.names
-        names = self._names(own_names(transformer, result, learned.shape[1]), intake.names)
+        names = self._names(own_names(transformer, result, learned.shape[1], intake), intake.names)
         if taken := set(names).intersection(context.schema.names).difference(columns):
             raise InputError(
                 f"the transformer's results would clash with the columns "
                 f"{listed(sorted(taken, key=str))}. Give them a prefix=."
             )
-        texts = tuple([at for at, type in enumerate(types_of(learned)) if type not in NUMERIC])
+        types = types_of(learned) if isinstance(learned, pd.DataFrame) else []
+        texts = tuple([at for at, type in enumerate(types) if type not in NUMERIC])
         fitted = FittedSklearn(
             columns=columns,
             transformer=transformer,
@@ -251,13 +296,12 @@ class StepSklearn(Step):
             texts=texts,
             seed=seed,
         )
-        _training_results[fitted] = [learned, *fitted.transformed(x, np.flatnonzero(~has_outcome))]
+        others = fitted.transformed(context.batch, np.flatnonzero(~has_outcome))
+        _training_results[fitted] = [learned, *others]
         return fitted
 
-    def bake_training(
-        self, fitted: FittedSklearn, x: pd.DataFrame, context: Context
-    ) -> pd.DataFrame:
-        return fitted.assemble(_training_results.pop(fitted), x)
+    def bake_training(self, fitted: FittedSklearn, x: pd.DataFrame, context: Context) -> Baked:
+        return stored_as(fitted.assemble(_training_results.pop(fitted), x), self.sparse, x)
 
     def code(self) -> str:
         return re.sub(r"\n\s*", " ", super().code())
@@ -266,7 +310,7 @@ class StepSklearn(Step):
         """The outcome, if there is one, in the rows that have it; and which rows those are."""
         wanted = self.outcome or context.schema.outcomes
         names = context.select(wanted) if self.sees_outcome(context) else ()
-        outcomes = pick(context.frame, names)
+        outcomes = context.batch.columns(names)
         has_outcome = np.asarray(outcomes.notna().to_numpy().all(axis=1))
         if not names or not has_outcome.any():
             return None, np.ones(len(outcomes), dtype=bool)
@@ -283,13 +327,13 @@ class StepSklearn(Step):
 
 def _learn(
     transformer: Any,
-    plain: pd.DataFrame,
+    plain: Any,
     rows: Positions,
     y: Any,
     x: pd.DataFrame,
     context: Context,
     new_seed: Callable[[], int],
-) -> tuple[Any, pd.DataFrame]:
+) -> tuple[Any, Piece]:
     """What `fit_transform` gives, and that as a frame with a row for each of `rows`."""
     batch = context.batch.take(rows)
     if y is not None and is_structured(batch):
@@ -301,24 +345,31 @@ def _learn(
             target = y.astype(float) if y.dtype.kind in "iu" else y
             with given_folds(reached, target, batch, new_seed()):
                 result = _fit_transform(transformer, plain, rows, y, x, context)
-            return result, as_table(result, rows).infer_objects()
+            return result, as_piece(result, rows)
     originals = pd.factorize(batch.ids)[0]
     firsts = np.unique(originals, return_index=True)[1]
     copied = y is not None and len(firsts) < len(rows)
     if not (copied and traits.splits_rows(transformer)):
         result = _fit_transform(transformer, plain, rows, y, x, context)
+        if not copied:
+            return result, as_piece(result, rows)
         learned = as_table(result, rows).infer_objects()
         # Copies that come out unlike have been on different sides of some split.
-        if not copied or same(learned, learned.take(firsts[originals])):
+        if same(learned, learned.take(firsts[originals])):
             return result, learned
-    twins = plain.take(rows[firsts[originals]]).set_axis(rows)
-    if not twins.equals(plain.take(rows)):
+    if not _are_equal(plain, rows[firsts[originals]], rows):
         raise InputError(
             "it splits the rows, and copies of a row have come to differ, so they cannot be kept "
             "together. Put this step before the one that repeats rows."
         )
     result = _fit_transform(transformer, plain, rows[firsts], y[firsts], x, context)
     return result, as_table(result, rows[firsts]).infer_objects().take(originals).set_axis(rows)
+
+
+def _are_equal(plain: Any, rows: Positions, others: Positions) -> bool:
+    if isinstance(plain, pd.DataFrame):
+        return plain.take(rows).set_axis(others).equals(plain.take(others))
+    return not (plain[rows] != plain[others]).nnz
 
 
 def _without_free_text(intake: Intake, transformer: Any, row: pd.DataFrame) -> Intake:
@@ -346,20 +397,19 @@ def _without_free_text(intake: Intake, transformer: Any, row: pd.DataFrame) -> I
     return evolve(intake, levels=intake.levels | dict.fromkeys(free, ()))
 
 
-def _require_own_rows(transformer: Any, plain: pd.DataFrame) -> None:
+def _require_own_rows(transformer: Any, sample: pd.DataFrame) -> None:
     def run(some: pd.DataFrame) -> pd.DataFrame:
         rows = np.arange(len(some))
         given = as_input(transformer, some.reset_index(drop=True), rows)
         return as_table(transformer.transform(given), rows)
 
-    sample = plain.iloc[:1000]
     if (result := attempt(run, sample)) is not None and reach_of(run, sample, result) != "own":
         raise undeclared(type(transformer).__name__, "batch")
 
 
 def _fit_transform(
     transformer: Any,
-    plain: pd.DataFrame,
+    plain: Any,
     rows: Positions,
     y: Any,
     x: pd.DataFrame,

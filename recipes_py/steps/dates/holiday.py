@@ -14,7 +14,9 @@ from attrs import frozen
 from recipes_py.arguments import several, text
 from recipes_py.columns.frames import Name, names_of
 from recipes_py.errors import ArgumentError, MissingResultWarning, listed, warn
+from recipes_py.numerics.sparse.block import Sparsity
 from recipes_py.params.tunable import arg
+from recipes_py.steps.core.sparse import sparse_arg
 from recipes_py.steps.core.step import Context
 from recipes_py.steps.dates.features import (
     Dated,
@@ -94,6 +96,7 @@ class StepHoliday(Dated):
         ("LaborDay", "NewYearsDay", "ChristmasDay"),
         hint="str | Sequence[str]",
     )
+    sparse: Sparsity = sparse_arg()
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedHoliday:
         require_available(self.holidays)

@@ -10,13 +10,18 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, function, one_of, optional, require_room, text
-from recipes_py.columns.contrasts import R_NAMES, Contrast, Kind
+from recipes_py.arguments import FEWER_COLUMNS, flag, function, one_of, optional, require_room, text
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.contrasts import R_NAMES, Contrast, Kind, sparse_dummies
 from recipes_py.columns.frames import Name, Names, frame_of
 from recipes_py.columns.levels import NOVEL_HINT
+from recipes_py.columns.named_matrix import Baked, NamedMatrix
 from recipes_py.errors import ArgumentError, listed, warn
+from recipes_py.numerics.sparse.block import Sparsity
+from recipes_py.numerics.sparse.matrix import Matrix
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.levels import LevelCounts, LevelStep
+from recipes_py.steps.core.sparse import sparse_arg
 from recipes_py.steps.core.step import FittedStep
 
 Naming: TypeAlias = Callable[[Any, Any], str]
@@ -47,13 +52,21 @@ class FittedDummy(FittedStep):
     names: Names
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        require_room(len(x), len(self.names), "the dummies", "Pool rare levels with step_other().")
+        require_room(len(x), len(self.names), "the dummies", FEWER_COLUMNS)
         values, start = np.zeros((len(x), len(self.names)), order="F"), 0
         for name, contrast in self.contrasts_by_column.items():
             stop = start + len(contrast.labels)
             contrast.encode(contrast.codes_of(x[name], NOVEL_HINT), out=values[:, start:stop])
             start = stop
         return frame_of(values, self.names, x)
+
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        x = rows.columns(names)
+        if not sparse_dummies(self.contrasts, len(x), sparse):
+            return self.bake(x)
+        pairs = self.contrasts_by_column.items()
+        blocks = [each.block(each.codes_of(x[name], NOVEL_HINT)) for name, each in pairs]
+        return NamedMatrix(self.names, Matrix.of(blocks))
 
     @property
     def contrasts_by_column(self) -> Mapping[Name, Contrast]:
@@ -92,6 +105,7 @@ class StepDummy(LevelStep):
     one_hot: bool = arg(flag, False)
     contrasts: str | Mapping[str, str] = arg(_contrasts, "contr.treatment")
     naming: Naming | None = naming_arg()
+    sparse: Sparsity = sparse_arg()
     keep_original_cols: bool = arg(flag, False)
 
     in_place = False

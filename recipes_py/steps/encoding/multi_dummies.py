@@ -11,21 +11,29 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, optional, require_room, text
+from recipes_py.arguments import flag, optional, text
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.collation import sorted_levels
 from recipes_py.columns.contrasts import Contrast
-from recipes_py.columns.frames import Name, Names, frame_of, names_of
-from recipes_py.columns.levels import MISSING, NOVEL_HINT, UNKNOWN, Levels, level_codes
-from recipes_py.columns.schema import NOMINAL
+from recipes_py.columns.frames import Name, names_of
+from recipes_py.columns.levels import (
+    MISSING,
+    NOVEL_HINT,
+    UNKNOWN,
+    Levels,
+    distinct_texts,
+    level_codes,
+)
+from recipes_py.columns.schema import NOMINAL, TEXT
 from recipes_py.columns.value_checks import refuse_types
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import ArgumentError, InputError, listed
-from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.block import SparseBlock, Sparsity
 from recipes_py.params.tunable import arg
-from recipes_py.steps.core.step import Context, FittedStep, Step
+from recipes_py.steps.core.sparse import FittedBlocks, sparse_arg
+from recipes_py.steps.core.step import Context, Step
 from recipes_py.steps.encoding.dummies import Naming, dummy_names, naming_arg
-from recipes_py.steps.encoding.patterns import TEXT, distinct_texts, regex
+from recipes_py.steps.encoding.patterns import regex
 from recipes_py.steps.levels.categories import (
     frequent,
     pooling_arg,
@@ -52,19 +60,13 @@ class Splitter:
 
 
 @frozen(kw_only=True, eq=False)
-class FittedDummyExtract(FittedStep):
+class FittedDummyExtract(FittedBlocks):
     splitter: Splitter
     counts: dict[Name, dict[str, int]]
     """The labels that are kept, sorted, with the number of training rows that had each."""
-    names: Names
 
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        values, start = _blank_dummies(len(x), len(self.names)), 0
-        for name in self.columns:
-            stop = start + len(self.counts[name]) + 1
-            self._count(x[name], self.counts[name], out=values[:, start:stop])
-            start = stop
-        return frame_of(values, self.names, x)
+    def blocks(self, x: pd.DataFrame) -> list[SparseBlock]:
+        return [self._counted(x[name], self.counts[name]) for name in self.columns]
 
     def tidy(self) -> pd.DataFrame:
         rows = [
@@ -74,7 +76,7 @@ class FittedDummyExtract(FittedStep):
         ]
         return pd.DataFrame(rows, columns=["terms", "columns"])
 
-    def _count(self, column: pd.Series[Any], kept: Iterable[str], out: Floats) -> None:
+    def _counted(self, column: pd.Series[Any], kept: Iterable[str]) -> SparseBlock:
         places = {label: place for place, label in enumerate(kept)}
         codes, texts = distinct_texts(column)
         found = [
@@ -84,8 +86,7 @@ class FittedDummyExtract(FittedStep):
         by_row = [found[code] if code >= 0 else [] for code in codes.tolist()]
         rows = np.repeat(np.arange(len(codes)), np.fromiter(map(len, by_row), dtype=np.intp))
         columns = np.array([place for each in by_row for place in each], dtype=np.intp)
-        np.add.at(out, (rows, columns), 1)
-        out[codes < 0] = np.nan
+        return SparseBlock.counting(rows, columns, (len(codes), len(places) + 1), codes < 0)
 
 
 @frozen(kw_only=True)
@@ -114,6 +115,7 @@ class StepDummyExtract(Step):
     threshold: float = pooling_arg(0.0, top=0.1)
     other: str = arg(text, "other")
     naming: Naming | None = naming_arg()
+    sparse: Sparsity = sparse_arg()
     keep_original_cols: bool = arg(flag, False)
 
     accepts = TEXT
@@ -149,15 +151,14 @@ class StepDummyExtract(Step):
 
 
 @frozen(kw_only=True, eq=False)
-class FittedDummyMultiChoice(FittedStep):
+class FittedDummyMultiChoice(FittedBlocks):
     retained: Levels
     other: str | None
     """None if no level was pooled."""
     labels: tuple[str, ...]
-    names: Names
 
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        values, unknown = _blank_dummies(len(x), len(self.names)), np.zeros(len(x), dtype=bool)
+    def blocks(self, x: pd.DataFrame) -> list[SparseBlock]:
+        chosen, unknown = [], np.zeros(len(x), dtype=bool)
         for name in self.columns:
             if self.other:
                 codes = level_codes(x[name], self.retained)
@@ -165,9 +166,10 @@ class FittedDummyMultiChoice(FittedStep):
             else:
                 codes = Contrast(self.retained, "one_hot").codes_of(x[name], NOVEL_HINT)
                 unknown |= (codes == MISSING) & x[name].notna().to_numpy()
-            values[codes >= 0, codes[codes >= 0]] = 1
-        values[unknown] = np.nan
-        return frame_of(values, self.names, x)
+            chosen.append([np.flatnonzero(codes >= 0), codes[codes >= 0]])
+        rows, columns = np.hstack(chosen)
+        block = SparseBlock.counting(rows, columns, (len(x), len(self.names)), unknown)
+        return [block.mapped(lambda counts, _: np.minimum(counts, 1))]
 
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame({"terms": self.columns[0], "columns": self.labels})
@@ -198,6 +200,7 @@ class StepDummyMultiChoice(Step):
     other: str = arg(text, "other")
     prefix: str | None = arg(optional(text), None)
     naming: Naming | None = naming_arg()
+    sparse: Sparsity = sparse_arg()
     keep_original_cols: bool = arg(flag, False)
 
     in_place = False
@@ -229,8 +232,3 @@ class StepDummyMultiChoice(Step):
             labels=labels,
             names=tuple(dummy_names(self.naming, self.prefix or names[0], labels)),
         )
-
-
-def _blank_dummies(rows: int, columns: int) -> Floats:
-    require_room(rows, columns, "the dummies", "Pool rare levels with a higher threshold=.")
-    return np.zeros((rows, columns), order="F")

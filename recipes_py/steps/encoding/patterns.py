@@ -11,15 +11,14 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, optional, text
 from recipes_py.columns.frames import Names, names_of
-from recipes_py.columns.levels import spelling
-from recipes_py.columns.schema import NOMINAL
+from recipes_py.columns.levels import distinct_texts
+from recipes_py.columns.schema import TEXT
 from recipes_py.errors import MissingResultWarning, warn
-from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.sparse.block import Sparsity
 from recipes_py.params.tunable import arg
+from recipes_py.steps.core.sparse import sparse_arg
 from recipes_py.steps.core.step import Context, FittedStep, Step
 from recipes_py.steps.encoding.scores import as_integers
-
-TEXT = NOMINAL - {"logical"}
 
 _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA"
@@ -38,13 +37,6 @@ def regex(name: str, value: Any) -> str:
     except re.error as error:
         raise must_be(name, f"a regular expression ({error})", value) from None
     return pattern
-
-
-def distinct_texts(column: pd.Series[Any]) -> tuple[Positions, list[str]]:
-    """Each row's place among a column's distinct texts, or -1 for missing, and those texts."""
-    codes, values = column.array.factorize()
-    # New text that is all digits may have been read as numbers, and as floats if some is missing.
-    return np.asarray(codes, dtype=np.intp), [spelling(value) for value in values.tolist()]
 
 
 @frozen(kw_only=True, eq=False)
@@ -90,6 +82,7 @@ class SearchStep(Step):
     ignore_case: bool = arg(flag, False)
     fixed: bool = arg(flag, False)
     result: str | None = arg(optional(text), None)
+    sparse: Sparsity = sparse_arg()
     keep_original_cols: bool = arg(flag, True)
 
     accepts = TEXT

@@ -9,18 +9,18 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import number, optional, require_room, whole
-from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
+from recipes_py.columns.frames import Name, frame_of, names_of, numbers
 from recipes_py.columns.levels import MISSING, Levels, event_of, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_no_infinity
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
-from recipes_py.errors import ColumnError, InputError, listed
+from recipes_py.errors import InputError
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.params.parameter import Parameter
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.resampling.inner import inner_folds
-from recipes_py.steps.core.named_columns import only_column, warn_of_missing_outcome
+from recipes_py.steps.core.named_columns import one_outcome, warn_of_missing_outcome
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
 _SMOOTH = Parameter(
@@ -120,7 +120,7 @@ class StepTargetEncode(Step):
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedTargetEncode:
         columns = names_of(x)
-        outcome = self._outcome(columns, context)
+        outcome = one_outcome(self.outcome, columns, context)
         classes, targets, has_outcome = _targets(outcome, context)
         warn_of_missing_outcome(int((~has_outcome).sum()), (outcome,))
         weights = _weights(context)
@@ -146,7 +146,9 @@ class StepTargetEncode(Step):
     def bake_training(
         self, fitted: FittedTargetEncode, x: pd.DataFrame, context: Context
     ) -> pd.DataFrame:
-        _, targets, has_outcome = _targets(self._outcome(fitted.columns, context), context)
+        _, targets, has_outcome = _targets(
+            one_outcome(self.outcome, fitted.columns, context), context
+        )
         require_room(len(x), len(fitted.columns) * len(fitted.overall), "the encodings", _POOL)
         # Every fold shrinks to the same mean: one of its own would mark its rows for the model.
         deviations, blocks = targets - fitted.overall, []
@@ -166,25 +168,10 @@ class StepTargetEncode(Step):
             blocks.append(effects)
         return fitted.from_effects(blocks, x)
 
-    def _outcome(self, columns: Names, context: Context) -> Name:
-        outcomes = context.schema.outcomes
-        if self.outcome is None and len(outcomes) != 1:
-            raise ColumnError(
-                f"it needs one outcome, and the recipe has {listed(outcomes) or 'none'}. "
-                "Name one with outcome=."
-            )
-        name = only_column(context.select(self.outcome or outcomes), "outcome")
-        if name in columns:
-            raise InputError(
-                f"the outcome {name!r} cannot be encoded by itself. Select "
-                "all_nominal_predictors() instead."
-            )
-        return name
-
 
 def _targets(name: Name, context: Context) -> tuple[Levels, Floats, Mask]:
     """The classes to encode, the columns to average, and which rows have an outcome."""
-    column, type = context.frame[name], context.schema.columns[name].type
+    column, type = context.batch.column(name), context.schema.columns[name].type
     has_outcome = column.notna().to_numpy()
     if not has_outcome.any():
         raise InputError(f"the outcome {name!r} is missing in every training row.")

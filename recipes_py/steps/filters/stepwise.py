@@ -71,8 +71,8 @@ class StepSelectBackward(AffineStep):
         _require_apart(columns, outcome)
         if context.schema.not_of_type(outcome, NUMERIC):
             hint = "Least squares needs a numeric outcome; for classes, try a lasso penalty."
-            refuse_types([context.frame[outcome[0]]], NUMERIC, hint)
-        if context.frame[outcome[0]].isna().all():
+            refuse_types([context.batch.column(outcome[0])], NUMERIC, hint)
+        if context.batch.column(outcome[0]).isna().all():
             raise InputError(f"the outcome {listed(outcome)} is missing in every row.")
         return super().prep(x, context)
 

@@ -37,7 +37,7 @@ class StepRm(DistributionStep):
         ['x']
     """
 
-    row_wise = True
+    row_wise = takes_sparse = True
     needs = None
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRemoval:
@@ -73,6 +73,10 @@ class StepZv(DistributionStep):
     def columnwise(self) -> bool:  # type: ignore[override]
         return self.group is None
 
+    @property
+    def takes_sparse(self) -> bool:  # type: ignore[override]
+        return self.group is None
+
     def prep(self, x: pd.DataFrame, context: Context) -> FittedStep:
         if keys := () if self.group is None else context.select(self.group):
             x = pick(x, [name for name in names_of(x) if name not in keys])
@@ -86,7 +90,7 @@ class StepZv(DistributionStep):
 
 
 def _single_in_a_group(values: Floats, keys: Names, context: Context) -> Mask:
-    codes = comparable(pick(context.frame, keys), context.schema)
+    codes = comparable(context.batch.columns(keys), context.schema)
     grouped = pd.DataFrame(values, copy=False).groupby(list(codes.T))
     low, high = grouped.min().to_numpy(np.float64), grouped.max().to_numpy(np.float64)
     if not len(low):
@@ -122,6 +126,7 @@ class StepNzv(DistributionStep):
     unique_cut: float = arg(number(0, 100), 10.0, tunable=catalog.unique_cut())
 
     needs = "frequencies"
+    takes_sparse = True
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRemoval:
         rows = distributions.observations
@@ -148,6 +153,7 @@ class StepFilterMissing(DistributionStep):
     threshold: float = arg(number(0, 1), 0.1, tunable=catalog.threshold((0.05, 1)))
 
     needs = "missing"
+    takes_sparse = True
 
     def prep_distributions(self, distributions: Distributions, columns: Names) -> FittedRemoval:
         shares = distributions.missing() / distributions.observations

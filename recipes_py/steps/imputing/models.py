@@ -116,7 +116,7 @@ class FromOthers(Step):
         outcomes = set(context.schema.outcomes)
         imputed = [name for name in self.select(context) if name in outcomes]
         reads = not outcomes.isdisjoint(context.select(self.impute_with))
-        return reads or any(context.frame[name].hasnans for name in imputed)
+        return reads or any(context.batch.column(name).hasnans for name in imputed)
 
     @abstractmethod
     def learn(
@@ -134,12 +134,12 @@ class FromOthers(Step):
         usable = NUMERIC | NOMINAL | DATED
         if wrong := context.schema.not_of_type(predictors, usable):
             hint = "Leave them out of impute_with=."
-            refuse_types([context.frame[name] for name in wrong], usable, hint)
+            refuse_types([context.batch.column(name) for name in wrong], usable, hint)
         require_some_values(x)
         # A step that imputes only numbers reads a boolean column as 0 and 1.
         as_numbers = names if self.accepts == NUMERIC else ()
         coding = coding_of(tuple(dict.fromkeys(names + predictors)), context, as_numbers)
-        given = coding.encode(pick(context.frame, predictors))
+        given = coding.encode(context.batch.columns(predictors))
         require_no_infinity(np.isinf(given), predictors)
         fields = {"columns": names, "predictors": predictors, "coding": coding}
         return self.learn(given, coding.encode(x), context.batch.weights, **fields)

@@ -18,12 +18,14 @@ from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import InputError, MissingResultWarning, counted, listed, warn
 from recipes_py.numerics.arrays import Floats, row_chunks
+from recipes_py.numerics.sparse.block import Sparsity
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg, seed_arg
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.alignment import alignment, reach_of_window, require_middle
 from recipes_py.steps.core.distributions import FittedImputer
 from recipes_py.steps.core.series import FittedSeries, SeriesStep
+from recipes_py.steps.core.sparse import sparse_arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.imputing.constants import require_known_values
 
@@ -251,6 +253,7 @@ class StepIndicateNa(Step):
     """
 
     prefix: str = arg(text, "na_ind")
+    sparse: Sparsity = sparse_arg()
     keep_original_cols: bool = arg(flag, True)
 
     in_place = False

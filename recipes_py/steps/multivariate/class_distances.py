@@ -12,7 +12,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, function, number, optional, require_room, text
-from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers
 from recipes_py.columns.levels import Levels, level_codes
 from recipes_py.columns.schema import NUMERIC
 from recipes_py.columns.selectors import Terms, selection
@@ -159,7 +159,7 @@ class StepClassdist(ByClass):
                     "functions or the weights."
                 )
             context = attrs.evolve(context, batch=context.batch.repeated())
-            x = pick(context.frame, columns)
+            x = context.batch.columns(columns)
         groups = self._groups(x, context)[1]
         if self.pool:
             whiteners = [self._whitener(_together(list(groups.values())), columns, "the data")]
@@ -255,7 +255,7 @@ class StepClassdistShrunken(ByClass):
     def prep(self, x: pd.DataFrame, context: Context) -> FittedClassdistShrunken:
         columns, (name, groups) = names_of(x), self._groups(x, context)
         # R orders this step's classes as the rows meet them.
-        met = pd.unique(level_codes(context.frame[name], list(groups)))
+        met = pd.unique(level_codes(context.batch.column(name), list(groups)))
         groups = dict(map(list(groups.items()).__getitem__, met[met >= 0].tolist()))
         summaries = [each.summary() for each in groups.values()]
         sizes = np.array([each.size for each in groups.values()])

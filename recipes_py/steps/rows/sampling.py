@@ -179,7 +179,7 @@ class BalanceStep(Step):
         target = math.floor(round(ratio * int(counts.max() if upwards else counts.min()), 6))
         if upwards:
             rows = target * len(np.unique(codes))
-            require_room(rows, context.frame.shape[1], "the rows", "Lower over_ratio=.")
+            require_room(rows, context.batch.plain.shape[1], "the rows", "Lower over_ratio=.")
         return FittedBalance(
             columns=names, target=target, upwards=upwards, seed=self.seed, skipped=self.skip
         )

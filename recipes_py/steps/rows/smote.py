@@ -112,8 +112,8 @@ class StepSmote(BalanceStep):
             raise InputError(f"it needs predictors beside {name!r}. Give some columns that role.")
         if wrong := context.schema.not_of_type(columns, NUMERIC):
             hint = "Put step_dummy() before it, or use step_upsample(), which takes any columns."
-            refuse_types([context.frame[each] for each in wrong], NUMERIC, hint)
-        require_values(pick(context.frame, columns), missing=False, infinite=False)
+            refuse_types([context.batch.column(each) for each in wrong], NUMERIC, hint)
+        require_values(context.batch.columns(columns), missing=False, infinite=False)
         sizes = x[name].value_counts()
         if len(few := sizes[(sizes > 0) & (sizes < balance.target) & (sizes <= self.neighbors)]):
             raise InputError(

@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, require_room, whole
-from recipes_py.columns.frames import Name, Names, names_of, pick
+from recipes_py.columns.frames import Name, Names, names_of
 from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, level_codes, levels_of
 from recipes_py.columns.ordering import Descending
 from recipes_py.columns.schema import type_of
@@ -21,7 +21,7 @@ from recipes_py.errors import InputError, MissingResultWarning, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedRows, Reach, Step
-from recipes_py.steps.custom.expressions import Expression, ExpressionStep, widest_reach
+from recipes_py.steps.custom.expressions import Expression, ExpressionStep, frame_for, widest_reach
 
 
 @frozen(kw_only=True, eq=False)
@@ -147,12 +147,12 @@ class StepArrange(Step):
 
 def _sort_key(key: Any, context: Context) -> SortKey:
     if callable(key):
-        frame = pick(context.frame, context.schema.names)
+        frame = frame_for([key], context)
         return SortKey(Expression.traced(key, frame, context.schema, chooses_rows=True)[0])
     descending = isinstance(key, Descending)
     (name,) = context.select(key.name if descending else key)
     has_order = context.schema.columns[name].type in ("factor", "ordered")
-    return SortKey(name, descending, levels_of(context.frame[name]) if has_order else None)
+    return SortKey(name, descending, levels_of(context.batch.column(name)) if has_order else None)
 
 
 def _conditions(name: str, value: Iterable[Any]) -> tuple[Any, ...]:
@@ -225,7 +225,7 @@ class StepFilter(ExpressionStep):
 
     def _condition(self, at: int, context: Context) -> Expression:
         schema = context.schema
-        frame = pick(context.frame, schema.names)
+        frame = frame_for(self.inputs, context)
         condition, result = Expression.traced(self.inputs[at], frame, schema, chooses_rows=True)
         condition = condition.with_reach(frame, result, schema)
         self._require_declared(condition, f"condition {at + 1}")

@@ -37,7 +37,7 @@ class FittedScaling(FittedRescale):
 class Scaling(AffineStep):
     na_rm: bool = arg(flag, True)
 
-    columnwise = True
+    columnwise = takes_sparse = True
     tidy_columns: ClassVar[tuple[str, ...]] = ("value",)
 
     def _require_values(self, summary: Summary, columns: Names) -> None:

@@ -11,10 +11,20 @@ import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
-from recipes_py.arguments import flag, function, must_be, optional, require_room, text
-from recipes_py.columns.contrasts import Contrast
-from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, pick, positions_of
+from recipes_py.arguments import (
+    FEWER_COLUMNS,
+    flag,
+    function,
+    must_be,
+    optional,
+    require_room,
+    text,
+)
+from recipes_py.columns.batch import Batch
+from recipes_py.columns.contrasts import Contrast, sparse_dummies
+from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
 from recipes_py.columns.levels import NOVEL_HINT
+from recipes_py.columns.named_matrix import Baked, named
 from recipes_py.columns.schema import NOMINAL, NUMERIC
 from recipes_py.columns.selectors import Term, Terms, as_terms, selection
 from recipes_py.columns.value_checks import columns_where
@@ -27,11 +37,14 @@ from recipes_py.errors import (
     warn,
 )
 from recipes_py.formula.interaction_formula import MAX_TERMS, InteractionFormula
-from recipes_py.numerics.arrays import Floats, Positions, row_chunks
+from recipes_py.numerics.arrays import Positions, row_chunks
+from recipes_py.numerics.sparse.block import Sparsity
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, beside, dense
+from recipes_py.numerics.sparse.products import column_products
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
-_FEWER = "Choose fewer columns, or pool rare levels with step_other()."
+_FEWER = f"Choose fewer columns. {FEWER_COLUMNS}"
 
 
 @frozen(kw_only=True, eq=False)
@@ -44,16 +57,10 @@ class FittedInteract(FittedStep):
     labels: tuple[str, ...]
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        _require_room(len(x), len(self.names), "the interactions")
-        inputs = self._encoded(x).T
-        products, start = np.empty((len(self.names), len(x))), 0
-        for factors in self.factors:
-            for run in row_chunks(len(factors), len(x) * factors.shape[1], least=1):
-                with np.errstate(invalid="ignore", over="ignore"):
-                    block = inputs[factors[run]].prod(axis=1)
-                products[start : start + len(block)] = block
-                start += len(block)
-        return frame_of(products.T, self.names, x)
+        return frame_of(dense(self._products(Batch.of(x), "no")), self.names, x)
+
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        return named(self._products(rows, sparse), self.names, rows.plain)
 
     @property
     def contrasts_by_column(self) -> Mapping[Name, Contrast]:
@@ -62,17 +69,20 @@ class FittedInteract(FittedStep):
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame({"terms": list(self.labels)})
 
-    def _encoded(self, x: pd.DataFrame) -> Floats:
-        start = len(self.numeric)
-        width = start + sum(len(contrast.labels) for contrast in self.contrasts.values())
-        require_room(len(x), width, "the dummies", _FEWER)
-        inputs = np.zeros((len(x), width), order="F")
-        inputs[:, :start] = numbers(pick(x, self.numeric))
-        for name, contrast in self.contrasts.items():
-            stop = start + len(contrast.labels)
-            contrast.encode(contrast.codes_of(x[name], NOVEL_HINT), out=inputs[:, start:stop])
-            start = stop
-        return inputs
+    def _products(self, rows: Batch, sparse: Sparsity) -> Numbers:
+        inputs, contrasts = rows.numbers(self.numeric), self.contrasts
+        codes = {n: each.codes_of(rows.column(n), NOVEL_HINT) for n, each in contrasts.items()}
+        if isinstance(inputs, Matrix) or sparse_dummies(contrasts.values(), len(rows), sparse):
+            inputs = Matrix.of([inputs, *(each.block(codes[n]) for n, each in contrasts.items())])
+        elif contrasts:
+            edges = np.cumsum([len(self.numeric), *(len(c.labels) for c in contrasts.values())])
+            require_room(len(rows), edges[-1], "the dummies", _FEWER)
+            numeric, inputs = inputs, np.zeros((len(rows), edges[-1]), order="F")
+            inputs[:, : edges[0]] = numeric
+            for (name, each), start, stop in zip(contrasts.items(), edges, edges[1:], strict=False):
+                each.encode(codes[name], out=inputs[:, start:stop])
+        parts = [column_products(inputs, each) for each in self.factors]
+        return parts[0] if len(parts) == 1 else beside(np.empty((len(rows), 0)), *parts)
 
 
 def _as_formula(given: Any) -> Terms:
@@ -113,7 +123,7 @@ class StepInteract(Step):
 
     accepts = NUMERIC | NOMINAL
     in_place = False
-    row_wise = True
+    row_wise = takes_sparse = True
 
     def select(self, context: Context) -> Names:
         names = context.select(self.terms)
@@ -122,7 +132,10 @@ class StepInteract(Step):
         return names
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedInteract:
-        schema, columns = context.schema, names_of(x)
+        return self.prep_sparse(names_of(x), context)
+
+    def prep_sparse(self, columns: Names, context: Context) -> FittedInteract:
+        schema = context.schema
         terms = self._formulas[0].interactions(schema)
         contrasts = {
             name: Contrast.of(context.levels(name), ordered=schema.columns[name].type == "ordered")
@@ -137,7 +150,7 @@ class StepInteract(Step):
         if bare := [name for name in contrasts if not spans[name]]:
             warn(f"columns with a single level give no interactions: {listed(bare)}.")
         count = sum(math.prod(len(spans[name]) for name in term) for term in terms)
-        _require_room(len(x), count, "the interactions")
+        _require_room(1, count, "the interactions")
         # As in R, the dummies of a term's first column change fastest.
         products = [
             factors[::-1]

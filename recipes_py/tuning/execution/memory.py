@@ -11,7 +11,7 @@ from attrs import evolve
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.selectors import Terms
 from recipes_py.errors import collecting, redirected_warnings
-from recipes_py.fitting.merged import matrix_outcomes
+from recipes_py.fitting.merged import matrix_outcomes, merger_for
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.merging.memory_blocks import MemoryBlocks
 from recipes_py.merging.merger import Merger
@@ -107,7 +107,7 @@ class MemoryBackend(Backend):
         if (outcomes := matrix_outcomes(sharing.training.schema, self.model)) is None:
             return None
         folds = [self.data.fitting(fold, self.model) for fold in self.folds]
-        return Merger.of(sharing, self.recipe_spec.steps, outcomes, folds)
+        return merger_for(sharing, self.recipe_spec, self.model, outcomes, folds)
 
     def _by_merging(
         self, candidates: Candidates, tasks: Mapping[int, Task], tick: Tick

@@ -10,10 +10,10 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Names, frame_of, names_of
+from recipes_py.columns.frames import Names, frame_of
 from recipes_py.columns.schema import Column, Schema, types_of
 from recipes_py.errors import issue
-from recipes_py.fitting.merged import MergedInputs, matrix_outcomes
+from recipes_py.fitting.merged import MergedInputs, matrix_outcomes, merger_for
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.fitting.unseen import NONE, Unseen
 from recipes_py.merging.memory_blocks import MemoryBlocks
@@ -24,6 +24,7 @@ from recipes_py.merging.state import Fallback, MergedState
 from recipes_py.models.core.engine import LinearEngine
 from recipes_py.modes.base import Predictions
 from recipes_py.numerics.arrays import Floats, Mask, Positions, row_chunks, rows_at
+from recipes_py.numerics.sparse.matrix import Matrix, dense
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
@@ -149,7 +150,7 @@ class MergedFold:
         x, map = self.source.x, self.inputs.map
         baked = np.empty((len(self.predictors), len(x)))
         for run in row_chunks(len(x), x.shape[1], LEAST_RUN):
-            baked[:, run] = map.predictors(x[run], finite=self.source.finite).T
+            baked[:, run] = map.predictors(dense(x[run]), finite=self.source.finite).T
         return [
             baked[:, at].copy() if isinstance(at, slice) else baked.take(at, 1) for at in places
         ]
@@ -159,8 +160,12 @@ class MergedFold:
         x, held = self.source.x, self.inputs.state.fold.blocks.assessment
         # Rows that must be gathered take room too.
         width = max(x.shape[1], values_per_row) * (1 if isinstance(held, slice) else 2)
+        places = np.arange(len(x))[held] if isinstance(x, Matrix) else np.arange(0)
         for run in row_chunks(max(len(self.assessment), 1), width, LEAST_RUN):
-            yield x[held][run] if isinstance(held, slice) else rows_at(x, held[run])
+            if isinstance(x, Matrix):
+                yield dense(x[places[run]])
+            else:
+                yield x[held][run] if isinstance(held, slice) else rows_at(x, held[run])
 
     @cached_property
     def _unseen(self) -> Unseen:
@@ -222,15 +227,17 @@ class MergingRows:
         schema, names = training.schema, training.schema.outcomes + training.schema.predictors
         if training.rescaled or baked.ids is not self.fold.assessment.ids or training.batch.history:
             return None
+        if training.batch.has_sparse(names) or baked.has_sparse(names):
+            return None
         outcomes = matrix_outcomes(schema, candidates.model)
-        if outcomes is None or not set(names).issubset(names_of(baked.frame)):
+        if outcomes is None or not set(names).issubset(baked.names):
             return None
         rows, size = training.batch.followed_by(baked, names), len(training.batch)
         if types_of(rows.frame) != [schema.columns[name].type for name in names]:
             return None
         fold = Fold(len(rows), range(size), range(size, len(rows)))
         own = Sharing(training=evolve(training, batch=rows))
-        return Merger.of(own, candidates.recipe_spec.steps, outcomes, [fold])
+        return merger_for(own, candidates.recipe_spec, candidates.model, outcomes, [fold])
 
 
 def first_rows(recorder: Recorder) -> FoldSource:

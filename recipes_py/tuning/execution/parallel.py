@@ -12,6 +12,7 @@ from attrs import evolve
 from recipes_py.catalog import CLUSTERS, resolved
 from recipes_py.errors import RecipesError, collecting, redirected_warnings
 from recipes_py.numerics.threads import one_thread
+from recipes_py.steps.core.remembering import remembering
 from recipes_py.tuning.candidates import Candidates
 from recipes_py.tuning.execution.data import RunData
 from recipes_py.tuning.execution.merged import first_rows
@@ -31,7 +32,7 @@ def run_task(
     tick: Callable[[int], object] = lambda done: None,
 ) -> FoldResult:
     """Run a task on one thread, so that workers do not compete for cores and all round alike."""
-    with one_thread():
+    with one_thread(), remembering():
         recorder = Recorder(data, candidates, task, tick)
         with recorder.recording():
             if task.plan:

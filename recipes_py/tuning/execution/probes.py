@@ -15,6 +15,7 @@ from attrs import frozen
 
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import numbers
+from recipes_py.columns.tokens import with_token_lists
 from recipes_py.errors import FitError, collecting
 from recipes_py.fitting.pipeline import model_inputs
 from recipes_py.fitting.prediction import Outcomes
@@ -68,7 +69,7 @@ def steps_digest(training: Training) -> str:
         for done in training.steps:
             if done.fitted and done.fitted.undoable and holds_own_code(done.step):
                 for name in set(done.writes).intersection(training.schema.outcomes):
-                    known = numbers(training.batch.frame[name])
+                    known = numbers(training.batch.column(name))
                     undone.append(_swept(partial(done.fitted.undo, name), known))
     return fingerprint(training.schema, _rows(training.batch), sorted(undone))
 
@@ -82,7 +83,16 @@ def _prepped(data: RunData, candidates: Candidates, probe: Probe, steps: Sequenc
 
 
 def _rows(batch: Batch) -> tuple[Any, ...]:
-    return batch.frame, batch.ids, batch.history and batch.history.rows.frame
+    return _columns(batch), batch.ids, batch.history and _columns(batch.history.rows)
+
+
+def _columns(batch: Batch) -> object:
+    frame, own = with_token_lists(batch.plain), batch.sparse
+    if own is None:
+        return frame
+    # A few random sums of the cells change with any of them.
+    sums = own.values @ np.random.default_rng(0).standard_normal((len(own.names), 2))
+    return frame, own.names, sums
 
 
 def _tailor_digest(fold: RowFold, member: int) -> str:

@@ -28,7 +28,8 @@ from recipes_py.merging.state import Fallback
 from recipes_py.models.core.engine import Engine, engine_at_work
 from recipes_py.models.core.model import predictor_matrix
 from recipes_py.modes.base import Predictions
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Positions
+from recipes_py.numerics.sparse.matrix import Numbers, dense, not_finite, rows_with
 from recipes_py.sources.positions import Fold
 from recipes_py.steps.core.step import Step
 from recipes_py.steps.core.training import Training
@@ -80,7 +81,7 @@ class RowFold:
         if widths.min() == len(batch.predictors) or self.candidates.model.engine.takes_missing:
             return True
         with collecting():
-            offered = predictor_matrix(self.state.batch.frame, batch.predictors, matrix)
+            offered = predictor_matrix(self.state.batch, batch.predictors, matrix)
         return same_rows(self._x[0], widths) and same_rows(offered, widths)
 
     def batch_size(self, *, whole: bool) -> int:
@@ -119,10 +120,11 @@ class RowFold:
         return model_inputs(self.candidates.recipe_spec, self.candidates.model, self.state)
 
     @cached_property
-    def _x(self) -> tuple[Floats, Unseen]:
+    def _x(self) -> tuple[Numbers, Unseen]:
         batch, matrix = self._inputs
         with located(self.candidates.model.name):
-            return matrix_to_score(self.baked, batch.predictors, matrix)
+            x, unseen = matrix_to_score(self.baked, batch.predictors, matrix)
+            return x if self.candidates.model.engine.takes_sparse else dense(x), unseen
 
 
 def fit_plainly(member: int, recorder: Recorder) -> Pipeline | None:
@@ -145,6 +147,5 @@ def fit_plainly(member: int, recorder: Recorder) -> Pipeline | None:
     return fit
 
 
-def same_rows(x: Floats, widths: Positions) -> bool:
-    finite = np.isfinite(x)
-    return bool((finite[:, : widths.min()].all(axis=1) == finite.all(axis=1)).all())
+def same_rows(x: Numbers, widths: Positions) -> bool:
+    return np.array_equal(rows_with(x[:, : widths.min()], not_finite), rows_with(x, not_finite))

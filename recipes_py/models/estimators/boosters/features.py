@@ -45,8 +45,10 @@ class Features:
     def unordered(self) -> list[int]:
         return [at for at in self.levels if at not in self.ordered]
 
-    def frame(self, x: Floats, nominal: list[int]) -> pd.DataFrame:
-        """Return rows as a frame, in which the columns at `nominal` are categorical."""
+    def frame(self, x: Any, nominal: list[int]) -> Any:
+        """Return dense rows as a frame, in which the columns at `nominal` are categorical."""
+        if not isinstance(x, np.ndarray):
+            return x
         if not nominal:
             return pd.DataFrame(x, columns=list(self.names), copy=False)
         columns: dict[str, Any] = dict(zip(self.names, x.T, strict=True))
@@ -61,7 +63,7 @@ class Features:
 class LabelledRows:
     """Some rows to train on or to watch, as numbers."""
 
-    x: Floats
+    x: Any
     y: Any
     w: Floats | None
 

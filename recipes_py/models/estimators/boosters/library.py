@@ -13,8 +13,9 @@ from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, MissingExtraError, listed
 from recipes_py.extras import require_extra
 from recipes_py.models.estimators.boosters.features import Features, LabelledRows
-from recipes_py.models.estimators.shared import EstimatorCoding
+from recipes_py.models.estimators.shared import EstimatorCoding, compact_predictors
 from recipes_py.numerics.arrays import Floats
+from recipes_py.numerics.sparse.matrix import Matrix
 from recipes_py.numerics.trees.level_sets import LevelSetTrees
 from recipes_py.numerics.units import Units
 
@@ -42,6 +43,8 @@ class Library(ABC):
     """The import name of the class that all its estimators come from."""
     forbidden: ClassVar[str] = "(?!)"
     """A pattern for the characters that a column's name may not have."""
+    omitted_is_missing: ClassVar[bool] = False
+    """Whether it takes a cell that a sparse matrix leaves out as missing, and not as zero."""
     single_precision: ClassVar[bool] = True
     """Whether it rounds the predictors to float32."""
     own_arguments: ClassVar[Mapping[str, type]] = {}
@@ -49,10 +52,17 @@ class Library(ABC):
     fractions: ClassVar[tuple[str, ...]] = ()
     """Its estimators' other arguments that take any number, though no default shows that."""
 
-    def coding(self, batch: Batch, event_level: str | None = None) -> EstimatorCoding:
+    def coding(
+        self, batch: Batch, event_level: str | None = None, *, sparse: bool = True
+    ) -> EstimatorCoding:
         """Return a coding in which the event is the positive class, as in R."""
         coding = EstimatorCoding.of(batch).with_event_last(batch, event_level)
-        return evolve(coding, inputs=Units.for_single(batch.x)) if self.single_precision else coding
+        x = compact_predictors(batch) if sparse else batch.x
+        units = Units.for_single(x) if self.single_precision else coding.inputs
+        if not isinstance(x, Matrix):
+            return evolve(coding, inputs=units)
+        units = evolve(units, center=np.where(np.isnan(x.fill), units.center, x.fill))
+        return evolve(coding, inputs=units, implicit=np.flatnonzero(~np.isnan(x.fill)))
 
     def require_probabilities(self, objective: object) -> None:
         """Refuse an objective for classes under which the library gives no probabilities."""

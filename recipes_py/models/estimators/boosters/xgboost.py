@@ -33,6 +33,7 @@ _LINKS: dict[str, Link] = {
 
 class XGBoost(NativeLibrary):
     name, base_class, forbidden = "xgboost", "xgboost.sklearn.XGBModel", r"[\[\]<]"
+    omitted_is_missing = True
     own_arguments: ClassVar[Mapping[str, type]] = {
         **dict.fromkeys(_NUMBERS.split(), float),
         **dict.fromkeys(_COUNTS.split(), int),
@@ -94,12 +95,16 @@ class XGBoost(NativeLibrary):
     def binned(
         self, features: Features, rows: LabelledRows, arguments: Mapping[str, Any], like: Any = None
     ) -> Any:
+        types = ["c" if at in features.levels else "q" for at in range(len(features.names))]
+        for at in features.ordered:
+            types[at] = "q"
         # It bins the rows when it first trains on them, and keeps the bins.
         return self.module().DMatrix(
             self.frame(features, rows.x) if features.unordered else rows.x,
             rows.y,
             weight=rows.w,
             feature_names=list(features.names),
+            feature_types=None if isinstance(rows.x, np.ndarray) else types,
             enable_categorical=True,
             nthread=arguments["nthread"],
         )

@@ -1,0 +1,1 @@
+"""Steps that turn texts into tokens, change those, and make numbers of them."""
