@@ -42,6 +42,7 @@ nav:
       - weights.md
       - groups.md
       - time.md
+      - text.md
       - spectra.md
       - large-data.md
       - production.md

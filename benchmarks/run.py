@@ -20,6 +20,7 @@ import intervals
 import logistic
 import searches
 import serving
+import sparse_columns
 import steps
 import tables
 import tuning
@@ -36,6 +37,7 @@ BENCHMARKS = {
     "groups": everyday.many_groups,
     "logistic": logistic.penalised_path,
     "boosting": boosting.against_the_libraries,
+    "sparse": sparse_columns.against_scikit_learn,
     "dask": tables.larger_than_memory,
     "intervals": intervals.coverage,
     "slopes": intervals.slopes,

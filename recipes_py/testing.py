@@ -54,7 +54,10 @@ def assert_valid_step(
         _assert_same(unprepped.prep().bake(data), baked)
     with _rule("tidy before and after prep"):
         tables = unprepped.tidy(1), prepped.tidy(1)
-        assert list(tables[0]) == list(tables[1]), f"{list(tables[0])} became {list(tables[1])}"
+        # Columns that are named after the data, such as its classes, can come only after prep.
+        before, after = list(tables[0]), list(tables[1])
+        own = [name for name in after if name in before or not step.tidy_names_vary]
+        assert before == own, f"{before} became {after}"
     with _rule("have a repr"):
         assert step.name() in repr(unprepped)
         assert step.name() in repr(prepped)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from saved_cases import MODELS
 from sklearn.model_selection import KFold, TimeSeriesSplit
-from step_cases import CASES, step_data
+from step_cases import CASES, added, as_numbers, step_data
 from support import merged_folds, quiet
 
 from recipes_py import *
@@ -21,8 +21,7 @@ def rows_for(name, size=60):
 
 def step_flow(name, data, model=None, **options):
     """The step, then what any model needs. Ridge has one answer, whatever columns it gets."""
-    _, positional, keywords = CASES[name]
-    steps = getattr(recipe("y ~ .", data=data, **options), name)(*positional, **keywords)
+    steps = as_numbers(added(recipe("y ~ .", data=data, **options), name), name)
     steps = steps.step_rm(all_datetime_predictors(), starts_with("text_") & all_string())
     steps = steps.step_dummy(all_nominal_predictors())
     return workflow(steps, model or linear_reg(engine="glmnet", penalty=0.05, mixture=0))

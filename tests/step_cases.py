@@ -54,6 +54,9 @@ def _others(**calls):
     return {f"step_{name}": ("x", *call) for name, call in calls.items()}
 
 
+READ_TOKENS = "stopwords stem ngram tokenfilter tf tfidf texthash"
+LEAVE_TOKENS = "tokenize stopwords stem ngram tokenfilter"
+
 # By method: the kind of column that it works on, its positional arguments, and its keywords.
 CASES = {
     **_cases("x", NUMBERS, "BoxCox YeoJohnson sqrt inverse logit invlogit hyperbolic relu range"),
@@ -91,6 +94,14 @@ CASES = {
     **_cases("code", CODES, "num2factor", levels=["w", "x", "y", "z"]),
     **_cases("text", TEXTS, "count regex", pattern="b"),
     **_cases("text", TEXTS, "dummy_extract", sep=","),
+    **_cases("text", TEXTS, f"tokenize {READ_TOKENS}"),
+    **_cases("text", TEXTS, "ngram", num_tokens=2, min_num_tokens=1),
+    **_cases("text", TEXTS, "tokenfilter", max_tokens=3),
+    **_cases("text", TEXTS, "texthash", num_terms=4),
+    **_cases("g", LEVELS, "dummy_hash", num_terms=4),
+    **_cases("g", LEVELS, "clean_levels"),
+    **_cases("g", LEVELS, "woe", outcome="k"),
+    **_cases("x", NUMBERS, "predictor_best", score="cor_pearson"),
     **_cases("time", TIMES, "date time holiday"),
     **_cases("x", "k", "downsample upsample smote", seed=1),
     **_others(
@@ -109,7 +120,23 @@ CASES = {
 }
 
 
-def with_step(name, data):
+def reads_tokens(name):
+    return name.removeprefix("step_") in READ_TOKENS.split()
+
+
+def added(steps, name, **more):
+    """The recipe with a step's case, after the step that makes any tokens which it reads."""
     _, positional, keywords = CASES[name]
+    steps = steps.step_tokenize(TEXTS) if reads_tokens(name) else steps
+    return getattr(steps, name)(*positional, **keywords | more)
+
+
+def as_numbers(steps, name):
+    """The recipe with any tokens that the step has left counted."""
+    leaves_tokens = name.removeprefix("step_") in LEAVE_TOKENS.split()
+    return steps.step_tf(all_tokenized()) if leaves_tokens else steps
+
+
+def with_step(name, data, steps=None):
     formula = "y ~ x_0 + x_1 + z + k" if name == "step_smote" else "y ~ ."
-    return getattr(recipe(formula, data=data), name)(*positional, **keywords)
+    return added(steps or recipe(formula, data=data), name)

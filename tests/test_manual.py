@@ -81,7 +81,7 @@ def test_ci_tests_the_lowest_versions_that_are_declared():
     ]
     pins = (ROOT / ".ci" / "lowest.txt").read_text(encoding="utf-8").replace(".0.*", ".*")
     for requirement in chain(project["dependencies"], *extras):
-        name, version = re.sub(r"\[.*\]|;.*", "", requirement).split(">=")
+        name, version = re.sub(r"\[.*\]|[;,]<?.*", "", requirement).split(">=")
         assert f"\n{name}=={version}.*\n" in pins
 
 

@@ -3,6 +3,7 @@
 Run `python tools/write_stub.py` after adding a name, or changing a step's arguments or docstring.
 """
 
+import math
 import textwrap
 from pathlib import Path
 
@@ -45,7 +46,9 @@ def parameter_text(parameter):
     text = f"{stars}{parameter.name}: {annotation}"
     if parameter.default is parameter.empty:
         return text
-    plain = isinstance(parameter.default, str | int | float | None) and parameter.default != math.inf
+    plain = (
+        isinstance(parameter.default, str | int | float | None) and parameter.default != math.inf
+    )
     return f"{text} = {repr(parameter.default) if plain else '...'}"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -11,7 +12,10 @@ _RANKS = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
 
 
 def sorted_levels(levels: Iterable[str]) -> list[str]:
-    return sorted(levels, key=_key)
+    levels = list(levels)
+    # Small letters and digits are in this order already, and ids and words may be very many.
+    plain = re.fullmatch("[a-z0-9]*", "".join(levels))
+    return sorted(levels, key=None if plain else _key)
 
 
 def _key(level: str) -> tuple[str, str, str]:

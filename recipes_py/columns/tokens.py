@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,14 @@ class Documents:
     """What steps have made of all these documents, kept for the other folds."""
 
     @classmethod
-    def of(cls, lists: Sequence[Sequence[str]]) -> Documents:
-        sizes = np.fromiter(map(len, lists), np.intp, len(lists))
-        codes, distinct = coded(np.fromiter(chain.from_iterable(lists), object, sizes.sum()))
-        return cls(distinct, codes, np.append(0, np.cumsum(sizes)))
+    def of(cls, lists: Iterable[Sequence[str]]) -> Documents:
+        """Code some lists one by one, so that their tokens are never all held as text."""
+        places, codes, starts = _numbering(), list[int](), [0]
+        for tokens in lists:
+            codes += map(places.__getitem__, tokens)
+            starts.append(len(codes))
+        vocabulary = pd.Index(list(places), dtype=object)
+        return cls(vocabulary, np.fromiter(codes, np.intp, len(codes)), np.array(starts))
 
     @classmethod
     def joined(cls, parts: Sequence[Documents]) -> Documents:
@@ -55,6 +60,10 @@ class Documents:
         """A SciPy matrix of documents by tokens."""
         shape = len(self), len(self.vocabulary)
         return SparseBlock.counting(self.owners, self.codes, shape).stored
+
+    @cached_property
+    def presence(self) -> Any:
+        return self.counts.sign()
 
     def take(self, rows: Positions) -> Documents:
         sizes = self.starts[rows + 1] - self.starts[rows]
@@ -81,11 +90,14 @@ class Documents:
 
 def coded(values: Any) -> tuple[Positions, pd.Index[Any]]:
     """Return the position of each of some texts among the distinct ones, and those."""
-    # pandas' own table of texts would end each at its first zero byte.
-    places: dict[str, int] = dict.fromkeys(values := values.tolist(), 0)
-    places.update(zip(places, range(len(places)), strict=True))
-    codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+    places = _numbering()
+    codes = np.fromiter(map(places.__getitem__, values.tolist()), np.intp, len(values))
     return codes, pd.Index(list(places), dtype=object)
+
+
+def _numbering() -> dict[str, int]:
+    """Return a dict that numbers each new key. pandas' `factorize` ends a text at a zero byte."""
+    return defaultdict(count().__next__)
 
 
 class TokenDtype(ExtensionDtype):
@@ -122,20 +134,17 @@ class Tokens(ExtensionArray):
 
     def totals(self, weights: Floats | None, *, once_each: bool = False) -> pd.Series[float]:
         """Return how often each token that these rows have occurs, or in how many of the rows."""
-        counts = self.documents.counts
+        counts = self.documents.presence if once_each else self.documents.counts
         times = np.bincount(self.rows, weights, len(self.documents))
-        totals = (
-            times
-            @ (counts.sign() if once_each else counts)
-            * (1 if self.kept is None else self.kept)
-        )
+        totals = times @ counts * (1 if self.kept is None else self.kept)
         return pd.Series(totals[totals > 0], self.documents.vocabulary[totals > 0], dtype=float)
 
     def counts(self, tokens: Sequence[str]) -> Any:
         """Return a SciPy matrix of these rows by some tokens."""
         at = self.places(tokens)
         found = np.flatnonzero(at >= 0)
-        own = self.documents.counts[self.rows][:, at[found]]
+        # Going by way of columns leaves each row's cells in order, without a sort.
+        own = self.documents.counts[self.rows].tocsc()[:, at[found]].tocsr()
         return type(own)((own.data, found[own.indices], own.indptr), shape=(len(self), len(at)))
 
     def lists(self) -> list[list[str]]:

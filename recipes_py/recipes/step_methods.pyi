@@ -2,6 +2,7 @@
 # ruff: noqa
 # fmt: off
 import inspect
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -2901,8 +2902,8 @@ class StepMethods:
         given only one of a row's copies.
 
         The results have the transformer's own names. One that has the name of a selected column takes
-        its place. The other selected columns go, unless `keep_original_cols` is set. Sparse columns reach
-        it as a SciPy matrix if its tags allow that, and they have not been centred.
+        its place. The other selected columns go, unless `keep_original_cols` is set. Sparse columns
+        reach it as a SciPy matrix if its tags allow that, and they have not been centred.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
@@ -3408,7 +3409,8 @@ class StepMethods:
         Examples:
             >>> d = pd.DataFrame({"review": ["good good value", "poor"]})
             >>> rec = recipe("~ .", data=d).step_tokenize("review")
-            >>> rec.step_texthash("review", num_terms=4, signed=False).prep().bake().sum(axis=1).tolist()
+            >>> rec = rec.step_texthash("review", num_terms=4, signed=False)
+            >>> rec.prep().bake().sum(axis=1).tolist()
             [3.0, 1.0]
         """
 
@@ -3526,7 +3528,7 @@ class StepMethods:
     def step_tokenfilter(
         self: _R,
         *terms: Term,
-        max_times: float | Tune = inf,
+        max_times: float | Tune = ...,
         min_times: float | Tune = 0.0,
         percentage: bool = False,
         max_tokens: float | Tune = 100,

@@ -226,6 +226,6 @@ def test_nullable_missing_values_are_missing():
 def test_what_cannot_fit_in_memory_is_refused_with_its_size():
     data = pd.DataFrame({"g": pd.Categorical(range(100_000))})
     with pytest.raises(TooLargeError, match=r"100,000 rows and 99,999 columns and take 74\.5 GiB"):
-        recipe("~ .", data=data).step_dummy("g").prep()
+        recipe("~ .", data=data).step_dummy("g", sparse="no").prep()
     with pytest.raises(TooLargeError, match="4,000,000 candidates"):
         grid_regular(num_comp((1, 2000)), threshold(), levels=2000)

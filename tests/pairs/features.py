@@ -55,7 +55,9 @@ KINDS = {
     "time": ["time_role", "lag", "lagged_outcome"],
     "outcome": ["outcome_step"],
     "outcomes": ["several_outcomes"],
-    "steps": ["imputing", "target_encoding"],
+    "steps": ["imputing", "target_encoding", "screening", "woe"],
+    "sparse": ["sparse_dummies"],
+    "text": ["tfidf", "hashing"],
     "tailor": ["calibration", "decision"],
     "engine": list(ENGINES),
     "frame": list(LIBRARIES),
@@ -83,6 +85,10 @@ def visits(days, seed):
         k=np.where(x[:, 0] + random.logistic(size=rows) > 0, "no", "yes"),
         three=np.array(["a", "b", "c"])[
             (x[:, :1] * [1, 0, -1] + random.gumbel(size=x.shape)).argmax(1)
+        ],
+        note=[
+            " ".join(random.choice(["pain", "no", "Fever,", "mild", "cough"], size))
+            for size in random.integers(1, 6, rows)
         ],
     )
 
@@ -126,8 +132,11 @@ class Job:
             {"frequency": frequency_weights("n"), "importance": importance_weights("w")}, None
         )
         right = ["x0", "x1", "x2", "town", "patient", "day", *lag]
+        right += ["note"] * self.has(*KINDS["text"])
+        right += ["k"] * (unclassed := self.has("woe") and not self.classifies)
         formula = f"{' + '.join(self.outcomes)} ~ {' + '.join(right)}"
         steps = recipe(formula, data=data, case_weights=weights if weighted else None)
+        steps = steps.update_role("k", new_role="id") if unclassed else steps
         grouped, timed = self.has("group_role"), self.has("time_role")
         steps = steps.update_role(
             "patient", new_role="group" if grouped or (plainly and self.grouped) else "id"
@@ -149,7 +158,18 @@ class Job:
             steps = steps.step_impute_median("x1")
         if self.has("target_encoding"):
             steps = steps.step_target_encode("town", outcome=self.outcome, smooth=2, seed=1)
-        steps = steps.step_dummy(all_nominal_predictors()).step_normalize(starts_with("x"))
+        if self.has("woe"):
+            steps = steps.step_woe("town", outcome=self.outcome if self.classifies else "k")
+        if self.has("screening"):
+            steps = steps.step_predictor_best(starts_with("x"), score="aov_fstat", prop_terms=0.7)
+        sparse = "yes" if self.has("sparse_dummies") else "auto"
+        if self.has("tfidf"):
+            steps = steps.step_tokenize("note").step_tokenfilter("note", max_tokens=3)
+            steps = steps.step_tfidf("note", norm="none", sparse=sparse)
+        if self.has("hashing"):
+            steps = steps.step_tokenize("note").step_texthash("note", num_terms=2, sparse=sparse)
+        steps = steps.step_dummy(all_nominal_predictors(), sparse=sparse)
+        steps = steps.step_normalize(starts_with("x"))
         flow = workflow(steps.step_pca(starts_with("x"), num_comp=tune()), self.model)
         return flow.add_tailor(self._tailor()) if self.has(*KINDS["tailor"]) else flow
 

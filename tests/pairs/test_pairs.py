@@ -232,7 +232,11 @@ def check_use(job, flow, fit):
         ]
         pd.testing.assert_frame_equal(*tables)
         terms = flow.finalize_workflow(CHOICE).fit(job.data).original_coefficients()
-        assert tables[0]["term"].tolist() == terms["term"].tolist()
+        listed = tables[0]["term"]
+        # A sample may keep a column or a token that the whole data does not.
+        chooses = job.has("screening", "tfidf")
+        assert sorted(listed[listed.isin(terms["term"]) | (not chooses)]) == sorted(terms["term"])
+        assert chooses or listed.tolist() == terms["term"].tolist()
         assert (tables[0][".lower"] < tables[0][".upper"]).all()
     if job.has("to_sklearn"):
         final = flow.finalize_workflow(CHOICE)
@@ -253,8 +257,9 @@ def run(features, folder):
             check_stack(job, results, fit, folder)
         if job.has("saving"):
             fit.save(folder / "fit.zip")
-            before, fit = fit.augment(job.new), load(folder / "fit.zip", trusted=TRUSTED)
-            assert_same(fit.augment(job.given(job.new)), before, tolerance=0)
+            before, fit = fit, load(folder / "fit.zip", trusted=TRUSTED)
+            assert_same(fit.augment(job.new), before.augment(job.new), tolerance=0)
+            assert_same(fit.augment(job.given(job.new)), before.augment(job.new))
         check_use(job, flow, fit)
 
 

@@ -47,9 +47,9 @@ def test_a_step_needs_a_recipe():
 
 def test_an_argument_that_changes_no_result_is_checked_and_accepted():
     start = recipe(data=PETS)
-    assert start.step_dummy("pet", sparse="yes").steps == start.step_dummy("pet").steps
-    with pytest.raises(ArgumentError, match="step_dummy: `sparse` must be one of"):
-        start.step_dummy("pet", sparse=True)
+    assert start.step_regex("pet", perl=True).steps == start.step_regex("pet").steps
+    with pytest.raises(ArgumentError, match="step_regex: `perl` must be"):
+        start.step_regex("pet", perl="yes")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_an_argument_that_changes_no_result_is_checked_and_accepted():
         ("center", {"trained": False}, "leave it out"),
         ("center", {"means": [1]}, "leave it out"),
         ("log", {"columns": ["x"]}, "columns first"),
-        ("log", {"sparse": "no"}, "always dense"),
+        ("log", {"sparse": "no"}, "mostly zeros"),
         ("log", {"bse": 2}, "Did you mean 'base'"),
         ("impute_bag", {"seed_val": 1}, "spelled `seed`"),
         ("classdist", {"class": "pet"}, "spelled `class_`"),

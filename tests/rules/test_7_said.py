@@ -20,7 +20,7 @@ def said(run):
 
 
 SUPERVISED = {"step_pls", "step_select_backward", "step_target_encode", "step_upsample"}
-SUPERVISED |= {"step_smote"}
+SUPERVISED |= {"step_smote", "step_predictor_best", "step_woe"}
 
 
 @pytest.mark.parametrize("name", STEPS)

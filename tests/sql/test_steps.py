@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from step_cases import CASES, step_data
+from step_cases import CASES, LEAVE_TOKENS, added, as_numbers, step_data
 from support import quiet
 
 from recipes_py import *
@@ -64,6 +64,8 @@ REFUSED = {
         "dummy_multi_choice",
         "baseline",
         "orderNorm",
+        *LEAVE_TOKENS.split(),
+        *["tf", "tfidf", "texthash", "dummy_hash", "clean_levels"],
     ]
 }
 NO_OUTCOME = {"step_profile"}
@@ -79,12 +81,12 @@ def fitted(steps, columns, model=None, data=DATA):
 
 @cache
 def with_case(name):
-    kind, positional, keywords = CASES[name]
+    kind = CASES[name][0]
     columns = [each for each in DATA if each.startswith(f"{kind}_")]
     # These two would give their results the names of the texts' dummies.
     spent = columns if name in ("step_count", "step_regex") else []
     return fitted(
-        lambda r: getattr(r, name)(*positional, **keywords).step_rm(any_of(spent)),
+        lambda r: as_numbers(added(r, name), name).step_rm(any_of(spent)),
         [*columns, "z", "k"],
     )
 
@@ -96,7 +98,8 @@ def test_a_step_agrees(name, database):
 
 @pytest.mark.parametrize("name", sorted(REFUSED))
 def test_a_step_is_refused_by_name(name):
-    with pytest.raises(ArgumentError, match=f"^to_sql: {name} has no SQL form"):
+    last = "step_tf" if name.removeprefix("step_") in LEAVE_TOKENS.split() else name
+    with pytest.raises(ArgumentError, match=f"^to_sql: {last} has no SQL form"):
         with_case(name).to_sql("new")
 
 

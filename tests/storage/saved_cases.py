@@ -119,6 +119,10 @@ OTHERS = {
     ),
     "hier_clust": lambda: workflow("~ x_0 + x_1", hier_clust(num_clusters=3)).fit(DATA),
     "plsr": lambda: plsr("y ~ x_0 + x_1 + x_2", DATA, ncomp=2, validation="LOO"),
+    "sparse_ridge": lambda: workflow(
+        recipe("y ~ x_0 + g_0", data=DATA).step_dummy("g_0", sparse="yes"),
+        linear_reg(engine="glmnet", penalty=0.01, mixture=0),
+    ).fit(DATA),
     "prcomp": lambda: prcomp(DATA[["x_0", "x_1"]]),
 }
 

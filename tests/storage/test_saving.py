@@ -280,8 +280,8 @@ def test_any_damage_is_a_clear_error_or_harmless(saved, hitters):
         (lambda p: {"object.json": p["object.json"].replace(b"Hits", b"Runs")}, "altered"),
         (lambda p: {"extra.py": b""}, "altered"),
         (
-            lambda p: {"header.json": p["header.json"].replace(b": 3,", b": 4,")},
-            "version 4.*Upgrade",
+            lambda p: {"header.json": p["header.json"].replace(b": 4,", b": 5,")},
+            "version 5.*Upgrade",
         ),
         (lambda p: {"header.json": b"[]"}, "not one that save"),
         (lambda p: {"object.json": bytes(2**28 + 2**22)}, "too large"),

@@ -152,7 +152,7 @@ class Engine(ABC):
     is_linear: ClassVar[bool] = False
     """Whether it is a smooth function of one linear predictor for each outcome or class. Neither
     rounding nor a column's sign then matters, so its steps may be prepped from merged moments."""
-    copies: ClassVar[float] = 4
+    copies: ClassVar[float] = 6
     """How many tables of the size of its predictors a fit holds at once, for the size guard."""
 
     path_arguments: ClassVar[tuple[str, ...]] = ()

@@ -38,7 +38,7 @@ class PoissonGlmnet(CountEngine):
 
     name = "glmnet"
     path_arguments = ("penalty", "mixture")
-    takes_sparse, copies = True, 6
+    takes_sparse = True
 
     def fit(self, batch: Batch) -> PoissonGlmnetFit:
         problem = self._problem(batch)

@@ -136,7 +136,8 @@ class Svm(SklearnEngine):
             scores = None
             if machine.kernel == "linear":
                 spreads = Summary.of_rows(batch.matrix).sd / coding.inputs.scale
-                scores = np.ravel(abs(machine.coef_).mean(axis=0)) * spreads
+                slopes = machine.coef_ if coding.implicit is None else machine.coef_.toarray()
+                scores = np.abs(slopes).mean(axis=0) * spreads
         return EstimatorFit(estimator, coding, scores)
 
 

@@ -39,7 +39,7 @@ class Glmnet(LinearEngine):
 
     name = "glmnet"
     path_arguments = ("penalty", "mixture")
-    takes_sparse, copies = True, 6
+    takes_sparse = True
 
     def fit(self, batch: Batch) -> GlmnetFit:
         summary = batch_summary(batch)

@@ -49,7 +49,7 @@ class LogisticGlmnet(LogOddsEngine, IteratedEngine):
 
     name = "glmnet"
     path_arguments = ("penalty", "mixture")
-    takes_sparse, copies = True, 6
+    takes_sparse = True
     binary: ClassVar[bool] = True
 
     def fit(self, batch: Batch) -> ClassGlmnetFit:

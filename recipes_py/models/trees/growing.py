@@ -43,6 +43,7 @@ class TreeEngine(SharingEngine):
         return IMPORTANCE_WEIGHTS
 
     takes_missing = takes_sparse = True
+    copies = 3
     nominal_coding = "codes"
 
 

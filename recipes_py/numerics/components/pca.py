@@ -51,8 +51,7 @@ def principal_components(
     wanted = partial(_wanted, count, share, total)
     found = _truncated(summary, count, share, total)
     variances, axes = found or (summary.quick and _by_eigh(summary, wanted)) or _by_svd(summary)
-    if not found:
-        settle_ties(variances, axes)
+    settle_ties(variances, axes)
     if not summary.quick:
         settle_signs(axes)
     loadings = axes

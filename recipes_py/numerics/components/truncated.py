@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from recipes_py.errors import FitError
 from recipes_py.numerics.arrays import EPS, Floats
 from recipes_py.numerics.sparse.centred import SparseRows
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 
 
 def leading_axes(rows: SparseRows, count: int, tie: float) -> tuple[Floats, Floats]:
     """Return the `count` largest sums of squares and their axes, or fewer if the rank is lower.
 
-    Axes whose sums differ by less than the share `tie` take their basis from the columns in order.
+    Those within the share `tie` of the last come too, so that a basis can be chosen among them.
     """
     random, width = np.random.default_rng(0), rows.rows.shape[1]
     values, axes = np.empty(0), np.empty((width, 0))
@@ -30,16 +31,31 @@ def leading_axes(rows: SparseRows, count: int, tie: float) -> tuple[Floats, Floa
         values, axes = np.append(values, found[sound]), np.hstack([axes, vectors[:, sound]])
 
     # Lanczos' method can overlook the copies of a repeated value, as balanced levels have them.
-    (following,), _ = _largest(rows, axes, 1, random, 1e-2)
-    if following > 0.98 * values[-1]:
-        (following,), _ = _largest(rows, axes, 1, random, 1e-6)
-    every = np.sort(np.append(values, following))[::-1]
-    distinct = np.append(True, every[:-1] - every[1:] > tie * every[:-1])
-    if distinct.all() and following < values[-1]:
-        return values, axes
-    pairs = ((v, axis) for v in every[distinct] for axis in _tied_axes(rows, v, random))
-    kept = [pair for _, pair in zip(range(count), pairs, strict=False)]
-    return np.array([value for value, _ in kept]), np.column_stack([axis for _, axis in kept])
+    more = 1
+    while _largest(rows, axes, 1, random, 1e-2)[0][0] > 0.98 * values[count - 1]:
+        found, vectors = _largest(rows, axes, more, random, TOLERANCE)
+        if not (wanted := found >= (1 - tie) * values[count - 1]).any():
+            break
+        values, axes = np.append(values, found[wanted]), np.hstack([axes, vectors[:, wanted]])
+        order = np.argsort(-values, kind="stable")
+        values, axes, more = values[order], axes[:, order], min(2 * more, 16)
+        if more == 16 and found[0] <= (1 + tie) * values[count - 1]:
+            return _with_first_of_many(rows, values[:count], axes[:, :count], tie, random)
+    return values, axes
+
+
+def _with_first_of_many(
+    rows: SparseRows, values: Floats, axes: Floats, tie: float, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Choose the last axes by the columns' order, where too many are tied to find them all."""
+    edge = int(np.count_nonzero(values > (1 + tie) * values[-1]))
+    own = list(islice(_tied_axes(rows, values[-1], random), len(values) - edge))
+    chosen = np.column_stack([axes[:, :edge], *own])
+    # If the values are only nearly tied, the choice fails, and any axes among them will do.
+    sound = chosen.shape == axes.shape and np.allclose(
+        (scores := (rows @ chosen) / np.sqrt(values)).T @ scores, np.eye(len(values)), 0, 1e-7
+    )
+    return values, chosen if sound else axes
 
 
 def _largest(
@@ -55,7 +71,7 @@ def _largest(
         return np.asarray(product - known @ (product @ known))
 
     operator = LinearOperator((width, width), times, dtype=float)
-    start, basis = random.standard_normal(width), min(max(3 * count, 20), width)
+    start, basis = random.standard_normal(width), min(2 * count + 10, width)
     if not times(start).any():
         return np.zeros(count), np.zeros((width, count))
     try:

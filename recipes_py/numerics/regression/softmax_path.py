@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import evolve, frozen
 
+from recipes_py.arguments import FEWER_COLUMNS, require_room
 from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.elastic_net import not_repeats, penalty_range
@@ -44,6 +45,7 @@ class SoftmaxElasticNet:
         descend = self._descend_sparse if isinstance(self.x, Matrix) else self._descend
         found = dict(zip(positive.tolist(), descend(positive), strict=True))
         if (penalties == 0).any():
+            require_room(len(self.x), self.x.shape[1], "the predictors", FEWER_COLUMNS, copies=6)
             basis = Basis.of(dense(self.x), self.intercept, self.counts)
             best = unpenalised(basis.columns, self.y, self.counts).solve()
             found[0] = self._reported(best, best.coefficients @ basis.to_terms.T, centre=True)

@@ -53,6 +53,10 @@ class SparseBlock:
         else:
             missing = None
         stored.sum_duplicates()
+        if max(stored.nnz, *stored.shape) < 2**31:
+            # Products are quicker with short positions, which SciPy does not choose by itself.
+            stored.indices = stored.indices.astype(np.int32, copy=False)
+            stored.indptr = stored.indptr.astype(np.int32, copy=False)
         return cls(stored, np.zeros(stored.shape[1]), missing)
 
     @classmethod

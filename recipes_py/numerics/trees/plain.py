@@ -64,7 +64,7 @@ class _Grove:
         links = np.column_stack([joined("left"), joined("right")])
         own = np.arange(len(links))[:, None]
         children = np.where(links < 0, own, links + np.repeat(roots, sizes)[:, None]).ravel()
-        column = np.maximum(joined("column"), 0)
+        column = np.where(links[:, 0] < 0, 0, joined("column"))
         rest = joined("threshold"), ~joined("missing_go_left"), joined("value")
         return cls(roots, children, column, *rest)
 

@@ -198,7 +198,7 @@ def keeps_originals(step: Step) -> bool:
 def sparsity_of(step: Step) -> Sparsity | None:
     """Return the `sparse` argument of a step that makes columns of mostly zeros."""
     setting: Any = getattr(step, "sparse", None)
-    return setting if isinstance(setting, str) and setting in get_args(Sparsity) else None  # type: ignore[return-value]
+    return cast("Sparsity", setting) if setting in get_args(Sparsity) else None
 
 
 def name_clash(names: Sequence[Name]) -> InputError:

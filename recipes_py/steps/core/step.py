@@ -241,6 +241,9 @@ class Step(ABC):
     tidy_columns: ClassVar[tuple[str, ...]] = ()
     """The columns of `tidy()` after `terms`."""
 
+    tidy_names_vary: ClassVar[bool] = False
+    """Whether, after `prep`, `tidy()` has more columns, which are named after the data."""
+
     @property
     def reach(self) -> Reach:
         """Which rows a row's result is made from: "own", "earlier", "around" or "batch".

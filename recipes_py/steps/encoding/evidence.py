@@ -100,6 +100,7 @@ class StepWoe(Step):
     in_place = False
     takes_weights = ANY_WEIGHTS
     tidy_columns = ("value", "n_tot", "woe", "outcome")
+    tidy_names_vary = True
 
     def sees_outcome(self, context: Context) -> bool:
         return True

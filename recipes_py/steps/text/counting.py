@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, number, one_of, optional, text
 from recipes_py.columns.collation import sorted_levels
@@ -34,7 +34,8 @@ class FittedCounts(FittedBlocks):
 
 def _over_rows(block: SparseBlock, sizes: Any) -> SparseBlock:
     """Divide each row by its size. A row that has no token stays all zeros."""
-    return SparseBlock.of(block.holding(block.stored.data / np.ravel(sizes)[block.stored_rows]))
+    sizes = np.repeat(np.ravel(sizes), np.diff(block.stored.indptr))
+    return evolve(block, stored=block.holding(block.stored.data / sizes))
 
 
 @frozen(kw_only=True)
@@ -141,7 +142,7 @@ class FittedTfidf(FittedCounts):
 
     def _weighted(self, counts: SparseBlock, weights: Floats) -> SparseBlock:
         if self.sublinear:
-            counts = SparseBlock.of(counts.holding(1 + np.log(counts.stored.data)))
+            counts = evolve(counts, stored=counts.holding(1 + np.log(counts.stored.data)))
         if self.norm != "none":
             power = 1 if self.norm == "l1" else 2
             sums = counts.holding(counts.stored.data**power).sum(axis=1)

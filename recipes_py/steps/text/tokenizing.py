@@ -63,9 +63,11 @@ class Tokenizer:
             return Documents.of(split(map(str.lower, texts) if self.lowercase else texts))
         characters = self.token.startswith("character")
         # No token spans a space, so the slow rules are run once on each distinct run without one.
-        runs = Documents.of(list(map(_runs if characters else str.split, texts)))
+        runs = Documents.of(map(_runs if characters else str.split, texts))
         split_run = self._characters if characters else self._words
-        tokens = runs.replaced(Documents.of([split_run(self._plain(r)) for r in runs.vocabulary]))
+        tokens = runs.replaced(
+            Documents.of(map(split_run, map(self._plain, runs.vocabulary.tolist())))
+        )
         return ngrams(tokens, self.n_min or self.n, self.n, self.ngram_delim)
 
     def _plain(self, run: str) -> str:

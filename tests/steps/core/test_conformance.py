@@ -5,7 +5,7 @@ import re
 import attrs
 import numpy as np
 import pytest
-from step_cases import CASES, step_data, with_step
+from step_cases import CASES, reads_tokens, step_data, with_step
 from support import reference
 
 import recipes_py.steps
@@ -35,7 +35,8 @@ def test_every_current_step_of_r_is_here():
     assert [name for name in names if not hasattr(Recipe, name)] == []
 
 
-@pytest.mark.parametrize("name", CASES)
+# The check gives a step the frame's own columns, which are never tokens.
+@pytest.mark.parametrize("name", [name for name in CASES if not reads_tokens(name)])
 def test_step_conforms(name):
     data, alone = step_data(48), name.removeprefix("step_") not in READ_OTHER_ROWS.split()
     if name == "step_smote":

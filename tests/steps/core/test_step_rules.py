@@ -6,13 +6,14 @@ import pytest
 
 from recipes_py import *
 from recipes_py.columns.levels import scoring_unseen_levels
-from tests.step_cases import CASES, step_data
+from tests.step_cases import CASES, added, step_data
 from tests.support import assert_matches_r, quiet, reference, simulated
 
 WEIGHTED = """
     BoxCox YeoJohnson inverse percentile poly poly_bernstein ns bs spline_b spline_natural
     spline_convex spline_monotone spline_nonnegative classdist classdist_shrunken cut discretize
     impute_linear integer factor2string dummy_multi_choice dummy_extract ordinalscore num2factor
+    tokenfilter tf tfidf woe
 """
 NATIVE = [f"step_{name}" for name in WEIGHTED.split()] + [n for n in CASES if "check" in n]
 VARIANTS = [
@@ -27,10 +28,9 @@ VARIANTS = [
 
 
 def prepped(name, data, weights=None, **more):
-    _, positional, keywords = CASES[name]
     start = recipe("y ~ .", data=data, case_weights=weights)
     with quiet():
-        return getattr(start, name)(*positional, **keywords | more).prep()
+        return added(start, name, **more).prep()
 
 
 @pytest.mark.parametrize(("name", "more"), [*[(name, {}) for name in NATIVE], *VARIANTS])

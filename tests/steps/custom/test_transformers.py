@@ -124,7 +124,7 @@ def test_sparse_results_and_vectorizers():
     baked = steps(data, CountVectorizer(), prefix="n_").prep().bake()
     assert baked.to_dict("list") == {"n_blue": [0, 1], "n_fox": [1, 1], "n_red": [2, 0]}
     with pytest.raises(TooLargeError, match="50,000 rows and 50,000 columns"):
-        steps(pd.DataFrame({"id": range(50_000)}), OneHotEncoder()).prep()
+        steps(pd.DataFrame({"id": range(50_000)}), OneHotEncoder(), sparse="no").prep()
 
 
 def test_only_the_rows_that_it_refuses_are_missing():

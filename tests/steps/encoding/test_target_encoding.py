@@ -69,7 +69,7 @@ def test_the_outcome_must_be_clear():
         recipe("~ .", data=DATA).step_target_encode("g").prep()
     named = recipe("~ .", data=DATA).step_target_encode("g", outcome="y", smooth=0).prep()
     assert named.bake(DATA)["g"].tolist() == [2, 2, 2, 8, 8, 8]
-    with pytest.raises(InputError, match="encoded by itself"):
+    with pytest.raises(InputError, match="encoded or scored by itself"):
         recipe("g ~ .", data=DATA).step_target_encode(all_nominal()).prep()
 
 
