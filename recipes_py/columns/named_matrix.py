@@ -82,13 +82,10 @@ class NamedMatrix:
         if given or sparse:
             return self._sparse_frame(like)
         frame = frame_of(dense(self.values), self.names, like)
-        # Whole numbers need a nullable type only in the rows where some are missing.
-        return frame.astype(
-            {n: "Int64" if frame[n].hasnans else "int64" for n in self.dtypes if self._is_whole(n)}
-        )
-
-    def _is_whole(self, name: Name) -> bool:
-        return bool(self.dtypes[name].kind == "i")
+        if not (whole := [name for name, dtype in self.dtypes.items() if dtype.kind == "i"]):
+            return frame
+        # Whole numbers need a nullable type only if some are missing.
+        return frame.astype({name: "Int64" if frame[name].hasnans else "int64" for name in whole})
 
     def _sparse_frame(self, like: pd.DataFrame) -> pd.DataFrame:
         fill = np.nan_to_num(self.values.fill)

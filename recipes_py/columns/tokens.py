@@ -184,9 +184,23 @@ class Tokens(ExtensionArray):
         documents = Documents.joined([Documents.of([[]]), self.documents])
         return Tokens(documents, rows + 1, self.kept)
 
+    def _values_for_argsort(self) -> Any:
+        return np.fromiter(map(tuple, self.lists()), object, len(self))
+
+    def _values_for_factorize(self) -> tuple[Any, None]:
+        return self._values_for_argsort(), None
+
+    @classmethod
+    def _from_factorized(cls, values: Any, original: Tokens) -> Tokens:
+        return cls.of(values)
+
     @classmethod
     def _from_sequence(cls, scalars: Any, *, dtype: Any = None, copy: bool = False) -> Tokens:
-        return scalars if isinstance(scalars, Tokens) else cls.of(list(scalars))
+        return (
+            scalars
+            if isinstance(scalars, Tokens)
+            else cls.of([each if pd.api.types.is_list_like(each) else [] for each in scalars])
+        )
 
     @classmethod
     def _concat_same_type(cls, to_concat: Sequence[Tokens]) -> Tokens:

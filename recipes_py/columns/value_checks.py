@@ -161,7 +161,8 @@ def _type_hint(types: set[str], accepted: frozenset[str]) -> str:
     if accepted == NUMERIC and types & NOMINAL:
         return (
             "Put step_dummy(all_nominal_predictors()) first, or leave them out: select "
-            "all_numeric_predictors(), or give them another role with update_role()."
+            "all_numeric_predictors(), or give them another role with update_role(). Free text "
+            "needs step_tokenize() and step_tfidf()."
         )
     if types & DATED:
         return "Make features of dates with step_date(), or give them a role with update_role()."

@@ -171,6 +171,8 @@ def declared_parameter(holder: Any, argument: str) -> Parameter:
     """Return the parameter of an open argument: as it was declared, with the `tune()`'s range."""
     field = attrs.fields_dict(type(holder)).get(argument)
     declared: Parameter | None = None if field is None else field.metadata.get("tunable")
+    if declared is not None and hasattr(holder, "parameter_as_used"):
+        declared = holder.parameter_as_used(argument, declared)
     if declared is None:
         declared, kind = Parameter(name=argument, label=argument), holder.spread_type(argument)
     else:

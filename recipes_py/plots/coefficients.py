@@ -31,7 +31,9 @@ def path_plot(path: pd.DataFrame, penalty: float, top: int, ax: Axes | None = No
         first = (sizes > 0).to_numpy().argmax(axis=0)
         order = np.lexsort((-sizes.to_numpy()[first, np.arange(len(first))], first))
         named: Any = used.columns[order[:top]]
-        axes.plot(used.index, used.drop(columns=named).to_numpy(), color="#c8c8c8", linewidth=0.7)
+        # Thousands of further lines would take long to draw, and show no more.
+        others = used.iloc[:, np.sort(order[top : top + 500])]
+        axes.plot(used.index, others.to_numpy(), color="#c8c8c8", linewidth=0.7)
         palette = [colours(7)[at % 7] for at in range(len(named))]
         for code, colour in zip(named, palette, strict=True):
             axes.plot(used.index, used[code], color=colour)

@@ -3295,7 +3295,7 @@ class StepMethods:
 
         Args:
             *terms: The columns, as names, lists of names and selectors.
-            language: The language's two-letter code, such as "de".
+            language: The language's code or English name, such as "de" or "german".
             keep: Keep the stop words, and remove all the others.
             stopword_source: Where the lists come from. There is only "snowball".
             custom_stopword_source: Your own words, to use instead.

@@ -6,7 +6,7 @@ import pytest
 from lightgbm import LGBMRegressor
 from scipy import sparse as sp
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.decomposition import TruncatedSVD
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from step_cases import CASES, step_data, with_step
@@ -230,6 +230,9 @@ LATER_STEPS = {
         all_predictors(), transformer=MaxAbsScaler(), sparse="yes"
     ),
     "mutate": lambda r: r.step_mutate(both=lambda d: d["user_u1"] * d["z"]),
+    "mean": lambda r: r.step_impute_mean(all_predictors()),
+    "median": lambda r: r.step_impute_median(all_predictors()),
+    "naomit": lambda r: r.step_naomit(all_predictors(), skip=False),
     "log": lambda r: r.step_log("x", "user_u1", offset=1),
 }
 
@@ -269,7 +272,7 @@ def test_the_steps_that_take_sparse(name):
 
 
 @pytest.mark.parametrize(
-    "transformer", [StandardScaler(), TruncatedSVD(3, algorithm="arpack", random_state=0)]
+    "transformer", [StandardScaler(), PCA(0.5), TruncatedSVD(3, algorithm="arpack", random_state=0)]
 )
 def test_transformers_take_sparse_columns_or_get_dense_ones(transformer):
     def flow(sparse):

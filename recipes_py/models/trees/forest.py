@@ -134,7 +134,11 @@ class Forest(TreeEngine):
         for tree, drawn in zip(forest, forest.estimators_samples_, strict=True):
             times = np.bincount(drawn)
             if self.counts_draws:
-                _stop_at(min_n, tree, ranked.ranks[times.nonzero()[0]], times[times > 0])
+                small = (
+                    ranked.rows_in(tree.tree_, times.nonzero()[0]).totals(times.astype(float))
+                    <= min_n
+                )
+                tree.tree_.children_left[small] = tree.tree_.children_right[small] = -1
             ranked.restore_splits(tree, np.flatnonzero(times))
             if self.votes and batch.classes:
                 values = tree.tree_.value[:, 0]
@@ -169,12 +173,6 @@ class RandomForest(Forest):
     def _defaults(self, batch: Batch) -> tuple[int, int]:
         width = len(batch.predictors)
         return (math.isqrt(width), 1) if batch.classes else (max(width // 3, 1), 5)
-
-
-def _stop_at(size: int, estimator: Any, rows: Any, times: Any) -> None:
-    """Make a leaf of each node that has at most `size` draws of the rows."""
-    small = estimator.tree_.decision_path(rows).T @ times <= size
-    estimator.tree_.children_left[small] = estimator.tree_.children_right[small] = -1
 
 
 def _permutation_importance(forest: Any, ranked: Ranked, trees: list[TreeNodes]) -> Floats:

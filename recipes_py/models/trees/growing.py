@@ -26,8 +26,9 @@ from recipes_py.models.estimators.shared import (
 from recipes_py.numerics.arrays import Floats, Positions
 from recipes_py.numerics.sparse.block import SparseBlock
 from recipes_py.numerics.sparse.forms import as_scipy
-from recipes_py.numerics.sparse.matrix import Block, Matrix, Numbers, cells, dense
+from recipes_py.numerics.sparse.matrix import Block, Matrix, Numbers, dense
 from recipes_py.numerics.trees.level_order import level_places
+from recipes_py.numerics.trees.node_rows import NodeRows
 from recipes_py.numerics.trees.plain import Ensemble, TreeNodes, placed
 from recipes_py.numerics.units import Units
 from recipes_py.resampling.estimator_splits import distinct_rows
@@ -102,8 +103,10 @@ class Ranked:
         tree, width = estimator.tree_, self.x.shape[1]
         nodes = np.flatnonzero(tree.children_left >= 0)
         left, right = tree.children_left[nodes], tree.children_right[nodes]
-        highest, lowest, has_missing = self._reach(tree, rows)
-        below, above = highest[left], lowest[right]
+        own, columns = self.rows_in(tree, rows), self.sources[tree.feature[nodes]]
+        _, below, missing_left = own.extremes(self.x, left, columns)
+        above, _, missing_right = own.extremes(self.x, right, columns)
+        below, above = np.nan_to_num(below, nan=-np.inf), np.nan_to_num(above, nan=np.inf)
         with np.errstate(invalid="ignore"):
             middle = below / 2 + above / 2
         # Neighbouring floats have none between them.
@@ -113,15 +116,15 @@ class Ranked:
         middle = np.where(np.isinf(above), np.inf, np.where(np.isinf(below), -np.inf, middle))
         sizes = tree.weighted_n_node_samples
         missing_go_left = np.where(
-            has_missing[left] | has_missing[right], has_missing[left], sizes[left] > sizes[right]
+            missing_left + missing_right > 0, missing_left > 0, sizes[left] > sizes[right]
         )
         if isinstance(self.x, Matrix):
             # A sparse column's missing values were taken as its usual one.
-            fill = self.fill[self.sources[tree.feature[nodes]]]
+            fill = self.fill[columns]
             missing_go_left = np.where(np.isnan(fill), missing_go_left, fill <= middle)
         # Each of these is a view of the tree's own memory.
         tree.threshold[nodes], tree.missing_go_to_left[nodes] = middle, missing_go_left
-        tree.feature[nodes] = self.sources[tree.feature[nodes]]
+        tree.feature[nodes] = columns
         tree.n_features = estimator.n_features_in_ = width
 
     def finished(self, estimator: Any) -> TreeNodes:
@@ -145,21 +148,9 @@ class Ranked:
         """Sums of squares as the user would measure them. Of several outcomes, in variances."""
         return squares * self.units.scale**2 if self.y.ndim == 1 else squares
 
-    def _reach(self, tree: Any, rows: Any) -> tuple[Floats, Floats, Any]:
-        """Of each node's rows, in its parent's column: the extremes, and whether any is missing."""
-        paths = tree.decision_path(self.ranks[rows])
-        owners = np.repeat(np.arange(len(self.x))[rows], np.diff(paths.indptr) - 1)
-        steps = np.flatnonzero(paths.indices)
-        nodes, parents = paths.indices[steps], paths.indices[steps - 1]
-        values = cells(self.x, owners, self.sources[np.maximum(tree.feature, 0)][parents])
-        missing, size = np.isnan(values), tree.node_count
-        has_missing = np.bincount(nodes[missing], minlength=size) > 0
-        if has_missing.any():
-            nodes, values = nodes[~missing], values[~missing]
-        highest, lowest = np.full(size, -np.inf), np.full(size, np.inf)
-        np.maximum.at(highest, nodes, values)
-        np.minimum.at(lowest, nodes, values)
-        return highest, lowest, has_missing
+    def rows_in(self, tree: Any, rows: Any) -> NodeRows:
+        """Return which of some rows are in each node of a tree that still reads the ranks."""
+        return NodeRows.of(tree, tree.apply(self.ranks[rows]), np.arange(len(self.y))[rows])
 
 
 def _ranks(x: Floats, *, twice: bool) -> tuple[Any, Positions]:

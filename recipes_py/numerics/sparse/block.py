@@ -89,6 +89,10 @@ class SparseBlock:
     def transposed_offsets(self) -> Any:
         return self.offsets.T
 
+    @cached_property
+    def by_columns(self) -> Any:
+        return self.stored.tocsc()
+
     @property
     def stored_rows(self) -> Positions:
         """The row of each stored cell."""

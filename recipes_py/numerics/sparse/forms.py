@@ -58,6 +58,24 @@ def block_around(x: Numbers, fill: Floats) -> SparseBlock:
     return SparseBlock(block.stored, fill)
 
 
+def filled_in(x: Matrix, values: Floats) -> Matrix:
+    """Return a matrix with each column's missing cells replaced by its value."""
+    blocks = []
+    for block, at in x.mapped(lambda v, at: np.where(np.isnan(v), values[at], v)).placed:
+        if isinstance(block, SparseBlock) and block.missing is not None:
+            rows, own = np.flatnonzero(block.missing), np.flatnonzero(values[at] != block.fill)
+            require_room(len(rows), 4 * len(own), "the imputed rows", "Use step_unknown() first.")
+            added = SparseBlock.counting(
+                np.append(block.stored_rows, np.repeat(rows, len(own))),
+                np.append(block.stored.indices, np.tile(own, len(rows))),
+                block.shape,
+                values=np.append(block.stored.data, np.tile(values[at][own], len(rows))),
+            )
+            block = SparseBlock(added.stored, block.fill)
+        blocks.append(block)
+    return Matrix(tuple(blocks), x.places)
+
+
 def zero_filled(x: Numbers) -> Positions | None:
     """Return the sparse columns whose other cells are 0, if the matrix is sparse as SciPy means it.
 

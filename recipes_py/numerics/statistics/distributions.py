@@ -12,7 +12,7 @@ from recipes_py.numerics.arrays import EPS, Floats, Mask, column_sums, row_chunk
 from recipes_py.numerics.sparse.block import SparseBlock
 from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense, extremes
 from recipes_py.numerics.statistics.quantiles import Sample
-from recipes_py.numerics.statistics.summary import is_constant
+from recipes_py.numerics.statistics.summary import Summary, is_constant
 
 MARGIN = 4 * EPS
 """A mean this near to a value, for the values' size, is that value. So an imputed constant column
@@ -147,10 +147,24 @@ class MatrixDistributions:
         return self.x.by_column(lambda x: self._of(x).frequencies(enough), of_block)
 
     def means(self) -> Floats:
-        return self._of(self.x).means()
+        return self.x.by_column(
+            lambda x: self._of(x).means(),
+            lambda block: Summary.of_rows(Matrix.of([block]), self.counts).mean,
+        )
 
     def trimmed_means(self, trim: float) -> Floats:
-        return self._of(self.x).trimmed_means(trim)
+        def of_block(block: SparseBlock) -> Floats:
+            # Trimming leaves only the fill where it takes off more than all the stored cells.
+            columns, _, weights = block.tallied(self.counts)
+            totals, means = np.bincount(columns, weights), block.fill.copy()
+            others = np.flatnonzero(totals - weights[block.stored.nnz :] >= trim * totals - 1)
+            for run in row_chunks(len(others), len(self.x), least=1):
+                means[others[run]] = self._of(block.columns(others[run]).dense()).trimmed_means(
+                    trim
+                )
+            return means
+
+        return self.x.by_column(lambda x: self._of(x).trimmed_means(trim), of_block)
 
     def samples(self) -> Iterable[Sample]:
         return self._of(self.x).samples()

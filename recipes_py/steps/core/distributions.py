@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, frame_of, names_of, numbers, positions_of
+from recipes_py.columns.named_matrix import Baked, NamedMatrix
 from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.numerics.arrays import Floats, other_than
+from recipes_py.numerics.sparse.block import Sparsity
+from recipes_py.numerics.sparse.forms import filled_in
 from recipes_py.numerics.sparse.matrix import Matrix
 from recipes_py.numerics.statistics.distributions import (
     Distributions,
@@ -90,6 +94,12 @@ class FittedFill(FittedImputer):
         fills = self.values[positions_of(names, self.columns)]
         return frame_of(np.where(np.isnan(given), fills, given), names, x)
 
+    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
+        if not rows.has_sparse(names):
+            return self.bake(rows.columns(names))
+        fills, x = self.values[positions_of(names, self.columns)], Matrix.of([rows.numbers(names)])
+        return NamedMatrix(names, filled_in(x, fills))
+
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(value=self.values)
 
@@ -119,7 +129,7 @@ def comparable(x: pd.DataFrame, schema: Schema) -> Floats:
     for at, name in enumerate(names):
         if name in others:
             # Lists and other such objects cannot be hashed, so they go by their text.
-            other = schema.columns[name].type in ("other", "tokens")
+            other = schema.columns[name].type == "other"
             codes = (x[name].map(repr, na_action="ignore") if other else x[name]).factorize()[0]
             values[:, at] = np.where(codes < 0, np.nan, codes)
     return values

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -103,7 +103,7 @@ class PreppedStep:
             self.require_time_order(batch)
             given = batch
             if isinstance(fitted, FittedRows):
-                batch = batch.take(fitted.rows(batch.columns(reads)))
+                batch = batch.take(fitted.rows_of_batch(batch, reads))
                 if not fitted.rewrites:
                     return batch
                 given = given if fitted.synthesises else batch

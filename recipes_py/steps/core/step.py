@@ -173,6 +173,10 @@ class FittedRows(FittedStep):
     def rows(self, x: pd.DataFrame) -> Positions:
         """Return the positions of the rows to keep, in their new order."""
 
+    def rows_of_batch(self, rows: Batch, names: Names) -> Positions:
+        """Return the same, from the columns with these `names`. Override it to take sparse ones."""
+        return self.rows(rows.columns(names))
+
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
         return x
 

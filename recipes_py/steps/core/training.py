@@ -187,7 +187,7 @@ class Training:
             return prepped, batch, None, self.schema
         if isinstance(fitted, FittedRows):
             with collecting() as warnings:
-                rows = fitted.rows(batch.columns(prepped.reads))
+                rows = fitted.rows_of_batch(batch, prepped.reads)
             self.pass_on(warnings, batch.ids[rows])
             if not len(rows):
                 raise InputError(f"no rows are left of the {len(batch):,} training rows.")

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Names, names_of, pick, snapshot, with_nan_as_missing
 from recipes_py.columns.schema import Schema
+from recipes_py.columns.tokens import with_token_lists
 from recipes_py.errors import InputError, collecting, counted
 from recipes_py.steps.core.step import Context, Reach, Step
 from recipes_py.steps.custom.arithmetic import without_overflow
@@ -81,7 +82,7 @@ class Expression:
 
     def evaluate(self, frame: pd.DataFrame) -> pd.Series[Any]:
         """One value for each row. The function gets a copy, so it cannot change the data."""
-        x = pick(frame, [name for name in self.reads if name in frame.columns])
+        x = with_token_lists(pick(frame, [name for name in self.reads if name in frame.columns]))
         return without_overflow(self._called, x) if self.widens else self._called(x)
 
     def _called(self, x: pd.DataFrame) -> pd.Series[Any]:
@@ -124,7 +125,7 @@ def frame_for(functions: Iterable[Any], context: Context, made: Names = ()) -> p
         if None not in found:
             shown = set(names_of(rows.plain)).union(*filter(None, found))
             names = tuple([name for name in names if name in shown])
-    return rows.gathered().columns(names)
+    return with_token_lists(rows.gathered().columns(names))
 
 
 def widest_reach(expressions: Iterable[Expression]) -> Reach:

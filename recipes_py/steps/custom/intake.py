@@ -13,7 +13,8 @@ from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of, numbers, pick
 from recipes_py.columns.levels import UNKNOWN, Levels, level_codes
 from recipes_py.columns.schema import NOMINAL, NUMERIC, types_by_name
-from recipes_py.errors import FitError, counted
+from recipes_py.columns.tokens import with_token_lists
+from recipes_py.errors import FitError, InputError, counted, listed
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.numerics.sparse.block import SparseBlock
 from recipes_py.numerics.sparse.forms import as_scipy
@@ -64,7 +65,7 @@ class Intake:
                 values[codes == UNKNOWN] = column[codes == UNKNOWN].to_numpy(dtype=object)
                 column = pd.Series(values, name=name, dtype=object)
             parts.append(column.to_frame())
-        plain = pick(pd.concat(parts, axis=1), self.names).copy()
+        plain = with_token_lists(pick(pd.concat(parts, axis=1), self.names)).copy()
         return plain.set_axis([str(name) for name in self.names], axis=1)
 
     def missing(self, x: pd.DataFrame) -> Mask:
@@ -86,10 +87,16 @@ def as_input(transformer: Any, plain: Any, rows: Positions) -> Any:
     while isinstance(transformer, Pipeline | FeatureUnion):
         inner = getattr(transformer, "steps", None) or transformer.transformer_list
         transformer = next((each for _, each in inner if not isinstance(each, str | None)), None)
-    if isinstance(transformer, BaseEstimator) and plain.shape[1] == 1:
+    if isinstance(transformer, BaseEstimator):
         takes = get_tags(transformer).input_tags
         if takes.string and not takes.two_d_array:
-            return taken.iloc[:, 0]
+            if plain.shape[1] > 1:
+                raise InputError(
+                    f"{type(transformer).__name__} reads one column, and was given "
+                    f"{listed(plain.columns)}. Add a step for each, with its own prefix=."
+                )
+            # As in the text steps, a missing text is an empty one.
+            return taken.iloc[:, 0].where(taken.iloc[:, 0].notna(), "")
     return taken
 
 

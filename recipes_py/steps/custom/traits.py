@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from numbers import Integral
 from typing import Any
 
 from recipes_py.params.estimators import is_sklearns, parts_of
@@ -25,9 +26,17 @@ def runs_users_code(transformer: Any) -> bool:
 
 def takes_sparse(estimator: Any) -> bool:
     """Whether its tags allow a sparse matrix, and no part picks columns or runs a function."""
+    from sklearn.decomposition import PCA
+
     tags = getattr(estimator, "__sklearn_tags__", None)
-    needs_frame = any(hasattr(p, "func") or hasattr(p, "transformers") for p in parts_of(estimator))
-    return bool(tags and not needs_frame and tags().input_tags.sparse)
+    needs_dense = any(
+        hasattr(part, "func")
+        or hasattr(part, "transformers")
+        # Of a sparse matrix, PCA can find neither all the components nor a share of the variance.
+        or (isinstance(part, PCA) and not isinstance(part.n_components, Integral))
+        for part in parts_of(estimator)
+    )
+    return bool(tags and not needs_dense and tags().input_tags.sparse)
 
 
 def weight_keywords(transformer: Any) -> list[str]:

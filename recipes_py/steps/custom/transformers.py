@@ -428,7 +428,7 @@ def _fit_transform(
                 return transformer.fit_transform(given, y, **weights)
             transformer.fit(given, y, **weights)
             return transformer.transform(given)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, AttributeError) as error:
         # Where the data is to blame, say so as any other step would.
         message, others = str(error), context.schema.not_of_type(names_of(x), NUMERIC)
         if others and re.search("could not convert|float\\(\\) argument|DType", message):

@@ -92,7 +92,7 @@ class StepWoe(Step):
     """
 
     outcome: Terms | None = arg(optional(selection), None, hint="Term | None")
-    Laplace: float = arg(number(0), 1e-6, tunable=catalog.Laplace())
+    Laplace: float = arg(number(0), 1e-6, tunable=catalog.Laplace((1e-6, 3)))
     prefix: str = arg(text, "woe")
     keep_original_cols: bool = arg(flag, False)
 

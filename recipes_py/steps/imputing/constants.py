@@ -38,7 +38,7 @@ def require_known_values(empty: Mask, names: Names, rows: float) -> None:
 @frozen(kw_only=True)
 class Filling(DistributionStep):
     accepts = NUMERIC
-    fills = True
+    fills = takes_sparse = True
     tidy_columns = ("value",)
 
     @abstractmethod

@@ -55,7 +55,7 @@ class FittedCleanLevels(FittedByColumn):
         known = self.cleaned[name]
         codes, texts = distinct_texts(column)
         if new := [each for each in texts if each not in known]:
-            known = _named([*known, *new], known)
+            known = known | _named(new, known)
         levels = list(dict.fromkeys(known.values()))
         places = dict(zip(levels, range(len(levels)), strict=True))
         recoded = np.array([*(places[known[each]] for each in texts), MISSING])[codes]
@@ -67,16 +67,21 @@ class FittedCleanLevels(FittedByColumn):
 
 
 def _named(levels: list[str], known: dict[str, str]) -> dict[str, str]:
-    """Name each level, beyond those that are `known`. Different levels get different names."""
+    """Name some levels. Different ones get different names, unless both are new to a `known` set.
+
+    A new level's name must not depend on which other new levels come with it.
+    """
     names = {_identity(level): name for level, name in known.items()}
-    taken = dict.fromkeys(names.values(), 1)
+    taken = set(names.values())
     for level in levels:
         if (key := _identity(level)) not in names:
             name = stem = _clean_name(level)
+            number = 1
             while name in taken:
-                taken[stem] += 1
-                name = f"{stem}_{taken[stem]}"
-            names[key], taken[name] = name, 1
+                number += 1
+                name = f"{stem}_{number}"
+            names[key] = name
+            taken.update(() if known else [name])
     return {level: names[_identity(level)] for level in levels}
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, require_room, whole
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Name, Names, names_of
 from recipes_py.columns.levels import MISSING, UNKNOWN, Levels, level_codes, levels_of
 from recipes_py.columns.ordering import Descending
@@ -29,8 +30,11 @@ class FittedNaomit(FittedRows):
     copes_with_fewer_columns = True
 
     def rows(self, x: pd.DataFrame) -> Positions:
-        missing = x.isna().to_numpy()
-        warn_of_dropped_rows(missing, names_of(x))
+        return self.rows_of_batch(Batch.of(x), names_of(x))
+
+    def rows_of_batch(self, rows: Batch, names: Names) -> Positions:
+        missing, sets = rows.missing(names)
+        warn_of_dropped_rows(missing, [each[0] for each in sets])
         return np.flatnonzero(~missing.any(axis=1))
 
 
@@ -51,10 +55,13 @@ class StepNaomit(Step):
 
     skip: bool = arg(flag, True)
 
-    row_wise = True
+    row_wise = takes_sparse = True
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedNaomit:
         return FittedNaomit(columns=names_of(x))
+
+    def prep_sparse(self, columns: Names, context: Context) -> FittedNaomit:
+        return FittedNaomit(columns=columns)
 
 
 def _sort_keys(name: str, value: Iterable[Any]) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipes_py.arguments import Check, flag, function, number, optional, whole
 from recipes_py.columns.collation import sorted_levels
@@ -16,6 +16,7 @@ from recipes_py.columns.frames import Name, names_of
 from recipes_py.columns.tokens import Tokens
 from recipes_py.errors import ArgumentError
 from recipes_py.params import text as parameters
+from recipes_py.params.parameter import Parameter
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.levels import FittedByColumn
 from recipes_py.steps.core.step import Context
@@ -80,6 +81,13 @@ class StepTokenfilter(TokenStep):
         ]
         if self.percentage and any(1 < each < math.inf for each in limits):
             raise ArgumentError("with `percentage`, `min_times` and `max_times` are from 0 to 1.")
+
+    def parameter_as_used(self, argument: str, declared: Parameter) -> Parameter:
+        """Return an argument's tuning parameter, which with `percentage` is a share."""
+        if not self.percentage or argument == "max_tokens":
+            return declared
+        ends = (0.0, 0.01) if argument == "min_times" else (0.01, 1.0)
+        return evolve(declared, integer=False, limits=(0, 1), range=ends)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedTokenfilter:
         totals = {name: tokens_of(x[name]).totals(context.weights) for name in names_of(x)}

@@ -112,8 +112,12 @@ class FittedDummyHash(FittedBlocks):
     def blocks(self, x: pd.DataFrame) -> list[SparseBlock]:
         columns = [x[name] for name in self.columns]
         if self.collapse:
-            parts = [np.array([*t, ""], dtype=object)[c] for c, t in map(distinct_texts, columns)]
-            columns = [pd.Series(np.sum(parts, axis=0), dtype=object).where(lambda c: c != "")]
+            # Without a mark between them, "1" and "12" would be the same as "11" and "2".
+            parts = [
+                np.array([*texts, ""], dtype=object)[codes] + "\x1f"
+                for codes, texts in map(distinct_texts, columns)
+            ]
+            columns = [pd.Series(np.sum(parts, axis=0), dtype=object)]
         return list(map(self._block, columns))
 
     def tidy(self) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, function, must_be, one_of, optional
+from recipes_py.arguments import flag, function, must_be, one_of, optional, text
 from recipes_py.columns.frames import Name, names_of
 from recipes_py.columns.tokens import Documents, Tokens
 from recipes_py.params.tunable import arg
@@ -20,8 +20,7 @@ from recipes_py.steps.text.base import TokenStep, tokens_of
 
 def word_list(name: str, value: Any) -> tuple[str, ...]:
     """Check an argument that lists words, and drop any repeats."""
-    words = [value] if isinstance(value, str) else value
-    words = list(words) if pd.api.types.is_list_like(words) else None
+    words = list(value) if pd.api.types.is_list_like(value) else None
     if words is None or not all(isinstance(word, str) for word in words):
         raise must_be(name, "a list of words", value, wrong_type=True)
     return tuple(
@@ -29,18 +28,29 @@ def word_list(name: str, value: Any) -> tuple[str, ...]:
     )
 
 
-def _stop_language(name: str, value: Any) -> str:
+def _language(name: str, value: Any, known: Iterable[str]) -> str:
+    """Check a language, which is given by its English name or its code, and return the name."""
     from stop_words import LANGUAGE_MAPPING
 
-    return "no" if value == "no" else str(one_of(*sorted(LANGUAGE_MAPPING))(name, value))
+    language = {"no": "norwegian", **LANGUAGE_MAPPING}.get(text(name, value), value)
+    if language not in (known := sorted(known)):
+        raise must_be(name, f"one of {', '.join(known)}, or a code such as 'en'", value)
+    return str(language)
+
+
+def _stop_language(name: str, value: Any) -> str:
+    from stop_words import AVAILABLE_LANGUAGES
+
+    _language(name, value, AVAILABLE_LANGUAGES)
+    return str(value)
 
 
 def _snowball_words(language: str) -> tuple[str, ...]:
     from stop_words import get_stop_words
 
-    words = get_stop_words("nb" if language == "no" else language)
+    words = get_stop_words("norwegian" if language == "no" else language)
     # R's English list has this one word more.
-    return tuple(filter(None, [*words, "will"] if language == "en" else words))
+    return tuple(filter(None, [*words, "will"] if language in ("en", "english") else words))
 
 
 @frozen(kw_only=True, eq=False)
@@ -67,7 +77,7 @@ class StepStopwords(TokenStep):
     package has longer lists than R. All are in small letters.
 
     Args:
-        language: The language's two-letter code, such as "de".
+        language: The language's code or English name, such as "de" or "german".
         keep: Keep the stop words, and remove all the others.
         stopword_source: Where the lists come from. There is only "snowball".
         custom_stopword_source: Your own words, to use instead.
@@ -100,7 +110,7 @@ class StepStopwords(TokenStep):
 def _stem_language(name: str, value: Any) -> str:
     from snowballstemmer import algorithms
 
-    return str(one_of(*sorted(algorithms()))(name, value))
+    return _language(name, value, algorithms())
 
 
 @frozen(kw_only=True, eq=False)

@@ -90,11 +90,14 @@ def test_a_level_is_hashed_as_a_token_is_and_a_missing_one_gives_zeros():
     baked = recipe("~ .", data=data).step_dummy_hash("t", num_terms=16).prep().bake()
     np.testing.assert_array_equal(baked.sum(), R["signed"][3])
     assert baked.abs().sum(axis=1).tolist() == [1] * (len(data) - 1) + [0]
-    halves = pd.DataFrame({"a": data["t"].str[:1], "b": data["t"].str[1:]}).dropna()
-    joined = recipe("~ .", data=halves).step_dummy_hash("a", "b", num_terms=16, collapse=True)
-    both = joined.prep().bake()
-    assert both.columns[0] == "dummyhash_a_b_01"
-    np.testing.assert_array_equal(both, baked[:-1])
+
+
+def test_collapsed_columns_are_hashed_as_pairs():
+    pairs = pd.DataFrame({"a": ["1", "11", "1"], "b": ["12", "2", "12"]})
+    steps = recipe("~ .", data=pairs).step_dummy_hash("a", "b", num_terms=99, collapse=True)
+    baked = steps.prep().bake()
+    assert baked.columns[0] == "dummyhash_a_b_01"
+    assert baked.duplicated().tolist() == [False, False, True]
 
 
 def test_hashes_are_the_same_in_another_process():
@@ -273,3 +276,33 @@ def test_clean_levels_joins_spellings_and_keeps_different_levels_apart():
     assert lists(steps) == [*["new_york"] * 3, "x1_5_kg_2", "x1_5_kg", "東京"]
     new = pd.DataFrame({"t": ["new  york", "Oslo", "1/5 kg"]})
     assert lists(steps.step_novel("t"), new) == ["new_york", "new", "new"]
+
+
+def test_a_new_levels_name_does_not_depend_on_other_rows():
+    steps = recipe("~ .", data=pd.DataFrame({"t": ["a+"]})).step_clean_levels("t")
+    assert lists(steps, pd.DataFrame({"t": ["C+", "C-", "A-"]})) == ["c", "c", "a_2"]
+
+
+def test_a_vectoriser_takes_one_column_and_its_missing_texts():
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    steps = recipe("~ .", data=pd.DataFrame({"t": ["good", None], "u": "x"}))
+    prepped = steps.step_sklearn("t", transformer=CountVectorizer()).prep()
+    assert prepped.bake(pd.DataFrame({"t": [None, "good"], "u": "x"}))["good"].tolist() == [0, 1]
+    with pytest.raises(InputError, match="reads one column"):
+        steps.step_sklearn("t", "u", transformer=CountVectorizer()).prep()
+
+
+def test_steps_that_take_any_column_take_tokens():
+    steps = tokenized(pd.DataFrame({"t": ["b a", "c", "b a"]}))
+    for later in (steps.step_zv("t"), steps.step_nzv("t"), steps.step_filter_missing("t")):
+        assert lists(later) == [["b", "a"], ["c"], ["b", "a"]]
+    assert lists(steps.step_arrange("t")) == [["b", "a"], ["b", "a"], ["c"]]
+    assert steps.step_mutate(n=lambda d: d["t"].str.len()).prep().bake()["n"].tolist() == [2, 1, 2]
+    assert steps.step_lag("t").prep().bake()["lag_1_t"].tolist() == [[], ["b", "a"], ["c"]]
+
+
+def test_shares_of_the_tokens_are_tuned_as_shares():
+    steps = tokenized().step_tokenfilter("t", min_times=tune(range=(0.01, 0.03)), percentage=True)
+    grid = grid_regular(steps.extract_parameter_set_dials(), levels=3)
+    np.testing.assert_allclose(grid["min_times"], [0.01, 0.02, 0.03])
