@@ -13,9 +13,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
+import beyond_least_squares
 import boosting
 import everyday
-import floors
 import intervals
 import logistic
 import searches
@@ -29,7 +29,7 @@ from recipes_py import RecipesWarning
 
 BENCHMARKS = {
     "numpy": tuning.against_numpy,
-    "floors": floors.floors,
+    "others": beyond_least_squares.other_jobs,
     "libraries": tuning.against_libraries,
     "recipes": tuning.other_recipes,
     "everyday": everyday.steps_and_resamples,

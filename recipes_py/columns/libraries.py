@@ -38,7 +38,8 @@ def to_pandas(data: Any) -> pd.DataFrame:
 
     pa = require_extra("pyarrow", "polars", "A frame of another library than pandas")
     wrapped = nw.from_native(data, eager_only=True)
-    if wide := [name for name, type in wrapped.schema.items() if str(type).endswith("Int128")]:
+    types = {name: type for name, type in wrapped.schema.items() if not type.is_float()}
+    if wide := [name for name, type in types.items() if str(type).endswith("Int128")]:
         raise InputError(
             f"pandas has no 128-bit integers; cast {listed(wide)} to Int64 or Float64."
         )
@@ -48,8 +49,8 @@ def to_pandas(data: Any) -> pd.DataFrame:
         if pa.types.is_dictionary(field.type):
             signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
             table = table.set_column(at, field.name, table[at].cast(signed))
-    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True)
-    for name, type in wrapped.schema.items():
+    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True, use_threads=len(table) > 10_000)
+    for name, type in types.items():
         if type == nw.Enum:
             # An enum has an order, but it is a factor: its levels need not be a scale.
             frame[name] = frame[name].cat.set_categories(type.categories, ordered=False)
@@ -70,23 +71,26 @@ def in_library(frame: pd.DataFrame, library: str | None) -> pd.DataFrame:
     import narwhals as nw
     import pyarrow as pa
 
-    frame = frame.rename(columns=str)
-    for name, dtype in frame.dtypes.items():
-        if isinstance(dtype, pd.CategoricalDtype):
-            frame[name] = _storable(frame[name], library)
-    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    columns = {str(name): column for name, column in frame.items()}
+    for name, column in columns.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            columns[name] = _storable(column, library)
+    table = pa.table({name: pa.array(each, from_pandas=True) for name, each in columns.items()})
     if library != "polars":
         return _native(nw.from_arrow(table, backend=library))  # type: ignore[arg-type]
     levels = {
-        str(name): nw.Enum([str(level) for level in dtype.categories])
-        for name, dtype in frame.dtypes.items()
-        if isinstance(dtype, pd.CategoricalDtype)
+        name: nw.Enum([str(level) for level in column.dtype.categories])
+        for name, column in columns.items()
+        if isinstance(column.dtype, pd.CategoricalDtype)
     }
     for name, enum in levels.items():
-        texts = pa.array(frame[name].cat.rename_categories(list(enum.categories))).cast(pa.string())
+        texts = pa.array(columns[name].cat.rename_categories(list(enum.categories))).cast(
+            pa.string()
+        )
         table = table.set_column(table.column_names.index(name), name, texts)
     result = nw.from_arrow(table, backend="polars")
-    return _native(result.with_columns(nw.col(name).cast(enum) for name, enum in levels.items()))
+    casts = [nw.col(name).cast(enum) for name, enum in levels.items()]
+    return _native(result.with_columns(casts) if casts else result)
 
 
 def _storable(column: pd.Series[Any], library: str) -> pd.Series[Any]:
@@ -114,14 +118,14 @@ def as_given(
 
     source = nw.from_native(given, eager_only=True)
     same = set(source.columns).intersection(result.columns if untouched is None else untouched)
-    kept = [name for name in result.columns if name in same]
+    kept = [name for name in result.columns.tolist() if name in same]
     if not kept:
         return in_library(result, library)
     rows = source.select(kept)
     if not result.index.equals(pd.RangeIndex(len(source))):
         rows = rows[result.index.tolist()]
-    if len(kept) < result.shape[1]:
-        made = nw.from_native(in_library(result.drop(columns=kept), library), eager_only=True)
+    if others := [at for at, name in enumerate(result.columns.tolist()) if name not in same]:
+        made = nw.from_native(in_library(result.take(others, axis=1), library), eager_only=True)
         rows = nw.concat([rows, made], how="horizontal")
     return _native(rows.select([str(name) for name in result.columns]))
 

@@ -15,6 +15,7 @@ from recipes_py.columns.levels import Levels, level_codes
 from recipes_py.columns.relations import series_numbers
 from recipes_py.columns.schema import DATED, NUMERIC
 from recipes_py.errors import FitError, InputError, collecting, counted, warn
+from recipes_py.fitting.bootstrap_moments import SampleMoments
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline
 from recipes_py.models.core.model import ResolvedModel
@@ -43,6 +44,18 @@ def coefficient_intervals(
     references = _reference_rows(whole, start, [str(term[-1]) for term in terms])
     found, errors = [], []
 
+    # New counts for frequency weights change the weights, and not how often each row is drawn.
+    moments = None if bootstrap.counted else SampleMoments.of(recipe_spec, model, start)
+    outcomes = [(name,) for name in whole.outcomes.names] if len(next(iter(terms))) > 1 else [()]
+
+    def fitted(sample: Batch) -> dict[tuple[object, ...], float]:
+        if not (quick := moments and moments.coefficients(sample)):
+            return _coefficients(fit_pipeline(recipe_spec, model, evolve(start, batch=sample)))
+        pairs = zip(outcomes, quick, strict=True)
+        return {
+            (*key, term): value for key, each in pairs for term, value in each.by_term().items()
+        }
+
     def comparable(sample: Batch) -> bool:
         counted_ids = sample.ids if sample.w is None else sample.ids[sample.w > 0]
         return all(rows[counted_ids].any() for rows in references)
@@ -51,8 +64,7 @@ def coefficient_intervals(
     with collecting(foreign=True), progress(times, False, unit="fit") as tick:
         for sample in islice(filter(comparable, bootstrap.samples(20 * times, stream)), times):
             try:
-                fit = fit_pipeline(recipe_spec, model, evolve(start, batch=sample))
-                found.append(_coefficients(fit))
+                found.append(fitted(sample))
             except (FitError, InputError) as error:
                 errors.append(error)
             tick(1)

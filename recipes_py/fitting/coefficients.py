@@ -2,19 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+from attrs import field, frozen
 
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Name, Names
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.fitting.outcome import OutcomeScale
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.models.estimators.liblinear import LiblinearFit
+from recipes_py.numerics.arrays import Floats
 from recipes_py.steps.core.affine import FittedProjection, FittedRescale
 from recipes_py.steps.core.prepped import PreppedStep, sources
+
+
+@frozen(eq=False)
+class Coefficients:
+    intercept: float
+    names: Names
+    slopes: Floats
+    changed_by: Mapping[Name, str] = field(factory=dict)
+    """The steps that changed a column before its slope applies."""
+
+    def by_term(self) -> dict[Name, float]:
+        slopes = zip(self.names, self.slopes.tolist(), strict=True)
+        return {"(Intercept)": float(self.intercept), **dict(slopes)}
 
 
 def original_coefficients(pipeline: Pipeline, terms: pd.DataFrame) -> pd.DataFrame:
@@ -32,16 +47,27 @@ def original_coefficients(pipeline: Pipeline, terms: pd.DataFrame) -> pd.DataFra
 def _of_outcome(
     pipeline: Pipeline, terms: pd.DataFrame, scale: OutcomeScale | None
 ) -> pd.DataFrame:
-    recipe = pipeline.recipe
     if isinstance(pipeline.model.fit, LiblinearFit) and "class" not in terms:
         # As in R, its intercept comes last, under another name.
         terms = pd.concat([terms[-1:].assign(term="(Intercept)"), terms[:-1]])
     if "estimate" not in terms or list(terms["term"]).count("(Intercept)") != 1:
         raise ArgumentError("The model is not one linear function, so it has no such coefficients.")
-    intercept, *estimates = terms["estimate"].fillna(0).tolist()
-    slopes: dict[Name, float] = dict(zip(pipeline.model.predictors, estimates, strict=True))
+    estimates = terms["estimate"].fillna(0).to_numpy(dtype=float)
+    own = Coefficients(estimates[0], pipeline.model.predictors, estimates[1:])
+    found = pulled_back(own, pipeline.recipe.steps, pipeline.recipe.inputs.names, scale)
+    values = np.append(found.intercept, found.slopes)
+    table = pd.DataFrame({"term": ["(Intercept)", *found.names], "estimate": values})
+    changes = [found.changed_by.get(name, "") for name in found.names]
+    return table.assign(after=["", *changes]) if any(changes) else table
+
+
+def pulled_back(
+    model: Coefficients, done: Sequence[PreppedStep], inputs: Names, scale: OutcomeScale | None
+) -> Coefficients:
+    """Take a model's coefficients back through the affine steps, and to the outcome's units."""
+    intercept, slopes = model.intercept, dict(zip(model.names, model.slopes.tolist(), strict=True))
     settled: dict[Name, float] = {}
-    steps, after = recipe.active, dict[Name, str]()
+    steps, after = [each for each in done if not each.step.skip], dict[Name, str]()
     for position, step in reversed(list(enumerate(steps))):
         fitted, made = step.fitted, [name for name in step.writes + step.adds if name in slopes]
         if fitted is None or not made:
@@ -49,9 +75,9 @@ def _of_outcome(
         if isinstance(fitted, FittedRescale | FittedProjection):
             outputs = np.array([slopes.pop(name, 0.0) for name in fitted.outputs])
             map = fitted.map
-            inputs = map.pull_back(outputs[:, None])[:, 0]
-            intercept -= map.center @ inputs
-            for name, slope in zip(fitted.columns, inputs.tolist(), strict=True):
+            before = map.pull_back(outputs[:, None])[:, 0]
+            intercept -= float(map.center @ before)
+            for name, slope in zip(fitted.columns, before.tolist(), strict=True):
                 if name in made or isinstance(fitted, FittedProjection):
                     slopes[name] = slopes.get(name, 0.0) + slope
         elif fitted.renames:
@@ -70,20 +96,19 @@ def _of_outcome(
             f"The model uses {listed(twice)} both before and after a step changes it."
         )
 
-    names = dict.fromkeys([*recipe.inputs.names, *(name for step in steps for name in step.adds)])
+    names = dict.fromkeys([*inputs, *(name for step in steps for name in step.adds)])
     slopes |= settled
     order = [name for name in names | dict.fromkeys(slopes) if name in slopes]
     values = np.array([intercept, *(slopes[name] for name in order)])
     for fitted, name in () if scale is None else scale.undone:
         if not isinstance(fitted, FittedRescale):
-            step = next(step for step in recipe.steps if step.fitted is fitted)
+            step = next(step for step in done if step.fitted is fitted)
             _refuse(step, f"changes the outcome {name!r}, so predictions are not linear")
         at = fitted.columns.index(name)
         values *= fitted.map.scale[at]
         values[0] += fitted.map.center[at]
-    table = pd.DataFrame({"term": ["(Intercept)", *order], "estimate": values})
-    changes = [after.get(name, "") if name in settled else "" for name in order]
-    return table.assign(after=["", *changes]) if any(changes) else table
+    changed_by = {name: after[name] for name in settled if name in after}
+    return Coefficients(values[0], tuple(order), values[1:], changed_by)
 
 
 def _changes_to(steps: Sequence[PreppedStep], name: Name) -> str:

@@ -338,8 +338,11 @@ class FittedWorkflow(ClusterVerbs):
         return as_frame(new_data, argument)
 
     def _predicted(self, type: str | None, options: dict[str, Any], new_data: Any) -> pd.DataFrame:
-        frame, own = self._frame(new_data), self._pipeline
-        return as_given(own.table(frame, own.model.prediction_type(type), options), new_data, ())
+        own, plain = self._pipeline, are_records(new_data) and not options
+        type = own.model.prediction_type(type)
+        if plain and (table := own.table_of_records(new_data, type)) is not None:
+            return table
+        return as_given(own.table(self._frame(new_data), type, options), new_data, ())
 
     def _augmented(self, options: dict[str, Any], new_data: Any) -> pd.DataFrame:
         frame, own = self._frame(new_data), self._pipeline

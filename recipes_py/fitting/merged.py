@@ -29,7 +29,7 @@ from recipes_py.models.core.engine import (
 from recipes_py.models.core.model import ResolvedModel
 from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
 from recipes_py.numerics.regression.aliasing import Aliasing
-from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, through
+from recipes_py.numerics.statistics.affine import LinearMap, MatrixMap, Reshape, through
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.sources.positions import Fold
@@ -42,7 +42,7 @@ STAGE = 6
 def sharing_for(recipe_spec: RecipeSpec, model: ResolvedModel, start: Training) -> Sharing:
     engine = model.engine
     from_moments = isinstance(engine, LinearEngine)
-    return share(recipe_spec.steps, start, merge=engine.is_linear, outcomes=from_moments)
+    return share(recipe_spec.steps, start, merge=engine.is_smooth, outcomes=from_moments)
 
 
 def merger_for(
@@ -97,9 +97,10 @@ class PredictorMap:
     def predictors(self, x: Floats, *, finite: bool) -> Floats:
         """Return the predictors for some rows.
 
-        A few components of many columns take one product.
+        Components take one product, together with the scaling before them.
         """
-        if 2 * len(self.used) > x.shape[1] or not finite:
+        projects = any(type(each) is Reshape and each.projection for each in self.maps)
+        if not finite or not (projects or 2 * len(self.used) <= x.shape[1]):
             return self.forwards(x)
         return self._itself.predict(self.to_linear(x)).T
 

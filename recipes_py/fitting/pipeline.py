@@ -19,6 +19,7 @@ from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError, collecting, counted, issue, listed, located, warn
 from recipes_py.fitting.conformal import Conformal
+from recipes_py.fitting.few_records import MOST_RECORDS, RecordPlan
 from recipes_py.fitting.horizon import OutcomeLags
 from recipes_py.fitting.overlap import RowDigests, require_new_rows
 from recipes_py.fitting.prediction import Outcomes, predictions
@@ -73,6 +74,23 @@ class Pipeline:
     def outcomes(self) -> Outcomes:
         classes = self.model.classes if self.model.outcomes else ()
         return Outcomes.of(self.model.mode, self.model.outcomes, self.recipe.steps, classes)
+
+    @cached_property
+    def _record_plan(self) -> RecordPlan | None:
+        return None if self.model.matrix else RecordPlan.of(self.recipe, self.model.predictors)
+
+    def table_of_records(self, records: Any, type: str) -> pd.DataFrame | None:
+        """Return the `table` of a few ordinary records, or None if they must become a frame."""
+        records = [records] if isinstance(records, Mapping) else records
+        if not 0 < len(records) <= MOST_RECORDS or type.endswith("_int") or not self._record_plan:
+            return None
+        with collecting() as warnings:
+            if (x := self._record_plan.baked(records)) is None:
+                return None
+            values = self.outcomes.undo(self.model.predictor(type)(x))[0]
+        if warnings or not np.isfinite(values).all():
+            return None
+        return self.table_of(values, type, pd.RangeIndex(len(records)))
 
     def predict(self, frame: pd.DataFrame, type: str, **options: Any) -> Floats:
         """Return a result for each row of a user's frame, with one warning for those that are

@@ -18,20 +18,21 @@ from recipes_py.columns.levels import Levels
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located, warn
 from recipes_py.metrics.shared.docstrings import MetricDoc
+from recipes_py.metrics.shared.groups import Groups
 from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     class_and_probability_columns,
     complete_rows,
-    groups_of,
     outcome_pairs,
     read_rows,
 )
-from recipes_py.metrics.shared.tallies import Totals, total_weight, totals, weighty_rows
+from recipes_py.metrics.shared.tallies import Totals, row_sums, total_weight, totals, weighty_rows
 from recipes_py.numerics.arrays import Floats
 
 Direction = Literal["minimize", "maximize", "zero"]
 Takes = Literal["numeric", "class", "prob", "placement"]
+MANY_GROUPS = 20
 
 
 @frozen(kw_only=True, repr=False)
@@ -70,6 +71,10 @@ class Metric(ABC):
     def score_one(self, batch: Batch, estimate: Floats) -> float:
         """The value for some complete rows of what `read` gave."""
         return float(self.score(batch, estimate[None])[0])
+
+    def score_groups(self, batch: Batch, estimate: Floats, groups: Groups) -> Floats:
+        """Score many groups at once. Any whose value is not finite is then scored alone."""
+        return np.full(groups.count, np.nan)
 
     def tally(self, batch: Batch, predictions: Floats) -> Any:
         """What `from_tally` needs of the rows that `score` would be given, for all candidates."""
@@ -124,23 +129,38 @@ class Metric(ABC):
             pairs = outcome_pairs(rows.frame, truth, estimate)
             if len(pairs) > 1 and self.takes != "numeric":
                 raise must_be("truth", "one column of classes", truth)
-            keys, groups = groups_of(rows.frame, by)
+            keys, groups = Groups.by(rows.frame, by)
             tables = []
             for outcome, column in pairs:
                 batch, predicted = self.read(rows, outcome, column)
                 labels: dict[str, Any] = {".outcome": outcome} if len(pairs) > 1 else {}
                 labels |= {".metric": self.name, ".estimator": self.estimator(batch.classes)}
-                usable, values = complete_rows(batch, predicted), np.full(len(groups), np.nan)
-                for at, group in enumerate(groups):
-                    kept = group[usable[group]]
-                    if len(kept) < len(group) and not na_rm:
-                        continue
-                    if len(kept):
-                        values[at] = self.score_one(batch.take(kept), predicted[kept])
-                    else:
-                        warn("no row has both a truth and an estimate, so the result is missing.")
+                values = self._by_group(batch, predicted, groups, na_rm)
                 tables.append(keys.assign(**labels, **{".estimate": values}))
         return pd.concat(tables, ignore_index=True)
+
+    def _by_group(self, batch: Batch, estimate: Floats, groups: Groups, na_rm: bool) -> Floats:
+        values, scored = np.full(groups.count, np.nan), groups.sums() > 0
+        due = np.ones(groups.count, dtype=bool)
+        if not (usable := complete_rows(batch, estimate)).all():
+            due = na_rm | (groups.sums(~usable) == 0)
+            scored = due & (groups.sums(usable) > 0)
+            kept = np.flatnonzero(usable & scored[groups.codes])
+            batch, estimate = batch.take(kept), estimate[kept]
+            groups = Groups((scored.cumsum() - 1)[groups.codes[kept]], int(scored.sum()))
+        if (due & ~scored).any():
+            warn("no row has both a truth and an estimate, so the result is missing.")
+        if not scored.any():
+            return values
+        found = np.full(groups.count, np.nan)
+        if groups.count > MANY_GROUPS:
+            with np.errstate(all="ignore"):
+                found = self.score_groups(batch, estimate, groups)
+        if len(left := np.flatnonzero(~np.isfinite(found))):
+            rows = groups.rows()
+            found[left] = [self.score_one(batch.take(rows[at]), estimate[rows[at]]) for at in left]
+        values[scored] = found
+        return values
 
     @property
     def option_names(self) -> tuple[str, ...]:
@@ -188,8 +208,16 @@ class MeanLoss(MergingMetric):
     """The weighted mean of a value that each row has by itself."""
 
     @abstractmethod
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
+        """Return a value for each candidate and row."""
+
     def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
-        """Each candidate's weighted sum over some rows."""
+        """Return each candidate's weighted sum over some rows."""
+        return row_sums(self.losses(truth, predictions), weights)
+
+    def score_groups(self, batch: Batch, estimate: Floats, groups: Groups) -> Floats:
+        sums = groups.sums(self.losses(batch.y, estimate[None])[0], batch.w)
+        return self.from_tally(Totals(groups.sums(batch.w), sums), batch.classes)
 
     def tally(self, batch: Batch, predictions: Floats) -> Totals:
         batch, predictions = weighty_rows(batch, predictions)

@@ -14,12 +14,12 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term, starts_with
 from recipes_py.errors import InputError, located
+from recipes_py.metrics.shared.groups import groups_of
 from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.metrics.shared.reading import (
     PREFIX,
     Columns,
     WeightsColumn,
-    groups_of,
     read_numbers,
     read_probabilities,
     read_rows,

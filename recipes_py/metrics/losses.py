@@ -16,8 +16,9 @@ from recipes_py.errors import ArgumentError, listed, warn
 from recipes_py.metrics.base import MeanLoss
 from recipes_py.metrics.classification.probability import ProbLoss
 from recipes_py.metrics.regression.numeric import NumericMetric
+from recipes_py.metrics.shared.groups import Groups
 from recipes_py.metrics.shared.labels import not_among
-from recipes_py.metrics.shared.tallies import Totals, row_sums
+from recipes_py.metrics.shared.tallies import Totals
 from recipes_py.numerics.arrays import Floats
 from recipes_py.params.tunable import arg
 
@@ -38,10 +39,10 @@ class HuberLossPseudo(MeanLoss, NumericMetric):
 
     delta: float = arg(number(0, exclusive=True), 1.0)
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         # This form subtracts nothing, so that small errors are not rounded away.
         sizes = np.abs(predictions - truth) / self.delta
-        return self.delta**2 * row_sums(sizes * np.tan(np.arctan(sizes) / 2), weights)
+        return np.asarray(self.delta**2 * sizes * np.tan(np.arctan(sizes) / 2))
 
 
 class PoissonLogLoss(MeanLoss, NumericMetric):
@@ -55,12 +56,12 @@ class PoissonLogLoss(MeanLoss, NumericMetric):
     name = "poisson_log_loss"
     direction = "minimize"
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         from scipy.special import gammaln, xlogy
 
         with np.errstate(invalid="ignore"):
             losses = gammaln(truth + 1) + predictions - xlogy(truth, predictions)
-        return row_sums(np.where((truth < 0) | (predictions < 0), np.nan, losses), weights)
+        return np.asarray(np.where((truth < 0) | (predictions < 0), np.nan, losses))
 
     def from_tally(self, tally: Totals, classes: Levels) -> Floats:
         if np.isnan(tally.sums).any():
@@ -94,9 +95,12 @@ class ClassificationCost(ProbLoss):
     def tally(self, batch: Batch, predictions: Floats) -> Totals:
         return super().tally(batch, predictions @ self._matrix(batch.classes).T)
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def score_groups(self, batch: Batch, estimate: Floats, groups: Groups) -> Floats:
+        return super().score_groups(batch, estimate @ self._matrix(batch.classes).T, groups)
+
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         """`predictions` has what each row would cost if it were truly in each class."""
-        return row_sums(predictions[:, np.arange(len(truth)), truth.astype(np.intp)], weights)
+        return np.asarray(predictions[:, np.arange(len(truth)), truth.astype(np.intp)])
 
     def _matrix(self, classes: Levels) -> Floats:
         """The costs, with the true classes in rows."""

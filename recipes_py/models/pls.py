@@ -145,7 +145,7 @@ class PlsRegressor(PlsEngine, LinearEngine):
 @frozen(kw_only=True)
 class PlsClassifier(PlsEngine):
     modes = ("classification",)
-    is_linear = True
+    is_smooth = True
 
     def fit(self, batch: Batch) -> PlsFit:
         summary, present = _with_indicators(batch)

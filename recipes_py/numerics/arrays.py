@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -85,3 +86,29 @@ def chains(linked: Mask) -> list[slice]:
     """The runs of two or more items, given which of them are linked to the next."""
     edges = np.flatnonzero(np.diff(linked, prepend=False, append=False)).reshape(-1, 2)
     return [slice(first, last + 1) for first, last in edges.tolist()]
+
+
+def triangular_factor(x: Floats) -> Floats:
+    """Return the R of a QR factorisation, up to the signs of its rows.
+
+    Many rows are far quicker by Cholesky, which is taken only if it is sure to keep eleven digits.
+    """
+    if len(x) > max(5000, 4 * x.shape[1]):
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            lengths = np.sqrt(np.diag(cross := x.T @ x))
+            lower = np.linalg.cholesky(cross / lengths / lengths[:, None])
+            if EPS * np.square(np.linalg.inv(lower)).sum() < 1e-11:
+                return np.asarray(lower.T * lengths)
+    return np.array(np.linalg.qr(x, mode="r"))
+
+
+def likeliest(chances: Floats) -> Positions:
+    """Return the first of the greatest along the last axis, which is short and has no NaN."""
+    if chances.shape[-1] > 8 or chances.size < 4096:
+        return np.asarray(chances.argmax(axis=-1))
+    # NumPy's own would take a call for each row.
+    best, found = chances[..., 0], np.zeros(chances.shape[:-1], dtype=np.uint8)
+    for at in range(1, chances.shape[-1]):
+        np.maximum(found, (chances[..., at] > best) * np.uint8(at), out=found)
+        best = np.maximum(best, chances[..., at])
+    return found.astype(np.intp)

@@ -44,11 +44,11 @@ class Bootstrap:
     @property
     def pieces(self) -> float:
         """The number of independent pieces."""
-        return self.rows.observations if self._counted else (self.units.max() + 1) / self.length
+        return self.rows.observations if self.counted else (self.units.max() + 1) / self.length
 
     def samples(self, times: int, stream: Stream) -> Iterator[Batch]:
         """Draw so many samples. Of independent rows, they are those that `bootstraps` draws."""
-        if self._counted:
+        if self.counted:
             return self._with_new_counts(times, stream)
         return map(self.rows.take, self.positions(times, stream))
 
@@ -59,6 +59,9 @@ class Bootstrap:
         for _ in range(times):
             # A block that runs past the last time goes on at the first, so all are drawn as often.
             firsts = stream.choices(count, -(-count // self.length))
+            if count == len(order) and self.length == 1:
+                yield order[firsts]
+                continue
             drawn = (firsts[:, None] + np.arange(self.length)).ravel()[:count] % count
             ends = np.cumsum(sizes[drawn])
             yield order[
@@ -66,7 +69,7 @@ class Bootstrap:
             ]
 
     @property
-    def _counted(self) -> bool:
+    def counted(self) -> bool:
         """Whether frequency weights stand for observations that are independent of each other."""
         weights, known = self.rows.weights, self.rows.relations
         return bool(weights and weights.frequency and not known.keys and known.time is None)

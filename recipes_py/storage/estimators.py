@@ -11,6 +11,7 @@ import numpy as np
 from recipes_py.errors import StorageError, collecting, warn
 from recipes_py.extras import require_extra
 from recipes_py.storage.archive import require_modest_size
+from recipes_py.storage.forests import packed, unpacked
 from recipes_py.storage.names import unnamed
 
 ENGINE_PARTS = frozenset(
@@ -39,7 +40,7 @@ def _skops() -> Any:
 def estimator_bytes(estimator: Any) -> bytes:
     skops = _skops()
     try:
-        data: bytes = skops.dumps(estimator)
+        data: bytes = skops.dumps(packed(estimator))
     except Exception as error:
         raise StorageError(f"skops cannot save {type(estimator).__name__}: {error}") from error
     for name in foreign_names(data):
@@ -68,7 +69,7 @@ def estimator_from(data: bytes, version: str) -> Any:
     hint = "Install that version, or fit again."
     try:
         with collecting(foreign=True):
-            estimator = _skops().loads(data, trusted=trusted)
+            estimator = unpacked(_skops().loads(data, trusted=trusted))
     except Exception as error:
         if version == here:
             raise

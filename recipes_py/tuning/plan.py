@@ -65,6 +65,7 @@ def _nodes(candidates: Candidates, position: int, members: Sequence[int]) -> lis
     if (
         isinstance(step, Nested)
         and not step.skip
+        and (engine.is_smooth or not step.reorders)
         and not tuned.keys().isdisjoint(step.nested_arguments)
         and all(later.columnwise and not later.skip for later in steps[position + 1 :])
     ):
@@ -74,15 +75,13 @@ def _nodes(candidates: Candidates, position: int, members: Sequence[int]) -> lis
     def key(member: int) -> Hashable:
         return _key(candidates, member, tuned.values()), (own and own[member].nest()[0]) or None
 
-    return [
-        Node(
-            position,
-            group,
-            settings[max(group, key=lambda member: own[member].nest()[1]) if own else group[0]],
-            {member: own[member] for member in group} if own else None,
-        )
-        for group in _grouped(members, key)
-    ]
+    def node(group: tuple[int, ...]) -> Node:
+        if not own:
+            return Node(position, group, settings[group[0]])
+        largest = max((own[member] for member in group), key=lambda each: each.nest()[1])
+        return Node(position, group, largest.for_nesting(), {each: own[each] for each in group})
+
+    return list(map(node, _grouped(members, key)))
 
 
 def _key(candidates: Candidates, member: int, ids: Iterable[str]) -> Hashable:

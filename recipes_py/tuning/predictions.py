@@ -24,7 +24,7 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
     pairs = [(m, at) for m in members for at, fold in enumerate(folds) if m in fold.predictions]
     if not pairs:
         raise InputError("That candidate failed on every fold; collect_notes() says why.")
-    member, fold = np.repeat(pairs, [len(held[at]) for _, at in pairs], axis=0).T
+    member, fold = np.repeat(np.transpose(pairs), [len(held[at]) for _, at in pairs], axis=1)
     row = np.concatenate([held[at] for _, at in pairs])
     truth = np.concatenate([kept_truth(folds[at], classes) for _, at in pairs])
     truth = truth.reshape(len(row), len(outcomes))
@@ -55,14 +55,14 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
     rest: dict[Any, Any] = {
         ".row": row,
         **candidates.columns(member),
-        ".config": np.array(candidates.configs)[member],
+        ".config": pd.Series(candidates.configs).array.take(member),
     }
     if taken := [name for name in names if name in columns or name in rest]:
         raise InputError(f"The outcome's name, {listed(taken)}, is taken in this table.")
     observed: dict[Any, Any] = dict(zip(names, truth.T, strict=True))
     if classes:
         observed[names[0]] = categorical(np.nan_to_num(truth[:, 0], nan=-1).astype(int), classes)
-    return pd.DataFrame(columns | observed | rest)
+    return pd.DataFrame(columns | observed | rest, copy=False)
 
 
 def _weights(fold: FoldResult) -> Weights | None:

@@ -107,3 +107,25 @@ def test_refusals():
     ]:
         with pytest.raises(RecipesError, match=message):
             run()
+
+
+@pytest.mark.parametrize("model", [linear_reg(), linear_reg(engine="glmnet", penalty=5.0)])
+@pytest.mark.parametrize("weights", [None, importance_weights("flipper_length_mm")])
+@pytest.mark.filterwarnings("ignore:.*fewer than 1,000")
+def test_samples_from_moments_are_those_from_rows(model, weights, monkeypatch):
+    from recipes_py.fitting.bootstrap_moments import SampleMoments
+
+    birds = load_dataset("penguins").dropna(subset=["sex"]).astype({"island": str})
+    birds.iloc[::9, 2] = np.nan
+    steps = recipe("body_mass_g ~ .", birds, case_weights=weights).step_log("bill_depth_mm")
+    steps = steps.step_impute_mean(all_numeric_predictors()).step_normalize(all_numeric())
+    steps = steps.step_pca(starts_with("bill"), num_comp=1).step_dummy(all_nominal_predictors())
+    flow, quick, used = workflow(steps, model), SampleMoments.coefficients, []
+    monkeypatch.setattr(
+        SampleMoments, "coefficients", lambda *given: used.append(quick(*given)) or used[-1]
+    )
+    ours = flow.reg_intervals(birds, times=40, seed=1)
+    assert len(used) == 40
+    assert all(used)
+    monkeypatch.setattr(SampleMoments, "of", lambda *given: None)
+    pd.testing.assert_frame_equal(ours, flow.reg_intervals(birds, times=40, seed=1), rtol=1e-7)

@@ -58,8 +58,8 @@ class AveragedMetric(ClassificationMetric):
     def averaged(self, values: Floats, sizes: Floats, classes: Levels) -> Floats:
         """One value for each candidate, from its values for the `judged` classes.
 
-        `sizes` has the weight of the rows that are truly in each class. A class that has no value
-        is left out of an average.
+        `sizes` has the weight of the rows that are truly in each class, for all or for each. A
+        class that has no value is left out of an average.
         """
         judged, estimator = self.judged(classes), self.estimator(classes)
         weights = sizes if estimator == "macro_weighted" else np.ones(len(judged))
@@ -70,7 +70,7 @@ class AveragedMetric(ClassificationMetric):
         if undefined.any():
             at_fault = undefined.any(axis=0)
             which = listed(classes[judged[at]] for at in np.flatnonzero(at_fault))
-            absent = estimator != "binary" and not sizes[at_fault].any()
+            absent = estimator != "binary" and not sizes[..., at_fault].any()
             why = NO_TRUE_ROWS if absent else self.why_undefined
             effect = "the result is missing" if np.isnan(means).any() else "the average skips that"
             warn(

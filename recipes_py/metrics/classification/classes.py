@@ -21,8 +21,9 @@ from recipes_py.metrics.classification.averaging import (
     ClassificationMetric,
 )
 from recipes_py.metrics.classification.counts import Counts, class_tally, ratio, tally_of_tables
+from recipes_py.metrics.shared.groups import Groups
 from recipes_py.metrics.shared.reading import read_classes
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, likeliest
 from recipes_py.params.tunable import arg
 
 
@@ -58,7 +59,7 @@ class ClassMetric(MergingMetric, ClassificationMetric):
         return read_classes(rows, truth, estimate)
 
     def tally(self, batch: Batch, predictions: Floats) -> Floats:
-        return _tally(batch, predictions.argmax(axis=2))
+        return _tally(batch, likeliest(predictions))
 
     def merge(self, a: Floats, b: Floats) -> Floats:
         return a + b
@@ -72,6 +73,13 @@ class ClassMetric(MergingMetric, ClassificationMetric):
 
     def score_one(self, batch: Batch, estimate: Floats) -> float:
         return float(self.from_tally(_tally(batch, estimate[None]), batch.classes)[0])
+
+    def score_groups(self, batch: Batch, estimate: Floats, groups: Groups) -> Floats:
+        if (classes := len(batch.classes)) ** 2 * groups.count > 2**24:
+            return super().score_groups(batch, estimate, groups)
+        cells = ((groups.codes * classes + estimate) * classes + batch.y).astype(np.intp)
+        tables = Groups(cells, groups.count * classes**2).sums(batch.w)
+        return self.from_tally(tally_of_tables(tables.reshape(-1, classes, classes)), batch.classes)
 
 
 class Accuracy(ClassMetric):
@@ -157,7 +165,7 @@ class CountMetric(AveragedMetric, ClassMetric):
         used = counts.true_positive + counts.false_positive + counts.false_negative > 0
         if estimator != "micro":
             values = np.where(used | (estimator == "binary"), self.of_counts(counts), np.nan)
-            return self.averaged(values[:, self.judged(classes)], counts.actual[0], classes)
+            return self.averaged(values[:, self.judged(classes)], counts.actual, classes)
         pooled = self.of_counts(Counts(*((each * used).sum(axis=1) for each in counts)))
         if np.isnan(pooled).any():
             warn(f"undefined, because {self.why_undefined}; the result is missing.")

@@ -16,11 +16,11 @@ from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, located
 from recipes_py.metrics.classification import classes as metrics
 from recipes_py.metrics.classification.counts import tally_of_tables
+from recipes_py.metrics.shared.groups import groups_of
 from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     complete_rows,
-    groups_of,
     read_classes,
     read_rows,
 )

@@ -14,12 +14,12 @@ from recipes_py.columns.frames import Name, names_of, require_columns
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, counted, listed, located, warn
+from recipes_py.metrics.shared.groups import groups_of
 from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     complete_rows,
-    groups_of,
     read_probabilities,
     read_rows,
 )

@@ -21,7 +21,7 @@ from recipes_py.metrics.classification.averaging import (
     ClassificationMetric,
 )
 from recipes_py.metrics.shared.reading import read_probabilities, require_probabilities
-from recipes_py.metrics.shared.tallies import Totals, row_sums, sums_of_squares, weighty_rows
+from recipes_py.metrics.shared.tallies import Totals, weighty_rows
 from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions
 from recipes_py.params.tunable import arg
 
@@ -194,9 +194,9 @@ class MnLogLoss(ProbLoss):
 
     sum: bool = arg(flag, False)
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         given = predictions[:, np.arange(len(truth)), truth.astype(np.intp)]
-        return -row_sums(np.log(np.clip(given, EPS, 1 - EPS)), weights)
+        return np.asarray(-np.log(np.clip(given, EPS, 1 - EPS)))
 
     def from_tally(self, tally: Totals, classes: Levels) -> Floats:
         return tally.sums if self.sum else tally.means
@@ -212,10 +212,9 @@ class BrierClass(ProbLoss):
 
     name = "brier_class"
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         errors = predictions - (truth[:, None] == np.arange(predictions.shape[2]))
-        each = None if weights is None else weights.repeat(predictions.shape[2])
-        return sums_of_squares(errors.reshape(len(errors), errors[0].size), each) / 2
+        return np.asarray(np.einsum("ijk,ijk->ij", errors, errors) / 2)
 
 
 def _share_in_order(

@@ -17,12 +17,12 @@ from recipes_py.errors import InputError, listed, located, warn
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.classification.classes import j_index, sensitivity, specificity
 from recipes_py.metrics.classification.counts import tally_of_tables
+from recipes_py.metrics.shared.groups import groups_of
 from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.metrics.shared.reading import (
     Columns,
     WeightsColumn,
     complete_rows,
-    groups_of,
     read_probabilities,
     read_rows,
     require_probabilities,

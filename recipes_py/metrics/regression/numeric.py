@@ -15,11 +15,11 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import warn
 from recipes_py.metrics.base import MeanLoss, MergingMetric, Metric
+from recipes_py.metrics.shared.groups import Groups
 from recipes_py.metrics.shared.reading import read_numbers
 from recipes_py.metrics.shared.tallies import (
     PairMoments,
     Totals,
-    row_sums,
     sums_of_squares,
     total_weight,
     totals,
@@ -53,6 +53,9 @@ class MomentMetric(MergingMetric, NumericMetric):
     def from_tally(self, tally: PairMoments, classes: Levels) -> Floats:
         return self.from_moments(tally)
 
+    def score_groups(self, batch: Batch, estimate: Floats, groups: Groups) -> Floats:
+        return self.from_moments(PairMoments.of_groups(batch, estimate, groups))
+
     @abstractmethod
     def from_moments(self, moments: PairMoments) -> Floats:
         """A value for each candidate."""
@@ -70,8 +73,8 @@ class PercentError(MeanLoss, NumericMetric):
     def has_zero(self, truth: Floats, predictions: Floats) -> bool:
         return not truth.all()
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
-        return 100 * row_sums(self.shares(truth, predictions), weights)
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
+        return np.asarray(100 * self.shares(truth, predictions))
 
     def tally(self, batch: Batch, predictions: Floats) -> Totals:
         batch, predictions = weighty_rows(batch, predictions)
@@ -120,6 +123,10 @@ class Rmse(MergingMetric, NumericMetric):
         weight, lengths = tally
         return lengths / math.sqrt(weight or math.nan)
 
+    def score_groups(self, batch: Batch, estimate: Floats, groups: Groups) -> Floats:
+        squares = groups.sums(np.square(estimate - batch.y), batch.w)
+        return np.sqrt(np.where(squares > 1e-290, squares, np.nan) / groups.sums(batch.w))
+
 
 class Mae(MeanLoss, NumericMetric):
     """Mean absolute error, in the outcome's units.
@@ -132,9 +139,9 @@ class Mae(MeanLoss, NumericMetric):
     name = "mae"
     direction = "minimize"
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         errors = predictions - truth
-        return row_sums(np.abs(errors, out=errors), weights)
+        return np.asarray(np.abs(errors, out=errors))
 
 
 class Rsq(MomentMetric):
@@ -164,10 +171,9 @@ class RsqTrad(MomentMetric):
     direction = "maximize"
 
     def from_moments(self, moments: PairMoments) -> Floats:
-        if moments.constant_truth:
+        if (flat := moments.constant_truth).any():
             warn("the truth is constant, so there is no variance to explain.")
-            return np.full(len(moments.products), np.nan)
-        return 1 - moments.squared_errors / moments.truth_squares
+        return 1 - moments.squared_errors / np.where(flat, np.nan, moments.truth_squares)
 
 
 class Mape(PercentError):
@@ -230,8 +236,8 @@ class Msd(MeanLoss, NumericMetric):
     name = "msd"
     direction = "zero"
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
-        return row_sums(truth - predictions, weights)
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
+        return np.asarray(truth - predictions)
 
 
 @frozen(kw_only=True, repr=False)
@@ -268,10 +274,10 @@ class HuberLoss(MeanLoss, NumericMetric):
 
     delta: float = arg(number(0), 1.0)
 
-    def sums(self, truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
         errors = np.abs(predictions - truth)
         capped = np.minimum(errors, self.delta)
-        return row_sums(capped * (errors - capped / 2), weights)
+        return np.asarray(capped * (errors - capped / 2))
 
 
 class Rpd(MomentMetric):
@@ -286,11 +292,12 @@ class Rpd(MomentMetric):
     direction = "maximize"
 
     def from_moments(self, moments: PairMoments) -> Floats:
-        if not moments.degrees:
+        if not np.all(moments.degrees):
             warn("one row has no standard deviation, so the result is missing.")
-            return np.full(len(moments.products), np.nan)
-        deviation = math.sqrt(moments.truth_squares / moments.degrees)
-        return divided(deviation, np.sqrt(moments.squared_errors / moments.weight), _NO_ERROR)
+        degrees = np.where(moments.degrees > 0, moments.degrees, np.nan)
+        deviation = np.sqrt(moments.truth_squares / degrees)
+        weight = np.where(moments.degrees > 0, moments.weight, np.nan)
+        return divided(deviation, np.sqrt(moments.squared_errors / weight), _NO_ERROR)
 
 
 class Rpiq(NumericMetric):
@@ -316,7 +323,7 @@ def correlations(moments: PairMoments) -> Floats:
         warn("the truth or the predictions are constant, so there is no correlation.")
     squares = np.where(flat, np.nan, moments.prediction_squares)
     with np.errstate(invalid="ignore"):
-        return np.asarray(moments.products / np.sqrt(squares) / math.sqrt(moments.truth_squares))
+        return np.asarray(moments.products / np.sqrt(squares) / np.sqrt(moments.truth_squares))
 
 
 def _squared_errors(truth: Floats, predictions: Floats, weights: Floats | None) -> Floats:

@@ -34,7 +34,7 @@ from recipes_py.metrics.shared.labels import (
     not_among,
     strangers_among,
 )
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.arrays import Floats, Mask
 
 PREFIX, CLASS_COLUMN = ".pred_", ".pred_class"
 # Probabilities that were held as float32 can stray this far outside 0 to 1.
@@ -60,19 +60,8 @@ def read_rows(data: pd.DataFrame, case_weights: WeightsColumn) -> Batch:
 
 
 def complete_rows(batch: Batch, estimate: Floats) -> Mask:
-    return np.asarray(~np.isnan(np.column_stack([batch.y, estimate])).any(axis=1))
-
-
-def groups_of(frame: pd.DataFrame, by: Columns | None) -> tuple[pd.DataFrame, list[Positions]]:
-    """A row of keys for each group, in sorted order, and the positions of its rows."""
-    names = list(by) if isinstance(by, list | tuple) else [by]
-    if by is None or not names:
-        return pd.DataFrame(index=range(1)), [np.arange(len(frame))]
-    keys = pd.DataFrame({name: column_of(frame, name, "by").array for name in names})
-    group = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
-    order = np.argsort(group, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(frame) else []
-    return keys.take([rows[0] for rows in groups]).reset_index(drop=True), groups
+    missing = np.isnan(estimate)
+    return np.asarray(~(np.isnan(batch.y) | (missing.any(axis=1) if missing.ndim > 1 else missing)))
 
 
 def outcome_pairs(data: pd.DataFrame, truth: Any, estimate: Any) -> list[tuple[Name, Any]]:

@@ -9,6 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from recipes_py.columns.batch import Batch
+from recipes_py.metrics.shared.groups import Groups
 from recipes_py.numerics.arrays import Floats, row_chunks, squared_lengths
 from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, require_squarable
 
@@ -20,32 +21,34 @@ _TILE = 2**18
 class Totals(NamedTuple):
     """For each candidate, a weighted total over some rows."""
 
-    weight: float
+    weight: Any
+    """One for all the candidates, or one for each where they stand for groups."""
     sums: Floats
     divided_by_zero: bool = False
 
     @property
     def means(self) -> Floats:
-        return self.sums / (self.weight or np.nan)
+        return np.asarray(self.sums / (self.weight if np.all(self.weight) else np.nan))
 
 
 @frozen(kw_only=True, eq=False)
 class PairMoments:
     """The weighted first two moments of the truth and of each candidate's predictions.
 
-    Squares and products are sums about the means. An error is a prediction less its truth.
+    Squares and products are sums about the means. An error is a prediction less its truth. Where
+    the candidates stand for groups, each has a weight and a truth of its own.
     """
 
-    weight: float
-    truth_mean: float
-    truth_squares: float
+    weight: Any
+    truth_mean: Any
+    truth_squares: Any
     prediction_means: Floats
     prediction_squares: Floats
     products: Floats
     error_squares: Floats
     error_means: Floats
     """Not the difference of the means, which loses digits if those dwarf the errors."""
-    unit: float = 1.0
+    unit: Any = 1.0
     """The weight of one observation, as `unit_weight` gives it."""
 
     @classmethod
@@ -73,6 +76,34 @@ class PairMoments:
             unit=unit_weight(batch),
         )
 
+    @classmethod
+    def of_groups(cls, batch: Batch, estimate: Floats, groups: Groups) -> PairMoments:
+        w, weight, firsts = batch.w, groups.sums(batch.w), groups.firsts()
+
+        def centred(values: Floats) -> tuple[Floats, Floats]:
+            apart = values - values[firsts][groups.codes]
+            shifts = groups.sums(apart, w) / weight
+            return values[firsts] + shifts, apart - shifts[groups.codes]
+
+        (truth_mean, truth), (means, predicted) = centred(batch.y), centred(estimate)
+        error_means, errors = centred(estimate - batch.y)
+        squares, importance = (
+            groups.sums(truth**2, w),
+            batch.weights and not batch.weights.frequency,
+        )
+        return cls(
+            weight=weight,
+            truth_mean=truth_mean,
+            # A group whose values cannot be squared is left to be refused by itself.
+            truth_squares=np.where((squares > 1e-290) & (squares < np.inf), squares, np.nan),
+            prediction_means=means,
+            prediction_squares=groups.sums(predicted**2, w),
+            products=groups.sums(truth * predicted, w),
+            error_means=error_means,
+            error_squares=groups.sums(errors**2, w),
+            unit=groups.sums(w, w) / weight if importance else 1.0,
+        )
+
     def merge(self, other: PairMoments) -> PairMoments:
         """The moments of both sets of rows, by Chan, Golub and LeVeque's update."""
         if not self.weight or not other.weight:
@@ -97,18 +128,18 @@ class PairMoments:
         )
 
     @property
-    def degrees(self) -> float:
+    def degrees(self) -> Any:
         """What divides a sum of squares to give a sample's variance: for plain rows, n - 1."""
-        return max(self.weight - self.unit, 0.0)
+        return np.maximum(self.weight - self.unit, 0.0)
 
     @property
     def squared_errors(self) -> Floats:
         """The errors' sums of squares about zero."""
-        return self.error_squares + self.weight * self.error_means**2
+        return np.asarray(self.error_squares + self.weight * self.error_means**2)
 
     @property
-    def constant_truth(self) -> bool:
-        return bool(self._constant(self.truth_mean, self.truth_squares))
+    def constant_truth(self) -> Any:
+        return np.asarray(self._constant(self.truth_mean, self.truth_squares))
 
     @property
     def constant_predictions(self) -> Any:

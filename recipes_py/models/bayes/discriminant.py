@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,9 +19,17 @@ from recipes_py.columns.levels import Levels
 from recipes_py.columns.weights import ANY_WEIGHTS
 from recipes_py.errors import FitError, counted, listed, warn
 from recipes_py.models.bayes.priors import BayesEngine, Priors
-from recipes_py.models.core.engine import EngineFit
+from recipes_py.models.core.engine import EngineFit, PathFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.numerics.arrays import Floats, Mask, Positions, squared_lengths
+from recipes_py.numerics.arrays import (
+    Floats,
+    Mask,
+    Positions,
+    column_sums,
+    rows_at,
+    squared_lengths,
+    triangular_factor,
+)
 from recipes_py.numerics.components.pca import settle_signs
 from recipes_py.numerics.statistics.summary import constant_columns
 from recipes_py.params.tunable import Tune, arg
@@ -89,17 +99,24 @@ class _Group:
     centred: Floats
     """Times the roots of their weights."""
     df: float
-    constant: Mask
+    x: Floats
 
     @classmethod
     def of(cls, batch: Batch, rows: Positions) -> _Group:
-        own = batch.take(rows)
-        weights = np.ones(len(rows)) if batch.counts is None else batch.counts[rows]
-        mean, size = np.average(own.x, axis=0, weights=weights), float(weights.sum())
-        centred = (own.x - mean) * np.sqrt(weights)[:, None]
+        x, weights = rows_at(batch.x, rows), batch.weights and batch.weights.take(rows)
+        counts = None if batch.counts is None else batch.counts[rows]
+        size = len(rows) if counts is None else float(counts.sum())
+        centred = x - (mean := column_sums(x, counts) / size)
+        if counts is not None:
+            centred *= np.sqrt(counts)[:, None]
         # Importance weights say how much a class counts, but not how many rows it has.
-        df = size * (1 - 1 / own.observations)
-        return cls(batch.classes[int(own.y[0])], mean, centred, df, constant_columns(own.x))
+        observations = round(weights.values.sum()) if weights and weights.frequency else len(rows)
+        df = size * (1 - 1 / observations)
+        return cls(batch.classes[int(batch.y[rows[0]])], mean, centred, df, x)
+
+    @cached_property
+    def constant(self) -> Mask:
+        return constant_columns(self.x)
 
 
 @frozen(kw_only=True)
@@ -107,6 +124,7 @@ class Discriminant(BayesEngine):
     name = "MASS"
     takes_weights = ANY_WEIGHTS
     nominal_coding = "contrasts"
+    is_smooth = True
 
     def fit(self, batch: Batch) -> DiscriminantFit:
         priors, y = self.priors(batch)
@@ -119,6 +137,22 @@ class Discriminant(BayesEngine):
             **self._shapes(groups, priors, batch.predictors, ~constant_columns(batch.x)),
         )
 
+    @classmethod
+    def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
+        # The leading part of a Cholesky factor is the factor of the leading predictors.
+        first, widest = settings[0], batch.leading(int(widths.max()))
+        priors, y = first.priors(widest)
+        groups = [_Group.of(widest, np.flatnonzero(y == at)) for at in range(len(priors.shares))]
+        whiteners = first._triangular_whiteners(groups) if widths.min() else [None]
+        if any(each is None for each in whiteners):
+            return super().fit_path(batch, settings, widths)
+        centres = np.array([group.mean for group in groups])
+        return LeadingDiscriminants(priors, centres, np.array(whiteners), widths)
+
+    @abstractmethod
+    def _triangular_whiteners(self, groups: list[_Group]) -> list[Floats | None]:
+        """Return what `_triangular_whitener` gives for all the classes together, or for each."""
+
     @abstractmethod
     def _shapes(
         self, groups: list[_Group], priors: Priors, names: Names, used: Mask
@@ -129,6 +163,9 @@ class Discriminant(BayesEngine):
 @frozen(kw_only=True)
 class Lda(Discriminant):
     tol: float = arg(number(0, exclusive=True), 1e-4)
+
+    def _triangular_whiteners(self, groups: list[_Group]) -> list[Floats | None]:
+        return [_triangular_whitener(groups, self.tol)]
 
     def _shapes(
         self, groups: list[_Group], priors: Priors, names: Names, used: Mask
@@ -156,6 +193,9 @@ class Lda(Discriminant):
 
 @frozen(kw_only=True)
 class Qda(Discriminant):
+    def _triangular_whiteners(self, groups: list[_Group]) -> list[Floats | None]:
+        return [_triangular_whitener([group], 0) for group in groups]
+
     def _shapes(
         self, groups: list[_Group], priors: Priors, names: Names, used: Mask
     ) -> dict[str, Floats]:
@@ -184,12 +224,51 @@ def _whitener(centred: Floats, df: float, used: Mask, tol: float) -> tuple[Float
     if not used.any():
         return np.zeros((len(used), 0)), 0.0
     lengths = np.linalg.norm(centred[:, used], axis=0)
-    root = np.linalg.qr(centred[:, used] / lengths, mode="r")
+    root = triangular_factor(centred[:, used] / lengths)
     _, singular, axes = np.linalg.svd(root, full_matrices=False)
     kept, spreads = singular > tol, lengths / np.sqrt(df)
     whitener = np.zeros((len(used), int(kept.sum())))
     whitener[used] = axes[kept].T / singular[kept] / spreads[:, None]
     return whitener, float(np.log(singular[kept]).sum() + np.log(spreads).sum())
+
+
+def _triangular_whitener(groups: list[_Group], tol: float) -> Floats | None:
+    """Return a lower triangular matrix that gives some classes' centred rows unit covariance.
+
+    It is None if a predictor or a direction has too little spread for cross-products to resolve.
+    """
+    cross, df = sum(g.centred.T @ g.centred for g in groups), sum(g.df for g in groups)
+    lengths, sizes = np.sqrt(np.diag(cross)), np.abs([group.mean for group in groups]).max(axis=0)
+    if df <= 0 or not ((1e-9 * np.sqrt(df) * sizes < lengths) & (lengths < np.inf)).all():
+        return None
+    correlations = cross / lengths / lengths[:, None]
+    if np.linalg.eigvalsh(correlations)[0] < max(2 * tol**2, 1e-5):
+        return None
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(correlations)) * np.sqrt(df) / lengths)
+
+
+@frozen(eq=False)
+class LeadingDiscriminants:
+    """Candidates that each take some leading predictors, and so the leading whitened ones."""
+
+    priors: Priors
+    centres: Floats
+    whiteners: Floats
+    widths: Positions
+
+    def predict(self, x: Floats) -> Floats:
+        x, whiteners = x[:, : self.centres.shape[1]], self.whiteners
+        taken = (np.arange(x.shape[1]) < self.widths[:, None]).astype(float)
+        if len(whiteners) == 1:
+            origin = self.priors.shares @ self.centres
+            centres = ((self.centres - origin) @ whiteners[0].T)[:, None]
+            logs = (centres * taken) @ whiteners[0] @ (x - origin).T
+            logs -= (centres**2 * taken).sum(axis=2, keepdims=True) / 2
+        else:
+            pairs = zip(self.centres, whiteners, strict=True)
+            logs = np.array([taken @ (-((each @ (x - c).T) ** 2) / 2) for c, each in pairs])
+            logs += (np.log(whiteners.diagonal(axis1=1, axis2=2)) @ taken.T)[:, :, None]
+        return self.priors.posteriors(logs)
 
 
 @frozen(kw_only=True, eq=False, repr=False)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 from attrs import frozen
@@ -11,9 +12,9 @@ from recipes_py.arguments import flag, number
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, FitError, counted
 from recipes_py.models.bayes.priors import BayesEngine, Priors
-from recipes_py.models.core.engine import EngineFit
+from recipes_py.models.core.engine import EngineFit, PathFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
-from recipes_py.numerics.arrays import EPS, Floats
+from recipes_py.numerics.arrays import EPS, Floats, Positions
 from recipes_py.numerics.statistics.summary import constant_columns, is_constant
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
@@ -94,6 +95,10 @@ class NaiveBayes(BayesEngine):
             else:
                 margins[at] = Normals.of(samples)
         return NaiveBayesFit(priors, margins)
+
+    @classmethod
+    def fit_path(cls, batch: Batch, settings: Sequence[Self], widths: Positions) -> PathFit:
+        return LeadingMargins(settings[0].fit(batch.leading(int(widths.max()))), widths)
 
 
 @frozen(kw_only=True)
@@ -189,12 +194,26 @@ class NaiveBayesFit(EngineFit):
     """By the predictor's position."""
 
     def predict(self, x: Floats) -> Floats:
-        logs = np.zeros((len(self.priors.shares), len(x)))
-        for at, margin in self.margins.items():
-            known = ~np.isnan(x[:, at])
-            logs[:, known] += margin.logs(x[known, at])
-        return self.priors.posteriors(logs)
+        return np.asarray(LeadingMargins(self, np.array([x.shape[1]])).predict(x)[0])
 
     def __repr__(self) -> str:
         used = counted(len(self.margins), "predictor")
         return f"The distributions of {used} in each of {len(self.priors.shares)} classes"
+
+
+@frozen(eq=False)
+class LeadingMargins:
+    """Candidates that each take the distributions of some leading predictors of one fit."""
+
+    fit: NaiveBayesFit
+    widths: Positions
+
+    def predict(self, x: Floats) -> Floats:
+        total = np.zeros((len(self.fit.priors.shares), len(x)))
+        logs = np.zeros((len(total), len(self.widths), len(x)))
+        for at in range(self.widths.max()):
+            if (margin := self.fit.margins.get(at)) is not None:
+                known = ~np.isnan(x[:, at])
+                total[:, slice(None) if known.all() else known] += margin.logs(x[known, at])
+            logs[:, self.widths == at + 1] = total[:, None]
+        return self.fit.priors.posteriors(logs)

@@ -46,7 +46,12 @@ class Priors:
     present: Mask
 
     def posteriors(self, log_densities: Floats) -> Floats:
-        """Rows by classes, from the classes that had rows by rows."""
-        chances = np.zeros((log_densities.shape[1], len(self.present)))
-        chances[:, self.present] = probabilities(np.log(self.shares)[:, None] + log_densities).T
-        return chances
+        """Return a probability for every class, along the last axis.
+
+        The densities have the classes that had rows along their first axis.
+        """
+        chances = probabilities((log_densities.T + np.log(self.shares)).T)
+        if not self.present.all():
+            found, chances = chances, np.zeros((len(self.present), *chances.shape[1:]))
+            chances[self.present] = found
+        return np.moveaxis(chances, 0, -1)

@@ -149,9 +149,9 @@ class Engine(ABC):
     """Other names that `set_engine` knows it by, such as those of R's engines."""
     modes: ClassVar[tuple[str, ...]]
     can_omit_intercept: ClassVar[bool] = False
-    is_linear: ClassVar[bool] = False
-    """Whether it is a smooth function of one linear predictor for each outcome or class. Neither
-    rounding nor a column's sign then matters, so its steps may be prepped from merged moments."""
+    is_smooth: ClassVar[bool] = False
+    """Whether neither rounding nor a column's sign matters to it, as to a linear model. Its steps
+    may then be prepped from merged moments."""
     copies: ClassVar[float] = 6
     """How many tables of the size of its predictors a fit holds at once, for the size guard."""
 
@@ -231,7 +231,7 @@ class LinearEngine(Engine):
     """An engine that needs only a summary of the rows, and whose predictions are linear."""
 
     modes: ClassVar[tuple[str, ...]] = ("regression",)
-    is_linear = True
+    is_smooth = True
     takes_weights = ANY_WEIGHTS
 
     @classmethod

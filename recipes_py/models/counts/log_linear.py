@@ -19,7 +19,7 @@ from recipes_py.numerics.sparse.matrix import Numbers
 @frozen(kw_only=True)
 class CountEngine(Engine):
     modes: ClassVar[tuple[str, ...]] = ("regression",)
-    is_linear = True
+    is_smooth = True
     takes_weights = ANY_WEIGHTS
 
 

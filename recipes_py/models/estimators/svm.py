@@ -3,29 +3,38 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import define, evolve, frozen
 
 from recipes_py.arguments import flag, number, optional
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
 from recipes_py.errors import ArgumentError
+from recipes_py.models.core.engine import PathFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.fitting import running
 from recipes_py.models.estimators.liblinear import Liblinear
-from recipes_py.models.estimators.shared import EstimatorCoding, EstimatorFit, SklearnEngine
-from recipes_py.numerics.arrays import Floats
+from recipes_py.models.estimators.shared import (
+    EstimatorCoding,
+    EstimatorFit,
+    SharingEngine,
+)
+from recipes_py.numerics.arrays import Floats, row_chunks
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.numerics.units import Units
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg, seed_arg
-from recipes_py.resampling.inner import inner_folds
+from recipes_py.resampling.inner import Folds, inner_folds
 from recipes_py.rng import stream_for
 
 MOST_ITERATIONS = 10**7
 """The solver has no limit of its own, and can run for hours at a high cost."""
+
+MOST_KERNEL_ROWS = 6000
+"""The most rows whose kernel matrix is kept for several costs. It then takes 288 MB."""
 
 
 def svm_linear(
@@ -72,7 +81,8 @@ def svm_rbf(
     Nominal predictors become R's contrasts. Unlike kernlab, it scales those too, takes importance
     weights, which multiply a row's cost, and goes on scaling if a column is constant. Probabilities
     come from a sigmoid for each class, not for each pair, fitted by three-fold cross-validation;
-    the predicted class is the likeliest, not the vote's.
+    the predicted class is the likeliest, not the vote's. In tuning, every cost and margin shares
+    one kernel matrix, and agrees with a fit of its own to the solver's tolerance.
 
     Args:
         mode: "regression" or "classification".
@@ -93,7 +103,7 @@ def svm_rbf(
 
 
 @frozen(kw_only=True)
-class Svm(SklearnEngine):
+class Svm(SharingEngine):
     cost: float = arg(number(0, exclusive=True), 1.0, tunable=catalog.cost())
     margin: float | None = arg(optional(number(0)), None, tunable=catalog.svm_margin())
     scaled: bool = arg(flag, True)
@@ -101,50 +111,129 @@ class Svm(SklearnEngine):
 
     takes_weights = IMPORTANCE_WEIGHTS
     nominal_coding = "contrasts"
+    path_arguments: ClassVar[tuple[str, ...]] = ("cost", "margin")
 
     @abstractmethod
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
         """scikit-learn's arguments for the kernel."""
 
     def fit_one(self, batch: Batch) -> EstimatorFit:
-        from sklearn import config_context
-        from sklearn.calibration import CalibratedClassifierCV
-        from sklearn.svm import SVC, SVR
+        problem = self._problem(batch)
+        coding, estimator = problem.coding, self._solved(problem)
+        scores = None
+        if problem.kernel["kernel"] == "linear":
+            machine = estimator.calibrated_classifiers_[0].estimator if batch.classes else estimator
+            spreads = Summary.of_rows(batch.matrix).sd / coding.inputs.scale
+            slopes = machine.coef_ if coding.implicit is None else machine.coef_.toarray()
+            scores = np.abs(slopes).mean(axis=0) * spreads
+        return EstimatorFit(estimator, coding, scores)
 
-        if batch.classes and self.margin is not None:
-            raise ArgumentError("classification does not use `margin`; leave it out.")
+    @classmethod
+    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> PathFit:
+        if len(settings) == 1 or len(batch) > MOST_KERNEL_ROWS:
+            return cls.fit_apart(batch, settings)
+        problem = settings[0]._problem(batch)
+        # The solver is given row numbers, by which its inner folds look up their parts.
+        kernel, numbers = KeptKernel(problem.kernel_of(problem.x)), np.arange(len(batch))[:, None]
+        shared = evolve(problem, x=numbers, kernel={"kernel": kernel})
+        return KernelPath(problem, kernel, [each._solved(shared) for each in settings])
+
+    def _problem(self, batch: Batch) -> Problem:
         units = Units.standard if self.scaled else Units.unchanged
         coding = EstimatorCoding.of(batch, units, units).sparse_for(batch)
         x, y = coding.encode(batch)
         random = np.random.default_rng(seed := stream_for(self.seed).new_seed())
-        options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **self.kernel(x, random)}
-        with running("Try a lower `cost`."), config_context(enable_metadata_routing=False):
-            if batch.classes:
-                folds = inner_folds(batch, 3, seed, y, every_row=True)
+        folds = inner_folds(batch, 3, seed, y, every_row=True) if batch.classes else None
+        return Problem(coding, x, y, batch.counts, self.kernel(x, random), folds)
+
+    def _solved(self, problem: Problem) -> Any:
+        from sklearn import config_context
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.svm import SVC, SVR
+
+        if problem.folds and self.margin is not None:
+            raise ArgumentError("classification does not use `margin`; leave it out.")
+        options = {"C": self.cost, "max_iter": MOST_ITERATIONS, **problem.kernel}
+        rows = problem.x, problem.y, problem.weights
+        # The rows and the arguments have been checked, and checking each inner fit is slow.
+        unchecked = {"assume_finite": True, "skip_parameter_validation": True}
+        settings = config_context(enable_metadata_routing=False, **unchecked)
+        with running("Try a lower `cost`."), settings:
+            if problem.folds:
                 estimator = CalibratedClassifierCV(
-                    SVC(**options, random_state=0), cv=folds, ensemble=False, n_jobs=1
+                    SVC(**options, random_state=0), cv=problem.folds, ensemble=False, n_jobs=1
                 )
-                machine = estimator.fit(x, y, batch.counts).calibrated_classifiers_[0].estimator
                 # The folds' row numbers would otherwise be kept, and printed, with the fit.
-                estimator.set_params(cv=3)
-            else:
-                margin = 0.1 if self.margin is None else self.margin
-                estimator = machine = SVR(**options, epsilon=margin)
-                # SVR has no such argument, and without it draws from NumPy's global state.
-                machine.random_state = 0
-                machine.fit(x, y, batch.counts)
-            scores = None
-            if machine.kernel == "linear":
-                spreads = Summary.of_rows(batch.matrix).sd / coding.inputs.scale
-                slopes = machine.coef_ if coding.implicit is None else machine.coef_.toarray()
-                scores = np.abs(slopes).mean(axis=0) * spreads
-        return EstimatorFit(estimator, coding, scores)
+                return estimator.fit(*rows).set_params(cv=3)
+            machine = SVR(**options, epsilon=0.1 if self.margin is None else self.margin)
+            # SVR has no such argument, and without it draws from NumPy's global state.
+            machine.random_state = 0
+            return machine.fit(*rows)
+
+
+@frozen(eq=False)
+class Problem:
+    """The training rows as the solver takes them, which every cost and margin shares."""
+
+    coding: EstimatorCoding
+    x: Any
+    y: Any
+    weights: Floats | None
+    kernel: dict[str, Any]
+    folds: Folds | None
+    """For classes, the folds whose held-out scores are turned into probabilities."""
+
+    def kernel_of(self, x: Floats) -> Floats:
+        """Return the kernel between some encoded rows and the training rows."""
+        from sklearn.metrics import pairwise_kernels
+
+        options = {name: value for name, value in self.kernel.items() if name != "kernel"}
+        with running():
+            return np.asarray(pairwise_kernels(x, self.x, self.kernel["kernel"], **options))
+
+
+@define(eq=False)
+class KeptKernel:
+    """A kernel function of row numbers, which reads its values from a matrix."""
+
+    matrix: Floats
+
+    def __call__(self, rows: Floats, columns: Floats) -> Floats:
+        part = self.matrix
+        for axis, numbers in enumerate((rows[:, 0], columns[:, 0])):
+            if not np.array_equal(numbers, np.arange(part.shape[axis])):
+                part = part.take(numbers.astype(np.intp), axis)
+        return part
+
+    def __deepcopy__(self, memo: object) -> KeptKernel:
+        # scikit-learn clones an estimator's arguments for each inner fold.
+        return self
+
+
+@frozen(eq=False)
+class KernelPath:
+    """Machines that were all given one kernel matrix."""
+
+    problem: Problem
+    kernel: KeptKernel
+    estimators: list[Any]
+
+    def predict(self, x: Floats) -> Floats:
+        coding, parts = self.problem.coding, []
+        for rows in row_chunks(len(x), len(self.problem.y), 2000):
+            self.kernel.matrix = self.problem.kernel_of(coding.given(x[rows]))
+            numbers = np.arange(len(self.kernel.matrix))[:, None]
+            with running():
+                parts.append([coding.decode(coding.ask(each, numbers)) for each in self.estimators])
+        return np.concatenate(parts, axis=1)
 
 
 @frozen(kw_only=True)
 class LinearSvm(Svm):
     aliases = ("kernlab",)
     takes_sparse = True
+    # Its kernel is cheap, and its solver stops somewhere else at the slightest rounding.
+    path_arguments = ()
 
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
         return {"kernel": "linear"}

@@ -34,7 +34,7 @@ class LogOddsEngine(Engine):
 
     modes: ClassVar[tuple[str, ...]] = ("classification",)
     can_omit_intercept = True
-    is_linear = True
+    is_smooth = True
     takes_weights = ANY_WEIGHTS
 
 

@@ -29,14 +29,13 @@ def bag_tree(
 ) -> ModelSpec:
     """The average of decision trees, each grown on a bootstrap sample of the rows.
 
-    Levels, missing values, weights and several outcomes are treated as in `decision_tree()`. The
-    samples are not those that R's baguette draws. Importance is the impurity that a predictor's
-    splits remove from the average tree.
+    Levels, missing values, weights, several outcomes and tuning are treated as in
+    `decision_tree()`. The samples are not those that R's baguette draws. Importance is the impurity
+    that a predictor's splits remove from the average tree.
 
     Args:
         mode: "regression" or "classification".
-        cost_complexity: The share of the root's error that each split must pay for (0). In tuning,
-            the same trees serve every value.
+        cost_complexity: The share of the root's error that each split must pay for (0).
         tree_depth: The most splits on the way to a leaf (30).
         min_n: The fewest rows in a node that is split (2).
         class_cost: For two classes, how many rows of the second a row of the first weighs (1).

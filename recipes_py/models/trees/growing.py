@@ -127,14 +127,20 @@ class Ranked:
         tree.feature[nodes] = columns
         tree.n_features = estimator.n_features_in_ = width
 
-    def finished(self, estimator: Any) -> TreeNodes:
-        """Put a tree's values in the outcome's units too, and give its plain form."""
-        tree = estimator.tree_
+    def values(self, tree: Any) -> Floats:
+        """Return each node's shares of the classes, or its values in the outcome's units."""
         if self.coding.classes:
-            return TreeNodes.of(tree, tree.value[:, 0])
+            return np.asarray(tree.value[:, 0])
         # A booster's trees fit what is left over, which has no centre.
         units = evolve(self.units, center=np.zeros(1)) if self.boosted else self.units
-        tree.value[:, :, 0] = units.undo(tree.value[:, :, 0])
+        return units.undo(tree.value[:, :, 0])
+
+    def finished(self, estimator: Any) -> TreeNodes:
+        """Put a tree's own values in the outcome's units, and give its plain form."""
+        tree = estimator.tree_
+        if self.coding.classes:
+            return TreeNodes.of(tree, self.values(tree))
+        tree.value[:, :, 0] = self.values(tree)
         tree.impurity[:] = self.in_outcome_units(tree.impurity)
         return TreeNodes.of(tree, tree.value[:, :, 0])
 

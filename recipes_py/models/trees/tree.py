@@ -10,10 +10,12 @@ from attrs import frozen
 
 from recipes_py.arguments import number, optional, whole
 from recipes_py.columns.batch import Batch
-from recipes_py.models.core.engine import EngineFit, SeparateFits
+from recipes_py.models.core.engine import EngineFit
 from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.trees.growing import Ranked, TreeEngine, TreesFit, averaged, smallest_node
-from recipes_py.numerics.trees.pruning import impurity_removed, pruned
+from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.trees.plain import TreeNodes
+from recipes_py.numerics.trees.pruning import impurity_removed, leaves_once_pruned, pruned
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
 
@@ -36,11 +38,14 @@ def decision_tree(
     pruning is exact, where rpart's short cuts now and then lose a branch that would have paid.
     Several outcomes share one tree, in which each is weighed by its own variance.
 
+    In tuning, the deepest tree is grown once, and every depth and complexity is read off it. Where
+    two splits are equally good, it may take another than a shallower tree would have.
+
     Args:
         mode: "regression" or "classification".
         engine: "sklearn" or "rpart", which are the same.
         cost_complexity: The share of the root's error that each split must pay for (0.01). Error is
-            the sum of squares, or the rows misclassified. In tuning, one tree serves every value.
+            the sum of squares, or the rows misclassified.
         tree_depth: The most splits on the way to a leaf (30).
         min_n: The fewest rows in a node that is split (20). A leaf has at least a third as many.
 
@@ -57,7 +62,7 @@ def decision_tree(
 @frozen(kw_only=True)
 class Tree(TreeEngine):
     aliases = ("rpart",)
-    path_arguments = ("cost_complexity",)
+    path_arguments = ("cost_complexity", "tree_depth")
 
     cost_complexity: float = arg(number(0), 0.01, tunable=catalog.cost_complexity())
     tree_depth: int = arg(whole(1), 30, tunable=catalog.tree_depth())
@@ -66,14 +71,19 @@ class Tree(TreeEngine):
     takes_several_outcomes = True
 
     def fit_one(self, batch: Batch) -> EngineFit:
-        return self.fit_together(batch, [self]).fits[0]
+        ranked = Ranked.of(batch)
+        trees = [pruned(tree, self.cost_complexity) for tree in self.grow(batch, ranked)]
+        plain = averaged(list(map(ranked.finished, trees)), ranked)
+        scores = np.mean(list(map(impurity_removed, trees)), axis=0)
+        estimator = self.together(trees)
+        return TreesFit(coding=ranked.coding, scores=scores, estimator=estimator, trees=plain)
 
     @classmethod
-    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> SeparateFits:
-        ranked = Ranked.of(batch)
-        grown = settings[0].grow(batch, ranked)
-        fits = tuple(each._pruned(grown, ranked) for each in settings)
-        return SeparateFits(fits, np.full(len(fits), len(batch.predictors)))
+    def fit_together(cls, batch: Batch, settings: Sequence[Self]) -> PrunedTrees:
+        ranked, deepest = Ranked.of(batch), max(settings, key=lambda each: each.tree_depth)
+        complexities = np.array([each.cost_complexity for each in settings])
+        depths = np.array([each.tree_depth for each in settings])
+        return PrunedTrees(deepest.grow(batch, ranked), ranked, complexities, depths)
 
     def grow(self, batch: Batch, ranked: Ranked) -> list[Any]:
         """The trees to be pruned and averaged."""
@@ -98,9 +108,22 @@ class Tree(TreeEngine):
         """What `extract_fit_engine()` gives."""
         return trees[0]
 
-    def _pruned(self, grown: list[Any], ranked: Ranked) -> TreesFit:
-        trees = [pruned(tree, self.cost_complexity) for tree in grown]
-        plain = averaged(list(map(ranked.finished, trees)), ranked)
-        scores = np.mean(list(map(impurity_removed, trees)), axis=0)
-        estimator = self.together(trees)
-        return TreesFit(coding=ranked.coding, scores=scores, estimator=estimator, trees=plain)
+
+@frozen(eq=False)
+class PrunedTrees:
+    """Candidates that each prune the same trees in their own way, and average them."""
+
+    grown: list[Any]
+    ranked: Ranked
+    complexities: Floats
+    depths: Positions
+
+    def predict(self, x: Floats) -> Floats:
+        ranked, total = self.ranked, np.zeros(1)
+        for estimator in self.grown:
+            tree = estimator.tree_
+            numbered = TreeNodes.of(tree, np.arange(tree.node_count, dtype=float)[:, None])
+            leaves = averaged([numbered], ranked).predict(x)[:, 0].astype(np.intp)
+            ends = leaves_once_pruned(tree, self.complexities, self.depths)[leaves]
+            total = total + ranked.values(tree)[ends.T]
+        return np.array([ranked.coding.decode(each) for each in total * (1 / len(self.grown))])

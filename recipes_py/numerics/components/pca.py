@@ -133,11 +133,10 @@ def _truncated(
 
 
 def _by_svd(summary: Summary) -> tuple[Floats, Floats]:
-    root = summary.root("the components")
-    if len(root) < root.shape[1]:
-        axes, singular, _ = np.linalg.svd(root.T, full_matrices=False)
+    if summary.factor is not None and summary.factor.height < len(summary.squares):
+        axes, singular, _ = np.linalg.svd(summary.root("the components").T, full_matrices=False)
     else:
-        _, singular, turn = np.linalg.svd(np.linalg.qr(root, mode="r"))
+        _, singular, turn = np.linalg.svd(summary.triangle("the components"))
         axes = turn.T
     real = _real(summary, singular, axes)
     return singular[real] ** 2, axes[:, real]

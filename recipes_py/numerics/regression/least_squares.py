@@ -74,7 +74,7 @@ def _by_cholesky(summary: Summary, limits: Floats) -> tuple[Positions, Floats, F
 
 
 def _by_qr(summary: Summary, limits: Floats) -> tuple[Positions, Floats, Floats]:
-    r = np.array(np.linalg.qr(summary.root("least squares"), mode="r"))
+    r = summary.triangle("least squares")
     kept: list[int] = []
     for column, limit in enumerate(limits):
         # Each dropped column leaves those after it one more entry below their diagonal.

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice
+from recipes_py.numerics.arrays import Floats, Mask, Positions, as_slice, row_chunks
 from recipes_py.numerics.statistics.summary import CONSTANT_RANGE, Summary
 from recipes_py.numerics.statistics.wide import RowWeights, TrainingScores
 
@@ -74,7 +74,10 @@ class Projection:
     def apply(self, x: Floats, out: Floats | None = None) -> Floats:
         if isinstance(self.weights, RowWeights):
             return self.weights.apply(x - self.center, out)
-        return np.matmul(x - self.center, self.weights, out=out)
+        out = np.empty_like(x, float, shape=(len(x), self.weights.shape[1])) if out is None else out
+        for rows in row_chunks(*x.shape):
+            np.matmul(x[rows] - self.center, self.weights, out=out[rows])
+        return out
 
     def pull_back(self, slopes: Floats) -> Floats:
         return self.matrix @ slopes

@@ -8,7 +8,15 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from recipes_py.errors import InputError
-from recipes_py.numerics.arrays import EPS, Floats, Mask, Positions, as_slice, column_sums
+from recipes_py.numerics.arrays import (
+    EPS,
+    Floats,
+    Mask,
+    Positions,
+    as_slice,
+    column_sums,
+    triangular_factor,
+)
 from recipes_py.numerics.sparse.block import SparseBlock
 from recipes_py.numerics.sparse.centred import SparseRows
 from recipes_py.numerics.sparse.matrix import Matrix, Numbers
@@ -151,6 +159,13 @@ class Summary:
         lengths = np.sqrt(np.where(self.squares > 0, self.squares, 1))
         values, vectors = np.linalg.eigh(self.cross / lengths / lengths[:, None])
         return np.asarray(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths)
+
+    def triangle(self, purpose: str) -> Floats:
+        """Return the triangular factor of the `root`, without a copy of any rows."""
+        stack = self.factor
+        if self.cross is not None or not isinstance(stack, Stack) or len(stack.blocks) > 1:
+            return triangular_factor(self.root(purpose))
+        return triangular_factor(stack.blocks[0][:, as_slice(stack.columns)]) * stack.factor
 
     def operator(self, purpose: str) -> Floats | SparseRows:
         """Return the `root`, for a method that only multiplies by it. Sparse rows stay sparse."""

@@ -36,8 +36,9 @@ class Stack:
         return evolve(self, factor=self.factor * factor)
 
     def dense(self) -> Floats:
-        at = as_slice(self.columns)
-        return self._filled(np.empty((self.height, len(self.factor))), at, self.factor)
+        # Changing the order in memory would cost several times as much as the copy.
+        out = np.empty_like(self.blocks[0], shape=(self.height, len(self.factor)))
+        return self._filled(out, as_slice(self.columns), self.factor)
 
     def gram(self) -> Floats:
         """The products of its rows with one another."""

@@ -7,28 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Mask, Positions
 
 LEAF, NO_SPLIT = -1, -2
 """scikit-learn's marks for a leaf's children, and for its predictor and threshold."""
 
 
 def pruned(estimator: Any, cost_complexity: float) -> Any:
-    """A fitted tree cut to the subtree with the least error plus a price for each leaf.
+    """Return a fitted tree cut to the subtree with the least error plus a price for each leaf.
 
     The price is a share of the root's error. Error is the sum of squares or the weight of rows
     misclassified; scikit-learn's own pruning would use the Gini index for classes.
     """
     tree = estimator.tree_
-    left, right, errors = tree.children_left, tree.children_right, _node_errors(tree)
-    costs = errors + cost_complexity * errors[0]
-    splits = np.zeros(tree.node_count, dtype=bool)
-    for level in reversed(_levels(left, right, left != LEAF)):
-        nodes = level[left[level] != LEAF]
-        below = costs[left[nodes]] + costs[right[nodes]]
-        splits[nodes] = below < costs[nodes] * (1 - 1e-12)
-        costs[nodes] = np.minimum(costs[nodes], below)
-
+    left, right = tree.children_left, tree.children_right
+    splits = _paying_splits(tree, np.array([cost_complexity]), np.array([tree.max_depth]))[:, 0]
     levels = _levels(left, right, splits)
     kept = np.sort(np.concatenate(levels))
     state = tree.__getstate__()
@@ -41,6 +34,35 @@ def pruned(estimator: Any, cost_complexity: float) -> Any:
     result = copy.deepcopy(estimator)
     result.tree_.__setstate__(state | sizes | {"nodes": table, "values": state["values"][kept]})
     return result
+
+
+def leaves_once_pruned(tree: Any, complexities: Floats, depths: Positions) -> Positions:
+    """Return the node at which each node's rows end up, with a column for each way of pruning.
+
+    Each way cuts the tree at a depth, and then prunes it as `pruned` does.
+    """
+    left, right = tree.children_left, tree.children_right
+    splits = _paying_splits(tree, complexities, depths)
+    ends = np.zeros(splits.shape, dtype=np.intp)
+    for level in _levels(left, right, left != LEAF):
+        nodes = level[left[level] != LEAF]
+        go_on = splits[nodes] & (ends[nodes] == nodes[:, None])
+        for children in (left[nodes], right[nodes]):
+            ends[children] = np.where(go_on, children[:, None], ends[nodes])
+    return ends
+
+
+def _paying_splits(tree: Any, complexities: Floats, depths: Positions) -> Mask:
+    """Mark the nodes whose best branch pays for its leaves, in a column for each setting."""
+    left, right, errors = tree.children_left, tree.children_right, _node_errors(tree)
+    costs = errors[:, None] + complexities * errors[0]
+    splits = np.zeros(costs.shape, dtype=bool)
+    for depth, level in reversed(list(enumerate(_levels(left, right, left != LEAF)))):
+        nodes = level[left[level] != LEAF]
+        below = np.where(depth < depths, costs[left[nodes]] + costs[right[nodes]], np.inf)
+        splits[nodes] = below < costs[nodes] * (1 - 1e-12)
+        costs[nodes] = np.minimum(costs[nodes], below)
+    return splits
 
 
 def impurity_removed(estimator: Any) -> Floats:

@@ -40,7 +40,7 @@ class FittedExpansion(FittedStep):
         require_room(len(x), width * len(self.bases), "the new columns", _FEWER)
         results, strayed = np.empty((len(x), width * len(self.bases)), order="F"), []
         for place, (column, basis) in enumerate(zip(values.T, self.bases, strict=True)):
-            block, unusable = results[:, place * width : (place + 1) * width], ~np.isfinite(column)
+            block, unusable = results[:, self.places(place)], ~np.isfinite(column)
             for rows in row_chunks(len(x), 8 * width):
                 block[rows] = basis.at(np.where(unusable[rows], 0, column[rows]))
             block[unusable] = np.nan
@@ -55,11 +55,25 @@ class FittedExpansion(FittedStep):
                 "straight lines.",
                 kind="beyond the boundary knots",
             )
-        names = [f"{name}{suffix}" for name in self.columns for suffix in self.suffixes]
+        names = [""] * results.shape[1]
+        for place, name in enumerate(self.columns):
+            names[self.places(place)] = [f"{name}{suffix}" for suffix in self.suffixes]
         return frame_of(results, names, x)
+
+    def places(self, column: int) -> slice:
+        """Return the positions of the new columns that are made from one of the old."""
+        return slice(column * len(self.suffixes), (column + 1) * len(self.suffixes))
 
     def tidy(self) -> pd.DataFrame:
         return super().tidy().assign(**self.reported)
+
+
+@frozen(kw_only=True, eq=False)
+class ExpansionByFunction(FittedExpansion):
+    """Gives the first function of every column, then the second, and so on."""
+
+    def places(self, column: int) -> slice:
+        return slice(column, None, len(self.columns))
 
 
 @frozen(kw_only=True)

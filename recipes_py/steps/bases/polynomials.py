@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 import numpy as np
-from attrs import frozen
+import pandas as pd
+from attrs import asdict, fields, frozen
 
 from recipes_py.arguments import flag, interval, limited, optional
 from recipes_py.columns.frames import Name
@@ -13,11 +16,12 @@ from recipes_py.numerics.curves.splines import b_splines
 from recipes_py.numerics.statistics.quantiles import Sample
 from recipes_py.params import catalog
 from recipes_py.params.tunable import arg
-from recipes_py.steps.bases.expansions import Basis, Expansion
+from recipes_py.steps.bases.expansions import Basis, Expansion, ExpansionByFunction, FittedExpansion
+from recipes_py.steps.core.step import Context, Nested
 
 
 @frozen(kw_only=True)
-class StepPoly(Expansion):
+class StepPoly(Expansion, Nested):
     """Replace each column with polynomials of it, `<column>_poly_1` and so on.
 
     Args:
@@ -36,11 +40,21 @@ class StepPoly(Expansion):
 
     infix = "_poly"
     pads_names = False
-    tidy_columns = ("degree",)
+    tidy_columns = nested_arguments = ("degree",)
+    reorders = True
 
     @property
     def width(self) -> int:
         return self.degree
+
+    def nest(self) -> tuple[Hashable, float]:
+        return None, self.degree
+
+    def leading(self, largest: FittedExpansion) -> int:
+        return self.degree * len(largest.columns)
+
+    def for_nesting(self) -> StepPoly:
+        return _PolyByDegree(**{each.alias: getattr(self, each.name) for each in fields(StepPoly)})
 
     def basis(self, name: Name, sample: Sample) -> Basis:
         if self.raw:
@@ -52,6 +66,18 @@ class StepPoly(Expansion):
                 f"{name!r}. Lower `degree`, or leave the column out."
             )
         return OrthogonalPolynomials.of(sample.values, self.degree, sample.counts)
+
+
+@frozen(kw_only=True)
+class _PolyByDegree(StepPoly):
+    """Gives every column's first power, then every second one, so that lower degrees lead."""
+
+    @classmethod
+    def name(cls) -> str:
+        return StepPoly.name()
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedExpansion:
+        return ExpansionByFunction(**asdict(super().prep(x, context), recurse=False))
 
 
 @frozen(kw_only=True)

@@ -332,6 +332,12 @@ class Nested(ABC):
     """For a step of which each setting gives leading columns of a larger setting's result."""
 
     nested_arguments: ClassVar[tuple[str, ...]]
+    reorders: ClassVar[bool] = False
+    """Whether `for_nesting` changes the order of the columns, which only a smooth engine allows."""
+
+    def for_nesting(self) -> Any:
+        """Return the step to prep in place of this one, when it serves smaller settings too."""
+        return self
 
     @abstractmethod
     def nest(self) -> tuple[Hashable, float]:

@@ -85,12 +85,15 @@ class Expression:
         x = with_token_lists(pick(frame, [name for name in self.reads if name in frame.columns]))
         return without_overflow(self._called, x) if self.widens else self._called(x)
 
+    def of_column(self, column: pd.Series[Any]) -> pd.Series[Any]:
+        """Evaluate an `OfColumn`. Doubles need none of the care that costs a frame."""
+        if column.dtype != np.float64:
+            return self.evaluate(column.to_frame())
+        return _on_rows(self.function.function(column.copy()), column.index)
+
     def _called(self, x: pd.DataFrame) -> pd.Series[Any]:
         value = self.function(snapshot(x)) if callable(self.function) else self.function
-        column = _on_rows(value, x.index)
-        if isinstance(column.dtype, np.dtype):
-            return column
-        return with_nan_as_missing(column.to_frame()).iloc[:, 0]
+        return _on_rows(value, x.index)
 
     def _without(self, names: Iterable[Any]) -> Expression:
         hidden = set(names)
@@ -134,6 +137,14 @@ def widest_reach(expressions: Iterable[Expression]) -> Reach:
 
 
 def _on_rows(value: Any, index: pd.Index[Any]) -> pd.Series[Any]:
+    """Return what a function gave as a column on these rows."""
+    column = _as_column(value, index)
+    if isinstance(column.dtype, np.dtype):
+        return column
+    return with_nan_as_missing(column.to_frame()).iloc[:, 0]
+
+
+def _as_column(value: Any, index: pd.Index[Any]) -> pd.Series[Any]:
     if isinstance(value, pd.Series):
         if value.index.equals(index):
             return value

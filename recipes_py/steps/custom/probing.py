@@ -33,6 +33,11 @@ def reach_of(run: Run, x: pd.DataFrame, result: Any) -> Reach:
     return "batch"
 
 
+def spread_rows(count: int) -> Positions:
+    """Return up to half of the rows, backwards, so that each has other neighbours."""
+    return np.arange(count)[::-2][: 5 * _ROWS]
+
+
 def reads_own_row(run: Run, x: pd.DataFrame, result: Any, name: Name) -> bool:
     """Whether code that reads no later rows looks at a column in the result's own row."""
     spread = np.linspace(0, len(x) - 1, 8).astype(int).tolist()
@@ -63,7 +68,7 @@ def undeclared(what: str, reach: Reach) -> InputError:
     )
 
 
-def attempt(run: Run, x: pd.DataFrame) -> Any:
+def attempt(run: Callable[[Any], Any], x: Any) -> Any:
     """The result, or None if it fails: code need not take rows that it was never meant for."""
     try:
         with collecting(foreign=True), np.errstate(all="ignore"):
@@ -85,7 +90,7 @@ def _agrees(run: Run, trial: Trial, rows: Positions) -> bool:
 def _parts(trial: Trial) -> Iterator[Positions]:
     x, _, telling = trial
     yield from (np.array([row]) for row in telling)
-    yield np.arange(len(x))[::-2][: 5 * _ROWS]
+    yield spread_rows(len(x))
 
 
 def _beginnings(trial: Trial) -> Iterator[Positions]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Set
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, function, must_be
+from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Name, Names, names_of, pick, snapshot
 from recipes_py.columns.schema import type_of
 from recipes_py.columns.selectors import all_of
@@ -23,7 +25,7 @@ from recipes_py.errors import (
 from recipes_py.params.tunable import arg
 from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
 from recipes_py.steps.custom.expressions import Expression, ExpressionStep, frame_for, widest_reach
-from recipes_py.steps.custom.probing import attempt
+from recipes_py.steps.custom.probing import attempt, spread_rows
 
 
 def _expressions(name: str, value: Mapping[str, Any]) -> dict[str, Any]:
@@ -182,6 +184,11 @@ class OfColumn:
 
 @frozen(kw_only=True, eq=False)
 class FittedMutateAt(FittedMutate):
+    def computed(self, x: pd.DataFrame) -> pd.DataFrame:
+        columns, own = dict(x.items()), self.expressions.items()
+        made = {name: each.of_column(columns[name]) for name, each in own if name in columns}
+        return pd.concat(made, axis=1) if made else pick(x, ())
+
     @property
     def also_reads(self) -> Names:
         return ()
@@ -212,12 +219,19 @@ class StepMutateAt(ExpressionStep):
     across_rows: bool = arg(flag, False)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedMutateAt:
-        expressions, levels_vary = {}, False
-        for name in names_of(x):
+        expressions, levels_vary, probed, some = {}, False, Counter[object](), spread_rows(len(x))
+        for name, (_, column), (_, part) in zip(
+            names_of(x), x.items(), x.take(some).items(), strict=True
+        ):
             expression = Expression(OfColumn(self.fn), (name,))
             with collecting(foreign=True):
-                result = expression.evaluate(x)
-            expression = expressions[name] = expression.with_reach(x, result, context.schema)
+                result = expression.of_column(column)
+            # After two columns of a type, one trial shows whether the next is any different.
+            probed[column.dtype] += 1
+            trial = probed[column.dtype] > 2 and not self.across_rows
+            if not (trial and same(attempt(expression.of_column, part), result.take(some))):
+                expression = expression.with_reach(x, result, context.schema)
+            expressions[name] = expression
             self._require_declared(expression, f"`fn`, on {name!r},")
             levels_vary |= _levels_vary(expression, x, result)
         return FittedMutateAt(columns=names_of(x), expressions=expressions, levels_vary=levels_vary)

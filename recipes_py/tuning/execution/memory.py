@@ -172,7 +172,7 @@ class MemoryBackend(Backend):
             for each in holders
         )
         ours = (
-            ours and self.model.engine.is_linear and all(m.thread_safe for m in self.data.metrics)
+            ours and self.model.engine.is_smooth and all(m.thread_safe for m in self.data.metrics)
         )
         cells = len(self.data.start.batch) * len(self.data.start.schema.names)
         # A fold at work holds about four times the frame, so the second adds a gigabyte at most.

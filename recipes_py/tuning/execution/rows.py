@@ -80,9 +80,12 @@ class RowFold:
         batch, matrix = self._inputs
         if widths.min() == len(batch.predictors) or self.candidates.model.engine.takes_missing:
             return True
-        with collecting():
-            offered = predictor_matrix(self.state.batch, batch.predictors, matrix)
-        return same_rows(self._x[0], widths) and same_rows(offered, widths)
+        if len(batch) < len(self.state.batch) or batch.dropped:
+            with collecting():
+                offered = predictor_matrix(self.state.batch, batch.predictors, matrix)
+            if not same_rows(offered, widths):
+                return False
+        return same_rows(self._x[0], widths)
 
     def batch_size(self, *, whole: bool) -> int:
         return BATCH_CELLS // max(len(self.assessment) * len(self.state.schema.outcomes), 1)

@@ -31,3 +31,13 @@ def test_a_function_that_reads_across_rows_must_be_declared():
         start.step_mutate_at("a", fn=lambda s: s - s.min()).prep()
     declared = start.step_mutate_at("a", fn=lambda s: s - s.min(), across_rows=True)
     assert declared.prep().bake()["a"].tolist() == list(range(12))
+
+
+@pytest.mark.parametrize("name", ["x0", "x9"])
+def test_mutate_at_finds_one_column_that_reads_across_rows(name):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 10))).add_prefix("x")
+    steps = recipe("~ .", data).step_mutate_at(
+        everything(), fn=lambda s: s - s.mean() if s.name == name else s
+    )
+    with pytest.raises(InputError, match=f"on '{name}', reads across rows"):
+        steps.prep()
