@@ -42,3 +42,10 @@ def test_groups(metric, classes, weights, na_rm):
         alone = [metric(own, truth, **given)[".estimate"].item() for _, own in data.groupby("g")]
     np.testing.assert_allclose(found, alone, rtol=1e-10, atol=1e-12)
     assert found.notna().sum() > 15
+
+
+def test_a_warning_gives_its_own_groups_reason():
+    classes = pd.Categorical(["b", "c", *"ab" * 20], list("abc"))
+    data = pd.DataFrame({"g": np.arange(42) // 2, "y": classes, "guess": classes})
+    with pytest.warns(rp.RecipesWarning, match="because no row is truly in the class"):
+        rp.detection_prevalence(data, "y", "guess", by="g")

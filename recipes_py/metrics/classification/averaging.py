@@ -67,12 +67,15 @@ class AveragedMetric(ClassificationMetric):
         counts = np.where(undefined, 0.0, weights)
         with np.errstate(invalid="ignore"):
             means = np.where(undefined, 0.0, values * counts).sum(axis=1) / counts.sum(axis=1)
-        if undefined.any():
-            at_fault = undefined.any(axis=0)
+        # Candidates, and groups even more, can differ in which classes have no value, and why.
+        cases = np.hstack([undefined, np.broadcast_to(sizes, (len(values), len(classes))) > 0])
+        for case in np.unique(cases[undefined.any(axis=1)], axis=0) if undefined.any() else ():
+            at_fault, has_rows = np.split(case, [len(judged)])
             which = listed(classes[judged[at]] for at in np.flatnonzero(at_fault))
-            absent = estimator != "binary" and not sizes[..., at_fault].any()
+            absent = estimator != "binary" and not has_rows[at_fault].any()
             why = NO_TRUE_ROWS if absent else self.why_undefined
-            effect = "the result is missing" if np.isnan(means).any() else "the average skips that"
+            missing = np.isnan(means[(cases == case).all(axis=1)]).any()
+            effect = "the result is missing" if missing else "the average skips that"
             warn(
                 f"undefined for {which}, because {why}; {effect}.",
                 kind=f"undefined for a class; {effect}",
