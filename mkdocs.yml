@@ -45,6 +45,7 @@ nav:
       - text.md
       - spectra.md
       - large-data.md
+      - explaining.md
       - production.md
       - sql.md
       - saving.md

@@ -16,6 +16,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For it
 import beyond_least_squares
 import boosting
 import everyday
+import explaining
 import intervals
 import logistic
 import searches
@@ -38,6 +39,7 @@ BENCHMARKS = {
     "logistic": logistic.penalised_path,
     "boosting": boosting.against_the_libraries,
     "sparse": sparse_columns.against_scikit_learn,
+    "shap": explaining.against_shap,
     "dask": tables.larger_than_memory,
     "intervals": intervals.coverage,
     "slopes": intervals.slopes,

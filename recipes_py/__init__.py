@@ -2,6 +2,8 @@
 
 import importlib
 
+from recipes_py.other_names import hint_for
+
 # Each name is imported on first use. `__init__.pyi`, which is generated from this, tells editors.
 _PUBLIC = {
     "analysis.latent_fitting": "pcr plsr",
@@ -28,7 +30,7 @@ _PUBLIC = {
         TooLargeError
     """,
     "fitting.fitted_workflow": "FittedWorkflow",
-    "fitting.saving": "load",
+    "loading": "load",
     "metrics.base": "metric_set",
     "metrics.classification.classes": """
         accuracy bal_accuracy detection_prevalence f_meas j_index kap mcc npv ppv precision recall
@@ -66,14 +68,14 @@ _PUBLIC = {
     "models.linear.specs": "linear_reg",
     "models.logistic.specs": "logistic_reg multinom_reg",
     "models.estimators.network": "mlp",
-    "models.bayes.discriminant": "discrim_linear discrim_quad",
+    "models.bayes.discriminant": "discrim_linear discrim_quad discrim_regularized",
     "models.bayes.naive": "naive_Bayes",
     "models.counts.specs": "poisson_reg",
     "models.pls": "pls",
     "models.trees.bagging": "bag_tree",
     "models.null": "null_model",
     "models.core.spec": "ModelSpec",
-    "models.estimators.svm": "svm_linear svm_rbf",
+    "models.estimators.svm": "svm_linear svm_poly svm_rbf",
     "models.trees.tree": "decision_tree",
     "params.catalog": """
         activation cost cost_complexity deg_free degree degree_int dist_power epochs freq_cut
@@ -84,7 +86,7 @@ _PUBLIC = {
         tree_depth trees trim_amount under_ratio unique_cut weight_func window_size
         Laplace class_cost predictor_prop prop_terms smoothness
         cut_height linkage_method buffer cal_method_class cal_method_reg lower_limit upper_limit
-        asymmetry deriv stiffness
+        asymmetry deriv stiffness frac_common_cov frac_identity prod_degree
     """,
     "params.grids": "grid_latin_hypercube grid_random grid_regular grid_space_filling parameters",
     "params.text": """
@@ -120,8 +122,15 @@ __all__ = sorted(_HOMES)
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        hint = f". {hint_for(name)}" if hint_for(name) else ""
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")
+    from recipes_py.verbs import verb
+
+    found = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if (value := verb(found)) is not found:
+        # This is where pickle will find it.
+        value.__module__ = __name__
+    globals()[name] = value
     return value
 
 

@@ -59,7 +59,7 @@ from recipes_py.errors import RecipesWarning as RecipesWarning
 from recipes_py.errors import StorageError as StorageError
 from recipes_py.errors import TooLargeError as TooLargeError
 from recipes_py.fitting.fitted_workflow import FittedWorkflow as FittedWorkflow
-from recipes_py.fitting.saving import load as load
+from recipes_py.loading import load as load
 from recipes_py.metrics.base import metric_set as metric_set
 from recipes_py.metrics.classification.classes import accuracy as accuracy
 from recipes_py.metrics.classification.classes import bal_accuracy as bal_accuracy
@@ -170,6 +170,7 @@ from recipes_py.models.logistic.specs import multinom_reg as multinom_reg
 from recipes_py.models.estimators.network import mlp as mlp
 from recipes_py.models.bayes.discriminant import discrim_linear as discrim_linear
 from recipes_py.models.bayes.discriminant import discrim_quad as discrim_quad
+from recipes_py.models.bayes.discriminant import discrim_regularized as discrim_regularized
 from recipes_py.models.bayes.naive import naive_Bayes as naive_Bayes
 from recipes_py.models.counts.specs import poisson_reg as poisson_reg
 from recipes_py.models.pls import pls as pls
@@ -177,6 +178,7 @@ from recipes_py.models.trees.bagging import bag_tree as bag_tree
 from recipes_py.models.null import null_model as null_model
 from recipes_py.models.core.spec import ModelSpec as ModelSpec
 from recipes_py.models.estimators.svm import svm_linear as svm_linear
+from recipes_py.models.estimators.svm import svm_poly as svm_poly
 from recipes_py.models.estimators.svm import svm_rbf as svm_rbf
 from recipes_py.models.trees.tree import decision_tree as decision_tree
 from recipes_py.params.catalog import activation as activation
@@ -235,6 +237,9 @@ from recipes_py.params.catalog import upper_limit as upper_limit
 from recipes_py.params.catalog import asymmetry as asymmetry
 from recipes_py.params.catalog import deriv as deriv
 from recipes_py.params.catalog import stiffness as stiffness
+from recipes_py.params.catalog import frac_common_cov as frac_common_cov
+from recipes_py.params.catalog import frac_identity as frac_identity
+from recipes_py.params.catalog import prod_degree as prod_degree
 from recipes_py.params.grids import grid_latin_hypercube as grid_latin_hypercube
 from recipes_py.params.grids import grid_random as grid_random
 from recipes_py.params.grids import grid_regular as grid_regular
@@ -388,12 +393,15 @@ __all__ = [
     "detection_prevalence_vec",
     "discrim_linear",
     "discrim_quad",
+    "discrim_regularized",
     "dist_power",
     "ends_with",
     "epochs",
     "everything",
     "f_meas",
     "f_meas_vec",
+    "frac_common_cov",
+    "frac_identity",
     "freq_cut",
     "frequency_weights",
     "from_splitter",
@@ -506,6 +514,7 @@ __all__ = [
     "precision",
     "precision_vec",
     "predictor_prop",
+    "prod_degree",
     "prop_terms",
     "rand_forest",
     "rbf_sigma",
@@ -561,6 +570,7 @@ __all__ = [
     "summary_stat",
     "svm_linear",
     "svm_margin",
+    "svm_poly",
     "svm_rbf",
     "tailor",
     "threshold",

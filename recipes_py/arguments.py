@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from recipes_py.errors import ArgumentError, ArgumentTypeError, TooLargeError, listed
+from recipes_py.verbs import unknown_keyword
 
 Check: TypeAlias = Callable[[str, Any], Any]
 """Takes an argument's name and value; returns the value in its plain form, or raises."""
@@ -165,8 +166,7 @@ def require_known(function: Callable[..., Any], options: Iterable[str], what: st
     parameters = inspect.signature(function).parameters.values()
     known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
     if len(known) == len(parameters) and (unknown := [n for n in options if n not in known]):
-        hint = f" It takes {listed(known, 20)}." if known else ""
-        raise ArgumentTypeError(f"{what} takes no argument {listed(unknown)}.{hint}")
+        raise ArgumentTypeError(f"{what}: {unknown_keyword(unknown[0], known)}")
 
 
 def require_room(rows: int, columns: int, what: str, hint: str, *, copies: float = 1) -> None:

@@ -91,7 +91,7 @@ def test_every_public_name_has_a_docstring():
 
 @pytest.mark.parametrize("name", recipes_py.__all__)
 def test_models_and_resamplers_describe_their_arguments_and_have_an_example(name):
-    made = getattr(recipes_py, name)
+    made = inspect.unwrap(getattr(recipes_py, name))
     if inspect.isfunction(made) and made.__module__.split(".")[1] in ("models", "resampling"):
         assert ">>>" in made.__doc__
         for argument in inspect.signature(made).parameters:

@@ -63,3 +63,11 @@ with closing(sqlite3.connect(":memory:")) as database:
     split.testing().to_sql("houses", database, index_label="id")
     scored = pd.read_sql(fit.to_sql("houses", dialect="sqlite", keep=["id"]), database)
 print(scored[".pred_class"].value_counts())
+
+# A lender that refuses houses without central air must say why. These are the three main reasons
+# for one refused house, in log-odds, against the houses that the model learned from.
+refused = split.testing().loc[lambda d: fit.predict(d)[".pred_class"] == "N"].head(1)
+reasons = fit.contributions(refused, background=train)
+reasons.autoplot().savefig("figures/reasons.png")
+main = reasons.iloc[0].drop(".base").nlargest(3)
+print("", pd.DataFrame({"value": refused.iloc[0][main.index], "adds": main.round(2)}), sep="\n")

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from recipes_py.analysis.latent_regression import LatentRegression
 from recipes_py.analysis.latent_space import TrainingRows
 from recipes_py.analysis.segments import Segments
 from recipes_py.analysis.validation import Method, Segmented
 from recipes_py.arguments import flag, optional, whole
-from recipes_py.columns.frames import Name, as_frame
+from recipes_py.columns.frames import Frame, Name, as_frame
 from recipes_py.columns.value_checks import columns_where
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, InputError, listed, located
@@ -26,7 +25,7 @@ from recipes_py.steps.scaling import divisors
 
 def pcr(
     formula: str,
-    data: pd.DataFrame,
+    data: Frame,
     *,
     ncomp: int | None = None,
     scale: bool = False,
@@ -65,7 +64,7 @@ def pcr(
 
 def plsr(
     formula: str,
-    data: pd.DataFrame,
+    data: Frame,
     *,
     ncomp: int | None = None,
     scale: bool = False,
@@ -84,7 +83,7 @@ def plsr(
 def _fit(
     method: Method,
     formula: str,
-    data: pd.DataFrame,
+    data: Frame,
     ncomp: int | None,
     scale: bool,
     segments: Segments,

@@ -12,7 +12,7 @@ from recipes_py.analysis.jackknife import Jackknife
 from recipes_py.analysis.latent_space import LatentSpace
 from recipes_py.analysis.validation import Validation, coefficients
 from recipes_py.arguments import flag, number, one_of, whole
-from recipes_py.columns.frames import Name, Names, as_frame
+from recipes_py.columns.frames import Frame, Name, Names, as_frame
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, Text
 from recipes_py.models.core.model import on_usable_rows
@@ -41,7 +41,7 @@ class LatentRegression(LatentSpace, SavedAsItself):
     _jackknife: Jackknife | None
     _seed: int | None
 
-    def predict(self, new_data: pd.DataFrame, ncomp: int | None = None) -> pd.DataFrame:
+    def predict(self, new_data: Frame, ncomp: int | None = None) -> pd.DataFrame:
         """Return `.pred`, or each `.pred_<outcome>`, from the model with `ncomp` components."""
         frame, one = as_frame(new_data, "new_data"), self._path.with_models(self._position(ncomp))
         values = self._matrix.predicting(frame, lambda x: on_usable_rows(x, one.predict, False)[0])

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from recipes_py.analysis.validation import Method, Path
 from recipes_py.arguments import must_be, one_of, several, whole
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import as_frame
+from recipes_py.columns.frames import Frame, as_frame
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.relations import Relations
 from recipes_py.columns.weights import Weights
@@ -32,6 +32,7 @@ from recipes_py.recipes.pca_pictures import colour_column
 from recipes_py.steps.components.limit_rows import LimitRows, sampled
 from recipes_py.steps.components.linear import component_names
 from recipes_py.storage.objects import not_saved
+from recipes_py.verbs import Public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +70,7 @@ class TrainingRows:
 
 
 @frozen(kw_only=True, eq=False, repr=False)
-class LatentSpace:
+class LatentSpace(Public):
     method: Method
     _matrix: ModelMatrix
     _path: Path
@@ -82,7 +83,7 @@ class LatentSpace:
         """The number of components that were fitted."""
         return len(self._path.x_explained)
 
-    def scores(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
+    def scores(self, new_data: Frame | None = None) -> pd.DataFrame:
         """Return the scores `Comp1`, `Comp2` and so on, of the training rows or of new ones."""
         space = self._space()
         if new_data is not None:
@@ -116,7 +117,7 @@ class LatentSpace:
         return importance_table(self._matrix.names, self._space(ncomp).vip())
 
     def applicability(
-        self, new_data: pd.DataFrame, level: float = 0.99, *, ncomp: int | None = None
+        self, new_data: Frame, level: float = 0.99, *, ncomp: int | None = None
     ) -> pd.DataFrame:
         """Return T², Q and leverage with their limits, and `.outside`, as a workflow does."""
         frame, space = as_frame(new_data, "new_data"), self._space(ncomp)
@@ -125,7 +126,7 @@ class LatentSpace:
 
     def influence_plot(
         self,
-        new_data: pd.DataFrame,
+        new_data: Frame,
         level: float = 0.99,
         *,
         ncomp: int | None = None,
@@ -138,7 +139,7 @@ class LatentSpace:
         self,
         comps: tuple[int, int] = (1, 2),
         *,
-        data: pd.DataFrame | None = None,
+        data: Frame | None = None,
         color: Any = None,
         ax: Axes | None = None,
     ) -> Figure:

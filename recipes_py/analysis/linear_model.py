@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import must_be, number, one_of, optional
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, as_frame, column_of, snapshot, with_columns
+from recipes_py.columns.frames import Frame, Name, as_frame, column_of, snapshot, with_columns
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.weights import CaseWeights, check_case_weights, importance_weights
 from recipes_py.errors import ArgumentError, located
@@ -26,6 +26,7 @@ from recipes_py.models.linear.residuals import Residuals
 from recipes_py.models.linear.specs import linear_reg
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots import regression
+from recipes_py.verbs import Public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,7 @@ _MOST_POINTS = 100_000
 """If frequency weights sum to more than this, plots show an even sample of the points."""
 
 
-def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = None) -> LinearModel:
+def lm(formula: str, data: Frame, weights: Name | CaseWeights | None = None) -> LinearModel:
     """Fit a linear model by least squares.
 
     The formula is R's: `a:b`, `a*b`, `a/b`, `(a + b)^2`, `.`, `- 1`, and calls such as `log(x)`,
@@ -61,7 +62,7 @@ def lm(formula: str, data: pd.DataFrame, weights: Name | CaseWeights | None = No
 
 
 @frozen(eq=False, repr=False)
-class LinearModel:
+class LinearModel(Public):
     """What `lm()` returns. An aliased term has a missing estimate."""
 
     _model: FittedModel
@@ -151,7 +152,7 @@ class LinearModel:
         return self._fit.glance()
 
     def predict(
-        self, new_data: pd.DataFrame | None = None, type: str = "numeric", level: float = 0.95
+        self, new_data: Frame | None = None, type: str = "numeric", level: float = 0.95
     ) -> pd.DataFrame:
         """Return `.pred`, or `.pred_lower` and `.pred_upper` for "conf_int" and "pred_int".
 
@@ -166,7 +167,7 @@ class LinearModel:
             self._data if new_data is None else new_data, type, level=level
         )
 
-    def augment(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
+    def augment(self, new_data: Frame | None = None) -> pd.DataFrame:
         """Return the fitted rows with `.fitted`, `.resid`, `.hat`, `.sigma`, `.cooksd` and
         `.std.resid`.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,15 @@ from attrs import frozen
 
 from recipes_py.arguments import one_of, optional, whole
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import as_frame, frame_of, numbers, pick, snapshot, with_columns
+from recipes_py.columns.frames import (
+    Frame,
+    as_frame,
+    frame_of,
+    numbers,
+    pick,
+    snapshot,
+    with_columns,
+)
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.schema import NUMERIC, types_by_name
 from recipes_py.columns.selectors import everything
@@ -21,7 +29,7 @@ from recipes_py.errors import ArgumentError, InputError, listed, located
 from recipes_py.numerics.arrays import Floats
 from recipes_py.numerics.domain.space import Space
 from recipes_py.plots.influence import influence_plot
-from recipes_py.recipes.applicability import step_applicability
+from recipes_py.recipes.applicability import ComponentSpace
 from recipes_py.recipes.fitted import FittedRecipe
 from recipes_py.recipes.prepped_recipe import PreppedRecipe, fitted_recipe_of
 from recipes_py.recipes.recipe import recipe, recipe_spec_of
@@ -35,7 +43,7 @@ if TYPE_CHECKING:
 
 
 def prcomp(
-    data: pd.DataFrame,
+    data: Frame,
     center: bool = True,
     scale: bool = False,
     *,
@@ -135,11 +143,11 @@ class Prcomp(SavedAsItself):
             {key: labels, "PC": np.tile(count, len(wide)), "value": wide.to_numpy().ravel()}
         )
 
-    def predict(self, new_data: pd.DataFrame | None = None) -> pd.DataFrame:
+    def predict(self, new_data: Frame | None = None) -> pd.DataFrame:
         """Return the scores of new rows, whose columns are matched by name."""
-        return self._prepped.bake(new_data, list(self._pca.names))
+        return cast("pd.DataFrame", self._prepped.bake(new_data, list(self._pca.names)))
 
-    def augment(self, data: pd.DataFrame | None = None) -> pd.DataFrame:
+    def augment(self, data: Frame | None = None) -> pd.DataFrame:
         """Return the data, or another frame that has its variables, followed by `.fittedPC1` and so
         on.
         """
@@ -148,9 +156,7 @@ class Prcomp(SavedAsItself):
         assert frame is not None
         return as_given(with_columns(frame, scores, front=False), data)
 
-    def reconstruct(
-        self, scores: pd.DataFrame | None = None, num_comp: int | None = None
-    ) -> pd.DataFrame:
+    def reconstruct(self, scores: Frame | None = None, num_comp: int | None = None) -> pd.DataFrame:
         """Return the variables, in their own units, that some scores stand for; by default the
         data's own.
 
@@ -171,7 +177,7 @@ class Prcomp(SavedAsItself):
         self,
         type: str = "scree",
         *,
-        data: pd.DataFrame | None = None,
+        data: Frame | None = None,
         color: Any = None,
         components: tuple[int, int] = (1, 2),
         top: int | None = None,
@@ -190,7 +196,7 @@ class Prcomp(SavedAsItself):
         )
 
     def applicability(
-        self, new_data: pd.DataFrame, level: float = 0.99, *, num_comp: int | None = None
+        self, new_data: Frame, level: float = 0.99, *, num_comp: int | None = None
     ) -> pd.DataFrame:
         """Return T², Q and leverage with their limits, and `.outside`, as a fitted workflow does.
 
@@ -200,12 +206,14 @@ class Prcomp(SavedAsItself):
         count = most if num_comp is None else whole(1, most)("num_comp", num_comp)
         if count not in self._spaces:
             self._spaces[count] = self._pca.space.leading(count)
-        table = step_applicability(self._preprocessor, 0, self._spaces[count], frame, level)
+        table = ComponentSpace.of_step(self._preprocessor, 0, self._spaces[count]).applicability(
+            frame, level
+        )
         return as_given(table, new_data, ())
 
     def influence_plot(
         self,
-        new_data: pd.DataFrame,
+        new_data: Frame,
         level: float = 0.99,
         *,
         num_comp: int | None = None,

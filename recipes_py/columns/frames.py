@@ -7,7 +7,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,25 @@ STRAY_VALUES = (
     "a value there, then drop the column"
 )
 _NUMBERED = re.compile(r"column\d+")
+
+
+class ArrowFrame(Protocol):
+    """A frame of polars', pyarrow's or another library's that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class PartitionedFrame(Protocol):
+    """A frame of Dask's."""
+
+    @property
+    def npartitions(self) -> Any: ...
+
+
+Frame: TypeAlias = pd.DataFrame | ArrowFrame | PartitionedFrame
+"""What a public function takes as data."""
+SameFrame = TypeVar("SameFrame", bound=Frame)
+"""Data whose results come back in its own library."""
 
 
 def as_frame(data: object, argument: str = "data") -> pd.DataFrame:

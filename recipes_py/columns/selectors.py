@@ -299,7 +299,7 @@ def _flattened(term: object) -> Iterator[Name | Selector]:
         # A set has no order of its own, and the order of columns shapes the result.
         for part in sorted(term, key=str) if isinstance(term, set | frozenset) else term:
             yield from _flattened(part)
-    elif callable(term) and getattr(term, "__module__", "").startswith("recipes_py."):
+    elif callable(term) and getattr(term, "__module__", "").partition(".")[0] == "recipes_py":
         raise must_be("terms", "a selector, called with its brackets", term, wrong_type=True)
     else:
         raise must_be("terms", "column names or selectors", term, wrong_type=True)

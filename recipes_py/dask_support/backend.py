@@ -82,6 +82,8 @@ class DaskBackend(Backend):
         # The groups are not in memory, and folds that were not made by them are sure to split some.
         for name in set(start.schema.with_role("group")) - {source.relations.group_name}:
             raise split_group(name, in_time=False)
+        if control.extract is not None:
+            raise ArgumentError("`extract` needs the rows in memory. Use .compute() on the frame.")
         super().__init__(recipe_spec, model, start, folds, evolve(control, reuse=True))
         assert self.data.sharing is not None
         self._source, self._control = source, control

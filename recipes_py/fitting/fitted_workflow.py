@@ -5,34 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast, overload
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import one_of, optional, whole
-from recipes_py.columns.frames import Name, as_frame
+from recipes_py.arguments import one_of, optional
+from recipes_py.columns.frames import Frame, Name, SameFrame, as_frame
 from recipes_py.columns.libraries import as_given
 from recipes_py.columns.records import Records, are_records, records_frame
 from recipes_py.errors import ArgumentError, NoImportanceError, located
 from recipes_py.extras import require_extra
 from recipes_py.fitting.coefficients import original_coefficients
-from recipes_py.fitting.dependence import PartialDependence, partial_dependence
+from recipes_py.fitting.explain.contributions import LABELS, Contributions, contributions
+from recipes_py.fitting.explain.dependence import PartialDependence, partial_dependence
+from recipes_py.fitting.explain.distances import (
+    DistanceContributions,
+    distance_contributions,
+    fitted_components,
+)
+from recipes_py.fitting.explain.importance import permutation_importance
+from recipes_py.fitting.explain.vip import projection_importance
 from recipes_py.fitting.forecasting import forecast
-from recipes_py.fitting.importance import permutation_importance
 from recipes_py.fitting.intervals import with_split_intervals
 from recipes_py.fitting.pipeline import Pipeline
-from recipes_py.fitting.vip import projection_importance
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.cluster_verbs import ClusterVerbs
 from recipes_py.models.core.model import FittedModel, ResolvedModel
-from recipes_py.models.core.model_fit import ModelFit, augmented_type, importance_table
+from recipes_py.models.core.model_fit import ModelFit, importance_picture, importance_table
 from recipes_py.models.core.spec import ModelSpec
 from recipes_py.numerics.arrays import Floats
-from recipes_py.plots.coefficients import importance_plot
 from recipes_py.plots.influence import influence_plot
 from recipes_py.plots.sections import Section, html
-from recipes_py.recipes.applicability import recipe_applicability
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.recipes.recipe import Recipe
 from recipes_py.recipes.spec import RecipeSpec
@@ -44,6 +49,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from recipes_py.fitting.estimator import FittedEstimator
+
 
 @frozen(eq=False, repr=False)
 class FittedWorkflow(ClusterVerbs):
@@ -51,9 +58,15 @@ class FittedWorkflow(ClusterVerbs):
 
     _pipeline: Pipeline
 
+    @overload
     def predict(
-        self, new_data: pd.DataFrame | Records, type: str | None = None, **options: Any
-    ) -> pd.DataFrame:
+        self, new_data: SameFrame, type: str | None = None, **options: Any
+    ) -> SameFrame: ...
+    @overload
+    def predict(
+        self, new_data: Records, type: str | None = None, **options: Any
+    ) -> pd.DataFrame: ...
+    def predict(self, new_data: Frame | Records, type: str | None = None, **options: Any) -> Any:
         """Return one row of predictions for each row of new data, on its index.
 
         New data needs only the columns that the predictors are made from. `type` is "numeric",
@@ -64,14 +77,115 @@ class FittedWorkflow(ClusterVerbs):
         """
         return self._mapped(FittedWorkflow._predicted, new_data, type, options)
 
-    def augment(self, new_data: pd.DataFrame | Records, **options: Any) -> pd.DataFrame:
-        """Return new data with its predictions in front, and `.resid` for a numeric outcome."""
-        return self._mapped(FittedWorkflow._augmented, new_data, options)
+    @overload
+    def augment(
+        self, new_data: SameFrame, type: str | None = None, **options: Any
+    ) -> SameFrame: ...
+    @overload
+    def augment(
+        self, new_data: Records, type: str | None = None, **options: Any
+    ) -> pd.DataFrame: ...
+    def augment(self, new_data: Frame | Records, type: str | None = None, **options: Any) -> Any:
+        """Return new data with its predictions in front, and `.resid` for a numeric outcome.
+
+        With a `type`, only the columns that `predict` gives for it are added.
+        """
+        return self._mapped(FittedWorkflow._augmented, new_data, type, options)
+
+    def contributions(
+        self,
+        new_data: Frame | Records,
+        background: Frame | Records | None = None,
+        *,
+        type: str | None = None,
+        event_level: str | None = None,
+        nsim: int | None = None,
+        seed: int | None = None,
+        verbose: bool = False,
+    ) -> Contributions:
+        """Return how much each original column adds to each prediction, as Shapley values.
+
+        `.base` is the background's mean prediction, and a row's contributions add up with it to
+        that row's. For two classes they are in the event's log-odds, where a probability of exactly
+        0 counts as 1e-6. With more classes each row comes once for each `.class`, and the softmax
+        of their sums gives the probabilities. Several outcomes come likewise, by `.outcome`.
+
+        They are exact for a linear model whose steps take one column at a time or are affine, as in
+        PCR; for trees and boosters whose steps take one column at a time; and for any model of a
+        few columns. Otherwise they are sampled. For trees, a background of more than 100 to 1,000
+        rows, by the model's size, is sampled too. A lag or a window counts as a column of its own.
+
+        Args:
+            new_data: The rows to explain.
+            background: The rows to compare with. By default, the training rows, which a loaded fit
+                does not have. Those without a prediction are left out, and frequency weights count.
+            type: "prob" explains probabilities, and not log-odds. That is exact for a forest.
+            event_level: "first" or "second", to choose the event.
+            nsim: How many orders of the columns are sampled, each with one background row (100, or
+                fewer for over 300 columns).
+            seed: For other samples. Without it, every call takes the same.
+            verbose: Show the progress of sampling from the start.
+
+        >>> cars = pd.DataFrame({"km": [1, 2, 3, 6], "age": [1, 0, 0, 1], "price": [8, 8, 7, 3]})
+        >>> fit = workflow("price ~ km + age", linear_reg()).fit(cars)
+        >>> fit.contributions(cars.tail(1)).round(6).to_dict("records")
+        [{'.base': 6.5, 'km': -3.0, 'age': -0.5}]
+        """
+        frame = self._frame(new_data)
+        given = None if background is None else self._frame(background, "background")
+        with located("contributions"):
+            return contributions(
+                self._pipeline,
+                frame,
+                given,
+                type=type,
+                event_level=event_level,
+                nsim=nsim,
+                seed=seed,
+                verbose=verbose,
+            )
+
+    def distance_contributions(
+        self,
+        new_data: Frame,
+        type: str = "q",
+        *,
+        number: int | None = None,
+        id: str | None = None,
+    ) -> DistanceContributions:
+        """Return each column's share of the "q" or the "t2" that `applicability()` gives a row.
+
+        The columns are those that the components are made from, such as a spectrum's channels, and
+        the table's `autoplot()` draws along them. `number` or `id` chooses among several steps.
+
+        >>> meats = load_dataset("meats").drop(columns=["water", "protein"])
+        >>> fit = workflow("fat ~ .", pls("regression", num_comp=5)).fit(meats)
+        >>> spiked = meats[:1].assign(x_040=5.0)
+        >>> fit.distance_contributions(spiked).iloc[0].idxmax()
+        'x_040'
+        """
+        found = fitted_components(self._pipeline, number, id)
+        return distance_contributions(found, as_frame(new_data, "new_data"), type)
+
+    def to_sklearn(self) -> FittedEstimator:
+        """Return a fitted scikit-learn estimator, with `predict` and for classes `predict_proba`.
+
+        It holds what `save()` would write, and so no training rows unless the model predicts from
+        them. It takes a frame, records, or an array of the predictors in their order.
+
+        >>> iris = load_dataset("iris")
+        >>> estimator = workflow("Species ~ .", discrim_linear()).fit(iris).to_sklearn()
+        >>> estimator.score(iris, iris["Species"])
+        0.98
+        """
+        from recipes_py.fitting.estimator import FittedEstimator
+
+        return FittedEstimator.of(self._pipeline)
 
     def forecast(
         self,
-        future: pd.DataFrame | Records,
-        history: pd.DataFrame | Records | None = None,
+        future: Frame | Records,
+        history: Frame | Records | None = None,
         type: str | None = None,
     ) -> pd.DataFrame:
         """Predict several steps ahead, with each prediction standing for the outcome in later lags.
@@ -104,7 +218,7 @@ class FittedWorkflow(ClusterVerbs):
             table = own.table_of(forecast(own, frame, past), type, frame.index)
         return as_given(table, future, ())
 
-    def int_conformal_split(self, cal_data: pd.DataFrame) -> FittedWorkflow:
+    def int_conformal_split(self, cal_data: Frame) -> FittedWorkflow:
         """Calibrate the fit so that `predict(type="pred_int")` gives split conformal intervals.
 
         They cover at their level for any model, as long as new rows are like `cal_data`. That must
@@ -119,7 +233,7 @@ class FittedWorkflow(ClusterVerbs):
         return FittedWorkflow(with_split_intervals(self._pipeline, as_frame(cal_data, "cal_data")))
 
     def partial_dependence(
-        self, column: Name, data: pd.DataFrame, grid: int | Sequence[Any] = 20
+        self, column: Name, data: Frame, grid: int | Sequence[Any] = 20
     ) -> PartialDependence:
         """Return the mean prediction over `data` as one of its columns is set to each of some
         values.
@@ -139,7 +253,7 @@ class FittedWorkflow(ClusterVerbs):
 
     def applicability(
         self,
-        new_data: pd.DataFrame,
+        new_data: Frame,
         level: float = 0.99,
         *,
         number: int | None = None,
@@ -167,12 +281,12 @@ class FittedWorkflow(ClusterVerbs):
         """
         frame = as_frame(new_data, "new_data")
         return as_given(
-            recipe_applicability(self._pipeline.recipe, frame, level, number, id), new_data, ()
+            fitted_components(self._pipeline, number, id).applicability(frame, level), new_data, ()
         )
 
     def influence_plot(
         self,
-        new_data: pd.DataFrame,
+        new_data: Frame,
         level: float = 0.99,
         *,
         number: int | None = None,
@@ -257,7 +371,7 @@ class FittedWorkflow(ClusterVerbs):
 
     def vi(
         self,
-        data: pd.DataFrame | None = None,
+        data: Frame | None = None,
         *,
         method: str | None = None,
         metric: Metric | None = None,
@@ -274,14 +388,26 @@ class FittedWorkflow(ClusterVerbs):
         `brier_class`. An engine without a measure of its own is measured in this way on the baked
         training rows.
 
-        `method="vip"` gives the variable importance in projection of each column that a `step_pls`
-        reads. The squares average 1, so a column above 1 counts for more than most.
+        `method` insists on the first, "model", or the second, "permute". "shap" is the mean size of
+        the `contributions()` to `data`. "vip" is the variable importance in projection, for a
+        `step_pls` or `pls()`: the squares average 1, so a column above 1 counts for more than most.
         """
-        if optional(one_of("vip"))("method", method):
-            if not (data is None and metric is None and seed is None and nsim == 5):
-                raise ArgumentError('vi(method="vip") takes no data, metric, nsim or seed.')
+        method = optional(one_of("model", "permute", "shap", "vip"))("method", method)
+        if method in ("model", "vip") and (data is not None or seed is not None):
+            raise ArgumentError(f'vi(method="{method}") takes no data, metric, nsim or seed.')
+        if method not in (None, "permute") and (metric is not None or nsim != 5):
+            raise ArgumentError(f'vi(method="{method}") takes no metric or nsim.')
+        if method == "vip":
             return projection_importance(self._pipeline)
-        if data is None and metric is None:
+        if method == "model":
+            return self.extract_fit_parsnip().vi()
+        if method == "shap":
+            if data is None:
+                raise ArgumentError('vi(method="shap") needs `data`, the rows to explain.')
+            found = self.contributions(data, data, seed=seed)
+            sizes = pd.DataFrame(found).drop(columns=list(LABELS), errors="ignore").abs().mean()
+            return importance_table(tuple(sizes.index), np.asarray(sizes))
+        if method is None and data is None and metric is None:
             with suppress(NoImportanceError):
                 return self.extract_fit_parsnip().vi()
         with located("vi"):
@@ -291,15 +417,18 @@ class FittedWorkflow(ClusterVerbs):
 
     def vip(
         self,
-        data: pd.DataFrame | None = None,
+        data: Frame | None = None,
         num_features: int = 10,
         *,
+        geom: str = "col",
         ax: Axes | None = None,
         **options: Any,
     ) -> Figure:
-        """Plot the first rows of `vi(data, **options)` as a bar chart."""
-        count = whole(1)("num_features", num_features)
-        return importance_plot(self.vi(data, **options).head(count), ax=ax)
+        """Plot the first rows of `vi(data, **options)`, as bars or with `geom="point"` as dots.
+
+        `geom="line"` draws all the columns along their spectrum.
+        """
+        return importance_picture(partial(self.vi, data, **options), num_features, geom, ax)
 
     def extract_preprocessor(self) -> Recipe | str:
         """Return the recipe as it was before prepping, or the formula."""
@@ -344,9 +473,9 @@ class FittedWorkflow(ClusterVerbs):
             return table
         return as_given(own.table(self._frame(new_data), type, options), new_data, ())
 
-    def _augmented(self, options: dict[str, Any], new_data: Any) -> pd.DataFrame:
+    def _augmented(self, type: str | None, options: dict[str, Any], new_data: Any) -> pd.DataFrame:
         frame, own = self._frame(new_data), self._pipeline
-        return as_given(own.augmented(frame, augmented_type(own.model, options), options), new_data)
+        return as_given(own.augmented(frame, type, options), new_data)
 
     def _mapped(self, verb: Callable[..., pd.DataFrame], data: Any, *given: Any) -> pd.DataFrame:
         """Run a verb on new data, or lazily on each of its partitions."""

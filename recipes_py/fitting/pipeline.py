@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,15 @@ from recipes_py.columns.frames import Name, require_names, with_columns
 from recipes_py.columns.levels import Levels, categorical, level_codes, scoring_unseen_levels
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.value_checks import explaining_missing
-from recipes_py.errors import ArgumentError, collecting, counted, issue, listed, located, warn
+from recipes_py.errors import (
+    ArgumentError,
+    collecting,
+    counted,
+    issue,
+    listed,
+    located,
+    warn,
+)
 from recipes_py.fitting.conformal import Conformal
 from recipes_py.fitting.few_records import MOST_RECORDS, RecordPlan
 from recipes_py.fitting.horizon import OutcomeLags
@@ -33,7 +41,7 @@ from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.resampling.inner import held_out
 from recipes_py.steps.core.prepped import PreppedStep, sources
 from recipes_py.steps.core.training import Training
-from recipes_py.storage.objects import not_saved
+from recipes_py.storage.objects import not_saved, object_bytes, object_from
 from recipes_py.tailors.adjustments import Adjustment, Extras, NumericRange, decided
 from recipes_py.tailors.postprocessor import Postprocessor, calibration_among
 
@@ -129,7 +137,17 @@ class Pipeline:
             self, saved_digests=digests.for_saving() if digests and self.learned_from else digests
         )
 
-    def augmented(self, frame: pd.DataFrame, type: str, options: dict[str, Any]) -> pd.DataFrame:
+    def for_serving(self) -> Pipeline:
+        """Return only what `predict` needs, as it would come back from a file."""
+        alone = evolve(self.without_rows(), conformal=None, saved_digests=None)
+        return cast("Pipeline", object_from(*object_bytes(alone)))
+
+    def augmented(
+        self, frame: pd.DataFrame, type: str | None, options: dict[str, Any]
+    ) -> pd.DataFrame:
+        one_kind, type = type not in (None, "numeric"), self.model.prediction_type(type)
+        if one_kind:
+            return with_columns(frame, self.table(frame, type, options), front=True)
         values, extras = self._adjusted(frame, type, options)
         table = self.model.cut_by(options).augmented(frame, values, self.truth(frame))
         return self._tailored(table, values, extras)
@@ -218,13 +236,13 @@ class Pipeline:
                 baked = bake_rows(recipe.steps, used)
         for warning in warnings:
             issue(warning)
-        return self._from_baked(rows, baked, type, options)[0]  # type: ignore[no-any-return]
+        return self.from_baked(rows, baked, type, options)[0]  # type: ignore[no-any-return]
 
     def assess(self, rows: Batch) -> Predictions:
         """Predict rows as resampling does, in the form that metrics take."""
         with scoring_unseen_levels():
             baked = bake_rows(self.recipe.steps, rows)
-            values = self._from_baked(rows, baked, self.model.prediction_type(), {})
+            values = self.from_baked(rows, baked, self.model.prediction_type(), {})
         return self.outcomes.labelled(self.adjusted(values[0])[0][None])
 
     def truth(self, frame: pd.DataFrame) -> pd.DataFrame | None:
@@ -234,7 +252,7 @@ class Pipeline:
         known = self.recipe.known_columns(frame, self.recipe.inputs.names)
         return self.outcomes.truth_frame(Batch.of(known))
 
-    def _from_baked(self, rows: Batch, baked: Batch, type: str, options: dict[str, Any]) -> Floats:
+    def from_baked(self, rows: Batch, baked: Batch, type: str, options: dict[str, Any]) -> Floats:
         model = self.model
         predict = model.predictor(type, **options)
         with located(model.model):

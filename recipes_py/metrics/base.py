@@ -13,7 +13,7 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, must_be
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.columns.levels import Levels
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import ArgumentError, ArgumentTypeError, listed, located, warn
@@ -102,7 +102,7 @@ class Metric(ABC):
 
     def __call__(
         self,
-        data: pd.DataFrame,
+        data: Frame,
         truth: Columns,
         estimate: Term,
         *,
@@ -238,7 +238,7 @@ class MetricSet:
 
     def __call__(
         self,
-        data: pd.DataFrame,
+        data: Frame,
         truth: Columns,
         estimate: Term,
         *,

@@ -6,11 +6,10 @@ from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from recipes_py.arguments import flag, number, whole
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term, starts_with
 from recipes_py.errors import InputError, located
@@ -36,7 +35,7 @@ if TYPE_CHECKING:
 
 
 def cal_plot_breaks(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Term | None = None,
     *,
@@ -103,7 +102,7 @@ def cal_plot_breaks(
 
 
 def cal_plot_regression(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Name = ".pred",
     *,

@@ -27,10 +27,12 @@ from recipes_py.models.core.spec import ModelSpec, model_spec
 from recipes_py.models.estimators.shared import at_most
 from recipes_py.models.logistic.log_odds import LogOdds, LogOddsPath, present_classes
 from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.domain.space import Domain, Space
 from recipes_py.numerics.regression.pls_regression import PlsRegression
 from recipes_py.numerics.statistics.summary import Summary
 from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
+from recipes_py.steps.components.limit_rows import LimitRows, sampled
 
 
 def pls(
@@ -104,7 +106,14 @@ class PlsEngine(Engine):
         width = len(batch.predictors)
         (found,) = self._regressions(summary, width, [self], np.array([width]))
         outcomes = batch.outcomes if present is None else compress(batch.classes, present.tolist())
-        return PlsFit(batch.predictors, tuple(outcomes), summary.mean, found, present)
+        own = batch.predictors, tuple(outcomes), summary.mean, found, present
+        if self.predictor_prop < 1 or not len(found.effects):
+            return PlsFit(*own)
+        domain = Domain.of_pls(summary.rescaled(0 * found.scale, found.scale), found.rotation)
+        rows = batch.take(sampled(np.arange(len(batch)), width))
+        y = rows.y if present is None else rows.y[:, None] == np.flatnonzero(present)
+        x, y = rows.x / found.scale[:width], y.reshape(len(rows), -1) / found.scale[width:]
+        return PlsFitWithDomain(*own, LimitRows.of(rows, x, y).limiting(domain))
 
 
 @frozen(kw_only=True)
@@ -199,6 +208,9 @@ class PlsFit(EngineFit):
         count = whole(1, len(self.regression.effects))("num_comp", num_comp)
         return evolve(self, regression=self.regression.leading(count))
 
+    def linear_slopes(self) -> Floats | None:
+        return self.regression.slopes() if self.present is None or self.present.all() else None
+
     def predict(self, x: Floats) -> Floats:
         if self.present is not None:
             return LogOdds(_coefficients(self.regression, self.means), self.present).predict(x)
@@ -227,3 +239,18 @@ class PlsFit(EngineFit):
     def __repr__(self) -> str:
         components = counted(len(self.regression.effects), "component")
         return f"Coefficients from {components}:\n{self.coef().to_string(max_rows=30)}"
+
+
+@frozen(eq=False, repr=False)
+class PlsFitWithDomain(PlsFit):
+    """A fit that knows enough of its training rows for `applicability()`."""
+
+    domain: Domain
+
+    @property
+    def space(self) -> Space:
+        width, found = len(self.predictors), self.regression
+        return Space(self.means[:width], found.scale[:width], found.rotation, self.domain)
+
+    def of_synthetic_rows(self, dropped: int, weight_means: tuple[float, float] | None) -> PlsFit:
+        return PlsFit(self.predictors, self.outcomes, self.means, self.regression, self.present)

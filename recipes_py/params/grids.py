@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from recipes_py.arguments import function, must_be, whole
+from recipes_py.arguments import flag, function, must_be, whole
 from recipes_py.errors import ArgumentError, TooLargeError
 from recipes_py.params.parameter import Parameter, ParameterSet, Slot, column_of_values
 from recipes_py.rng import Stream, stream_for
@@ -34,6 +34,7 @@ def grid_regular(
     *params: Params,
     levels: int | Sequence[int] | Mapping[str, int] = 3,
     filter: Filter | None = None,
+    original: bool = True,
     **named: Parameter,
 ) -> pd.DataFrame:
     """Every combination of evenly spaced values; the first parameter changes fastest.
@@ -62,7 +63,8 @@ def grid_regular(
     require_grid_size(size)
     places = np.unravel_index(np.arange(size), [len(axis) for axis in axes.values()], order="F")
     pairs = zip(axes.items(), places, strict=True)
-    return _kept(pd.DataFrame({id: column_of_values(axis)[at] for (id, axis), at in pairs}), filter)
+    grid = pd.DataFrame({id: column_of_values(axis)[at] for (id, axis), at in pairs})
+    return _finished(grid, chosen, original, filter)
 
 
 def grid_random(
@@ -70,6 +72,7 @@ def grid_random(
     size: int = 5,
     filter: Filter | None = None,
     seed: int | None = None,
+    original: bool = True,
     **named: Parameter,
 ) -> pd.DataFrame:
     """`size` candidates drawn at random from the ranges, less any repeats. A seed gives R's.
@@ -80,11 +83,17 @@ def grid_random(
     chosen, stream = parameter_set(params, named), stream_for(seed)
     require_grid_size(size := whole(1)("size", size))
     columns = {id: column_of_values(chosen[id].sampled(stream, size)) for id in chosen}
-    return _kept(pd.DataFrame(columns).drop_duplicates(ignore_index=True), filter)
+    return _finished(
+        pd.DataFrame(columns).drop_duplicates(ignore_index=True), chosen, original, filter
+    )
 
 
 def grid_space_filling(
-    *params: Params, size: int = 5, seed: int | None = None, **named: Parameter
+    *params: Params,
+    size: int = 5,
+    seed: int | None = None,
+    original: bool = True,
+    **named: Parameter,
 ) -> pd.DataFrame:
     """Up to `size` candidates that cover each range evenly and leave no large gap among them.
 
@@ -95,11 +104,16 @@ def grid_space_filling(
     [1, 5, 9]
     """
     scramble = None if seed is None else stream_for(seed).new_seed()
-    return spread_grid(parameter_set(params, named), whole(1)("size", size), scramble)
+    chosen = parameter_set(params, named)
+    return _finished(spread_grid(chosen, whole(1)("size", size), scramble), chosen, original)
 
 
 def grid_latin_hypercube(
-    *params: Params, size: int = 3, seed: int | None = None, **named: Parameter
+    *params: Params,
+    size: int = 3,
+    seed: int | None = None,
+    original: bool = True,
+    **named: Parameter,
 ) -> pd.DataFrame:
     """`size` candidates, with one at random in each of so many parts of every range. A seed gives
     R's. `grid_space_filling` leaves smaller gaps.
@@ -115,16 +129,24 @@ def grid_latin_hypercube(
     columns = {
         id: chosen[id].at(each, nearest=True) for id, each in zip(chosen, shares, strict=True)
     }
-    return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
+    return _finished(pd.DataFrame(columns).drop_duplicates(ignore_index=True), chosen, original)
 
 
-def _kept(grid: pd.DataFrame, filter: Filter | None) -> pd.DataFrame:
-    if filter is None:
-        return grid
-    keep = np.asarray(function("filter", filter)(grid.copy()))
+def _finished(
+    grid: pd.DataFrame, chosen: ParameterSet, original: bool, filter: Filter | None = None
+) -> pd.DataFrame:
+    for id in () if flag("original", original) else chosen:
+        if base := chosen[id].log_base:
+            grid[id] = np.round(np.log(grid[id]) / math.log(base), 13)
+    return grid if filter is None else grid[rows_where(grid, filter)].reset_index(drop=True)
+
+
+def rows_where(grid: pd.DataFrame, condition: Filter, argument: str = "filter") -> Any:
+    """Mark the candidates for which a user's function of the grid holds."""
+    keep = np.asarray(function(argument, condition)(grid.copy()))
     if keep.dtype != bool or keep.shape != (len(grid),):
-        raise ArgumentError("`filter` must give True or False for each row of the grid.")
-    return grid[keep].reset_index(drop=True)
+        raise ArgumentError(f"`{argument}` must give True or False for each row of the grid.")
+    return keep
 
 
 def spread_grid(chosen: ParameterSet, size: int, seed: int | None = None) -> pd.DataFrame:

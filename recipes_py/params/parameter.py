@@ -15,10 +15,11 @@ from recipes_py.catalog import public
 from recipes_py.errors import ArgumentError, listed
 from recipes_py.numerics.arrays import Floats
 from recipes_py.rng import Stream
+from recipes_py.verbs import Public
 
 
 @frozen(kw_only=True, repr=False)
-class Parameter:
+class Parameter(Public):
     """What `num_comp()` and its like return."""
 
     name: str
@@ -40,8 +41,15 @@ class Parameter:
     origin: Literal["given", "default", "data"] = field(default="given", eq=False)
     """Whether the range is the user's, that of a step or model, or one taken from the data."""
 
-    def with_range(self, range: Sequence[float | None]) -> Parameter:
-        """The same parameter over another range, which is checked."""
+    def with_range(self, range: Sequence[float | None], trans: str | None = "usual") -> Parameter:
+        """Return the same parameter over another range, which is checked.
+
+        `trans` is the scale of the range: "log10", "log2", "log", or None for the argument's own.
+        """
+        if trans != "usual":
+            bases = {"log10": 10, "log2": 2, "log": math.e, "identity": None}
+            base = None if trans is None else bases[one_of(*bases)("trans", trans)]
+            return evolve(self, log_base=base).with_range(range)
         if isinstance(range, str) or not isinstance(range, Sequence | np.ndarray):
             raise must_be("range", "a pair (low, high)", range, wrong_type=True)
         if len(range) != 2:
@@ -66,7 +74,7 @@ class Parameter:
             raise must_be("values", "a list of choices", values)
         return evolve(self, values=tuple(one_of(*self.values)("values", each) for each in values))
 
-    def finalize(self, x: pd.DataFrame) -> Parameter:
+    def finalize(self, x: Any) -> Parameter:
         """The parameter with an unknown end of its range taken from a frame of predictors."""
         return ParameterSet((Slot(self.name, self.name, self),)).finalize(x)[self.name]
 
@@ -187,7 +195,7 @@ class Slot:
 
 
 @frozen(repr=False)
-class ParameterSet:
+class ParameterSet(Public):
     """The parameters to tune, by id. A grid function takes it whole."""
 
     slots: tuple[Slot, ...]
@@ -224,7 +232,7 @@ class ParameterSet:
             tuple(evolve(s, parameter=parameters.get(s.id, s.parameter)) for s in self.slots)
         )
 
-    def finalize(self, x: pd.DataFrame) -> ParameterSet:
+    def finalize(self, x: Any) -> ParameterSet:
         """The set with the unknown ends of its ranges taken from a frame of predictors."""
         if len(getattr(x, "shape", ())) != 2:
             raise must_be("x", "a frame of predictors", x, wrong_type=True)

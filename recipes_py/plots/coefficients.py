@@ -68,10 +68,13 @@ def _inches_wide(axes: Axes) -> float:
     return float(axes.get_window_extent().width / axes.figure.dpi)
 
 
-def importance_plot(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
-    """A bar for each `Variable`, as long as its `Importance`."""
+def importance_plot(table: pd.DataFrame, geom: str, ax: Axes | None = None) -> Figure:
+    """Draw a bar, or with "point" a dot, for each `Variable` and its `Importance`."""
     figure, (axes,) = canvas(size=(7.0, max(2.6, 1.0 + 0.26 * len(table))), ax=ax)
-    axes.barh(range(len(table)), table["Importance"], color=BLUE)
+    if geom == "point":
+        axes.plot(table["Importance"], range(len(table)), "o", color=BLUE)
+    else:
+        axes.barh(range(len(table)), table["Importance"], color=BLUE)
     axes.set_yticks(range(len(table)), [literal(name) for name in table["Variable"]])
     axes.set(xlabel="Importance", ylabel="Variable", ylim=(len(table) - 0.4, -0.6))
     return figure

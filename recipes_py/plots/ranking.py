@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def ranking_plot(table: pd.DataFrame, std_errs: float, ax: Axes | None = None) -> Figure:
+def ranking_plot(
+    table: pd.DataFrame, std_errs: float, ax: Axes | None = None, by: str = "wflow_id"
+) -> Figure:
     """Each `.metric`'s `mean` by `rank`: by name if each workflow is there once, else by colour."""
     scored = table.groupby(".metric")["mean"].transform("count") > 0
     table = table[scored] if scored.any() else table
-    metrics, ids = table[".metric"].unique(), table["wflow_id"].unique()
-    named = len(table) == len(metrics) * len(ids)
+    metrics, ids = table[".metric"].unique(), table[by].unique()
+    named = by == "wflow_id" and len(table) == len(metrics) * len(ids)
     size = (
         1.5 + 0.09 * max(map(len, ids)) + 4.0 * len(metrics),
         max(2.4, 1.0 + 0.34 * len(ids)) if named else 4.4,
@@ -27,7 +29,7 @@ def ranking_plot(table: pd.DataFrame, std_errs: float, ax: Axes | None = None) -
     for axes, metric in zip(grid, metrics, strict=True):
         label = f"{literal(metric)}, ± {std_errs:.3g} standard errors"
         for at, (id, colour) in enumerate(zip(ids, colours(len(ids)), strict=True)):
-            rows = table[(table[".metric"] == metric) & (table["wflow_id"] == id)]
+            rows = table[(table[".metric"] == metric) & (table[by] == id)]
             margin = std_errs * rows["std_err"].fillna(0)
             if named:
                 axes.errorbar(rows["mean"], rows["rank"], xerr=margin, fmt="o", color=colours(1)[0])

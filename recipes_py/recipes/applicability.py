@@ -2,25 +2,72 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
+from attrs import frozen
 
 from recipes_py import arguments
+from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import filled_rows
-from recipes_py.columns.frames import require_names
+from recipes_py.columns.frames import Names, require_names
 from recipes_py.columns.value_checks import explaining_missing
 from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.numerics.arrays import Floats, Positions, missing_rows
 from recipes_py.numerics.domain.space import Space
 from recipes_py.numerics.finite_rows import on_finite_rows
+from recipes_py.numerics.sparse.matrix import Numbers
 from recipes_py.recipes.describe import step_position
 from recipes_py.recipes.fitted import FittedRecipe, bake_rows
 from recipes_py.steps.components.linear import FittedPca, FittedPls
 
 
-def recipe_applicability(
-    recipe: FittedRecipe, frame: pd.DataFrame, level: float, number: int | None, id: str | None
-) -> pd.DataFrame:
+@frozen(eq=False)
+class ComponentSpace:
+    """A space of components, and how new rows reach it."""
+
+    recipe: FittedRecipe
+    position: int
+    """How many steps come before it."""
+    space: Space
+    reads: Names
+    names: Names
+    """The space's columns, which `numbers` makes from those that it `reads`."""
+    numbers: Callable[[Batch], Numbers]
+
+    @classmethod
+    def of_step(cls, recipe: FittedRecipe, position: int, space: Space) -> ComponentSpace:
+        reads = recipe.steps[position].reads
+        return cls(recipe, position, space, reads, reads, lambda rows: rows.numbers(reads))
+
+    def applicability(self, frame: pd.DataFrame, level: float) -> pd.DataFrame:
+        distances = self.measured(frame, 3, self.space.distances)
+        return applicability_table(self.space, distances, level, frame)
+
+    def measured(
+        self, frame: pd.DataFrame, width: int, measure: Callable[[Floats], Floats]
+    ) -> Floats:
+        """Return so many figures for each row of a frame, with a warning for any that has none."""
+        recipe = self.recipe
+        rows, filled = recipe.new_rows(frame, recipe.inputs.names), filled_rows(frame)
+
+        def run() -> tuple[Floats, Positions]:
+            used = rows if filled is None else rows.take(filled)
+            baked = bake_rows(recipe.steps[: self.position], used)
+            require_names(baked.names, self.reads, "The baked data")
+            found = np.full((len(frame), width), np.nan)
+            found[baked.ids] = on_finite_rows(self.numbers(baked), width, measure)
+            return found, missing_rows(found)
+
+        predictors = recipe.schema.predictors
+        return explaining_missing(
+            run, lambda missing: recipe.missing_causes(rows, missing, predictors)
+        )
+
+
+def components_of(recipe: FittedRecipe, number: int | None, id: str | None) -> ComponentSpace:
+    """Return those of the step that is named, or else of the only one that gives any."""
     found = {
         at: each.fitted
         for at, each in enumerate(recipe.steps)
@@ -32,7 +79,8 @@ def recipe_applicability(
         chosen = [at] if at in found else []
     if not chosen:
         raise ArgumentError(
-            "applicability() needs a step_pca() or step_pls() that gives components. For another "
+            "applicability() needs a step_pca() or step_pls() with components, or a pls() model. "
+            "For another "
             "model, prep a recipe with step_pca() on its predictors, and ask that."
         )
     if len(chosen) > 1:
@@ -42,29 +90,7 @@ def recipe_applicability(
         )
     with located(recipe.steps[chosen[0]].step.name()):
         space = found[chosen[0]].space
-    return step_applicability(recipe, chosen[0], space, frame, level)
-
-
-def step_applicability(
-    recipe: FittedRecipe, position: int, space: Space, frame: pd.DataFrame, level: float
-) -> pd.DataFrame:
-    """Measure the applicability of a frame's rows, as the step at `position` gets them."""
-    rows, filled = recipe.new_rows(frame, recipe.inputs.names), filled_rows(frame)
-    step = recipe.steps[position]
-
-    def run() -> tuple[Floats, Positions]:
-        baked = bake_rows(recipe.steps[:position], rows if filled is None else rows.take(filled))
-        require_names(baked.names, step.reads, "The baked data")
-        distances = np.full((len(frame), 3), np.nan)
-        x = baked.numbers(step.reads)
-        distances[baked.ids] = on_finite_rows(x, 3, space.distances)
-        return distances, missing_rows(distances)
-
-    predictors = recipe.schema.predictors
-    distances = explaining_missing(
-        run, lambda missing: recipe.missing_causes(rows, missing, predictors)
-    )
-    return applicability_table(space, distances, level, frame)
+    return ComponentSpace.of_step(recipe, chosen[0], space)
 
 
 def applicability_table(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import MAX_CELLS, one_of
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import Name, Names, as_frame, snapshot
+from recipes_py.columns.frames import Frame, Name, Names, SameFrame, as_frame, snapshot
 from recipes_py.columns.levels import KnownLevels
 from recipes_py.columns.libraries import as_given, in_library
 from recipes_py.columns.schema import NUMERIC, Schema, types_by_name
@@ -28,7 +28,7 @@ from recipes_py.numerics.sparse.matrix import dense
 from recipes_py.plots.influence import influence_plot
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
-from recipes_py.recipes.applicability import recipe_applicability
+from recipes_py.recipes.applicability import components_of
 from recipes_py.recipes.fitted import FittedRecipe, bake_rows
 from recipes_py.recipes.pca_pictures import draw_pca
 from recipes_py.recipes.step_methods import StepMethods
@@ -37,6 +37,7 @@ from recipes_py.steps.components.linear import FittedPca
 from recipes_py.steps.core.step import Context, Step
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.objects import save_object
+from recipes_py.verbs import Public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +48,7 @@ _COMPOSITION = one_of("tibble", "data.frame", "matrix", "dgCMatrix")
 
 
 @frozen(eq=False, repr=False)
-class PreppedRecipe(StepMethods):
+class PreppedRecipe(StepMethods, Public):
     """What `Recipe.prep()` returns. Adding a step gives a recipe again, whose `prep()` goes on."""
 
     _preprocessor: FittedRecipe
@@ -65,9 +66,13 @@ class PreppedRecipe(StepMethods):
         """Return the baked training rows, as `bake(None, ...)` does."""
         return self.bake(None, *terms, composition=composition)
 
+    @overload
+    def bake(self, new_data: SameFrame, *terms: Term, composition: str = "tibble") -> SameFrame: ...
+    @overload
     def bake(
-        self, new_data: pd.DataFrame | None = None, *terms: Term, composition: str = "tibble"
-    ) -> pd.DataFrame:
+        self, new_data: None = ..., *terms: Term, composition: str = "tibble"
+    ) -> pd.DataFrame: ...
+    def bake(self, new_data: Frame | None = None, *terms: Term, composition: str = "tibble") -> Any:
         """Apply the steps to new data, keeping its index; without any, give the training rows.
 
         New data needs only the columns that the predictors are made from: outcomes and ids come
@@ -82,12 +87,12 @@ class PreppedRecipe(StepMethods):
         """
         own = self._preprocessor
         if _COMPOSITION("composition", composition) in ("matrix", "dgCMatrix"):
-            return _as_matrix(*self._rows(terms, new_data), composition)  # type: ignore[no-any-return]
+            return _as_matrix(*self._rows(terms, new_data), composition)
         data = own.source.data if new_data is None and own.source is not None else new_data
         by_part = partial(_partition_baker, own, terms, training=new_data is None)
         return source_type(data).mapped(data, partial(self._baked, terms), by_part)
 
-    def _rows(self, terms: tuple[Term, ...], new_data: pd.DataFrame | None) -> tuple[Batch, Names]:
+    def _rows(self, terms: tuple[Term, ...], new_data: Frame | None) -> tuple[Batch, Names]:
         """Return the baked rows, and the names of the columns that were asked for."""
         own = self._preprocessor
         frame = None if new_data is None else as_frame(new_data, "new_data")
@@ -108,7 +113,7 @@ class PreppedRecipe(StepMethods):
 
     def applicability(
         self,
-        new_data: pd.DataFrame,
+        new_data: Frame,
         level: float = 0.99,
         *,
         number: int | None = None,
@@ -135,12 +140,12 @@ class PreppedRecipe(StepMethods):
         """
         frame = as_frame(new_data, "new_data")
         return as_given(
-            recipe_applicability(self._preprocessor, frame, level, number, id), new_data, ()
+            components_of(self._preprocessor, number, id).applicability(frame, level), new_data, ()
         )
 
     def influence_plot(
         self,
-        new_data: pd.DataFrame,
+        new_data: Frame,
         level: float = 0.99,
         *,
         number: int | None = None,
@@ -181,7 +186,7 @@ class PreppedRecipe(StepMethods):
         *,
         number: int | None = None,
         id: str | None = None,
-        data: pd.DataFrame | None = None,
+        data: Frame | None = None,
         color: Any = None,
         components: tuple[int, int] = (1, 2),
         top: int | None = None,

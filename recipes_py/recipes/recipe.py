@@ -10,13 +10,21 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, optional, text
 from recipes_py.columns.blanks import filled_names
-from recipes_py.columns.frames import Name, Names, names_of, only, unnamed_among, warn_if_shifted
+from recipes_py.columns.frames import (
+    Frame,
+    Name,
+    Names,
+    names_of,
+    only,
+    unnamed_among,
+    warn_if_shifted,
+)
 from recipes_py.columns.schema import Schema
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.weights import CaseWeights, check_case_weights, unclear_kind
 from recipes_py.errors import ArgumentError, listed, located, warn
 from recipes_py.formula.recipe_formula import parse_formula
-from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.parameter import Parameter, ParameterSet
 from recipes_py.params.tunable import as_candidate, require_filled
 from recipes_py.plots.sections import html
 from recipes_py.recipes import describe
@@ -26,6 +34,7 @@ from recipes_py.recipes.spec import RecipeSpec
 from recipes_py.recipes.step_methods import StepMethods, show_steps_on
 from recipes_py.sources.memory import as_source
 from recipes_py.steps.core.step import Step
+from recipes_py.verbs import Public
 
 if TYPE_CHECKING:
     from recipes_py.recipes.transformer import RecipeTransformer
@@ -33,7 +42,7 @@ if TYPE_CHECKING:
 
 def recipe(
     formula: str | pd.DataFrame | None = None,
-    data: pd.DataFrame | None = None,
+    data: Frame | None = None,
     *,
     case_weights: CaseWeights | None = None,
     strings_as_factors: bool = True,
@@ -80,7 +89,7 @@ show_steps_on(recipe)
 
 
 @frozen(eq=False, repr=False)
-class Recipe(StepMethods):
+class Recipe(StepMethods, Public):
     """Columns with roles, and the steps to apply to them. Every method gives a new recipe."""
 
     _spec: RecipeSpec
@@ -176,6 +185,10 @@ class Recipe(StepMethods):
         step = self._spec.steps[describe.step_position(self._spec.steps, number, id)]
         return describe.tidy_step(step, None, options)
 
+    def extract_parameter_dials(self, parameter: str) -> Parameter:
+        """Return the range of the `tune()` with this id."""
+        return self.extract_parameter_set_dials()[parameter]
+
     def extract_parameter_set_dials(self) -> ParameterSet:
         """Return the arguments left as `tune()`, with ranges that suit the recipe's data."""
         return self._spec.with_ranges(self._spec.parameters)[0]
@@ -231,11 +244,8 @@ class Recipe(StepMethods):
         # A recipe cannot change, and otherwise scikit-learn would copy its data for every fit.
         return self
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            hint = ": call .prep() first" if name == "bake" else ""
-            raise AttributeError(f"A Recipe has no {name!r}{hint}.", name=name, obj=self)
+    def _hint(self, name: str) -> str:
+        return "Call .prep() first." if name in ("bake", "juice") else ""
 
 
 def recipe_spec_of(recipe: Recipe) -> RecipeSpec:

@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, optional, whole
-from recipes_py.columns.frames import Name, column_of
+from recipes_py.columns.frames import Frame, Name, column_of
 from recipes_py.columns.relations import group_numbers
 from recipes_py.errors import ArgumentError, InputError, counted, listed, located, warn
 from recipes_py.numerics.arrays import Positions
@@ -34,7 +34,7 @@ class _Groups:
 
 
 def group_initial_split(
-    data: pd.DataFrame,
+    data: Frame,
     group: Name,
     prop: float = 3 / 4,
     *,
@@ -64,7 +64,7 @@ def group_initial_split(
 
 
 def group_mc_cv(
-    data: pd.DataFrame,
+    data: Frame,
     group: Name,
     prop: float = 3 / 4,
     times: int = 25,
@@ -101,7 +101,7 @@ def group_mc_cv(
 
 
 def group_bootstraps(
-    data: pd.DataFrame,
+    data: Frame,
     group: Name,
     times: int = 25,
     apparent: bool = False,
@@ -137,7 +137,7 @@ def group_bootstraps(
 
 
 def group_vfold_cv(
-    data: pd.DataFrame,
+    data: Frame,
     group: Name,
     v: int | None = None,
     repeats: int = 1,
@@ -200,7 +200,7 @@ def group_vfold_cv(
 
 
 def _drawn_splits(
-    data: pd.DataFrame,
+    data: Frame,
     group: Name,
     prop: float | None,
     times: int,

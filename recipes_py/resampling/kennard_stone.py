@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import pandas as pd
-
 from recipes_py.arguments import flag, number
-from recipes_py.columns.frames import names_of, numbers, pick
+from recipes_py.columns.frames import Frame, names_of, numbers, pick
 from recipes_py.columns.schema import NUMERIC, Schema
 from recipes_py.columns.selectors import Term, as_terms
 from recipes_py.columns.value_checks import refuse_types, require_values
@@ -17,7 +15,7 @@ from recipes_py.sources.memory import rows_to_split
 
 
 def kennard_stone_split(
-    data: pd.DataFrame, columns: Term, prop: float = 3 / 4, *, scale: bool = False
+    data: Frame, columns: Term, prop: float = 3 / 4, *, scale: bool = False
 ) -> Split:
     """Split the rows once, so that `training()` covers the space of some columns evenly.
 

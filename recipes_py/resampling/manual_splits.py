@@ -12,7 +12,7 @@ from attrs import evolve
 
 from recipes_py.arguments import instance, must_be, text
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import as_frame, column_of, is_frame, names_of, pick
+from recipes_py.columns.frames import Frame, as_frame, column_of, is_frame, names_of, pick
 from recipes_py.columns.relations import UNRELATED, Relations
 from recipes_py.errors import ArgumentError, InputError, RecipesError, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
@@ -31,8 +31,8 @@ from recipes_py.sources.positions import (
 
 
 def make_splits(
-    x: Mapping[str, Any] | pd.DataFrame,
-    data: pd.DataFrame | None = None,
+    x: Mapping[str, Any] | Frame,
+    data: Frame | None = None,
     *,
     assessment: pd.DataFrame | None = None,
 ) -> Split:
@@ -106,9 +106,7 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str]) -> Resamples:
     return Resamples(source, shared, {"id": labels}, "Manual resampling")
 
 
-def from_splitter(
-    splitter: Any, data: pd.DataFrame, y: Any = None, groups: Any = None
-) -> Resamples:
+def from_splitter(splitter: Any, data: Frame, y: Any = None, groups: Any = None) -> Resamples:
     """Return the splits that a scikit-learn splitter makes of a frame, as a resample set.
 
     `y` and `groups` go to the splitter; each is a column's name, or a value for each row. The

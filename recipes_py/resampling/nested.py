@@ -10,7 +10,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recipes_py.arguments import must_be
-from recipes_py.columns.frames import snapshot
+from recipes_py.columns.frames import Frame, snapshot
 from recipes_py.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -46,7 +46,7 @@ class NestedResamples(Resamples):
 
 
 def nested_cv(
-    data: pd.DataFrame, outside: Resampler, inside: Resampler, *, seed: int | None = None
+    data: Frame, outside: Resampler, inside: Resampler, *, seed: int | None = None
 ) -> NestedResamples:
     """Resample the data with `outside`, and each of those analysis sets with `inside`.
 

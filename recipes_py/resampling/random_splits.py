@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from recipes_py.arguments import flag, number, whole
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.errors import ArgumentError, counted, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.splits import (
@@ -25,7 +24,7 @@ from recipes_py.sources.positions import fold_sizes, require_room_for
 
 
 def initial_split(
-    data: pd.DataFrame,
+    data: Frame,
     prop: float = 3 / 4,
     strata: Name | None = None,
     breaks: int = 4,
@@ -57,7 +56,7 @@ def initial_split(
 
 
 def vfold_cv(
-    data: pd.DataFrame,
+    data: Frame,
     v: int = 10,
     repeats: int = 1,
     strata: Name | None = None,
@@ -97,7 +96,7 @@ def vfold_cv(
     return Resamples(source, tuple(splits), fold_ids("Fold", v, repeats), description)
 
 
-def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
+def loo_cv(data: Frame, *, seed: int | None = None) -> Resamples:
     """Hold out each row alone. As in R, the order of the splits is random.
 
     One row cannot give a metric such as `rsq`, so tuning pools the predictions of all the splits.
@@ -119,7 +118,7 @@ def loo_cv(data: pd.DataFrame, *, seed: int | None = None) -> Resamples:
 
 
 def mc_cv(
-    data: pd.DataFrame,
+    data: Frame,
     prop: float = 3 / 4,
     times: int = 25,
     strata: Name | None = None,
@@ -156,7 +155,7 @@ def mc_cv(
 
 
 def bootstraps(
-    data: pd.DataFrame,
+    data: Frame,
     times: int = 25,
     strata: Name | None = None,
     breaks: int = 4,

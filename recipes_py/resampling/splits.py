@@ -16,12 +16,13 @@ from recipes_py.plots.sections import Section, html
 from recipes_py.resampling.intervals import percentile_intervals
 from recipes_py.sources.base import DataSource
 from recipes_py.sources.positions import Fold, Rows, read_only, same_frame
+from recipes_py.verbs import Public
 
 APPARENT = "Apparent"
 
 
 @frozen(eq=False, repr=False)
-class Split:
+class Split(Public):
     """Rows to learn from and rows to judge by. A side that is not given is all the other rows."""
 
     _frame: DataSource
@@ -76,7 +77,7 @@ class Split:
 
 
 @frozen(eq=False, repr=False)
-class Resamples:
+class Resamples(Public):
     """Splits of one frame, with an id for each. It also serves as `cv=` in scikit-learn."""
 
     _frame: DataSource

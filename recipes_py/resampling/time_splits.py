@@ -12,7 +12,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, number, one_of, whole
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.columns.relations import apparent_time, out_of_order, row_order, time_in, time_ranks
 from recipes_py.errors import ArgumentError, InputError, counted, warn
 from recipes_py.numerics.arrays import Positions
@@ -24,7 +24,7 @@ from recipes_py.sources.positions import require_room_for
 Span: TypeAlias = float | datetime.timedelta
 
 
-def initial_time_split(data: pd.DataFrame, prop: float = 3 / 4, lag: int = 0) -> Split:
+def initial_time_split(data: Frame, prop: float = 3 / 4, lag: int = 0) -> Split:
     """Take the first `prop` of the rows for `training()`, and the rest for `testing()`.
 
     The rows must be in order of time. `lag` starts the testing rows that many rows earlier, inside
@@ -47,7 +47,7 @@ def initial_time_split(data: pd.DataFrame, prop: float = 3 / 4, lag: int = 0) ->
 
 
 def rolling_origin(
-    data: pd.DataFrame,
+    data: Frame,
     initial: int = 5,
     assess: int = 1,
     cumulative: bool = True,
@@ -89,7 +89,7 @@ def rolling_origin(
 
 
 def sliding_window(
-    data: pd.DataFrame,
+    data: Frame,
     *,
     lookback: float = 0,
     assess_start: int = 1,
@@ -124,7 +124,7 @@ def sliding_window(
 
 
 def sliding_period(
-    data: pd.DataFrame,
+    data: Frame,
     index: Name,
     period: str,
     *,
@@ -173,7 +173,7 @@ def sliding_period(
 
 
 def sliding_index(
-    data: pd.DataFrame,
+    data: Frame,
     index: Name,
     *,
     lookback: Span = 0,

@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recipes_py.arguments import flag, must_be, number
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.errors import ArgumentError
 from recipes_py.numerics.arrays import Positions
 from recipes_py.resampling.random_splits import draw_rows
@@ -18,10 +18,11 @@ from recipes_py.resampling.strata import strata_of
 from recipes_py.rng import stream_for
 from recipes_py.sources.memory import MemorySource, rows_to_split
 from recipes_py.sources.positions import other_rows
+from recipes_py.verbs import Public
 
 
 @frozen(eq=False, repr=False)
-class ValidationSplit:
+class ValidationSplit(Public):
     """Rows to learn from, rows to choose a model by, and rows to judge the choice by."""
 
     _source: MemorySource
@@ -86,7 +87,7 @@ class ValidationSplit:
 
 
 def initial_validation_split(
-    data: pd.DataFrame,
+    data: Frame,
     prop: Sequence[float] = (0.6, 0.2),
     strata: Name | None = None,
     breaks: int = 4,

@@ -9,10 +9,9 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from recipes_py.errors import StorageError
-from recipes_py.storage.files import reading, write_file
 
 FORMAT, VERSION, HEADER = "recipes_py", 4, "header.json"
 MOST_GROWTH = 2**28
@@ -21,7 +20,7 @@ MOST_GROWTH = 2**28
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
-def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
+def archive_bytes(parts: Mapping[str, bytes]) -> bytes:
     if sum(len(part) for name, part in parts.items() if name.endswith(".json")) > MOST_GROWTH / 2:
         raise StorageError(f"it has over {MOST_GROWTH // 2**21} MiB of names and levels.")
     checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
@@ -30,32 +29,31 @@ def write_archive(path: FilePath, parts: Mapping[str, bytes]) -> None:
         for name, part in {HEADER: header, **parts}.items():
             method = zipfile.ZIP_DEFLATED if name.endswith(".json") else zipfile.ZIP_STORED
             archive.writestr(zipfile.ZipInfo(name), part, method)
-    write_file(path, content.getvalue())
+    return content.getvalue()
 
 
-def read_archive(path: FilePath) -> tuple[int, dict[str, bytes]]:
+def read_archive(file: BinaryIO) -> tuple[int, dict[str, bytes]]:
     """The version and parts of a file that is whole, unaltered and not too new."""
-    with reading(path) as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                require_modest_size(archive, os.fstat(file.fileno()).st_size)
-                version, checksums = _header(archive)
-                if sorted(archive.namelist()) != sorted([HEADER, *checksums]):
-                    raise StorageError("it has been altered: parts were added or removed.")
-                parts = {name: archive.read(name) for name in checksums}
-        except StorageError:
-            raise
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            RuntimeError,
-            ValueError,
-        ) as error:
-            raise StorageError(
-                f"it is truncated or damaged, or was not written by save() ({error})."
-            ) from error
+    try:
+        with zipfile.ZipFile(file) as archive:
+            require_modest_size(archive, file.seek(0, os.SEEK_END))
+            version, checksums = _header(archive)
+            if sorted(archive.namelist()) != sorted([HEADER, *checksums]):
+                raise StorageError("it has been altered: parts were added or removed.")
+            parts = {name: archive.read(name) for name in checksums}
+    except StorageError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
+        raise StorageError(
+            f"it is truncated or damaged, or was not written by save() ({error})."
+        ) from error
     for name, part in parts.items():
         if hashlib.sha256(part).hexdigest() != checksums[name]:
             raise StorageError(f"it has been altered: {name!r} does not match its checksum.")

@@ -6,7 +6,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, BinaryIO
 
 import attrs
 import numpy as np
@@ -14,23 +14,24 @@ import numpy as np
 from recipes_py.catalog import class_of, tag_of
 from recipes_py.errors import RecipesError, StorageError, located
 from recipes_py.storage import format_1, format_2, format_3
-from recipes_py.storage.archive import FilePath, read_archive, write_archive
+from recipes_py.storage.archive import FilePath, archive_bytes, read_archive
 from recipes_py.storage.estimators import (
     estimator_bytes,
     estimator_from,
     foreign_names,
     sklearn_version,
 )
-from recipes_py.storage.files import path_text
+from recipes_py.storage.files import path_text, reading, write_file
 from recipes_py.storage.names import Trusted, import_name
 from recipes_py.storage.scalars import SCALARS, is_plain
+from recipes_py.verbs import Public
 
 TREE = "object.json"
 MIGRATIONS = {1: format_1.upgraded, 2: format_2.upgraded, 3: format_3.upgraded}
 """By version, in order: what rewrites a tree of that format as one of the next."""
 
 
-class SavedAsItself:
+class SavedAsItself(Public):
     """The base of the users' objects that a file holds as they are, and that `load()` returns."""
 
     __slots__ = ()
@@ -53,30 +54,42 @@ def saved_by_name(named: Mapping[str, Any]) -> Any:
 
 def save_object(value: object, path: FilePath) -> None:
     with located(f"Cannot save {path_text(path)!r}"):
-        writer = _Writer()
-        tree = json.dumps(writer.node(value), separators=(",", ":"), allow_nan=False)
-        write_archive(path, {TREE: tree.encode(), **writer.parts})
+        write_file(path, _Writer().archived(value))
 
 
 def load_object(path: FilePath, trusted: object) -> object:
     vouched = Trusted(trusted)
-    with located(f"Cannot load {path_text(path)!r}"):
-        version, parts = read_archive(path)
-        try:
-            tree = json.loads(parts[TREE])
-            for older, upgraded in MIGRATIONS.items():
-                tree = upgraded(tree) if version <= older else tree
-            needed = sorted({name for name in _foreign(tree, parts) if name not in vouched})
-            if needed:
-                raise StorageError(
-                    "it refers to code outside recipes_py. If you trust these names, pass "
-                    f"trusted={needed!r}."
-                )
-            return _Reader(parts, vouched).value(tree)
-        except RecipesError:
-            raise
-        except Exception as error:
-            raise StorageError(f"its contents make no sense ({error!r}).") from error
+    with located(f"Cannot load {path_text(path)!r}"), reading(path) as file:
+        return _opened_from(file, vouched, [])
+
+
+def object_bytes(value: object) -> tuple[bytes, list[Any]]:
+    """Return what a file of an object would hold, and beside that whatever is not our own."""
+    foreign: list[Any] = []
+    return _Writer(foreign).archived(value), foreign
+
+
+def object_from(content: bytes, foreign: list[Any]) -> Any:
+    return _opened_from(io.BytesIO(content), Trusted(()), foreign)
+
+
+def _opened_from(file: BinaryIO, vouched: Trusted, beside: list[Any]) -> object:
+    version, parts = read_archive(file)
+    try:
+        tree = json.loads(parts[TREE])
+        for older, upgraded in MIGRATIONS.items():
+            tree = upgraded(tree) if version <= older else tree
+        needed = sorted({name for name in _foreign(tree, parts) if name not in vouched})
+        if needed:
+            raise StorageError(
+                "it refers to code outside recipes_py. If you trust these names, pass "
+                f"trusted={needed!r}."
+            )
+        return _Reader(parts, vouched, beside).value(tree)
+    except RecipesError:
+        raise
+    except Exception as error:
+        raise StorageError(f"its contents make no sense ({error!r}).") from error
 
 
 def saved_fields(kind: type) -> list[str]:
@@ -88,8 +101,14 @@ def _named_fields(kind: type) -> dict[str, Any]:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, beside: list[Any] | None = None) -> None:
+        """Given a list, others' functions and objects are put in that, and not in the file."""
         self.parts: dict[str, bytes] = {}
+        self._beside = beside
+
+    def archived(self, value: object) -> bytes:
+        tree = json.dumps(self.node(value), separators=(",", ":"), allow_nan=False)
+        return archive_bytes({TREE: tree.encode(), **self.parts})
 
     def node(self, value: Any) -> Any:
         if is_plain(value):
@@ -106,6 +125,9 @@ class _Writer:
         for tag, (kind, taken_apart, _) in SCALARS.items():
             if isinstance(value, kind):
                 return {tag: self.node(taken_apart(value))}
+        if self._beside is not None and not type(value).__module__.startswith("recipes_py."):
+            self._beside.append(value)
+            return {"beside": len(self._beside) - 1}
         if attrs.has(type(value)):
             return self._object(value)
         if hasattr(value, "get_params") and not isinstance(value, type):
@@ -126,10 +148,10 @@ class _Writer:
         with located(label) if label else nullcontext():
             given = {name: getattr(value, name) for name in saved_fields(type(value))}
             given |= {name: given[name].name for name in _named_fields(type(value))}
+            spare = [each.name for each in attrs.fields(type(value)) if "spare" in each.metadata]
+            given |= dict.fromkeys(() if self._beside is None else spare)
             fields = {name: self.node(each) for name, each in given.items()}
-            for field in attrs.fields(type(value)):
-                if field.metadata.get("spare") and fields[field.name]:
-                    fields[field.name] = {"spare": fields[field.name]["estimator"]}
+            fields |= {name: {"spare": fields[name]["estimator"]} for name in spare if fields[name]}
             if tag := tag_of(type(value)):
                 return {"tag": tag, "fields": fields}
             if type(value).__module__.startswith("recipes_py."):
@@ -151,8 +173,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, parts: Mapping[str, bytes], trusted: Trusted) -> None:
-        self._parts, self._trusted = dict(parts), trusted
+    def __init__(self, parts: Mapping[str, bytes], trusted: Trusted, beside: list[Any]) -> None:
+        self._parts, self._trusted, self._beside = dict(parts), trusted, beside
 
     def value(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -175,6 +197,8 @@ class _Reader:
             case "estimator" | "spare":
                 part, version = content
                 return estimator_from(self._parts.pop(part), version) if _opened(node) else None
+            case "beside":
+                return self._beside[content]
             case "import":
                 return self._trusted.get(content)
             case "list" | "set" | "frozenset" | "dict":

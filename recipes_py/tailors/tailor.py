@@ -14,6 +14,7 @@ from attrs import evolve, frozen
 from recipes_py.arguments import function
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import (
+    Frame,
     Name,
     Names,
     as_frame,
@@ -40,6 +41,7 @@ from recipes_py.tailors.adjustments import (
 )
 from recipes_py.tailors.calibration import NumericCalibration, ProbabilityCalibration
 from recipes_py.tailors.postprocessor import Postprocessor
+from recipes_py.verbs import Public
 
 
 def tailor() -> Tailor:
@@ -57,7 +59,7 @@ def tailor() -> Tailor:
 
 
 @frozen(eq=False, repr=False)
-class Tailor:
+class Tailor(Public):
     """Adjustments, in order. Every method gives a new tailor."""
 
     _adjustments: tuple[Adjustment, ...] = ()
@@ -148,7 +150,7 @@ class Tailor:
 
     def fit(
         self,
-        data: pd.DataFrame,
+        data: Frame,
         outcome: Name,
         estimate: Name | None = None,
         probabilities: Term | None = None,
@@ -207,14 +209,14 @@ class Tailor:
 
 
 @frozen(eq=False, repr=False)
-class FittedTailor:
+class FittedTailor(Public):
     """What `Tailor.fit()` returns."""
 
     _postprocessor: Postprocessor
     _columns: Names
     _class_column: Name
 
-    def predict(self, new_data: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, new_data: Frame) -> pd.DataFrame:
         """A frame of predictions, with those columns adjusted."""
         frame, own = snapshot(as_frame(new_data, "new_data")), self._postprocessor
         require_columns(frame, self._columns, "The new data")

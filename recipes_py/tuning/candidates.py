@@ -114,6 +114,18 @@ class Candidates:
             iterations=(*(self.iterations or [0] * len(self)), iteration),
         )
 
+    def only(self, members: Sequence[int]) -> Candidates:
+        def chosen(each: Any) -> Any:
+            return each and tuple([each[member] for member in members])
+
+        plain = ("values", "configs", "engines", "iterations")
+        return evolve(
+            self,
+            **{name: chosen(getattr(self, name)) for name in plain},
+            steps=tuple(map(chosen, self.steps)),
+            adjustments=tuple(map(chosen, self.adjustments)),
+        )
+
     @cached_property
     def without_data(self) -> Candidates:
         """The candidates without the recipe's own data, which are cheap to send to a worker."""

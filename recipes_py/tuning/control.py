@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, instance, must_be, one_of, optional, whole
+from recipes_py.arguments import flag, function, instance, must_be, one_of, optional, whole
+from recipes_py.columns.frames import Frame
 from recipes_py.errors import ArgumentError, ArgumentTypeError, file_error, listed, located
+from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.models.core.model import ResolvedModel
 from recipes_py.params.tunable import arg
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.files import explaining_failures
+from recipes_py.verbs import unknown_keyword
 
 
 class RunOptions(TypedDict, total=False):
@@ -30,7 +33,8 @@ class RunOptions(TypedDict, total=False):
     reuse: bool
     verbose: bool
     checkpoint: FilePath | None
-    data: pd.DataFrame | None
+    extract: Callable[[FittedWorkflow], Any] | None
+    data: Frame | None
     allow_par: bool
     parallel_over: str | None
     pkgs: Sequence[str] | None
@@ -42,12 +46,8 @@ class RunOptions(TypedDict, total=False):
 def control_of(metrics: object, options: RunOptions) -> tuple[Control, pd.DataFrame | None]:
     """Return the checked options, and the `data` among them."""
     if unknown := [name for name in options if name not in RunOptions.__annotations__]:
-        hint = f"The further options are {listed(RunOptions.__annotations__, 7)}."
-        if "control" in unknown:
-            hint = (
-                "Give the arguments of R's control_*() as plain keywords, such as save_pred=True."
-            )
-        raise ArgumentTypeError(f"There is no argument {listed(unknown)}. {hint}")
+        known = ["grid", "metrics", "param_info", "seed", *RunOptions.__annotations__]
+        raise ArgumentTypeError(unknown_keyword(unknown[0], [n for n in known if n not in unknown]))
     given: dict[str, Any] = dict(options)
     # These arguments of R's change no result: the workflow is always kept, and we divide the work
     # in our own way.
@@ -92,6 +92,11 @@ class Control:
     n_jobs: int | None = arg(optional(_job_count), None)
     event_level: str | None = arg(check_event_level, None)
     checkpoint: Path | None = arg(optional(check_folder), None)
+    extract: Callable[[FittedWorkflow], Any] | None = arg(optional(function), None)
+
+    def __attrs_post_init__(self) -> None:
+        if self.extract and self.checkpoint:
+            raise ArgumentError("A checkpoint cannot keep what `extract` gives. Leave one out.")
 
     def metrics_for(self, model: ResolvedModel) -> MetricSet:
         mode, metrics = model.mode, self.metrics

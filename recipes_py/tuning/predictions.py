@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recipes_py.columns.levels import categorical
 from recipes_py.columns.weights import Weights
 from recipes_py.errors import ArgumentError, InputError, listed
+from recipes_py.metrics.classification.confusion import ConfusionMatrix, conf_mat
 from recipes_py.tailors.adjustments import decided
 from recipes_py.tuning.record import FoldResult
 from recipes_py.tuning.scores import Run, kept_predictions, kept_truth
@@ -20,7 +22,8 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
     """Return a row for each candidate, fold and assessment row; or averaged over the folds."""
     candidates, folds, held = run.candidates, run.folds, run.rows
     outcomes, classes = run.scores.outcomes, run.scores.classes
-    assert held is not None
+    if held is None:
+        raise ArgumentError("No predictions were kept. Run it again with save_pred=True.")
     pairs = [(m, at) for m in members for at, fold in enumerate(folds) if m in fold.predictions]
     if not pairs:
         raise InputError("That candidate failed on every fold; collect_notes() says why.")
@@ -67,3 +70,14 @@ def prediction_table(run: Run, members: Sequence[int], summarize: bool) -> pd.Da
 
 def _weights(fold: FoldResult) -> Weights | None:
     return fold.truth.rows.weights if fold.truth and fold.truth.rows is not None else None
+
+
+def mean_confusion(run: Run, member: int) -> ConfusionMatrix:
+    """Return a candidate's confusion matrix, averaged over the folds that it was scored on."""
+    if not run.scores.classes or not run.scores.outcomes:
+        raise ArgumentError("conf_mat_resampled() is for classification.")
+    table, own = prediction_table(run, [member], False), run.folds
+    scored = [fold for fold in own if member in fold.predictions]
+    weights = None if (found := _weights(scored[0])) is None else found.column
+    total = conf_mat(table, run.scores.outcomes[0], ".pred_class", case_weights=weights)
+    return evolve(total, counts=total.table.to_numpy() / len(scored))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from attrs import define, evolve, field, frozen
@@ -99,6 +100,7 @@ class FoldResult:
     scores: dict[int, Floats] = field(factory=dict)
     """Each candidate's scores, as outcomes by metrics."""
     predictions: dict[int, Floats] = field(factory=dict)
+    extracts: dict[int, Any] = field(factory=dict)
     truth: Truth | None = None
     warnings: list[RecipesWarning] = field(factory=list)
     failures: dict[int, FitError] = field(factory=dict)
@@ -155,6 +157,16 @@ class FoldResult:
             )
         self.truth = self.truth or truth
 
+    def only(self, members: list[int]) -> FoldResult:
+        """Return the results of some candidates, which are numbered afresh."""
+        changes: dict[str, Any] = {
+            name: getattr(self, name)[members] for name in ("tried", "scored", "which_rows")
+        }
+        for name in ("scores", "predictions", "extracts", "failures"):
+            own = getattr(self, name)
+            changes[name] = {new: own[old] for new, old in enumerate(members) if old in own}
+        return evolve(self, **changes)
+
     def take_in(self, other: FoldResult, start: int = 0) -> None:
         """Add other candidates' results on this fold. Their positions count from `start`."""
         at = start + np.flatnonzero(other.tried)
@@ -163,6 +175,7 @@ class FoldResult:
         self.unscored |= other.unscored
         self.scores |= {start + member: each for member, each in other.scores.items()}
         self.predictions |= {start + member: each for member, each in other.predictions.items()}
+        self.extracts |= {start + member: each for member, each in other.extracts.items()}
         self.failures |= {start + member: each for member, each in other.failures.items()}
         self.warnings = distinct(self.warnings + other.warnings)
         self.route.take_in(other.route)

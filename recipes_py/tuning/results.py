@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import flag, number, one_of, whole
-from recipes_py.columns.frames import Name
+from recipes_py.arguments import flag, must_be, number, one_of, whole
+from recipes_py.columns.frames import Name, as_frame
 from recipes_py.columns.ordering import Descending
 from recipes_py.errors import ArgumentError, Text, counted, listed, warn
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric, MetricSet
 from recipes_py.models.core.model_fit import ModelFit
+from recipes_py.params.grids import rows_where
 from recipes_py.params.tunable import as_candidate
 from recipes_py.plots.sections import Section, html
-from recipes_py.plots.tuning import Axis, MetricPanel, tuning_plot
 from recipes_py.recipes.prepped_recipe import PreppedRecipe
 from recipes_py.resampling.splits import Resamples
+from recipes_py.tuning import pictures
 from recipes_py.tuning.edges import warn_of_edges
+from recipes_py.tuning.extracts import extract_table
 from recipes_py.tuning.metric_traits import blindness, event_lines, require_sight
-from recipes_py.tuning.predictions import prediction_table
+from recipes_py.tuning.predictions import mean_confusion, prediction_table
 from recipes_py.tuning.refitting import refit, refit_with_intervals
 from recipes_py.tuning.scores import Run
 from recipes_py.tuning.selection import Standings, metric_position, outcome_position
 from recipes_py.tuning.tables import long_table, summary_table, wide_table
+from recipes_py.verbs import Public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +40,7 @@ _SHAPE = one_of("long", "wide")
 
 
 @frozen(eq=False, repr=False)
-class TuneResults:
+class TuneResults(Public):
     """What `tune_grid()`, `tune_race_anova()`, `tune_bayes()` and `fit_resamples()` return.
 
     Where a method takes `metric`, the default is the first metric of the run that every tuned
@@ -78,17 +81,80 @@ class TuneResults:
         `.row` is the 0-based position in the data. `summarize` averages each row's predictions over
         repeats, and `parameters` keeps one candidate.
         """
-        if self._run.rows is None:
-            raise ArgumentError("No predictions were kept. Run it again with save_pred=True.")
-        members = list(range(len(self._run.candidates)))
+        return prediction_table(self._run, self._members(parameters), flag("summarize", summarize))
+
+    def collect_extracts(self) -> pd.DataFrame:
+        """Return, as `.extracts`, what the run's `extract=` gave for each fold and candidate.
+
+        >>> iris = load_dataset("iris")
+        >>> flow = workflow("Sepal.Length ~ Petal.Length", linear_reg())
+        >>> results = flow.fit_resamples(vfold_cv(iris, v=3, seed=1), extract=lambda f: f.tidy())
+        >>> results.collect_extracts()[".extracts"][0]["term"].tolist()
+        ['(Intercept)', 'Petal.Length']
+        """
+        return extract_table(self._run)
+
+    def conf_mat_resampled(
+        self, parameters: Mapping[str, Any] | pd.DataFrame | None = None, tidy: bool = True
+    ) -> Any:
+        """Return the mean `Freq` of each `Prediction` and `Truth` in a fold. It needs `save_pred`.
+
+        Args:
+            parameters: Which candidate, if there are several.
+            tidy: False gives what `conf_mat()` does, with its `summary()` and `autoplot()`.
+
+        >>> iris = load_dataset("iris")
+        >>> flow = workflow("Species ~ .", discrim_linear())
+        >>> results = flow.fit_resamples(vfold_cv(iris, v=5, seed=1), save_pred=True)
+        >>> float(results.conf_mat_resampled()["Freq"].sum().round())
+        30.0
+        """
+        if len(members := self._members(parameters)) > 1:
+            raise ArgumentError("Choose one candidate, as with parameters=results.select_best().")
+        matrix = mean_confusion(self._run, members[0])
+        cells = pd.Series(matrix.table.stack(), name="Freq")
+        return cells.reset_index() if flag("tidy", tidy) else matrix
+
+    def filter_parameters(
+        self,
+        *conditions: Callable[[pd.DataFrame], Any],
+        parameters: Mapping[str, Any] | pd.DataFrame | None = None,
+    ) -> TuneResults:
+        """Return the results of only some candidates.
+
+        Args:
+            conditions: Functions of the grid, which give True for the candidates to keep.
+            parameters: The candidates to keep, as a dict or a frame of some parameters' values.
+
+        >>> iris = load_dataset("iris")
+        >>> flow = workflow("Species ~ .", decision_tree("classification", tree_depth=tune()))
+        >>> results = flow.tune_grid(vfold_cv(iris, seed=1), grid={"tree_depth": [1, 2, 3]})
+        >>> shallow = results.filter_parameters(lambda grid: grid["tree_depth"] < 3)
+        >>> shallow.collect_metrics()["tree_depth"].unique().tolist()
+        [1, 2]
+        """
+        candidates = self._run.candidates
+        grid = pd.DataFrame(candidates.columns(np.arange(len(candidates))), range(len(candidates)))
+        kept = np.ones(len(grid), dtype=bool)
+        for condition in conditions:
+            kept &= rows_where(grid, condition, "conditions")
         if parameters is not None:
-            wanted = as_candidate(parameters, self._run.candidates.parameters)
-            members = [
-                m for m in members if self._run.candidates.values[m].items() <= wanted.items()
+            rows = (
+                [parameters]
+                if isinstance(parameters, Mapping)
+                else as_frame(parameters, "parameters").to_dict("records")
+            )
+            wanted = [
+                {k: v for k, v in row.items() if k in candidates.parameters.ids} for row in rows
             ]
-            if not members:
-                raise ArgumentError(f"No candidate has the parameters {wanted}.")
-        return prediction_table(self._run, members, flag("summarize", summarize))
+            if not all(wanted):
+                raise must_be(
+                    "parameters", f"values of {listed(candidates.parameters)}", parameters
+                )
+            kept &= [any(row.items() <= own.items() for row in wanted) for own in candidates.values]
+        if not kept.any():
+            raise ArgumentError("No candidate is left. See the values in collect_metrics().")
+        return TuneResults(self._run.only(np.flatnonzero(kept).tolist()))
 
     def collect_notes(self) -> pd.DataFrame:
         """Return every fold's warnings and errors. A failed candidate's row has its `.config`."""
@@ -175,42 +241,48 @@ class TuneResults:
         self,
         metric: str | Metric | None = None,
         *,
+        type: str = "marginals",
         outcome: Name | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Plot each metric's mean and standard error.
+        """Plot the results.
 
-        The plot marks the best candidate, the one-standard-error band and the simplest candidate in
-        it.
+        Args:
+            metric: The one metric to draw; by default, all.
+            type: "marginals" draws each metric's mean and standard error against the parameters,
+                and marks the best candidate and the one-standard-error choice. "observed" draws the
+                outcome against the best candidate's held-out predictions, after `save_pred=True`.
+                For `tune_bayes`, "performance" and "parameters" draw those round by round.
+            outcome: Which of several outcomes.
+            ax: The Axes to draw on. By default, those of a new figure.
         """
-        run, parameters = self._run, self._run.candidates.parameters
-        if not len(parameters):
-            raise ArgumentError("Nothing was tuned, so there is no curve; see collect_metrics().")
-        axes = [
-            Axis(
-                s.id, s.parameter.label if s.id == s.parameter.name else s.id, s.parameter.log_base
-            )
-            for s in parameters.slots
-        ]
-        panels, outcomes = [], run.scores.outcomes
-        for name, each in product(
-            outcomes if outcomes and outcome is None else [outcome],
-            run.metrics if metric is None else [metric],
-        ):
-            standings = Standings.of(run, each, name)
-            best = int(standings.ranked()[0]) if standings.n.any() else None
-            simplest = None
-            if standings.n.max() > 1 and any(parameters[id].simpler for id in parameters):
-                simplest = standings.within_one_std_err(())
-            if blindness(standings.metric, run.candidates):
-                best = simplest = None
-            title = standings.metric.name + (f" of {name}" if len(outcomes) > 1 else "")
-            panels.append(MetricPanel(title, standings.mean, standings.std_err, best, simplest))
-        return tuning_plot(standings.values, axes, panels, ax=ax)
+        draw = pictures.BY_TYPE[one_of(*pictures.BY_TYPE)("type", type)]
+        return draw(self._run, metric, outcome, ax)
+
+    def plot_race(
+        self,
+        metric: str | Metric | None = None,
+        *,
+        outcome: Name | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Plot each candidate's mean after each resample of a race, until it was dropped."""
+        return pictures.race(self._run, metric, outcome, ax)
 
     def explain(self) -> str:
         """Describe what ran: what the folds shared, and which folds went another way and why."""
         return Text(self._run.explanation)
+
+    def _members(self, parameters: object) -> list[int]:
+        """Return the candidates that have these parameters, or all if there are none."""
+        candidates = self._run.candidates
+        if parameters is None:
+            return list(range(len(candidates)))
+        wanted = as_candidate(parameters, candidates.parameters)
+        members = [at for at, own in enumerate(candidates.values) if own.items() <= wanted.items()]
+        if not members:
+            raise ArgumentError(f"No candidate has the parameters {wanted}.")
+        return members
 
     def _choice(
         self, metric: str | Metric | None, outcome: Name | None, rule: Callable[[Standings], int]

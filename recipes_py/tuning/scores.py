@@ -38,6 +38,15 @@ class Run:
     notes: tuple[Note, ...]
     explanation: str
 
+    def only(self, members: list[int]) -> Run:
+        """Return the run as if it had had only some of its candidates."""
+        candidates = self.candidates.only(members)
+        folds = tuple([fold.only(members) for fold in self.folds])
+        with collecting():
+            scores = Scores.of(candidates, folds, self.metrics, pooled=self.scores.pooled)
+        notes = tuple([each for each in self.notes if each.config in (None, *candidates.configs)])
+        return evolve(self, candidates=candidates, folds=folds, scores=scores, notes=notes)
+
 
 @frozen(kw_only=True, eq=False)
 class Scores:

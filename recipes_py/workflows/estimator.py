@@ -11,7 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from recipes_py.columns.frames import is_frame
-from recipes_py.errors import ArgumentError, InputError, counted
+from recipes_py.errors import ArgumentError, InputError
+from recipes_py.fitting.estimator import require_predictions
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, pipeline_of
 from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.formula.model_formula import outcome_names
@@ -23,6 +24,7 @@ from recipes_py.recipes.adapter import (
     with_outcomes,
     with_sample_weight,
 )
+from recipes_py.recipes.from_formula import Variables
 from recipes_py.tailors.adjustments import decided
 
 
@@ -99,7 +101,7 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
     def predict(self, X: Any) -> np.ndarray:
         probabilities, own = self._predicted(X), pipeline_of(self.fitted_)
         codes = decided(own.adjustments, probabilities, own.model.classes)
-        _require_predictions(np.where(codes < 0, np.nan, 0))
+        require_predictions(np.where(codes < 0, np.nan, 0))
         places = pd.Index(self.classes_).get_indexer(pd.Index(own.model.classes))
         return np.asarray(self.classes_[places[codes]])
 
@@ -119,7 +121,7 @@ class WorkflowClusterer(ClusterMixin, WorkflowEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's cluster, from 0."""
         clusters = self._predicted(X)[:, 0]
-        _require_predictions(clusters)
+        require_predictions(clusters)
         return clusters.astype(np.int64)
 
 
@@ -135,6 +137,8 @@ _OTHER_SCALE = (
 
 
 def _outcomes_of(formula: str) -> tuple[str, ...]:
+    if isinstance(formula, Variables):
+        raise ArgumentError("add_variables() cannot tell what `y` is called. Use a recipe here.")
     if (names := outcome_names(formula)) is None:
         raise ArgumentError(_OTHER_SCALE)
     return names
@@ -147,11 +151,3 @@ def _target(X: Any, y: Any, *, numeric: bool) -> pd.Series[Any]:
         return y
     values = check_array(y, ensure_2d=False, dtype="numeric" if numeric else None, input_name="y")
     return pd.Series(column_or_1d(values, warn=True))
-
-
-def _require_predictions(values: Floats) -> None:
-    if absent := int(np.isnan(values).sum()):
-        raise InputError(
-            f"There is no prediction for {counted(absent, 'row')}, and an array of labels cannot "
-            "say so. Add a step_impute_*() step or step_novel(), or drop those rows."
-        )

@@ -10,7 +10,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, one_of, optional, whole
-from recipes_py.columns.frames import as_frame, with_columns
+from recipes_py.columns.frames import Frame, as_frame, with_columns
 from recipes_py.columns.levels import Levels, places_among
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, counted, located, relaying_warnings
@@ -58,7 +58,7 @@ class ModelStack(SavedAsItself):
         return evolve(self, members=members)
 
     def predict(
-        self, new_data: pd.DataFrame, type: str | None = None, members: bool = False
+        self, new_data: Frame, type: str | None = None, members: bool = False
     ) -> pd.DataFrame:
         """Return the ensemble's predictions, on the index of the new data.
 
@@ -76,7 +76,7 @@ class ModelStack(SavedAsItself):
         return as_given(pd.concat(tables, axis=1), new_data, ())
 
     def forecast(
-        self, future: pd.DataFrame, history: pd.DataFrame | None = None, type: str | None = None
+        self, future: Frame, history: Frame | None = None, type: str | None = None
     ) -> pd.DataFrame:
         """Blend the members' forecasts. The arguments are those of a workflow's `forecast`."""
         types = self._prediction_types
@@ -89,7 +89,7 @@ class ModelStack(SavedAsItself):
             ]
         return as_given(self._model.prediction_frame(blended, type, frame.index), future, ())
 
-    def augment(self, new_data: pd.DataFrame, members: bool = False) -> pd.DataFrame:
+    def augment(self, new_data: Frame, members: bool = False) -> pd.DataFrame:
         """Return new data with its predictions in front, and `.resid` if it has a numeric outcome.
 
         Args:

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from recipes_py.arguments import flag, instance, must_be, number, one_of, text
+from recipes_py.arguments import flag, instance, must_be, number, one_of, optional, text
 from recipes_py.columns.frames import Name
 from recipes_py.columns.weights import CaseWeights
-from recipes_py.errors import ArgumentError, FitError, collecting, counted, issue, located, warn
+from recipes_py.errors import (
+    ArgumentError,
+    FitError,
+    collecting,
+    counted,
+    issue,
+    listed,
+    located,
+    warn,
+)
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric
 from recipes_py.models.core.spec import ModelSpec, resolved_model_of
+from recipes_py.params.parameter import Parameter, ParameterSet
 from recipes_py.plots.ranking import ranking_plot
 from recipes_py.plots.sections import Section, html
 from recipes_py.recipes.recipe import Recipe
@@ -27,6 +38,7 @@ from recipes_py.tuning.control import RunOptions
 from recipes_py.tuning.metric_traits import event_lines
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.selection import metric_position
+from recipes_py.verbs import Public
 from recipes_py.workflows.workflow import Workflow, checked_resamples, workflow, workflow_of
 
 if TYPE_CHECKING:
@@ -81,7 +93,7 @@ def as_workflow_set(**workflows: Workflow | TuneResults) -> WorkflowSet:
 
 
 @frozen(eq=False, repr=False)
-class WorkflowSet:
+class WorkflowSet(Public):
     """What `workflow_set()` returns. Every method gives a new set, a table or a plot."""
 
     _workflows: Mapping[str, Workflow]
@@ -92,6 +104,24 @@ class WorkflowSet:
     def wflow_id(self) -> list[str]:
         """The workflows' ids."""
         return list(self._workflows)
+
+    def bind_rows(self, *others: WorkflowSet) -> WorkflowSet:
+        """Join sets, with their options and any results. Their ids must all differ.
+
+        >>> one = workflow_set({"a": "y ~ a"}, [linear_reg()])
+        >>> one.bind_rows(workflow_set({"b": "y ~ b"}, [linear_reg()])).wflow_id
+        ['a_linear_reg', 'b_linear_reg']
+        """
+        sets = [self, *(instance(WorkflowSet, "a workflow set")("others", e) for e in others)]
+        if twice := [id for id, count in Counter(chain(*sets)).items() if count > 1]:
+            raise ArgumentError(f"More than one set has the id {listed(twice)}. Rename it in one.")
+        if len({bool(each._results) for each in sets}) > 1:
+            raise ArgumentError("Only some of the sets have results. Join them before, or run all.")
+        return WorkflowSet(
+            {id: flow for each in sets for id, flow in each._workflows.items()},
+            {id: options for each in sets for id, options in each._options.items()},
+            {id: result for each in sets for id, result in each._results.items()},
+        )
 
     def option_add(self, id: str | Sequence[str] | None = None, **options: Any) -> WorkflowSet:
         """Give some workflows, by default all, arguments of their own, such as a `grid`."""
@@ -180,6 +210,10 @@ class WorkflowSet:
             )
         )
 
+    def collect_extracts(self) -> pd.DataFrame:
+        """Return what `extract=` gave for each workflow, fold and candidate."""
+        return self._stacked(TuneResults.collect_extracts)
+
     def collect_notes(self) -> pd.DataFrame:
         """Return each workflow's warnings and errors."""
         return self._stacked(TuneResults.collect_notes)
@@ -191,16 +225,30 @@ class WorkflowSet:
         select_best: bool = False,
         std_errs: float = 1.645,
         *,
+        id: str = "workflow_set",
+        type: str | None = None,
         outcome: Name | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Plot the means of `rank_results()`, with bars of `std_errs` standard errors."""
+        """Plot the means of `rank_results()`, with bars of `std_errs` standard errors.
+
+        `type="class"` colours them by the kind of model, and "wflow_id" by the workflow. With a
+        workflow's `id`, it is the `autoplot(metric, type=)` of that workflow's results.
+        """
+        if id != "workflow_set":
+            own = self.extract_workflow_set_result(id)
+            return own.autoplot(metric, type=type or "marginals", outcome=outcome, ax=ax)
+        by = (
+            "model"
+            if optional(one_of("class", "wflow_id"))("type", type) == "class"
+            else "wflow_id"
+        )
         table = self.rank_results(rank_metric or metric, select_best, outcome=outcome)
         if metric is not None:
             run = run_of(next(iter(self._runs.values())))
             name = run.metrics.metrics[metric_position(run, metric)].name
             table = table[table[".metric"] == name]
-        return ranking_plot(table, number(0)("std_errs", std_errs), ax=ax)
+        return ranking_plot(table, number(0)("std_errs", std_errs), ax=ax, by=by)
 
     def fit_best(
         self, metric: str | Metric | None = None, *, outcome: Name | None = None
@@ -209,6 +257,14 @@ class WorkflowSet:
         metric = ranking_metric({id: run_of(each) for id, each in self._runs.items()}, metric)
         best = self.rank_results(metric, select_best=True, outcome=outcome)["wflow_id"].iloc[0]
         return self._runs[best].fit_best(metric, outcome=outcome)
+
+    def extract_parameter_set_dials(self, id: str) -> ParameterSet:
+        """Return the arguments that one of the workflows has left as `tune()`."""
+        return self.extract_workflow(id).extract_parameter_set_dials()
+
+    def extract_parameter_dials(self, id: str, parameter: str) -> Parameter:
+        """Return the range of one such argument."""
+        return self.extract_parameter_set_dials(id)[parameter]
 
     def extract_workflow(self, id: str) -> Workflow:
         """Return one of the workflows."""

@@ -25,6 +25,7 @@ from recipes_py.resampling.splits import Resamples, Split, numbered
 from recipes_py.rng import stream_for
 from recipes_py.sources.memory import MemorySource
 from recipes_py.tuning.results import TuneResults, run_of
+from recipes_py.verbs import Public
 from recipes_py.workflows.blending import Blend, BlendFit
 from recipes_py.workflows.model_stack import ModelStack, parameter_table
 from recipes_py.workflows.sets import WorkflowSet
@@ -48,7 +49,7 @@ def stacks() -> DataStack:
 
 
 @frozen(eq=False, repr=False)
-class DataStack:
+class DataStack(Public):
     """What `stacks()` returns: the candidates' out-of-fold predictions, not yet blended."""
 
     _entries: tuple[Entry, ...] = ()

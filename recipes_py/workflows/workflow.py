@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
@@ -10,8 +11,8 @@ from attrs import evolve, frozen
 
 from recipes_py.arguments import flag, instance, must_be, number, whole
 from recipes_py.columns.blanks import without_empty_rows
-from recipes_py.columns.frames import Name, as_frame, names_of, snapshot
-from recipes_py.errors import ArgumentError, located
+from recipes_py.columns.frames import Frame, Name, as_frame, names_of, snapshot
+from recipes_py.errors import ArgumentError, located, warn
 from recipes_py.fitting.bootstrap import coefficient_intervals
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import fit_pipeline
@@ -29,6 +30,7 @@ from recipes_py.resampling.validation_splits import ValidationSplit
 from recipes_py.rng import seeded, stream_for
 from recipes_py.sources.memory import as_source
 from recipes_py.steps.core.remembering import remembering
+from recipes_py.steps.terms.formula_terms import ModelTerms
 from recipes_py.tailors.postprocessor import calibration_among
 from recipes_py.tailors.tailor import Tailor
 from recipes_py.tuning.candidates import Candidates, grid_candidates, require_usable_columns
@@ -73,9 +75,9 @@ class Workflow(WorkflowParts):
 
     def fit(
         self,
-        data: pd.DataFrame,
+        data: Frame,
         *,
-        data_calibration: pd.DataFrame | None = None,
+        data_calibration: Frame | None = None,
         seed: int | None = None,
     ) -> FittedWorkflow:
         """Prep the recipe on `data`, and fit the model to the result.
@@ -101,7 +103,7 @@ class Workflow(WorkflowParts):
             return FittedWorkflow(fit_pipeline(recipe_spec, model, start, held))
 
     def reg_intervals(
-        self, data: pd.DataFrame, times: int = 1000, alpha: float = 0.05, *, seed: int | None = None
+        self, data: Frame, times: int = 1000, alpha: float = 0.05, *, seed: int | None = None
     ) -> pd.DataFrame:
         """Return bootstrap intervals for the `original_coefficients()` of this workflow's fit.
 
@@ -141,7 +143,7 @@ class Workflow(WorkflowParts):
         self,
         resamples: Resamples,
         *,
-        grid: pd.DataFrame | Mapping[str, Iterable[Any]] | int = 10,
+        grid: Frame | Mapping[str, Iterable[Any]] | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         seed: int | None = None,
@@ -166,6 +168,8 @@ class Workflow(WorkflowParts):
         - `checkpoint` is a folder that keeps finished work, so that the same call, or one with a
           larger grid, goes on from there.
         - `reuse=False` fits each candidate on its own, with the same results.
+        - `extract` is a function of a fitted workflow, whose results `collect_extracts()` gives.
+          Each candidate is then fitted on its own.
         - `data` is the frame to split if `resamples` is a scikit-learn splitter; by default, the
           recipe's own.
 
@@ -177,6 +181,9 @@ class Workflow(WorkflowParts):
         (40, 7)
         """
         folds, control = self._setting(resamples, metrics, options)
+        if not self.tune_ids and isinstance(grid, Integral):
+            warn("Nothing is marked with tune(), so this is the same as fit_resamples().")
+            return self.fit_resamples(resamples, metrics=metrics, seed=seed, **options)
         with seeded_for(control.checkpoint, seed), remembering():
             candidates = grid_candidates(*self._seeded_parts(folds), folds, grid, param_info)
             return resample(candidates, folds, control)
@@ -208,7 +215,7 @@ class Workflow(WorkflowParts):
         self,
         resamples: Resamples,
         *,
-        grid: pd.DataFrame | Mapping[str, Iterable[Any]] | int = 10,
+        grid: Frame | Mapping[str, Iterable[Any]] | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         burn_in: int = 3,
@@ -235,7 +242,7 @@ class Workflow(WorkflowParts):
         resamples: Resamples,
         *,
         iter: int = 10,
-        initial: pd.DataFrame | TuneResults | int = 5,
+        initial: Frame | TuneResults | int = 5,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         no_improve: int = 10,
@@ -259,7 +266,7 @@ class Workflow(WorkflowParts):
         self,
         resamples: NestedResamples,
         *,
-        grid: pd.DataFrame | Mapping[str, Iterable[Any]] | int = 10,
+        grid: Frame | Mapping[str, Iterable[Any]] | int = 10,
         metrics: MetricSet | Metric | None = None,
         param_info: ParameterSet | None = None,
         select: str | Callable[[TuneResults], Mapping[str, Any]] = "one_std_err",
@@ -302,6 +309,7 @@ class Workflow(WorkflowParts):
         metrics: MetricSet | Metric | None = None,
         add_validation_set: bool = False,
         event_level: str | None = None,
+        extract: Callable[[FittedWorkflow], Any] | None = None,
         seed: int | None = None,
     ) -> LastFit:
         """Fit on a split's training rows and score, once, on its testing rows.
@@ -314,7 +322,9 @@ class Workflow(WorkflowParts):
             raise ArgumentError("`add_validation_set` needs an initial_validation_split().")
         only: Split = instance(Split, "a split, as from initial_split()")("split", split)
         resamples = Resamples(source_of(only), (only,), {"id": (_LAST,)}, _LAST)
-        control = Control(metrics=metrics, save_pred=True, reuse=False, event_level=event_level)
+        control = Control(
+            metrics=metrics, save_pred=True, reuse=False, event_level=event_level, extract=extract
+        )
         require_filled(self._open_parameters(), "fit")
         # Random steps and models draw from the stream just as they do in `fit`.
         with seeded(seed):
@@ -356,11 +366,9 @@ class Workflow(WorkflowParts):
         recipe_spec, model = self._parts(source_of(resamples).frame)
         return recipe_spec.with_seeds(), model.with_seed()
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            hint = ": use what .fit(data) returns" if hasattr(FittedWorkflow, name) else ""
-            raise AttributeError(f"A Workflow has no {name!r}{hint}.", name=name, obj=self)
+    def _hint(self, name: str) -> str:
+        fitted = hasattr(FittedWorkflow, name) and not name.startswith("_")
+        return "Use what .fit(data) returns." if fitted else ""
 
 
 def checked_resamples(
@@ -376,9 +384,11 @@ def workflow_of(candidates: Candidates) -> Workflow:
     """Return the workflow that some candidates are settings of."""
     recipe_spec, model = candidates.recipe_spec, candidates.model
     tailor = Tailor(model.adjustments) if model.adjustments else None
-    return Workflow(
-        recipe_spec.formula or Recipe(recipe_spec), model.spec, recipe_spec.case_weights, tailor
-    )
+    formula = None
+    if recipe_spec.steps and isinstance(last := recipe_spec.steps[-1], ModelTerms):
+        recipe_spec, formula = evolve(recipe_spec, steps=recipe_spec.steps[:-1]), last.formula
+    preprocessor = recipe_spec.formula or Recipe(recipe_spec)
+    return Workflow(preprocessor, model.spec, recipe_spec.case_weights, tailor, formula)
 
 
 def _only_candidate(recipe_spec: RecipeSpec, model: ResolvedModel) -> Candidates:

@@ -61,7 +61,7 @@ def test_vip():
     ]:
         by_channel = table.set_index("Variable")["Importance"][CHANNELS]
         np.testing.assert_allclose(by_channel, vip_from_r(name, count))
-    with pytest.raises(ArgumentError, match="needs one step_pls"):
+    with pytest.raises(ArgumentError, match="or one step_pls"):
         workflow("fat ~ .", linear_reg()).fit(ONE).vi(method="vip")
     with pytest.raises(ArgumentError, match="takes no data"):
         fit.vi(ONE, method="vip")

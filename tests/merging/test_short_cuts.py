@@ -31,7 +31,7 @@ from recipes_py.numerics.statistics.runs import Runs
 NUMBERS, LEVELS, ALL = all_numeric_predictors(), all_nominal_predictors(), all_predictors()
 
 
-SMOOTH = ("discrim_", "lm", "glm", "logistic_", "multinom", "poisson", "pls_")
+SMOOTH = ("discrim_", "probit", "lm", "glm", "logistic_", "multinom", "poisson", "pls_")
 MERGED_FOLDS = {name: 0 for name in ENGINES if not name.startswith(SMOOTH)} | {
     "step_lag": 1,
     "step_cut": 0,

@@ -17,6 +17,9 @@ STOPPING = {"trees": 3, "stop_iter": 1}
 ENGINES = {
     "glmnet": linear_reg(engine="glmnet", penalty=0.05),
     "logistic": logistic_reg(),
+    "probit": logistic_reg().set_engine("glm", link="probit"),
+    "regularized": discrim_regularized(frac_common_cov=0.5, frac_identity=0.1),
+    "svm_poly": svm_poly("regression", degree=2, scale_factor=0.1),
     "multinomial": multinom_reg(penalty=0.1),
     "poisson": poisson_reg(),
     "pls": pls("regression", num_comp=2),
@@ -62,9 +65,18 @@ KINDS = {
     "engine": list(ENGINES),
     "frame": list(LIBRARIES),
     "resampler": list(RESAMPLERS),
-    "search": ["race", "bayes", "nested", "stack", "checkpoint", "last_fit"],
+    "search": ["race", "bayes", "nested", "stack", "checkpoint", "last_fit", "extract"],
+    "formula": ["model_formula"],
     "saving": ["saving"],
-    "use": ["sql", "conformal", "forecast", "reg_intervals", "to_sklearn"],
+    "use": [
+        "sql",
+        "conformal",
+        "forecast",
+        "reg_intervals",
+        "to_sklearn",
+        "contributions",
+        "handing_over",
+    ],
 }
 
 
@@ -170,7 +182,9 @@ class Job:
             steps = steps.step_tokenize("note").step_texthash("note", num_terms=2, sparse=sparse)
         steps = steps.step_dummy(all_nominal_predictors(), sparse=sparse)
         steps = steps.step_normalize(starts_with("x"))
-        flow = workflow(steps.step_pca(starts_with("x"), num_comp=tune()), self.model)
+        steps = steps.step_pca(starts_with("x"), num_comp=tune())
+        terms = f"{' + '.join(self.outcomes)} ~ . + I(PC1^2)" if self.has("model_formula") else None
+        flow = workflow(steps).add_model(self.model, terms)
         return flow.add_tailor(self._tailor()) if self.has(*KINDS["tailor"]) else flow
 
     def _tailor(self):

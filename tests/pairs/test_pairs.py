@@ -4,6 +4,7 @@ Each pair that is not in `refused.txt` is in some job, which is compared with a 
 and `predict` on a pandas frame, and with repeated rows. Each pair in that file must be refused.
 """
 
+import pickle
 import re
 from itertools import combinations
 from pathlib import Path
@@ -123,6 +124,8 @@ def searched(job, flow, folds, folder, **options):
     if job.has("checkpoint"):
         flow.tune_grid(folds, grid=GRID[:1], checkpoint=folder, **options)
         options["checkpoint"] = folder
+    if job.has("extract"):
+        options["extract"] = lambda fit: fit.predict(job.new)
     return flow.tune_grid(folds, grid=GRID, **options)
 
 
@@ -152,6 +155,12 @@ def check_search(job, flow, folder):
         else:
             expected = by_loop(job, split, choice)
         assert_same(own.set_index(".row").loc[split.out_id], expected)
+        if job.has("extract"):
+            taken = results.collect_extracts().query("num_comp == 2")[".extracts"].iloc[at]
+            assert_same(
+                taken,
+                flow.finalize_workflow(choice).last_fit(split).extract_workflow().predict(job.new),
+            )
         assert score[".estimate"].item() == pytest.approx(score_of(job, expected), rel=1e-7)
     return results
 
@@ -238,6 +247,18 @@ def check_use(job, flow, fit):
         assert sorted(listed[listed.isin(terms["term"]) | (not chooses)]) == sorted(terms["term"])
         assert chooses or listed.tolist() == terms["term"].tolist()
         assert (tables[0][".lower"] < tables[0][".upper"]).all()
+    if job.has("contributions"):
+        scale = {"type": "prob"} if job.classifies else {}
+        found = fit.contributions(job.given(new[:14]), job.given(new), nsim=2, **scale)
+        sums = found.select_dtypes("number").sum(axis=1, skipna=False).to_numpy().reshape(14, -1)
+        expected = fit.predict(new[:14], type=type).to_numpy()[:, : sums.shape[1]]
+        assert np.isfinite(expected).any()
+        np.testing.assert_allclose(sums, expected, rtol=1e-6, atol=1e-7)
+    if job.has("handing_over"):
+        estimator = pickle.loads(pickle.dumps(fit.to_sklearn()))
+        found = (estimator.predict_proba if job.classifies else estimator.predict)(job.given(new))
+        expected = numbers_of(fit.predict(new, type=type))
+        np.testing.assert_allclose(np.reshape(found, expected.shape), expected, atol=1e-7)
     if job.has("to_sklearn"):
         final = flow.finalize_workflow(CHOICE)
         y = job.data[job.outcomes if len(job.outcomes) > 1 else job.outcome]

@@ -160,7 +160,7 @@ def test_selectors_resolve_at_each_steps_turn(hitters):
         (lambda r: r.step_rm(matches("(")), "not a regular expression"),
         (lambda r: r.step_pca(num_comp=tune("k")).prep(), "'k' is still tune"),
         (lambda r: r.step_rm().tidy(2), "from 1 to 1"),
-        (lambda r: r.step_rm().tidy(1, type="coef"), "takes no argument 'type'"),
+        (lambda r: r.step_rm().tidy(1, type="coef"), "no argument `type`"),
     ],
 )
 def test_a_bad_argument_fails_where_it_is_written(call, message):

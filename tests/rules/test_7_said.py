@@ -171,7 +171,7 @@ def test_slopes_say_what_they_multiply():
     for ask in (fit.original_coefficients, fit.tidy, lambda **more: fit.augment(data, **more)):
         with pytest.raises(ArgumentError, match="banana"):
             ask(banana=True)
-    with pytest.raises(ArgumentError, match="predict"):
+    with pytest.raises(ArgumentError, match="must be one of 'numeric'"):
         fit.augment(data, type="prob")
 
 

@@ -34,6 +34,10 @@ MODELS = {
     "naive_Bayes": ("k", naive_Bayes()),
     "naive_Bayes_normal": ("k", naive_Bayes().set_engine("naivebayes", usekernel=False)),
     "pls_sparse": ("y", pls("regression", predictor_prop=0.5)),
+    "discrim_regularized": ("g_0", discrim_regularized(frac_common_cov=0.5, frac_identity=0.1)),
+    "probit": ("k", logistic_reg().set_engine("glm", link="probit")),
+    "svm_poly": ("y", svm_poly("regression", degree=2)),
+    "pls_with_domain": ("y", pls("regression", num_comp=1)),
     "k_means": ("", k_means(num_clusters=2).set_args(seed=1)),
     "sklearn_model": ("y", sklearn_model(Ridge())),
     "boost_tree_multiclass": (
@@ -123,6 +127,9 @@ OTHERS = {
         recipe("y ~ x_0 + g_0", data=DATA).step_dummy("g_0", sparse="yes"),
         linear_reg(engine="glmnet", penalty=0.01, mixture=0),
     ).fit(DATA),
+    "model_formula": lambda: (
+        workflow(recipe("y ~ x_0 + x_1", DATA)).add_model(linear_reg(), "y ~ x_0 * x_1").fit(DATA)
+    ),
     "prcomp": lambda: prcomp(DATA[["x_0", "x_1"]]),
 }
 

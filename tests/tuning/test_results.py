@@ -212,7 +212,7 @@ def test_a_candidate_that_fails_on_some_folds_is_noted_and_not_chosen(reuse):
         (lambda wf, f: wf.tune_grid(f.data), "a resample set"),
         (lambda wf, f: wf.tune_grid(f, metrics="mae"), "a metric set"),
         (lambda wf, f: wf.fit_resamples(f), "'num_comp' is still tune"),
-        (lambda wf, f: wf.finalize_workflow({"num_comp": 1}).tune_grid(f), "use fit_resamples"),
+        (lambda wf, f: wf.finalize_workflow({"num_comp": 1}).tune_bayes(f), "use fit_resamples"),
         (lambda wf, f: wf.tune_grid(f, grid=1).collect_predictions(), "save_pred=True"),
         (lambda wf, f: wf.tune_grid(f, grid=1).select_best("mae"), "one of 'rmse', 'rsq'"),
         (lambda wf, f: wf.tune_grid(f, grid=1).select_by_one_std_err("k"), "no parameter 'k'"),

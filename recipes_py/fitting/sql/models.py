@@ -13,6 +13,7 @@ from recipes_py.models.counts.glm import PoissonFit
 from recipes_py.models.counts.glmnet import PoissonGlmnetFit
 from recipes_py.models.linear.glmnet import GlmnetFit
 from recipes_py.models.linear.lm import LmFit, SeveralLmFit
+from recipes_py.models.logistic.glm import LinkedGlmFit
 from recipes_py.models.logistic.log_odds import LogOddsFit
 from recipes_py.models.null import ConstantFit
 from recipes_py.numerics.regression.aliasing import Aliasing
@@ -59,6 +60,11 @@ def _log_odds(fit: LogOddsFit, x: list[Term], row: Row) -> list[Term]:
         for at, each in enumerate(coefficients)
     ]
     return among_classes(f.softmax(scores), np.flatnonzero(fit.log_odds.present), len(fit.classes))
+
+
+@predicted.register
+def _other_link(fit: LinkedGlmFit, x: list[Term], row: Row) -> list[Term]:
+    raise NoSqlError(f"the {fit.link} link is not translated")
 
 
 @predicted.register

@@ -11,7 +11,7 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from recipes_py.arguments import must_be, one_of, text
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.columns.levels import Levels
 from recipes_py.errors import InputError, located
 from recipes_py.metrics.classification import classes as metrics
@@ -25,6 +25,7 @@ from recipes_py.metrics.shared.reading import (
     read_rows,
 )
 from recipes_py.plots.confusion import heatmap, mosaic
+from recipes_py.verbs import Public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +39,7 @@ _SUMMARY = (
 
 
 @frozen(eq=False, repr=False)
-class ConfusionMatrix:
+class ConfusionMatrix(Public):
     """What `conf_mat()` returns."""
 
     _counts: NDArray[Any]
@@ -96,7 +97,7 @@ class ConfusionMatrix:
 
 @overload
 def conf_mat(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Name,
     dnn: Sequence[str] = ...,
@@ -106,7 +107,7 @@ def conf_mat(
 ) -> ConfusionMatrix: ...
 @overload
 def conf_mat(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Name,
     dnn: Sequence[str] = ...,
@@ -115,7 +116,7 @@ def conf_mat(
     case_weights: WeightsColumn = None,
 ) -> pd.DataFrame: ...
 def conf_mat(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Name,
     dnn: Sequence[str] = ("Prediction", "Truth"),

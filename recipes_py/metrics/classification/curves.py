@@ -10,7 +10,7 @@ import pandas as pd
 
 from recipes_py.arguments import flag
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name, names_of, require_columns
+from recipes_py.columns.frames import Frame, Name, names_of, require_columns
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, counted, listed, located, warn
@@ -25,6 +25,7 @@ from recipes_py.metrics.shared.reading import (
 )
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.curves import pr_plot, roc_plot
+from recipes_py.verbs import verb
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,6 +55,7 @@ class RocCurve(Curve):
 
     _points = (".threshold", "specificity", "sensitivity")
 
+    @verb
     def autoplot(self, *, ax: Axes | None = None) -> Figure:
         """Sensitivity against one minus specificity, with a line for each class or group.
 
@@ -68,6 +70,7 @@ class PrCurve(Curve):
 
     _points = (".threshold", "recall", "precision")
 
+    @verb
     def autoplot(self, *, ax: Axes | None = None) -> Figure:
         """Precision against recall, with a line for each class or group.
 
@@ -82,7 +85,7 @@ Points = tuple[Floats, ...]
 
 
 def roc_curve(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Term,
     *,
@@ -118,7 +121,7 @@ def roc_curve(
 
 
 def pr_curve(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Term,
     *,

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import listed, located, warn
 from recipes_py.metrics.classification.curves import Curve, Points, curves_of
 from recipes_py.metrics.shared.reading import Columns, WeightsColumn, read_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.curves import gain_plot, lift_plot
+from recipes_py.verbs import verb
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +26,7 @@ class GainCurve(Curve):
 
     _points = (".n", ".n_events", ".percent_tested", ".percent_found")
 
+    @verb
     def autoplot(self, *, ax: Axes | None = None) -> Figure:
         """Events found against rows tested, with a line for each class or group.
 
@@ -40,6 +41,7 @@ class LiftCurve(Curve):
 
     _points = (".n", ".n_events", ".percent_tested", ".lift")
 
+    @verb
     def autoplot(self, *, ax: Axes | None = None) -> Figure:
         """Lift against rows tested, with a line for each class or group.
 
@@ -50,7 +52,7 @@ class LiftCurve(Curve):
 
 
 def gain_curve(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Term,
     *,
@@ -85,7 +87,7 @@ def gain_curve(
 
 
 def lift_curve(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Term,
     *,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from recipes_py.arguments import flag, must_be, number, several
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import Name
+from recipes_py.columns.frames import Frame, Name
 from recipes_py.columns.levels import event_of
 from recipes_py.columns.selectors import Term
 from recipes_py.errors import InputError, listed, located, warn
@@ -33,7 +33,7 @@ _COLUMNS = (".threshold", ".metric", ".estimator", ".estimate")
 
 
 def threshold_perf(
-    data: pd.DataFrame,
+    data: Frame,
     truth: Name,
     estimate: Term,
     thresholds: float | Iterable[float] | None = None,

@@ -44,7 +44,7 @@ Columns = Name | Sequence[Name]
 WeightsColumn = Name | CaseWeights | None
 
 
-def read_rows(data: pd.DataFrame, case_weights: WeightsColumn) -> Batch:
+def read_rows(data: object, case_weights: WeightsColumn) -> Batch:
     """The rows that count: not those that are wholly empty, or have a weight of zero.
 
     A column that is only named holds importance weights, whatever its values.

@@ -32,6 +32,7 @@ from recipes_py.numerics.arrays import (
 )
 from recipes_py.numerics.components.pca import settle_signs
 from recipes_py.numerics.statistics.summary import constant_columns
+from recipes_py.params import catalog
 from recipes_py.params.tunable import Tune, arg
 
 
@@ -88,6 +89,34 @@ def discrim_quad(
     """
     unused = {"regularization_method": regularization_method}
     return model_spec("discrim_quad", (Qda,), mode, engine, **unused)
+
+
+def discrim_regularized(
+    mode: str = "classification",
+    frac_common_cov: float | Tune | None = None,
+    frac_identity: float | Tune | None = None,
+    engine: str | None = None,
+) -> ModelSpec:
+    """Friedman's regularised discriminant analysis, between the quadratic and the linear.
+
+    Both shares need a value or `tune()`. Nominal predictors become R's contrasts, and constant ones
+    are left out. It takes both kinds of weights.
+
+    Args:
+        mode: Only "classification".
+        frac_common_cov: How far each class's covariance matrix moves to the one that they share.
+        frac_identity: How far it then moves to a multiple of the identity matrix. That depends on
+            the predictors' units, so put `step_normalize()` first.
+        engine: Only "klaR", whose figures it gives. `set_engine` takes `prior`.
+
+    Examples:
+        >>> model = discrim_regularized(frac_common_cov=0.5, frac_identity=0.1)
+        >>> iris = load_dataset("iris")
+        >>> model.fit("Species ~ .", iris).predict(iris.head(1))[".pred_class"].tolist()
+        ['setosa']
+    """
+    shares = {"frac_common_cov": frac_common_cov, "frac_identity": frac_identity}
+    return model_spec("discrim_regularized", (Rda,), mode, engine, **shares)
 
 
 @frozen(eq=False)
@@ -219,6 +248,39 @@ class Qda(Discriminant):
         return {"whiteners": np.array(whiteners), "log_volumes": np.array(volumes)}
 
 
+@frozen(kw_only=True)
+class Rda(Discriminant):
+    frac_common_cov: float = arg(number(0, 1), tunable=catalog.frac_common_cov())
+    frac_identity: float = arg(number(0, 1), tunable=catalog.frac_identity())
+
+    name = "klaR"
+
+    def _triangular_whiteners(self, groups: list[_Group]) -> list[Floats | None]:
+        # The multiple of the identity depends on which predictors there are.
+        return [None]
+
+    def _shapes(
+        self, groups: list[_Group], priors: Priors, names: Names, used: Mask
+    ) -> dict[str, Floats]:
+        own = [triangular_factor(each.centred * used) / np.sqrt(each.df or 1) for each in groups]
+        common = triangular_factor(np.vstack([each.centred * used for each in groups]))
+        common /= np.sqrt(sum(each.df for each in groups) or 1)
+        pooled, shrunk, found = self.frac_common_cov, self.frac_identity, []
+        for group, root in zip(groups, own, strict=True):
+            # Factors that stand on one another are a factor of the sum of their covariances.
+            root = np.vstack([root * (1 - pooled) ** 0.5, common * pooled**0.5])
+            sphere = np.diag(used * np.sqrt(shrunk * np.square(root).sum() / max(used.sum(), 1)))
+            root = np.vstack([root * (1 - shrunk) ** 0.5, sphere])
+            found.append(_whitener(root, 1, used & root.any(axis=0), 1e-7))
+            if found[-1][0].shape[1] < used.sum():
+                raise FitError(
+                    f"the class {group.label!r} has no covariance matrix of full rank. Raise "
+                    "`frac_identity`."
+                )
+        whiteners, volumes = map(np.array, zip(*found, strict=True))
+        return {"whiteners": whiteners, "log_volumes": volumes}
+
+
 def _whitener(centred: Floats, df: float, used: Mask, tol: float) -> tuple[Floats, float]:
     """A matrix that gives the rows unit covariance, and the log of the volume that it shrinks."""
     if not used.any():
@@ -298,6 +360,12 @@ class DiscriminantFit(EngineFit):
             return self.whiteners.copy()
         names = [f"LD{at + 1}" for at in range(self.whiteners.shape[2])]
         return pd.DataFrame(self.whiteners[0], list(self.predictors), names, copy=True)
+
+    def linear_slopes(self) -> Floats | None:
+        if len(self.whiteners) > 1 or not self.priors.present.all():
+            return None
+        (scaling,) = self.whiteners
+        return np.asarray(scaling @ ((self.centres - self.centres[0]) @ scaling).T)
 
     def predict(self, x: Floats) -> Floats:
         if len(self.whiteners) == 1:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from recipes_py.arguments import must_be, text
 from recipes_py.columns.batch import Batch
-from recipes_py.columns.frames import as_frame
+from recipes_py.columns.frames import Frame, as_frame
 from recipes_py.columns.levels import categorical
 from recipes_py.errors import ArgumentError, InputError, located
 from recipes_py.metrics import clusters as metrics
@@ -66,7 +66,7 @@ class ClusterVerbs(ModeVerbs):
 
     def sse_within(
         self,
-        new_data: pd.DataFrame | None = None,
+        new_data: Frame | None = None,
         *,
         case_weights: WeightsColumn = None,
         **cut: Any,
@@ -94,26 +94,24 @@ class ClusterVerbs(ModeVerbs):
             sizes = np.bincount(labels, frequencies, count).astype(np.intp)
         return _each_cluster(fit).assign(wss=np.bincount(labels, squares, count), n_members=sizes)
 
-    def sse_within_total(
-        self, new_data: pd.DataFrame | None = None, **options: Any
-    ) -> pd.DataFrame:
+    def sse_within_total(self, new_data: Frame | None = None, **options: Any) -> pd.DataFrame:
         """Return the sum of `sse_within()`, whose arguments it takes, as a metric's one row."""
         return self._sum_of_squares(metrics.sse_within_total, new_data, **options)
 
-    def sse_total(self, new_data: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+    def sse_total(self, new_data: Frame | None = None, **options: Any) -> pd.DataFrame:
         """Return the sum of squares about the training rows' mean.
 
         The arguments are `sse_within()`'s.
         """
         return self._sum_of_squares(metrics.sse_total, new_data, **options)
 
-    def sse_ratio(self, new_data: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+    def sse_ratio(self, new_data: Frame | None = None, **options: Any) -> pd.DataFrame:
         """`sse_within_total()` over `sse_total()`. The arguments are `sse_within()`'s."""
         return self._sum_of_squares(metrics.sse_ratio, new_data, **options)
 
     def silhouette(
         self,
-        new_data: pd.DataFrame | None = None,
+        new_data: Frame | None = None,
         dists: Any = None,
         *,
         case_weights: WeightsColumn = None,
@@ -141,7 +139,7 @@ class ClusterVerbs(ModeVerbs):
             return self._silhouettes(new_data, dists, case_weights, **cut)[1]
 
     def silhouette_avg(
-        self, new_data: pd.DataFrame | None = None, dists: Any = None, **options: Any
+        self, new_data: Frame | None = None, dists: Any = None, **options: Any
     ) -> pd.DataFrame:
         """Return the mean width of `silhouette()`, whose arguments it takes, as one row."""
         with located("silhouette_avg"):
@@ -156,7 +154,7 @@ class ClusterVerbs(ModeVerbs):
     def _placed(
         self,
         fit: ClusterFit,
-        new_data: pd.DataFrame | None,
+        new_data: Frame | None,
         case_weights: WeightsColumn,
         cut: dict[str, Any],
         *,
@@ -184,7 +182,7 @@ class ClusterVerbs(ModeVerbs):
     def _sum_of_squares(
         self,
         metric: ClusterMetric,
-        new_data: pd.DataFrame | None,
+        new_data: Frame | None,
         case_weights: WeightsColumn = None,
         **cut: Any,
     ) -> pd.DataFrame:
@@ -194,7 +192,7 @@ class ClusterVerbs(ModeVerbs):
 
     def _silhouettes(
         self,
-        new_data: pd.DataFrame | None,
+        new_data: Frame | None,
         dists: Any,
         case_weights: WeightsColumn = None,
         **cut: Any,

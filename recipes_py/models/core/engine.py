@@ -77,6 +77,13 @@ class EngineFit(ABC):
         """Return a score for each predictor, where more means that the model leans on it more."""
         raise NoImportanceError("this engine has no measure of importance of its own.")
 
+    def linear_slopes(self) -> Floats | None:
+        """Return predictors by outcomes, or by the classes' log-probabilities, if those are linear.
+
+        The log-probabilities may all be off by any one function of the row.
+        """
+        return None
+
     def coefficient_path(self) -> pd.DataFrame:
         """Return `penalty`, `term` and `estimate` (and any `class`) along a range of penalties."""
         raise ArgumentError("this engine has no path of penalties.")

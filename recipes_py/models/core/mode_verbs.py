@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from recipes_py.models.core.model import FittedModel
 from recipes_py.modes import MODES
+from recipes_py.verbs import Public
 
 _OWNERS = {verb: mode for mode in MODES.values() for verb in mode.verbs}
 
 
-class ModeVerbs:
+class ModeVerbs(Public):
     """The base of a fit. It has a mode's `verbs` only if its model is of that mode.
 
     They stay on the one class, so that type checkers and the reference know them whatever the mode.

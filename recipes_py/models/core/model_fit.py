@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 from attrs import frozen
 
-from recipes_py.arguments import whole
-from recipes_py.columns.frames import Names, as_frame, pick
+from recipes_py.arguments import one_of, whole
+from recipes_py.columns.frames import Frame, Names, as_frame, names_of, pick, with_columns
 from recipes_py.columns.libraries import as_given
 from recipes_py.errors import ArgumentError, Text, located
 from recipes_py.formula.model_matrix import ModelMatrix
@@ -17,7 +18,9 @@ from recipes_py.models.core.engine import engine_at_work
 from recipes_py.models.core.model import FittedModel, on_usable_rows
 from recipes_py.numerics.arrays import Floats
 from recipes_py.plots.coefficients import importance_plot, path_plot
+from recipes_py.plots.contributions import spectrum_plot
 from recipes_py.plots.sections import html
+from recipes_py.steps.spectra.order import positions_along
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,24 +33,28 @@ class ModelFit(ClusterVerbs):
 
     _model: FittedModel
 
-    def predict(
-        self, new_data: pd.DataFrame, type: str | None = None, **options: Any
-    ) -> pd.DataFrame:
+    def predict(self, new_data: Frame, type: str | None = None, **options: Any) -> pd.DataFrame:
         """Return a row of predictions for each new row. A workflow's model takes baked data."""
         frame, type = as_frame(new_data, "new_data"), self._model.prediction_type(type)
         values = self._values(frame, type, options)
         table = self._model.cut_by(options).prediction_frame(values, type, frame.index)
         return as_given(table, new_data, ())
 
-    def augment(self, new_data: pd.DataFrame, **options: Any) -> pd.DataFrame:
-        """Return new data with its predictions in front, and `.resid` for a numeric outcome."""
+    def augment(self, new_data: Frame, type: str | None = None, **options: Any) -> pd.DataFrame:
+        """Return new data with its predictions in front, and `.resid` for a numeric outcome.
+
+        With a `type`, only the columns that `predict` gives for it are added.
+        """
         frame, model = as_frame(new_data, "new_data"), self._model
+        if type not in (None, "numeric"):
+            table = self.predict(frame, type, **options)
+            return as_given(with_columns(frame, table, front=True), new_data)
         truth = None
         if model.matrix is not None and model.matrix.responses:
             truth = model.matrix.outcomes_in(frame)
         elif model.outcomes and set(model.outcomes).issubset(frame.columns):
             truth = pick(frame, model.outcomes)
-        values = self._values(frame, augmented_type(model, options), options)
+        values = self._values(frame, model.prediction_type(type), options)
         return as_given(model.cut_by(options).augmented(frame, values, truth), new_data)
 
     def summary(self) -> str:
@@ -89,9 +96,9 @@ class ModelFit(ClusterVerbs):
         with located(model.model):
             return importance_table(model.predictors, model.fit.importance(), _signs(model))
 
-    def vip(self, num_features: int = 10, *, ax: Axes | None = None) -> Figure:
-        """Plot the first rows of `vi()` as a bar chart."""
-        return importance_plot(self.vi().head(whole(1)("num_features", num_features)), ax=ax)
+    def vip(self, num_features: int = 10, *, geom: str = "col", ax: Axes | None = None) -> Figure:
+        """Plot the first rows of `vi()` as "col" or "point", or all along a spectrum as "line"."""
+        return importance_picture(self.vi, num_features, geom, ax)
 
     def extract_fit_engine(self) -> Any:
         """Return the engine's own fit, such as a fitted scikit-learn estimator."""
@@ -111,10 +118,14 @@ class ModelFit(ClusterVerbs):
         return html(self._model.section())
 
 
-def augmented_type(model: FittedModel, options: dict[str, Any]) -> str:
-    if "type" in options:
-        raise ArgumentError("augment() takes no `type`; for one kind of result, use predict().")
-    return model.prediction_type()
+def importance_picture(
+    measure: Callable[[], pd.DataFrame], num_features: int, geom: str, ax: Axes | None
+) -> Figure:
+    count = whole(1)("num_features", num_features)
+    if one_of("col", "point", "line")("geom", geom) != "line":
+        return importance_plot(measure().head(count), geom, ax)
+    row = measure().set_index("Variable")[["Importance"]].T
+    return spectrum_plot(row, positions_along(names_of(row)), "Importance", ax)
 
 
 def importance_table(

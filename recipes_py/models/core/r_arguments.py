@@ -54,6 +54,7 @@ _BY_MODEL_OR_ENGINE: dict[str, dict[str, Check]] = {
     },
     "boost_tree": {"counts": _true, "event_level": one_of("first", "second"), **_IMPURITY},
     "svm_linear": _KERNLAB,
+    "svm_poly": _KERNLAB,
     "svm_rbf": _KERNLAB,
     "mlp": _NNET,
 }
@@ -81,6 +82,8 @@ _NAMES_IN_R = {
     "hidden_units": "size",
     "epochs": "maxit",
     "smoothness": "adjust",
+    "frac_common_cov": "lambda",
+    "frac_identity": "gamma",
     "Laplace": "fl",
     "num_comp": "ncomp",
     "num_clusters": "centers k",

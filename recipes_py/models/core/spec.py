@@ -11,7 +11,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.arguments import Check, number, one_of, optional, whole
 from recipes_py.catalog import public
-from recipes_py.columns.frames import as_frame
+from recipes_py.columns.frames import Frame, as_frame, is_frame
 from recipes_py.columns.weights import CaseWeights, check_case_weights
 from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.models.core.engine import Engine
@@ -20,12 +20,13 @@ from recipes_py.models.core.model import ResolvedModel, engine_parameters
 from recipes_py.models.core.model_fit import ModelFit
 from recipes_py.models.core.r_arguments import THREADS, idle_check, our_spelling
 from recipes_py.modes import MODES
-from recipes_py.params.parameter import ParameterSet
+from recipes_py.params.parameter import Parameter, ParameterSet
 from recipes_py.params.tunable import Tune, as_candidate, checked, require_filled, spread_field
+from recipes_py.verbs import Public
 
 
 @frozen(repr=False)
-class ModelSpec:
+class ModelSpec(Public):
     """What `linear_reg()` and its like return. Every method gives a new specification."""
 
     model: str
@@ -78,6 +79,10 @@ class ModelSpec:
                     _check_further(name, value, possible)
         return spec
 
+    def extract_parameter_dials(self, parameter: str) -> Parameter:
+        """Return the range of the `tune()` with this id."""
+        return self.extract_parameter_set_dials()[parameter]
+
     def extract_parameter_set_dials(self) -> ParameterSet:
         """Return the arguments left as `tune()`."""
         return engine_parameters(self.model, engine_of(self))
@@ -89,7 +94,7 @@ class ModelSpec:
         return self.set_args(**{name: values[id] for name, id in ids.items()})
 
     def fit(
-        self, formula: str, data: pd.DataFrame, *, case_weights: CaseWeights | None = None
+        self, formula: str, data: Frame, *, case_weights: CaseWeights | None = None
     ) -> ModelFit:
         """Fit the model by a formula, as `lm()` reads one, without a recipe."""
         require_filled(self.extract_parameter_set_dials(), "fit")
@@ -98,6 +103,27 @@ class ModelSpec:
             weights = optional(check_case_weights)("case_weights", case_weights)
             inputs = formula_batch(formula, as_frame(data), weights, model.mode, model.engine)
         return ModelFit(model.fit(*inputs))
+
+    def fit_xy(self, x: Frame, y: Any, *, case_weights: CaseWeights | None = None) -> ModelFit:
+        """Fit the model to a frame of predictors and an outcome, whose rows pair up by position.
+
+        Args:
+            x: The predictors, and the column of any `case_weights`.
+            y: A Series, a list or an array; or a frame of several outcomes.
+            case_weights: `frequency_weights()` or `importance_weights()` of a column of `x`.
+
+        >>> linear_reg().fit_xy(pd.DataFrame({"km": [1, 2, 4]}), [9, 7, 4]).tidy()["term"].tolist()
+        ['(Intercept)', 'km']
+        """
+        frame, name = as_frame(x, "x"), getattr(y, "name", None) or ".outcome"
+        outcomes = as_frame(y, "y") if is_frame(y) else pd.Series(y, name=name).to_frame()
+        if len(outcomes) != len(frame):
+            raise ArgumentError(f"`x` has {len(frame):,} rows, and `y` has {len(outcomes):,}.")
+        if both := [each for each in outcomes.columns if each in frame.columns]:
+            raise ArgumentError(f"`x` has the outcome {listed(both)} too. Drop it from `x`.")
+        data = pd.concat([frame, outcomes.rename(columns=str).set_axis(frame.index)], axis=1)
+        left = " + ".join(f"`{each}`" for each in outcomes.columns)
+        return self.fit(f"{left} ~ .", data, case_weights=case_weights)
 
     def fit_resamples(self, preprocessor: Any, resamples: Any, **arguments: Any) -> Any:
         """Call `workflow(preprocessor, self).fit_resamples(resamples, ...)`."""

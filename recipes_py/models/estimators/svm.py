@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from attrs import define, evolve, frozen
 
-from recipes_py.arguments import flag, number, optional
+from recipes_py.arguments import flag, number, optional, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.weights import IMPORTANCE_WEIGHTS
 from recipes_py.errors import ArgumentError
@@ -67,6 +67,34 @@ def svm_linear(
         svm_linear(cost=tune(), mode='classification', engine='kernlab')
     """
     return model_spec("svm_linear", (LinearSvm, Liblinear), mode, engine, cost=cost, margin=margin)
+
+
+def svm_poly(
+    mode: str = "unknown",
+    engine: str | None = None,
+    cost: float | Tune | None = None,
+    degree: int | Tune | None = None,
+    scale_factor: float | Tune | None = None,
+    margin: float | Tune | None = None,
+) -> ModelSpec:
+    """A support vector machine with the kernel `(scale_factor * x @ y + 1) ** degree`.
+
+    Nominal predictors, weights and class probabilities are as in `svm_rbf()`.
+
+    Args:
+        mode: "regression" or "classification".
+        engine: "sklearn" or "kernlab", which are the same. `set_engine` takes `scaled` and `seed`.
+        cost: The price of an error (1).
+        degree: The degree of the polynomial (1).
+        scale_factor: What the product of two standardised rows is multiplied by (1).
+        margin: For regression only, the error that is free, in standard deviations (0.1).
+
+    Examples:
+        >>> svm_poly("classification", degree=2, cost=tune())
+        svm_poly(cost=tune(), degree=2, mode='classification', engine='sklearn')
+    """
+    arguments = {"cost": cost, "degree": degree, "scale_factor": scale_factor, "margin": margin}
+    return model_spec("svm_poly", (PolynomialSvm,), mode, engine, **arguments)
 
 
 def svm_rbf(
@@ -237,6 +265,19 @@ class LinearSvm(Svm):
 
     def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
         return {"kernel": "linear"}
+
+
+@frozen(kw_only=True)
+class PolynomialSvm(Svm):
+    aliases = ("kernlab",)
+    # As with the linear kernel, the slightest rounding would move the solution.
+    path_arguments = ()
+
+    degree: int = arg(whole(1, 20), 1, tunable=catalog.prod_degree((1, 3)))
+    scale_factor: float = arg(number(0, exclusive=True), 1.0, tunable=catalog.scale_factor())
+
+    def kernel(self, x: Floats, random: np.random.Generator) -> dict[str, Any]:
+        return {"kernel": "poly", "degree": self.degree, "gamma": self.scale_factor, "coef0": 1}
 
 
 @frozen(kw_only=True)

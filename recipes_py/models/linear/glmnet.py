@@ -111,6 +111,9 @@ class GlmnetFit(EngineFit):
         path = self.problem.slopes(np.append(above[above > penalty], penalty), self.mixture)
         return evolve(self, penalty=penalty, slopes=path[:, -1:].copy())
 
+    def linear_slopes(self) -> Floats | None:
+        return self.slopes
+
     def predict(self, x: Numbers) -> Floats:
         return np.asarray(LinearFits(self.means[:-1], self.means[-1:], self.slopes).predict(x)[0])
 

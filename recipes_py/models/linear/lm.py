@@ -175,6 +175,9 @@ class LmFit(EngineFit):
         at_zero = self.line.levels[0] - self.line.anchor @ slopes
         return self._by_term(at_zero, slopes[self.solution.kept])
 
+    def linear_slopes(self) -> Floats | None:
+        return self.line.slopes
+
     def predict(self, x: Floats) -> Floats:
         return where_estimable(self.line.predict(x)[0], x, self.aliasing, self.predictors)
 
@@ -336,6 +339,9 @@ class SeveralLmFit(EngineFit):
     def coef(self) -> pd.DataFrame:
         """The estimates, terms by outcomes."""
         return pd.concat([fit.coef() for fit in self.fits], axis=1, keys=self.outcomes)
+
+    def linear_slopes(self) -> Floats | None:
+        return np.hstack([each.line.slopes for each in self.fits])
 
     def predict(self, x: Floats) -> Floats:
         values = np.column_stack([fit.line.predict(x)[0] for fit in self.fits])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recipes_py.arguments import number, whole
+from recipes_py.arguments import number, one_of, whole
 from recipes_py.columns.batch import Batch
 from recipes_py.errors import ArgumentError, Text, listed, warn
 from recipes_py.models.core.engine import IteratedEngine, PathFit
@@ -39,6 +40,7 @@ from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.regression.aliasing import Aliasing
 from recipes_py.numerics.regression.basis import Basis
 from recipes_py.numerics.regression.binomial import Binomial, Scoring
+from recipes_py.numerics.regression.links import Linked, log_chances, pull_and_information
 from recipes_py.numerics.regression.nested_logistic import nested_maxima
 from recipes_py.numerics.regression.newton import Newton
 from recipes_py.numerics.regression.sandwich import Sandwich, ScoreSums
@@ -53,14 +55,23 @@ class Glm(LogOddsEngine, IteratedEngine):
 
     epsilon: float = arg(number(0, exclusive=True), 1e-8)
     maxit: int = arg(whole(1), 25)
+    link: str = arg(one_of("logit", "probit", "cloglog"), "logit")
 
     name = "glm"
     nominal_coding = "contrasts"
+
+    @property
+    def iterates(self) -> bool:  # type: ignore[override]
+        return self.link == "logit"
 
     def fit(self, batch: Batch) -> GlmFit:
         present, _ = present_classes(batch, binary=True)
         basis = basis_of(batch)
         likelihood = Binomial(basis.columns, batch.y, batch.w)
+        kind: Callable[..., GlmFit] = GlmFit
+        if self.link != "logit":
+            likelihood = Linked(basis.columns, batch.y, batch.w, link=self.link)
+            kind = partial(LinkedGlmFit, link=self.link)
         best = likelihood.fit(self.epsilon, self.maxit)
         ending, heading = likelihood.ending(best)
         drift = np.abs(basis.to_terms @ heading) * np.append(1, np.ptp(batch.x, axis=0))
@@ -69,11 +80,12 @@ class Glm(LogOddsEngine, IteratedEngine):
         warn_of_ending(ending, "Allow more steps with set_engine('glm', maxit=).", culprits)
         # R's rule can stop 1e-7 short of the maximum, where `fit_path` ends; then go on to it.
         short = np.abs(basis.columns @ heading).max() > 2e-8
-        finish = short and ending == "converged" and self._is_thorough
+        finish = short and ending == "converged" and self._is_thorough and self.link == "logit"
         estimates = basis.to_terms @ (best.coefficients + finish * heading)
         spread = basis.to_terms @ likelihood.spread(best.weights)
         share = np.average(batch.y, weights=batch.w) if batch.intercept else 0.5
-        fit = GlmFit(
+        null = likelihood.score_of(np.full(len(batch), share)) * batch.intercept
+        fit = kind(
             predictors=batch.predictors,
             classes=batch.classes,
             intercept=batch.intercept,
@@ -82,7 +94,7 @@ class Glm(LogOddsEngine, IteratedEngine):
             estimable=basis.estimable,
             spread=spread,
             errors=np.where(basis.estimable, np.linalg.norm(spread, axis=1), np.nan),
-            null_deviance=likelihood.deviance(np.full(len(batch), np.log(share / (1 - share)))),
+            null_deviance=likelihood.deviance(null),
             deviance=best.deviance,
             rows=batch.observations,
             rank=basis.columns.shape[1],
@@ -101,6 +113,8 @@ class Glm(LogOddsEngine, IteratedEngine):
         Where the result depends on R's own steps, a width is fitted alone: if the classes are
         separated, or the steps are cut short.
         """
+        if settings[0].link != "logit":
+            return super().fit_path(batch, settings, widths)
         batch = batch.leading(int(widths.max()))
         present, _ = present_classes(batch, binary=True)
         basis = basis_of(batch)
@@ -194,13 +208,19 @@ class GlmFit(LogOddsFit):
         errors = np.linalg.norm(np.asarray(fit.spread), axis=1)
         return evolve(fit, errors=np.where(self.estimable, errors, np.nan))
 
+    def chances(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return the probabilities of the first class and of the second."""
+        from scipy.special import expit
+
+        return expit(-scores), expit(scores)
+
     def coef(self) -> pd.Series[float]:
         """The estimates by term, missing for an aliased one."""
         return self.by_term(np.where(self.estimable, self.log_odds.coefficients[1], np.nan))
 
     def interval(self, x: Floats, level: float, *, of_mean: bool) -> Floats:
         """Wald limits of the log-odds, as probabilities. As in parsnip, the quantile is t's."""
-        from scipy.special import expit, stdtrit
+        from scipy.special import stdtrit
 
         if self.spread is None:
             raise ArgumentError("a fit that was saved by 0.1.0 gives no intervals. Fit it again.")
@@ -208,7 +228,8 @@ class GlmFit(LogOddsFit):
         errors = np.linalg.norm(terms @ self.spread, axis=1)
         margin = stdtrit(self.sandwich_df or self.rows - self.rank, (1 + level) / 2) * errors
         ends = (terms @ self.log_odds.coefficients[1])[:, None] + margin[:, None] * [-1, 1]
-        limits = expit(np.stack([-ends[:, ::-1], ends], axis=1))
+        others, events = self.chances(ends)
+        limits = np.stack([others[:, ::-1], events], axis=1)
         return where_estimable(limits, x, self.aliasing, self.predictors)
 
     def tidy(  # type: ignore[override]
@@ -301,3 +322,33 @@ class GlmFit(LogOddsFit):
 
     def __repr__(self) -> str:
         return f"{self._heading}:\n{self.coef().to_string(max_rows=30)}"
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class LinkedGlmFit(GlmFit):
+    """A fit under another link than the logit. Its `log_odds` hold that link's scores."""
+
+    link: str
+
+    def predict(self, x: Floats) -> Floats:
+        chances = np.column_stack(self.chances(self._scores(x)))
+        return where_estimable(chances, x, self.aliasing, self.predictors)
+
+    def chances(self, scores: Floats) -> tuple[Floats, Floats]:
+        zero, one, _ = log_chances(self.link, scores)
+        return np.exp(zero), np.exp(one)
+
+    def linear_slopes(self) -> None:
+        return None
+
+    def score_sums(self, x: Floats, y: Floats, w: Floats) -> ScoreSums:
+        assert self.spread is not None
+        pull, information = pull_and_information(self.link, self._scores(x), y)
+        return ScoreSums.of_residuals(self.spread[0] + x @ self.spread[1:], pull, information, w)
+
+    def _scores(self, x: Floats) -> Floats:
+        return np.asarray(self.log_odds.coefficients[1, 0] + x @ self.log_odds.coefficients[1, 1:])
+
+    @property
+    def _heading(self) -> str:
+        return f"The {self.link} of {listed(self.classes[1:])} against {listed(self.classes[:1])}"

@@ -76,6 +76,9 @@ class LogOddsFit(EngineFit):
     log_odds: LogOdds
     aliasing: Aliasing | None
 
+    def linear_slopes(self) -> Floats | None:
+        return self.log_odds.coefficients[:, 1:].T if self.log_odds.present.all() else None
+
     def predict(self, x: Floats) -> Floats:
         return where_estimable(self.log_odds.predict(x), x, self.aliasing, self.predictors)
 

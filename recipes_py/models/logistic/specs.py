@@ -21,7 +21,8 @@ def logistic_reg(
         mode: Only "classification".
         engine: "glm", the default, is maximum likelihood, with `tidy(conf_int=, exponentiate=)`,
             `glance()`, `summary()` and `predict(type="conf_int")`. It codes nominal predictors by
-            R's contrasts, and `set_engine` takes `maxit` (25) and `epsilon` (1e-8). "glmnet"
+            R's contrasts, and `set_engine` takes `link` ("logit", "probit" or "cloglog"),
+            `maxit` (25) and `epsilon` (1e-8). "glmnet"
             penalises standardised predictors, unless `set_engine` has `standardize=False`; its
             `predict` and `tidy` take another `penalty`.
         penalty: The amount of regularisation, which "glmnet" needs. 0 is maximum likelihood.

@@ -81,6 +81,16 @@ class Space:
         leverage = within + (domain.rows - freedom) / domain.rows
         return np.column_stack([freedom * within, q * (scores.shape[1] < x.shape[1]), leverage])
 
+    def q_parts(self, x: Floats) -> Floats:
+        """Return each column's share of each row's Q."""
+        residuals = (x - self.center) / self.scale - self.scores(x) @ self.loadings.T
+        return np.asarray(residuals**2 * (self.rotation.shape[1] < x.shape[1]))
+
+    def t2_parts(self, x: Floats) -> Floats:
+        """Return each column's share of each row's T². Some may be negative."""
+        pulls = self.scores(x) * (self.domain.limits.freedom / self.domain.score_squares)
+        return np.asarray((x - self.center) / self.scale * (pulls @ self.rotation.T))
+
     def vip(self) -> Floats:
         """Each column's variable importance in projection. Their squares average 1."""
         squares = self.domain.outcome_squares

@@ -39,6 +39,9 @@ class Binomial:
     def log_odds(self, coefficients: Floats) -> Floats:
         return np.asarray(self.offset + self.columns @ coefficients)
 
+    def score_of(self, chances: Floats) -> Floats:
+        return np.asarray(np.log(chances / (1 - chances)))
+
     def deviance(self, log_odds: Floats) -> float:
         return 2 * float(self._weighted(np.logaddexp(0, (1 - 2 * self.y) * log_odds)).sum())
 
@@ -52,7 +55,7 @@ class Binomial:
     def fit(self, epsilon: float, most: int, start: Floats | None = None) -> Scoring:
         """Step until the deviance changes by less than the share `epsilon`, as R's `glm` does."""
         point = np.zeros(self.columns.shape[1]) if start is None else start
-        log_odds = (2 * self.y - 1) * STARTING_LOG_ODDS if start is None else self.log_odds(point)
+        log_odds = self.score_of(0.25 + self.y / 2) if start is None else self.log_odds(point)
         # R adds 0.1 whatever the weights, and so stops at once if they are tiny.
         floor = 0.1 if self.weights is None else 0.1 * min(float(self.weights.mean()), 1)
         deviance, count, settled = self.deviance(log_odds), 0, False
@@ -124,13 +127,17 @@ class Binomial:
 
     def _step(self, point: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
         """The weighted least squares step from a point, and its weights."""
-        residuals = self.residuals(log_odds)
-        weights = np.maximum(np.abs(residuals) * (1 - np.abs(residuals)), EPS)
+        residuals, weights = self._working(log_odds)
         working = log_odds - self.log_odds(point) + residuals / weights
         weights = self._weighted(weights)
         rows = np.column_stack([self.columns, working]) * np.sqrt(weights)[:, None]
         solution = least_squares(Summary.of_rows(rows).about_origin())
         return solution.slopes(np.array([solution.width]))[:, 0], weights
+
+    def _working(self, log_odds: Floats) -> tuple[Floats, Floats]:
+        """Return the slope of each row's log-likelihood, and its expected curvature."""
+        residuals = self.residuals(log_odds)
+        return residuals, np.maximum(np.abs(residuals) * (1 - np.abs(residuals)), EPS)
 
     def _weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else self.weights * values

@@ -39,11 +39,11 @@ class TreeNodes:
         return cls(*links, tree.threshold, tree.missing_go_to_left.astype(bool), value)
 
     def predict(self, x: Floats) -> Floats:
-        return np.asarray(_Grove.of([self]).values(x, 0, 1)[0])
+        return np.asarray(Grove.of([self]).values(x, 0, 1)[0])
 
 
 @frozen(eq=False)
-class _Grove:
+class Grove:
     """The nodes of many trees in one table, so that they are walked together."""
 
     roots: Positions
@@ -55,7 +55,7 @@ class _Grove:
     value: Floats
 
     @classmethod
-    def of(cls, trees: Sequence[TreeNodes]) -> _Grove:
+    def of(cls, trees: Sequence[TreeNodes]) -> Grove:
         def joined(name: str) -> Any:
             return np.concatenate([getattr(tree, name) for tree in trees])
 
@@ -119,7 +119,7 @@ class Ensemble:
         by_row = by_dense_rows(lambda x: self._sums(grove, x, counts).swapaxes(0, 1), x[:, used])
         return by_row.swapaxes(0, 1)
 
-    def _sums(self, grove: _Grove, x: Floats, counts: Sequence[int]) -> Floats:
+    def _sums(self, grove: Grove, x: Floats, counts: Sequence[int]) -> Floats:
         if self.single_precision:
             x = x.astype(np.float32).astype(np.float64)
         size, last = len(self.rounds[0]), max(counts)
@@ -149,8 +149,8 @@ class Ensemble:
         return probabilities(scores.T).T
 
     @cached_property
-    def _grove(self) -> _Grove:
-        return _Grove.of([tree for trees in self.rounds for tree in trees])
+    def _grove(self) -> Grove:
+        return Grove.of([tree for trees in self.rounds for tree in trees])
 
 
 def placed(x: Numbers, places: dict[int, Floats]) -> Any:

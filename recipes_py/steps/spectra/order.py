@@ -39,6 +39,11 @@ def in_wavelength_order(names: Names) -> Names:
     return tuple([names[at] for at in order])
 
 
+def positions_along(names: Names) -> Floats | None:
+    """Return the channels' wavelengths or numbers, if their names give them."""
+    return _wavelengths(list(map(str, names))) if len(names) > 2 else None
+
+
 def _wavelengths(texts: list[str]) -> Floats | None:
     """Return the one number in which some names all differ, or None if there is no such number."""
     if not all("," in text for text in texts):

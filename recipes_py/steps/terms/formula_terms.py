@@ -9,8 +9,10 @@ from attrs import evolve, frozen
 
 from recipes_py.columns.contrasts import Contrast
 from recipes_py.columns.frames import Name, Names, frame_of, names_of
+from recipes_py.columns.schema import ANY_TYPE, NOMINAL, NUMERIC, Schema
+from recipes_py.errors import ArgumentError, InputError, listed
 from recipes_py.formula.calls import Call
-from recipes_py.formula.model_formula import ModelFormula, columns_of, label_of
+from recipes_py.formula.model_formula import ModelFormula, columns_of, label_of, parse_model_formula
 from recipes_py.formula.model_matrix import Factor, ModelMatrix, learned_response
 from recipes_py.steps.core.levels import LevelCounts, LevelStep
 from recipes_py.steps.core.step import Context, FittedStep, Step
@@ -49,6 +51,50 @@ class FormulaTerms(Step):
 
     def code(self) -> str:
         return f"{self.name()}({self.formula.text!r})"
+
+
+@frozen(kw_only=True)
+class ModelTerms(Step):
+    """The formula of `add_model()`, which reads the columns that the other steps have left."""
+
+    formula: str
+    keep_levels: bool
+
+    in_place = False
+
+    def select(self, context: Context) -> Names:
+        whole, coded = self._parsed(context.schema)
+        kept = set(columns_of(*whole.variables)).difference(columns_of(*coded.variables))
+        return tuple([name for name in context.schema.predictors if name not in kept])
+
+    def prep(self, x: pd.DataFrame, context: Context) -> FittedTerms:
+        formula = evolve(self._parsed(context.schema)[1], outcomes=())
+        return FittedTerms(
+            columns=names_of(x), matrix=ModelMatrix.learn(formula, x, context.levels)
+        )
+
+    def code(self) -> str:
+        return f"add_model(formula={self.formula!r})"
+
+    def _parsed(self, schema: Schema) -> tuple[ModelFormula, ModelFormula]:
+        """Return the formula, and the part of it that is turned into numbers here."""
+        whole = parse_model_formula(self.formula, schema.predictors + schema.outcomes)
+        if whole.outcomes != schema.outcomes or not whole.intercept:
+            raise ArgumentError(
+                f"the formula {self.formula!r} must keep the intercept, and have just "
+                f"{listed(schema.outcomes)} on its left. Change an outcome with a step."
+            )
+        if leaks := [name for name in columns_of(*whole.variables) if name in schema.outcomes]:
+            raise InputError(f"The predictors are made from the outcome, {listed(leaks)}.")
+        return whole, without_lone_levels(whole, schema) if self.keep_levels else whole
+
+
+def without_lone_levels(parsed: ModelFormula, schema: Schema) -> ModelFormula:
+    """Leave out each nominal column that is only a term by itself, for a model that takes it so."""
+    nominal = set(schema.not_of_type(columns_of(*parsed.variables), ANY_TYPE - (NOMINAL - NUMERIC)))
+    others = columns_of(*(v for t in parsed.terms if t[1:] or t[0] not in nominal for v in t))
+    alone = nominal.difference(others)
+    return evolve(parsed, terms=tuple([t for t in parsed.terms if t[0] not in alone]))
 
 
 @frozen(kw_only=True, eq=False)

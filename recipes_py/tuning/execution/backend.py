@@ -45,9 +45,12 @@ class Backend(ABC):
         pooled = len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in folds)
         self.rescores = control.checkpoint is not None and not pooled and holds_own_code(metrics)
         """Whether a checkpoint must keep predictions, to score them with the user's metrics."""
+        # Shared work makes no whole fit to extract from.
+        shares = control.reuse and control.extract is None
         self.data = RunData(
             start=start,
-            sharing=sharing_for(recipe_spec, model, start) if control.reuse else None,
+            sharing=sharing_for(recipe_spec, model, start) if shares else None,
+            extract=control.extract,
             metrics=metrics,
             keep_predictions=control.save_pred or self.rescores,
             pooled=pooled,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from attrs import evolve, field, frozen
@@ -37,6 +38,7 @@ class RunData:
     """Whether the folds leave the scoring until their predictions have been joined."""
     tailored: bool
     """Whether a tailor adjusts the predictions."""
+    extract: Callable[[Any], Any] | None = None
     _truths: dict[Hashable, Batch] = field(factory=dict, init=False)
 
     @cached_property

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
@@ -11,7 +12,8 @@ from attrs import evolve, frozen
 from recipes_py.columns.batch import Batch
 from recipes_py.columns.frames import Names
 from recipes_py.columns.levels import scoring_unseen_levels
-from recipes_py.errors import FitError, collecting, located, overheard
+from recipes_py.errors import FitError, collecting, located, overheard, warn
+from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.fitting.pipeline import Pipeline, fit_pipeline, model_inputs
 from recipes_py.fitting.prediction import Outcomes, predictions
 from recipes_py.fitting.unseen import (
@@ -145,9 +147,20 @@ def fit_plainly(member: int, recorder: Recorder) -> Pipeline | None:
         return None
     for position, done in enumerate(fit.recipe.steps):
         recorder.saw(position, done)
+    if data.extract is not None:
+        recorder.result.extracts[member] = _extracted(data.extract, fit)
     truth = data.truth(fit.outcomes, fold.out_id)
     recorder.score([member], truth, [values], unseen, changed=fit.outcomes.changed)
     return fit
+
+
+def _extracted(extract: Callable[[FittedWorkflow], Any], fit: Pipeline) -> Any:
+    """Return what the user's function gives, or its error, which must not cost the run's scores."""
+    try:
+        return extract(FittedWorkflow(fit))
+    except Exception as error:
+        warn(f"`extract` failed, so `.extracts` has its error. {type(error).__name__}: {error}")
+        return error.with_traceback(None)
 
 
 def same_rows(x: Numbers, widths: Positions) -> bool:

@@ -24,6 +24,7 @@ from recipes_py.tuning.control import Control
 from recipes_py.tuning.execution.run import Runner
 from recipes_py.tuning.metric_traits import event_lines
 from recipes_py.tuning.results import TuneResults, run_of
+from recipes_py.verbs import Public
 
 Select = Callable[[TuneResults], Mapping[str, Any]]
 
@@ -35,7 +36,7 @@ _RULES: dict[str, Callable[..., Mapping[str, Any]]] = {
 
 
 @frozen(eq=False, repr=False)
-class NestedResults:
+class NestedResults(Public):
     """What `tune_nested()` returns: an estimate for the whole of tuning, and each fold's choice."""
 
     _outer: TuneResults
@@ -54,6 +55,10 @@ class NestedResults:
     def collect_predictions(self, summarize: bool = False) -> pd.DataFrame:
         """Return the outer assessment rows' predictions, from a run with `save_pred=True`."""
         return self._outer.collect_predictions(summarize).drop(columns=".config")
+
+    def collect_extracts(self) -> pd.DataFrame:
+        """Return what the run's `extract=` gave for each outer fold's fit."""
+        return self._outer.collect_extracts().drop(columns=".config")
 
     def collect_notes(self) -> pd.DataFrame:
         """Return each outer fold's warnings and errors, with those of the tuning within it."""
@@ -105,7 +110,7 @@ def tune_nested(
     for inner in inner_sets:
         require_like_outside(resamples, inner)
     outer = Runner(recipe_spec, model, resamples, evolve(control, reuse=False))
-    inside = evolve(control, save_pred=False)
+    inside = evolve(control, save_pred=False, extract=None)
     inner_results, choices, folds = [], [], []
     with outer, progress(len(resamples), control.verbose, unit="fold") as tick:
         for at, inner in enumerate(inner_sets):

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 from recipes_py import *
 from recipes_py.errors import MissingExtraError, StorageError
 from recipes_py.models.estimators.boosters import NATIVE
-from recipes_py.storage.archive import read_archive, write_archive
+from recipes_py.storage.archive import archive_bytes, read_archive
 
 both = pytest.mark.parametrize("engine", ["xgboost", "lightgbm"])
 
@@ -202,9 +202,9 @@ def test_an_objective_that_gives_no_probabilities_is_refused():
 def test_a_booster_whose_links_were_altered_never_reaches_the_library(tmp_path):
     fitted(model("xgboost"), DATA).save(path := tmp_path / "fit.zip")
     old, new = b'"left_children":[1,3', b'"left_children":[1,0'
-    write_archive(
-        path, {name: part.replace(old, new) for name, part in read_archive(path)[1].items()}
-    )
+    with path.open("rb") as file:
+        parts = read_archive(file)[1]
+    path.write_bytes(archive_bytes({name: part.replace(old, new) for name, part in parts.items()}))
     with pytest.raises(StorageError, match="links lead nowhere"):
         load(path).predict(DATA)
 

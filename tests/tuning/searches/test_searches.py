@@ -109,7 +109,7 @@ def test_a_splitter_serves_as_resamples(penguins):
         classes.fit_resamples(KFold(3))
     with pytest.raises(ArgumentError, match=r"from_splitter\(splitter, data, groups="):
         wf.tune_grid(GroupKFold(3))
-    with pytest.raises(ArgumentTypeError, match=r"no argument 'control'.*save_pred=True"):
+    with pytest.raises(ArgumentTypeError, match=r"no argument `control`.*save_pred=True"):
         wf.tune_grid(splitter, control=None)
 
 

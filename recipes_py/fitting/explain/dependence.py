@@ -17,6 +17,7 @@ from recipes_py.columns.schema import NOMINAL
 from recipes_py.errors import ArgumentError, InputError, collecting, listed
 from recipes_py.fitting.pipeline import Pipeline
 from recipes_py.plots.dependence import dependence_plot
+from recipes_py.verbs import verb
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +31,7 @@ class PartialDependence(pd.DataFrame):
     def _constructor(self) -> type[Self]:
         return type(self)
 
+    @verb
     def autoplot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the mean prediction against the column, for each class or outcome."""
         return dependence_plot(self, ax)
