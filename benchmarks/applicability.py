@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from timing import table
 
 from recipes_py import *
 
@@ -35,15 +36,15 @@ def drawn(random, kind, loadings, groups, size):
     )
 
 
-def report(label, rates):
-    print(label, *(f"{rate:.2%}" for rate in np.mean(rates, axis=0)), sep="\t")
+def _row(label, rates):
+    return label, *(f"{rate:.2%}" for rate in np.mean(rates, axis=0))
 
 
 def flagged(fit, new):
     return [fit.applicability(new, level)[".outside"].mean() for level in LEVELS]
 
 
-if __name__ == "__main__":
+def _rows():
     for kind, groups, width, size in CASES:
         random, rates = np.random.default_rng(0), []
         for _ in range(FITS):
@@ -60,9 +61,13 @@ if __name__ == "__main__":
             new = drawn(random, kind, loadings, 2000, 1)
             for method in (pcr, plsr):
                 rates.append(flagged(method("y ~ .", data, ncomp=3, scale=True, **options), new))
-        report(f"{kind}, {groups} x {size} rows, {width} columns", rates)
+        yield _row(f"{kind}, {groups} x {size} rows, {width} columns", rates)
     meats, rates = load_dataset("meats").drop(columns=["water", "protein"]), []
     for split in vfold_cv(meats, v=5, repeats=4, seed=1):
         for method in (pcr, plsr):
             rates.append(flagged(method("fat ~ .", split.analysis(), ncomp=10), split.assessment()))
-    report("meats", rates)
+    yield _row("meats", rates)
+
+
+def flag_rates():
+    table("New rows outside the limits", ("Data", *(f"At {level}" for level in LEVELS)), _rows())

@@ -1,18 +1,13 @@
 """Shapley values of boosted trees, beside the shap library's."""
 
-from importlib.util import find_spec
-
 import numpy as np
+from shap import TreeExplainer
 from timing import in_turns, table
 
 from recipes_py import *
 
 
 def against_shap():
-    if not find_spec("shap"):
-        return
-    from shap import TreeExplainer
-
     houses = load_dataset("ames").select_dtypes("number").astype(float)
     x = houses.drop(columns="Sale_Price")
 

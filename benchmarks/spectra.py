@@ -1,7 +1,6 @@
-"""The spectral steps against SciPy and chemotools: `python benchmarks/spectra.py`.
+"""The spectral steps against SciPy and chemotools.
 
-Needs `pip install chemotools`. Everything is fitted beforehand, and given the same frame. A ratio
-below 1 means that recipes_py is the faster.
+Everything is fitted beforehand, and given the same frame.
 """
 
 import time
@@ -60,7 +59,7 @@ def compared(name, data):
     return name, size, 1000 * ours, ours / least_seconds(transform, data), scipy
 
 
-if __name__ == "__main__":
+def against_chemotools():
     frames = [spectra(200, 100), spectra(2000, 1000)]
     header = ["Step", "Spectra", "ms", "Ratio to chemotools", "Ratio to SciPy, on an array"]
     table("Baking spectra", header, (compared(name, data) for data in frames for name in STEPS))

@@ -1,4 +1,4 @@
-"""The size and speed of queries, against orbital's, on DuckDB. Needs `pip install orbital duckdb`.
+"""The size and speed of queries, against orbital's, on DuckDB.
 
 Each pair is the same model: the same least squares or likelihood, or scikit-learn's very trees.
 """
@@ -77,14 +77,10 @@ def compared(name, fit, type, pipeline, connection, new):
         yield name, writer, f"{len(query):,}", write, run, error
 
 
-def main():
+def against_orbital():
     warnings.filterwarnings("ignore", module="orbital|skl2onnx|ibis")
     new, connection = simulated(ROWS), duckdb.connect(config={"threads": 1})
     connection.from_df(new).create("new")
     header = ["Model", "By", "Characters", "Writing (s)", "Running (s)", "Furthest from predict"]
     rows = (row for pair in pairs(new[:2000]) for row in compared(*pair, connection, new))
     table(f"Queries for {ROWS:,} rows, orbital {version('orbital')}", header, rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from recipes_py.errors import ArgumentTypeError, listed
+from recipes_py.errors import ArgumentError, ArgumentTypeError, listed
 from recipes_py.other_names import hint_for
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -28,23 +28,35 @@ def unknown_keyword(name: str, known: Collection[str]) -> str:
 
 def verb(function: F) -> F:
     """Make a function raise our own error for a keyword that it does not take."""
-    if not inspect.isfunction(function) or function.__code__.co_flags & inspect.CO_VARKEYWORDS:
+    if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
         return function
-    if hasattr(function, "__wrapped__"):
-        return function
+    passes_on = function.__code__.co_flags & inspect.CO_VARKEYWORDS
+    lead = "" if function.__name__.startswith("_") else f"{function.__name__}: "
 
     @cache
     def known() -> dict[str, None]:
         parameters = inspect.signature(function).parameters.values()
-        named = (each for each in parameters if each.kind is not each.VAR_POSITIONAL)
+        named = (
+            each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        )
         return dict.fromkeys(each.name for each in named if each.name != "self")
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        for name in keywords:
-            if name not in known():
-                raise ArgumentTypeError(f"{function.__name__}: {unknown_keyword(name, known())}")
-        return function(*arguments, **keywords)
+        others = [name for name in keywords if name not in known()]
+        if others and not passes_on:
+            raise ArgumentTypeError(lead + unknown_keyword(others[0], known()))
+        try:
+            return function(*arguments, **keywords)
+        except (TypeError, ArgumentError):
+            # A keyword that was passed on may be a slip for one of the function's own.
+            code = function.__code__
+            given = {*code.co_varnames[: min(len(arguments), code.co_argcount)], *keywords}
+            left = [name for name in known() if name not in given]
+            for name in others:
+                if get_close_matches(name, left, cutoff=0.79):
+                    raise ArgumentTypeError(lead + unknown_keyword(name, left)) from None
+            raise
 
     return cast("F", checked)
 

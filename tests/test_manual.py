@@ -24,10 +24,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 MODULES = [module.name for module in pkgutil.walk_packages(recipes_py.__path__, "recipes_py.")]
 
 
-def code_of(page):
-    return "\n".join(
-        re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-    )
+with_output = runpy.run_path(str(ROOT / "tools" / "run_pages.py"))["with_output"]
+NUMBER = re.compile(r"-?\d+\.\d+")
 
 
 @pytest.fixture(autouse=True)
@@ -35,14 +33,15 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda p: p.name)
-def test_page(page, tmp_path):
-    script = tmp_path / "page.py"
-    script.write_text(code_of(page), encoding="utf-8")
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_a_page_shows_what_its_code_prints(page):
+    shown = page.read_text(encoding="utf-8")
     with quiet():
-        names = runpy.run_path(str(script))
-    if page.name == "README.md":
-        assert names["simplest"]["num_comp"] == 1
+        real = with_output(shown)
+    assert NUMBER.sub("0", real).split() == NUMBER.sub("0", shown).split()
+    # Another version of a library can move the last digit, or a booster's score.
+    ours, theirs = (list(map(float, NUMBER.findall(each))) for each in (real, shown))
+    assert ours == pytest.approx(theirs, rel=0.02, abs=0.011)
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "vignettes").glob("*.py")), ids=lambda p: p.name)

@@ -47,6 +47,9 @@ def lm(formula: str, data: Frame, weights: Name | CaseWeights | None = None) -> 
     `weights` names a column of R's weights, to which each row's variance is inversely proportional.
     For a column that counts repeated rows, give `frequency_weights("n")`.
 
+    With `weights`, a row's variance is inversely proportional to its weight, as in R. A prediction
+    interval for new data is for a row of weight 1.
+
     >>> lm("Sepal.Length ~ Species", data=load_dataset("iris")).coef().round(3).to_dict()
     {'(Intercept)': 5.006, 'Species_versicolor': 0.93, 'Species_virginica': 1.582}
     """

@@ -95,8 +95,7 @@ class FittedClassifier(ClassifierMixin, FittedEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's class, by the tailor's threshold if there is one."""
-        codes = decided(self._fit.adjustments, self._predicted(X), self._fit.model.classes)
-        require_predictions(np.where(codes < 0, np.nan, 0))
+        codes = class_codes(self._fit, self._predicted(X))
         return np.asarray(self.classes_[np.argsort(self._order)[codes]])
 
     @property
@@ -110,6 +109,19 @@ class FittedClusterer(ClusterMixin, FittedEstimator):  # type: ignore[misc]
         """Return each row's cluster, from 0."""
         require_predictions(clusters := self._predicted(X)[:, 0])
         return clusters.astype(np.int64)
+
+
+def class_codes(fit: Pipeline, probabilities: Floats) -> np.ndarray:
+    """Return each row's class as a position, and refuse rows that have none."""
+    require_predictions(probabilities[:, 0])
+    if undecided := int(
+        ((codes := decided(fit.adjustments, probabilities, fit.model.classes)) < 0).sum()
+    ):
+        raise InputError(
+            f"The equivocal zone leaves {counted(undecided, 'row')} without a class, and an array "
+            "of labels cannot say so. Use predict_proba(), or the workflow's own predict()."
+        )
+    return np.asarray(codes)
 
 
 def require_predictions(values: Floats) -> None:

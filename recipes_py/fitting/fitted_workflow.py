@@ -74,6 +74,10 @@ class FittedWorkflow(ClusterVerbs):
         With several outcomes the columns are `.pred_<outcome>`. A Dask frame gives a lazy frame. A
         dict, or a list of dicts, is read as JSON: None is missing, and ISO text is a date if the
         column had dates in training.
+
+        If some predictors were aliased in training, a row that breaks their linear relation gets no
+        prediction. A column that was text in training is matched as text when it comes back as
+        numbers, so 2 is the level "02".
         """
         return self._mapped(FittedWorkflow._predicted, new_data, type, options)
 
@@ -225,6 +229,11 @@ class FittedWorkflow(ClusterVerbs):
         have the outcome, and must not have rows or groups that the fit learned from. A level of
         0.95 needs at least 19 rows.
 
+        Training rows are recognised by their values. Where rows are often equal by chance, they are
+        refused only if far more are equal than chance explains. A loaded fit recognises a sample of
+        its rows, and none of its groups. With groups, the intervals are widened for their number.
+        Frequency weights count as repeated rows, and importance weights are not used.
+
         >>> cars = pd.DataFrame({"km": range(12), "price": [20, 18, 16] + [15] * 9})
         >>> fit = workflow("price ~ km", linear_reg()).fit(cars[:3]).int_conformal_split(cars[3:])
         >>> fit.predict({"km": 0}, type="pred_int", level=0.5).round(6).values.tolist()
@@ -302,6 +311,17 @@ class FittedWorkflow(ClusterVerbs):
         """Write the fit to a file that `load()` opens.
 
         It has only the rows that predicting needs.
+
+        It writes a draft and moves that into place, so a save that fails leaves an older file
+        whole, with its owner and permissions. A symbolic link stays, and its target is written. A
+        file with several hard links, or one that may be written but not replaced, is written in
+        place, where a power cut can damage it. A read-only file is refused, and no folder is made.
+        An error about the path is an `OSError` too.
+
+        After loading, a logistic model has no `tidy(conf_int=True)`, a penalised classifier or a
+        sparse fit takes no other `penalty`, and `step_pca` has the loadings of only the components
+        in use. A text column that looks like numbers keeps its width, or up to 15 of its values, so
+        that it can be recognised.
         """
         save_object(self._pipeline.for_saving(), path)
 
@@ -316,6 +336,23 @@ class FittedWorkflow(ClusterVerbs):
         """Return one SELECT that gives `predict`'s columns for each row of a table.
 
         A step or model without a SQL form is refused by name. It needs the `sql` extra.
+
+        A column is read as `predict` reads one of the table's type. Text in training may be numbers
+        or booleans in the table, and the other way round. Times with a zone are read on the clock
+        of the training zone. SQLite needs its math functions, from version 3.35. The query differs
+        from `predict` in these cases:
+
+        - It gives NULL where `predict` raises an error for a value. `check_class` and `check_cols`
+          are left to the database.
+        - It scores a wholly empty row, if the recipe imputes or the model takes missing values.
+        - It takes NaN in a float column for an unseen level, if training had only words there.
+        - A computed value that lies on a break or a threshold may fall on the other side.
+        - On SQLite, `step_harmonic` gives NULL for a DATE after training in a region's zone.
+        - PostgreSQL raises an error for products beyond about 1e150 or below 1e-150.
+
+        A query may have 200 stages and 3 million parts, and as many columns as the database allows.
+        PostgreSQL can take longer to compile a large one than to run it; `SET jit = off` stops
+        that.
 
         Args:
             table: The name of a table or view, or a tuple such as `("sales", "loans")`.

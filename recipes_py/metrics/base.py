@@ -29,6 +29,7 @@ from recipes_py.metrics.shared.reading import (
 )
 from recipes_py.metrics.shared.tallies import Totals, row_sums, total_weight, totals, weighty_rows
 from recipes_py.numerics.arrays import Floats
+from recipes_py.verbs import verb
 
 Direction = Literal["minimize", "maximize", "zero"]
 Takes = Literal["numeric", "class", "prob", "placement"]
@@ -100,6 +101,7 @@ class Metric(ABC):
         """What goes in the `.estimator` column."""
         return "standard"
 
+    @verb
     def __call__(
         self,
         data: Frame,
@@ -236,6 +238,7 @@ class MetricSet:
 
     metrics: tuple[Metric, ...]
 
+    @verb
     def __call__(
         self,
         data: Frame,

@@ -12,7 +12,7 @@ from attrs import evolve, field, frozen
 
 from recipes_py.arguments import must_be, number, one_of, optional, whole
 from recipes_py.catalog import public
-from recipes_py.errors import ArgumentError, listed
+from recipes_py.errors import ArgumentError, listed, located
 from recipes_py.numerics.arrays import Floats
 from recipes_py.rng import Stream
 from recipes_py.verbs import Public
@@ -49,7 +49,8 @@ class Parameter(Public):
         if trans != "usual":
             bases = {"log10": 10, "log2": 2, "log": math.e, "identity": None}
             base = None if trans is None else bases[one_of(*bases)("trans", trans)]
-            return evolve(self, log_base=base).with_range(range)
+            with located(f"{self.name}, whose `range` is on the scale of trans={trans!r}"):
+                return evolve(self, log_base=base).with_range(range)
         if isinstance(range, str) or not isinstance(range, Sequence | np.ndarray):
             raise must_be("range", "a pair (low, high)", range, wrong_type=True)
         if len(range) != 2:

@@ -79,9 +79,9 @@ def components_of(recipe: FittedRecipe, number: int | None, id: str | None) -> C
         chosen = [at] if at in found else []
     if not chosen:
         raise ArgumentError(
-            "applicability() needs a step_pca() or step_pls() with components, or a pls() model. "
-            "For another "
-            "model, prep a recipe with step_pca() on its predictors, and ask that."
+            "Measuring distances needs a step_pca() or step_pls() with components, or a pls() "
+            "model. For another model, prep a recipe with step_pca() on its predictors, and "
+            "ask that."
         )
     if len(chosen) > 1:
         raise ArgumentError(

@@ -125,6 +125,20 @@ class PreppedRecipe(StepMethods, Public):
         distance as a hat value. `.q` is the sum of squares that the components leave. `.outside` is
         true beyond `.t2_limit` or `.q_limit`, and for a row whose distances are missing.
 
+        The limits are quantiles of the training rows' held-out distances. The components and any
+        normalising are fitted again in 10 to 50 folds, when the limits are first needed or the fit
+        is saved. Equal rows and the rows of a group are held out together, and rows in order of
+        time in blocks.
+
+        - It needs at least 4 distinct rows. With too few for the `level`, the limit is extrapolated
+          from the tail, and is too narrow for very skewed rows.
+        - Of many rows a fixed sample is used: 20,000, falling to 2,000 as the columns grow. Of a
+          Dask frame, the sample from its first pass is used.
+        - Other earlier steps are not fitted again. So with about as many columns as rows, 5 to 10%
+          are flagged at 0.99 after a power step or after `step_range` with clipping.
+        - A file saved by release 0.2.0 keeps its limits, which assume normal rows and flag too
+          many.
+
         Args:
             new_data: The rows to check.
             level: The share of new rows like the training rows that are within both limits.

@@ -229,7 +229,12 @@ class Recipe(StepMethods, Public):
         return Recipe(evolve(own, schema=Schema(columns), takes_any=False))
 
     def to_sklearn(self) -> RecipeTransformer:
-        """Return the recipe as a scikit-learn transformer, with a parameter for each `tune()`."""
+        """Return the recipe as a scikit-learn transformer, with a parameter for each `tune()`.
+
+        It gives the predictors alone: an array if all are numbers, and otherwise a frame. It leaves
+        `y` as it is, and so refuses a step that changes the rows. Its input is read as by a
+        workflow's `to_sklearn()`.
+        """
         from recipes_py.recipes.transformer import RecipeTransformer
 
         return RecipeTransformer(self)

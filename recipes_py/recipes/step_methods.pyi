@@ -772,6 +772,9 @@ class StepMethods:
         column, "contr.helmert" sets each level against those before it, and "contr.poly" is as for
         ordered columns.
 
+        With `sparse="auto"` the dummies are stored as sparse if there are at least 100, with half a
+        million cells, and at most 5% of the cells are not zero (25% in a very large table).
+
         Args:
             *terms: The columns, as names, lists of names and selectors.
             one_hot: Give every level a column, the first too.
@@ -2773,6 +2776,10 @@ class StepMethods:
         window's polynomial, as under SciPy's `mode="interp"`. A row with a missing value becomes
         missing in every channel.
 
+        Where the names differ only in one number, that is the wavelength. Channels that were sorted as
+        text, or are shuffled and evenly spaced, are then taken in order of wavelength. Any other order
+        is taken as meant.
+
         Args:
             *terms: The columns, as names, lists of names and selectors.
             window_size: The odd number of channels that each polynomial is fitted to. Can be `tune()`.
@@ -3582,6 +3589,9 @@ class StepMethods:
         Words are found by Unicode's rules, so "don't" and "3.14" are one word each. Scripts without
         spaces, such as Chinese and Thai, come as single characters. Unlike R, it keeps emoji as tokens,
         and reads a curly apostrophe as a straight one. A missing text has no tokens, like an empty one.
+
+        Each Chinese character or Thai letter is a token, so follow with `step_ngram`, or give a word
+        splitter as `custom_token`.
 
         Args:
             *terms: The columns, as names, lists of names and selectors.

@@ -101,6 +101,11 @@ def loo_cv(data: Frame, *, seed: int | None = None) -> Resamples:
 
     One row cannot give a metric such as `rsq`, so tuning pools the predictions of all the splits.
 
+    `std_err` is then a jackknife's over the rows, in 500 groups if there are more. Leaving a row
+    out moves the fit away from that row's outcome, so pooled measures of association, such as
+    `rsq`, `roc_auc` and `kap`, are too low for a weak model. The built-in ones are not given as
+    below chance. To compare weak models, use `rmse` or `brier_class`.
+
     Args:
         data: The frame to split.
         seed: Gives the rows that R gives after `set.seed()` of it; by default, `set_seed`'s.

@@ -138,6 +138,10 @@ class Resamples(Public):
         `.estimate` is the mean over the resamples. Missing estimates and the "Apparent" split are
         left out, and fewer than 1,000 estimates of a term give a warning.
 
+        A coefficient that a resample has no row for, as after a selection step, counts as 0.
+        Coefficients are the terms of a table that has "(Intercept)", and terms that name a column
+        of the data. Any other term that is absent is left out, with a warning.
+
         >>> boots = bootstraps(load_dataset("iris"), times=1000, seed=1)
         >>> boots.int_pctl(lambda d: {"mean": d["Sepal.Length"].mean()}, alpha=0.1).round(1)
            term  .lower  .estimate  .upper  .alpha     .method

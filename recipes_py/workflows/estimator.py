@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from recipes_py.columns.frames import is_frame
 from recipes_py.errors import ArgumentError, InputError
-from recipes_py.fitting.estimator import require_predictions
+from recipes_py.fitting.estimator import class_codes, require_predictions
 from recipes_py.fitting.fitted_workflow import FittedWorkflow, pipeline_of
 from recipes_py.fitting.pipeline import fit_pipeline
 from recipes_py.formula.model_formula import outcome_names
@@ -25,7 +25,6 @@ from recipes_py.recipes.adapter import (
     with_sample_weight,
 )
 from recipes_py.recipes.from_formula import Variables
-from recipes_py.tailors.adjustments import decided
 
 
 class WorkflowEstimator(Adapter):
@@ -100,8 +99,7 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
 
     def predict(self, X: Any) -> np.ndarray:
         probabilities, own = self._predicted(X), pipeline_of(self.fitted_)
-        codes = decided(own.adjustments, probabilities, own.model.classes)
-        require_predictions(np.where(codes < 0, np.nan, 0))
+        codes = class_codes(own, probabilities)
         places = pd.Index(self.classes_).get_indexer(pd.Index(own.model.classes))
         return np.asarray(self.classes_[places[codes]])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -16,6 +17,7 @@ from recipes_py.columns.frames import Name
 from recipes_py.columns.weights import CaseWeights
 from recipes_py.errors import (
     ArgumentError,
+    ArgumentTypeError,
     FitError,
     collecting,
     counted,
@@ -38,7 +40,7 @@ from recipes_py.tuning.control import RunOptions
 from recipes_py.tuning.metric_traits import event_lines
 from recipes_py.tuning.results import TuneResults, run_of
 from recipes_py.tuning.selection import metric_position
-from recipes_py.verbs import Public
+from recipes_py.verbs import Public, unknown_keyword
 from recipes_py.workflows.workflow import Workflow, checked_resamples, workflow, workflow_of
 
 if TYPE_CHECKING:
@@ -151,6 +153,7 @@ class WorkflowSet(Public):
         for id, each in self._workflows.items():
             given = {**arguments, **self._options.get(id, {})}
             tuned = each.tune_ids
+            _require_known(given, fn)
             shared = {k: v for k, v in given.items() if k in RunOptions.__annotations__}
             if not tuned and fn != "fit_resamples":
                 given = shared | {name: given.get(name) for name in ("metrics", "seed")}
@@ -188,6 +191,12 @@ class WorkflowSet(Public):
         over the shared folds. That allows for the rows that resamples have in common, which
         `std_err` does not, so more repeats do not take it to zero. A difference of under about two
         such standard errors may well be chance.
+
+        For `k` differences with a variance of `s**2`, it is `s * sqrt(1 / k + r)`. In
+        cross-validation and the bootstrap, `r` is the ratio of held-out rows to the others (Nadeau
+        and Bengio's correction). For slices of time it comes from the rows that the slices share,
+        and does not allow for errors that are correlated in time. In simulations, equally good
+        models differed by over two such errors in 0 to 8% of cases, but in 21% with only two folds.
         """
         runs = {id: run_of(each) for id, each in self._runs.items()}
         table = ranking(runs, rank_metric, flag("select_best", select_best), outcome)
@@ -332,6 +341,17 @@ class WorkflowSet(Public):
 
     def _repr_html_(self) -> str:
         return html(Section.of_table("Workflow set", self._events(), self._overview()))
+
+
+def _require_known(arguments: Mapping[str, Any], fn: str) -> None:
+    """Refuse a misspelt argument, which a workflow with nothing to tune would not be given."""
+    own = inspect.signature(getattr(Workflow, fn.replace("cluster", "grid"))).parameters
+    known = [
+        *(name for name in own if name not in ("self", "options")),
+        *RunOptions.__annotations__,
+    ]
+    if unknown := [name for name in arguments if name not in known]:
+        raise ArgumentTypeError(f"{fn}: {unknown_keyword(unknown[0], known)}")
 
 
 def _named(argument: str, given: Any) -> dict[str, Any]:

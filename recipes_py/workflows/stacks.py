@@ -36,6 +36,10 @@ from recipes_py.workflows.workflow import Workflow, workflow
 def stacks() -> DataStack:
     """Start an ensemble: `add_candidates()`, then `blend_predictions()`, then `fit_members()`.
 
+    Candidates need `save_pred=True`, and the same resamples, weights and outcome. Those that a race
+    dropped or that failed on a fold are left out, as are rows that any could not predict. Several
+    outcomes and clusters are refused.
+
     >>> iris = load_dataset("iris")
     >>> folds, stack = vfold_cv(iris, v=5, seed=1), stacks()
     >>> for name in ("Petal.Length", "Petal.Width"):

@@ -173,6 +173,17 @@ class Workflow(WorkflowParts):
         - `data` is the frame to split if `resamples` is a scikit-learn splitter; by default, the
           recipe's own.
 
+        With a count, glmnet's penalties run from where the last slope becomes zero (for ridge,
+        1,000 times the lasso's value) down to 1e-5 of the lasso's value. The recipe is prepped once
+        to find that. Folds that work from merged statistics stay in this process, whatever `n_jobs`
+        is.
+
+        A checkpoint takes your own code by what it computes, on some folds and settings. It can
+        miss a change that shows only in one fold with one setting, only in one fold of an estimator
+        that has under three candidates, or only between the points at which a tailor's function is
+        tried. Code that draws unseeded random numbers is never reused. Runs can share a folder, and
+        reading it runs no code. Without `seed`, the folder keeps one.
+
         >>> meats = load_dataset("meats").drop(columns=["water", "protein"])
         >>> steps = recipe("fat ~ .", data=meats).step_pls(all_predictors(), num_comp=tune())
         >>> grid = grid_regular(num_comp(range=(1, 20)), levels=20)
@@ -333,7 +344,17 @@ class Workflow(WorkflowParts):
             )
 
     def to_sklearn(self) -> WorkflowEstimator:
-        """Return the workflow as a scikit-learn estimator, with a parameter for each `tune()`."""
+        """Return the workflow as a scikit-learn estimator, with a parameter for each `tune()`.
+
+        A frame's columns are matched by name, and others are ignored. An array must hold numbers,
+        and its columns take the recipe's names in order; if they are not as many and the formula is
+        `y ~ .`, they are called `x0`, `x1` and so on. NaN in an array is an error unless a step
+        fills it.
+
+        `sample_weight` counts rows, and may be fractional. Every step uses it, and the model gets
+        it as importance weights. If case weights are declared, it fills their column and is of
+        their kind. A step on the outcome must be one that can be undone.
+        """
         from recipes_py.workflows.estimator import estimator_for
 
         self.extract_preprocessor()

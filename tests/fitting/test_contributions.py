@@ -224,3 +224,17 @@ def test_the_pls_model_has_the_steps_distances(type):
     np.testing.assert_allclose(shares.sum(axis=1), step.applicability(new)[f".{type}"], rtol=1e-6)
     assert shares.autoplot().axes[0].lines[0].get_xdata().tolist() == list(range(1, 101))
     assert len(model.vip(method="vip", geom="line").axes[0].lines[-1].get_xdata()) == 100
+
+
+def test_a_changed_table_is_not_drawn_wrongly():
+    found = workflow(filled("y"), linear_reg()).fit(DATA).contributions(DATA[:9])
+    moved = found.assign(note="x")[::-1]
+    labels = [
+        [each.get_text() for each in table.autoplot(0).axes[0].get_yticklabels()]
+        for table in (moved, moved.reset_index(drop=True))
+    ]
+    assert f"town = {DATA['town'][8]}" in labels[0]
+    assert sorted(labels[1]) == COLUMNS
+    for table in (found[["a", "b"]], found[:0]):
+        with pytest.raises(InputError):
+            table.autoplot()

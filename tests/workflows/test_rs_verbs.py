@@ -200,3 +200,18 @@ def test_rs_other_names_say_what_to_use():
         rp.metrics(BIRDS, "sex", "sex")
     for name in other_names._RENAMED.split()[1::2]:
         assert any(hasattr(each, name) for each in (rp, *public_classes())), name
+
+
+def test_a_slip_in_a_verb_that_passes_keywords_on():
+    fit = workflow(STEPS, linear_reg()).fit(OLD)
+    untuned = workflow_set({"a": STEPS}, [linear_reg()])
+    for call, meant in [
+        (lambda: fit.predict(newdata=NEW), "new_data"),
+        (lambda: fit.predict(NEW, typ="numeric"), "type"),
+        (lambda: fit.vip(gem="point"), "geom"),
+        (lambda: grid_regular(penalty(), level=3), "levels"),
+        (lambda: rmse(NEW, truht="a", estimate="b"), "truth"),
+        (lambda: untuned.workflow_map(resamples=FOLDS, metric=mae), "metrics"),
+    ]:
+        with pytest.raises(ArgumentTypeError, match=f"Did you mean '{meant}'"):
+            call()

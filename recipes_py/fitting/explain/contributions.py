@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from attrs import frozen
 
 from recipes_py.arguments import flag, one_of, optional, require_room, whole
-from recipes_py.columns.frames import Names
+from recipes_py.columns.frames import Names, names_of, pick, require_columns
 from recipes_py.columns.levels import categorical, event_of
 from recipes_py.errors import ArgumentError, InputError, collecting, counted, listed, warn
 from recipes_py.fitting.explain.additive import additive_values
@@ -29,12 +30,29 @@ if TYPE_CHECKING:
 LABELS = (".class", ".outcome", ".base")
 
 
+@frozen(eq=False)
+class Source:
+    """What a table of contributions was when it was made, for its plots."""
+
+    table: pd.DataFrame
+    values: pd.DataFrame | None
+    """The explained rows' own values."""
+    scale: str
+
+    def values_for(self, rows: pd.DataFrame, part: Any) -> pd.DataFrame | None:
+        """Return the values behind some rows, unless their labels no longer say which they are."""
+        own = self.table if part == "" else self.table[self.table.iloc[:, 0] == part]
+        if self.values is None or not own.index.is_unique:
+            return None
+        same = np.array_equal(own.reindex(rows.index)[rows.columns], rows)
+        return self.values.reindex(rows.index) if same else None
+
+
 class Contributions(pd.DataFrame):
     """What `contributions()` returns: a pandas frame that also has `autoplot()`."""
 
-    _metadata: ClassVar[list[str]] = ["_columns_values", "_scale"]
-    _columns_values: pd.DataFrame | None = None
-    _scale = "the prediction"
+    _metadata: ClassVar[list[str]] = ["_source"]
+    _source: Source | None = None
 
     @property
     def _constructor(self) -> type[Self]:
@@ -50,22 +68,21 @@ class Contributions(pd.DataFrame):
             top: How many columns are named. The others are added together.
             ax: The Axes to draw on. By default, those of a new figure.
         """
-        label = next((name for name in LABELS[:2] if name in self.columns), None)
-        parts = self.groupby(label, observed=True, sort=False) if label else [("", self)]
+        source = self._source or Source(pd.DataFrame(self), None, "the prediction")
+        require_columns(self, names_of(source.table), "The table of contributions")
+        whole_table = pick(pd.DataFrame(self), names_of(source.table))
+        label = [name for name in LABELS[:2] if name in whole_table.columns]
+        parts = whole_table.groupby(label[0], observed=True) if label else [("", whole_table)]
         panels = {}
-        for title, part in parts:
+        for title, part in parts if len(self) else ():
             if row is not None:
                 part = part.iloc[[whole(-len(part), len(part) - 1)("row", row)]]
-            table = pd.DataFrame(part).drop(columns=[label] if label else []).dropna()
-            if table.empty:
-                raise InputError("No row has contributions to draw.")
-            known = self._columns_values
-            known = (
-                None if known is None or not known.index.is_unique else known.reindex(table.index)
-            )
-            panels[title] = table, known
+            if len(table := part.drop(columns=label).dropna()):
+                panels[title] = table, source.values_for(table, title)
+        if not panels:
+            raise InputError("No row has contributions to draw.")
         draw = reasons_plot if all(len(t) == 1 for t, _ in panels.values()) else summary_plot
-        return draw(panels, self._scale, whole(1)("top", top), ax)
+        return draw(panels, source.scale, whole(1)("top", top), ax)
 
 
 def contributions(
@@ -105,8 +122,8 @@ def contributions(
             "where predictors are aliased, or a step has no result for such a mixture."
         )
     table = _table(subject, values, frame.index)
-    if new.sparse is None:
-        table._columns_values = new.frame.set_axis(frame.index.take(known))
+    own = None if new.sparse is not None else new.frame.set_axis(frame.index.take(known))
+    table._source = Source(pd.DataFrame(table, copy=True), own, _scale(subject))
     return table
 
 
@@ -138,6 +155,8 @@ def _background(subject: Subject, frame: pd.DataFrame | None) -> Background:
         raise ArgumentError(
             "this fit holds no training rows. Give typical rows to compare with as `background`."
         )
+    if not len(frame):
+        raise InputError("`background` has no rows.")
     counts = own.values if own and own.frequency else np.ones(len(frame))
     with collecting():
         values = _predicted(fit, frame)
@@ -154,8 +173,11 @@ def _table(subject: Subject, values: Floats, index: pd.Index[Any]) -> Contributi
     if width > 1:
         labels = categorical(np.tile(np.arange(width), len(index)), model.classes or model.outcomes)
         table.insert(0, ".class" if model.classes else ".outcome", labels)  # type: ignore[arg-type]
-    if model.classes:
-        scale = "the probability"
-        scale = scale if not subject.in_logs else "the score" if width > 1 else "the log-odds"
-        table._scale = scale if width > 1 else f"{scale} of {model.classes[subject.event]}"
     return table
+
+
+def _scale(subject: Subject) -> str:
+    classes = subject.fit.model.classes
+    if len(classes) == 2:
+        return f"the {'log-odds' if subject.in_logs else 'probability'} of {classes[subject.event]}"
+    return "the score" if subject.in_logs else "the probability" if classes else "the prediction"

@@ -18,6 +18,10 @@ def linear_reg(
 
     Both engines take both kinds of weights.
 
+    Under unequal importance weights, the "lm" engine's standard errors are the HC3 sandwich's, with
+    degrees of freedom that follow Kish's effective number of rows. A prediction interval then takes
+    the weighted mean of the squared residuals as a new row's variance.
+
     Args:
         mode: Only "regression".
         engine: "lm", the default, is least squares, with tests, intervals and `summary()`. It codes

@@ -59,6 +59,15 @@ def boost_tree(
     `monotone_constraints={"age": 1}`. With two classes, constraints and `scale_pos_weight` speak of
     the event, which `event_level` can choose. `nthread` lets a fit outside tuning use more cores.
 
+    `extract_fit_engine()` gives the library's `Booster`, whose positive class is the event. It
+    takes baked rows, with text as `category` and dates as numbers. Characters that the library
+    forbids in a name become `_`. A column that would lose its digits in single precision is shifted
+    or scaled first, and a warning then says how. Write XGBoost's `lambda` as `reg_lambda`.
+
+    Once the columns that hold one value in nine rows of ten have 16 million cells, the library gets
+    those as sparse, and a missing value in them counts as the usual one. So it is for the other
+    trees.
+
     Args:
         mode: "regression" or "classification".
         engine: "xgboost", the default, and "lightgbm" need the extras of those names. "sklearn"

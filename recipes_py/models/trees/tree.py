@@ -41,6 +41,9 @@ def decision_tree(
     In tuning, the deepest tree is grown once, and every depth and complexity is read off it. Where
     two splits are equally good, it may take another than a shallower tree would have.
 
+    It works in double precision, so it cannot tell apart outcomes that differ by less than about
+    1e-8 of the largest values near them in the tree.
+
     Args:
         mode: "regression" or "classification".
         engine: "sklearn" or "rpart", which are the same.

@@ -90,6 +90,9 @@ class StepDummy(LevelStep):
     column, "contr.helmert" sets each level against those before it, and "contr.poly" is as for
     ordered columns.
 
+    With `sparse="auto"` the dummies are stored as sparse if there are at least 100, with half a
+    million cells, and at most 5% of the cells are not zero (25% in a very large table).
+
     Args:
         one_hot: Give every level a column, the first too.
         contrasts: How to code unordered columns, or a mapping for "unordered" and "ordered" ones.

@@ -33,6 +33,10 @@ class StepSavgol(SpectralStep):
     window's polynomial, as under SciPy's `mode="interp"`. A row with a missing value becomes
     missing in every channel.
 
+    Where the names differ only in one number, that is the wavelength. Channels that were sorted as
+    text, or are shuffled and evenly spaced, are then taken in order of wavelength. Any other order
+    is taken as meant.
+
     Args:
         window_size: The odd number of channels that each polynomial is fitted to. Can be `tune()`.
         degree: The polynomial's degree, below `window_size`. Can be `tune()`.

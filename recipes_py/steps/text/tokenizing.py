@@ -148,6 +148,9 @@ class StepTokenize(Step):
     spaces, such as Chinese and Thai, come as single characters. Unlike R, it keeps emoji as tokens,
     and reads a curly apostrophe as a straight one. A missing text has no tokens, like an empty one.
 
+    Each Chinese character or Thai letter is a token, so follow with `step_ngram`, or give a word
+    splitter as `custom_token`.
+
     Args:
         token: "words", "characters", "ngrams" of words, "character_shingles", which are n-grams of
             characters, or "regex". Can be `tune()`.

@@ -1,10 +1,14 @@
-"""MkDocs' hook: the pages of the site that are made from the README, the code and the vignettes."""
+"""Build the manual's site in `site/`, from the docs, the README, the docstrings and the vignettes.
+
+Run `python tools/build_site.py`. With `serve`, it then serves the site on this machine.
+"""
 
 import ast
 import inspect
 import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,17 +16,18 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
-from mkdocs.plugins import event_priority
-from mkdocs.structure.files import File
+import yaml
 
 import recipes_py
 from recipes_py.catalog import STEP_TAGS, class_of
 
 ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / ".cache" / "site"
 VIGNETTES = sorted((ROOT / "vignettes").glob("*.py"))
 COPIED = {
     "index.md": "README.md",
     "changelog.md": "CHANGELOG.md",
+    "licence.md": "LICENSE",
     "credits.md": "recipes_py/datasets/CREDITS.md",
 }
 # By package, in the order that a script meets them.
@@ -32,7 +37,7 @@ FAMILIES = {
     "columns": "Selectors and case weights",
     "models": "Models",
     "tailors": "Tailors",
-    "workflows fitting": "Workflows",
+    "workflows fitting loading": "Workflows",
     "resampling": "Resampling",
     "params": "Parameters and grids",
     "metrics": "Metrics",
@@ -45,49 +50,80 @@ RETURNED = """
     analysis.latent_regression.LatentRegression analysis.linear_model.LinearModel
     analysis.principal_components.Prcomp metrics.classification.confusion.ConfusionMatrix
     models.core.model_fit.ModelFit params.parameter.ParameterSet
+    fitting.explain.contributions.Contributions
     recipes.transformer.RecipeTransformer resampling.validation_splits.ValidationSplit
     tailors.tailor.FittedTailor testing.assert_valid_step tuning.results.LastFit
     tuning.searches.nested.NestedResults workflows.stacks.DataStack
     workflows.model_stack.ModelStack
 """
-_reference = defaultdict(dict)
+MAIN_VERBS = """
+    prep bake fit tune_grid fit_resamples last_fit finalize_workflow workflow_map rank_results
+    set_engine set_mode predict augment forecast collect_metrics show_best select_best
+    select_by_one_std_err fit_best summary tidy contributions autoplot save training testing
+"""
+FIRST = """
+    recipe Recipe PreppedRecipe workflow Workflow FittedWorkflow load tune linear_reg logistic_reg
+    initial_split vfold_cv metric_set rmse roc_auc TuneResults tailor
+"""
+STYLE = ".doc-signature code { white-space: pre-wrap; }\n"
 
 
-@event_priority(100)  # Before mkdocstrings, which drops a path that is not there yet.
-def on_config(config):
-    homes = {name: (home, getattr(recipes_py, name)) for name, home in recipes_py._HOMES.items()}
-    for path in RETURNED.split():
-        homes[path.rpartition(".")[2]] = path, pkgutil.resolve_name(f"recipes_py.{path}")
-    _reference.clear()
-    for packages, title in FAMILIES.items():
-        for name, (home, value) in homes.items():
-            if home.split(".")[0] in packages.split():
-                _reference[title][name] = value
-        for name, tag in STEP_TAGS.items() if title == "Recipes" else ():
-            family = class_of(tag).__module__.split(".")[2]
-            _reference[f"Steps: {family}"][name] = getattr(recipes_py.Recipe, name)
-    everything = [pair for family in _reference.values() for pair in family.items()]
-    (folder := ROOT / ".cache" / "api").mkdir(parents=True, exist_ok=True)
-    (folder / "api.py").write_text("\n".join(_source(*pair) for pair in everything), "utf-8")
-    config.nav[2:2] = [
-        {"Vignettes": [f"vignettes/{script.stem}.md" for script in VIGNETTES]},
-        {"Reference": list(map(_page_of, _reference))},
-    ]
-
-
-def on_files(files, config):
-    pages = {page: (ROOT / source).read_text("utf-8") for page, source in COPIED.items()}
-    pages["LICENSE"] = (ROOT / "LICENSE").read_bytes()
-    for title, family in _reference.items():
+def build():
+    reference, docs = _reference(), WORK / "docs"
+    shutil.rmtree(WORK, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", docs)
+    # mkdocstrings reads source, so the public names are written out with their run-time docstrings.
+    everything = [pair for family in reference.values() for pair in family.items()]
+    (WORK / "api.py").write_text("\n".join(_source(*pair) for pair in everything), "utf-8")
+    pages = {path.name: path.read_text("utf-8") for path in docs.glob("*.md")}
+    pages |= {page: (ROOT / source).read_text("utf-8") for page, source in COPIED.items()}
+    pages = {name: _with_site_links(text) for name, text in pages.items()} | {"style.css": STYLE}
+    for title, family in reference.items():
         pages[_page_of(title)] = "\n\n".join([f"# {title}", *(f"::: api.{n}" for n in family)])
     for script in VIGNETTES:
         pages |= _vignette(script)
-    for path, content in pages.items():
-        files.append(File.generated(config, path, content=content))
+    for name, content in pages.items():
+        (docs / name).parent.mkdir(parents=True, exist_ok=True)
+        (docs / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    config = yaml.safe_load((ROOT / "tools" / "site.yml").read_text("utf-8"))
+    config["nav"][-1:-1] = [
+        {"Vignettes": [f"vignettes/{script.stem}.md" for script in VIGNETTES]},
+        {"Reference": list(map(_page_of, reference))},
+    ]
+    (WORK / "mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), "utf-8")
+    _zensical("build", "--strict")
+    shutil.rmtree(ROOT / "site", ignore_errors=True)
+    shutil.copytree(WORK / "site", ROOT / "site")
 
 
-def on_page_markdown(markdown, **_):
-    """Links that work in the repository, as links within the site."""
+def _zensical(*arguments):
+    subprocess.run([sys.executable, "-m", "zensical", *arguments], cwd=WORK, check=True)
+
+
+def _reference():
+    """Return each page's title, with the public objects on it by name."""
+    homes = {name: (home, getattr(recipes_py, name)) for name, home in recipes_py._HOMES.items()}
+    for path in RETURNED.split():
+        homes[path.rpartition(".")[2]] = path, pkgutil.resolve_name(f"recipes_py.{path}")
+    pages = defaultdict(dict)
+    for packages, title in FAMILIES.items():
+        own = {
+            n: value for n, (home, value) in homes.items() if home.split(".")[0] in packages.split()
+        }
+        pages[title] = dict(sorted(own.items(), key=lambda pair: _place(pair[0], FIRST)))
+        for name, tag in STEP_TAGS.items() if title == "Recipes" else ():
+            family = class_of(tag).__module__.split(".")[2]
+            pages[f"Steps: {family}"][name] = getattr(recipes_py.Recipe, name)
+    return pages
+
+
+def _place(name, leading):
+    names = leading.split()
+    return names.index(name) if name in names else len(names)
+
+
+def _with_site_links(markdown):
+    """Turn links that work in the repository into links within the site."""
     markdown = re.sub(r"\]\((?:\.\./)?(vignettes/\w+)\.py\)", r"](\1.md)", markdown)
     for page, source in COPIED.items():
         markdown = markdown.replace(f"]({source})", f"]({page})")
@@ -131,7 +167,9 @@ def _source(name, value):
         if inspect.isfunction(member) or isinstance(member, property)
         if member.__doc__ and not each.startswith(("_", "step_", "check_"))
     }
-    body = "".join([f"{_docstring(value)!r}\n", *(_source(*pair) for pair in members.items())])
+    # A class's own methods come before those that it inherits.
+    order = sorted(members, key=lambda each: (_place(each, MAIN_VERBS), each not in vars(value)))
+    body = "".join([f"{_docstring(value)!r}\n", *(_source(each, members[each]) for each in order)])
     return f"class {name}:\n{textwrap.indent(body, '    ')}"
 
 
@@ -152,3 +190,9 @@ def _docstring(value):
     if prompt and "Examples:" not in words:
         return f"{words}\nExamples:{textwrap.indent(prompt + example, '    ')}"
     return text
+
+
+if __name__ == "__main__":
+    build()
+    if sys.argv[1:] == ["serve"]:
+        _zensical("serve")

@@ -1,24 +1,23 @@
+# The site's settings. build_site.py adds the vignettes and the reference to `nav`.
 site_name: recipes_py
 site_description: R's tidymodels for pandas
 use_directory_urls: false
-hooks: [tools/site_pages.py]
+extra_css: [style.css]
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 plugins:
-  - search:
-      separator: '[\s\-\.,()`]+'
+  - search
   - mkdocstrings:
       handlers:
         python:
-          # The hook writes the public names there, with the docstrings that they have at run time.
-          paths: [.cache/api]
+          paths: [.]
           options:
             allow_inspection: false
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             docstring_section_style: list
             heading_level: 2
+            line_length: 80
             members_order: source
             separate_signature: true
             show_root_full_path: false
@@ -28,27 +27,27 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
-validation:
-  anchors: warn
-  omitted_files: warn
 nav:
   - index.md
-  - Guides:
-      - coming-from-r.md
+  - Start here:
+      - tutorial.md
+      - glossary.md
       - coming-from-sklearn.md
+      - coming-from-r.md
+  - Guides:
       - steps.md
       - models.md
       - tuning.md
-      - weights.md
       - groups.md
       - time.md
       - text.md
       - spectra.md
+      - weights.md
       - large-data.md
       - explaining.md
       - production.md
-      - sql.md
       - saving.md
+      - sql.md
       - analysis.md
       - input.md
       - own-steps.md
@@ -57,3 +56,4 @@ nav:
       - architecture.md
       - changelog.md
       - credits.md
+      - Licence: licence.md
