@@ -1,6 +1,7 @@
-"""Logistic regression along a path, in CPU seconds. Run it with OMP_NUM_THREADS=1."""
+"""Logistic regression along a path, in CPU seconds on one thread."""
 
 import importlib.util
+import os
 import statistics
 import subprocess
 import tempfile
@@ -11,12 +12,14 @@ import numpy as np
 import peers
 from attrs import evolve
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 from timing import table
 from workloads import simulated, workload
 
 from recipes_py.columns.batch import Batch
-from recipes_py.models.logistic.glm import Glm
 from recipes_py.models.logistic.glmnet import LogisticGlmnet
+
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def cpu_seconds(work):
@@ -51,7 +54,7 @@ def in_r(x, y, penalties, thresh):
         for name, values in {"x": x.T, "y": y, "penalties": penalties}.items():
             values.ravel().tofile(Path(folder, name))
         script = Path(__file__).with_suffix(".R")
-        subprocess.run([peers.RSCRIPT, script, folder, str(thresh)], check=True)
+        subprocess.run([peers.RSCRIPT, script, folder, str(thresh)], check=True, env=ONE_THREAD)
         results = np.fromfile(Path(folder, "results"))
     return float(results[0]), results[1:].reshape(-1, x.shape[1] + 1)
 
@@ -92,7 +95,8 @@ def penalised_path(names=("course", "ames", "tall", "wide")):
         gap = violation(x, y, penalties, path)
         assert gap < 1e-6, "Our path is not at the minimum"
         yield name, "recipes_py", mine, 1.0, gap
-        for label, solver, tolerance in solvers:
+        # At their tight tolerances the others take many minutes on the longer tables.
+        for label, solver, tolerance in solvers if len(x) < 1000 else solvers[::2]:
             used, path = solver(x, y, penalties, tolerance)
             if len(path) < len(penalties):
                 yield (
@@ -112,20 +116,5 @@ def penalised_path(names=("course", "ames", "tall", "wide")):
             )
 
     header = "Workload", "Solver", "Seconds", "Ratio", "Error in the gradient, over the penalty"
-    table("The logistic lasso at 100 penalties", header, (r for n in names for r in rows(n)))
-
-
-def components():
-    def row(name):
-        x, y = classes(name)
-        x, y = x[: len(x) * 9 // 10], y[: len(x) * 9 // 10]
-        scores = x @ np.linalg.eigh(x.T @ x)[1][:, :-21:-1]
-        batch, widths = batch_of(scores, y), np.arange(1, 21)
-        mine, path = cpu_seconds(lambda: Glm.fit_path(batch, [Glm()] * 20, widths))
-        apart, fits = cpu_seconds(lambda: [Glm().fit(batch.leading(k)) for k in widths])
-        separate = [fit.predict(scores) for fit in fits]
-        gap = float(np.abs(path.predict(scores) - separate).max())
-        return name, len(x), mine, apart, gap
-
-    header = "Workload", "Rows", "Seconds", "Separate fits", "Largest difference in probability"
-    table("Logistic regression on 1 to 20 components", header, map(row, ("ames", "tall")))
+    with threadpool_limits(1):
+        table("The logistic lasso at 100 penalties", header, (r for n in names for r in rows(n)))

@@ -17,6 +17,7 @@ from recipes_py import RecipesWarning
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))  # For its step cases.
 
 BENCHMARKS = {
+    "price": "price:in_fits",
     "libraries": "tuning:against_libraries",
     "numpy": "tuning:against_numpy",
     "others": "beyond_least_squares:other_jobs",

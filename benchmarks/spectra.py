@@ -11,6 +11,7 @@ from chemotools.baseline import AsLs, PolynomialCorrection
 from chemotools.derivative import SavitzkyGolay
 from chemotools.scatter import MultiplicativeScatterCorrection, StandardNormalVariate
 from scipy import signal, stats
+from threadpoolctl import threadpool_limits
 from timing import table
 
 from recipes_py import everything, recipe
@@ -62,4 +63,5 @@ def compared(name, data):
 def against_chemotools():
     frames = [spectra(200, 100), spectra(2000, 1000)]
     header = ["Step", "Spectra", "ms", "Ratio to chemotools", "Ratio to SciPy, on an array"]
-    table("Baking spectra", header, (compared(name, data) for data in frames for name in STEPS))
+    with threadpool_limits(1):
+        table("Baking spectra", header, (compared(name, data) for data in frames for name in STEPS))

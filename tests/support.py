@@ -67,7 +67,7 @@ def pcr_workflow(formula, data, **pca):
 
 def merged_folds(results):
     """How many of a run's folds worked from moments, by what `explain()` says."""
-    lines = re.findall(r"In (\d+) folds?, [^\n]*moments", results.explain())
+    lines = re.findall(r"In (\d+) folds?, [^\n]*sums of squares", results.explain())
     return sum(map(int, lines))
 
 

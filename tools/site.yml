@@ -16,6 +16,7 @@ plugins:
             allow_inspection: false
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             docstring_section_style: list
+            group_by_category: false
             heading_level: 2
             line_length: 80
             members_order: source

@@ -285,6 +285,6 @@ class DaskFold:
             )
         else:
             work.jobs.append(job(inputs.fit_path(model.name, fits.engines, fits.widths)))
-        event = "moments merged from the partitions stood in for the rows"
+        event = "the fit used shared sums of squares in place of the rows"
         recorder.route.note_moments(event, self.state)
         recorder.settle(fits.members)

@@ -385,7 +385,7 @@ class FittedWorkflow(ClusterVerbs):
         return self.extract_fit_parsnip().summary()
 
     def original_coefficients(self, **options: Any) -> pd.DataFrame:
-        """Return each `term` and `estimate` on the columns as they entered the affine steps.
+        """Return each `term` and `estimate` in the units of the original columns.
 
         Centring, scaling, PCA and PLS are multiplied out, so the intercept plus the estimates times
         those columns gives `predict` (for a logistic model, the log odds). If a step makes that

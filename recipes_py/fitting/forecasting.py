@@ -50,7 +50,11 @@ def forecast(fit: Pipeline, future: pd.DataFrame, history: pd.DataFrame | None) 
         )
         if names := [name for name, column in given.items() if column.isna().any()]:
             return [f"`future` has missing values in {listed(names)}."]
-        return [_HISTORY]
+        if fit.lags is None or not (by := fit.lags.by):
+            return [_HISTORY]
+        series = pick(rows.frame, by).take(wanted[missing]).drop_duplicates()
+        labels = [", ".join(map(str, each)) for each in series.itertuples(index=False)]
+        return [f"They are in the series {listed(labels)}. {_HISTORY} Fill any that are missing."]
 
     return explaining_missing(run, causes)
 

@@ -62,6 +62,8 @@ def summary_plot(panels: Panels, scale: str, top: int, ax: Axes | None) -> Figur
                 axes.scatter(x, y, color=GREY, **style)
         _finish(axes, list(map(_short, shown)), scale, literal(title))
     if coloured is not None:
+        from matplotlib.cm import ScalarMappable
+
         opaque = ScalarMappable(coloured.norm, coloured.cmap)
         bar = figure.colorbar(opaque, ax=grid, aspect=40, label="The column's value")
         bar.set_ticks([0, 1], labels=["Low", "High"])

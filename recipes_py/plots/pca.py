@@ -86,9 +86,13 @@ def scores_plot(
     if groups is None:
         axes.scatter(x, y, color=BLUE, **dots)
     elif not isinstance(groups.dtype, pd.CategoricalDtype):
+        from matplotlib.cm import ScalarMappable
+
         points = axes.scatter(x, y, c=groups, plotnonfinite=True, **dots)
         points.set_cmap(points.get_cmap().with_extremes(bad="#bbbbbb"))
-        figure.colorbar(ScalarMappable(points.norm, points.cmap), ax=axes, label=literal(groups.name or "color"))
+        figure.colorbar(
+            ScalarMappable(points.norm, points.cmap), ax=axes, label=literal(groups.name or "color")
+        )
     else:
         levels, codes = groups.cat.categories, groups.cat.codes.to_numpy()
         for code, (level, colour) in enumerate(zip(levels, colours(len(levels)), strict=True)):

@@ -44,6 +44,7 @@ def _require_no_leak(steps: Sequence[PreppedStep], outcomes: Names, predictors: 
     """Refuse a predictor that is made from the outcome, unless only from that of earlier rows."""
     # A step that reads later rows can bring a lagged outcome back to its own row.
     own_row, any_row, culprit = set(predictors), set[Name](), ""
+    centred = ""
     for step in reversed(steps):
         if step.fitted is None:
             continue
@@ -51,12 +52,18 @@ def _require_no_leak(steps: Sequence[PreppedStep], outcomes: Names, predictors: 
         any_row = sources([step], any_row)
         if step.reach in ("around", "batch"):
             any_row |= sources([step], made)
+            centred = step.step.name() if made and hasattr(step.step, "align") else centred
         if made and not step.step.columnwise:
             read = step.fitted.own_row_sources(made)
             own_row = (own_row - made).union(read)
         if not culprit and not (own_row | any_row).isdisjoint(outcomes):
             culprit = step.step.name()
     if leaked := (own_row | any_row).intersection(outcomes):
+        if centred and own_row.isdisjoint(outcomes):
+            raise InputError(
+                f"{centred} reads later rows, whose lags hold this row's outcome {listed(leaked)}, "
+                'so the model would be given the answer. Give it align="right".'
+            )
         raise InputError(
             f"{culprit} makes predictors from the outcome {listed(leaked)}, so the model would be "
             "given the answer. Select all_predictors() or its like instead; only earlier rows' "

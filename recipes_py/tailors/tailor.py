@@ -72,6 +72,7 @@ class Tailor(Public):
         Args:
             threshold: From 0 to 1, or `tune()`.
             event_level: "first" or "second". By default the event is 1 or True, or else the first.
+                In tuning and `last_fit`, the metrics look for the same class.
         """
         return self._with(ProbabilityThreshold, threshold=threshold, event_level=event_level)
 

@@ -53,7 +53,14 @@ def ranking(
     pairs, top = zip(entries, keys, strict=True), min(keys)[:2]
     fullest = [runs[id].scores.which_rows[at] for (id, at), key in pairs if key[:2] == top]
     require_same_rows(np.array(fullest))
-    entries = [entries[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    if keys[lowest := min(order, key=lambda at: keys[at][2])][:2] != top:
+        warn(
+            f"{entries[lowest][0]!r} has the best mean, but is not ranked first, because it was "
+            f"scored on {-keys[lowest][1]:,} rows and {entries[order[0]][0]!r} on {-top[1]:,}. "
+            "collect_notes() says why. Fill the missing values, so that all score the same rows."
+        )
+    entries = [entries[at] for at in order]
 
     def stacked(figure: str) -> np.ndarray:
         tables = {

@@ -13,14 +13,18 @@ from attrs import frozen
 
 from recipes_py.arguments import flag, function, instance, must_be, one_of, optional, whole
 from recipes_py.columns.frames import Frame
+from recipes_py.columns.levels import event_of, levels_of
 from recipes_py.errors import ArgumentError, ArgumentTypeError, file_error, listed, located
 from recipes_py.fitting.fitted_workflow import FittedWorkflow
 from recipes_py.metrics.base import Metric, MetricSet, metric_set
 from recipes_py.metrics.shared.labels import check_event_level
 from recipes_py.models.core.model import ResolvedModel
 from recipes_py.params.tunable import arg
+from recipes_py.steps.core.training import Training
 from recipes_py.storage.archive import FilePath
 from recipes_py.storage.files import explaining_failures
+from recipes_py.tailors.adjustments import ProbabilityThreshold
+from recipes_py.tuning.metric_traits import own_event_level
 from recipes_py.verbs import unknown_keyword
 
 
@@ -113,8 +117,33 @@ class Control:
                 f"{mode.default_metrics!r}."
             )
         if self.event_level is None:
-            return chosen
+            if not (cut := _threshold_of(model)) or not cut.event_level:
+                return chosen
+            # The metrics look for the class that the threshold is set to find.
+            own = {"event_level": cut.event_level}
+            return MetricSet(
+                tuple(m if own_event_level(m) else m.with_shared_options(own) for m in chosen)
+            )
         if not mode.has_classes:
             raise ArgumentError("`event_level` is for classification.")
         options = {"event_level": self.event_level}
         return MetricSet(tuple(metric.with_shared_options(options) for metric in chosen))
+
+    def require_one_event(self, model: ResolvedModel, start: Training) -> None:
+        """Refuse a threshold that, by default, is for another class than the run's event."""
+        if not self.event_level or not (cut := _threshold_of(model)) or cut.event_level:
+            return
+        for name in start.schema.outcomes:
+            classes = levels_of(start.batch.column(name))
+            if len(classes) == 2 and (own := event_of(classes)) != event_of(
+                classes, self.event_level
+            ):
+                raise ArgumentError(
+                    f"The metrics look for {listed([classes[1 - own]])}, but the threshold is on "
+                    f"the probability of {listed([classes[own]])}. Give event_level="
+                    f"{self.event_level!r} to adjust_probability_threshold(); runs then follow it."
+                )
+
+
+def _threshold_of(model: ResolvedModel) -> ProbabilityThreshold | None:
+    return next((a for a in model.adjustments if isinstance(a, ProbabilityThreshold)), None)

@@ -40,7 +40,7 @@ def explain(
         if len(own) < len(routes):
             line += "; run once for all the others"
         if any(position in route.nested for route in own):
-            line += "; the smaller settings are nested in the largest"
+            line += ", for all its settings at once"
         lines.append(f"{line}.")
     fits = [route.preps[len(steps)] for route in routes]
     how = "once per candidate and fold"

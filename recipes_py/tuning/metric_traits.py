@@ -107,18 +107,22 @@ def guiding_position(metrics: MetricSet, candidates: Candidates, *, every: bool 
     return position
 
 
+def own_event_level(metric: Metric) -> str | None:
+    """Return the `event_level` that a metric has been given, if any."""
+    inner = _untweaked(metric)
+    options = inner.options if isinstance(inner, FunctionMetric) else {}
+    return getattr(inner, "event_level", options.get("event_level"))
+
+
 def event_lines(metrics: MetricSet, classes: Levels) -> list[str]:
     """Say which of two classes the metrics look for, if that changes any of them."""
     names: dict[int, list[str]] = {}
     for metric in metrics if len(classes) == 2 else ():
         inner = _untweaked(metric)
-        if isinstance(inner, FunctionMetric) and "event_level" in inner.option_names:
-            level = inner.options.get("event_level")
-        elif isinstance(inner, AveragedMetric) and inner.estimator(classes) == "binary":
-            level = inner.event_level
-        else:
-            continue
-        names.setdefault(event_of(classes, level), []).append(metric.name)
+        if (isinstance(inner, FunctionMetric) and "event_level" in inner.option_names) or (
+            isinstance(inner, AveragedMetric) and inner.estimator(classes) == "binary"
+        ):
+            names.setdefault(event_of(classes, own_event_level(metric)), []).append(metric.name)
     return [
         f"The event is {listed([classes[at]])} for {', '.join(own)}; "
         f"event_level={'first' if at else 'second'!r} makes it {listed([classes[1 - at]])}"

@@ -187,6 +187,8 @@ class WorkflowSet(Public):
     ) -> pd.DataFrame:
         """Rank every candidate, or with `select_best` each workflow's best, by one metric.
 
+        One that was scored on fewer rows comes after the others, whatever its mean.
+
         `diff` is a candidate's metric less that of the first, and `diff_std_err` its standard error
         over the shared folds. That allows for the rows that resamples have in common, which
         `std_err` does not, so more repeats do not take it to zero. A difference of under about two

@@ -377,8 +377,11 @@ class Workflow(WorkflowParts):
         if data is None and isinstance(preprocessor, str):
             raise ArgumentError("A formula has no rows for the splitter to split; give `data`.")
         frame = preprocessor.data if isinstance(preprocessor, Recipe) and data is None else data
-        outcomes = self._parts(frame := as_frame(frame))[0].schema.outcomes
-        return from_splitter(resamples, frame, y=outcomes[0] if outcomes else None), control
+        schema = self._parts(frame := as_frame(frame))[0].schema
+        # The other splitters warn if they are given groups.
+        groups = schema.with_role("group") if "Group" in type(resamples).__name__ else ()
+        y, group = (next(iter(names), None) for names in (schema.outcomes, groups))
+        return from_splitter(resamples, frame, y, group), control
 
     def _seeded_parts(self, resamples: Resamples) -> tuple[RecipeSpec, ResolvedModel]:
         """Return the recipe and the model with a seed for each random part, so all folds draw

@@ -199,6 +199,6 @@ def test_planned_pls_equals_plain(data):
             )
             for reuse in (True, False)
         )
-    assert "nested" in planned.explain()
-    assert "moments merged" in planned.explain()
+    assert "all its settings at once" in planned.explain()
+    assert "used shared sums" in planned.explain()
     pd.testing.assert_frame_equal(planned.collect_metrics(), plain.collect_metrics(), rtol=1e-8)

@@ -132,7 +132,7 @@ def test_a_sum_of_columns_is_merged_though_a_fold_lacks_a_level(tmp_path):
     pd.testing.assert_frame_equal(loaded.predict(data), lm("y ~ .", data).predict(data))
     merged, plain = (flow("y ~ .").fit_resamples(folds, reuse=reuse) for reuse in (True, False))
     pd.testing.assert_frame_equal(merged.collect_metrics(), plain.collect_metrics())
-    assert "In 4 folds, moments merged" in str(merged.explain())
+    assert "In 4 folds, the fit used shared" in str(merged.explain())
 
 
 def test_outcomes_are_read_alike_everywhere():

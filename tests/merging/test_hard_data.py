@@ -74,7 +74,7 @@ def test_an_imputed_column_can_be_constant_only_where_the_model_learns(weights):
     flow = workflow(steps.step_pls(ALL, num_comp=2), linear_reg())
     folds = vfold_cv(data, v=3, seed=1)
     results = both_ways(lambda **how: flow.fit_resamples(folds, **how))
-    assert "In 3 folds, moments merged" in results.explain()
+    assert "In 3 folds, the fit used shared" in results.explain()
 
 
 @pytest.mark.parametrize("gaps_first", [True, False])
@@ -103,7 +103,10 @@ def test_a_models_levels_are_those_of_the_rows_that_it_learns_from(weights):
     data.loc[0, "n" if weights else "y"] = 0 if weights else np.nan
     flow = workflow(recipe("y ~ x0 + g", data, case_weights=weights), linear_reg())
     folds = vfold_cv(data, v=5, seed=1)
-    assert "In 5 folds, moments" in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+    assert (
+        "In 5 folds, the fit used"
+        in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+    )
 
 
 def test_a_gap_is_not_clipped_before_it_is_filled():

@@ -98,8 +98,8 @@ def first_filled(columns, means):
 ROWS, SAMPLES = "applied only to rows", "step_deciles: prepped once per fold"
 # Each step, and what explain() says of it.
 STEPS = {
-    "turns columns round": (StepFlip(terms=NUMBERS), "In 3 folds, moments merged"),
-    "fills with means": (StepMeans(terms=NUMBERS, make=filled, declares=True), "moments merged"),
+    "turns columns round": (StepFlip(terms=NUMBERS), "In 3 folds, the fit used shared"),
+    "fills with means": (StepMeans(terms=NUMBERS, make=filled, declares=True), "used shared sums"),
     "fills undeclared": (StepMeans(terms=NUMBERS, make=filled), ROWS),
     "fills one": (StepMeans(terms=NUMBERS, make=first_filled, declares=True), ROWS),
     "counts levels": (StepShares(terms="h"), ROWS),

@@ -177,7 +177,7 @@ def test_every_resampler_keeps_the_short_cut(resampler):
     folds = RESAMPLERS[resampler](data)
     flow = workflow(steps, linear_reg())
     text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(3), **how)).explain()
-    assert "stood in for the rows" in text
+    assert "in place of the rows" in text
     assert "rows were needed" not in text
 
 
@@ -188,7 +188,7 @@ def test_levels_reach_a_linear_model_without_the_rows(model):
     steps = recipe(f"{outcome} ~ g + x1 + x2 + x3 + h", data).step_pca(NUMBERS, num_comp=tune())
     flow, folds = workflow(steps, model), vfold_cv(data, v=4, seed=1)
     results = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(1, 2), **how))
-    assert "In 4 folds, moments merged" in results.explain()
+    assert "In 4 folds, the fit used shared" in results.explain()
 
 
 def test_statistics_hold_no_rows_and_can_be_sent():
@@ -236,7 +236,7 @@ def test_long_folds_share_blocks_and_are_predicted_in_runs(resampler, short_runs
     steps = recipe("y ~ .", data=data).step_impute_median("a").step_range(all_predictors())
     flow, folds = workflow(steps, linear_reg()), resampler(data, times=7, seed=1)
     both = [flow.fit_resamples(folds, reuse=reuse, save_pred=True) for reuse in (True, False)]
-    assert ("from blocks" in both[0].explain()) == (resampler is not bootstraps)
+    assert ("shared sums" in both[0].explain()) == (resampler is not bootstraps)
     pd.testing.assert_frame_equal(*(each.collect_predictions() for each in both), rtol=1e-8)
 
 
@@ -259,7 +259,7 @@ def test_scores_from_runs_of_rows_are_those_of_all_the_rows(weights, outcomes, w
     with quiet():
         planned = flow.tune_grid(folds, grid=counts(*range(1, 29)), metrics=metrics)
         plain = flow.tune_grid(folds, grid=counts(1, 9, 28), metrics=metrics, reuse=False)
-    assert "In 2 folds, moments merged" in planned.explain()
+    assert "In 2 folds, the fit used shared" in planned.explain()
     ours, theirs = (each.collect_metrics(summarize=False) for each in (planned, plain))
     ours = ours[ours["num_comp"].isin([1, 9, 28])]
     np.testing.assert_allclose(ours[".estimate"], theirs[".estimate"], rtol=1e-8)
@@ -273,7 +273,7 @@ def test_the_steps_after_a_power_work_from_moments(power, resampler):
     steps = getattr(steps, power)(ALL).step_nzv(ALL).step_range(ALL).step_pca(ALL, num_comp=tune())
     flow, folds = workflow(steps, linear_reg()), RESAMPLERS[resampler](data)
     text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(3), **how)).explain()
-    assert "the last steps worked from that fold's moments" in text
+    assert "the last steps worked from that fold's sums" in text
     assert "rows were needed" not in text
 
 
@@ -315,7 +315,7 @@ def test_gaps_and_ordered_levels_keep_the_short_cut_in_any_order(order, resample
     folds = RESAMPLERS[resampler](data)
     text = both_ways(lambda **how: flow.tune_grid(folds, grid=counts(2), **how)).explain()
     power = {"yeo", "box"} & set(order.split())
-    assert ("from that fold's moments" if power else "stood in for the rows") in text
+    assert ("from that fold's sums" if power else "in place of the rows") in text
     assert "rows were needed" not in text
 
 
@@ -328,7 +328,7 @@ def test_a_pair_is_judged_on_the_rows_that_both_have(scale):
     steps = recipe("y ~ x0 + x1 + x2", data).step_corr(ALL, threshold=0.99).step_impute_mean(ALL)
     flow, folds = workflow(steps.step_normalize(ALL), linear_reg()), vfold_cv(data, v=3, seed=1)
     results = both_ways(lambda **how: flow.fit_resamples(folds, **how))
-    assert "In 3 folds, moments merged" in results.explain()
+    assert "In 3 folds, the fit used shared" in results.explain()
     undefined = results.collect_notes()["note"].str.contains("1 pair of columns without")
     assert undefined.sum() == (3 if scale == 1 else 0)
 
@@ -378,14 +378,17 @@ def test_booleans_keep_the_short_cut_through_level_steps(step):
     data = everyday(90, 1)
     steps = getattr(recipe("y ~ x2 + flag + k", data), step)(LEVELS).step_dummy(LEVELS)
     flow, folds = workflow(steps, linear_reg()), vfold_cv(data, v=3, seed=1)
-    assert "In 3 folds, moments" in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+    assert (
+        "In 3 folds, the fit used"
+        in both_ways(lambda **o: flow.fit_resamples(folds, **o)).explain()
+    )
 
 
 def test_the_note_on_dropped_rows_names_only_the_outcome_that_they_lack():
     data = everyday(60, 1).assign(y2=lambda d: d["y2"].mask(d.index % 4 == 0))
     flow = workflow(recipe("y + y2 ~ x2 + x3", data), linear_reg())
     results = both_ways(lambda **how: flow.fit_resamples(vfold_cv(data, v=3, seed=1), **how))
-    assert "In 3 folds, moments merged" in results.explain()
+    assert "In 3 folds, the fit used shared" in results.explain()
     dropped = [note for note in results.collect_notes()["note"] if "dropped" in note]
     assert [note.rpartition(" in ")[2] for note in dropped] == ["'y2'."] * 3
 

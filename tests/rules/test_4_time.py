@@ -90,5 +90,5 @@ def test_an_outcome_may_be_lagged_but_not_brought_back():
         start.step_lag("y").step_window("lag_1_y"),
         start.step_window("y", align="right", names="smooth"),
     ):
-        with pytest.raises(InputError, match="predictors from the outcome"):
+        with pytest.raises(InputError, match="would be given the answer"):
             workflow(leaky, linear_reg()).fit(data)

@@ -135,7 +135,7 @@ def test_explain_says_which_folds_left_the_short_cut_and_why():
     text = explained(
         rare, workflow(steps.step_pca(all_predictors(), num_comp=tune()), linear_reg())
     )
-    assert "In 3 folds, moments merged" in text
+    assert "In 3 folds, the fit used shared" in text
     assert "In 1 fold, the row-wise steps were run again, because its analysis rows lack" in text
     assert "step_interact: prepped once in each of 1 fold" in text
 

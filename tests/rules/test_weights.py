@@ -84,7 +84,7 @@ def test_a_search_on_folds_of_whole_rows(search):
     ours = SEARCHES[search](flow, folds, grid, metrics=metric_set(rmse, rsq, ccc))
     theirs = SEARCHES[search](pcr_workflow("y ~ .", rows), by_rows, grid, metrics=ours.metrics)
     pd.testing.assert_frame_equal(ours.collect_metrics(), theirs.collect_metrics(), rtol=1e-9)
-    assert "In 3 folds, moments merged" in ours.explain()
+    assert "In 3 folds, the fit used shared" in ours.explain()
 
 
 @pytest.mark.parametrize(

@@ -351,7 +351,7 @@ def test_statistics_merge_from_sparse_indicators(model, resampler):
     flow = workflow(steps.step_nzv("user_u1"), model)
     with quiet():
         runs = [flow.fit_resamples(resampler(data, 2, seed=1), reuse=r) for r in (True, False)]
-    assert "moments" in runs[0].explain()
+    assert "sums of squares" in runs[0].explain()
     pd.testing.assert_frame_equal(*(each.collect_metrics() for each in runs), rtol=1e-6)
 
 

@@ -59,7 +59,7 @@ def test_tuning_matches_r(name):
     with quiet():
         wf = pcr_workflow(f"{outcome} ~ .", data, **{parameter: tune()})
         results = wf.tune_grid(vfold_cv(data, **folding), grid=grid, metrics=EVERY)
-    assert "moments merged" in results.explain()
+    assert "used shared sums" in results.explain()
     assert_matches_r(results.collect_metrics(), expected["metrics"])
     with quiet():
         choices = {

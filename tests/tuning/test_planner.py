@@ -145,7 +145,7 @@ def test_pca_without_normalizing(hazard, arguments):
     planned, plain = both_ways(
         workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1), counts(1, 2, 5)
     )
-    assert "moments merged" in planned.explain()
+    assert "used shared sums" in planned.explain()
     assert_same(planned, plain)
 
 
@@ -169,7 +169,7 @@ def test_row_wise_steps_after_affine_ones_keep_the_merged_path(name, gaps):
     planned, plain = both_ways(
         workflow(steps, linear_reg()), vfold_cv(data, v=4, seed=1), counts(1, 3, 6)
     )
-    assert "In 4 folds, moments merged" in planned.explain()
+    assert "In 4 folds, the fit used shared" in planned.explain()
     assert_same(planned, plain)
 
 
@@ -178,7 +178,7 @@ def test_a_category_that_is_constant_in_one_fold_goes_in_that_fold_alone():
     steps = recipe("y ~ .", data=data).step_zv(all_predictors()).step_dummy(all_nominal())
     wf = workflow(steps.step_pca(all_predictors(), num_comp=tune()), linear_reg())
     planned, plain = both_ways(wf, vfold_cv(data, v=4, seed=1), counts(1, 6))
-    assert "In 4 folds, moments merged" in planned.explain()
+    assert "In 4 folds, the fit used shared" in planned.explain()
     assert_same(planned, plain)
 
 
@@ -337,7 +337,7 @@ def test_steps_before_the_tuned_one_are_prepped_once_per_fold(hitters):
         "3 candidates on 4 folds.",
         "step_dummy: row-wise, run once for all folds.",
         "step_counted: prepped once per fold.",
-        "step_pca: prepped once per fold; the smaller settings are nested in the largest.",
+        "step_pca: prepped once per fold, for all its settings at once.",
         "linear_reg: fitted once per fold, as a path of candidates.",
     ]
     assert "Nothing was shared" in plain.explain()

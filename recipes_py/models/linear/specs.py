@@ -24,12 +24,12 @@ def linear_reg(
 
     Args:
         mode: Only "regression".
-        engine: "lm", the default, is least squares, with tests, intervals and `summary()`. It codes
-            nominal predictors by R's contrasts, and takes several outcomes. "glmnet" penalises
+        engine: "lm", the default, is least squares, with tests, intervals and `summary()`. It makes
+            dummies of nominal predictors, and takes several outcomes. "glmnet" penalises
             standardised predictors, unless `set_engine` has `standardize=False`; its `predict` and
             `tidy` take another `penalty`, and `autoplot()` draws the path.
-        penalty: The amount of regularisation, which "glmnet" needs. It means what it does in R's
-            glmnet, but is solved for exactly, and 0 is least squares.
+        penalty: The amount of regularisation, which "glmnet" needs. A larger one shrinks the
+            slopes more, and 0 is least squares. For the lasso it is scikit-learn's `alpha`.
         mixture: For "glmnet", the share of the penalty that is lasso (1); the rest is ridge.
 
     Examples:

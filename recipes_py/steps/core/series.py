@@ -14,7 +14,7 @@ from recipes_py.columns.equality import same
 from recipes_py.columns.frames import Name, Names, names_of, pick
 from recipes_py.columns.relations import out_of_order, series_numbers, time_steps
 from recipes_py.columns.selectors import Terms
-from recipes_py.errors import ColumnError, InputError, collecting, listed
+from recipes_py.errors import ColumnError, InputError, collecting, counted, listed, warn
 from recipes_py.numerics.arrays import Positions
 from recipes_py.steps.core.step import Context, FittedStep, Step
 
@@ -125,6 +125,21 @@ def require_time_order(fitted: FittedStep, rows: Batch, *, either_way: bool) -> 
         )
     else:
         raise out_of_order(name, int(later[steps < 0].min()))
+
+
+def warn_of_skipped_times(fitted: FittedStep | None, rows: Batch) -> None:
+    """Warn if a few rows are absent from a panel whose series otherwise share their times."""
+    if not (by := series_of(fitted)) or (times := rows.times) is None:
+        return
+    steps = time_steps(times, series_numbers(rows.columns(by)))[1]
+    # Series with times of their own, such as patients' visits, skip all the time.
+    if 0 < (skips := int((steps > 1).sum())) <= len(steps) / 10:
+        warn(
+            f"in {counted(skips, 'place')}, a series of {listed(by)} skips a value of "
+            f"{rows.relations.time_name!r} that others have. Lags and windows count rows, so they "
+            "reach too far back there. Add a row for each absent time.",
+            kind="skipped times",
+        )
 
 
 def _repeats(times: Positions, frame: pd.DataFrame, by: Names) -> bool:

@@ -30,7 +30,7 @@ from recipes_py.errors import (
 from recipes_py.numerics.arrays import Positions
 from recipes_py.numerics.sparse.matrix import flagged, not_finite
 from recipes_py.steps.core.prepped import PreppedStep, hidden_from, name_clash, record
-from recipes_py.steps.core.series import Panel, series_of
+from recipes_py.steps.core.series import Panel, series_of, warn_of_skipped_times
 from recipes_py.steps.core.step import Context, FittedCheck, FittedRows, FittedStep, Step
 
 T = TypeVar("T")
@@ -273,6 +273,7 @@ class Training:
             )
         if self.batch.history is None:
             prepped.require_time_order(self.batch)
+            warn_of_skipped_times(prepped.fitted, self.batch)
 
 
 def _prepped(step: Step, names: Names, context: Context) -> FittedStep:

@@ -117,6 +117,9 @@ class FittedRoll(FittedSeries, FittedImputer):
     copes_with_fewer_columns = True
 
     def bake(self, x: pd.DataFrame) -> pd.DataFrame:
+        return self.filled(x, training=False)
+
+    def filled(self, x: pd.DataFrame, *, training: bool) -> pd.DataFrame:
         x, panel = self.panel(x)
         names, given = names_of(x), numbers(x)
         values, size = given.copy(), min(self.window, len(x))
@@ -134,7 +137,11 @@ class FittedRoll(FittedSeries, FittedImputer):
             usable = ~np.isnan(windows).all(axis=1)
             values[rows[usable], columns[usable]] = self._summaries(windows[usable])
         reason = "where the window has too few values; a wider window= may fill them"
-        for name, count in zip(names, np.isnan(values).sum(axis=0).tolist(), strict=True):
+        unfilled = np.isnan(values)
+        if training and self.align == "right":
+            # No window can fill the rows before a series' first value, which every lag has.
+            unfilled &= pd.DataFrame(~np.isnan(given)).groupby(panel.starts).cummax().to_numpy()
+        for name, count in zip(names, unfilled.sum(axis=0).tolist(), strict=True):
             warn_of_unfilled(name, count, reason)
         return frame_of(values, names, x)
 
@@ -207,6 +214,9 @@ class StepImputeRoll(SeriesStep):
     @property
     def columnwise(self) -> bool:  # type: ignore[override]
         return self.by is None
+
+    def bake_training(self, fitted: FittedRoll, x: pd.DataFrame, context: Context) -> pd.DataFrame:
+        return fitted.filled(x, training=True)
 
     def prep(self, x: pd.DataFrame, context: Context) -> FittedRoll:
         return FittedRoll(

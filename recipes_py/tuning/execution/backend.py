@@ -42,6 +42,7 @@ class Backend(ABC):
             )
         self.recipe_spec, self.model, self.folds = recipe_spec, model, folds
         metrics = control.metrics_for(model)
+        control.require_one_event(model, start)
         pooled = len(folds) > 1 and all(fold.sizes[1] <= 1 for fold in folds)
         self.rescores = control.checkpoint is not None and not pooled and holds_own_code(metrics)
         """Whether a checkpoint must keep predictions, to score them with the user's metrics."""

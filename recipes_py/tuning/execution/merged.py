@@ -59,8 +59,10 @@ class MergedFold:
         levels = None if own is None else own.known_levels
         state = merger.state(blocks, blocks.division.folds[at], levels)
         shared = state.fold.blocks.alone is None
-        moments = "moments merged from blocks" if shared else "the fold's own moments"
-        return cls(recorder, state, blocks, f"{moments} stood in for the rows")
+        whose = "shared" if shared else "the fold's own"
+        return cls(
+            recorder, state, blocks, f"the fit used {whose} sums of squares in place of the rows"
+        )
 
     def advance(self, step: Step) -> MergedFold:
         state = advance(self.state, step)
@@ -200,7 +202,7 @@ class MergingRows:
     def advance(self, step: Step) -> FoldSource:
         if self._merger is None:
             return MergingRows(self.recorder, self.fold.advance(step), self.merge_from)
-        event = "the last steps worked from that fold's moments"
+        event = "the last steps worked from that fold's sums of squares"
         return MergedFold(self.recorder, *self._merged, event, self).advance(step)
 
     def for_model(self) -> ModelInputs:

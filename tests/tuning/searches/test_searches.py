@@ -243,7 +243,7 @@ def test_nested_tuning_is_tuning_within_each_outer_fold(hitters, select):
         table.loc[0, ["mean", "std_err"]].tolist(), [np.mean(errors), stats.sem(errors)]
     )
     assert results.collect_choices()["num_comp"].tolist() == choices
-    assert "moments merged" in results.explain()
+    assert "used shared sums" in results.explain()
 
 
 def test_nested_tuning_finds_no_skill_in_noise():
