@@ -1,7 +1,5 @@
 """How each step's `prep` and `bake` grow with the rows and with the columns."""
 
-from functools import cache
-
 from step_cases import CASES, step_data, with_step
 from timing import seconds, table
 
@@ -13,19 +11,14 @@ PAIRS_OF_ROWS = dict.fromkeys(("isomap", "kpca", "kpca_poly", "kpca_rbf"), (600,
 PAIRS_OF_COLUMNS = {"corr": (3_160, 10_000), "classdist": (95, 300), "select_backward": (95, 300)}
 
 
-@cache
-def data_of(rows, width, kind):
-    return step_data(rows, width, [kind])
-
-
 def time_of(name, rows, width):
-    data = data_of(rows, width, CASES[name][0])
+    def once():
+        # The frame is new each time, or the text steps would remember its tokens.
+        data = step_data(rows, width, [CASES[name][0]])
+        return seconds(lambda: with_step(name, data).prep().bake(data))
 
-    def work():
-        with_step(name, data).prep().bake(data)
-
-    first = seconds(work)
-    return first if first > 1 else min(first, seconds(work))
+    first = once()
+    return first if first > 1 else min(first, once())
 
 
 def row(name):

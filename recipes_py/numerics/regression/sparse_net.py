@@ -19,6 +19,7 @@ from recipes_py.numerics.arrays import Floats, Mask, Positions
 from recipes_py.numerics.sparse.block import SparseBlock
 from recipes_py.numerics.sparse.matrix import Matrix
 from recipes_py.numerics.statistics.summary import Summary
+from recipes_py.numerics.threads import one_thread
 
 TOLERANCE = 1e-9
 """The steepest slope that may be left, for a loss and a curvature of 1."""
@@ -69,22 +70,24 @@ def sparse_minimum(
         ridge = np.broadcast_to(ridges, free.shape)[free]
         push = (lassos * signs)[free] + ridge * now
         zero = -now / units
-        found = minimize(
-            _objective,
-            np.zeros(len(now)),
-            (loss.near(point, terms), free[:, terms], units, push, ridge, length**-2),
-            method="L-BFGS-B",
-            jac=True,
-            bounds=Bounds(np.where(own > 0, zero, -np.inf), np.where(own < 0, zero, np.inf))
-            if own.any()
-            else None,
-            options={
-                "maxiter": patience,
-                "maxfun": 10 * patience,
-                "ftol": 0,
-                "gtol": max(1e-4 * steepest, TOLERANCE * loss.unit / 2) / length,
-            },
-        )
+        # NumPy and SciPy each have a BLAS, whose idle threads would spin against each other.
+        with one_thread():
+            found = minimize(
+                _objective,
+                np.zeros(len(now)),
+                (loss.near(point, terms), free[:, terms], units, push, ridge, length**-2),
+                method="L-BFGS-B",
+                jac=True,
+                bounds=Bounds(np.where(own > 0, zero, -np.inf), np.where(own < 0, zero, np.inf))
+                if own.any()
+                else None,
+                options={
+                    "maxiter": patience,
+                    "maxfun": 10 * patience,
+                    "ftol": 0,
+                    "gtol": max(1e-4 * steepest, TOLERANCE * loss.unit / 2) / length,
+                },
+            )
         if not found.fun < 0:
             # Rounding hides any further gain.
             return point, steps, steepest <= 1e3 * TOLERANCE * loss.unit
