@@ -114,9 +114,8 @@ class FittedClusterer(ClusterMixin, FittedEstimator):  # type: ignore[misc]
 def class_codes(fit: Pipeline, probabilities: Floats) -> np.ndarray:
     """Return each row's class as a position, and refuse rows that have none."""
     require_predictions(probabilities[:, 0])
-    if undecided := int(
-        ((codes := decided(fit.adjustments, probabilities, fit.model.classes)) < 0).sum()
-    ):
+    codes = decided(fit.adjustments, probabilities, fit.model.classes)
+    if undecided := int((codes < 0).sum()):
         raise InputError(
             f"The equivocal zone leaves {counted(undecided, 'row')} without a class, and an array "
             "of labels cannot say so. Use predict_proba(), or the workflow's own predict()."

@@ -54,7 +54,9 @@ def ranking(
     fullest = [runs[id].scores.which_rows[at] for (id, at), key in pairs if key[:2] == top]
     require_same_rows(np.array(fullest))
     order = sorted(range(len(keys)), key=keys.__getitem__)
-    if keys[lowest := min(order, key=lambda at: keys[at][2])][:2] != top:
+    # A candidate with fewer folds has failed on some, or has lost a race, and that is no news.
+    lowest = min([at for at in order if keys[at][0] == top[0]], key=lambda at: keys[at][2])
+    if keys[lowest][:2] != top:
         warn(
             f"{entries[lowest][0]!r} has the best mean, but is not ranked first, because it was "
             f"scored on {-keys[lowest][1]:,} rows and {entries[order[0]][0]!r} on {-top[1]:,}. "

@@ -73,9 +73,12 @@ def test_trailing_windows_end_at_their_row():
     start = recipe("~ x", data=pd.DataFrame({"x": [np.nan, 1, np.nan, 5, 7, np.nan]}))
     summed = start.step_window("x", size=2, statistic="sum", align="right").prep().bake()
     np.testing.assert_array_equal(summed["x"], [np.nan, 1, 1, 5, 12, 7])
+    # A series that starts with a missing value is no news in training, as every lag does so.
+    rolling = start.step_impute_roll("x", window=4, align="right").prep()
     with pytest.warns(MissingResultWarning, match="still missing in 1 row"):
-        filled = start.step_impute_roll("x", window=4, align="right").prep().bake()
-    np.testing.assert_array_equal(filled["x"], [np.nan, 1, 1, 5, 7, 6])
+        anew = rolling.bake(start.data)
+    for filled in (rolling.bake(), anew):
+        np.testing.assert_array_equal(filled["x"], [np.nan, 1, 1, 5, 7, 6])
 
 
 @pytest.mark.parametrize(
