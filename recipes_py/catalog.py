@@ -71,7 +71,7 @@ CLASSES = {
     "step.rename": "steps.custom.reshaping.StepRename",
     "step.rename_at": "steps.custom.reshaping.StepRenameAt",
     "part.intake": "steps.custom.intake.Intake",
-    "fitted.sklearn": "steps.custom.transformers.FittedSklearn",
+    "fitted.sklearn": "steps.custom.fitted_transformer.FittedSklearn",
     "step.sklearn": "steps.custom.transformers.StepSklearn",
     "fitted.date": "steps.dates.features.FittedDate",
     "step.date": "steps.dates.features.StepDate",

@@ -13,7 +13,7 @@ import pandas as pd
 from attrs import field, frozen
 from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 
-from recipes_py.numerics.arrays import Floats, Mask, Positions
+from recipes_py.numerics.arrays import Floats, Mask, Positions, positions_in_runs
 from recipes_py.numerics.sparse.block import SparseBlock
 
 
@@ -67,9 +67,8 @@ class Documents:
 
     def take(self, rows: Positions) -> Documents:
         sizes = self.starts[rows + 1] - self.starts[rows]
-        starts = np.append(0, np.cumsum(sizes))
-        at = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], sizes)
-        return Documents(self.vocabulary, self.codes[at], starts)
+        codes = self.codes[positions_in_runs(self.starts[rows], sizes)]
+        return Documents(self.vocabulary, codes, np.append(0, np.cumsum(sizes)))
 
     def keeping(self, kept: Mask) -> Documents:
         """Return the documents with only some tokens of the vocabulary."""

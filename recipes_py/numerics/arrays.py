@@ -112,3 +112,8 @@ def likeliest(chances: Floats) -> Positions:
         np.maximum(found, (chances[..., at] > best) * np.uint8(at), out=found)
         best = np.maximum(best, chances[..., at])
     return found.astype(np.intp)
+
+
+def positions_in_runs(starts: Positions, sizes: Positions) -> Positions:
+    """Return the positions in each run, one run after another."""
+    return np.asarray(np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes))

@@ -10,7 +10,7 @@ import numpy as np
 from recipes_py.arguments import FEWER_COLUMNS, require_room
 from recipes_py.numerics.arrays import Floats, Positions, other_than, row_chunks
 from recipes_py.numerics.sparse.block import FEWEST_COLUMNS, LARGE, SparseBlock
-from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense, flagged
+from recipes_py.numerics.sparse.matrix import Matrix, Numbers, dense, flagged, placed_blocks
 
 
 def compacted(x: Numbers, never: Sequence[int] = ()) -> Numbers:
@@ -41,7 +41,7 @@ def compacted(x: Numbers, never: Sequence[int] = ()) -> Numbers:
 def block_around(x: Numbers, fill: Floats) -> SparseBlock:
     """Return a block of the cells that are neither missing nor their column's `fill`."""
     found: list[tuple[Any, ...]] = [(np.arange(0), np.arange(0), np.empty(0))]
-    for block, at in x.placed if isinstance(x, Matrix) else [(x, np.arange(x.shape[1]))]:
+    for block, at in placed_blocks(x):
         rest: Numbers = block  # type: ignore[assignment]
         if isinstance(block, SparseBlock):
             columns, same = block.stored.indices, block.fill == fill[at]

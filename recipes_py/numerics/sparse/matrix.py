@@ -184,6 +184,11 @@ def dense(x: Numbers) -> Floats:
     return out
 
 
+def placed_blocks(x: Numbers) -> list[tuple[Block, Positions]]:
+    """Return each block with the positions of its columns. An array is one block."""
+    return x.placed if isinstance(x, Matrix) else [(x, np.arange(x.shape[1]))]
+
+
 def beside(*parts: Numbers) -> Numbers:
     """Put some columns side by side. A vector is one column."""
     if any(isinstance(part, Matrix) for part in parts):
@@ -218,7 +223,7 @@ def flagged(x: Numbers, test: Callable[[Floats], Mask]) -> tuple[Mask, list[Posi
     and those sets. So the missing rows of thousands of dummies take one column.
     """
     masks, sets = [np.zeros((len(x), 0), dtype=bool)], []
-    for block, at in x.placed if isinstance(x, Matrix) else [(x, np.arange(x.shape[1]))]:
+    for block, at in placed_blocks(x):
         if isinstance(block, SparseBlock):
             if len(at) and block.missing is not None and test(np.array([np.nan]))[0]:
                 masks.append(block.missing[:, None])

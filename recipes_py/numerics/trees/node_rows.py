@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from recipes_py.numerics.arrays import Floats, Positions
+from recipes_py.numerics.arrays import Floats, Positions, positions_in_runs
 from recipes_py.numerics.sparse.block import SparseBlock
-from recipes_py.numerics.sparse.matrix import Matrix, Numbers
+from recipes_py.numerics.sparse.matrix import Numbers, placed_blocks
 
 
 @frozen(eq=False)
@@ -44,7 +44,7 @@ class NodeRows:
         They are of each node's rows in one column. A node without values gets NaN.
         """
         found = np.empty((3, len(nodes)))
-        for block, at in x.placed if isinstance(x, Matrix) else [(x, np.arange(x.shape[1]))]:
+        for block, at in placed_blocks(x):
             within = np.full(x.shape[1], -1)
             within[at] = np.arange(len(at))
             if len(own := np.flatnonzero(within[columns] >= 0)):
@@ -54,25 +54,23 @@ class NodeRows:
 
     def _of_dense(self, x: Floats, nodes: Positions, columns: Positions) -> Floats:
         sizes = self.stops[nodes] - self.starts[nodes]
-        rows = self.rows[_runs(self.starts[nodes], sizes)]
+        rows = self.rows[positions_in_runs(self.starts[nodes], sizes)]
         return _reduced(x[rows, np.repeat(columns, sizes)], sizes)
 
     def _of_sparse(self, block: SparseBlock, nodes: Positions, columns: Positions) -> Floats:
         stored, places = block.by_columns, np.full(block.shape[0], -1)
         places[self.rows] = np.arange(len(self.rows))
         counts = np.diff(stored.indptr)[columns]
-        at, owners = _runs(stored.indptr[columns], counts), np.repeat(np.arange(len(nodes)), counts)
+        at, owners = (
+            positions_in_runs(stored.indptr[columns], counts),
+            np.repeat(np.arange(len(nodes)), counts),
+        )
         starts, stops, own = self.starts[nodes], self.stops[nodes], places[stored.indices[at]]
         inside = (starts[owners] <= own) & (own < stops[owners])
         sizes = np.bincount(owners[inside], minlength=len(nodes))
         low, high, missing = _reduced(stored.data[at[inside]], sizes)
         fill = np.where(sizes < stops - starts, block.fill[columns], np.nan)
         return np.array([np.fmin(low, fill), np.fmax(high, fill), missing])
-
-
-def _runs(starts: Positions, sizes: Positions) -> Positions:
-    """Return the positions in some runs, one run after another."""
-    return np.asarray(np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes))
 
 
 def _reduced(values: Floats, sizes: Positions) -> Floats:

@@ -1,21 +1,20 @@
-"""Any scikit-learn transformer as a step."""
+"""Any scikit-learn transformer as a step: its arguments, and how it learns."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import frozen
 
-from recipes_py.arguments import flag, must_be, optional, require_room, text
-from recipes_py.columns.batch import Batch
+from recipes_py.arguments import flag, must_be, optional, text
 from recipes_py.columns.equality import same
-from recipes_py.columns.frames import Name, Names, names_of, numbers
-from recipes_py.columns.named_matrix import Baked, NamedMatrix, stored_as
+from recipes_py.columns.frames import Names, names_of
+from recipes_py.columns.named_matrix import Baked, stored_as
 from recipes_py.columns.schema import NUMERIC, types_of
 from recipes_py.columns.selectors import Terms, selection
 from recipes_py.columns.value_checks import refuse_types, require_values
@@ -24,16 +23,13 @@ from recipes_py.errors import (
     ArgumentError,
     FitError,
     InputError,
-    MissingResultWarning,
     counted,
     listed,
     relaying_warnings,
-    warn,
 )
 from recipes_py.numerics.arrays import Mask, Positions
 from recipes_py.numerics.sparse.block import Sparsity
 from recipes_py.numerics.sparse.forms import zero_filled
-from recipes_py.numerics.sparse.matrix import Matrix, not_finite, rows_with
 from recipes_py.params.estimators import (
     check_parameters,
     global_random_states,
@@ -50,120 +46,18 @@ from recipes_py.resampling.estimator_splits import (
 from recipes_py.rng import stream_for
 from recipes_py.steps.core.named_columns import warn_of_missing_outcome
 from recipes_py.steps.core.sparse import sparse_arg
-from recipes_py.steps.core.step import Context, FittedStep, Reach, Step
+from recipes_py.steps.core.step import Context, Reach, Step
 from recipes_py.steps.custom import traits
+from recipes_py.steps.custom.fitted_transformer import FittedSklearn, first_line, without_free_text
 from recipes_py.steps.custom.intake import (
     Intake,
     Piece,
     as_input,
     as_piece,
     as_table,
-    joined_pieces,
     own_names,
 )
 from recipes_py.steps.custom.probing import attempt, reach_of, undeclared
-
-_BLAMES_MISSING = re.compile("contains NaN|contains infinity|unknown categories")
-
-
-@frozen(kw_only=True, eq=False)
-class FittedSklearn(FittedStep):
-    transformer: Any
-    intake: Intake
-    names: Names
-    texts: tuple[int, ...]
-    """The positions of the results that are not numbers."""
-    seed: int | None
-    """For NumPy's global state, if the transformer may draw from it."""
-
-    @property
-    def also_reads(self) -> Names:
-        return () if self.columns else self.intake.names
-
-    def bake(self, x: pd.DataFrame) -> pd.DataFrame:
-        baked = stored_as(self.bake_batch(Batch.of(x), names_of(x), "no"), "no", x)
-        assert isinstance(baked, pd.DataFrame)
-        return baked
-
-    def bake_batch(self, rows: Batch, names: Names, sparse: Sparsity) -> Baked:
-        return self.assemble(self.transformed(rows, np.arange(len(rows))), rows.plain)
-
-    def tidy(self) -> pd.DataFrame:
-        return pd.DataFrame({"terms": list(self.intake.names)})
-
-    def transformed(self, batch: Batch, rows: Positions) -> list[Piece]:
-        """The results for as many of some rows as can be had, indexed by position."""
-        if self.intake.sparse:
-            rows = rows[~rows_with(batch.numbers(self.intake.names), not_finite)[rows]]
-        if not len(rows):
-            return []
-        plain = self.intake.given(batch)
-        with relaying_warnings(), global_random_states.lent(self.seed):
-            pieces = [self._attempt(plain, rows)]
-            if isinstance(pieces[0], ValueError):
-                missing = np.zeros((len(batch), 1), dtype=bool)
-                if not self.intake.sparse:
-                    missing = self.intake.missing(batch.columns(self.intake.names))
-                kinds = np.unique(np.packbits(missing[rows], axis=1), axis=0, return_inverse=True)[
-                    1
-                ]
-                groups = [
-                    rows[at] for at in pd.Series(rows).groupby(kinds.ravel()).indices.values()
-                ]
-                pieces = [p for g in groups for p in self._halved(plain, g, missing[g[0]].any())]
-        results = [piece for piece in pieces if not isinstance(piece, ValueError)]
-        if lost := len(rows) - sum(map(len, results)):
-            error = next(piece for piece in pieces if isinstance(piece, ValueError))
-            warn(
-                f"{type(self.transformer).__name__} cannot take {counted(lost, 'row')}: "
-                f"{_first_line(error)}",
-                kind="rows refused",
-                category=MissingResultWarning,
-            )
-        return results
-
-    def assemble(self, pieces: list[Piece], x: pd.DataFrame) -> Baked:
-        """Results indexed by position, as columns on the rows of `x`."""
-        frames = [piece for piece in pieces if isinstance(piece, pd.DataFrame)]
-        if len(frames) < len(pieces):
-            block = joined_pieces(pieces, (len(x), len(self.names)))
-            return NamedMatrix(self.names, Matrix.of([block]))
-        require_room(len(x), len(self.names), "the result", "Bake fewer rows at a time.")
-        joined = pd.concat(frames) if frames else pd.DataFrame(columns=range(len(self.names)))
-        joined = joined.reindex(range(len(x)))
-        if self.texts:
-            kept = joined.take(list(self.texts), axis=1)
-            floats = joined.drop(columns=list(self.texts)).astype(float)
-            joined = pd.concat([floats, kept], axis=1).sort_index(axis=1)
-        else:
-            joined = pd.DataFrame(numbers(joined).reshape(joined.shape))
-        return joined.set_axis(list(self.names), axis=1).set_axis(x.index)
-
-    def _halved(
-        self, plain: Any, rows: Positions, incomplete: bool
-    ) -> Iterator[Piece | ValueError]:
-        """Find the refused rows by halving, among some that have the same values missing."""
-        result = self._attempt(plain, rows)
-        settled = not isinstance(result, ValueError) or len(rows) == 1
-        if settled or (incomplete and _BLAMES_MISSING.search(str(result))):
-            yield result
-        else:
-            for half in np.array_split(rows, 2):
-                yield from self._halved(plain, half, incomplete)
-
-    def _attempt(self, plain: Any, rows: Positions) -> Piece | ValueError:
-        try:
-            result = self.transformer.transform(as_input(self.transformer, plain, rows))
-        except ValueError as error:
-            return error
-        frame = as_piece(result, rows)
-        if frame.shape[1] != len(self.names):
-            raise FitError(
-                f"the transformer gave {counted(frame.shape[1], 'column')} for new rows, but "
-                f"{len(self.names):,} for the training rows."
-            )
-        return frame
-
 
 _training_results: WeakKeyDictionary[FittedSklearn, list[Piece]] = WeakKeyDictionary()
 """What `fit_transform` gave, on its way from `prep` to `bake_training`; a fit holds no rows."""
@@ -278,7 +172,7 @@ class StepSklearn(Step):
                     transformer, intake.plain(context.batch.take(sample).columns(intake.names))
                 )
             if not intake.sparse:
-                intake = _without_free_text(intake, transformer, plain.take(rows[:1]))
+                intake = without_free_text(intake, transformer, plain.take(rows[:1]))
         columns = () if self.keep_original_cols else intake.names
         names = self._names(own_names(transformer, result, learned.shape[1], intake), intake.names)
         if taken := set(names).intersection(context.schema.names).difference(columns):
@@ -372,31 +266,6 @@ def _are_equal(plain: Any, rows: Positions, others: Positions) -> bool:
     return not (plain[rows] != plain[others]).nnz
 
 
-def _without_free_text(intake: Intake, transformer: Any, row: pd.DataFrame) -> Intake:
-    """Forget the values of each text column in which the transformer takes new ones.
-
-    They may be whole documents, and serve only to find the rows that an encoder will refuse.
-    """
-
-    def refuses_new(names: list[Name]) -> bool:
-        def run(some: pd.DataFrame) -> bool:
-            try:
-                transformer.transform(as_input(transformer, some, np.arange(len(some))))
-            except ValueError as error:
-                return bool(_BLAMES_MISSING.search(str(error)))
-            return False
-
-        new = row.copy()
-        for name in names:
-            new[str(name)] = pd.Series("a value not seen in training", row.index, dtype=object)
-        return bool(attempt(run, new))
-
-    free = [n for n, levels in intake.levels.items() if all(isinstance(v, str) for v in levels)]
-    if free and refuses_new(free):
-        free = [name for name in free if len(free) > 1 and not refuses_new([name])]
-    return evolve(intake, levels=intake.levels | dict.fromkeys(free, ()))
-
-
 def _require_own_rows(transformer: Any, sample: pd.DataFrame) -> None:
     def run(some: pd.DataFrame) -> pd.DataFrame:
         rows = np.arange(len(some))
@@ -438,7 +307,7 @@ def _fit_transform(
         kind = InputError if len(rows) < 2 else FitError
         raise kind(
             f"{type(transformer).__name__} failed on {counted(len(rows), 'row')}: "
-            f"{_first_line(error)}"
+            f"{first_line(error)}"
         ) from error
 
 
@@ -447,7 +316,3 @@ def _holds_tune(value: object) -> bool:
     return isinstance(parts, list | tuple) and any(
         isinstance(part, Tune) or _holds_tune(part) for part in parts
     )
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") + "."
