@@ -58,9 +58,9 @@ KINDS = {
     "time": ["time_role", "lag", "lagged_outcome"],
     "outcome": ["outcome_step"],
     "outcomes": ["several_outcomes"],
-    "steps": ["imputing", "target_encoding", "screening", "woe"],
+    "steps": ["imputing", "target_encoding", "screening", "woe", "hashed_levels"],
     "sparse": ["sparse_dummies"],
-    "text": ["tfidf", "hashing"],
+    "text": ["tfidf", "hashing", "stems"],
     "tailor": ["calibration", "decision"],
     "engine": list(ENGINES),
     "frame": list(LIBRARIES),
@@ -180,6 +180,14 @@ class Job:
             steps = steps.step_tfidf("note", norm="none", sparse=sparse)
         if self.has("hashing"):
             steps = steps.step_tokenize("note").step_texthash("note", num_terms=2, sparse=sparse)
+        if self.has("stems"):
+            steps = steps.step_tokenize("note").step_stopwords("note").step_stem("note")
+            steps = steps.step_ngram("note", num_tokens=2, min_num_tokens=1)
+            steps = steps.step_tokenfilter("note", max_tokens=2).step_tf("note", sparse=sparse)
+        if self.has("hashed_levels"):
+            steps = steps.step_clean_levels("town")
+            steps = steps.step_dummy_hash("town", num_terms=2, sparse=sparse)
+            steps = steps.step_rm("dummyhash_town_1")  # The two add up to the intercept.
         steps = steps.step_dummy(all_nominal_predictors(), sparse=sparse)
         steps = steps.step_normalize(starts_with("x"))
         steps = steps.step_pca(starts_with("x"), num_comp=tune())

@@ -140,7 +140,8 @@ def check_search(job, flow, folder):
     inner = job.has("calibration", "target_encoding", "svm", "estimator_cv") or job.has(
         "boosting", "xgboost", "lightgbm", "lightgbm_engine"
     )
-    unsayable = job.has("bootstraps") and (inner or (job.timed and job.has("forest")))
+    # The loop sorts timed rows. A forest's draws, and where libsvm stops, depend on their order.
+    unsayable = job.has("bootstraps") and (inner or (job.timed and job.has("forest", "svm_poly")))
     for at in [2] if job.has("last_fit") else [0, 2]:
         split, own, score, choice = job.resampler(job.data)[at], found, scores, CHOICE
         if job.has("nested"):
@@ -243,7 +244,7 @@ def check_use(job, flow, fit):
         terms = flow.finalize_workflow(CHOICE).fit(job.data).original_coefficients()
         listed = tables[0]["term"]
         # A sample may keep a column or a token that the whole data does not.
-        chooses = job.has("screening", "tfidf")
+        chooses = job.has("screening", "tfidf", "stems")
         assert sorted(listed[listed.isin(terms["term"]) | (not chooses)]) == sorted(terms["term"])
         assert chooses or listed.tolist() == terms["term"].tolist()
         assert (tables[0][".lower"] < tables[0][".upper"]).all()

@@ -127,6 +127,8 @@ def test_variables_a_models_formula_and_fit_xy(model):
     fits = [flow.fit_resamples(vfold_cv(OLD, v=2)).fit_best() for flow in (chosen, later)]
     for fit in [*fits, model.fit_xy(OLD[names], OLD["body_mass_g"].to_numpy())]:
         pd.testing.assert_frame_equal(fit.predict(NEW), expected)
+    other = chosen.remove_variables().add_formula("body_mass_g ~ flipper_length_mm")
+    assert other.extract_preprocessor() == "body_mass_g ~ flipper_length_mm"
 
 
 def test_joining_sets_and_their_plots():
